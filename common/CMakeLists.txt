@@ -1,0 +1,3 @@
+graphfeed_folder_library(common
+  child_process.cc dtype.cc error.cc file.cc mapping.cc message_socket.cc schema.cc text.cc)
+target_link_libraries(graphfeed_common PUBLIC Threads::Threads PRIVATE Boost::headers)

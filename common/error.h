@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cerrno>
+#include <exception>
+#include <format>
+#include <stdexcept>
+#include <string>
+
+namespace graphfeed {
+
+enum class ErrorCode {
+  kInvalidArgument,    // The caller asked for something that cannot be.
+  kUnknownLoader,      // The loader was closed, or never registered.
+  kDamagedData,        // A file or message does not hold what its format promises.
+  kResourceExhausted,  // Memory, disk or a limit ran out.
+  kUnavailable,        // Another process is gone or cannot be reached.
+  kSystem,             // The operating system refused.
+  kInternal,           // A fault in Graphfeed.
+};
+
+// The one exception that Graphfeed throws. It keeps its code across processes.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  ErrorCode code() const { return code_; }
+
+  // The same error with "context: " before its message.
+  Error within(const std::string& context) const { return {code_, context + ": " + what()}; }
+
+ private:
+  ErrorCode code_;
+};
+
+Error as_error(const std::exception& exception);
+
+namespace detail {
+[[noreturn]] void throw_error(ErrorCode code, std::string_view format, std::format_args arguments);
+[[noreturn]] void throw_errno(int number, std::string_view format, std::format_args arguments);
+}  // namespace detail
+
+template <typename... Arguments>
+[[noreturn]] void fail(ErrorCode code, std::format_string<const Arguments&...> format,
+                       const Arguments&... arguments) {
+  detail::throw_error(code, format.get(), std::make_format_args(arguments...));
+}
+
+template <typename... Arguments>
+[[noreturn]] void refuse(std::format_string<const Arguments&...> format,
+                         const Arguments&... arguments) {
+  fail(ErrorCode::kInvalidArgument, format, arguments...);
+}
+
+// Throws the message followed by the text of errno.
+template <typename... Arguments>
+[[noreturn]] void fail_errno(std::format_string<const Arguments&...> format,
+                             const Arguments&... arguments) {
+  detail::throw_errno(errno, format.get(), std::make_format_args(arguments...));
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,58 @@
+#include "graphfeed/common/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+
+namespace graphfeed {
+namespace {
+
+struct stat status_of(const UniqueFd& file) {
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0) fail_errno("cannot examine descriptor {}", file.get());
+  return status;
+}
+
+}  // namespace
+
+UniqueFd::~UniqueFd() {
+  if (fd_ >= 0) close(fd_);
+}
+
+UniqueFd open_for_reading(const std::string& path) {
+  const std::string quoted = quote(path);
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) fail_errno("cannot open {}", quoted);
+  if (!S_ISREG(status_of(file).st_mode)) refuse("{} is not a regular file", quoted);
+  return file;
+}
+
+uint64_t size_of_file(const UniqueFd& file) { return status_of(file).st_size; }
+
+std::string read_file(const std::string& path) {
+  const UniqueFd file = open_for_reading(path);
+  std::string text;
+  std::array<char, 16384> block{};
+  while (true) {
+    const ssize_t count = read(file.get(), block.data(), block.size());
+    if (count == 0) return text;
+    if (count > 0) text.append(block.data(), count);
+    if (count < 0 && errno != EINTR) fail_errno("cannot read {}", quote(path));
+  }
+}
+
+void write_all(const UniqueFd& file, std::span<const std::byte> bytes, const std::string& path) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(file.get(), bytes.data(), bytes.size());
+    if (count >= 0) bytes = bytes.subspan(count);
+    if (count < 0 && errno != EINTR) fail_errno("cannot write {}", quote(path));
+  }
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/common/dtype.h"
+
+namespace graphfeed {
+
+// The names that an untyped graph's only node type and relation have.
+inline constexpr const char* kUntypedNode = "node";
+inline constexpr const char* kUntypedRelation = "edge";
+
+struct FeatureSchema {
+  std::string name;
+  DType dtype = DType::kFloat32;
+  std::vector<int64_t> row_shape;  // Empty for one number a row.
+
+  uint64_t row_bytes() const;
+  std::vector<int64_t> shape_for(uint64_t rows) const;
+  // Whether the feature can pick out nodes: one bool or byte a row.
+  bool is_mask() const;
+};
+
+struct NodeTypeSchema {
+  std::string name;
+  uint64_t count = 0;
+  std::vector<FeatureSchema> features;
+};
+
+struct RelationSchema {
+  std::string name;
+  uint32_t source_type = 0;  // Positions in Schema::node_types.
+  uint32_t destination_type = 0;
+  uint64_t count = 0;
+  std::vector<FeatureSchema> features;
+  // Set where partitioning added reverse edges: the relation that holds them, possibly this one.
+  std::optional<uint32_t> reverse;
+};
+
+// A relation as a user names it. The end types may be left out where the name is unique,
+// and everything where the graph has one relation.
+struct RelationName {
+  RelationName() = default;
+  RelationName(const char* name) : name(name) {}             // NOLINT(*-explicit-constructor)
+  RelationName(std::string name) : name(std::move(name)) {}  // NOLINT(*-explicit-constructor)
+  RelationName(std::string source, std::string name, std::string destination)
+      : source(std::move(source)), name(std::move(name)), destination(std::move(destination)) {}
+
+  auto operator<=>(const RelationName&) const = default;
+  std::string to_string() const;
+
+  std::string source;
+  std::string name;
+  std::string destination;
+};
+
+// What a graph holds. Look-ups throw an error that lists the valid names.
+struct Schema {
+  bool typed = false;
+  std::vector<NodeTypeSchema> node_types;
+  std::vector<RelationSchema> relations;
+
+  // An empty name stands for the only node type.
+  uint32_t find_node_type(const std::string& name) const;
+  uint32_t find_relation(const RelationName& name) const;
+  uint32_t find_node_feature(uint32_t type, const std::string& name) const;
+  uint32_t find_edge_feature(uint32_t relation, const std::string& name) const;
+  const FeatureSchema& node_feature(const std::string& type, const std::string& name) const;
+  const FeatureSchema& edge_feature(const RelationName& relation, const std::string& name) const;
+
+  RelationName relation_name(uint32_t relation) const;
+
+  // For messages: `node` or `"paper" node`; `edge` or `("a", "cites", "b") edge`.
+  std::string node_noun(uint32_t type) const;
+  std::string edge_noun(uint32_t relation) const;
+};
+
+}  // namespace graphfeed

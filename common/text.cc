@@ -1,0 +1,70 @@
+#include "graphfeed/common/text.h"
+
+#include <array>
+#include <boost/locale/utf.hpp>
+#include <format>
+#include <random>
+
+namespace graphfeed {
+
+std::string quote(std::string_view text) {
+  constexpr size_t kLongest = 300;
+  std::string quoted = "\"";
+  for (const char character : text.substr(0, kLongest)) {
+    const auto code = static_cast<unsigned char>(character);
+    if (code < 0x20 || code == 0x7f) {
+      quoted += std::format("\\x{:02x}", code);
+      continue;
+    }
+    if (character == '"' || character == '\\') quoted += '\\';
+    quoted += character;
+  }
+  return quoted + (text.size() > kLongest ? "...\"" : "\"");
+}
+
+std::string loader_label(std::string_view name) {
+  return name.empty() ? "loader" : "loader " + quote(name);
+}
+
+std::string join(const std::vector<std::string>& items) {
+  constexpr size_t kMost = 20;
+  if (items.empty()) return "none";
+  std::string joined = items.front();
+  for (size_t i = 1; i < items.size() && i < kMost; ++i) joined += ", " + items[i];
+  if (items.size() > kMost) joined += std::format(" and {} more", items.size() - kMost);
+  return joined;
+}
+
+std::string format_bytes(uint64_t bytes) {
+  constexpr std::array kUnits{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  if (bytes < 1024) return std::format("{} bytes", bytes);
+  double amount = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; amount >= 1024; ++unit) amount /= 1024;
+  return std::format("{:.1f} {}", amount, kUnits[unit]);
+}
+
+std::string_view trim(std::string_view text) {
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (auto next = text.begin(); next != text.end();) {
+    const utf::code_point decoded = utf::utf_traits<char>::decode(next, text.end());
+    if (decoded == utf::illegal || decoded == utf::incomplete) return false;
+  }
+  return true;
+}
+
+std::string hex(uint64_t value) { return std::format("{:016x}", value); }
+
+std::string random_hex() {
+  std::random_device entropy;
+  return hex(std::uniform_int_distribution<uint64_t>()(entropy));
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace graphfeed {
+
+// Users' text for a message: in double quotes, control characters escaped, cut if very long.
+std::string quote(std::string_view text);
+
+// How messages refer to a loader: `loader "train"`, or `loader` if it has no name.
+std::string loader_label(std::string_view name);
+
+// "a, b, c", or "none". A long list is cut.
+std::string join(const std::vector<std::string>& items);
+
+// "1.5 GiB".
+std::string format_bytes(uint64_t bytes);
+
+std::string_view trim(std::string_view text);
+
+bool is_utf8(std::string_view text);
+
+std::string hex(uint64_t value);
+
+// 16 hexadecimal digits from the system's entropy.
+std::string random_hex();
+
+}  // namespace graphfeed

@@ -1,0 +1,32 @@
+# Everything that builds, tests and lints Graphfeed. ./dev creates it in the user's cache folder.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - cxx-compiler
+  - gxx=15
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - libgrpc=1.82
+  - zlib
+  - libboost-devel=1.91
+  - metis=5.2
+  - xxhash=0.8
+  - cli11=2
+  - spdlog=1
+  - nlohmann_json=3
+  - nanobind=2
+  - pytorch-cpu=2.13
+  - pytorch_geometric=2.7
+  - numpy
+  - typing_extensions
+  - scipy
+  - gtest
+  - benchmark
+  - pytest
+  - psutil
+  - clang-tools=22
+  - ruff=0.16
+  - mypy=1.20

@@ -1,0 +1,19 @@
+set(generated_root ${PROJECT_BINARY_DIR}/generated)
+set(generated ${generated_root}/graphfeed/proto)
+set(messages ${generated}/graphfeed.pb.cc ${generated}/control.pb.cc)
+set(message_headers ${generated}/graphfeed.pb.h ${generated}/control.pb.h)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${messages} ${message_headers}
+  COMMAND protobuf::protoc --proto_path=${PROJECT_BINARY_DIR}/include/proto
+          --cpp_out=${generated_root} graphfeed/proto/graphfeed.proto graphfeed/proto/control.proto
+  DEPENDS graphfeed.proto control.proto)
+add_custom_target(graphfeed_messages DEPENDS ${message_headers})
+set_source_files_properties(${messages} PROPERTIES COMPILE_OPTIONS "-O1;-w")
+
+graphfeed_folder_library(proto
+  ${messages} address.cc convert.cc framing.cc grpc_common.cc rpc_client.cc rpc_server.cc)
+add_dependencies(graphfeed_proto graphfeed_messages)
+target_include_directories(graphfeed_proto SYSTEM PUBLIC ${generated_root})
+target_link_libraries(graphfeed_proto
+  PUBLIC graphfeed_common protobuf::libprotobuf PRIVATE gRPC::grpc++)

@@ -1,0 +1,149 @@
+#include "graphfeed/proto/convert.h"
+
+#include <limits>
+
+#include "graphfeed/common/text.h"
+
+namespace graphfeed {
+namespace {
+
+template <typename Message>
+using Repeated = google::protobuf::RepeatedPtrField<Message>;
+
+void write_features(const std::vector<FeatureSchema>& features, Repeated<v1::Feature>& messages) {
+  for (const FeatureSchema& feature : features) {
+    v1::Feature& message = *messages.Add();
+    message.set_name(feature.name);
+    message.set_dtype(name_of(feature.dtype));
+    message.mutable_row_shape()->Assign(feature.row_shape.begin(), feature.row_shape.end());
+  }
+}
+
+std::vector<FeatureSchema> read_features(const Repeated<v1::Feature>& messages) {
+  std::vector<FeatureSchema> features;
+  for (const v1::Feature& message : messages) {
+    const auto dtype = find_dtype(message.dtype());
+    if (!dtype) {
+      fail(ErrorCode::kDamagedData, "feature {} has the unknown dtype {}; upgrade this client",
+           quote(message.name()), quote(message.dtype()));
+    }
+    features.push_back(
+        {message.name(), *dtype, {message.row_shape().begin(), message.row_shape().end()}});
+  }
+  return features;
+}
+
+void write_lists(const BatchSchema::FeatureLists& lists, Repeated<v1::FeatureList>& messages) {
+  for (const auto& list : lists)
+    messages.Add()->mutable_features()->Assign(list.begin(), list.end());
+}
+
+BatchSchema::FeatureLists read_lists(const Repeated<v1::FeatureList>& messages) {
+  BatchSchema::FeatureLists lists;
+  for (const auto& list : messages)
+    lists.emplace_back(list.features().begin(), list.features().end());
+  return lists;
+}
+
+}  // namespace
+
+std::string serialize(const google::protobuf::MessageLite& message) {
+  const uint64_t bytes = message.ByteSizeLong();
+  if (bytes > std::numeric_limits<int32_t>::max()) {
+    fail(ErrorCode::kResourceExhausted, "a request of {} is over the limit of 2 GiB",
+         format_bytes(bytes));
+  }
+  return message.SerializeAsString();
+}
+
+v1::Schema to_message(const Schema& schema) {
+  v1::Schema message;
+  message.set_typed(schema.typed);
+  for (const NodeTypeSchema& type : schema.node_types) {
+    v1::NodeType& entry = *message.add_node_types();
+    entry.set_name(type.name);
+    entry.set_count(type.count);
+    write_features(type.features, *entry.mutable_features());
+  }
+  for (const RelationSchema& relation : schema.relations) {
+    v1::Relation& entry = *message.add_relations();
+    entry.set_name(relation.name);
+    entry.set_source_type(relation.source_type);
+    entry.set_destination_type(relation.destination_type);
+    entry.set_count(relation.count);
+    write_features(relation.features, *entry.mutable_features());
+    if (relation.reverse) entry.set_reverse(*relation.reverse);
+  }
+  return message;
+}
+
+Schema from_message(const v1::Schema& message) {
+  Schema schema{.typed = message.typed()};
+  for (const v1::NodeType& type : message.node_types()) {
+    schema.node_types.push_back({type.name(), type.count(), read_features(type.features())});
+  }
+  for (const v1::Relation& relation : message.relations()) {
+    schema.relations.push_back(
+        {relation.name(), relation.source_type(), relation.destination_type(), relation.count(),
+         read_features(relation.features()),
+         relation.has_reverse() ? std::optional(relation.reverse()) : std::nullopt});
+  }
+  return schema;
+}
+
+v1::BatchSchema to_message(const BatchSchema& schema) {
+  v1::BatchSchema message;
+  message.set_hops(schema.hops);
+  message.set_blocks(schema.blocks);
+  message.set_edge_ids(schema.edge_ids);
+  write_lists(schema.features, *message.mutable_features());
+  write_lists(schema.labels, *message.mutable_labels());
+  write_lists(schema.edge_features, *message.mutable_edge_features());
+  return message;
+}
+
+BatchSchema from_message(const v1::BatchSchema& message) {
+  return {message.hops(),
+          message.blocks(),
+          message.edge_ids(),
+          read_lists(message.features()),
+          read_lists(message.labels()),
+          read_lists(message.edge_features())};
+}
+
+v1::RelationName to_message(const RelationName& name) {
+  v1::RelationName message;
+  message.set_source(name.source);
+  message.set_name(name.name);
+  message.set_destination(name.destination);
+  return message;
+}
+
+RelationName from_message(const v1::RelationName& message) {
+  return {message.source(), message.name(), message.destination()};
+}
+
+v1::RingGeometry to_message(const RingGeometry& geometry) {
+  v1::RingGeometry message;
+  message.set_seed_bytes(geometry.seed_bytes);
+  message.set_slot_count(geometry.slot_count);
+  message.set_slot_stride(geometry.slot_stride);
+  return message;
+}
+
+RingGeometry from_message(const v1::RingGeometry& message) {
+  return {message.seed_bytes(), message.slot_count(), message.slot_stride()};
+}
+
+v1::Failure to_message(const Error& error) {
+  v1::Failure message;
+  message.set_code(static_cast<int32_t>(error.code()));
+  message.set_message(error.what());
+  return message;
+}
+
+Error from_message(const v1::Failure& message) {
+  return {static_cast<ErrorCode>(message.code()), message.message()};
+}
+
+}  // namespace graphfeed

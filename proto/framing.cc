@@ -1,0 +1,83 @@
+#include "graphfeed/proto/framing.h"
+
+#include <algorithm>
+
+namespace graphfeed::rpc {
+namespace {
+
+constexpr char kDataTag = 15 << 3 | 2;  // Field 15, length-delimited.
+constexpr uint64_t kLongestPrefix = 11;
+
+}  // namespace
+
+PayloadSource payload_of(std::vector<std::span<const std::byte>> parts,
+                         std::shared_ptr<const void> owner) {
+  return [parts = std::move(parts), owner = std::move(owner), next = size_t{0}]() mutable -> Chunk {
+    while (next < parts.size() && parts[next].empty()) ++next;
+    if (next == parts.size()) return {};
+    const auto bytes = parts[next].first(std::min(parts[next].size(), kChunkBytes));
+    parts[next] = parts[next].subspan(bytes.size());
+    return {bytes, owner};
+  };
+}
+
+std::string chunk_prefix(uint64_t size) {
+  std::string prefix(1, kDataTag);
+  for (; size >= 0x80; size >>= 7) prefix += static_cast<char>(size | 0x80);
+  return prefix + static_cast<char>(size);
+}
+
+void unframe_chunk(std::span<const std::span<const std::byte>> pieces, const PayloadSink& sink) {
+  uint64_t total = 0;
+  std::string start;
+  for (const auto piece : pieces) {
+    total += piece.size();
+    start += pack(piece.first(std::min(piece.size(), kLongestPrefix - start.size())));
+  }
+  // The prefix ends with the first byte after the tag that has no continuation bit.
+  uint64_t skip = 1;
+  while (skip < start.size() && (start[skip] & 0x80)) ++skip;
+  if (++skip > start.size() || start.substr(0, skip) != chunk_prefix(total - skip)) {
+    fail(ErrorCode::kDamagedData, "a reply of {} bytes is not a chunk of data", total);
+  }
+  for (const auto piece : pieces) {
+    if (piece.size() > skip) sink(piece.subspan(skip));
+    skip -= std::min(skip, piece.size());
+  }
+}
+
+void PayloadReader::expect(std::span<std::byte> destination) {
+  static constexpr uint32_t kOnlyRow = 0;
+  expect_rows(destination.data(), destination.size(), {&kOnlyRow, 1});
+}
+
+void PayloadReader::expect_rows(std::byte* rows, uint64_t row_bytes,
+                                std::span<const uint32_t> positions) {
+  if (row_bytes > 0 && !positions.empty()) destinations_.push_back({rows, row_bytes, positions});
+}
+
+void PayloadReader::take(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    if (destination_ == destinations_.size()) {
+      fail(ErrorCode::kDamagedData, "a reply is longer than was asked for");
+    }
+    const auto& [rows, row_bytes, positions] = destinations_[destination_];
+    const uint64_t count = std::min(bytes.size(), row_bytes - filled_);
+    std::memcpy(rows + positions[row_] * row_bytes + filled_, bytes.data(), count);
+    bytes = bytes.subspan(count);
+    filled_ += count;
+    if (filled_ < row_bytes) continue;
+    filled_ = 0;
+    if (++row_ < positions.size()) continue;
+    row_ = 0;
+    ++destination_;
+  }
+}
+
+void PayloadReader::finish() const {
+  if (destination_ < destinations_.size()) {
+    fail(ErrorCode::kDamagedData, "a reply is shorter than was asked for");
+  }
+}
+
+}  // namespace graphfeed::rpc

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/error.h"
+
+// Payloads travel as protobuf messages with one `bytes` field. Writing that field's two-part
+// prefix by hand lets gRPC send the bytes from where they lie and lets the receiver copy them once.
+namespace graphfeed::rpc {
+
+// Large enough to amortise a message, small enough to stay in cache between gather and send.
+inline constexpr uint64_t kChunkBytes = kMiB;
+
+// `owner` is dropped when gRPC no longer reads `bytes`.
+struct Chunk {
+  std::span<const std::byte> bytes;
+  std::shared_ptr<const void> owner;
+};
+
+// Gives a payload's next chunk, and an empty one at its end.
+using PayloadSource = std::function<Chunk()>;
+// Takes a payload's next bytes.
+using PayloadSink = std::function<void(std::span<const std::byte>)>;
+
+// Sends `parts` in turn, without copying them.
+PayloadSource payload_of(std::vector<std::span<const std::byte>> parts,
+                         std::shared_ptr<const void> owner);
+
+template <typename T>
+PayloadSource payload_of(std::vector<T> values) {
+  auto owner = std::make_shared<std::vector<T>>(std::move(values));
+  return payload_of({std::as_bytes(std::span(*owner))}, owner);
+}
+
+// What precedes `size` bytes in a payload message.
+std::string chunk_prefix(uint64_t size);
+
+// Passes on the bytes of one payload message, which arrives in `pieces`.
+void unframe_chunk(std::span<const std::span<const std::byte>> pieces, const PayloadSink& sink);
+
+// Spreads a payload over destinations of known size.
+class PayloadReader {
+ public:
+  void expect(std::span<std::byte> destination);
+  // Row i of the payload goes to row positions[i] of `rows`.
+  void expect_rows(std::byte* rows, uint64_t row_bytes, std::span<const uint32_t> positions);
+
+  void take(std::span<const std::byte> bytes);
+  // Throws if the payload ended early.
+  void finish() const;
+
+  PayloadSink sink() {
+    return [this](std::span<const std::byte> bytes) { take(bytes); };
+  }
+
+ private:
+  struct Destination {
+    std::byte* rows;
+    uint64_t row_bytes;
+    std::span<const uint32_t> positions;
+  };
+
+  std::vector<Destination> destinations_;
+  size_t destination_ = 0;
+  size_t row_ = 0;
+  uint64_t filled_ = 0;  // Of the current row.
+};
+
+template <typename T>
+std::string pack(std::span<const T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+template <typename T>
+std::vector<T> unpack(const std::string& bytes) {
+  if (bytes.size() % sizeof(T) != 0) {
+    refuse("{} bytes are not a whole number of {}-byte values", bytes.size(), sizeof(T));
+  }
+  std::vector<T> values(bytes.size() / sizeof(T));
+  if (!bytes.empty()) std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+}  // namespace graphfeed::rpc

@@ -1,0 +1,66 @@
+#include "graphfeed/proto/grpc_common.h"
+
+#include <array>
+#include <utility>
+#include <vector>
+
+namespace graphfeed::rpc {
+namespace {
+
+constexpr std::array<std::pair<ErrorCode, grpc::StatusCode>, 7> kCodes{{
+    {ErrorCode::kInvalidArgument, grpc::INVALID_ARGUMENT},
+    {ErrorCode::kUnknownLoader, grpc::NOT_FOUND},
+    {ErrorCode::kDamagedData, grpc::DATA_LOSS},
+    {ErrorCode::kResourceExhausted, grpc::RESOURCE_EXHAUSTED},
+    {ErrorCode::kUnavailable, grpc::UNAVAILABLE},
+    {ErrorCode::kSystem, grpc::FAILED_PRECONDITION},
+    {ErrorCode::kInternal, grpc::INTERNAL},
+}};
+
+// Escaped, a message may triple, and gRPC drops a status of over 8 KiB.
+constexpr size_t kLongestMessage = 2000;
+
+// A google.rpc.Status of {code: 14}. It marks a status as written by a server, not by gRPC.
+constexpr const char* kUnavailableDetails = "\x08\x0e";
+
+}  // namespace
+
+grpc::Status to_status(const Error& error) {
+  grpc::StatusCode code = grpc::INTERNAL;
+  for (const auto& [ours, theirs] : kCodes) {
+    if (ours == error.code()) code = theirs;
+  }
+  return {code, std::string(error.what()).substr(0, kLongestMessage),
+          code == grpc::UNAVAILABLE ? kUnavailableDetails : ""};
+}
+
+Error to_error(const grpc::Status& status, const std::string& address) {
+  const bool link_failed =
+      status.error_code() == grpc::UNAVAILABLE && status.error_details().empty();
+  for (const auto& [ours, theirs] : kCodes) {
+    if (theirs == status.error_code() && !link_failed) return {ours, status.error_message()};
+  }
+  return {ErrorCode::kUnavailable,
+          "no answer from the server at " + address + ": " + status.error_message()};
+}
+
+grpc::ByteBuffer to_buffer(std::string bytes) {
+  auto* owned = new std::string(std::move(bytes));
+  const grpc::Slice slice(
+      owned->data(), owned->size(), [](void* text) { delete static_cast<std::string*>(text); },
+      owned);
+  return {&slice, 1};
+}
+
+std::string to_string(const grpc::ByteBuffer& buffer) {
+  std::vector<grpc::Slice> slices;
+  std::string bytes;
+  if (!buffer.Dump(&slices).ok()) return bytes;
+  bytes.reserve(buffer.Length());
+  for (const grpc::Slice& slice : slices) {
+    bytes.append(reinterpret_cast<const char*>(slice.begin()), slice.size());
+  }
+  return bytes;
+}
+
+}  // namespace graphfeed::rpc

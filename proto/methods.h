@@ -1,0 +1,17 @@
+#pragma once
+
+// The paths of the calls in graphfeed.proto.
+namespace graphfeed::rpc {
+
+inline constexpr const char* kDescribe = "/graphfeed.v1.Graph/Describe";
+inline constexpr const char* kRegisterLoader = "/graphfeed.v1.Graph/RegisterLoader";
+inline constexpr const char* kPullBatch = "/graphfeed.v1.Graph/PullBatch";
+inline constexpr const char* kCloseLoader = "/graphfeed.v1.Graph/CloseLoader";
+inline constexpr const char* kReadNodeFeature = "/graphfeed.v1.Graph/ReadNodeFeature";
+inline constexpr const char* kReadEdgeFeature = "/graphfeed.v1.Graph/ReadEdgeFeature";
+inline constexpr const char* kFindEdges = "/graphfeed.v1.Graph/FindEdges";
+inline constexpr const char* kSampleHop = "/graphfeed.v1.Partitions/SampleHop";
+inline constexpr const char* kFetchRows = "/graphfeed.v1.Partitions/FetchRows";
+inline constexpr const char* kListMasked = "/graphfeed.v1.Partitions/ListMasked";
+
+}  // namespace graphfeed::rpc

@@ -1,0 +1,194 @@
+#include "graphfeed/proto/rpc_server.h"
+
+#include <grpcpp/generic/callback_generic_service.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+#include <netdb.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <mutex>
+
+#include "graphfeed/common/file.h"
+#include "graphfeed/proto/grpc_common.h"
+
+namespace graphfeed::rpc {
+namespace {
+
+grpc::ByteBuffer borrow(Chunk chunk) {
+  using Owner = std::shared_ptr<const void>;
+  const std::array slices{grpc::Slice(chunk_prefix(chunk.bytes.size())),
+                          grpc::Slice(
+                              const_cast<std::byte*>(chunk.bytes.data()), chunk.bytes.size(),
+                              [](void* owner) { delete static_cast<Owner*>(owner); },
+                              new Owner(std::move(chunk.owner)))};
+  return {slices.data(), slices.size()};
+}
+
+// Whoever moves the stage away from kWaiting or kHeld has the sole right to write or finish.
+class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
+ public:
+  static Reactor* start(const Handler& handler) {
+    auto reactor = std::make_shared<Reactor>(handler);
+    reactor->self_ = reactor;
+    reactor->StartRead(&reactor->request_);
+    return reactor.get();
+  }
+
+  explicit Reactor(const Handler& handler) : handler_(handler) {}
+
+  void reply(std::string head, PayloadSource payload) override {
+    if (!claim()) return;
+    buffer_ = to_buffer(std::move(head));
+    payload_ = std::move(payload);
+    if (payload_) return StartWrite(&buffer_);
+    StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
+  }
+
+  void fail(const Error& error) override {
+    if (claim()) Finish(to_status(error));
+  }
+
+  void hold(std::string head, std::function<void()> on_end) override {
+    if (!claim()) return on_end();
+    on_end_ = std::move(on_end);
+    buffer_ = to_buffer(std::move(head));
+    StartWrite(&buffer_);
+  }
+
+  void OnReadDone(bool ok) override {
+    try {
+      if (!ok) refuse("the call has no request");
+      std::string request = to_string(request_);
+      request_.Clear();
+      handler_(std::move(request), self_);
+    } catch (const std::exception& exception) {
+      fail(as_error(exception));
+    }
+  }
+
+  void OnWriteDone(bool ok) override {
+    if (on_end_) return wait_for_caller(ok);
+    if (!ok) return Finish(grpc::Status::CANCELLED);
+    try {
+      Chunk chunk = payload_();
+      if (chunk.bytes.empty()) return Finish(grpc::Status::OK);
+      buffer_ = borrow(std::move(chunk));
+      StartWrite(&buffer_);
+    } catch (const std::exception& exception) {
+      Finish(to_status(as_error(exception)));
+    }
+  }
+
+  void OnCancel() override {
+    std::unique_lock lock(mutex_);
+    cancelled_ = true;
+    if (std::exchange(stage_, Stage::kAnswering) == Stage::kAnswering) return;
+    lock.unlock();
+    Finish(grpc::Status::CANCELLED);
+  }
+
+  void OnDone() override {
+    const auto self = std::move(self_);
+    buffer_.Clear();
+    payload_ = nullptr;
+    if (on_end_) std::exchange(on_end_, nullptr)();
+  }
+
+ private:
+  enum class Stage { kWaiting, kAnswering, kHeld };
+
+  bool claim() {
+    const std::lock_guard lock(mutex_);
+    if (stage_ != Stage::kWaiting) return false;
+    stage_ = Stage::kAnswering;
+    return true;
+  }
+
+  void wait_for_caller(bool head_sent) {
+    std::unique_lock lock(mutex_);
+    if (head_sent && !cancelled_) {
+      stage_ = Stage::kHeld;
+      return;
+    }
+    lock.unlock();
+    Finish(grpc::Status::CANCELLED);
+  }
+
+  const Handler& handler_;
+  std::shared_ptr<Reactor> self_;  // gRPC's share, given up in OnDone.
+  grpc::ByteBuffer request_;
+  grpc::ByteBuffer buffer_;
+  PayloadSource payload_;
+  std::function<void()> on_end_;
+
+  std::mutex mutex_;
+  Stage stage_ = Stage::kWaiting;
+  bool cancelled_ = false;
+};
+
+class Service final : public grpc::CallbackGenericService {
+ public:
+  explicit Service(Handlers handlers) : handlers_(std::move(handlers)) {}
+
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override {
+    const auto found = handlers_.find(context->method());
+    // The base class answers UNIMPLEMENTED.
+    if (found == handlers_.end()) return CallbackGenericService::CreateReactor(context);
+    return Reactor::start(found->second);
+  }
+
+ private:
+  Handlers handlers_;
+};
+
+// gRPC reports only that it could not listen, so try the address first to learn why.
+void check_can_listen(const Address& address) {
+  const std::string text = address.to_string();
+  const addrinfo hints{.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int code =
+          getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found)) {
+    fail(ErrorCode::kSystem, "cannot listen on {}: {}", text, gai_strerror(code));
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> resolved(found, freeaddrinfo);
+  const UniqueFd probe(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;
+  if (!probe || setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) != 0 ||
+      bind(probe.get(), found->ai_addr, found->ai_addrlen) != 0) {
+    fail_errno("cannot listen on {}", text);
+  }
+}
+
+}  // namespace
+
+struct Server::State {
+  explicit State(Handlers handlers) : service(std::move(handlers)) {}
+
+  Service service;
+  std::unique_ptr<grpc::Server> server;
+};
+
+Server::Server(const Address& address, Handlers handlers)
+    : address_(address), state_(std::make_unique<State>(std::move(handlers))) {
+  if (address.port != 0) check_can_listen(address);
+  grpc::ServerBuilder builder;
+  builder.SetMaxReceiveMessageSize(-1);
+  // With SO_REUSEPORT a second server would silently take half of the first one's callers.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kKeepaliveMs / 2);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  int port = 0;
+  builder.AddListeningPort(address.to_string(), grpc::InsecureServerCredentials(), &port);
+  builder.RegisterCallbackGenericService(&state_->service);
+  state_->server = builder.BuildAndStart();
+  if (!state_->server) fail(ErrorCode::kSystem, "cannot listen on {}", address.to_string());
+  address_.port = static_cast<uint16_t>(port);
+}
+
+Server::~Server() { state_->server->Shutdown(std::chrono::system_clock::now()); }
+
+}  // namespace graphfeed::rpc

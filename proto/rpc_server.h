@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/proto/address.h"
+#include "graphfeed/proto/framing.h"
+
+namespace graphfeed::rpc {
+
+// The server's end of one call. Thread-safe. The first answer counts, and answers to a call that
+// has been cancelled are dropped.
+class Responder {
+ public:
+  virtual ~Responder() = default;
+
+  // Sends the head and the payload, and ends the call. gRPC's threads draw on `payload`.
+  virtual void reply(std::string head, PayloadSource payload = {}) = 0;
+  virtual void fail(const Error& error) = 0;
+  // Sends the head and leaves the call open. `on_end` runs once the caller has ended it or is gone,
+  // which may be at once.
+  virtual void hold(std::string head, std::function<void()> on_end) = 0;
+};
+
+// Runs on a thread of gRPC's, so it must not wait. An exception becomes the call's status.
+using Handler = std::function<void(std::string request, std::shared_ptr<Responder> responder)>;
+using Handlers = std::map<std::string, Handler>;
+
+// Serves `handlers`, by method path, until destroyed. Destruction cancels the calls in flight.
+class Server {
+ public:
+  Server(const Address& address, Handlers handlers);
+  ~Server();
+
+  // With the port that the kernel chose, if port 0 was asked for.
+  const Address& address() const { return address_; }
+
+ private:
+  struct State;
+  Address address_;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace graphfeed::rpc
