@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+struct XXH3_state_s;
+
+namespace graphfeed {
+
+// XXH3, 64 bits, of all the bytes added.
+class Checksum {
+ public:
+  Checksum();
+
+  void add(std::span<const std::byte> bytes);
+  std::string to_hex() const;
+
+ private:
+  std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
+};
+
+}  // namespace graphfeed

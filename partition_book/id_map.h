@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "graphfeed/common/mapping.h"
+#include "graphfeed/partition_book/ids.h"
+
+namespace graphfeed {
+
+// Between the user's IDs of one node type and their node indexes.
+class IdMap {
+ public:
+  // `ids` has the user's ID at each index; `by_id` has the indexes, in order of ID.
+  IdMap(Mapping ids, Mapping by_id, uint32_t index_bytes, std::string by_id_path);
+
+  std::span<const UserId> user_ids() const { return ids_.values<UserId>(); }
+
+  std::optional<NodeIndex> find(UserId id) const;
+
+  // For messages: "0 to 2707", or "7115 IDs from 3 to 8297".
+  std::string describe_valid() const;
+
+ private:
+  NodeIndex index_at_rank(uint64_t rank) const;
+  UserId id_at_rank(uint64_t rank) const { return user_ids()[index_at_rank(rank)]; }
+
+  Mapping ids_;
+  Mapping by_id_;
+  uint32_t index_bytes_;
+  std::string by_id_path_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,167 @@
+#include "graphfeed/partitioner/csv_reader.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+
+namespace graphfeed {
+namespace {
+
+using Fields = std::vector<std::string_view>;
+
+void split(std::string_view line, Fields& fields) {
+  fields.clear();
+  for (size_t start = 0; start <= line.size();) {
+    const size_t end = std::min(line.find(',', start), line.size());
+    std::string_view field = trim(line.substr(start, end - start));
+    if (field.size() >= 2 && field.starts_with('"') && field.ends_with('"')) {
+      field = trim(field.substr(1, field.size() - 2));
+    }
+    fields.push_back(field);
+    start = end + 1;
+  }
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+template <typename Number>
+std::optional<Number> parse_number(std::string_view field) {
+  if (field.starts_with('+')) field.remove_prefix(1);
+  Number number{};
+  const auto [end, error] = std::from_chars(field.begin(), field.end(), number);
+  return error == std::errc() && end == field.end() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<bool> parse_bool(std::string_view field) {
+  const std::string lower = lower_case(field);
+  return lower == "true" || lower == "false" ? std::optional(lower == "true") : std::nullopt;
+}
+
+// Anything that starts like a number counts, so that a damaged first row is an error and is not
+// dropped as a header.
+bool looks_like_value(std::string_view field) {
+  return field.find_first_of("0123456789+-.") == 0 || parse_number<double>(field) ||
+         parse_bool(field);
+}
+
+// Collects values in the narrowest of bool, int64 and float32 that holds them.
+class Values {
+ public:
+  explicit Values(CsvValues allowed) : allowed_(allowed) {}
+
+  void add(std::string_view field) {
+    if (const auto integer = parse_number<int64_t>(field)) {
+      if (dtype_ == DType::kFloat32) return floats_.push_back(static_cast<float>(*integer));
+      become(DType::kInt64, field);
+      return integers_.push_back(*integer);
+    }
+    if (allowed_ == CsvValues::kIntegers || field.find_first_not_of("0123456789+-") == field.npos) {
+      if (field.empty()) refuse("a value is missing");
+      refuse("{} is not a 64-bit integer{}", quote(field), separator_hint(field));
+    }
+    if (const auto number = parse_number<double>(field)) {
+      become(DType::kFloat32, field);
+      floats_.push_back(static_cast<float>(*number));
+      if (std::isinf(floats_.back()) && !std::isinf(*number)) {
+        refuse("{} is too large for float32; use a .npy file", quote(field));
+      }
+      return;
+    }
+    const auto truth = parse_bool(field);
+    if (!truth) refuse("{} is not a number{}", quote(field), separator_hint(field));
+    become(DType::kBool, field);
+    bools_.push_back(*truth);
+  }
+
+  Array take(std::vector<int64_t> shape) {
+    if (dtype_ == DType::kBool) return make_array(*dtype_, std::move(bools_), std::move(shape));
+    if (dtype_ == DType::kFloat32) return make_array(*dtype_, std::move(floats_), std::move(shape));
+    return make_array(DType::kInt64, std::move(integers_), std::move(shape));
+  }
+
+ private:
+  static const char* separator_hint(std::string_view field) {
+    return field.find_first_of("\t; |") == field.npos ? ""
+                                                      : "; columns must be separated by commas";
+  }
+
+  void become(DType dtype, std::string_view field) {
+    if (dtype_ == dtype) return;
+    if (dtype_ == DType::kBool || (dtype_ && dtype == DType::kBool)) {
+      refuse("{} mixes numbers with true and false", quote(field));
+    }
+    floats_.assign(integers_.begin(), integers_.end());
+    integers_ = {};
+    dtype_ = dtype;
+  }
+
+  CsvValues allowed_;
+  std::optional<DType> dtype_;
+  std::vector<uint8_t> bools_;
+  std::vector<int64_t> integers_;
+  std::vector<float> floats_;
+};
+
+// pandas names unnamed columns 0, 1, 2 and so on, and writes that as the header.
+bool counts_from_zero(const Fields& fields) {
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i] != std::to_string(i)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+CsvTable read_csv(std::string_view text, CsvValues allowed) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.substr(0, 1024).find('\0') != text.npos) {
+    refuse("it is neither a .npy file nor CSV in UTF-8; if it is compressed, unpack it first");
+  }
+  const char line_end = text.find('\n') == text.npos ? '\r' : '\n';
+  CsvTable table;
+  Values values(allowed);
+  Fields fields;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  bool numbered_first_row = false;
+  for (uint64_t line_number = 1; !text.empty(); ++line_number) {
+    const size_t length = std::min(text.find(line_end), text.size());
+    const std::string_view line = trim(text.substr(0, length));
+    text.remove_prefix(std::min(length + 1, text.size()));
+    if (line.empty() || line.starts_with('#')) continue;
+    split(line, fields);
+    if (columns == 0) {
+      columns = std::ssize(fields);
+      numbered_first_row = counts_from_zero(fields);
+      if (std::ranges::none_of(fields, looks_like_value)) {
+        std::ranges::transform(fields, std::back_inserter(table.header), lower_case);
+        continue;
+      }
+    }
+    try {
+      if (std::ssize(fields) != columns) {
+        refuse("it has {} columns, and the first line has {}", fields.size(), columns);
+      }
+      for (const std::string_view field : fields) values.add(field);
+    } catch (const Error& error) {
+      throw error.within(std::format("line {}", line_number));
+    }
+    ++rows;
+  }
+  if (columns == 0) refuse("it is empty");
+  table.values = values.take({rows, columns});
+  if (numbered_first_row && columns > 2 && table.values.dtype == DType::kFloat32) {
+    refuse("the first line counts 0, 1, 2 and could be a header or a row; name the columns");
+  }
+  return table;
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "graphfeed/common/array.h"
+
+// Users' files. Each reader takes .npy or CSV, told apart by content, and names the file in errors.
+namespace graphfeed {
+
+// From CSV: int64 if every value is an integer, bool if true or false, and otherwise float32.
+// A single column gives one dimension.
+Array read_array(const std::string& path);
+
+// Sources and destinations, from an array of shape (2, E) or (E, 2), or from two columns.
+std::pair<Array, Array> read_edges(const std::string& path);
+
+}  // namespace graphfeed

@@ -1,0 +1,158 @@
+#include "graphfeed/partitioner/staged_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <regex>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/manifest.h"
+
+namespace graphfeed {
+namespace {
+
+namespace fs = std::filesystem;
+
+UniqueFd open_folder(const fs::path& path) {
+  return UniqueFd(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+void sync_folder(const fs::path& path) { fsync(open_folder(path).get()); }
+
+size_t most_open_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min<size_t>(limit.rlim_cur / 4, 1024);
+}
+
+// Replacing a folder deletes it, so it must hold nothing that we did not write.
+void check_replaceable(const fs::path& folder) {
+  if (!fs::exists(folder)) return;
+  if (!fs::is_directory(folder)) refuse("{} exists and is not a folder", quote(folder.string()));
+  static const std::regex kOurs(
+      R"(graph\.json|part\d+(/part\.json)?|(part\d+/)?(nodes|edges)\d+\.\w+\.bin)");
+  const bool has_manifest =
+      fs::exists(folder / file_names::kManifest) &&
+      read_file(folder / file_names::kManifest).find(kFormatName) != std::string::npos;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    const std::string name = entry.path().lexically_relative(folder);
+    if (has_manifest && std::regex_match(name, kOurs)) continue;
+    refuse("will not replace {}: it holds {}, which is not part of a partition folder",
+           quote(folder.string()), quote(name));
+  }
+}
+
+}  // namespace
+
+StagedFolder::StagedFolder(const std::string& destination) {
+  if (destination.empty()) refuse("the output folder has an empty name");
+  destination_ = fs::weakly_canonical(fs::absolute(destination));
+  if (!destination_.has_filename()) destination_ = destination_.parent_path();
+  check_replaceable(destination_);
+  fs::create_directories(destination_.parent_path());
+  if (access(destination_.parent_path().c_str(), W_OK) != 0) {
+    fail_errno("cannot write to {}", quote(destination_.parent_path().string()));
+  }
+  remove_abandoned_stagings();
+}
+
+StagedFolder::~StagedFolder() {
+  std::error_code ignored;
+  if (!staging_.empty()) fs::remove_all(staging_, ignored);
+}
+
+std::string StagedFolder::staging_prefix() const {
+  return "." + destination_.filename().string().substr(0, 200) + ".graphfeed-staging-";
+}
+
+void StagedFolder::remove_abandoned_stagings() const {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(destination_.parent_path(), ignored)) {
+    if (!entry.path().filename().string().starts_with(staging_prefix())) continue;
+    const UniqueFd folder = open_folder(entry.path());
+    if (flock(folder.get(), LOCK_EX | LOCK_NB) == 0) fs::remove_all(entry.path(), ignored);
+  }
+}
+
+fs::path StagedFolder::staging_path(const std::string& name) {
+  if (staging_.empty()) {
+    staging_ = destination_.parent_path() / (staging_prefix() + random_hex());
+    fs::create_directory(staging_);
+    staging_lock_ = open_folder(staging_);
+    flock(staging_lock_.get(), LOCK_EX | LOCK_NB);
+  }
+  fs::path path = staging_ / name;
+  fs::create_directory(path.parent_path());
+  return path;
+}
+
+const UniqueFd& StagedFolder::create(const std::string& name) {
+  if (files_.size() >= most_open_files()) close_files();
+  constexpr int kFlags = O_WRONLY | O_CLOEXEC;
+  UniqueFd file(open(destination_.parent_path().c_str(), kFlags | O_TMPFILE, 0666));
+  const bool unnamed = static_cast<bool>(file);
+  if (!unnamed) file = UniqueFd(open(staging_path(name).c_str(), kFlags | O_CREAT | O_EXCL, 0666));
+  if (!file) fail_errno("cannot create {}", quote((destination_ / name).string()));
+  return files_.emplace_back(name, std::move(file), unnamed).descriptor;
+}
+
+void StagedFolder::close_files() {
+  const auto fail_on = [&](const OpenFile& file) {
+    fail_errno("cannot write {}", quote((destination_ / file.name).string()));
+  };
+  for (const OpenFile& file : files_) {
+    sync_file_range(file.descriptor.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  }
+  // All the slow flushing comes first, while the files still have no names to leave behind.
+  for (const OpenFile& file : files_) {
+    if (fdatasync(file.descriptor.get()) != 0) fail_on(file);
+  }
+  for (const OpenFile& file : files_) {
+    const std::string link = "/proc/self/fd/" + std::to_string(file.descriptor.get());
+    if (file.unnamed && linkat(AT_FDCWD, link.c_str(), AT_FDCWD, staging_path(file.name).c_str(),
+                               AT_SYMLINK_FOLLOW) != 0) {
+      fail_on(file);
+    }
+  }
+  files_.clear();
+}
+
+// Afterwards the old folder, if there was one, is at staging_, where the destructor removes it.
+void StagedFolder::move_into_place() {
+  if (!fs::exists(destination_)) return fs::rename(staging_, destination_);
+  if (renameat2(AT_FDCWD, staging_.c_str(), AT_FDCWD, destination_.c_str(), RENAME_EXCHANGE) == 0) {
+    return;
+  }
+  if (errno != EINVAL && errno != ENOSYS)
+    fail_errno("cannot replace {}", quote(destination_.string()));
+
+  // Network file systems cannot exchange. A kill between these two steps leaves the old folder
+  // whole, under a name that nothing sweeps.
+  const fs::path aside = destination_.string() + ".replaced-" + random_hex();
+  fs::rename(destination_, aside);
+  try {
+    fs::rename(staging_, destination_);
+  } catch (const fs::filesystem_error&) {
+    fs::rename(aside, destination_);
+    throw;
+  }
+  staging_ = aside;
+}
+
+void StagedFolder::commit() {
+  close_files();
+  for (const auto& entry : fs::directory_iterator(staging_)) {
+    if (entry.is_directory()) sync_folder(entry.path());
+  }
+  sync_folder(staging_);
+  check_replaceable(destination_);
+  move_into_place();
+  sync_folder(destination_.parent_path());
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graphfeed/common/file.h"
+
+namespace graphfeed {
+
+// A folder that appears whole or not at all.
+//
+// Files have no name until commit(), so even SIGKILL leaves nothing. Where the file system cannot
+// do that, or there are too many to keep open, they wait in a hidden sibling folder; one that a
+// killed run left is removed by the next.
+class StagedFolder {
+ public:
+  // Refuses a destination that holds anything but a partition folder's own files.
+  explicit StagedFolder(const std::string& destination);
+  StagedFolder(const StagedFolder&) = delete;
+  StagedFolder& operator=(const StagedFolder&) = delete;
+  ~StagedFolder();
+
+  // `name` is a path within the folder. The descriptor is valid until the next call.
+  const UniqueFd& create(const std::string& name);
+
+  // Flushes the files to disk and moves the folder into place.
+  void commit();
+
+  const std::filesystem::path& destination() const { return destination_; }
+
+ private:
+  struct OpenFile {
+    std::string name;
+    UniqueFd descriptor;
+    bool unnamed;
+  };
+
+  std::string staging_prefix() const;
+  void remove_abandoned_stagings() const;
+  std::filesystem::path staging_path(const std::string& name);
+  void close_files();
+  void move_into_place();
+
+  std::filesystem::path destination_;
+  std::filesystem::path staging_;  // Empty until needed.
+  UniqueFd staging_lock_;
+  std::vector<OpenFile> files_;
+};
+
+}  // namespace graphfeed
