@@ -1,0 +1,9 @@
+graphfeed_folder_library(sampler
+  batch_builder.cc cluster.cc draws.cc hop_sampler.cc loader_plan.cc local_rows.cc neighbor_picker.cc
+  node_table.cc plan_message.cc row_copy.cc row_gather.cc seed_schedule.cc simd.cc)
+target_link_libraries(graphfeed_sampler
+  PUBLIC graphfeed_partition_book graphfeed_proto graphfeed_shm)
+
+add_executable(graphfeed-sampler sampler_main.cc)
+target_link_libraries(graphfeed-sampler PRIVATE graphfeed_sampler)
+add_dependencies(product graphfeed-sampler)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graphfeed/sampler/cluster.h"
+#include "graphfeed/sampler/neighbor_picker.h"
+
+namespace graphfeed {
+
+template <typename Index>
+struct Frontier {
+  PickRule rule;
+  std::span<const Index> nodes;
+};
+
+// Picks neighbours wherever the nodes live: one request to each other server, in flight while the
+// local nodes are done.
+template <typename Index>
+class HopSampler {
+ public:
+  explicit HopSampler(const Cluster& cluster)
+      : cluster_(cluster), shares_(cluster.holder_count()) {}
+
+  // One result for each frontier, valid until the next call.
+  std::span<const Picks<Index>> sample(std::span<const Frontier<Index>> frontiers);
+
+ private:
+  // One holder's part of one frontier.
+  struct Share {
+    Scratch<Index> nodes;
+    Picks<Index> picks;
+  };
+  class Request;
+
+  void split(const Frontier<Index>& frontier, size_t position);
+  void merge(const Frontier<Index>& frontier, size_t position);
+  uint32_t holder_of(const RangeMap& ranges, Index node) const {
+    return cluster_.holder_of(ranges.partition_of(node));
+  }
+  const RangeMap& destination_ranges(const PickRule& rule) const;
+
+  const Cluster& cluster_;
+  std::vector<std::vector<Share>> shares_;  // By holder and frontier.
+  std::vector<Picks<Index>> results_;
+};
+
+}  // namespace graphfeed

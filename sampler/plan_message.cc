@@ -1,0 +1,37 @@
+#include "graphfeed/sampler/plan_message.h"
+
+namespace graphfeed {
+
+v1::LoaderPlan to_message(const LoaderPlan& plan) {
+  v1::LoaderPlan message;
+  *message.mutable_batch_schema() = to_message(plan.batch);
+  for (const auto& hop : plan.fanouts) message.mutable_fanouts()->Add(hop.begin(), hop.end());
+  message.set_replace(plan.replace);
+  message.set_seed(plan.seed);
+  const SeedSchedule& schedule = plan.schedule;
+  message.set_total_seeds(schedule.total_seeds);
+  message.set_batch_size(schedule.batch_size);
+  message.set_rank(schedule.rank);
+  message.set_world_size(schedule.world_size);
+  message.set_split(static_cast<v1::RegisterLoaderRequest::Split>(schedule.split));
+  message.set_shuffle(schedule.shuffle);
+  message.set_drop_last(schedule.drop_last);
+  return message;
+}
+
+LoaderPlan from_message(const v1::LoaderPlan& message) {
+  LoaderPlan plan{.batch = from_message(message.batch_schema()),
+                  .replace = message.replace(),
+                  .seed = message.seed(),
+                  .schedule = {message.total_seeds(), message.batch_size(), message.rank(),
+                               message.world_size(), static_cast<Split>(message.split()),
+                               message.shuffle(), message.drop_last()}};
+  const auto relations = std::ssize(plan.batch.edge_features);
+  for (auto next = message.fanouts().begin(); plan.fanouts.size() < plan.batch.hops;
+       next += relations) {
+    plan.fanouts.emplace_back(next, next + relations);
+  }
+  return plan;
+}
+
+}  // namespace graphfeed

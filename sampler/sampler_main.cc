@@ -1,0 +1,124 @@
+// graphfeed-sampler FOLDER [PARTITION]...
+// Started by a server, whose commands it takes from the socket to its parent until that closes.
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <map>
+
+#include "graphfeed/common/child_process.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/sampler/batch_builder.h"
+#include "graphfeed/sampler/plan_message.h"
+#include "graphfeed/shm/ring.h"
+
+namespace graphfeed {
+namespace {
+
+class Sampler {
+ public:
+  Sampler(std::string folder, std::vector<uint32_t> parts)
+      : folder_(std::move(folder)), parts_(std::move(parts)) {}
+
+  void run() {
+    // Mapped at once, as the server's was, so that both outlast a replacement of the folder.
+    std::optional<Error> open_error;
+    try {
+      book_.emplace(folder_, parts_);
+    } catch (const std::exception& exception) {
+      open_error = as_error(exception);
+    }
+    while (const auto message = server_.receive()) {
+      v1::SamplerReport report;
+      try {
+        if (open_error) throw Error(*open_error);
+        report.set_done(obey(parse<v1::SamplerCommand>(message->bytes), message->descriptor));
+      } catch (const std::exception& exception) {
+        *report.mutable_failure() = to_message(as_error(exception));
+      }
+      server_.send(serialize(report));
+    }
+  }
+
+ private:
+  struct Loader {
+    LoaderPlan plan;
+    Ring ring;
+  };
+
+  uint64_t obey(const v1::SamplerCommand& command, const UniqueFd& descriptor) {
+    if (command.has_build()) return build(command.build());
+    if (command.has_add_loader()) add_loader(command.add_loader(), descriptor);
+    for (const uint64_t handle : command.drop_loaders().handles()) loaders_.erase(handle);
+    return 0;
+  }
+
+  void add_loader(const v1::SamplerCommand::AddLoader& loader, const UniqueFd& ring_file) {
+    if (loader.partitioning_id() != book_->manifest().partitioning_id) {
+      fail(ErrorCode::kDamagedData, "{} was partitioned again after the server started; restart it",
+           quote(folder_));
+    }
+    if (!builder_) {
+      cluster_.emplace(*book_, std::vector(loader.holders().begin(), loader.holders().end()));
+      builder_ = BatchBuilder::create(*cluster_);
+    }
+    loaders_.emplace(loader.handle(), Loader{from_message(loader.plan()),
+                                             Ring(ring_file, from_message(loader.ring()))});
+  }
+
+  uint64_t build(const v1::SamplerCommand::Build& work) {
+    const Loader& loader = loaders_.at(work.handle());
+    uint64_t reserved = work.reserved_bytes();
+    BatchWriter writer(loader.ring.slot(work.slot()), reserved, [&](uint64_t needed) {
+      return reserved = grow(loader.ring, work.slot(), reserved, needed);
+    });
+    const auto seed_bytes = loader.ring.seeds();
+    const std::span seeds(reinterpret_cast<const Seed*>(seed_bytes.data()),
+                          seed_bytes.size() / sizeof(Seed));
+    return builder_->build(loader.plan, seeds, work.epoch(), work.step(), writer);
+  }
+
+  // The server keeps the accounts. The slow part, getting the pages, is done here.
+  uint64_t grow(const Ring& ring, uint32_t slot, uint64_t reserved, uint64_t needed) const {
+    v1::SamplerReport request;
+    request.set_needs_bytes(needed);
+    server_.send(serialize(request));
+    const auto answer = server_.receive();
+    if (!answer) fail(ErrorCode::kUnavailable, "the server is gone");
+    const auto grant = parse<v1::SamplerCommand>(answer->bytes).grant();
+    if (grant.has_refusal()) throw from_message(grant.refusal());
+    ring.reserve(answer->descriptor, slot, reserved, grant.reserved_bytes());
+    return grant.reserved_bytes();
+  }
+
+  std::string folder_;
+  std::vector<uint32_t> parts_;
+  MessageSocket server_{UniqueFd(kParentSocketFd)};
+  std::optional<PartitionBook> book_;
+  std::optional<Cluster> cluster_;
+  std::unique_ptr<BatchBuilder> builder_;
+  std::map<uint64_t, Loader> loaders_;
+};
+
+}  // namespace
+}  // namespace graphfeed
+
+int main(int argc, char** argv) {
+  if (argc < 2) {
+    std::fputs("graphfeed-sampler is started by `graphfeed serve`, not by hand\n", stderr);
+    return 2;
+  }
+  // An idle sampler would see its socket close; this ends a busy one too.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  try {
+    std::vector<uint32_t> parts;
+    for (int i = 2; i < argc; ++i) parts.push_back(std::stoul(argv[i]));
+    graphfeed::Sampler(argv[1], parts).run();
+    return 0;
+  } catch (const std::exception& exception) {
+    std::fprintf(stderr, "graphfeed-sampler: %s\n", exception.what());
+    return 1;
+  }
+}

@@ -1,0 +1,67 @@
+#include "graphfeed/server/event_loop.h"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+namespace graphfeed {
+namespace {
+
+namespace asio = boost::asio;
+
+// These threads mostly wait for other servers.
+constexpr size_t kOffloadThreads = 4;
+
+class Watcher : public std::enable_shared_from_this<Watcher> {
+ public:
+  Watcher(asio::io_context& context, int fd, EventLoop::Task on_readable)
+      : descriptor_(context, fd), on_readable_(std::move(on_readable)) {}
+
+  void arm() {
+    descriptor_.async_wait(asio::posix::descriptor_base::wait_read,
+                           [self = shared_from_this()](boost::system::error_code error) {
+                             if (!error && self->descriptor_.is_open()) self->on_readable_();
+                             if (!error && self->descriptor_.is_open()) self->arm();
+                           });
+  }
+
+  void end() { descriptor_.release(); }
+
+ private:
+  asio::posix::stream_descriptor descriptor_;
+  EventLoop::Task on_readable_;
+};
+
+}  // namespace
+
+struct EventLoop::State {
+  asio::io_context context{1};
+  asio::signal_set signals{context, SIGINT, SIGTERM};
+  asio::thread_pool threads{kOffloadThreads};
+};
+
+EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
+
+EventLoop::~EventLoop() = default;
+
+void EventLoop::post(Task task) { asio::post(state_->context, std::move(task)); }
+
+void EventLoop::offload(Task task) { asio::post(state_->threads, std::move(task)); }
+
+void EventLoop::stop() { state_->context.stop(); }
+
+EventLoop::Watch EventLoop::watch(const UniqueFd& descriptor, Task on_readable) {
+  auto watcher =
+      std::make_shared<Watcher>(state_->context, descriptor.get(), std::move(on_readable));
+  watcher->arm();
+  return {watcher.get(), [watcher](void*) { watcher->end(); }};
+}
+
+void EventLoop::run() {
+  state_->signals.async_wait([this](boost::system::error_code, int) { stop(); });
+  state_->context.run();
+}
+
+}  // namespace graphfeed

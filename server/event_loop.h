@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "graphfeed/common/file.h"
+
+namespace graphfeed {
+
+// The server's one thread of control. Loaders, slots and samplers are touched only from it, and so
+// need no locks.
+class EventLoop {
+ public:
+  using Task = std::function<void()>;
+  // Watching ends when this is dropped, which its own callback may do.
+  using Watch = std::shared_ptr<void>;
+
+  EventLoop();
+  ~EventLoop();
+
+  // These three are thread-safe.
+  void post(Task task);
+  // Runs the task on another thread, where it may block.
+  void offload(Task task);
+  void stop();
+
+  // Calls `on_readable` for as long as the descriptor is readable. It must outlive the watch.
+  [[nodiscard]] Watch watch(const UniqueFd& descriptor, Task on_readable);
+
+  // Returns after stop(), SIGINT or SIGTERM.
+  void run();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,104 @@
+#include "graphfeed/server/graph_reads.h"
+
+#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/sampler/row_gather.h"
+
+namespace graphfeed {
+namespace {
+
+Mapping gather(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows) {
+  const uint64_t row_bytes = cluster.book().column(column).row_bytes;
+  Mapping out = Mapping::anonymous(saturating_multiply(rows.size(), row_bytes));
+  const RowGather::Selection selection{column, rows, out.data()};
+  RowGather(cluster).gather({&selection, 1});
+  return out;
+}
+
+rpc::PayloadSource payload_of(const Mapping& rows) {
+  return rpc::payload_of({rows.bytes()}, rows.owner());
+}
+
+// For a column whose values are themselves indexes, which must be below `limit`.
+template <typename Index>
+std::vector<uint64_t> gather_indexes(const Cluster& cluster, ColumnId column,
+                                     std::span<const uint64_t> rows, uint64_t limit) {
+  const Mapping stored = gather(cluster, column, rows);
+  const auto indexes = stored.values<Index>();
+  for (size_t i = 0; i < indexes.size(); ++i) {
+    if (indexes[i] < limit) continue;
+    const uint32_t part = cluster.book().column(column).ranges->partition_of(rows[i]);
+    cluster.book().fail_damaged(column.kind == ColumnKind::kEdgeDestination
+                                    ? file_names::offsets(part, column.owner)
+                                    : file_names::column(part, column),
+                                "an entry is out of range");
+  }
+  return {indexes.begin(), indexes.end()};
+}
+
+std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
+                                  const std::string& packed) {
+  const Schema& schema = cluster.book().schema();
+  const uint64_t count = schema.relations[relation].count;
+  const auto ids = rpc::unpack<uint64_t>(packed);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i] < count) continue;
+    refuse("{} at position {} is no {} ID (valid: {})", static_cast<UserId>(ids[i]), i,
+           schema.edge_noun(relation), count > 0 ? std::format("0 to {}", count - 1) : "none");
+  }
+  return gather_indexes<EdgeIndex>(cluster, {ColumnKind::kEdgeIndex, relation}, ids, count);
+}
+
+}  // namespace
+
+std::vector<NodeIndex> find_nodes(const PartitionBook& book, uint32_t type, const std::string& ids,
+                                  const char* what) {
+  std::vector<NodeIndex> nodes;
+  for (const UserId id : rpc::unpack<UserId>(ids)) {
+    const auto index = book.ids(type).find(id);
+    if (!index) {
+      refuse("{} {} at position {} is not a {} ID (valid: {})", what, id, nodes.size(),
+             book.schema().node_noun(type), book.ids(type).describe_valid());
+    }
+    nodes.push_back(*index);
+  }
+  return nodes;
+}
+
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRequest& request) {
+  const PartitionBook& book = cluster.book();
+  const uint32_t type = book.schema().find_node_type(request.node_type());
+  const uint32_t feature = book.schema().find_node_feature(type, request.name());
+  return payload_of(gather(cluster, {ColumnKind::kNodeFeature, type, feature},
+                           find_nodes(book, type, request.ids(), "ID")));
+}
+
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request) {
+  const Schema& schema = cluster.book().schema();
+  const uint32_t relation = schema.find_relation(from_message(request.relation()));
+  const uint32_t feature = schema.find_edge_feature(relation, request.name());
+  return payload_of(gather(cluster, {ColumnKind::kEdgeFeature, relation, feature},
+                           find_edges(cluster, relation, request.ids())));
+}
+
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::FindEdgesRequest& request) {
+  const PartitionBook& book = cluster.book();
+  const uint32_t relation = book.schema().find_relation(from_message(request.relation()));
+  const std::vector<EdgeIndex> edges = find_edges(cluster, relation, request.ids());
+
+  std::vector<UserId> ends;
+  const auto append = [&]<typename Index>(Index, ColumnKind kind, uint32_t type) {
+    const auto ids = book.ids(type).user_ids();
+    for (const NodeIndex node :
+         gather_indexes<Index>(cluster, {kind, relation}, edges, ids.size())) {
+      ends.push_back(ids[node]);
+    }
+  };
+  const RelationSchema& schema = book.schema().relations[relation];
+  with_index_type(book.manifest().index_bytes,
+                  [&](auto index) { append(index, ColumnKind::kEdgeSource, schema.source_type); });
+  append(NodeIndex{}, ColumnKind::kEdgeDestination, schema.destination_type);
+  return rpc::payload_of(std::move(ends));
+}
+
+}  // namespace graphfeed

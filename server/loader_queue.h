@@ -1,0 +1,101 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/proto/control.pb.h"
+#include "graphfeed/proto/rpc_server.h"
+#include "graphfeed/server/ring_budget.h"
+#include "graphfeed/shm/ring.h"
+
+namespace graphfeed {
+
+// With this many batches alive, a trainer copies further ones out of the ring.
+inline constexpr uint32_t kMaxHeldSlots = 4;
+
+// One loader's ring, and what each slot is doing. Used only on the event loop.
+//
+//   free -> queued -> building -> built -> lent or streaming -> free
+//
+// Slots are queued in step order before any sampler sees them, and there are always enough for the
+// prefetch depth plus all that the trainer may hold, so neither side ever waits for the other's.
+class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
+ public:
+  struct Setup {
+    std::string label;  // For errors, such as `loader "train"`.
+    uint64_t steps = 0;
+    uint32_t prefetch = 0;
+    v1::SamplerCommand::AddLoader introduction;
+    UniqueFd ring_file;
+  };
+
+  // Runs a function on the event loop, from any thread, and then gives samplers any new work.
+  using Defer = std::function<void(std::function<void()>)>;
+
+  static uint32_t slots_needed(uint32_t prefetch);
+
+  LoaderQueue(Setup setup, RingBudget& budget, Defer defer);
+  ~LoaderQueue();
+
+  const Setup& setup() const { return setup_; }
+
+  void pull(const v1::PullBatchRequest& request, std::shared_ptr<rpc::Responder> responder);
+  // This and every later pull get the error, and nothing more is built.
+  void fail(const Error& error);
+
+  bool has_work() const { return next_queued().has_value(); }
+  v1::SamplerCommand::Build start_work();
+  // Returns how much of the slot is now the sampler's to reserve, or throws.
+  uint64_t grow(uint32_t slot, uint64_t needed_bytes);
+  void finish_work(uint32_t slot, uint64_t size, std::optional<Error> error);
+
+  void shrink_free_slots();
+
+ private:
+  struct Position {
+    uint64_t epoch = 0;
+    uint64_t step = 0;
+    bool operator==(const Position&) const = default;
+  };
+  enum class State { kFree, kQueued, kBuilding, kAbandoned, kBuilt, kLent, kStreaming };
+  struct Slot {
+    State state = State::kFree;
+    Position position;
+    uint64_t reserved_bytes = 0;
+    uint64_t size = 0;
+    std::optional<Error> error;
+  };
+  struct Pull {
+    Position position;
+    bool stream = false;
+    bool peek = false;
+    std::shared_ptr<rpc::Responder> responder;
+  };
+
+  void check_pull(const v1::PullBatchRequest& request) const;
+  void end_pull(const Error& error);
+  void advance();
+  void fill_queue();
+  std::optional<uint32_t> queue(Position position);
+  std::optional<uint32_t> next_queued() const;
+  void abandon(uint32_t slot);
+  void shrink(uint32_t slot);
+  void deliver(uint32_t slot, const Pull& pull);
+
+  Setup setup_;
+  RingBudget& budget_;
+  Defer defer_;
+  Ring ring_;
+  std::vector<Slot> slots_;
+  std::deque<uint32_t> ahead_;  // Consecutive steps, running on into the next epoch.
+  Position after_ahead_;
+  std::optional<uint32_t> peeked_;
+  std::optional<Pull> pull_;
+  uint64_t last_sequence_ = 0;
+  std::optional<Error> failure_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "graphfeed/sampler/cluster.h"
+#include "graphfeed/server/ring_socket.h"
+#include "graphfeed/server/sampler_pool.h"
+
+namespace graphfeed {
+
+// The loaders of one server, from registration to closing.
+class LoaderRegistry {
+ public:
+  // With no samplers asked for, one is started when the first loader registers.
+  LoaderRegistry(EventLoop& loop, const PartitionBook& book, uint32_t samplers,
+                 uint64_t ring_memory);
+
+  // These three are thread-safe. add() validates on the caller's thread, and may block.
+  void add(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
+           const std::shared_ptr<rpc::Responder>& responder);
+  void pull(const v1::PullBatchRequest& request, const std::shared_ptr<rpc::Responder>& responder);
+  void close(uint64_t handle, const std::shared_ptr<rpc::Responder>& responder);
+
+  // Call it after the event loop has ended.
+  void stop_samplers() { pool_.stop(); }
+
+ private:
+  LoaderQueue::Setup prepare(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
+                             v1::RegisterLoaderReply& reply);
+  // Runs `action` on the event loop, sends any error to `responder` and gives out new work.
+  void defer(std::function<void()> action, std::shared_ptr<rpc::Responder> responder = nullptr);
+  LoaderQueue& find(uint64_t handle) const;
+  void remove(uint64_t handle);
+
+  EventLoop& loop_;
+  uint32_t samplers_;
+  std::atomic<uint64_t> next_handle_;
+  RingBudget budget_;
+  Loaders loaders_;
+  SamplerPool pool_;
+  RingSocket ring_socket_;
+};
+
+}  // namespace graphfeed

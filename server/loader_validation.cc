@@ -1,0 +1,152 @@
+#include "graphfeed/server/loader_validation.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "graphfeed/common/text.h"
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/sampler/neighbor_picker.h"
+
+namespace graphfeed {
+namespace {
+
+using Request = v1::RegisterLoaderRequest;
+
+constexpr int kMaxHops = 32;
+constexpr int64_t kMaxBatchSize = std::numeric_limits<int32_t>::max();
+constexpr int64_t kMaxWorldSize = 1 << 20;
+
+uint64_t in_range(const char* option, int64_t value, int64_t least, int64_t most) {
+  if (value < least || value > most)
+    refuse("{} is {} (valid: {} to {})", option, value, least, most);
+  return value;
+}
+
+template <typename Owner>
+std::vector<FoundFeature> find_in_all(const std::vector<Owner>& owners, const std::string& name,
+                                      const char* noun) {
+  std::vector<FoundFeature> found;
+  std::set<std::string> valid;
+  for (uint32_t owner = 0; owner < owners.size(); ++owner) {
+    for (uint32_t feature = 0; feature < owners[owner].features.size(); ++feature) {
+      if (owners[owner].features[feature].name == name) found.push_back({owner, feature});
+      valid.insert(quote(owners[owner].features[feature].name));
+    }
+  }
+  if (found.empty()) {
+    refuse("there is no {} feature {} (valid: {})", noun, quote(name),
+           join({valid.begin(), valid.end()}));
+  }
+  return found;
+}
+
+std::vector<FoundFeature> find_features(const Schema& schema, const Request::NodeFeature& wanted) {
+  return find_node_features(schema, wanted.node_type(), wanted.name());
+}
+
+std::vector<FoundFeature> find_features(const Schema& schema, const Request::EdgeFeature& wanted) {
+  const RelationName name = from_message(wanted.relation());
+  if (name == RelationName()) return find_in_all(schema.relations, wanted.name(), "edge");
+  const uint32_t relation = schema.find_relation(name);
+  return {{relation, schema.find_edge_feature(relation, wanted.name())}};
+}
+
+template <typename Wanted>
+BatchSchema::FeatureLists resolve_features(const char* option, const Schema& schema, size_t owners,
+                                           const Wanted& wanted) {
+  BatchSchema::FeatureLists lists(owners);
+  try {
+    for (const auto& one : wanted) {
+      for (const auto& [owner, feature] : find_features(schema, one)) {
+        if (std::ranges::count(lists[owner], feature) == 0) lists[owner].push_back(feature);
+      }
+    }
+  } catch (const Error& error) {
+    throw error.within(option);
+  }
+  return lists;
+}
+
+using FanoutList = google::protobuf::RepeatedField<int64_t>;
+
+void check_fanouts(const FanoutList& fanouts) {
+  if (fanouts.size() > kMaxHops)
+    refuse("there are {} hops (valid: at most {})", fanouts.size(), kMaxHops);
+  for (int hop = 0; hop < fanouts.size(); ++hop) {
+    if (fanouts[hop] >= kAllNeighbors && fanouts[hop] <= kMaxFanout) continue;
+    refuse("{} at position {} is not a fanout (valid: 0 to {}, or -1 for all)", fanouts[hop], hop,
+           kMaxFanout);
+  }
+}
+
+std::vector<std::vector<int64_t>> resolve_fanouts(const Schema& schema, const Request& request) {
+  const bool per_relation = !request.relation_fanouts().empty();
+  if (per_relation && !request.fanouts().empty())
+    refuse("give one list, or one per relation, not both");
+  check_fanouts(request.fanouts());
+  const int hops =
+      per_relation ? request.relation_fanouts(0).fanouts_size() : request.fanouts_size();
+
+  std::vector<const FanoutList*> lists(schema.relations.size(),
+                                       per_relation ? nullptr : &request.fanouts());
+  for (const auto& given : request.relation_fanouts()) {
+    const uint32_t relation = schema.find_relation(from_message(given.relation()));
+    const std::string name = schema.relation_name(relation).to_string();
+    if (std::exchange(lists[relation], &given.fanouts())) refuse("{} is given twice", name);
+    if (given.fanouts_size() != hops) {
+      refuse("{} has {} hops, and the first relation has {}", name, given.fanouts_size(), hops);
+    }
+    check_fanouts(given.fanouts());
+  }
+
+  std::vector<std::vector<int64_t>> fanouts(hops);
+  for (uint32_t relation = 0; relation < lists.size(); ++relation) {
+    if (!lists[relation]) {
+      refuse("{} is missing; give it zeroes to leave it out",
+             schema.relation_name(relation).to_string());
+    }
+    for (int hop = 0; hop < hops; ++hop) fanouts[hop].push_back(lists[relation]->Get(hop));
+  }
+  return fanouts;
+}
+
+}  // namespace
+
+std::vector<FoundFeature> find_node_features(const Schema& schema, const std::string& type,
+                                             const std::string& name) {
+  if (type.empty()) return find_in_all(schema.node_types, name, "node");
+  const uint32_t owner = schema.find_node_type(type);
+  return {{owner, schema.find_node_feature(owner, name)}};
+}
+
+LoaderPlan validate_loader(const Schema& schema, const Request& request) {
+  if (!Request::Layout_IsValid(request.layout()) || !Request::Split_IsValid(request.split())) {
+    refuse("this server does not know the layout or the split; upgrade it");
+  }
+  if (request.has_prefetch()) in_range("prefetch", request.prefetch(), 1, kMaxPrefetch);
+
+  LoaderPlan plan{.replace = request.replace(), .seed = request.seed()};
+  plan.schedule = {.batch_size = in_range("batch_size", request.batch_size(), 1, kMaxBatchSize),
+                   .world_size = in_range("world_size", request.world_size(), 1, kMaxWorldSize),
+                   .split = static_cast<Split>(request.split()),
+                   .shuffle = request.shuffle(),
+                   .drop_last = request.drop_last()};
+  plan.schedule.rank = in_range("rank", request.rank(), 0, request.world_size() - 1);
+  try {
+    plan.fanouts = resolve_fanouts(schema, request);
+  } catch (const Error& error) {
+    throw error.within("fanouts");
+  }
+  const size_t types = schema.node_types.size();
+  plan.batch = {
+      static_cast<uint32_t>(plan.fanouts.size()),
+      request.layout() == Request::BLOCKS,
+      request.edge_ids(),
+      resolve_features("features", schema, types, request.features()),
+      resolve_features("labels", schema, types, request.labels()),
+      resolve_features("edge_features", schema, schema.relations.size(), request.edge_features())};
+  return plan;
+}
+
+}  // namespace graphfeed

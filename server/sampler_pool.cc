@@ -1,0 +1,126 @@
+#include "graphfeed/server/sampler_pool.h"
+
+#include <spdlog/spdlog.h>
+
+#include "graphfeed/proto/convert.h"
+
+namespace graphfeed {
+
+SamplerPool::SamplerPool(EventLoop& loop, const Loaders& loaders, std::vector<std::string> command)
+    : loop_(loop), loaders_(loaders), command_(std::move(command)) {}
+
+void SamplerPool::fill(size_t count) {
+  while (samplers_.size() < count) {
+    Sampler& sampler = samplers_.emplace_back(command_);
+    sampler.watch = loop_.watch(sampler.process.socket().descriptor(),
+                                [this, &sampler] { on_readable(sampler); });
+  }
+}
+
+void SamplerPool::dispatch() {
+  for (Sampler& sampler : samplers_) {
+    while (!sampler.task) {
+      try {
+        command(sampler);
+        break;
+      } catch (const Error& error) {
+        end_task(sampler, 0, error);
+      }
+    }
+  }
+}
+
+std::shared_ptr<LoaderQueue> SamplerPool::next_with_work() const {
+  auto next = loaders_.upper_bound(last_served_);
+  for (size_t tried = 0; tried < loaders_.size(); ++tried, ++next) {
+    if (next == loaders_.end()) next = loaders_.begin();
+    if (next->second->has_work()) return next->second;
+  }
+  return nullptr;
+}
+
+// A send to a dead sampler fails quietly here; its death is handled when its socket closes.
+void SamplerPool::command(Sampler& sampler) {
+  const MessageSocket& socket = sampler.process.socket();
+  v1::SamplerCommand command;
+  std::erase_if(sampler.acknowledged, [&](uint64_t handle) {
+    if (!loaders_.contains(handle)) command.mutable_drop_loaders()->add_handles(handle);
+    return !loaders_.contains(handle);
+  });
+  if (command.has_drop_loaders()) {
+    sampler.task = Task{};
+    socket.send(serialize(command));
+    return;
+  }
+
+  const std::shared_ptr<LoaderQueue> loader = next_with_work();
+  if (!loader) return;
+  const LoaderQueue::Setup& setup = loader->setup();
+  if (!sampler.acknowledged.contains(setup.introduction.handle())) {
+    *command.mutable_add_loader() = setup.introduction;
+    sampler.task = Task{loader};
+    socket.send(serialize(command), setup.ring_file);
+    return;
+  }
+  last_served_ = setup.introduction.handle();
+  *command.mutable_build() = loader->start_work();
+  sampler.task = Task{loader, command.build().slot()};
+  socket.send(serialize(command));
+}
+
+void SamplerPool::on_readable(Sampler& sampler) {
+  if (!sampler.process.socket().wait_readable({})) return;
+  const auto message = sampler.process.socket().receive();
+  if (!message) return on_death(sampler);
+  const auto report = parse<v1::SamplerReport>(message->bytes);
+  if (report.has_needs_bytes()) return answer_growth(sampler, report.needs_bytes());
+  end_task(sampler, report.done(),
+           report.has_failure() ? std::optional(from_message(report.failure())) : std::nullopt);
+  dispatch();
+}
+
+void SamplerPool::answer_growth(const Sampler& sampler, uint64_t needed_bytes) const {
+  LoaderQueue& loader = *sampler.task.value().loader;
+  const uint32_t slot = sampler.task->slot.value();
+  v1::SamplerCommand answer;
+  try {
+    std::optional<uint64_t> granted;
+    try {
+      granted = loader.grow(slot, needed_bytes);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kResourceExhausted) throw;
+      for (const auto& [handle, other] : loaders_) other->shrink_free_slots();
+      granted = loader.grow(slot, needed_bytes);
+    }
+    answer.mutable_grant()->set_reserved_bytes(*granted);
+    sampler.process.socket().send(serialize(answer), loader.setup().ring_file);
+  } catch (const Error& error) {
+    *answer.mutable_grant()->mutable_refusal() = to_message(error);
+    sampler.process.socket().send(serialize(answer));
+  }
+}
+
+void SamplerPool::end_task(Sampler& sampler, uint64_t size, const std::optional<Error>& error) {
+  const auto [loader, slot] = std::exchange(sampler.task, std::nullopt).value_or(Task{});
+  if (!loader) return;
+  if (slot) {
+    loader->finish_work(*slot, size, error);
+  } else if (error) {
+    loader->fail(*error);
+  } else {
+    sampler.acknowledged.insert(loader->setup().introduction.handle());
+  }
+}
+
+void SamplerPool::on_death(Sampler& sampler) {
+  sampler.watch = nullptr;
+  const pid_t pid = sampler.process.pid();
+  const Error error(ErrorCode::kUnavailable, std::format("the sampler with process ID {} {}", pid,
+                                                         sampler.process.stop({})));
+  spdlog::warn("{}", error.what());
+  for (const auto& [handle, loader] : loaders_) loader->fail(error);
+  end_task(sampler, 0, error);
+  samplers_.remove_if([&](const Sampler& other) { return &other == &sampler; });
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,183 @@
+#include "graphfeed/server/server.h"
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/methods.h"
+#include "graphfeed/server/graph_reads.h"
+#include "graphfeed/server/loader_registry.h"
+#include "graphfeed/server/loader_validation.h"
+#include "graphfeed/server/memory_limit.h"
+#include "graphfeed/server/partition_service.h"
+#include "graphfeed/server/peer_directory.h"
+
+namespace graphfeed {
+namespace {
+
+using Responder = std::shared_ptr<rpc::Responder>;
+
+Address validated_address(const ServerOptions& options) {
+  const Address address = Address::parse(options.listen);
+  if (!address.is_loopback()) {
+    refuse("cannot listen on {}: servers listen on loopback only, such as 127.0.0.1",
+           address.to_string());
+  }
+  if (options.num_samplers < 0 || options.num_samplers >= kMaxPrefetch) {
+    refuse("the number of samplers is {} (valid: 0 to {})", options.num_samplers, kMaxPrefetch - 1);
+  }
+  if (options.ring_memory && *options.ring_memory < kReservationUnit) {
+    refuse("the ring memory is {} bytes (valid: {} or more)", *options.ring_memory,
+           kReservationUnit);
+  }
+  return address;
+}
+
+std::optional<std::vector<uint32_t>> held_partitions(const ServerOptions& options) {
+  if (!options.share) return options.partitions;
+  const auto [run, runs] = *options.share;
+  if (run >= runs) refuse("there is no share {} of {}", run, runs);
+  return even_run(read_manifest(options.folder).partition_count, runs, run);
+}
+
+// Each open loader takes one descriptor.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+class Server {
+ public:
+  explicit Server(const ServerOptions& options)
+      : address_(validated_address(options)),
+        book_(std::filesystem::absolute(options.folder), held_partitions(options)),
+        peers_(book_),
+        registry_(loop_, book_, options.num_samplers,
+                  std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit())),
+        rpc_(address_, handlers()) {
+    peers_.set_addresses(options.peers);
+  }
+
+  std::string address() const { return rpc_.address().to_string(); }
+
+  void follow(const MessageSocket& parent) {
+    const auto peers = parent.receive();
+    if (!peers) exit();
+    const auto message = parse<v1::ServerPeers>(peers->bytes);
+    peers_.set_addresses({message.addresses().begin(), message.addresses().end()});
+    watches_.push_back(loop_.watch(parent.descriptor(), [this] { loop_.stop(); }));
+    // The socket alone would stay open in any process that the parent has forked.
+    if ((parent_exit_ = watch_process(getppid()))) {
+      watches_.push_back(loop_.watch(parent_exit_, [this] { loop_.stop(); }));
+    }
+  }
+
+  [[noreturn]] void run() {
+    spdlog::info("serving {} of {} partitions of {} on {}", book_.held().size(),
+                 book_.manifest().partition_count, quote(book_.folder()), address());
+    try {
+      loop_.run();
+    } catch (const std::exception& exception) {
+      spdlog::critical("{}", exception.what());
+      exit(1);
+    }
+    exit();
+  }
+
+ private:
+  // Nothing here outlives the process, and unwinding would wait on threads that wait on peers.
+  [[noreturn]] void exit(int status = 0) {
+    registry_.stop_samplers();
+    std::_Exit(status);
+  }
+
+  // For calls that may block. Going by way of the loop holds them back until the peers are known.
+  template <typename Request, typename Action>
+  rpc::Handler with_cluster(Action action) {
+    return [this, action](const std::string& bytes, const Responder& responder) {
+      const auto request = std::make_shared<const Request>(parse<Request>(bytes));
+      loop_.post([=, this] {
+        loop_.offload([=, this] {
+          try {
+            action(peers_.cluster(), *request, responder);
+          } catch (const std::exception& exception) {
+            responder->fail(as_error(exception));
+          }
+        });
+      });
+    };
+  }
+
+  std::string describe() const {
+    v1::DescribeReply reply;
+    *reply.mutable_schema() = to_message(book_.schema());
+    reply.set_graph_id(book_.manifest().graph_id);
+    reply.set_partitioning_id(book_.manifest().partitioning_id);
+    reply.set_partition_count(book_.manifest().partition_count);
+    reply.mutable_partitions()->Assign(book_.held().begin(), book_.held().end());
+    return serialize(reply);
+  }
+
+  rpc::Handlers handlers() {
+    rpc::Handlers handlers = partition_handlers(book_);
+    handlers[rpc::kDescribe] = [this](const std::string&, const Responder& responder) {
+      responder->reply(describe());
+    };
+    handlers[rpc::kRegisterLoader] = with_cluster<v1::RegisterLoaderRequest>(
+        [this](const auto&... arguments) { registry_.add(arguments...); });
+    handlers[rpc::kPullBatch] = [this](const std::string& bytes, const Responder& responder) {
+      registry_.pull(parse<v1::PullBatchRequest>(bytes), responder);
+    };
+    handlers[rpc::kCloseLoader] = [this](const std::string& bytes, const Responder& responder) {
+      registry_.close(parse<v1::CloseLoaderRequest>(bytes).handle(), responder);
+    };
+    const auto read = [](const Cluster& cluster, const auto& request, const Responder& responder) {
+      responder->reply({}, read_rows(cluster, request));
+    };
+    handlers[rpc::kReadNodeFeature] = with_cluster<v1::ReadNodeFeatureRequest>(read);
+    handlers[rpc::kReadEdgeFeature] = with_cluster<v1::ReadEdgeFeatureRequest>(read);
+    handlers[rpc::kFindEdges] = with_cluster<v1::FindEdgesRequest>(read);
+    return handlers;
+  }
+
+  Address address_;
+  PartitionBook book_;
+  PeerDirectory peers_;
+  EventLoop loop_;
+  LoaderRegistry registry_;
+  UniqueFd parent_exit_;
+  std::vector<EventLoop::Watch> watches_;
+  rpc::Server rpc_;
+};
+
+}  // namespace
+
+void serve(const ServerOptions& options) {
+  std::signal(SIGPIPE, SIG_IGN);
+  raise_descriptor_limit();
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("graphfeed"));
+  spdlog::set_level(options.supervised ? spdlog::level::warn : spdlog::level::info);
+  if (!options.supervised) Server(options).run();
+
+  const MessageSocket parent{UniqueFd(kParentSocketFd)};
+  v1::ServerStarted report;
+  std::optional<Server> server;
+  try {
+    report.set_address(server.emplace(options).address());
+  } catch (const std::exception& exception) {
+    *report.mutable_failure() = to_message(as_error(exception));
+  }
+  parent.send(serialize(report));
+  if (!server) std::_Exit(1);
+  server->follow(parent);
+  server->run();
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,49 @@
+#include "graphfeed/shm/batch_writer.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/error.h"
+
+namespace graphfeed {
+
+BatchWriter::BatchWriter(std::span<std::byte> slot, uint64_t reserved_bytes, Grow grow)
+    : slot_(slot), reserved_bytes_(reserved_bytes), grow_(std::move(grow)) {}
+
+uint64_t BatchWriter::overhead(uint64_t tensor_count) {
+  return sizeof(BatchHeader) + kCacheLine + tensor_count * (sizeof(TensorEntry) + kCacheLine);
+}
+
+std::byte* BatchWriter::append(uint64_t bytes) {
+  const uint64_t end = saturating_add(saturating_add(size_, bytes), -bytes % kCacheLine);
+  if (end > reserved_bytes_) reserved_bytes_ = grow_(end);
+  if (end > std::min(reserved_bytes_, slot_.size())) {
+    fail(ErrorCode::kInternal, "a batch of {} bytes overruns its slot", end);
+  }
+  std::byte* start = slot_.data() + size_;
+  std::fill(start + bytes, slot_.data() + end, std::byte{0});
+  size_ = end;
+  return start;
+}
+
+std::byte* BatchWriter::add(TensorKey key, uint64_t rows, uint64_t row_bytes) {
+  table_.push_back({key, size_, rows, row_bytes});
+  return append(saturating_multiply(rows, row_bytes));
+}
+
+uint64_t BatchWriter::finish(uint64_t epoch, uint64_t step, uint64_t global_size) {
+  std::ranges::sort(table_, {}, &TensorEntry::key);
+  BatchHeader header{.table_offset = size_,
+                     .tensor_count = table_.size(),
+                     .epoch = epoch,
+                     .step = step,
+                     .global_size = global_size};
+  const auto table = std::as_bytes(std::span(table_));
+  std::ranges::copy(table, append(table.size()));
+  header.size = size_;
+  std::memcpy(slot_.data(), &header, sizeof(header));
+  return size_;
+}
+
+}  // namespace graphfeed

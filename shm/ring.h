@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "graphfeed/common/file.h"
+#include "graphfeed/common/mapping.h"
+#include "graphfeed/common/ring_geometry.h"
+
+namespace graphfeed {
+
+// Slots are reserved in multiples of this, which is a whole number of pages on any machine.
+inline constexpr uint64_t kReservationUnit = 64 * kKiB;
+
+// The memory has no name, so it lives exactly as long as a descriptor or mapping of it does.
+UniqueFd create_ring_file(const RingGeometry& geometry, std::span<const std::byte> seeds);
+
+// One process's view of a ring.
+//
+// Nothing in the ring is a lock or a flag. A slot has one user at a time, and the server hands it
+// on by message: to a sampler, then to the trainer, then back. Each message is a system call on
+// both sides, which orders the memory; a process that dies leaves nothing locked.
+class Ring {
+ public:
+  Ring(const UniqueFd& file, const RingGeometry& geometry);
+
+  const RingGeometry& geometry() const { return geometry_; }
+  std::span<const std::byte> seeds() const { return mapping_.bytes().first(geometry_.seed_bytes); }
+  std::span<std::byte> slot(uint32_t slot) const;
+
+  // How much to reserve for a batch of `bytes`, so that slots seldom grow twice.
+  uint64_t reservation_for(uint64_t bytes) const;
+  // Gives a slot's bytes [from, to) pages, so that a lack of memory is an error and not a SIGBUS.
+  void reserve(const UniqueFd& file, uint32_t slot, uint64_t from, uint64_t to) const;
+  // Gives a slot's pages back to the system, in every process.
+  void discard(uint32_t slot) const noexcept;
+
+ private:
+  RingGeometry geometry_;
+  Mapping mapping_;
+};
+
+}  // namespace graphfeed
