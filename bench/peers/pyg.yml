@@ -1,0 +1,9 @@
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pyg-lib
+  - pytorch_geometric
+  - scipy
+  - pytorch=*=cpu*

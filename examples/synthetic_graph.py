@@ -1,0 +1,54 @@
+"""A graph with power-law degrees, communities and labels that a GNN can learn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+
+
+@dataclass
+class SyntheticGraph:
+    src: npt.NDArray[np.int64]
+    dst: npt.NDArray[np.int64]
+    feat: npt.NDArray[np.float32]
+    label: npt.NDArray[np.int64]
+    train_mask: npt.NDArray[np.bool_]
+
+
+def generate(
+    nodes: int, degree: int, width: int, classes: int, signal: float, seed: int = 0
+) -> SyntheticGraph:
+    """Each class is a community that keeps 80% of its edges, and 8% of nodes are for training.
+
+    A feature row is noise plus `signal` times its class's centre, so one row says little and a
+    neighbourhood says a lot. IDs are shuffled, so their order gives nothing away.
+    """
+    rng = np.random.default_rng(seed)
+    pairs = nodes * degree // 2
+    community = np.arange(nodes) * classes // nodes
+
+    # Each node holds tickets in proportion to its weight, and an edge joins two tickets.
+    weight = np.minimum(rng.pareto(2.0, nodes) + 0.15, 400)
+    tickets = np.ceil(weight * (8 / weight.mean())).astype(np.int64)
+    holder = np.repeat(np.arange(nodes, dtype=np.int32), tickets)
+    first_node = np.searchsorted(community, np.arange(classes + 1))
+    first_ticket = np.concatenate([[0], np.cumsum(tickets)])[first_node]
+
+    one_end = holder[rng.integers(len(holder), size=pairs)]
+    inside = rng.random(pairs) < 0.8
+    low = np.where(inside, first_ticket[community[one_end]], 0)
+    high = np.where(inside, first_ticket[community[one_end] + 1], len(holder))
+    other_end = holder[rng.integers(low, high)]
+
+    new_id = rng.permutation(nodes)
+    label = np.empty(nodes, dtype=np.int64)
+    label[new_id] = community
+    centres = rng.standard_normal((classes, width), dtype=np.float32)
+    feat = rng.standard_normal((nodes, width), dtype=np.float32) + signal * centres[label]
+    return SyntheticGraph(
+        src=new_id[np.concatenate([one_end, other_end])],
+        dst=new_id[np.concatenate([other_end, one_end])],
+        feat=feat.astype(np.float32, copy=False),
+        label=label,
+        train_mask=rng.random(nodes) < 0.08,
+    )

@@ -1,0 +1,22 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS
+  binding/client.cc binding/conversions.cc binding/module.cc binding/partitioner.cc)
+target_link_libraries(_core PRIVATE graphfeed_trainer_client graphfeed_partitioner)
+target_compile_definitions(_core PRIVATE GRAPHFEED_VERSION="${PROJECT_VERSION}")
+add_dependencies(product _core)
+
+# The importable package is made of links, so edits to the Python source need no build.
+set(package ${PROJECT_BINARY_DIR}/python/graphfeed)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
+file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/graphfeed
+  graphfeed/*.py graphfeed/*.pyi graphfeed/py.typed)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS graphfeed)
+foreach(source IN LISTS sources)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/graphfeed/${source} ${package}/${source} SYMBOLIC)
+endforeach()

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "graphfeed/common/array.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/schema.h"
+
+namespace graphfeed::python {
+
+namespace nb = nanobind;
+
+using InputArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+using InputIds = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using RelationTuple = std::tuple<std::string, std::string, std::string>;
+
+// Borrows: the caller's argument keeps the memory alive.
+Array to_array(const InputArray& array);
+// Goes by DLPack, so it works with whichever PyTorch is installed.
+nb::object to_tensor(Array array);
+RelationName to_relation(const RelationTuple& name);
+
+// The InterruptCheck for code that has released the GIL. It lets Python's signal handlers run.
+void check_signals();
+
+void raise_in_python(const Error& error);
+
+void bind_client(nb::module_& module);
+void bind_partitioner(nb::module_& module);
+
+}  // namespace graphfeed::python

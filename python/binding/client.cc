@@ -1,0 +1,235 @@
+#include "binding.h"
+#include "graphfeed/trainer_client/connection.h"
+
+namespace graphfeed::python {
+namespace {
+
+using client::BatchView;
+using client::Connection;
+using client::Feed;
+using client::Pass;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+template <typename Read>
+nb::object read_without_gil(const InputIds& ids, Read read) {
+  Array rows;
+  {
+    const nb::gil_scoped_release released;
+    rows = read(std::span(ids.data(), ids.size()));
+  }
+  return to_tensor(std::move(rows));
+}
+
+// Each tensor as (role, owner, hop, feature name, tensor). Node counts come as a list.
+nb::list list_tensors(const BatchView& batch) {
+  const Schema& schema = batch.schema()->graph;
+  nb::list tensors;
+  for (const TensorKey key : batch.keys()) {
+    const FeatureSchema* feature = client::feature_of(schema, key);
+    const Array array = batch.tensor(key);
+    const auto counts = array.values<int64_t>();
+    tensors.append(nb::make_tuple(key.role, key.owner, key.hop, feature ? feature->name : "",
+                                  key.role == TensorRole::kNodeCounts
+                                      ? nb::cast(std::vector(counts.begin(), counts.end()))
+                                      : to_tensor(array)));
+  }
+  return tensors;
+}
+
+void bind_schema(nb::module_& module) {
+  nb::class_<FeatureSchema>(module, "FeatureSchema")
+      .def_prop_ro("dtype",
+                   [](const FeatureSchema& feature) { return std::string(name_of(feature.dtype)); })
+      .def_ro("row_shape", &FeatureSchema::row_shape);
+  nb::class_<Schema>(module, "Schema")
+      .def_ro("typed", &Schema::typed)
+      .def_prop_ro("node_types",
+                   [](const Schema& schema) {
+                     nb::list names;
+                     for (const NodeTypeSchema& type : schema.node_types) names.append(type.name);
+                     return names;
+                   })
+      .def_prop_ro("edge_types",
+                   [](const Schema& schema) {
+                     nb::list names;
+                     for (uint32_t i = 0; i < schema.relations.size(); ++i) {
+                       const auto [source, name, destination] = schema.relation_name(i);
+                       names.append(nb::make_tuple(source, name, destination));
+                     }
+                     return names;
+                   })
+      .def("num_nodes",
+           [](const Schema& schema, const std::string& type) {
+             return schema.node_types[schema.find_node_type(type)].count;
+           })
+      .def("num_edges",
+           [](const Schema& schema, const RelationTuple& relation) {
+             return schema.relations[schema.find_relation(to_relation(relation))].count;
+           })
+      .def("node_feature", &Schema::node_feature)
+      .def("edge_feature",
+           [](const Schema& schema, const RelationTuple& relation, const std::string& name) {
+             return schema.edge_feature(to_relation(relation), name);
+           });
+}
+
+void bind_options(nb::module_& module) {
+  nb::enum_<Layout>(module, "Layout")
+      .value("subgraph", Layout::kSubgraph)
+      .value("blocks", Layout::kBlocks);
+  nb::enum_<SeedSplit>(module, "Split")
+      .value("local", SeedSplit::kLocal)
+      .value("global", SeedSplit::kGlobal)
+      .value("none", SeedSplit::kNone);
+  nb::enum_<Transport>(module, "Transport")
+      .value("auto", Transport::kAuto)
+      .value("shm", Transport::kShm)
+      .value("grpc", Transport::kGrpc);
+
+  using Options = NodeLoaderOptions;
+  using Text = const std::string&;
+  nb::class_<Options>(module, "NodeLoaderOptions")
+      .def(nb::init<>())
+      .def_rw("fanouts", &Options::fanouts)
+      .def("add_fanouts",
+           [](Options& options, const RelationTuple& relation, std::vector<int64_t> fanouts) {
+             options.relation_fanouts[to_relation(relation)] = std::move(fanouts);
+           })
+      .def("add_feature", [](Options& options, Text type,
+                             Text name) { options.features.emplace_back(type, name); })
+      .def("add_label",
+           [](Options& options, Text type, Text name) { options.labels.emplace_back(type, name); })
+      .def("add_edge_feature",
+           [](Options& options, const RelationTuple& relation, Text name) {
+             options.edge_features.emplace_back(to_relation(relation), name);
+           })
+      .def_rw("batch_size", &Options::batch_size)
+      .def_rw("layout", &Options::layout)
+      .def_rw("edge_ids", &Options::edge_ids)
+      .def_rw("replace", &Options::replace)
+      .def_rw("shuffle", &Options::shuffle)
+      .def_rw("seed", &Options::seed)
+      .def_rw("drop_last", &Options::drop_last)
+      .def_rw("rank", &Options::rank)
+      .def_rw("world_size", &Options::world_size)
+      .def_rw("split", &Options::split)
+      .def_rw("name", &Options::name)
+      .def_rw("prefetch", &Options::prefetch)
+      .def_rw("transport", &Options::transport);
+}
+
+void bind_feed(nb::module_& module) {
+  nb::enum_<TensorRole>(module, "Role")
+      .value("seeds", TensorRole::kSeeds)
+      .value("input_index", TensorRole::kInputIndex)
+      .value("seed_index", TensorRole::kSeedIndex)
+      .value("node_ids", TensorRole::kNodeIds)
+      .value("node_counts", TensorRole::kNodeCounts)
+      .value("features", TensorRole::kFeature)
+      .value("labels", TensorRole::kLabel)
+      .value("edge_index", TensorRole::kEdgeIndex)
+      .value("edge_ids", TensorRole::kEdgeIds)
+      .value("edge_features", TensorRole::kEdgeFeature);
+  nb::class_<BatchView>(module, "BatchView")
+      .def_prop_ro("epoch", [](const BatchView& batch) { return batch.header().epoch; })
+      .def_prop_ro("step", [](const BatchView& batch) { return batch.header().step; })
+      .def_prop_ro("global_size", [](const BatchView& batch) { return batch.header().global_size; })
+      .def_prop_ro("hops", [](const BatchView& batch) { return batch.schema()->batch.hops; })
+      .def_prop_ro("blocks", [](const BatchView& batch) { return batch.schema()->batch.blocks; })
+      .def("tensors", list_tensors)
+      .def("to_bytes", [](const BatchView& batch) {
+        return nb::bytes(batch.bytes().data(), batch.bytes().size());
+      });
+
+  nb::class_<Pass>(module, "Pass").def_ro("step", &Pass::step);
+  nb::class_<Feed>(module, "Feed")
+      .def_prop_ro("steps", &Feed::steps)
+      .def_prop_ro("dropped_seeds", &Feed::dropped_seeds)
+      .def_prop_ro("shares_memory", &Feed::shares_memory)
+      .def("set_epoch", &Feed::set_epoch)
+      .def("begin_pass", &Feed::begin_pass)
+      .def(
+          "next", [](Feed& feed, Pass& pass) { return feed.next(pass, check_signals); },
+          WithoutGil())
+      .def(
+          "batch",
+          [](Feed& feed, uint64_t epoch, uint64_t step) {
+            return feed.batch(epoch, step, check_signals);
+          },
+          WithoutGil())
+      .def("close", &Feed::close, WithoutGil());
+}
+
+using SeedList = std::vector<std::pair<std::string, std::variant<std::string, InputIds>>>;
+
+std::shared_ptr<Feed> make_node_feed(Connection& connection, const SeedList& given,
+                                     const NodeLoaderOptions& options) {
+  std::vector<NodeSeeds> seeds;
+  for (const auto& [type, nodes] : given) {
+    if (const auto* ids = std::get_if<InputIds>(&nodes)) {
+      seeds.push_back({std::vector(ids->data(), ids->data() + ids->size()), type});
+    } else {
+      seeds.push_back({std::get<std::string>(nodes), type});
+    }
+  }
+  const nb::gil_scoped_release released;
+  return connection.node_feed(seeds, options, check_signals);
+}
+
+void bind_connection(nb::module_& module) {
+  using namespace nb::literals;
+  using Text = const std::string&;
+  nb::class_<Connection>(module, "Connection")
+      .def_prop_ro("schema", &Connection::schema)
+      .def_prop_ro("address", &Connection::address)
+      .def_prop_ro("graph_id", &Connection::graph_id)
+      .def_prop_ro("partition_count", &Connection::partition_count)
+      .def("node_feed", make_node_feed)
+      .def("read_node_feature",
+           [](const Connection& self, Text name, Text type, const InputIds& ids) {
+             return read_without_gil(ids, [&](auto span) {
+               return self.read_node_feature(name, type, span, check_signals);
+             });
+           })
+      .def("read_edge_feature",
+           [](const Connection& self, Text name, const RelationTuple& relation,
+              const InputIds& ids) {
+             return read_without_gil(ids, [&](auto span) {
+               return self.read_edge_feature(name, to_relation(relation), span, check_signals);
+             });
+           })
+      .def("find_edges",
+           [](const Connection& self, const RelationTuple& relation, const InputIds& ids) {
+             return read_without_gil(ids, [&](auto span) {
+               return self.find_edges(to_relation(relation), span, check_signals);
+             });
+           })
+      .def("close", &Connection::close, WithoutGil());
+
+  module.def(
+      "open",
+      [](const nb::bytes& folder, int64_t num_samplers, int64_t servers,
+         std::optional<uint64_t> ring_memory) {
+        const std::string path(folder.c_str(), folder.size());
+        const nb::gil_scoped_release released;
+        return Connection::open(path, {num_samplers, servers, ring_memory}, check_signals);
+      },
+      "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none());
+  module.def(
+      "connect",
+      [](Text address, int64_t timeout_ms) {
+        return Connection::connect(address, {std::chrono::milliseconds(timeout_ms)}, check_signals);
+      },
+      WithoutGil());
+}
+
+}  // namespace
+
+void bind_client(nb::module_& module) {
+  bind_schema(module);
+  bind_options(module);
+  bind_feed(module);
+  bind_connection(module);
+}
+
+}  // namespace graphfeed::python

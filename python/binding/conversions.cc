@@ -1,0 +1,66 @@
+#include <array>
+#include <cstring>
+
+#include "binding.h"
+
+namespace graphfeed::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+// In the order of DTypeKind.
+constexpr std::array kCodes{Code::Bool, Code::Int, Code::UInt, Code::Float, Code::Bfloat};
+
+}  // namespace
+
+Array to_array(const InputArray& array) {
+  for (size_t kind = 0; kind < kCodes.size(); ++kind) {
+    if (array.dtype().code != static_cast<uint8_t>(kCodes[kind])) continue;
+    if (const auto dtype = find_dtype(static_cast<DTypeKind>(kind), array.dtype().bits / 8)) {
+      return {*dtype,
+              {array.shape_ptr(), array.shape_ptr() + array.ndim()},
+              static_cast<const std::byte*>(array.data())};
+    }
+  }
+  refuse("an array has an unsupported dtype");
+}
+
+nb::object to_tensor(Array array) {
+  using Owner = std::shared_ptr<const void>;
+  const nb::capsule owner(new Owner(std::move(array.owner)),
+                          [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  const std::vector<size_t> shape(array.shape.begin(), array.shape.end());
+  const nb::dlpack::dtype dtype{
+      static_cast<uint8_t>(kCodes[static_cast<size_t>(kind_of(array.dtype))]),
+      static_cast<uint8_t>(8 * size_of(array.dtype)), 1};
+  return nb::cast(nb::ndarray<nb::pytorch>(const_cast<std::byte*>(array.data), shape.size(),
+                                           shape.data(), owner, nullptr, dtype));
+}
+
+RelationName to_relation(const RelationTuple& name) {
+  return std::make_from_tuple<RelationName>(name);
+}
+
+void check_signals() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+void raise_in_python(const Error& error) {
+  // In the order of ErrorCode.
+  constexpr std::array kClasses{"InvalidArgumentError",
+                                "UnknownLoaderError",
+                                "DamagedDataError",
+                                "ResourceExhaustedError",
+                                "UnavailableError",
+                                "OperatingSystemError",
+                                "Error"};
+  const nb::object type =
+      nb::module_::import_("graphfeed.errors").attr(kClasses.at(static_cast<size_t>(error.code())));
+  // A message may quote a path or a line that is not UTF-8.
+  const auto length = static_cast<Py_ssize_t>(std::strlen(error.what()));
+  PyErr_SetObject(type.ptr(),
+                  nb::steal(PyUnicode_DecodeUTF8(error.what(), length, "replace")).ptr());
+}
+
+}  // namespace graphfeed::python

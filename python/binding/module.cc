@@ -1,0 +1,23 @@
+#include <system_error>
+
+#include "binding.h"
+
+NB_MODULE(_core, module) {
+  using namespace graphfeed;
+  nanobind::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      python::raise_in_python(error);
+    } catch (const std::system_error& error) {
+      python::raise_in_python(as_error(error));
+    } catch (const std::bad_alloc& error) {
+      python::raise_in_python(as_error(error));
+    }
+  });
+  // Batches in globals or in daemon threads rightly outlive the interpreter.
+  nanobind::set_leak_warnings(false);
+  module.attr("__version__") = GRAPHFEED_VERSION;
+  python::bind_client(module);
+  python::bind_partitioner(module);
+}

@@ -1,0 +1,38 @@
+"""Minibatches for GNN training, from a partitioned graph."""
+
+from graphfeed._core import __version__
+from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
+from graphfeed.errors import (
+    DamagedDataError,
+    Error,
+    InvalidArgumentError,
+    OperatingSystemError,
+    ResourceExhaustedError,
+    UnavailableError,
+    UnknownLoaderError,
+)
+from graphfeed.graph import Feature, Graph, connect, open
+from graphfeed.loader import Loader
+from graphfeed.partitioning import PartitionSummary, partition
+
+__all__ = [
+    "Batch",
+    "DamagedDataError",
+    "Error",
+    "Feature",
+    "Graph",
+    "Hop",
+    "InvalidArgumentError",
+    "Loader",
+    "OperatingSystemError",
+    "PartitionSummary",
+    "ResourceExhaustedError",
+    "TypedBatch",
+    "TypedHop",
+    "UnavailableError",
+    "UnknownLoaderError",
+    "__version__",
+    "connect",
+    "open",
+    "partition",
+]

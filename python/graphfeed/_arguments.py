@@ -1,0 +1,132 @@
+"""Turns what users pass into what the binding takes, or refuses it by name."""
+
+import enum
+import operator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+import torch
+
+from graphfeed.errors import InvalidArgumentError
+
+EdgeType = tuple[str, str, str]
+RelationName = EdgeType | str
+ArrayLike = torch.Tensor | npt.NDArray[Any] | Sequence[Any]
+PathLike = str | os.PathLike[str]
+
+Choice = TypeVar("Choice", bound=enum.Enum)
+
+_TORCH_DTYPES = {
+    *("bool", "float16", "bfloat16", "float32", "float64"),
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+}
+
+
+def _shown(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def refuse(what: str, value: object, valid: str) -> InvalidArgumentError:
+    return InvalidArgumentError(f"{what} is {_shown(value)} (valid: {valid})")
+
+
+def integer(what: str, value: Any, *, unsigned: bool = False) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise refuse(what, value, "an integer") from None
+    if isinstance(value, bool):
+        raise refuse(what, value, "an integer")
+    if unsigned and not 0 <= number < 2**64:
+        raise refuse(what, value, "0 to 2^64 - 1")
+    if not unsigned and not -(2**63) <= number < 2**63:
+        raise refuse(what, value, "an integer of 64 bits")
+    return number
+
+
+def optional_integer(what: str, value: Any, *, unsigned: bool = False) -> int | None:
+    return None if value is None else integer(what, value, unsigned=unsigned)
+
+
+def flag(what: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_) and value not in (0, 1):
+        raise refuse(what, value, "True or False")
+    return bool(value)
+
+
+def text(what: str, value: object) -> str:
+    if not isinstance(value, str) or value.encode(errors="replace").decode() != value:
+        raise refuse(what, value, "a string")
+    return str(value)
+
+
+def path(value: PathLike) -> bytes:
+    if not isinstance(value, str | bytes | os.PathLike) or b"\0" in os.fsencode(value):
+        raise refuse("the folder", value, "a path")
+    return os.fsencode(value)
+
+
+def choice(what: str, value: object, choices: type[Choice]) -> Choice:
+    if not isinstance(value, str) or value not in choices.__members__:
+        raise refuse(what, value, ", ".join(f'"{name}"' for name in choices.__members__))
+    return choices[value]
+
+
+def items(what: str, value: Any, valid: str) -> list[Any]:
+    if isinstance(value, torch.Tensor | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise refuse(what, value, valid)
+    return list(value)
+
+
+def names(what: str, value: object) -> list[str]:
+    listed = [value] if isinstance(value, str) else items(what, value, "a list of names")
+    return [text(f"a name in {what}", name) for name in listed]
+
+
+def node_type(value: object) -> str:
+    return "" if value is None else text("the node type", value)
+
+
+def relation(value: object) -> EdgeType:
+    """Parts that are left out become empty, which the server resolves or calls ambiguous."""
+    if value is None or isinstance(value, str):
+        return ("", text("the relation", value or ""), "")
+    if not isinstance(value, tuple | list) or len(value) != 3:
+        raise refuse("the relation", value, "a name, or (source type, name, destination type)")
+    source, name, destination = (text("a part of a relation", part) for part in value)
+    return (source, name, destination)
+
+
+def array(what: str, value: Any) -> torch.Tensor | npt.NDArray[Any]:
+    """Give a dense, aligned, row-major array in host memory, copying only if need be."""
+    if isinstance(value, torch.Tensor):
+        if str(value.dtype).removeprefix("torch.") not in _TORCH_DTYPES:
+            raise refuse(f"the dtype of {what}", value.dtype, "bool, an integer or a float")
+        dense = value.detach().cpu().to_dense().resolve_neg().contiguous()
+        return dense if dense.dtype == torch.bfloat16 else dense.numpy()
+    try:
+        converted = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+    except (TypeError, ValueError) as error:
+        raise InvalidArgumentError(f"{what} is not an array: {error}") from None
+    if converted.ndim == 0:
+        raise refuse(what, value, "an array")
+    if converted.dtype.kind not in "biuf" or converted.dtype.itemsize > 8:
+        raise refuse(f"the dtype of {what}", converted.dtype, "bool, an integer or a float")
+    return np.require(converted, converted.dtype.newbyteorder("="), ["C", "A"])
+
+
+def ids(what: str, value: Any) -> npt.NDArray[np.int64]:
+    converted = array(what, value)
+    if isinstance(converted, torch.Tensor) or (converted.size and converted.dtype.kind not in "iu"):
+        raise refuse(f"the dtype of {what}", converted.dtype, "an integer")
+    if converted.ndim != 1:
+        raise refuse(f"the shape of {what}", converted.shape, "one dimension")
+    if converted.size and int(converted.max()) >= 2**63:
+        raise refuse(f"one of {what}", int(converted.max()), "an ID below 2^63")
+    return converted.astype(np.int64, copy=False)

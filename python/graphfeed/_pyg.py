@@ -1,0 +1,159 @@
+"""Fills PyG's data objects from a batch, one node type or relation at a time."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from graphfeed._arguments import refuse
+from graphfeed.errors import InvalidArgumentError
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def _listed(names: Any) -> str:
+    return ", ".join(f'"{name}"' for name in names) or "none was loaded"
+
+
+def choose_by_type(
+    argument: str,
+    chosen: str | Mapping[Key, str] | None,
+    loaded: Mapping[Key, Mapping[str, Tensor]],
+) -> Mapping[Key, str]:
+    if chosen is None:
+        return {}
+    if isinstance(chosen, str):
+        choices = {key: chosen for key, tensors in loaded.items() if chosen in tensors}
+        if not choices:
+            raise refuse(argument, chosen, _listed(sorted(set().union(*loaded.values()))))
+        return choices
+    for key in chosen.keys() - loaded.keys():
+        raise refuse(f"a key of {argument}", key, _listed(loaded))
+    return chosen
+
+
+def _attach(store: Any, attribute: str, chosen: str | None, tensors: Mapping[str, Tensor]) -> None:
+    """Set `attribute` to the chosen tensor, and keep the others under their own names."""
+    if chosen is None and len(tensors) == 1:
+        (chosen,) = tensors
+    elif chosen is None and attribute in tensors:
+        chosen = attribute
+    elif chosen is None and tensors and attribute != "edge_attr":
+        raise InvalidArgumentError(f"to_pyg needs {attribute}= to choose from {_listed(tensors)}")
+    if chosen is not None:
+        if chosen not in tensors:
+            raise refuse(attribute, chosen, _listed(tensors))
+        store[attribute] = tensors[chosen]
+    for name, tensor in tensors.items():
+        if name != chosen and name not in store and name not in ("x", "y", "edge_attr"):
+            store[name] = tensor
+
+
+class Nodes:
+    """One node type. A batch lists a repeated seed once, where PyG wants a row for each."""
+
+    def __init__(
+        self,
+        node_ids: Tensor,
+        seed_index: Tensor,
+        input_index: Tensor,
+        features: Mapping[str, Tensor],
+        labels: Mapping[str, Tensor],
+        counts: Sequence[tuple[int, int]],
+    ) -> None:
+        self.node_ids = node_ids
+        self.seed_index = seed_index
+        self.input_index = input_index
+        self.features = features
+        self.labels = labels
+        self.counts = counts  # Before and after each hop.
+        self.distinct_seeds = counts[0][0] if counts else len(node_ids)
+        self.repeats = len(seed_index) - self.distinct_seeds
+
+    def _rows(self, tensor: Tensor) -> Tensor:
+        if not self.repeats:
+            return tensor
+        return torch.cat([tensor[self.seed_index], tensor[self.distinct_seeds :]])
+
+    def moved(self, positions: Tensor) -> Tensor:
+        """Where positions in `node_ids` are once each seed has a row."""
+        if not self.repeats:
+            return positions
+        table = torch.arange(len(self.node_ids), device=positions.device) + self.repeats
+        rows = torch.arange(len(self.seed_index), device=positions.device)
+        return table.scatter_reduce(0, self.seed_index, rows, "amin", include_self=False)[positions]
+
+    def fill(self, store: Any, x: str | None, y: str | None) -> None:
+        store.n_id = self._rows(self.node_ids)
+        store.num_nodes = len(store.n_id)
+        store.batch_size = len(self.seed_index)
+        store.input_id = self.input_index
+        store.num_sampled_nodes = [
+            store.batch_size,
+            *(after - before for before, after in self.counts),
+        ]
+        _attach(store, "x", x, {name: self._rows(rows) for name, rows in self.features.items()})
+        _attach(store, "y", y, self.labels)
+
+
+@dataclass
+class Edges:
+    """One relation at one hop, in order of destination."""
+
+    edge_index: Tensor
+    edge_ids: Tensor | None
+    features: Mapping[str, Tensor]
+
+    def select(self, chosen: Tensor | slice) -> "Edges":
+        return Edges(
+            self.edge_index[:, chosen],
+            None if self.edge_ids is None else self.edge_ids[chosen],
+            {name: rows[chosen] for name, rows in self.features.items()},
+        )
+
+
+def _with_edges_for_each_seed(edges: Edges, seeds: Nodes) -> Edges:
+    degrees = torch.bincount(edges.edge_index[1], minlength=seeds.distinct_seeds)
+    starts = (degrees.cumsum(0) - degrees)[seeds.seed_index]
+    counts = degrees[seeds.seed_index]
+    rows = torch.repeat_interleave(counts)
+    within = torch.arange(len(rows), device=rows.device) - (counts.cumsum(0) - counts)[rows]
+    copied = edges.select(starts[rows] + within)
+    copied.edge_index[1] = rows
+    return copied
+
+
+def fill_edges(
+    store: Any,
+    hops: Sequence[Edges],
+    sources: Nodes,
+    destinations: Nodes,
+    layout: str,
+    edge_attr: str | None,
+) -> None:
+    kept = []
+    for hop, edges in enumerate(hops):
+        if hop > 0 and layout == "blocks":
+            # One edge list has room for one neighbourhood a node: the first that was drawn.
+            expanded_before = destinations.counts[hop - 1][0]
+            edges = edges.select(slice(int((edges.edge_index[1] < expanded_before).sum()), None))
+        if hop == 0 and destinations.repeats:
+            edges = _with_edges_for_each_seed(edges, destinations)
+        if sources.repeats or destinations.repeats:
+            source, destination = edges.edge_index
+            destination = destinations.moved(destination) if hop > 0 else destination
+            edges = Edges(
+                torch.stack([sources.moved(source), destination]), edges.edge_ids, edges.features
+            )
+        kept.append(edges)
+
+    no_edges = sources.node_ids.new_empty((2, 0))
+    store.edge_index = torch.cat([no_edges, *(edges.edge_index for edges in kept)], dim=1)
+    store.num_sampled_edges = [edges.edge_index.size(1) for edges in kept]
+    if edge_ids := [edges.edge_ids for edges in kept if edges.edge_ids is not None]:
+        store.e_id = torch.cat(edge_ids)
+    names = kept[0].features if kept else {}
+    features = {name: torch.cat([edges.features[name] for edges in kept]) for name in names}
+    _attach(store, "edge_attr", edge_attr, features)

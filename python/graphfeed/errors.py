@@ -1,0 +1,29 @@
+"""Everything that Graphfeed raises."""
+
+
+class Error(Exception):
+    """The base of all Graphfeed's errors."""
+
+
+class InvalidArgumentError(Error, ValueError):
+    """The caller asked for something that cannot be."""
+
+
+class UnknownLoaderError(Error):
+    """The loader was closed, or the server does not know it."""
+
+
+class DamagedDataError(Error):
+    """A file or message does not hold what its format promises."""
+
+
+class ResourceExhaustedError(Error):
+    """Memory, disk or a limit ran out."""
+
+
+class UnavailableError(Error):
+    """A server or sampler is gone, or cannot be reached."""
+
+
+class OperatingSystemError(Error):
+    """The operating system refused, as for a missing file or a port in use."""

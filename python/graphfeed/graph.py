@@ -1,0 +1,156 @@
+"""A served graph: its schema, its rows and its loaders."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, overload
+
+import numpy as np
+import numpy.typing as npt
+import torch
+from typing_extensions import Unpack
+
+from graphfeed import _arguments, _core, _loader_options
+from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
+from graphfeed._loader_options import NodeLoaderOptions
+from graphfeed.batch import Batch, TypedBatch, read_typed, without_types
+from graphfeed.loader import Loader
+
+
+class Feature:
+    """A stored feature. Indexing it with IDs fetches their rows, in that order."""
+
+    def __init__(
+        self,
+        schema: _core.FeatureSchema,
+        rows: int,
+        read: Callable[[npt.NDArray[np.int64]], torch.Tensor],
+    ) -> None:
+        self.dtype: torch.dtype = getattr(torch, schema.dtype)
+        self.shape = torch.Size([rows, *schema.row_shape])
+        self._read = read
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, ids: ArrayLike | int) -> torch.Tensor:
+        if isinstance(ids, int | np.integer) or getattr(ids, "ndim", None) == 0:
+            return self[[_arguments.integer("the ID", ids)]][0]
+        return self._read(_arguments.ids("the IDs", ids))
+
+
+class Graph:
+    """Made by `open` or `connect`. A type or relation may be left out where there is only one."""
+
+    def __init__(self, connection: _core.Connection) -> None:
+        self._connection = connection
+        self._schema = connection.schema
+
+    @property
+    def typed(self) -> bool:
+        return self._schema.typed
+
+    @property
+    def node_types(self) -> list[str]:
+        return self._schema.node_types
+
+    @property
+    def edge_types(self) -> list[EdgeType]:
+        return self._schema.edge_types
+
+    @property
+    def address(self) -> str:
+        """Where other processes can `connect`."""
+        return self._connection.address
+
+    @property
+    def graph_id(self) -> str:
+        return self._connection.graph_id
+
+    @property
+    def num_partitions(self) -> int:
+        return self._connection.partition_count
+
+    def num_nodes(self, type: str | None = None) -> int:
+        return self._schema.num_nodes(_arguments.node_type(type))
+
+    def num_edges(self, rel: RelationName | None = None) -> int:
+        return self._schema.num_edges(_arguments.relation(rel))
+
+    def node_feature(self, name: str, type: str | None = None) -> Feature:
+        name, kind = _arguments.text("the feature", name), _arguments.node_type(type)
+        read = functools.partial(self._connection.read_node_feature, name, kind)
+        return Feature(self._schema.node_feature(kind, name), self.num_nodes(type), read)
+
+    def edge_feature(self, name: str, rel: RelationName | None = None) -> Feature:
+        name, relation = _arguments.text("the feature", name), _arguments.relation(rel)
+        read = functools.partial(self._connection.read_edge_feature, name, relation)
+        return Feature(self._schema.edge_feature(relation, name), self.num_edges(rel), read)
+
+    def find_edges(
+        self, ids: ArrayLike, rel: RelationName | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the edges' sources and destinations."""
+        ends = self._connection.find_edges(_arguments.relation(rel), _arguments.ids("the IDs", ids))
+        return ends[0], ends[1]
+
+    @overload
+    def node_loader(
+        self, seeds: Mapping[str, ArrayLike | str], **options: Unpack[NodeLoaderOptions]
+    ) -> Loader[TypedBatch]: ...
+
+    @overload
+    def node_loader(
+        self, seeds: ArrayLike | str, **options: Unpack[NodeLoaderOptions]
+    ) -> Loader[Batch]: ...
+
+    def node_loader(self, seeds: Any, **options: Unpack[NodeLoaderOptions]) -> Loader[Any]:
+        """Register a loader of the seeds' neighbourhoods.
+
+        `seeds` is node IDs, a bool array over all nodes, or the name of a stored mask; on a typed
+        graph, a dict of those by node type. `NodeLoaderOptions` lists the options.
+        """
+        feed = self._connection.node_feed(
+            _loader_options.convert_seeds(seeds, self._schema), _loader_options.convert(options)
+        )
+        read = functools.partial(read_typed, node_types=self.node_types, edge_types=self.edge_types)
+        return (
+            Loader(feed, read)
+            if self.typed
+            else Loader(feed, lambda view: without_types(read(view)))
+        )
+
+    def close(self) -> None:
+        """Close every loader and stop any private servers. Batches already delivered stay valid."""
+        self._connection.close()
+
+    def __enter__(self) -> Graph:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def open(
+    folder: PathLike, *, num_samplers: int = 2, servers: int = 1, ring_memory: int | None = None
+) -> Graph:
+    """Serve a partition folder from processes that end with the graph, or with this process."""
+    return Graph(
+        _core.open(
+            _arguments.path(folder),
+            _arguments.integer("num_samplers", num_samplers),
+            _arguments.integer("servers", servers),
+            _arguments.optional_integer("ring_memory", ring_memory, unsigned=True),
+        )
+    )
+
+
+def connect(address: str | None = None, *, timeout: float = 10) -> Graph:
+    """Connect to the server at HOST:PORT, waiting up to `timeout` seconds for it to come up."""
+    if not isinstance(timeout, int | float) or not 0 < timeout <= 1e6:
+        raise _arguments.refuse("timeout", timeout, "over 0 and at most a million seconds")
+    return Graph(
+        _core.connect(_arguments.text("the address", address or ""), math.ceil(timeout * 1000))
+    )

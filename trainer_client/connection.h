@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graphfeed/trainer_client/feed.h"
+#include "graphfeed/trainer_client/options.h"
+
+namespace graphfeed::client {
+
+// A graph without tensors: what the C++ and the Python graphs are both made of. Thread-safe.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  // Starts servers and samplers that belong to this process.
+  static std::shared_ptr<Connection> open(const std::string& folder, const OpenOptions& options,
+                                          const InterruptCheck& check = never_interrupt);
+  // With an empty address, GRAPHFEED_ADDRESS names the server.
+  static std::shared_ptr<Connection> connect(const std::string& address,
+                                             const ConnectOptions& options,
+                                             const InterruptCheck& check = never_interrupt);
+
+  struct Link;
+  Connection(const std::shared_ptr<Link>& link, const ConnectOptions& options,
+             const InterruptCheck& check);
+
+  const Schema& schema() const { return schema_; }
+  const std::string& address() const { return address_; }
+  const std::string& graph_id() const { return graph_id_; }
+  uint32_t partition_count() const { return partition_count_; }
+
+  std::shared_ptr<Feed> node_feed(const std::vector<NodeSeeds>& seeds,
+                                  const NodeLoaderOptions& options,
+                                  const InterruptCheck& check = never_interrupt);
+
+  // Rows in the order of `ids`. find_edges gives two rows: the sources and the destinations.
+  Array read_node_feature(const std::string& name, const std::string& type,
+                          std::span<const int64_t> ids,
+                          const InterruptCheck& check = never_interrupt) const;
+  Array read_edge_feature(const std::string& name, const RelationName& relation,
+                          std::span<const int64_t> ids,
+                          const InterruptCheck& check = never_interrupt) const;
+  Array find_edges(const RelationName& relation, std::span<const int64_t> ids,
+                   const InterruptCheck& check = never_interrupt) const;
+
+  // Closes the loaders too, and stops any private servers. Batches already delivered stay valid.
+  void close();
+
+ private:
+  std::shared_ptr<Link> link() const;
+  Array read(const char* method, std::string request, Array shaped,
+             const InterruptCheck& check) const;
+
+  ProcessBound<Link> link_;
+  std::string address_;
+  Schema schema_;
+  std::string graph_id_;
+  uint32_t partition_count_ = 0;
+};
+
+}  // namespace graphfeed::client

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "graphfeed/common/interrupt.h"
+#include "graphfeed/trainer_client/batch_view.h"
+#include "graphfeed/trainer_client/process_bound.h"
+
+namespace graphfeed::client {
+
+class Connection;
+class Registration;
+
+// Where one pass over an epoch has got to.
+struct Pass {
+  uint64_t number = 0;
+  uint64_t epoch = 0;
+  uint64_t step = 0;
+};
+
+// A loader without tensors: what the C++ and the Python loaders are both made of. Thread-safe.
+// Waits end when the batch arrives, when the loader is closed, when the server is lost or when
+// `check` throws; after any of the last three, the same batch can be asked for again.
+class Feed {
+ public:
+  Feed(std::shared_ptr<Connection> connection, std::shared_ptr<Registration> registration,
+       std::string label, bool in_step_with_others);
+
+  const LoaderSchema& schema() const { return *schema_; }
+  uint64_t steps() const { return steps_; }
+  uint64_t dropped_seeds() const { return dropped_seeds_; }
+  bool shares_memory() const { return shares_memory_; }
+
+  // Names the epoch of the next pass, which is otherwise the one after the last.
+  void set_epoch(uint64_t epoch);
+  Pass begin_pass();
+  // Empty at the end of the epoch.
+  std::optional<BatchView> next(Pass& pass, const InterruptCheck& check = never_interrupt);
+
+  // Any one batch, without disturbing a pass or its prefetching.
+  BatchView batch(uint64_t epoch, uint64_t step, const InterruptCheck& check = never_interrupt);
+
+  // Batches already delivered stay valid.
+  void close();
+
+ private:
+  std::shared_ptr<Registration> registration() const;
+
+  std::shared_ptr<Connection> connection_;  // Keeps private servers running.
+  std::string label_;
+  bool in_step_with_others_;
+  std::shared_ptr<const LoaderSchema> schema_;
+  uint64_t steps_;
+  uint64_t dropped_seeds_;
+  bool shares_memory_;
+  ProcessBound<Registration> registration_;
+
+  std::mutex mutex_;
+  std::optional<Pass> latest_pass_;
+  std::optional<uint64_t> named_epoch_;
+};
+
+}  // namespace graphfeed::client

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "graphfeed/common/schema.h"
+
+// docs/api.md says what each option means. Throughout, an empty type or relation name stands for
+// the graph's only one; for a feature or a mask, it stands for all that have that name.
+namespace graphfeed {
+
+struct OpenOptions {
+  int64_t num_samplers = 2;
+  // The partitions are spread over this many servers. The first runs the samplers.
+  int64_t servers = 1;
+  // Bytes. Half of the memory limit by default.
+  std::optional<uint64_t> ring_memory;
+};
+
+struct ConnectOptions {
+  // How long to wait for a server that is not up yet.
+  std::chrono::milliseconds timeout = std::chrono::seconds(10);
+};
+
+enum class Layout { kSubgraph, kBlocks };
+enum class SeedSplit { kLocal, kGlobal, kNone };
+enum class Transport { kAuto, kShm, kGrpc };
+
+// One node type's seeds: IDs, or the name of a stored mask.
+struct NodeSeeds {
+  std::variant<std::vector<int64_t>, std::string> nodes;
+  std::string type;
+};
+
+struct NodeFeatureName {
+  NodeFeatureName(const char* name) : name(name) {}             // NOLINT(*-explicit-constructor)
+  NodeFeatureName(std::string name) : name(std::move(name)) {}  // NOLINT(*-explicit-constructor)
+  NodeFeatureName(std::string type, std::string name)
+      : type(std::move(type)), name(std::move(name)) {}
+
+  std::string type;
+  std::string name;
+};
+
+struct EdgeFeatureName {
+  EdgeFeatureName(const char* name) : name(name) {}             // NOLINT(*-explicit-constructor)
+  EdgeFeatureName(std::string name) : name(std::move(name)) {}  // NOLINT(*-explicit-constructor)
+  EdgeFeatureName(RelationName relation, std::string name)
+      : relation(std::move(relation)), name(std::move(name)) {}
+
+  RelationName relation;
+  std::string name;
+};
+
+// The server validates these when the loader registers.
+struct NodeLoaderOptions {
+  // From the seeds outward, with -1 for all: one list for every relation, or a list for each.
+  std::vector<int64_t> fanouts;
+  std::map<RelationName, std::vector<int64_t>> relation_fanouts;
+  int64_t batch_size = 1;
+  Layout layout = Layout::kSubgraph;
+  std::vector<NodeFeatureName> features;
+  std::vector<NodeFeatureName> labels;
+  std::vector<EdgeFeatureName> edge_features;
+  bool edge_ids = false;
+  bool replace = false;
+  bool shuffle = false;
+  uint64_t seed = 0;
+  bool drop_last = false;
+  // From RANK and WORLD_SIZE by default, as torchrun sets them.
+  std::optional<int64_t> rank;
+  std::optional<int64_t> world_size;
+  SeedSplit split = SeedSplit::kLocal;
+  std::string name;
+  // One more than the server's samplers by default, which keeps them all busy.
+  std::optional<int64_t> prefetch;
+  Transport transport = Transport::kAuto;
+};
+
+}  // namespace graphfeed

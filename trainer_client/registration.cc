@@ -1,0 +1,114 @@
+#include "graphfeed/trainer_client/registration.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/message_socket.h"
+#include "graphfeed/proto/methods.h"
+
+namespace graphfeed::client {
+namespace {
+
+constexpr std::chrono::seconds kHandOverTimeout{10};
+constexpr std::chrono::seconds kCloseTimeout{5};
+
+}  // namespace
+
+Registration::Registration(const rpc::Channel& channel, const Schema& graph,
+                           const v1::RegisterLoaderRequest& request, Transport transport,
+                           const InterruptCheck& check)
+    : channel_(channel),
+      call_(channel, rpc::kRegisterLoader, serialize(request)),
+      reply_(parse<v1::RegisterLoaderReply>(call_.wait_for_head(check))),
+      schema_(std::make_shared<LoaderSchema>(graph, from_message(reply_.batch_schema()))) {
+  if (transport != Transport::kGrpc) attach_ring(check);
+  if (transport == Transport::kShm && !leases_) {
+    refuse(
+        R"(transport "shm" needs the server at {} to run on this host as this user; use "grpc" or "auto")",
+        channel.address());
+  }
+}
+
+Registration::~Registration() {
+  if (leases_) leases_->orphan();
+}
+
+// Leaves `leases_` empty if the server is on another host or is another user's.
+void Registration::attach_ring(const InterruptCheck& check) {
+  const auto socket = MessageSocket::connect(reply_.ring_socket());
+  if (!socket || !socket->peer_is_same_user()) return;
+  socket->send(std::to_string(reply_.handle()));
+  for (std::chrono::milliseconds waited{0}; !socket->wait_readable(kInterruptPeriod);
+       waited += kInterruptPeriod) {
+    check();
+    if (waited > kHandOverTimeout) {
+      fail(ErrorCode::kUnavailable,
+           "the server at {} did not hand over the ring; it may be out of descriptors",
+           channel_.address());
+    }
+  }
+  const auto answer = socket->receive();
+  if (!answer || !answer->descriptor) return;
+  leases_ = std::make_shared<SlotLeases>(Ring(answer->descriptor, from_message(reply_.ring())));
+}
+
+BatchView Registration::pull(uint64_t epoch, uint64_t step, bool peek,
+                             const InterruptCheck& check) {
+  std::unique_lock lock(pull_mutex_, std::defer_lock);
+  while (!lock.try_lock_for(kInterruptPeriod)) check();
+
+  v1::PullBatchRequest request;
+  request.set_handle(reply_.handle());
+  request.set_sequence(++sequence_);
+  request.set_epoch(epoch);
+  request.set_step(step);
+  request.set_peek(peek);
+  request.set_stream(!leases_);
+  if (leases_) {
+    for (const uint32_t slot : leases_->report_held()) request.add_held_slots(slot);
+  }
+  auto [bytes, owner] =
+      leases_ ? borrow(serialize(request), check) : receive(serialize(request), check);
+
+  BatchView batch(schema_, bytes, std::move(owner));
+  if (batch.header().epoch != epoch || batch.header().step != step) {
+    fail(ErrorCode::kInternal, "asked for epoch {}, step {} and got epoch {}, step {}", epoch, step,
+         batch.header().epoch, batch.header().step);
+  }
+  return batch;
+}
+
+BatchMemory Registration::borrow(const std::string& request, const InterruptCheck& check) {
+  const auto reply =
+      parse<v1::PullBatchReply>(rpc::Call(channel_, rpc::kPullBatch, request).wait(check));
+  BatchMemory slot = leases_->lease(reply.slot(), reply.size());
+  if (leases_->held_count() <= reply_.max_held_slots()) return slot;
+  // The trainer is keeping its batches. Copying this one out keeps the ring turning.
+  BatchMemory copy = buffers_->take(reply.size());
+  std::ranges::copy(slot.bytes, copy.bytes.begin());
+  return copy;
+}
+
+BatchMemory Registration::receive(const std::string& request, const InterruptCheck& check) {
+  BatchMemory memory;
+  rpc::PayloadReader reader;
+  const auto on_head = [&](const std::string& head) {
+    memory = buffers_->take(parse<v1::PullBatchReply>(head).size());
+    reader.expect(memory.bytes);
+  };
+  rpc::Call(channel_, rpc::kPullBatch, request, {on_head, reader.sink()}).wait(check);
+  reader.finish();
+  return memory;
+}
+
+void Registration::close() {
+  v1::CloseLoaderRequest request;
+  request.set_handle(reply_.handle());
+  try {
+    rpc::Call(channel_, rpc::kCloseLoader, serialize(request), {.timeout = kCloseTimeout}).wait();
+  } catch (const Error& error) {
+    // Either way, the server no longer has the loader.
+    if (error.code() != ErrorCode::kUnavailable && error.code() != ErrorCode::kUnknownLoader) throw;
+  }
+}
+
+}  // namespace graphfeed::client

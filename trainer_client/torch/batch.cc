@@ -1,0 +1,96 @@
+#include "graphfeed/trainer_client/torch/batch.h"
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/trainer_client/torch/tensors.h"
+
+namespace graphfeed {
+
+Batch::Batch(const client::BatchView& view) : schema_(view.schema()), header_(view.header()) {
+  for (const TensorKey key : view.keys()) {
+    const Array array = view.tensor(key);
+    if (key.role == TensorRole::kNodeCounts) {
+      node_counts_.emplace_back(array.values<int64_t>().begin(), array.values<int64_t>().end());
+    } else {
+      tensors_[key] = to_tensor(array);
+    }
+  }
+}
+
+at::Tensor Batch::node_tensor(TensorRole role, const std::string& type) const {
+  return tensors_.at({role, schema_->graph.find_node_type(type)});
+}
+
+at::Tensor Batch::requested(TensorKey key, const std::string& what) const {
+  const auto found = tensors_.find(key);
+  if (found == tensors_.end()) refuse("the loader was not asked for {}", what);
+  return found->second;
+}
+
+uint32_t Batch::checked_hop(uint32_t hop) const {
+  if (hop >= num_hops()) refuse("there is no hop {}; the batch has {}", hop, num_hops());
+  return hop;
+}
+
+at::Tensor Batch::seeds(const std::string& type) const {
+  return node_tensor(TensorRole::kSeeds, type);
+}
+
+at::Tensor Batch::input_index(const std::string& type) const {
+  return node_tensor(TensorRole::kInputIndex, type);
+}
+
+at::Tensor Batch::seed_index(const std::string& type) const {
+  return node_tensor(TensorRole::kSeedIndex, type);
+}
+
+at::Tensor Batch::node_ids(const std::string& type) const {
+  return node_tensor(TensorRole::kNodeIds, type);
+}
+
+at::Tensor Batch::feature(const std::string& name, const std::string& type) const {
+  const uint32_t owner = schema_->graph.find_node_type(type);
+  return requested({TensorRole::kFeature, owner, 0, schema_->graph.find_node_feature(owner, name)},
+                   "the feature " + quote(name));
+}
+
+at::Tensor Batch::label(const std::string& name, const std::string& type) const {
+  const uint32_t owner = schema_->graph.find_node_type(type);
+  return requested({TensorRole::kLabel, owner, 0, schema_->graph.find_node_feature(owner, name)},
+                   "the label " + quote(name));
+}
+
+at::Tensor Batch::edge_index(uint32_t hop, const RelationName& relation) const {
+  return tensors_.at(
+      {TensorRole::kEdgeIndex, schema_->graph.find_relation(relation), checked_hop(hop)});
+}
+
+at::Tensor Batch::edge_ids(uint32_t hop, const RelationName& relation) const {
+  return requested({TensorRole::kEdgeIds, schema_->graph.find_relation(relation), checked_hop(hop)},
+                   "edge IDs");
+}
+
+at::Tensor Batch::edge_feature(uint32_t hop, const std::string& name,
+                               const RelationName& relation) const {
+  const uint32_t owner = schema_->graph.find_relation(relation);
+  return requested({TensorRole::kEdgeFeature, owner, checked_hop(hop),
+                    schema_->graph.find_edge_feature(owner, name)},
+                   "the edge feature " + quote(name));
+}
+
+int64_t Batch::num_src(uint32_t hop, const std::string& type) const {
+  return node_counts_.at(schema_->graph.find_node_type(type)).at(checked_hop(hop) + 1);
+}
+
+int64_t Batch::num_dst(uint32_t hop, const std::string& type) const {
+  return node_counts_.at(schema_->graph.find_node_type(type)).at(checked_hop(hop));
+}
+
+Batch Batch::to(at::Device device, bool non_blocking) const {
+  Batch moved = *this;
+  for (auto& [key, tensor] : moved.tensors_)
+    tensor = tensor.to(at::TensorOptions(device).dtype(tensor.dtype()), non_blocking);
+  return moved;
+}
+
+}  // namespace graphfeed

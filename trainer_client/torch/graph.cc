@@ -1,0 +1,65 @@
+#include "graphfeed/trainer_client/torch/graph.h"
+
+namespace graphfeed {
+
+Graph Graph::open(const std::string& folder, const OpenOptions& options) {
+  return Graph(client::Connection::open(folder, options));
+}
+
+Graph Graph::connect(const std::string& address, const ConnectOptions& options) {
+  return Graph(client::Connection::connect(address, options));
+}
+
+std::vector<std::string> Graph::node_types() const {
+  std::vector<std::string> names;
+  for (const NodeTypeSchema& type : schema().node_types) names.push_back(type.name);
+  return names;
+}
+
+std::vector<RelationName> Graph::edge_types() const {
+  std::vector<RelationName> names(schema().relations.size());
+  for (uint32_t i = 0; i < names.size(); ++i) names[i] = schema().relation_name(i);
+  return names;
+}
+
+uint64_t Graph::num_nodes(const std::string& type) const {
+  return schema().node_types[schema().find_node_type(type)].count;
+}
+
+uint64_t Graph::num_edges(const RelationName& relation) const {
+  return schema().relations[schema().find_relation(relation)].count;
+}
+
+Feature Graph::node_feature(const std::string& name, const std::string& type) const {
+  return {schema().node_feature(type, name), [connection = connection_, name, type](auto ids) {
+            return connection->read_node_feature(name, type, ids);
+          }};
+}
+
+Feature Graph::edge_feature(const std::string& name, const RelationName& relation) const {
+  return {schema().edge_feature(relation, name),
+          [connection = connection_, name, relation](auto ids) {
+            return connection->read_edge_feature(name, relation, ids);
+          }};
+}
+
+std::pair<at::Tensor, at::Tensor> Graph::find_edges(const at::Tensor& ids,
+                                                    const RelationName& relation) const {
+  const at::Tensor ends = to_tensor(connection_->find_edges(relation, to_ids(ids)));
+  return {ends.select(0, 0), ends.select(0, 1)};
+}
+
+Loader Graph::node_loader(const at::Tensor& ids, const NodeLoaderOptions& options) const {
+  return node_loader(std::vector{NodeSeeds{to_ids(ids)}}, options);
+}
+
+Loader Graph::node_loader(const std::string& mask, const NodeLoaderOptions& options) const {
+  return node_loader(std::vector{NodeSeeds{mask}}, options);
+}
+
+Loader Graph::node_loader(const std::vector<NodeSeeds>& seeds,
+                          const NodeLoaderOptions& options) const {
+  return Loader(connection_->node_feed(seeds, options));
+}
+
+}  // namespace graphfeed

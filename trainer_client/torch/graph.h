@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graphfeed/trainer_client/connection.h"
+#include "graphfeed/trainer_client/torch/loader.h"
+#include "graphfeed/trainer_client/torch/tensors.h"
+
+namespace graphfeed {
+
+// A stored feature. Indexing it with IDs fetches their rows, in that order.
+class Feature {
+ public:
+  using Reader = std::function<Array(std::span<const int64_t>)>;
+
+  Feature(FeatureSchema schema, Reader reader)
+      : schema_(std::move(schema)), reader_(std::move(reader)) {}
+
+  const FeatureSchema& schema() const { return schema_; }
+  at::Tensor operator[](const at::Tensor& ids) const { return to_tensor(reader_(to_ids(ids))); }
+
+ private:
+  FeatureSchema schema_;
+  Reader reader_;
+};
+
+// A served graph. Thread-safe. Copies share the connection, which ends with the last of them and of
+// their loaders. Every failure is a graphfeed::Error.
+class Graph {
+ public:
+  // Starts servers and samplers that belong to this process.
+  static Graph open(const std::string& folder, const OpenOptions& options = {});
+  // Without an address, GRAPHFEED_ADDRESS names the server.
+  static Graph connect(const std::string& address = {}, const ConnectOptions& options = {});
+
+  const Schema& schema() const { return connection_->schema(); }
+  const std::string& address() const { return connection_->address(); }
+  std::vector<std::string> node_types() const;
+  std::vector<RelationName> edge_types() const;
+  uint64_t num_nodes(const std::string& type = {}) const;
+  uint64_t num_edges(const RelationName& relation = {}) const;
+
+  Feature node_feature(const std::string& name, const std::string& type = {}) const;
+  Feature edge_feature(const std::string& name, const RelationName& relation = {}) const;
+  // The edges' sources and destinations.
+  std::pair<at::Tensor, at::Tensor> find_edges(const at::Tensor& ids,
+                                               const RelationName& relation = {}) const;
+
+  Loader node_loader(const at::Tensor& ids, const NodeLoaderOptions& options) const;
+  Loader node_loader(const std::string& mask, const NodeLoaderOptions& options) const;
+  Loader node_loader(const std::vector<NodeSeeds>& seeds, const NodeLoaderOptions& options) const;
+
+  // Closes the loaders too. Tensors already delivered stay valid.
+  void close() { connection_->close(); }
+
+ private:
+  explicit Graph(std::shared_ptr<client::Connection> connection)
+      : connection_(std::move(connection)) {}
+
+  std::shared_ptr<client::Connection> connection_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <iterator>
+#include <memory>
+#include <optional>
+
+#include "graphfeed/trainer_client/feed.h"
+#include "graphfeed/trainer_client/options.h"
+#include "graphfeed/trainer_client/torch/batch.h"
+
+namespace graphfeed {
+
+// A stream of batches. Each range-for over it is one epoch. Copies share the loader, which closes
+// with the last of them. begin() and ++ block until a batch is ready, or throw.
+class Loader {
+ public:
+  class Iterator {
+   public:
+    using value_type = Batch;
+    using difference_type = std::ptrdiff_t;
+
+    explicit Iterator(std::shared_ptr<client::Feed> feed)
+        : feed_(std::move(feed)), pass_(feed_->begin_pass()) {
+      ++*this;
+    }
+
+    const Batch& operator*() const { return *batch_; }
+    const Batch* operator->() const { return &*batch_; }
+    bool operator==(std::default_sentinel_t) const { return !batch_; }
+    void operator++(int) { ++*this; }
+
+    Iterator& operator++() {
+      batch_.reset();
+      if (const auto view = feed_->next(pass_)) batch_.emplace(*view);
+      return *this;
+    }
+
+   private:
+    std::shared_ptr<client::Feed> feed_;
+    client::Pass pass_;
+    std::optional<Batch> batch_;
+  };
+
+  explicit Loader(std::shared_ptr<client::Feed> feed) : feed_(std::move(feed)) {}
+
+  Iterator begin() { return Iterator(feed_); }
+  std::default_sentinel_t end() const { return {}; }
+
+  // Steps in an epoch.
+  uint64_t size() const { return feed_->steps(); }
+  uint64_t dropped_seeds() const { return feed_->dropped_seeds(); }
+  Transport transport() const {
+    return feed_->shares_memory() ? Transport::kShm : Transport::kGrpc;
+  }
+
+  void set_epoch(uint64_t epoch) { feed_->set_epoch(epoch); }
+  // Any one batch. It advances nothing.
+  Batch batch(uint64_t epoch, uint64_t step) { return Batch(feed_->batch(epoch, step)); }
+  void close() { feed_->close(); }
+
+ private:
+  std::shared_ptr<client::Feed> feed_;
+};
+
+}  // namespace graphfeed

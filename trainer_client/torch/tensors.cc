@@ -1,0 +1,31 @@
+#include "graphfeed/trainer_client/torch/tensors.h"
+
+#include <ATen/ops/from_blob.h>
+
+#include <array>
+
+#include "graphfeed/common/error.h"
+
+namespace graphfeed {
+
+at::Tensor to_tensor(const Array& array) {
+  // In the order of DType.
+  constexpr std::array kScalarTypes{at::kBool,     at::kChar,   at::kShort,  at::kInt,    at::kLong,
+                                    at::kByte,     at::kUInt16, at::kUInt32, at::kUInt64, at::kHalf,
+                                    at::kBFloat16, at::kFloat,  at::kDouble};
+  return at::from_blob(
+      const_cast<std::byte*>(array.data), array.shape, [owner = array.owner](void*) {},
+      at::TensorOptions(kScalarTypes.at(static_cast<size_t>(array.dtype))));
+}
+
+std::vector<int64_t> to_ids(const at::Tensor& ids) {
+  if (ids.dim() != 1 || !at::isIntegralType(ids.scalar_type(), false)) {
+    refuse("IDs must be a flat list of integers, not {} dimensions of {}", ids.dim(),
+           at::toString(ids.scalar_type()));
+  }
+  const at::Tensor flat = ids.to(at::kCPU, at::kLong).contiguous();
+  const auto* values = flat.const_data_ptr<int64_t>();
+  return {values, values + flat.numel()};
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <vector>
+
+#include "graphfeed/common/array.h"
+
+namespace graphfeed {
+
+// A view that keeps the array's memory alive.
+at::Tensor to_tensor(const Array& array);
+
+// The values of a one-dimensional integer tensor, as seeds are given.
+std::vector<int64_t> to_ids(const at::Tensor& ids);
+
+}  // namespace graphfeed
