@@ -12,10 +12,9 @@ namespace {
 
 template <typename Index>
 void write_user_ids(std::span<const Index> nodes, const IdMap& ids, int64_t* out) {
-  constexpr size_t kAhead = 48;
   const UserId* user_ids = ids.user_ids().data();
   for (size_t i = 0; i < nodes.size(); ++i) {
-    if (i + kAhead < nodes.size()) prefetch(user_ids + nodes[i + kAhead]);
+    if (i + kPrefetchDistance < nodes.size()) prefetch(user_ids + nodes[i + kPrefetchDistance]);
     stream_store(out + i, user_ids[nodes[i]]);
   }
 }

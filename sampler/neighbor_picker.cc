@@ -4,15 +4,18 @@
 #include <limits>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/sampler/draws.h"
 
 namespace graphfeed {
 namespace {
 
-// The cost is in dependent cache misses: a node's offsets, then each neighbour drawn. Nodes go
-// through in groups, and three groups are under way at once: offsets are prefetched for the first,
-// neighbours drawn and prefetched for the second, and neighbours read for the third.
+constexpr size_t kNodesAhead = 2 * kGroupSize;
+
+// The cost is in dependent cache misses: a node's offsets, then each neighbour drawn. So one loop
+// runs three stages at a distance from each other: it prefetches offsets, draws for a group of
+// nodes and prefetches their neighbours, and reads the neighbours prefetched some time before.
 template <typename Index>
 class Picker {
  public:
@@ -31,16 +34,18 @@ class Picker {
     picks_.counts.resize(nodes.size());
     picks_.sources.clear();
     picks_.edges.clear();
-    for (size_t first = 0; first < nodes.size(); first += kGroupSize) {
+    for (size_t first = 0, prefetched = 0; first < nodes.size(); first += kGroupSize) {
       const size_t size = std::min<size_t>(kGroupSize, nodes.size() - first);
-      const size_t ahead = std::min(first + 2 * kGroupSize, nodes.size());
-      for (size_t i = first + size; i < ahead; ++i) prefetch_node(nodes[i]);
+      const size_t ahead = std::min(first + kNodesAhead + kGroupSize, nodes.size());
+      for (; prefetched < ahead; ++prefetched) prefetch_node(nodes[prefetched]);
       const std::span counts(&picks_.counts[first], size);
       draw(counts, locate(nodes.subspan(first, size), counts));
-      read(prefetched_);
-      std::swap(drawn_, prefetched_);
     }
-    read(prefetched_);
+    for (uint64_t edge = edge_count_ - std::min(edge_count_, kPrefetchDistance); edge < edge_count_;
+         ++edge) {
+      picks_.sources[edge] = *in_flight_[edge % kPrefetchDistance];
+    }
+    check_sources();
   }
 
  private:
@@ -55,7 +60,9 @@ class Picker {
   }
 
   void prefetch_node(Index node) const {
-    prefetch(offset_of(node, node_ranges_.partition_of(node)));
+    const uint64_t* offset = offset_of(node, node_ranges_.partition_of(node));
+    prefetch(offset);
+    prefetch(offset + 1);
     prefetch(user_ids_ + node);
   }
 
@@ -82,7 +89,7 @@ class Picker {
     }
     edge_count_ += edges;
     check_edge_count(edge_count_, rule_.max_edges);
-    drawn_.resize(edges);
+    picks_.sources.resize(edge_count_);
     if (rule_.want_edges) picks_.edges.resize(edge_count_);
     return fanout <= kMaxGroupFanout && highest_degree <= std::numeric_limits<uint32_t>::max();
   }
@@ -90,15 +97,22 @@ class Picker {
   bool with_replacement() const { return rule_.replace && rule_.fanout != kAllNeighbors; }
 
   void draw(std::span<const uint32_t> counts, bool as_group) {
-    const Index** address = drawn_.data();
-    EdgeIndex* edge =
-        rule_.want_edges ? picks_.edges.data() + edge_count_ - drawn_.size() : nullptr;
+    uint64_t next = drawn_count_;
+    Index* const sources = picks_.sources.data();
+    EdgeIndex* const edges = rule_.want_edges ? picks_.edges.data() : nullptr;
     const auto take = [&](size_t lane, auto position_of) {
       const EdgeList list = lists_[lane];
       const uint32_t count = counts[lane];
-      for (uint32_t i = 0; i < count; ++i) prefetch(*address++ = list.sources + position_of(i));
-      for (uint32_t i = 0; edge && i < count; ++i) *edge++ = list.first_edge + position_of(i);
+      for (uint32_t i = 0; edges && i < count; ++i)
+        edges[next + i] = list.first_edge + position_of(i);
+      for (uint32_t i = 0; i < count; ++i, ++next) {
+        const Index*& address = in_flight_[next % kPrefetchDistance];
+        if (next >= kPrefetchDistance) [[likely]]
+          sources[next - kPrefetchDistance] = *address;
+        prefetch(address = list.sources + position_of(i));
+      }
     };
+    drawn_count_ = edge_count_;
 
     if (as_group) draw_group(draw_rule_, group_, level_);
     for (size_t lane = 0; lane < counts.size(); ++lane) {
@@ -115,25 +129,20 @@ class Picker {
     }
   }
 
-  void read(const Scratch<const Index*>& addresses) {
-    const size_t start = picks_.sources.size();
-    picks_.sources.resize(start + addresses.size());
-    Index* source = picks_.sources.data() + start;
+  void check_sources() const {
     const uint64_t limit = book_.schema().node_types[schema_.source_type].count;
-    for (const Index* address : addresses) {
-      if ((*source++ = *address) >= limit) [[unlikely]]
-        fail_on_source(address);
+    Index highest = 0;
+    for (const Index source : picks_.sources) highest = std::max(highest, source);
+    if (highest < limit || picks_.sources.empty()) [[likely]]
+      return;
+    for (const uint32_t part : book_.held()) {
+      const std::span shard(reinterpret_cast<const Index*>(sources_.shards[part]),
+                            edge_ranges_.size(part));
+      if (std::ranges::find(shard, highest) == shard.end()) continue;
+      book_.fail_damaged(file_names::column(part, {ColumnKind::kEdgeSource, rule_.relation}),
+                         "a source is out of range");
     }
-  }
-
-  [[noreturn]] void fail_on_source(const Index* address) const {
-    const auto holds_address = [&](uint32_t part) {
-      const auto* shard = reinterpret_cast<const Index*>(sources_.shards[part]);
-      return address >= shard && address < shard + edge_ranges_.size(part);
-    };
-    const uint32_t part = *std::ranges::find_if(book_.held(), holds_address);
-    book_.fail_damaged(file_names::column(part, {ColumnKind::kEdgeSource, rule_.relation}),
-                       "a source is out of range");
+    fail(ErrorCode::kDamagedData, "{} changed while it was being read", quote(book_.folder()));
   }
 
   const PartitionBook& book_;
@@ -148,10 +157,10 @@ class Picker {
   Picks<Index>& picks_;
 
   uint64_t edge_count_ = 0;
+  uint64_t drawn_count_ = 0;
   Lanes<EdgeList> lists_{};
   Scratch<uint64_t> positions_;
-  Scratch<const Index*> drawn_;
-  Scratch<const Index*> prefetched_;
+  std::array<const Index*, kPrefetchDistance> in_flight_{};  // Prefetched, and not yet read.
   DrawGroup group_{};
 };
 

@@ -10,7 +10,6 @@
 namespace graphfeed {
 namespace {
 
-constexpr size_t kPrefetchDistance = 32;
 constexpr uint64_t kSmallestTable = 1024;
 
 }  // namespace

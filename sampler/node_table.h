@@ -18,7 +18,9 @@ class NodeTable {
  public:
   static constexpr uint64_t kMaxNodes = uint64_t{1} << 31;
 
-  explicit NodeTable(uint64_t graph_nodes) : graph_nodes_(graph_nodes) {}
+  // A high first base brings on its wrap, which otherwise comes every two billion nodes.
+  explicit NodeTable(uint64_t graph_nodes, uint32_t first_base = 1)
+      : graph_nodes_(graph_nodes), base_(first_base) {}
 
   void start_batch();
 
@@ -41,7 +43,7 @@ class NodeTable {
   struct HashedStamps;
 
   uint64_t graph_nodes_;
-  uint32_t base_ = 1;
+  uint32_t base_;
   BatchPosition count_ = 0;
   Scratch<Index> nodes_;
   Scratch<uint32_t> direct_;  // At most one of these two is in use.

@@ -13,17 +13,14 @@
 namespace graphfeed {
 namespace {
 
-// Enough to keep the memory system's queues full, yet far less than the first-level cache.
-constexpr uint64_t kLinesAhead = 64;
-
 // Runs a fixed number of cache lines ahead of a copy. Of a very long row it fetches only the start;
 // the hardware follows from there.
 class RowPrefetcher {
  public:
   RowPrefetcher(RowAddresses rows, uint64_t row_bytes)
       : rows_(rows),
-        bytes_(std::min(row_bytes, kLinesAhead * kCacheLine)),
-        distance_(kLinesAhead / divide_up(bytes_, kCacheLine)) {
+        bytes_(std::min(row_bytes, kPrefetchDistance * kCacheLine)),
+        distance_(kPrefetchDistance / divide_up(bytes_, kCacheLine)) {
     for (size_t row = 0; row < std::min(distance_, rows.size()); ++row) fetch(rows[row]);
   }
 

@@ -18,7 +18,12 @@ SimdLevel best_simd_level();
 // The best level, or a lower one if GRAPHFEED_SIMD is "baseline" or "avx2".
 SimdLevel simd_level();
 
-inline void prefetch(const void* address) { __builtin_prefetch(address); }
+// Fetches into the second-level cache, which can have about twice as many misses in flight as the
+// first. That number is what bounds random reads.
+inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+// How many cache lines ahead of their use to prefetch: enough to keep that queue full.
+inline constexpr uint64_t kPrefetchDistance = 128;
 
 // Writes past the cache. A slot is read next by another process, much later, so caching it would
 // only evict the graph, and would cost a read of each line before it is written.
