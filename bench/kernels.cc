@@ -23,7 +23,8 @@ void build_batches(benchmark::State& state, const Cluster& cluster, bool with_fe
                   .schedule = {.total_seeds = kSteps * 1024, .batch_size = 1024, .shuffle = true}};
   if (with_features) plan.batch.features[0] = {schema.find_node_feature(0, "feat")};
   std::vector<Seed> seeds(plan.schedule.total_seeds);
-  for (uint32_t i = 0; i < seeds.size(); ++i) seeds[i] = {reduce(mix(i), schema.node_types[0].count), 0, i};
+  for (uint32_t i = 0; i < seeds.size(); ++i)
+    seeds[i] = {reduce(mix(i), schema.node_types[0].count), 0, i};
 
   const uint64_t stride = round_up(plan.max_batch_bytes(schema), kHugePage);
   const Mapping slots = Mapping::anonymous(kSlots * stride);
@@ -48,7 +49,7 @@ void run(const char* folder) {
                                    build_batches(state, cluster, with_features);
                                  })
         ->Unit(benchmark::kMillisecond)
-        ->Iterations(16);
+        ->Iterations(kSteps);
   }
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -1,0 +1,41 @@
+"""Times Graphfeed and its peers in turn, and prints the ratios."""
+
+import statistics
+from collections.abc import Callable, Mapping
+
+Result = dict[str, float]
+Runs = Mapping[str, Callable[[], Result]]
+
+MOST_SIZE_DIFFERENCE = 0.02
+
+
+def compare(title: str, ours: Runs, peers: Runs, rounds: int) -> None:
+    """The peer gets its best setting: all are tried once, and the best two stay in the race.
+
+    Systems alternate, so that a change in the machine's speed falls on all of them.
+    """
+    print(f"\n{title}", flush=True)
+    runs = {**ours, **peers}
+    results = {name: [run()] for name, run in runs.items()}
+    finalists = sorted(peers, key=lambda name: results[name][0]["ms"])[:2]
+    for _ in range(rounds - 1):
+        for name in [*ours, *finalists]:
+            results[name].append(runs[name]())
+
+    def median(name: str, key: str = "ms") -> float:
+        return statistics.median(result[key] for result in results[name])
+
+    best = min(finalists, key=median)
+    for name, each in results.items():
+        times = [result["ms"] for result in each]
+        line = f"  {name:42}{median(name):8.1f} ms  ({min(times):.1f} to {max(times):.1f})"
+        line += "".join(f"  {median(name, key):,.0f} {key}" for key in each[0] if key != "ms")
+        print(line + (f"  {median(best) / median(name):.1f}x" if name in ours else ""), flush=True)
+    print(f"  ratios are against {best}")
+
+    for name in ours:
+        for key in {"nodes", "edges"} & results[best][0].keys():
+            if abs(median(name, key) / median(best, key) - 1) > MOST_SIZE_DIFFERENCE:
+                raise SystemExit(
+                    f"{name} and {best} differ in {key} per batch, so the ratio is void"
+                )

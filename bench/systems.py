@@ -1,0 +1,100 @@
+"""Runs each system's script in its own environment, and makes the data that they read."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+import graphfeed as gf
+from bench import workload
+from examples import synthetic_graph
+
+CORES = len(os.sched_getaffinity(0))
+
+# Spares a peer the page faults on each fresh batch.
+TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
+
+
+@dataclass
+class Setting:
+    """One way of running one system: "graphfeed", "dgl" or "pyg"."""
+
+    system: str
+    title: str
+    arguments: list[str] = field(default_factory=list)
+    threads: int = CORES
+    tuned: bool = True
+
+    def command(self, measure: str, data: Path) -> list[str]:
+        if self.system == "graphfeed":
+            program = [sys.executable, "-m", "bench.time_graphfeed", f"--samplers={CORES}"]
+        else:
+            python = os.environ[f"GRAPHFEED_{self.system.upper()}_PYTHON"]
+            program = [python, "-m", f"bench.peers.time_{self.system}"]
+        return [*program, measure, str(data), *self.arguments]
+
+    def environment(self) -> dict[str, str]:
+        if self.system == "graphfeed":
+            return dict(os.environ)
+        peer = {"DGLBACKEND": "pytorch", "OMP_NUM_THREADS": str(self.threads), "PYTHONPATH": ""}
+        return {**os.environ, **peer, **(TUNED_MALLOC if self.tuned else {})}
+
+    def run(self, measure: str, data: Path) -> dict[str, float]:
+        return read_result(run_checked(self.command(measure, data), self.environment()))
+
+
+def run_checked(command: list[str], environment: dict[str, str]) -> str:
+    done = subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=3600, check=False
+    )
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def read_result(output: str) -> dict[str, float]:
+    """The mean of the results in the output, of which each trainer gives one."""
+    results = [
+        json.loads(line.split("RESULT")[1]) for line in output.splitlines() if "RESULT" in line
+    ]
+    return {key: float(np.mean([each[key] for each in results])) for key in (results or [{}])[0]}
+
+
+def generate(data: Path, nodes: int) -> None:
+    """The shape follows ogbn-products: mean degree 50, 100 floats a node, 8% training nodes."""
+    graph = synthetic_graph.generate(nodes, degree=50, width=100, classes=47, signal=0.1)
+    for name, array in vars(graph).items():
+        np.save(data / f"{name}.npy", array)
+
+
+def partition(data: Path, parts: int) -> None:
+    """Cut along the communities, so that every system can be given the same assignment."""
+    label = workload.load(data, "label")
+    gf.partition(
+        data / f"parts{parts}",
+        edges=(workload.load(data, "src"), workload.load(data, "dst")),
+        node_features={"feat": workload.load(data, "feat")},
+        parts=parts,
+        assignment=label * parts // (label.max() + 1),
+    )
+
+
+def prepare(data: Path, nodes: int, steps: list[str]) -> None:
+    """Do each step that has not been done in this folder: "partsK", "dgl" or "pyg"."""
+    data.mkdir(parents=True, exist_ok=True)
+    for step in ["graph", *steps]:
+        if (done := data / f"{step}.done").exists():
+            continue
+        print(f"preparing {step} in {data}", file=sys.stderr)
+        if step == "graph":
+            generate(data, nodes)
+        elif step.startswith("parts"):
+            partition(data, int(step.removeprefix("parts")))
+        else:
+            Setting(step, step, tuned=False).run("prepare", data)
+        os.sync()
+        done.touch()
