@@ -95,7 +95,8 @@ std::vector<std::vector<int64_t>> resolve_fanouts(const Schema& schema, const Re
     const std::string name = schema.relation_name(relation).to_string();
     if (std::exchange(lists[relation], &given.fanouts())) refuse("{} is given twice", name);
     if (given.fanouts_size() != hops) {
-      refuse("{} has {} hops, and the first relation has {}", name, given.fanouts_size(), hops);
+      refuse("the lists differ in length: {} has {} and {} has {}", name, given.fanouts_size(),
+             from_message(request.relation_fanouts(0).relation()).to_string(), hops);
     }
     check_fanouts(given.fanouts());
   }

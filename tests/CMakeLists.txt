@@ -1,0 +1,30 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+function(graphfeed_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${test_SOURCES})
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_options(${name} PRIVATE -O1)
+  target_link_libraries(${name} PRIVATE graphfeed_partitioner ${test_LIBRARIES} GTest::gtest_main)
+  add_dependencies(${name} graphfeed graphfeed-sampler)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+endfunction()
+
+graphfeed_test(graphfeed-tests
+  SOURCES
+    common/random_test.cc
+    partition_book/range_map_test.cc
+    proto/framing_test.cc
+    sampler/draws_test.cc
+    sampler/node_table_test.cc
+    sampler/row_copy_test.cc
+    server/protocol_test.cc
+    shm/batch_test.cc
+    shm/ring_test.cc
+  LIBRARIES graphfeed_sampler graphfeed_trainer_client)
+
+if(GRAPHFEED_BUILD_TORCH)
+  graphfeed_test(graphfeed-torch-tests
+    SOURCES trainer_client/torch_client_test.cc LIBRARIES Graphfeed::torch)
+endif()

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -125,6 +126,13 @@ def _with_edges_for_each_seed(edges: Edges, seeds: Nodes) -> Edges:
     return copied
 
 
+def _join_ids(parts: Sequence[Tensor]) -> Tensor:
+    if not parts[0].is_cpu:
+        return torch.cat(list(parts), dim=-1)
+    # torch.cat wakes a pool of threads that then spin, on the cores that the samplers need.
+    return torch.from_numpy(np.concatenate([part.numpy() for part in parts], axis=-1))
+
+
 def fill_edges(
     store: Any,
     hops: Sequence[Edges],
@@ -150,10 +158,10 @@ def fill_edges(
         kept.append(edges)
 
     no_edges = sources.node_ids.new_empty((2, 0))
-    store.edge_index = torch.cat([no_edges, *(edges.edge_index for edges in kept)], dim=1)
+    store.edge_index = _join_ids([no_edges, *(edges.edge_index for edges in kept)])
     store.num_sampled_edges = [edges.edge_index.size(1) for edges in kept]
     if edge_ids := [edges.edge_ids for edges in kept if edges.edge_ids is not None]:
-        store.e_id = torch.cat(edge_ids)
+        store.e_id = _join_ids(edge_ids)
     names = kept[0].features if kept else {}
     features = {name: torch.cat([edges.features[name] for edges in kept]) for name in names}
     _attach(store, "edge_attr", edge_attr, features)

@@ -1,0 +1,49 @@
+import psutil
+import pytest
+from support import graphs, processes
+
+import graphfeed as gf
+
+
+@pytest.fixture(autouse=True)
+def _leave_no_process(monkeypatch):
+    for variable in ("RANK", "WORLD_SIZE", "GRAPHFEED_ADDRESS", "GRAPHFEED_TOKEN"):
+        monkeypatch.delenv(variable, raising=False)
+    yield
+    processes.wait_until(lambda: not psutil.Process().children(recursive=True))
+
+
+@pytest.fixture(params=["shm", "grpc"])
+def transport(request):
+    return request.param
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Partition a graph and open it. Takes the arguments of both gf.partition and gf.open."""
+    opened = []
+
+    def serve(*data, servers=1, num_samplers=2, ring_memory=None, **graph):
+        folder = tmp_path / f"parts{len(opened)}"
+        gf.partition(folder, *data, **graph)
+        opened.append(
+            gf.open(folder, servers=servers, num_samplers=num_samplers, ring_memory=ring_memory)
+        )
+        return opened[-1]
+
+    yield serve
+    for graph in opened:
+        graph.close()
+
+
+@pytest.fixture(scope="session")
+def numbered_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("numbered") / "parts"
+    gf.partition(folder, **graphs.numbered(), parts=4, method="random")
+    return folder
+
+
+@pytest.fixture
+def numbered(numbered_folder):
+    with gf.open(numbered_folder) as graph:
+        yield graph

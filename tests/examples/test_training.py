@@ -1,0 +1,49 @@
+"""The examples learn, on a generated graph and on public ones."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import graphsage
+import numpy as np
+import synthetic_graph
+from support import graphs
+
+import graphfeed as gf
+
+
+def last_accuracy(*command):
+    output = subprocess.check_output(list(map(str, command)), text=True, timeout=600)
+    return float(output.splitlines()[-1].split("accuracy")[1].split()[0])
+
+
+def test_the_demo_learns():
+    assert last_accuracy(sys.executable, Path(graphsage.__file__).with_name("demo.py")) > 0.9
+
+
+def test_the_cpp_example_learns_a_generated_graph(tmp_path):
+    made = synthetic_graph.generate(10_000, degree=16, width=32, classes=5, signal=0.15)
+    features = {
+        "feat": made.feat,
+        "label": made.label,
+        "train_mask": made.train_mask,
+        "test_mask": ~made.train_mask,
+    }
+    gf.partition(tmp_path, edges=(made.src, made.dst), node_features=features, parts=2)
+    assert last_accuracy("graphsage", tmp_path, 5, 5) > 0.85
+
+
+def test_cora(tmp_path):
+    gf.partition(tmp_path, **graphs.public_graph("cora"), parts=4, train_mask="train_mask")
+    with gf.open(tmp_path, servers=4) as graph:
+        accuracies = [graphsage.train(graph, 7, 30, 64, seed, test_every=30) for seed in range(3)]
+    assert np.mean(accuracies) >= 0.78
+    assert last_accuracy("graphsage", tmp_path, 7) >= 0.75
+
+
+def test_facebook_pages(tmp_path):
+    gf.partition(
+        tmp_path, **graphs.public_graph("facebook_pages"), parts=4, train_mask="train_mask"
+    )
+    with gf.open(tmp_path) as graph:
+        assert graphsage.train(graph, 4, 3, 512, test_every=3) >= 0.93

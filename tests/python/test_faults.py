@@ -1,0 +1,182 @@
+"""Processes that die, stop or run short."""
+
+import os
+import shutil
+import signal
+import socket
+import sys
+import threading
+
+import numpy as np
+import psutil
+import pytest
+from support import graphs, processes
+from support.graphs import numbered_loader
+
+import graphfeed as gf
+
+
+def when_main_thread_waits(action):
+    """Run `action` on another thread, which can get that far only if the wait releases the GIL."""
+    main = threading.main_thread().ident
+
+    def is_waiting():
+        in_next = sys._current_frames()[main].f_code.co_name == "__next__"
+        with open(f"/proc/self/task/{os.getpid()}/stat") as stat:
+            return in_next and stat.read().rsplit(")", 1)[1].split()[0] == "S"
+
+    thread = threading.Thread(target=lambda: (processes.wait_until(is_waiting), action()))
+    thread.start()
+    return thread
+
+
+def stop_samplers():
+    samplers = processes.samplers()
+    for sampler in samplers:
+        sampler.suspend()
+    processes.wait_until(lambda: all(each.status() == psutil.STATUS_STOPPED for each in samplers))
+    return samplers
+
+
+def test_ctrl_c_interrupts_a_wait_and_the_pass_goes_on(numbered, transport):
+    expected = graphs.digests(numbered_loader(numbered))
+    samplers = stop_samplers()
+    batches = iter(numbered_loader(numbered, transport=transport))
+    thread = when_main_thread_waits(lambda: os.kill(os.getpid(), signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        next(batches)
+    thread.join()
+    for sampler in samplers:
+        sampler.resume()
+    assert graphs.digests(batches) == expected
+
+
+def test_closing_from_another_thread_ends_a_wait(numbered):
+    stop_samplers()
+    loader = numbered_loader(numbered)
+    thread = when_main_thread_waits(loader.close)
+    with pytest.raises(gf.UnknownLoaderError):
+        next(iter(loader))
+    thread.join()
+
+
+def test_a_dead_sampler_is_an_error_with_the_cause(numbered, transport):
+    victim, other = stop_samplers()
+    loader = numbered_loader(numbered, name="train", transport=transport)
+    thread = when_main_thread_waits(victim.kill)
+    with pytest.raises(
+        gf.UnavailableError,
+        match=f'"train": the sampler with process ID {victim.pid} was killed by SIGKILL',
+    ):
+        next(iter(loader))
+    thread.join()
+    other.resume()
+    assert len(list(numbered_loader(numbered))) == 40
+    assert len(processes.samplers()) == 2
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+def test_a_dead_server_is_an_error_that_names_it(numbered_folder, transport, victim):
+    with gf.open(numbered_folder, servers=2) as graph:
+        batches = iter(numbered_loader(graph, transport=transport))
+        next(batches)
+        server = sorted(processes.servers(), key=lambda each: each.cmdline())[victim]
+        (port,) = {each.laddr.port for each in server.net_connections() if each.status == "LISTEN"}
+        family = [server, *server.children()]
+        server.kill()
+        processes.wait_until(lambda: all(map(processes.is_gone, family)))
+        with pytest.raises(gf.UnavailableError, match=f"server at 127.0.0.1:{port}"):
+            list(batches)
+
+
+def test_a_killed_trainer_leaves_nothing_even_after_forking(numbered_folder):
+    code = """
+        import os, sys
+        import graphfeed as gf
+
+        graph = gf.open(sys.argv[1], servers=2)
+        batch = next(iter(graph.node_loader("even", fanouts=[2], batch_size=10)))
+        if os.fork():
+            print("ready", flush=True)
+        sys.stdin.read()
+        os._exit(0)
+    """
+    names_before = set(os.listdir("/dev/shm"))
+    with processes.started(processes.python_command(code, numbered_folder)) as trainer:
+        assert trainer.stdout.readline() == "ready\n"
+        root = psutil.Process(trainer.pid)
+        family = processes.servers(root) + processes.samplers(root)
+        assert len(family) == 4
+        trainer.kill()
+        processes.wait_until(lambda: all(map(processes.is_gone, family)))
+    assert not [name for name in set(os.listdir("/dev/shm")) - names_before if "KMP" not in name]
+
+
+def test_a_killed_trainer_gives_back_its_loader(numbered):
+    code = """
+        import sys
+        import graphfeed as gf
+
+        kept = list(gf.connect(sys.argv[1]).node_loader("even", fanouts=[2], batch_size=10))
+        loader = gf.connect(sys.argv[1]).node_loader("even", fanouts=[2], batch_size=10)
+        batch = next(iter(loader))
+        print("ready", flush=True)
+        sys.stdin.read()
+    """
+    family = processes.servers() + processes.samplers()
+    with processes.started(processes.python_command(code, numbered.address)) as trainer:
+        assert trainer.stdout.readline() == "ready\n"
+        assert any(map(processes.ring_mappings, family))
+    processes.wait_until(lambda: not any(map(processes.ring_mappings, family)))
+    assert len(list(numbered_loader(numbered))) == 40
+
+
+def test_too_little_ring_memory_is_an_error_with_the_bytes(serve, transport):
+    graph = serve(**graphs.numbered(width=1000), ring_memory=2**20)
+    with (
+        numbered_loader(graph, transport=transport) as loader,
+        pytest.raises(
+            gf.ResourceExhaustedError,
+            match=r"step 0: a batch of .* needs \d+ more bytes of ring memory",
+        ),
+    ):
+        next(iter(loader))
+    # The memory of each closed loader comes back.
+    for _ in range(20):
+        with numbered_loader(
+            graph, range(8), batch_size=2, prefetch=1, transport=transport
+        ) as loader:
+            for batch in loader:
+                graphs.check_numbered(batch)
+
+
+@pytest.mark.parametrize("servers", [1, 4])
+@pytest.mark.parametrize("name", ["edges0.sources.bin", "edges0.offsets.bin"])
+def test_a_damaged_array_fails_the_batch_and_is_named(numbered_folder, tmp_path, name, servers):
+    folder = shutil.copytree(numbered_folder, tmp_path / "parts")
+    path = folder / "part2" / name
+    path.write_bytes(np.full(path.stat().st_size, 0xEE, dtype=np.uint8).tobytes())
+    with gf.open(folder, servers=servers) as graph:
+        with pytest.raises(gf.DamagedDataError, match=f'step 0: .*part2/{name}" is damaged'):
+            next(iter(numbered_loader(graph)))
+        assert len(list(numbered_loader(graph, fanouts=[]))) == 40
+
+
+def test_servers_listen_on_loopback_only(numbered_folder):
+    with gf.open(numbered_folder, servers=2):
+        family = processes.servers() + processes.samplers()
+        listening = [
+            each.laddr.ip
+            for process in family
+            for each in process.net_connections()
+            if each.status == "LISTEN"
+        ]
+    assert [address.removeprefix("::ffff:") for address in listening] == ["127.0.0.1"] * 2
+
+
+def test_connecting_to_nothing_ends_at_the_timeout():
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unlistening.getsockname()[1]}"
+        with pytest.raises(gf.UnavailableError, match=f"no answer from the server at {address}"):
+            gf.connect(address, timeout=0.2)

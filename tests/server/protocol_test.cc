@@ -1,0 +1,110 @@
+// The server as a client in any language meets it: raw calls, including wrong ones.
+
+#include <google/protobuf/descriptor.h>
+
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/methods.h"
+#include "graphfeed/proto/rpc_client.h"
+#include "graphfeed/trainer_client/connection.h"
+#include "graphfeed/trainer_client/loader_request.h"
+#include "support/testing.h"
+
+namespace graphfeed {
+namespace {
+
+class Protocol : public testing::Test {
+ protected:
+  std::string call(const std::string& method, const std::string& request) const {
+    return rpc::Call(channel, method.c_str(), request, {.on_payload = [](auto) {}}).wait();
+  }
+
+  testing::AssertionResult refuses(const char* method, const google::protobuf::Message& request,
+                                   const std::string& text) const {
+    return fails_with(ErrorCode::kInvalidArgument, text, [&] { call(method, serialize(request)); });
+  }
+
+  void TearDown() override {
+    EXPECT_EQ(connection->find_edges("buys", std::array{3L}).values<int64_t>()[1], 101);
+  }
+
+  ShopFolder folder;
+  // This server holds partition 0: users 0 and 1.
+  std::shared_ptr<client::Connection> connection =
+      client::Connection::open(folder.path(), {.servers = 2});
+  rpc::Channel channel{connection->address()};
+};
+
+TEST_F(Protocol, EveryMethodOfTheContractIsServedAndRefusesTruncatedRequests) {
+  const auto& contract = *v1::Schema::descriptor()->file();
+  int methods = 0;
+  for (int i = 0; i < contract.service_count(); ++i) {
+    for (int j = 0; j < contract.service(i)->method_count(); ++j, ++methods) {
+      const std::string path = std::format("/{}/{}", std::string(contract.service(i)->full_name()),
+                                           std::string(contract.service(i)->method(j)->name()));
+      if (path == rpc::kDescribe) continue;
+      EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "not a valid", [&] {
+        call(path, "\n\x7fshort");
+      })) << path;
+    }
+  }
+  EXPECT_GE(methods, 10);
+}
+
+TEST_F(Protocol, RefusesRowsThatAreMisSizedOutOfRangeOrHeldElsewhere) {
+  v1::FetchRowsRequest request;
+  auto& selection = *request.add_selections();
+  EXPECT_TRUE(refuses(rpc::kFetchRows, request, "the request is for the partitioning"));
+  request.set_partitioning_id(folder.manifest().partitioning_id);
+  selection.set_rows("12345");
+  EXPECT_TRUE(refuses(rpc::kFetchRows, request, "not a whole number"));
+  for (const uint64_t row : {2UL, 4UL, ~0UL}) {
+    selection.set_rows(rpc::pack<uint64_t>({&row, 1}));
+    EXPECT_TRUE(refuses(rpc::kFetchRows, request, "not in a partition that this server holds"));
+  }
+  selection.set_feature(9);
+  EXPECT_TRUE(refuses(rpc::kFetchRows, request, "no column"));
+}
+
+TEST_F(Protocol, RefusesHopsThatAreOutOfRangeOrTooLarge) {
+  v1::SampleHopRequest request;
+  request.set_partitioning_id(folder.manifest().partitioning_id);
+  auto& frontier = *request.add_frontiers();
+  frontier.set_relation(2);
+  EXPECT_TRUE(refuses(rpc::kSampleHop, request, "no relation"));
+  frontier.set_relation(0);
+  frontier.set_fanout(-2);
+  EXPECT_TRUE(refuses(rpc::kSampleHop, request, "the fanout is -2"));
+  frontier.set_fanout(1);
+  frontier.set_nodes(std::string(4, '\0'));
+  EXPECT_TRUE(fails_with(ErrorCode::kResourceExhausted, "over 0 edges",
+                         [&] { call(rpc::kSampleHop, serialize(request)); }));
+}
+
+TEST_F(Protocol, PullsNeedALiveHandleAndARisingSequence) {
+  rpc::Call registration(channel, rpc::kRegisterLoader,
+                         serialize(client::make_loader_request({{"odd"}}, {.fanouts = {1}})));
+  const uint64_t handle = parse<v1::RegisterLoaderReply>(registration.wait_for_head()).handle();
+  v1::PullBatchRequest pull;
+  pull.set_handle(handle);
+  pull.set_sequence(5);
+  const uint32_t held = parse<v1::PullBatchReply>(call(rpc::kPullBatch, serialize(pull))).slot();
+  EXPECT_TRUE(refuses(rpc::kPullBatch, pull, "pull 5 comes after pull 5"));
+
+  pull.add_held_slots(held);
+  for (uint64_t sequence = 6; sequence < 40; ++sequence) {
+    pull.set_sequence(sequence);
+    pull.set_step(sequence % 2);
+    EXPECT_NE(parse<v1::PullBatchReply>(call(rpc::kPullBatch, serialize(pull))).slot(), held);
+  }
+
+  v1::CloseLoaderRequest close;
+  close.set_handle(handle);
+  call(rpc::kCloseLoader, serialize(close));
+  EXPECT_TRUE(fails_with(ErrorCode::kUnknownLoader, "no loader",
+                         [&] { call(rpc::kPullBatch, serialize(pull)); }));
+  EXPECT_TRUE(fails_with(ErrorCode::kUnknownLoader, "no loader",
+                         [&] { call(rpc::kCloseLoader, serialize(close)); }));
+}
+
+}  // namespace
+}  // namespace graphfeed

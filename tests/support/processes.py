@@ -1,0 +1,77 @@
+import contextlib
+import os
+import subprocess
+import sys
+import textwrap
+import time
+
+import psutil
+
+
+def wait_until(condition, timeout=30):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "the condition did not come true"
+        time.sleep(0.005)
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def _running(program, root):
+    found = []
+    for child in (root or psutil.Process()).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if os.path.basename(child.exe()) == program:
+                found.append(child)
+    return found
+
+
+def samplers(root=None):
+    return _running("graphfeed-sampler", root)
+
+
+def servers(root=None):
+    return [each for each in _running("graphfeed", root) if "serve" in each.cmdline()]
+
+
+def ring_mappings(process):
+    with open(f"/proc/{process.pid}/maps") as maps:
+        return {line.split()[4] for line in maps if "graphfeed-ring" in line}
+
+
+def python_command(code, *arguments):
+    return [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+
+
+@contextlib.contextmanager
+def started(command, **options):
+    """Run a command with text pipes, and kill it at the end if it is still there."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(list(map(str, command)), **{**pipes, **options}) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def graphfeed(*arguments, **options):
+    command = ["graphfeed", *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=300, check=False, **options
+    )
+
+
+@contextlib.contextmanager
+def served_by_hand(folder, *arguments, **options):
+    """Give the process and the address of a `graphfeed serve`."""
+    with started(
+        ["graphfeed", "serve", folder, *arguments], stderr=subprocess.PIPE, **options
+    ) as server:
+        line = server.stderr.readline()
+        assert "serving" in line
+        yield server, line.split()[-1]

@@ -1,0 +1,88 @@
+#include <graphfeed/graphfeed.h>
+
+#include "support/testing.h"
+
+namespace graphfeed {
+namespace {
+
+using Ids = std::vector<int64_t>;
+
+Ids flat(const at::Tensor& tensor) { return to_ids(tensor.flatten().to(at::kLong)); }
+at::Tensor tensor_of(Ids ids) { return to_tensor(integers(std::move(ids))); }
+
+// The transport, the number of servers, and whether node indexes are 64 bits wide.
+class TorchClient : public testing::TestWithParam<std::tuple<Transport, int, bool>> {
+ protected:
+  Transport transport = std::get<0>(GetParam());
+  ShopFolder folder{std::get<2>(GetParam())};
+  Graph graph = Graph::open(folder.path(), {.servers = std::get<1>(GetParam())});
+};
+
+INSTANTIATE_TEST_SUITE_P(All, TorchClient,
+                         testing::Values(std::tuple(Transport::kShm, 1, false),
+                                         std::tuple(Transport::kGrpc, 2, false),
+                                         std::tuple(Transport::kShm, 2, true)));
+
+TEST_P(TorchClient, ReadsTheSchemaAndRows) {
+  EXPECT_EQ(graph.node_types(), (std::vector<std::string>{"user", "item"}));
+  EXPECT_EQ(graph.edge_types().back(), RelationName("user", "buys", "item"));
+  EXPECT_EQ(graph.num_nodes("item"), 2);
+  EXPECT_EQ(graph.num_edges("buys"), 4);
+  EXPECT_EQ(flat(graph.node_feature("x", "user")[tensor_of({3, 1})]), (Ids{3, -3, 1, -1}));
+  EXPECT_EQ(flat(graph.edge_feature("amount", "buys")[tensor_of({2})]), Ids{20});
+  const auto [sources, destinations] = graph.find_edges(tensor_of({3, 0}), "buys");
+  EXPECT_EQ(flat(sources), (Ids{3, 0}));
+  EXPECT_EQ(flat(destinations), (Ids{101, 100}));
+}
+
+TEST_P(TorchClient, DeliversATypedBatchThatOutlivesTheGraph) {
+  Loader loader = graph.node_loader({{Ids{101}, "item"}},
+                                    {.relation_fanouts = {{"buys", {-1, 0}}, {"follows", {0, 1}}},
+                                     .features = {{"user", "x"}},
+                                     .edge_features = {"amount"},
+                                     .edge_ids = true,
+                                     .transport = transport});
+  EXPECT_EQ(loader.transport(), transport);
+  const Batch batch = loader.batch(0, 0).to(at::kCPU);
+  graph.close();
+
+  EXPECT_EQ(flat(batch.seeds("item")), Ids{101});
+  EXPECT_EQ(flat(batch.node_ids("user")), (Ids{1, 3, 2, 0}));
+  EXPECT_EQ(batch.feature("x", "user").scalar_type(), at::kFloat);
+  EXPECT_EQ(flat(batch.feature("x", "user")), (Ids{1, -1, 3, -3, 2, -2, 0, 0}));
+  EXPECT_EQ(flat(batch.edge_index(0, "buys")), (Ids{0, 1, 0, 0}));
+  EXPECT_EQ(flat(batch.edge_feature(0, "amount", "buys")), (Ids{10, 30}));
+  EXPECT_EQ(flat(batch.edge_ids(1, "follows")), (Ids{1, 3}));
+  EXPECT_EQ(batch.num_dst(1, "user"), 2);
+  EXPECT_EQ(batch.num_src(1, "user"), 4);
+  EXPECT_TRUE(
+      fails_with(ErrorCode::kInvalidArgument, "no hop 2", [&] { batch.edge_index(2, "buys"); }));
+  EXPECT_TRUE(
+      fails_with(ErrorCode::kInvalidArgument, "not asked for", [&] { batch.label("x", "user"); }));
+  EXPECT_TRUE(fails_with(ErrorCode::kUnknownLoader, "closed", [&] { loader.batch(0, 0); }));
+}
+
+TEST_P(TorchClient, EachPassIsTheNextEpochAndKeptTensorsStay) {
+  Loader loader = graph.node_loader("odd", {.labels = {"x"}, .transport = transport});
+  std::vector<at::Tensor> kept;
+  loader.set_epoch(3);
+  for (uint64_t epoch = 3; epoch < 13; ++epoch) {
+    for (const Batch& batch : loader) {
+      EXPECT_EQ(batch.epoch(), epoch);
+      kept.push_back(batch.label("x", "user"));
+    }
+  }
+  ASSERT_EQ(kept.size(), 10 * loader.size());
+  for (size_t i = 0; i < kept.size(); ++i)
+    EXPECT_EQ(flat(kept[i]), (i % 2 ? Ids{3, -3} : Ids{1, -1}));
+}
+
+TEST_P(TorchClient, RefusesMistakesAtRegistration) {
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "seed 102 at position 1",
+                         [&] { graph.node_loader({{Ids{100, 102}, "item"}}, {}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "integers",
+                         [&] { graph.node_loader(tensor_of({0}).to(at::kFloat), {}); }));
+}
+
+}  // namespace
+}  // namespace graphfeed
