@@ -28,5 +28,6 @@ dependencies:
   - pytest
   - psutil
   - clang-tools=22
+  - clang=22  # Has the built-in headers that clang-tidy needs.
   - ruff=0.16
   - mypy=1.20

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import graphfeed as gf
+import synthetic_graph
 from bench import workload
-from examples import synthetic_graph
 
 CORES = len(os.sched_getaffinity(0))
 

@@ -2,11 +2,11 @@
 
 import tempfile
 
-import graphsage
 import numpy as np
-import synthetic_graph
 
 import graphfeed as gf
+import graphsage
+import synthetic_graph
 
 NODES = 50_000
 CLASSES = 10

@@ -88,9 +88,8 @@ def train(
             if epoch % test_every == 0 or epoch == epochs:
                 correct, total = count_correct(model, testing)
                 accuracy = correct / total
-                print(
-                    f"epoch {epoch:3}  loss {loss:.3f}  accuracy {accuracy:.3f}  {rate:.0f} batches/s"
-                )
+                progress = f"epoch {epoch:3}  loss {loss:.3f}  accuracy {accuracy:.3f}"
+                print(f"{progress}  {rate:.0f} batches/s")
     return accuracy
 
 

@@ -11,7 +11,7 @@ import rattler
 def read_dependencies(environment_file: Path) -> list[str]:
     """Read the flat list that ends our environment files; no YAML library exists here yet."""
     listing = environment_file.read_text().split("dependencies:")[1]
-    lines = (line.strip() for line in listing.splitlines())
+    lines = (line.split("#")[0].strip() for line in listing.splitlines())
     return [line[2:].strip("\"'") for line in lines if line.startswith("- ")]
 
 

@@ -1,8 +1,8 @@
 import psutil
 import pytest
-from support import graphs, processes
 
 import graphfeed as gf
+from support import graphs, processes
 
 
 @pytest.fixture(autouse=True)

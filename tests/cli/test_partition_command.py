@@ -9,10 +9,10 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from support import graphs, processes
-from support.processes import graphfeed
 
 import graphfeed as gf
+from support import graphs, processes
+from support.processes import graphfeed
 
 EDGES = np.array([[0, 1, 2], [1, 2, 4]])
 

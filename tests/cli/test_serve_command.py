@@ -4,10 +4,10 @@ import signal
 
 import psutil
 import pytest
-from support import graphs, processes
-from support.processes import graphfeed, served_by_hand
 
 import graphfeed as gf
+from support import graphs, processes
+from support.processes import graphfeed, served_by_hand
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -4,12 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import graphsage
 import numpy as np
-import synthetic_graph
-from support import graphs
 
 import graphfeed as gf
+import graphsage
+import synthetic_graph
+from support import graphs
 
 
 def last_accuracy(*command):

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support import graphs
-from support.processes import graphfeed
 
 import graphfeed as gf
+from support import graphs
+from support.processes import graphfeed
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "partitions_v1"
 KNOWS, BUYS = ("user", "knows", "user"), ("user", "buys", "item")

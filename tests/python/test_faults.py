@@ -10,10 +10,10 @@ import threading
 import numpy as np
 import psutil
 import pytest
-from support import graphs, processes
-from support.graphs import numbered_loader
 
 import graphfeed as gf
+from support import graphs, processes
+from support.graphs import numbered_loader
 
 
 def when_main_thread_waits(action):

@@ -10,10 +10,10 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from support import graphs, processes
-from support.graphs import digests, numbered_loader
 
 import graphfeed as gf
+from support import graphs, processes
+from support.graphs import digests, numbered_loader
 
 
 def test_a_paused_loader_goes_on_after_another_is_drained(numbered, transport):
@@ -76,8 +76,8 @@ def test_descriptors_and_memory_stay_flat(numbered_folder, transport):
         import graphfeed as gf
 
         def run(graph, loaders, batches):
+            options = dict(fanouts=[3, 2], batch_size=4, features=["feat"], transport=sys.argv[2])
             for _ in range(loaders):
-                options = dict(fanouts=[3, 2], batch_size=4, features=["feat"], transport=sys.argv[2])
                 with graph.node_loader(range(4 * batches), **options) as loader:
                     assert sum(1 for _ in loader) == batches
             print("paused", flush=True)

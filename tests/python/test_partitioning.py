@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 import pytest
-import synthetic_graph
 import torch
-from support import graphs
 from torch_geometric.data import Data, HeteroData
 
 import graphfeed as gf
+import synthetic_graph
+from support import graphs
 
 DTYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64"
 

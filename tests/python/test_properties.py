@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import graphs
 from support.reference import Reference
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from support import graphs
 
 import graphfeed as gf
+from support import graphs
 
 
 def loaders_of_all_ranks(graph, seeds, world_size, **options):

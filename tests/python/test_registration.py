@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 import torch
-from support import graphs
 
 import graphfeed as gf
+from support import graphs
 
 UNTYPED_MISTAKES = [
     (

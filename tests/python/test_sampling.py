@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from support import graphs
 
 import graphfeed as gf
+from support import graphs
 
 ROWS = np.arange(10, dtype=np.float32)[:, None] * np.ones(3, dtype=np.float32)
 TEN_NODES = {"feat": ROWS, "label": -np.arange(10)}

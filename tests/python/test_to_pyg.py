@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support import graphs
-from support.pyg_peer import summarize
 from torch_geometric.nn import GraphSAGE
 
 import graphfeed as gf
+from support import graphs
+from support.pyg_peer import summarize
 
 
 @pytest.mark.parametrize("layout", ["subgraph", "blocks"])
