@@ -28,7 +28,7 @@ std::vector<FeatureInput> read_features(const std::vector<std::string>& settings
   for (const std::string& setting : settings) {
     const size_t equals = setting.find('=');
     if (equals == setting.npos) refuse("write a feature as NAME=FILE, not {}", quote(setting));
-    features.push_back({setting.substr(0, equals), read_array(setting.substr(equals + 1))});
+    features.push_back(read_feature(setting.substr(0, equals), setting.substr(equals + 1)));
   }
   return features;
 }

@@ -23,17 +23,42 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::vector<char*> c_strings(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
+  std::vector<std::string> settings;
+  for (char** setting = environ; *setting; ++setting) {
+    if (!changes.contains({*setting, std::strcspn(*setting, "=")})) settings.emplace_back(*setting);
+  }
+  for (const auto& [name, value] : changes) settings.push_back(std::format("{}={}", name, value));
+  return settings;
+}
+
 // Returns zero or an error number.
-int spawn(pid_t& pid, const std::vector<std::string>& command, const UniqueFd& socket) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
+int spawn(pid_t& pid, const std::vector<std::string>& command, const SpawnOptions& options,
+          const UniqueFd& socket) {
+  const std::vector<char*> words = c_strings(command);
+  const std::vector<std::string> environment = environment_with(options.environment);
+  const std::vector<char*> settings = c_strings(environment);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, socket.get(), kParentSocketFd);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  const auto give = [&](const UniqueFd& file, int number) {
+    if (file) posix_spawn_file_actions_adddup2(&actions, file.get(), number);
+  };
+  give(options.input, STDIN_FILENO);
+  give(options.output, STDOUT_FILENO);
+  give(options.errors, STDERR_FILENO);
+  give(socket, kParentSocketFd);
+  if (!options.input) {
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
 #if __GLIBC_PREREQ(2, 34)
   posix_spawn_file_actions_addclosefrom_np(&actions, kParentSocketFd + 1);
 #endif
@@ -48,17 +73,10 @@ int spawn(pid_t& pid, const std::vector<std::string>& command, const UniqueFd& s
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  const int result = posix_spawn(&pid, words[0], &actions, &attributes, words.data(), environ);
+  const int result = posix_spawnp(&pid, words[0], &actions, &attributes, words.data(), settings.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return result;
-}
-
-std::string describe_ending(int status) {
-  if (WIFEXITED(status)) return "exited with status " + std::to_string(WEXITSTATUS(status));
-  const int signal = WTERMSIG(status);
-  if (signal == SIGKILL) return "was killed by SIGKILL (by a user, or for lack of memory)";
-  return std::format("was killed by signal {} ({})", signal, strsignal(signal));
 }
 
 // The executable or shared library that this code was linked into.
@@ -73,38 +91,54 @@ fs::path running_module() {
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& command) : parent_(getpid()) {
+int Ending::status() const {
+  return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
+std::string Ending::text() const {
+  if (WIFEXITED(wait_status)) return "exited with status " + std::to_string(status());
+  const int signal = WTERMSIG(wait_status);
+  if (signal == SIGKILL) return "was killed by SIGKILL (by a user, or for lack of memory)";
+  return std::format("was killed by signal {} ({})", signal, strsignal(signal));
+}
+
+ChildProcess::ChildProcess(const std::vector<std::string>& command, const SpawnOptions& options)
+    : parent_(getpid()) {
   auto [ours, theirs] = MessageSocket::make_pair();
   const std::string program = quote(command.front());
-  if (const int number = spawn(pid_, command, theirs.descriptor())) {
+  if (const int number = spawn(pid_, command, options, theirs.descriptor())) {
     errno = number;
     fail_errno("cannot start {}", program);
   }
   socket_ = std::move(ours);
 }
 
-ChildProcess::~ChildProcess() { stop(std::chrono::milliseconds(0)); }
-
-std::string ChildProcess::stop(std::chrono::milliseconds grace) {
-  if (!ending_.empty() || getpid() != parent_) return ending_;
-  // shutdown() reaches the child even while a forked process holds a copy of the socket.
-  shutdown(socket_.descriptor().get(), SHUT_WR);
-
-  // The child's end of the socket closes as it exits.
-  pollfd hang_up{socket_.descriptor().get(), 0, 0};
-  TEMP_FAILURE_RETRY(poll(&hang_up, 1, static_cast<int>(grace.count())));
-
-  int status = 0;
-  pid_t reaped = waitpid(pid_, &status, WNOHANG);
-  if (reaped == 0) {
-    kill(pid_, SIGKILL);
-    reaped = static_cast<pid_t>(TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0)));
-  }
-  socket_ = {};
-  return ending_ = reaped == pid_ ? describe_ending(status) : "exited";
+bool ChildProcess::has_exited() const noexcept {
+  siginfo_t info{};
+  return ending_ || waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-UniqueFd watch_process(pid_t pid) {
+// shutdown() reaches the child even while a forked process holds a copy of the socket.
+void ChildProcess::ask_to_stop() const noexcept { shutdown(socket_.descriptor().get(), SHUT_WR); }
+
+Ending ChildProcess::stop(std::chrono::milliseconds grace) noexcept {
+  if (ending_ || getpid() != parent_) return ending_.value_or(Ending());
+  ask_to_stop();
+  const auto deadline = std::chrono::steady_clock::now() + grace;
+  const UniqueFd exit = watch_process(pid_);
+  while (!has_exited() && std::chrono::steady_clock::now() < deadline) {
+    pollfd event{exit.get(), POLLIN, 0};
+    poll(&event, 1, 10);
+  }
+  // Until the child is reaped, its ID cannot have passed to another group.
+  siginfo_t info{};
+  if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0) kill(-pid_, SIGKILL);
+  TEMP_FAILURE_RETRY(waitpid(pid_, &ending_.emplace().wait_status, 0));
+  socket_ = {};
+  return *ending_;
+}
+
+UniqueFd watch_process(pid_t pid) noexcept {
   return UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 

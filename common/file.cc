@@ -33,6 +33,12 @@ UniqueFd open_for_reading(const std::string& path) {
   return file;
 }
 
+std::pair<UniqueFd, UniqueFd> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("cannot create a pipe");
+  return {UniqueFd(ends[0]), UniqueFd(ends[1])};
+}
+
 uint64_t size_of_file(const UniqueFd& file) { return status_of(file).st_size; }
 
 std::string read_file(const std::string& path) {

@@ -30,6 +30,9 @@ class UniqueFd {
 // Opens a regular file.
 UniqueFd open_for_reading(const std::string& path);
 
+// The reading end and the writing end.
+std::pair<UniqueFd, UniqueFd> make_pipe();
+
 uint64_t size_of_file(const UniqueFd& file);
 
 // For small files, those under /proc included.

@@ -72,6 +72,7 @@ uint32_t Schema::find_relation(const RelationName& name) const {
   if (matches.size() == 1) return matches.front();
 
   std::vector<std::string> candidates;
+  candidates.reserve(relations.size());
   for (uint32_t i = 0; i < (matches.empty() ? relations.size() : matches.size()); ++i) {
     candidates.push_back(relation_name(matches.empty() ? i : matches[i]).to_string());
   }

@@ -37,6 +37,11 @@ std::optional<NodeIndex> IdMap::find(UserId id) const {
   return id_at_rank(rank) == id ? std::optional(index_at_rank(rank)) : std::nullopt;
 }
 
+bool IdMap::is_dense() const {
+  const uint64_t count = user_ids().size();
+  return count == 0 || static_cast<uint64_t>(id_at_rank(count - 1)) == count - 1;
+}
+
 std::string IdMap::describe_valid() const {
   const uint64_t count = user_ids().size();
   if (count == 0) return "none, as there are no such nodes";

@@ -19,11 +19,15 @@ class IdMap {
 
   std::optional<NodeIndex> find(UserId id) const;
 
+  // Whether the IDs are 0 to one less than their count.
+  bool is_dense() const;
+  // The node with the n-th lowest ID.
+  NodeIndex index_at_rank(uint64_t rank) const;
+
   // For messages: "0 to 2707", or "7115 IDs from 3 to 8297".
   std::string describe_valid() const;
 
  private:
-  NodeIndex index_at_rank(uint64_t rank) const;
   UserId id_at_rank(uint64_t rank) const { return user_ids()[index_at_rank(rank)]; }
 
   Mapping ids_;

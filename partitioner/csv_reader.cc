@@ -13,10 +13,17 @@ namespace {
 
 using Fields = std::vector<std::string_view>;
 
-void split(std::string_view line, Fields& fields) {
+char separator_of(std::string_view line) {
+  for (const char separator : {'\t', ';'}) {
+    if (trim(line).find(separator) != line.npos) return separator;
+  }
+  return ',';
+}
+
+void split(std::string_view line, char separator, Fields& fields) {
   fields.clear();
   for (size_t start = 0; start <= line.size();) {
-    const size_t end = std::min(line.find(',', start), line.size());
+    const size_t end = std::min(line.find(separator, start), line.size());
     std::string_view field = trim(line.substr(start, end - start));
     if (field.size() >= 2 && field.starts_with('"') && field.ends_with('"')) {
       field = trim(field.substr(1, field.size() - 2));
@@ -48,8 +55,17 @@ std::optional<bool> parse_bool(std::string_view field) {
 // Anything that starts like a number counts, so that a damaged first row is an error and is not
 // dropped as a header.
 bool looks_like_value(std::string_view field) {
-  return field.find_first_of("0123456789+-.") == 0 || parse_number<double>(field) ||
+  return field.find_first_of("0123456789+-.#") == 0 || parse_number<double>(field) ||
          parse_bool(field);
+}
+
+// Such an integer is more likely an ID or a time than a measurement, so rounding would spoil it.
+float exact_float(int64_t integer) {
+  const auto number = static_cast<float>(integer);
+  if (static_cast<long double>(number) != static_cast<long double>(integer)) {
+    refuse("the file has fractions, so it is float32, which cannot hold {}; use a .npy file", integer);
+  }
+  return number;
 }
 
 // Collects values in the narrowest of bool, int64 and float32 that holds them.
@@ -59,7 +75,7 @@ class Values {
 
   void add(std::string_view field) {
     if (const auto integer = parse_number<int64_t>(field)) {
-      if (dtype_ == DType::kFloat32) return floats_.push_back(static_cast<float>(*integer));
+      if (dtype_ == DType::kFloat32) return floats_.push_back(exact_float(*integer));
       become(DType::kInt64, field);
       return integers_.push_back(*integer);
     }
@@ -89,8 +105,8 @@ class Values {
 
  private:
   static const char* separator_hint(std::string_view field) {
-    return field.find_first_of("\t; |") == field.npos ? ""
-                                                      : "; columns must be separated by commas";
+    return field.find_first_of("\t;, |") == field.npos ? ""
+                                                      : "; columns must be separated by commas, tabs or semicolons, the same on every line";
   }
 
   void become(DType dtype, std::string_view field) {
@@ -98,7 +114,7 @@ class Values {
     if (dtype_ == DType::kBool || (dtype_ && dtype == DType::kBool)) {
       refuse("{} mixes numbers with true and false", quote(field));
     }
-    floats_.assign(integers_.begin(), integers_.end());
+    std::ranges::transform(integers_, std::back_inserter(floats_), exact_float);
     integers_ = {};
     dtype_ = dtype;
   }
@@ -110,7 +126,12 @@ class Values {
   std::vector<float> floats_;
 };
 
-// pandas names unnamed columns 0, 1, 2 and so on, and writes that as the header.
+std::vector<std::string> header_of(const Fields& fields) {
+  std::vector<std::string> names;
+  std::ranges::transform(fields, std::back_inserter(names), lower_case);
+  return names;
+}
+
 bool counts_from_zero(const Fields& fields) {
   for (size_t i = 0; i < fields.size(); ++i) {
     if (fields[i] != std::to_string(i)) return false;
@@ -131,20 +152,37 @@ CsvTable read_csv(std::string_view text, CsvValues allowed) {
   Fields fields;
   int64_t rows = 0;
   int64_t columns = 0;
-  bool numbered_first_row = false;
+  char separator = ',';
+  bool trailing_separator = false;
+  std::string_view last_comment;
   for (uint64_t line_number = 1; !text.empty(); ++line_number) {
     const size_t length = std::min(text.find(line_end), text.size());
-    const std::string_view line = trim(text.substr(0, length));
+    const std::string_view line = text.substr(0, length);
     text.remove_prefix(std::min(length + 1, text.size()));
-    if (line.empty() || line.starts_with('#')) continue;
-    split(line, fields);
+    if (trim(line).empty()) continue;
+    // Not a spreadsheet's #N/A or #REF!, which is a row.
+    if (trim(line).starts_with('#') && (rows == 0 || trim(line).starts_with("# ")) && !trim(line).starts_with("#N/A")) {
+      if (columns == 0) last_comment = trim(line).substr(1);
+      continue;
+    }
+    if (columns == 0) separator = separator_of(line);
+    split(line, separator, fields);
+    if (columns == 0) trailing_separator = fields.size() > 1 && fields.back().empty();
+    if (trailing_separator && fields.back().empty()) fields.pop_back();
+    // In a file of features, leaving a row out would move every later one to another node.
+    const bool blank = std::ranges::all_of(fields, &std::string_view::empty);
+    if (blank && (allowed == CsvValues::kIntegers || text.find_first_not_of(",;\t\r\n ") == text.npos)) continue;
     if (columns == 0) {
       columns = std::ssize(fields);
-      numbered_first_row = counts_from_zero(fields);
+      table.numbered_first_row = counts_from_zero(fields);
       if (std::ranges::none_of(fields, looks_like_value)) {
-        std::ranges::transform(fields, std::back_inserter(table.header), lower_case);
+        table.header = header_of(fields);
         continue;
       }
+      // numpy.savetxt writes the header as a comment.
+      Fields names;
+      split(last_comment, separator, names);
+      if (columns > 1 && names.size() == fields.size()) table.header = header_of(names);
     }
     try {
       if (std::ssize(fields) != columns) {
@@ -158,9 +196,6 @@ CsvTable read_csv(std::string_view text, CsvValues allowed) {
   }
   if (columns == 0) refuse("it is empty");
   table.values = values.take({rows, columns});
-  if (numbered_first_row && columns > 2 && table.values.dtype == DType::kFloat32) {
-    refuse("the first line counts 0, 1, 2 and could be a header or a row; name the columns");
-  }
   return table;
 }
 

@@ -1,17 +1,19 @@
 #include "graphfeed/partitioner/metis_assignment.h"
 
 #include <metis.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <future>
 #include <limits>
-#include <mutex>
 #include <numeric>
-#include <thread>
 #include <utility>
 
+#include "graphfeed/common/child_process.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/mapping.h"
+#include "graphfeed/partitioner/forked_task.h"
 
 namespace graphfeed {
 namespace {
@@ -94,7 +96,7 @@ std::vector<idx_t> mask_weights(const RankedGraph& graph, const std::vector<cons
   return weights;
 }
 
-std::vector<idx_t> run_metis(MetisGraph& metis, idx_t parts, uint64_t seed) {
+Mapping run_metis(MetisGraph& metis, idx_t parts, uint64_t seed, const InterruptCheck& check) {
   // METIS divides by each constraint's total.
   std::erase_if(metis.constraints,
                 [](const auto& weights) { return std::ranges::max(weights) == 0; });
@@ -108,19 +110,21 @@ std::vector<idx_t> run_metis(MetisGraph& metis, idx_t parts, uint64_t seed) {
   METIS_SetDefaultOptions(options.data());
   options[METIS_OPTION_SEED] = static_cast<idx_t>(seed % std::numeric_limits<idx_t>::max());
 
-  // METIS keeps its random state in a global. Never destroyed, since this thread may outlive main.
-  static auto& one_at_a_time = *new std::mutex;
-  const std::lock_guard lock(one_at_a_time);
-  std::vector<idx_t> part_of(nodes);
-  idx_t cut = 0;
-  const int status = METIS_PartGraphKway(
-      &nodes, &constraint_count, metis.offsets.data(), metis.neighbors.data(), weights.data(),
-      nullptr, nullptr, &parts, nullptr, nullptr, options.data(), &cut, part_of.data());
-  if (status == METIS_ERROR_MEMORY) {
+  const UniqueFd file(memfd_create("graphfeed-assignment", MFD_CLOEXEC));
+  const uint64_t bytes = nodes * sizeof(idx_t);
+  if (!file || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) fail_errno("cannot start METIS");
+  Mapping part_of = Mapping::shared(file, 0, bytes);
+  const auto task = [&] {
+    idx_t cut = 0;
+    return METIS_OK - METIS_PartGraphKway(&nodes, &constraint_count, metis.offsets.data(), metis.neighbors.data(),
+                                          weights.data(), nullptr, nullptr, &parts, nullptr, nullptr,
+                                          options.data(), &cut, reinterpret_cast<idx_t*>(part_of.data()));
+  };
+  const Ending ending{run_forked(task, check)};
+  if (ending.status() == METIS_OK - METIS_ERROR_MEMORY) {
     fail(ErrorCode::kResourceExhausted, "METIS ran out of memory; try the method \"random\"");
   }
-  if (status != METIS_OK)
-    fail(ErrorCode::kSystem, "METIS failed or was stopped (status {})", status);
+  if (ending.status() != 0) fail(ErrorCode::kSystem, "METIS {}", ending.text());
   return part_of;
 }
 
@@ -136,15 +140,8 @@ Assignment metis_assignment(const RankedGraph& graph, const std::vector<const Ar
   if (!masks.empty()) metis.constraints.push_back(mask_weights(graph, masks));
   check();
 
-  std::packaged_task<std::vector<idx_t>()> task([metis = std::move(metis), parts, seed]() mutable {
-    MetisGraph owned = std::move(metis);
-    return run_metis(owned, static_cast<idx_t>(parts), seed);
-  });
-  auto result = task.get_future();
-  std::thread(std::move(task)).detach();
-  while (result.wait_for(kInterruptPeriod) != std::future_status::ready) check();
-
-  const std::vector<idx_t> part_of = result.get();
+  const Mapping result = run_metis(metis, static_cast<idx_t>(parts), seed, check);
+  const auto part_of = result.values<idx_t>();
   Assignment assignment;
   for (size_t type = 0; type < graph.nodes.size(); ++type) {
     assignment.emplace_back(part_of.data() + first_of_type[type],

@@ -13,6 +13,7 @@ namespace graphfeed {
 struct FeatureInput {
   std::string name;
   Array rows;
+  bool may_have_header = false;  // The first row came from a line that reads "0" or "0,1".
 };
 
 // The nodes of a type are, from the first that is given: `ids`; 0 to `count` - 1; 0 to one less

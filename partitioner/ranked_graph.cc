@@ -1,6 +1,7 @@
 #include "graphfeed/partitioner/ranked_graph.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -68,7 +69,7 @@ void rank_given_ids(const Array& given, const std::string& noun, RankedNodes& no
 
 // Rows alone say how many nodes there are only if no edge reaches beyond them.
 void check_rows_cover_edges(uint64_t rows, const std::string& what,
-                            const std::vector<EdgeEnds>& ends) {
+                            const std::vector<EdgeEnds>& ends, bool may_have_header = false) {
   uint64_t needed = 0;
   for (const EdgeEnds& end : ends) {
     with_integers(*end.ids, end.what, [&](auto values) {
@@ -76,6 +77,9 @@ void check_rows_cover_edges(uint64_t rows, const std::string& what,
         needed = std::max(needed, checked_id(values[row], end.what, row) + uint64_t{1});
       }
     });
+  }
+  if (may_have_header && rows == needed + 1) {
+    refuse("{} has one row more than the edges need, and its first line could be a header of column numbers; remove that line, or give the node count", what);
   }
   if (needed <= rows) return;
   refuse(
@@ -105,7 +109,7 @@ RankedNodes rank_nodes(const NodeTypeInput& input, const std::string& noun,
   } else if (!input.features.empty()) {
     const FeatureInput& first = input.features.front();
     nodes.ids.resize(first.rows.rows());
-    check_rows_cover_edges(nodes.ids.size(), noun + " feature " + quote(first.name), ends);
+    check_rows_cover_edges(nodes.ids.size(), noun + " feature " + quote(first.name), ends, first.may_have_header);
   } else {
     nodes.ids.resize(input.assignment->rows());
     check_rows_cover_edges(nodes.ids.size(), "the " + noun + " assignment", ends);
@@ -142,7 +146,9 @@ std::vector<Array> take_features(const std::vector<FeatureInput>& inputs, uint64
                                  const std::string& noun, std::vector<FeatureSchema>& schemas) {
   std::vector<Array> features;
   std::set<std::string> names;
-  for (const auto& [name, array] : inputs) {
+  for (const FeatureInput& input : inputs) {
+    const std::string& name = input.name;
+    const Array& array = input.rows;
     check_name(name, "a " + noun + " feature");
     if (!names.insert(name).second) refuse("{} feature {} is given twice", noun, quote(name));
     if (array.shape.empty() || array.rows() != rows) {
@@ -177,15 +183,24 @@ std::vector<NodeTypeInput> outline_schema(const GraphInput& input, Schema& schem
     }
     return static_cast<uint32_t>(position);
   };
-  for (const NodeTypeInput& type : input.node_types) {
-    const size_t known = types.size();
-    if (position_of(type.name) != known) refuse("node type {} is given twice", quote(type.name));
-    types.back() = type;
-  }
+  // The order shapes batches and the graph's ID, so it must not depend on which types have
+  // features: it is that of first mention in a relation, and then by name.
   for (const RelationInput& relation : input.relations) {
     const RelationName& name = relation.name;
     check_name(name.name, "a relation");
     add_relation(schema, {name.name, position_of(name.source), position_of(name.destination)});
+  }
+  std::map<std::string, const NodeTypeInput*> listed;
+  for (const NodeTypeInput& type : input.node_types) {
+    if (!listed.emplace(type.name, &type).second) refuse("node type {} is given twice", quote(type.name));
+  }
+  const size_t mentioned = types.size();
+  for (const auto& [name, type] : listed) {
+    const size_t position = position_of(name);
+    if (position >= mentioned && mentioned > 0 && !type->count && !type->ids) {
+      refuse("no relation has the node type {}; if it is spelt right, give its count or its IDs", quote(name));
+    }
+    types[position] = *type;
   }
   if (types.empty()) refuse("the graph has no nodes and no edges");
   if (!input.typed && (types.size() != 1 || schema.relations.size() != 1)) {

@@ -80,10 +80,7 @@ void LoaderQueue::advance() {
   if (failure_) return;
   if (pull_ && pull_->peek && !peeked_) peeked_ = queue(pull_->position);
   fill_queue();
-  if (!pull_) return;
-
-  const std::optional<uint32_t> slot =
-      pull_->peek || ahead_.empty() ? peeked_ : std::optional(ahead_.front());
+  const std::optional<uint32_t> slot = awaited();
   if (!slot || slots_[*slot].state != State::kBuilt) return;
   pull_->peek ? peeked_.reset() : ahead_.pop_front();
   deliver(*slot, *std::exchange(pull_, std::nullopt));
@@ -109,8 +106,17 @@ std::optional<uint32_t> LoaderQueue::queue(Position position) {
   return best - slots_.begin();
 }
 
+std::optional<uint32_t> LoaderQueue::awaited() const {
+  if (!pull_) return std::nullopt;
+  return pull_->peek || ahead_.empty() ? peeked_ : std::optional(ahead_.front());
+}
+
+bool LoaderQueue::is_starving() const { return awaited() && slots_[*awaited()].starved; }
+
 std::optional<uint32_t> LoaderQueue::next_queued() const {
-  const auto is_queued = [&](uint32_t slot) { return slots_[slot].state == State::kQueued; };
+  const auto is_queued = [&](uint32_t slot) {
+    return slots_[slot].state == State::kQueued && (!slots_[slot].starved || awaited() == slot);
+  };
   if (peeked_ && is_queued(*peeked_)) return peeked_;
   const auto found = std::ranges::find_if(ahead_, is_queued);
   return found == ahead_.end() ? std::nullopt : std::optional(*found);
@@ -150,6 +156,10 @@ void LoaderQueue::finish_work(uint32_t index, uint64_t size, std::optional<Error
   // The sampler may have failed to get the pages that it was granted.
   if (error) shrink(index);
   slot.error = std::move(error);
+  const bool lacked_memory = slot.error && slot.error->code() == ErrorCode::kResourceExhausted;
+  if (slot.state == State::kBuilt && lacked_memory && !std::exchange(slot.starved, true)) {
+    slot.state = State::kQueued;
+  }
   advance();
 }
 
@@ -161,6 +171,13 @@ void LoaderQueue::shrink(uint32_t slot) {
 void LoaderQueue::shrink_free_slots() {
   for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
     if (slots_[slot].state == State::kFree) shrink(slot);
+  }
+}
+
+void LoaderQueue::drop_prefetched() {
+  for (const uint32_t slot : ahead_) {
+    if (slots_[slot].state == State::kBuilt) slots_[slot].state = State::kQueued;
+    if (slots_[slot].state == State::kQueued) shrink(slot);
   }
 }
 

@@ -22,6 +22,7 @@ inline constexpr uint32_t kMaxHeldSlots = 4;
 //
 // Slots are queued in step order before any sampler sees them, and there are always enough for the
 // prefetch depth plus all that the trainer may hold, so neither side ever waits for the other's.
+// A batch that finds no memory is starved: once it is pulled, it gets one more try, alone.
 class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
  public:
   struct Setup {
@@ -50,9 +51,13 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   v1::SamplerCommand::Build start_work();
   // Returns how much of the slot is now the sampler's to reserve, or throws.
   uint64_t grow(uint32_t slot, uint64_t needed_bytes);
-  void finish_work(uint32_t slot, uint64_t size, std::optional<Error> error);
+  void finish_work(uint32_t index, uint64_t size, std::optional<Error> error);
 
+  // Whether a pull is waiting for a starved batch.
+  bool is_starving() const;
   void shrink_free_slots();
+  // Gives back the memory of batches that nobody has asked for yet. They are built again later.
+  void drop_prefetched();
 
  private:
   struct Position {
@@ -66,6 +71,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     Position position;
     uint64_t reserved_bytes = 0;
     uint64_t size = 0;
+    bool starved = false;
     std::optional<Error> error;
   };
   struct Pull {
@@ -80,10 +86,11 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   void advance();
   void fill_queue();
   std::optional<uint32_t> queue(Position position);
+  std::optional<uint32_t> awaited() const;
   std::optional<uint32_t> next_queued() const;
   void abandon(uint32_t slot);
   void shrink(uint32_t slot);
-  void deliver(uint32_t slot, const Pull& pull);
+  void deliver(uint32_t index, const Pull& pull);
 
   Setup setup_;
   RingBudget& budget_;

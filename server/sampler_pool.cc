@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "graphfeed/proto/convert.h"
 
 namespace graphfeed {
@@ -31,6 +33,11 @@ void SamplerPool::dispatch() {
 }
 
 std::shared_ptr<LoaderQueue> SamplerPool::next_with_work() const {
+  for (const auto& [handle, loader] : loaders_) {
+    if (!loader->is_starving()) continue;
+    const bool building = std::ranges::any_of(samplers_, [](const Sampler& sampler) { return sampler.task && sampler.task->slot; });
+    return building || !loader->has_work() ? nullptr : loader;
+  }
   auto next = loaders_.upper_bound(last_served_);
   for (size_t tried = 0; tried < loaders_.size(); ++tried, ++next) {
     if (next == loaders_.end()) next = loaders_.begin();
@@ -61,6 +68,9 @@ void SamplerPool::command(Sampler& sampler) {
     sampler.task = Task{loader};
     socket.send(serialize(command), setup.ring_file);
     return;
+  }
+  if (loader->is_starving()) {
+    for (const auto& [handle, other] : loaders_) other->drop_prefetched();
   }
   last_served_ = setup.introduction.handle();
   *command.mutable_build() = loader->start_work();
@@ -116,7 +126,7 @@ void SamplerPool::on_death(Sampler& sampler) {
   sampler.watch = nullptr;
   const pid_t pid = sampler.process.pid();
   const Error error(ErrorCode::kUnavailable, std::format("the sampler with process ID {} {}", pid,
-                                                         sampler.process.stop({})));
+                                                         sampler.process.stop({}).text()));
   spdlog::warn("{}", error.what());
   for (const auto& [handle, loader] : loaders_) loader->fail(error);
   end_task(sampler, 0, error);

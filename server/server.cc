@@ -74,7 +74,8 @@ class Server {
     peers_.set_addresses({message.addresses().begin(), message.addresses().end()});
     watches_.push_back(loop_.watch(parent.descriptor(), [this] { loop_.stop(); }));
     // The socket alone would stay open in any process that the parent has forked.
-    if ((parent_exit_ = watch_process(getppid()))) {
+    parent_exit_ = watch_process(getppid());
+    if (parent_exit_) {
       watches_.push_back(loop_.watch(parent_exit_, [this] { loop_.stop(); }));
     }
   }
@@ -122,6 +123,9 @@ class Server {
     reply.set_partitioning_id(book_.manifest().partitioning_id);
     reply.set_partition_count(book_.manifest().partition_count);
     reply.mutable_partitions()->Assign(book_.held().begin(), book_.held().end());
+    for (uint32_t type = 0; type < book_.schema().node_types.size(); ++type) {
+      reply.add_dense_ids(book_.ids(type).is_dense());
+    }
     return serialize(reply);
   }
 

@@ -17,6 +17,7 @@ namespace graphfeed::client {
 struct BatchMemory {
   std::span<std::byte> bytes;
   std::shared_ptr<const void> owner;
+  bool in_ring = false;
 };
 
 // The slots of a ring that this trainer has been lent.

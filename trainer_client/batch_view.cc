@@ -1,6 +1,12 @@
 #include "graphfeed/trainer_client/batch_view.h"
 
 namespace graphfeed::client {
+namespace {
+
+// A kept tensor then pins at most this many times its own size.
+constexpr uint64_t kSmallShare = 16;
+
+}  // namespace
 
 const FeatureSchema* feature_of(const Schema& schema, TensorKey key) {
   if (key.role == TensorRole::kFeature || key.role == TensorRole::kLabel) {
@@ -11,8 +17,8 @@ const FeatureSchema* feature_of(const Schema& schema, TensorKey key) {
 }
 
 BatchView::BatchView(std::shared_ptr<const LoaderSchema> schema, std::span<const std::byte> bytes,
-                     std::shared_ptr<const void> owner)
-    : schema_(std::move(schema)), owner_(std::move(owner)), reader_(bytes) {}
+                     std::shared_ptr<const void> owner, bool in_ring)
+    : schema_(std::move(schema)), owner_(std::move(owner)), in_ring_(in_ring), reader_(bytes) {}
 
 std::vector<TensorKey> BatchView::keys() const {
   std::vector<TensorKey> keys;
@@ -27,7 +33,10 @@ Array BatchView::tensor(TensorKey key) const {
   const auto [data, rows] = reader_.find(key, feature->row_bytes());
   Array array{feature->dtype, feature->shape_for(rows), data, owner_};
   if (key.role == TensorRole::kEdgeIndex) array.shape = {2, static_cast<int64_t>(rows / 2)};
-  return array;
+  // Evaluation loops collect labels. A ring has few slots, so there nothing else needs copying.
+  const bool per_seed = key.role == TensorRole::kSeeds || key.role == TensorRole::kInputIndex || key.role == TensorRole::kLabel;
+  if (array.byte_count() == 0 || array.byte_count() > bytes().size() / kSmallShare || (in_ring_ && !per_seed)) return array;
+  return make_array(array.dtype, std::vector(data, data + array.byte_count()), array.shape);
 }
 
 }  // namespace graphfeed::client

@@ -18,11 +18,11 @@ struct LoaderSchema {
 const FeatureSchema* feature_of(const Schema& schema, TensorKey key);
 
 // A batch as plain arrays, by position in the schema. Each array is a view, and keeps the whole
-// batch's memory alive.
+// batch's memory alive, except for small ones that a trainer is likely to keep, which are copies.
 class BatchView {
  public:
   BatchView(std::shared_ptr<const LoaderSchema> schema, std::span<const std::byte> bytes,
-            std::shared_ptr<const void> owner);
+            std::shared_ptr<const void> owner, bool in_ring);
 
   const std::shared_ptr<const LoaderSchema>& schema() const { return schema_; }
   const BatchHeader& header() const { return reader_.header(); }
@@ -35,6 +35,7 @@ class BatchView {
  private:
   std::shared_ptr<const LoaderSchema> schema_;
   std::shared_ptr<const void> owner_;
+  bool in_ring_;
   BatchReader reader_;
 };
 

@@ -19,6 +19,7 @@ struct Connection::Link {
 
 std::shared_ptr<Connection> Connection::open(const std::string& folder, const OpenOptions& options,
                                              const InterruptCheck& check) {
+  claim_process();
   auto servers = std::make_unique<PrivateServers>(folder, options, check);
   const rpc::Channel channel(servers->address());
   return std::make_shared<Connection>(std::make_shared<Link>(channel, std::move(servers)),
@@ -28,6 +29,7 @@ std::shared_ptr<Connection> Connection::open(const std::string& folder, const Op
 std::shared_ptr<Connection> Connection::connect(const std::string& address,
                                                 const ConnectOptions& options,
                                                 const InterruptCheck& check) {
+  claim_process();
   const char* from_launcher = std::getenv("GRAPHFEED_ADDRESS");
   if (address.empty() && !from_launcher)
     refuse("no address is given, and GRAPHFEED_ADDRESS is not set");
@@ -45,6 +47,7 @@ Connection::Connection(const std::shared_ptr<Link>& link, const ConnectOptions& 
   schema_ = from_message(reply.schema());
   graph_id_ = reply.graph_id();
   partition_count_ = reply.partition_count();
+  dense_ids_.assign(reply.dense_ids().begin(), reply.dense_ids().end());
 }
 
 std::shared_ptr<Connection::Link> Connection::link() const {

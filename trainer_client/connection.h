@@ -29,6 +29,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const std::string& address() const { return address_; }
   const std::string& graph_id() const { return graph_id_; }
   uint32_t partition_count() const { return partition_count_; }
+  // Whether the type's IDs are 0 to one less than their count.
+  bool has_dense_ids(const std::string& type) const { return dense_ids_.at(schema_.find_node_type(type)); }
 
   std::shared_ptr<Feed> node_feed(const std::vector<NodeSeeds>& seeds,
                                   const NodeLoaderOptions& options,
@@ -57,6 +59,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Schema schema_;
   std::string graph_id_;
   uint32_t partition_count_ = 0;
+  std::vector<bool> dense_ids_;
 };
 
 }  // namespace graphfeed::client

@@ -45,10 +45,14 @@ Pass Feed::begin_pass() {
 std::optional<BatchView> Feed::next(Pass& pass, const InterruptCheck& check) {
   if (pass.step >= steps_) return std::nullopt;
   BatchView batch = registration()->pull(pass.epoch, pass.step, false, check);
-  ++pass.step;
+  move_to(pass, pass.step + 1);
+  return batch;
+}
+
+void Feed::move_to(Pass& pass, uint64_t step) {
+  pass.step = step;
   const std::lock_guard lock(mutex_);
   if (latest_pass_ && latest_pass_->number == pass.number) latest_pass_ = pass;
-  return batch;
 }
 
 BatchView Feed::batch(uint64_t epoch, uint64_t step, const InterruptCheck& check) {

@@ -40,6 +40,9 @@ class Feed {
   // Empty at the end of the epoch.
   std::optional<BatchView> next(Pass& pass, const InterruptCheck& check = never_interrupt);
 
+  // Puts a pass back, for a caller that could not hand a batch on.
+  void move_to(Pass& pass, uint64_t step);
+
   // Any one batch, without disturbing a pass or its prefetching.
   BatchView batch(uint64_t epoch, uint64_t step, const InterruptCheck& check = never_interrupt);
 

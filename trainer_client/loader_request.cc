@@ -12,10 +12,10 @@ namespace {
 
 using Request = v1::RegisterLoaderRequest;
 
-int64_t number_from_environment(const char* variable, int64_t otherwise) {
+std::optional<int64_t> number_from_environment(const char* variable) {
   const char* setting = std::getenv(variable);
   const std::string_view text = setting ? setting : "";
-  if (text.empty()) return otherwise;
+  if (text.empty()) return std::nullopt;
   int64_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc() || end != text.end()) {
@@ -43,6 +43,8 @@ Request make_loader_request(const std::vector<NodeSeeds>& seeds, const NodeLoade
     message.set_node_type(type);
     if (const auto* mask = std::get_if<std::string>(&nodes)) {
       message.set_mask(*mask);
+    } else if (std::holds_alternative<All>(nodes)) {
+      message.set_all(true);
     } else {
       message.set_ids(rpc::pack<int64_t>(std::get<std::vector<int64_t>>(nodes)));
     }
@@ -70,10 +72,14 @@ Request make_loader_request(const std::vector<NodeSeeds>& seeds, const NodeLoade
   request.set_seed(options.seed);
   request.set_drop_last(options.drop_last);
   request.set_world_size(options.world_size ? *options.world_size
-                                            : number_from_environment("WORLD_SIZE", 1));
+                                            : number_from_environment("WORLD_SIZE").value_or(1));
   // A loader told that it is alone, such as one for validation, is rank 0 whatever the job's rank.
   const bool alone = options.world_size == 1;
-  request.set_rank(options.rank ? *options.rank : alone ? 0 : number_from_environment("RANK", 0));
+  const std::optional<int64_t> rank = options.rank || alone ? options.rank : number_from_environment("RANK");
+  if (!rank && request.world_size() > 1) {
+    refuse("{}: world_size is {}, so give rank or set RANK", loader_label(options.name), request.world_size());
+  }
+  request.set_rank(rank.value_or(0));
   if (options.prefetch) request.set_prefetch(*options.prefetch);
   return request;
 }

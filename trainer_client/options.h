@@ -31,9 +31,11 @@ enum class Layout { kSubgraph, kBlocks };
 enum class SeedSplit { kLocal, kGlobal, kNone };
 enum class Transport { kAuto, kShm, kGrpc };
 
-// One node type's seeds: IDs, or the name of a stored mask.
+struct All {};
+
+// One node type's seeds: IDs, the name of a stored mask, or all its nodes.
 struct NodeSeeds {
-  std::variant<std::vector<int64_t>, std::string> nodes;
+  std::variant<std::vector<int64_t>, std::string, All> nodes;
   std::string type;
 };
 

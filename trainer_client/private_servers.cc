@@ -19,7 +19,7 @@ std::string wait_for_address(ChildProcess& server, const InterruptCheck& check) 
     }
   }
   const auto message = server.socket().receive();
-  if (!message) fail(ErrorCode::kUnavailable, "a server {} as it started", server.stop(kStopGrace));
+  if (!message) fail(ErrorCode::kUnavailable, "a server {} as it started", server.stop(kStopGrace).text());
   const auto report = parse<v1::ServerStarted>(message->bytes);
   if (report.has_failure()) throw from_message(report.failure());
   return report.address();

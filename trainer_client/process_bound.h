@@ -2,12 +2,24 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
 #include "graphfeed/common/error.h"
 
 namespace graphfeed::client {
+
+[[noreturn]] inline void refuse_after_fork() {
+  refuse("Graphfeed cannot be used after a fork from a process that had opened a graph; start processes with \"spawn\", and open the graph in each");
+}
+
+// Call it before the first use of gRPC, which would hang in a fork of a process that has used it.
+inline void claim_process() {
+  static std::atomic<pid_t> user{0};
+  pid_t earlier = 0;
+  if (!user.compare_exchange_strong(earlier, getpid()) && earlier != getpid()) refuse_after_fork();
+}
 
 // Holds something that can be closed from any thread and that must not be used after a fork, where
 // gRPC's threads do not exist and so any call, a destructor's included, would wait for ever.
@@ -26,7 +38,7 @@ class ProcessBound {
 
   // Null once taken.
   std::shared_ptr<T> get() const {
-    if (forked()) refuse("a graph or loader cannot be used after a fork; open it in each process");
+    if (forked()) refuse_after_fork();
     const std::lock_guard lock(shared_->mutex);
     return shared_->value;
   }

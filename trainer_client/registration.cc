@@ -66,10 +66,10 @@ BatchView Registration::pull(uint64_t epoch, uint64_t step, bool peek,
   if (leases_) {
     for (const uint32_t slot : leases_->report_held()) request.add_held_slots(slot);
   }
-  auto [bytes, owner] =
+  auto [bytes, owner, in_ring] =
       leases_ ? borrow(serialize(request), check) : receive(serialize(request), check);
 
-  BatchView batch(schema_, bytes, std::move(owner));
+  BatchView batch(schema_, bytes, std::move(owner), in_ring);
   if (batch.header().epoch != epoch || batch.header().step != step) {
     fail(ErrorCode::kInternal, "asked for epoch {}, step {} and got epoch {}, step {}", epoch, step,
          batch.header().epoch, batch.header().step);

@@ -28,7 +28,20 @@ Array to_array(const InputArray& array);
 nb::object to_tensor(Array array);
 RelationName to_relation(const RelationTuple& name);
 
-// The InterruptCheck for code that has released the GIL. It lets Python's signal handlers run.
+// nanobind's guards abort the process when a daemon thread wants the GIL back during exit.
+// With this one, that thread sleeps until the process ends.
+class ReleasedGil {
+ public:
+  ReleasedGil();
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil();
+
+ private:
+  PyThreadState* thread_;
+};
+
+// The InterruptCheck for code under a ReleasedGil. It lets Python's signal handlers run.
 void check_signals();
 
 void raise_in_python(const Error& error);

@@ -8,13 +8,13 @@ using client::BatchView;
 using client::Connection;
 using client::Feed;
 using client::Pass;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<ReleasedGil>;
 
 template <typename Read>
 nb::object read_without_gil(const InputIds& ids, Read read) {
   Array rows;
   {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     rows = read(std::span(ids.data(), ids.size()));
   }
   return to_tensor(std::move(rows));
@@ -148,6 +148,7 @@ void bind_feed(nb::module_& module) {
       .def_prop_ro("shares_memory", &Feed::shares_memory)
       .def("set_epoch", &Feed::set_epoch)
       .def("begin_pass", &Feed::begin_pass)
+      .def("move_to", &Feed::move_to)
       .def(
           "next", [](Feed& feed, Pass& pass) { return feed.next(pass, check_signals); },
           WithoutGil())
@@ -160,19 +161,21 @@ void bind_feed(nb::module_& module) {
       .def("close", &Feed::close, WithoutGil());
 }
 
-using SeedList = std::vector<std::pair<std::string, std::variant<std::string, InputIds>>>;
+using SeedList = std::vector<std::pair<std::string, std::optional<std::variant<std::string, InputIds>>>>;
 
 std::shared_ptr<Feed> make_node_feed(Connection& connection, const SeedList& given,
                                      const NodeLoaderOptions& options) {
   std::vector<NodeSeeds> seeds;
   for (const auto& [type, nodes] : given) {
-    if (const auto* ids = std::get_if<InputIds>(&nodes)) {
+    if (!nodes) {
+      seeds.push_back({All(), type});
+    } else if (const auto* ids = std::get_if<InputIds>(&*nodes)) {
       seeds.push_back({std::vector(ids->data(), ids->data() + ids->size()), type});
     } else {
-      seeds.push_back({std::get<std::string>(nodes), type});
+      seeds.push_back({std::get<std::string>(*nodes), type});
     }
   }
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return connection.node_feed(seeds, options, check_signals);
 }
 
@@ -184,6 +187,7 @@ void bind_connection(nb::module_& module) {
       .def_prop_ro("address", &Connection::address)
       .def_prop_ro("graph_id", &Connection::graph_id)
       .def_prop_ro("partition_count", &Connection::partition_count)
+      .def("has_dense_ids", &Connection::has_dense_ids)
       .def("node_feed", make_node_feed)
       .def("read_node_feature",
            [](const Connection& self, Text name, Text type, const InputIds& ids) {
@@ -211,7 +215,7 @@ void bind_connection(nb::module_& module) {
       [](const nb::bytes& folder, int64_t num_samplers, int64_t servers,
          std::optional<uint64_t> ring_memory) {
         const std::string path(folder.c_str(), folder.size());
-        const nb::gil_scoped_release released;
+        const ReleasedGil released;
         return Connection::open(path, {num_samplers, servers, ring_memory}, check_signals);
       },
       "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none());

@@ -1,3 +1,6 @@
+#include <cxxabi.h>
+#include <unistd.h>
+
 #include <array>
 #include <cstring>
 
@@ -11,7 +14,21 @@ using Code = nb::dlpack::dtype_code;
 // In the order of DTypeKind.
 constexpr std::array kCodes{Code::Bool, Code::Int, Code::UInt, Code::Float, Code::Bfloat};
 
+void take_gil(PyThreadState* thread) {
+  try {
+    PyEval_RestoreThread(thread);
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+thread_local PyThreadState* released_thread = nullptr;
+
 }  // namespace
+
+ReleasedGil::ReleasedGil() : thread_(PyEval_SaveThread()) { released_thread = thread_; }
+
+ReleasedGil::~ReleasedGil() { take_gil(thread_); }
 
 Array to_array(const InputArray& array) {
   for (size_t kind = 0; kind < kCodes.size(); ++kind) {
@@ -42,7 +59,9 @@ RelationName to_relation(const RelationTuple& name) {
 }
 
 void check_signals() {
-  const nb::gil_scoped_acquire gil;
+  take_gil(released_thread);
+  const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> release_again(
+      released_thread, [](PyThreadState*) { PyEval_SaveThread(); });
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 

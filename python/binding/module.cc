@@ -11,6 +11,8 @@ NB_MODULE(_core, module) {
       python::raise_in_python(error);
     } catch (const std::system_error& error) {
       python::raise_in_python(as_error(error));
+    } catch (const std::length_error& error) {
+      python::raise_in_python(as_error(error));
     } catch (const std::bad_alloc& error) {
       python::raise_in_python(as_error(error));
     }

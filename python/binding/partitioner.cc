@@ -38,7 +38,7 @@ auto partition(const nb::bytes& folder, bool typed, const std::vector<NodeType>&
   if (method) options.method = parse_partition_method(*method);
   const std::string path(folder.c_str(), folder.size());
 
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   const auto [manifest, cut_edges] = partition_graph(path, input, options, check_signals);
   return std::tuple(manifest.graph_id, manifest.node_starts, manifest.edge_starts, cut_edges);
 }

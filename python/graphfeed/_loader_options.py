@@ -96,23 +96,37 @@ def convert(options: Mapping[str, Any]) -> _core.NodeLoaderOptions:
     return converted
 
 
-def _seeds_of(kind: str, given: Any, schema: _core.Schema) -> str | npt.NDArray[np.int64]:
-    if isinstance(given, str):
-        return _arguments.text("the mask", given)
+Chosen = str | npt.NDArray[np.int64] | None
+
+
+def _chosen(given: Any, count: int, dense: bool) -> Chosen:
+    """Give the IDs that a list or a mask stands for, or None for all."""
+    if given is None:
+        return None
     seeds = _arguments.array("the seeds", given)
-    if isinstance(seeds, np.ndarray) and seeds.dtype == np.bool_:
-        if seeds.shape != (schema.num_nodes(kind),):
-            valid = f"one bool for each of the {schema.num_nodes(kind)} nodes"
-            raise _arguments.refuse("the shape of the seed mask", seeds.shape, valid)
-        seeds = np.flatnonzero(seeds)
-    return _arguments.ids("the seeds", seeds)
+    # DGL's masks are bytes.
+    is_mask = seeds.dtype == np.bool_ or (
+        seeds.dtype == np.uint8 and seeds.shape == (count,) and count > 2 and seeds.max() <= 1
+    )
+    if is_mask and seeds.shape != (count,):
+        valid = f"one bool for each of the {count} IDs"
+        raise _arguments.refuse("the shape of the seed mask", seeds.shape, valid)
+    if is_mask and not dense:
+        raise InvalidArgumentError(
+            f"a mask given as an array needs the IDs to be 0 to {count - 1}, and they have gaps; "
+            "give the IDs, or the name of a stored mask"
+        )
+    return _arguments.ids("the seeds", np.flatnonzero(seeds) if is_mask else seeds)
 
 
-def convert_seeds(
-    seeds: Any, schema: _core.Schema
-) -> list[tuple[str, str | npt.NDArray[np.int64]]]:
+def convert_seeds(seeds: Any, connection: _core.Connection) -> list[tuple[str, Chosen]]:
     # PyG users write a type's seeds as a pair.
     if isinstance(seeds, tuple) and len(seeds) == 2 and isinstance(seeds[0], str):
         seeds = dict([seeds])
     by_type = {_arguments.node_type(kind): given for kind, given in _by_key(seeds).items()}
-    return [(kind, _seeds_of(kind, given, schema)) for kind, given in by_type.items()]
+    return [
+        (kind, _arguments.text("the mask", given))
+        if isinstance(given, str)
+        else (kind, _chosen(given, connection.schema.num_nodes(kind), connection.has_dense_ids(kind)))
+        for kind, given in by_type.items()
+    ]

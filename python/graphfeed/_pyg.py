@@ -1,7 +1,7 @@
 """Fills PyG's data objects from a batch, one node type or relation at a time."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -48,7 +48,7 @@ def _attach(store: Any, attribute: str, chosen: str | None, tensors: Mapping[str
             raise refuse(attribute, chosen, _listed(tensors))
         store[attribute] = tensors[chosen]
     for name, tensor in tensors.items():
-        if name != chosen and name not in store and name not in ("x", "y", "edge_attr"):
+        if name != chosen and name not in store:
             store[name] = tensor
 
 
@@ -121,9 +121,20 @@ def _with_edges_for_each_seed(edges: Edges, seeds: Nodes) -> Edges:
     counts = degrees[seeds.seed_index]
     rows = torch.repeat_interleave(counts)
     within = torch.arange(len(rows), device=rows.device) - (counts.cumsum(0) - counts)[rows]
-    copied = edges.select(starts[rows] + within)
-    copied.edge_index[1] = rows
+    into_others = (edges.edge_index[1] >= seeds.distinct_seeds).nonzero().flatten()
+    copied = edges.select(torch.cat([starts[rows] + within, into_others]))
+    copied.edge_index[1] = torch.cat([rows, seeds.moved(edges.edge_index[1, into_others])])
     return copied
+
+
+def _first_neighbourhoods(hops: Sequence[Edges], nodes: Tensor) -> list[Edges]:
+    """One edge list has room for one neighbourhood a node."""
+    has_edges = torch.zeros_like(nodes, dtype=torch.bool)
+    kept = []
+    for edges in hops:
+        kept.append(edges.select(~has_edges[edges.edge_index[1]]))
+        has_edges[edges.edge_index[1]] = True
+    return kept
 
 
 def _join_ids(parts: Sequence[Tensor]) -> Tensor:
@@ -141,21 +152,14 @@ def fill_edges(
     layout: str,
     edge_attr: str | None,
 ) -> None:
-    kept = []
-    for hop, edges in enumerate(hops):
-        if hop > 0 and layout == "blocks":
-            # One edge list has room for one neighbourhood a node: the first that was drawn.
-            expanded_before = destinations.counts[hop - 1][0]
-            edges = edges.select(slice(int((edges.edge_index[1] < expanded_before).sum()), None))
-        if hop == 0 and destinations.repeats:
-            edges = _with_edges_for_each_seed(edges, destinations)
-        if sources.repeats or destinations.repeats:
-            source, destination = edges.edge_index
-            destination = destinations.moved(destination) if hop > 0 else destination
-            edges = Edges(
-                torch.stack([sources.moved(source), destination]), edges.edge_ids, edges.features
-            )
-        kept.append(edges)
+    kept = _first_neighbourhoods(hops, destinations.node_ids) if layout == "blocks" else hops
+    if destinations.repeats:
+        kept = [_with_edges_for_each_seed(edges, destinations) for edges in kept]
+    if sources.repeats:
+        kept = [
+            replace(edges, edge_index=torch.stack([sources.moved(edges.edge_index[0]), edges.edge_index[1]]))
+            for edges in kept
+        ]
 
     no_edges = sources.node_ids.new_empty((2, 0))
     store.edge_index = _join_ids([no_edges, *(edges.edge_index for edges in kept)])

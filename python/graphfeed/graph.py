@@ -35,7 +35,9 @@ class Feature:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, ids: ArrayLike | int) -> torch.Tensor:
+    def __getitem__(self, ids: ArrayLike | int | slice) -> torch.Tensor:
+        if isinstance(ids, slice):
+            return self[np.arange(*ids.indices(len(self)))]
         if isinstance(ids, int | np.integer) or getattr(ids, "ndim", None) == 0:
             return self[[_arguments.integer("the ID", ids)]][0]
         return self._read(_arguments.ids("the IDs", ids))
@@ -98,22 +100,22 @@ class Graph:
 
     @overload
     def node_loader(
-        self, seeds: Mapping[str, ArrayLike | str], **options: Unpack[NodeLoaderOptions]
+        self, seeds: Mapping[str, ArrayLike | str | None], **options: Unpack[NodeLoaderOptions]
     ) -> Loader[TypedBatch]: ...
 
     @overload
     def node_loader(
-        self, seeds: ArrayLike | str, **options: Unpack[NodeLoaderOptions]
+        self, seeds: ArrayLike | str | None, **options: Unpack[NodeLoaderOptions]
     ) -> Loader[Batch]: ...
 
     def node_loader(self, seeds: Any, **options: Unpack[NodeLoaderOptions]) -> Loader[Any]:
         """Register a loader of the seeds' neighbourhoods.
 
-        `seeds` is node IDs, a bool array over all nodes, or the name of a stored mask; on a typed
-        graph, a dict of those by node type. `NodeLoaderOptions` lists the options.
+        `seeds` is node IDs, a bool array by ID, the name of a stored mask, or None for all; on a
+        typed graph, a dict of those by node type. `NodeLoaderOptions` lists the options.
         """
         feed = self._connection.node_feed(
-            _loader_options.convert_seeds(seeds, self._schema), _loader_options.convert(options)
+            _loader_options.convert_seeds(seeds, self._connection), _loader_options.convert(options)
         )
         read = functools.partial(read_typed, node_types=self.node_types, edge_types=self.edge_types)
         return (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
@@ -59,9 +60,16 @@ class _Pass(Iterator[BatchType]):
     def __init__(self, loader: Loader[BatchType]) -> None:
         self._loader: Loader[BatchType] = loader
         self._position = loader._feed.begin_pass()
+        self._lock = threading.Lock()
 
     def __next__(self) -> BatchType:
-        view = self._loader._feed.next(self._position)
-        if view is None:
-            raise StopIteration
-        return self._loader._read(view)
+        with self._lock:
+            step = self._position.step
+            try:
+                view = self._loader._feed.next(self._position)
+                if view is None:
+                    raise StopIteration
+                return self._loader._read(view)
+            except BaseException:
+                self._loader._feed.move_to(self._position, step)
+                raise

@@ -36,7 +36,11 @@ def _from_pyg(data: Any) -> dict[str, Any]:
     def tensors(store: Any, names: list[str]) -> dict[str, Any]:
         kept = [name for name in store if name in names and name != "edge_index"]
         return {
-            name: store[name] for name in kept if isinstance(store[name], torch.Tensor | np.ndarray)
+            name: store[name]
+            for name in kept
+            if isinstance(store[name], torch.Tensor | np.ndarray)
+            # PyG counts the columns of such as edge_label_index, not the rows.
+            and (store[name].ndim == 1 or data.__cat_dim__(name, store[name], store) == 0)
         }
 
     def edge_index(store: Any) -> Any:

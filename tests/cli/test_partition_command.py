@@ -39,6 +39,9 @@ def contents(folder):
         b"src,dst\n0,1\n1,2\n2,4\n",
         b"target,source\n1,0\n2,1\n4,2\n",
         b'\xef\xbb\xbf"from","to"\r\n"0", 1\r\n\r\n1 ,+2\r\n2,4\r\n\r\n',
+        b"dst_id;src_id;\n1;0;\n;;\n2;1;\n4;2;\n",
+        b"# dst,src\n1,0\n2,1\n# a remark\n4,2\n",
+        b"0\t1\n1\t2\n2\t4\n",
         b"# a comment\r0,1\r1,2\r2,4\r",
     ],
 )
@@ -103,7 +106,8 @@ def test_features_ids_and_an_assignment_from_files(tmp_path):
         (b"0,1\n2,\n", "line 2: a value is missing"),
         (b"0,one\n1,2\n", 'line 1: "one" is not'),
         (b"0,99999999999999999999\n", "not a 64-bit integer"),
-        (b"0\t1\n", "columns must be separated by commas"),
+        (b"0|1\n", "columns must be separated by commas"),
+        (b"0,1\n#N/A,2\n", 'line 2: "#N/A" is not'),
         (b"0,1,5\n", "two columns"),
         (b"", "it is empty"),
         (b"\x1f\x8b\x08\x00", "if it is compressed"),
@@ -136,6 +140,22 @@ def test_a_truncated_npy_and_an_index_column_are_refused(tmp_path):
         "40 bytes of data, and its header calls for 48"
         in partition(tmp_path, "--edges=edges.npy").stderr
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0\n1\n2\n3\n4\n5\n", "could be a header of column numbers"),
+        ("0,1,2\n" + "4,4,4\n" * 5, "could be a header or a row"),
+        ("nid,a\n" + "4,4\n" * 5, "looks like an index"),
+        ("0.5\n16777217\n1\n1\n1\n", "cannot hold 16777217"),
+        ("1,2\n,\n" + "4,4\n" * 4, "line 2: a value is missing"),
+    ],
+)
+def test_a_feature_file_that_could_be_misread_is_refused(tmp_path, text, message):
+    np.save(tmp_path / "edges.npy", EDGES)
+    (tmp_path / "x.csv").write_text(text)
+    assert message in partition(tmp_path, "--edges=edges.npy", "--node-feature=x=x.csv").stderr
 
 
 def test_only_a_partition_folder_is_replaced(tmp_path):
@@ -197,6 +217,18 @@ def test_an_interrupted_run_leaves_the_old_folder_and_nothing_else(large_job, th
         processes.wait_until(lambda: is_writing(job.pid, large_job), timeout=120)
         job.send_signal(ending)
         assert job.wait(60) == -ending
+    assert contents(large_job) == before
+
+
+def test_sigterm_during_metis_ends_it_cleanly(large_job):
+    before = contents(large_job)
+    command = ["graphfeed", "partition", "--edges=edges.npy", "--parts=64", "--out=parts"]
+    with processes.started(command, cwd=large_job) as job:
+        processes.wait_until(psutil.Process(job.pid).children, timeout=120)
+        (metis,) = psutil.Process(job.pid).children()
+        job.terminate()
+        assert job.wait(60) == -signal.SIGTERM
+    processes.wait_until(lambda: processes.is_gone(metis))
     assert contents(large_job) == before
 
 

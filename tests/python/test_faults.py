@@ -180,3 +180,13 @@ def test_connecting_to_nothing_ends_at_the_timeout():
         address = f"127.0.0.1:{unlistening.getsockname()[1]}"
         with pytest.raises(gf.UnavailableError, match=f"no answer from the server at {address}"):
             gf.connect(address, timeout=0.2)
+
+
+def test_prefetching_never_takes_the_memory_that_a_pulled_batch_needs(serve, transport):
+    """There is room for three batches: one held and one pulled, but not eight ahead."""
+    graph = serve(**graphs.numbered(width=1000), ring_memory=3 * 2**20)
+    options = {"fanouts": [], "batch_size": 200, "prefetch": 8, "transport": transport}
+    loaders = [numbered_loader(graph, **options) for _ in range(2)]
+    for loader in loaders * 2:
+        assert [batch.features["feat"][0, 0].item() for batch in loader] == [*range(0, 2000, 200)]
+        loader.batch(0, 0)

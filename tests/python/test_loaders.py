@@ -234,3 +234,87 @@ def test_a_forked_child_is_refused_and_harms_nothing(numbered_folder):
     )
     assert "cannot be used after a fork" in output
     assert output.endswith("7.0 10\n")
+
+
+def test_opening_in_a_fork_of_a_user_is_refused_at_once(numbered_folder):
+    code = """
+        import os, sys
+        import graphfeed as gf
+
+        graph = gf.open(sys.argv[1])
+        if os.fork() == 0:
+            try:
+                gf.connect(graph.address)
+            except gf.Error as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    command = processes.python_command(code, numbered_folder)
+    assert 'start processes with "spawn"' in subprocess.check_output(command, text=True, timeout=120)
+
+
+def test_a_daemon_thread_that_is_pulling_does_not_spoil_the_exit(numbered_folder):
+    code = """
+        import sys, threading
+        import graphfeed as gf
+
+        loader = gf.open(sys.argv[1]).node_loader(None, fanouts=[2], batch_size=1)
+        pulling = threading.Event()
+
+        def pull():
+            for _ in range(100):
+                for _ in loader:
+                    pulling.set()
+
+        threading.Thread(target=pull, daemon=True).start()
+        pulling.wait()
+    """
+    for _ in range(3):
+        assert subprocess.call(processes.python_command(code, numbered_folder), timeout=120) == 0
+
+
+def test_threads_that_share_a_pass_get_each_batch_once(numbered, transport):
+    batches = iter(numbered_loader(numbered, batch_size=5, transport=transport))
+    with concurrent.futures.ThreadPoolExecutor(4) as threads:
+        shares = list(threads.map(lambda _: [batch.step for batch in batches], range(4)))
+    assert sorted(itertools.chain(*shares)) == list(range(400))
+
+
+def test_a_batch_that_was_not_handed_over_comes_again(numbered, monkeypatch):
+    loader = numbered_loader(numbered)
+    batches = iter(loader)
+    next(batches)
+
+    def interrupt(view):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loader, "_read", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            next(batches)
+    assert [batch.step for batch in batches] == list(range(1, 40))
+
+
+def test_kept_labels_do_not_keep_their_batches(serve, transport):
+    loader = numbered_loader(serve(**graphs.numbered(width=5000)), transport=transport)
+    batch_bytes = max(batch.features["feat"].nbytes for batch in loader)
+    before = psutil.Process().memory_info().rss
+    labels = [batch.labels["label"] for _ in range(2) for batch in loader]
+    assert psutil.Process().memory_info().rss - before < 10 * batch_bytes
+    assert torch.equal(torch.cat(labels[:40]), -torch.arange(2000))
+
+
+def test_seeds_as_masks_or_all(numbered, serve):
+    def seeds(graph, given):
+        return graph.node_loader(given, fanouts=[], batch_size=5000).batch(0, 0).seeds.tolist()
+
+    mask = np.arange(2000) % 3 == 0
+    assert seeds(numbered, mask) == seeds(numbered, mask.astype(np.uint8)) == [*range(0, 2000, 3)]
+    assert seeds(numbered, None) == [*range(2000)]
+    assert numbered.node_feature("label")[:3].tolist() == [0, -1, -2]
+
+    sparse = serve(edges=([7, 1], [0, 7]))
+    assert seeds(sparse, None) == [0, 1, 7]
+    with pytest.raises(gf.InvalidArgumentError, match="needs the IDs to be 0 to 2"):
+        seeds(sparse, [True, True, False])

@@ -217,3 +217,29 @@ def test_a_mistake_is_named_and_writes_nothing(tmp_path, mistake, message):
     with pytest.raises(gf.InvalidArgumentError, match=re.escape(message)):
         gf.partition(tmp_path / "parts", **{"edges": ([0, 1], [1, 2]), **mistake})
     assert not list(tmp_path.iterdir())
+
+
+def test_the_order_of_node_types_follows_the_relations_alone(serve):
+    edges = {("b", "r", "a"): ([0, 1], [1, 0])}
+    plain = serve(edges=edges)
+    dressed = serve(
+        edges=edges, node_features={"a": {"x": [1, 2]}}, assignment={"a": [0, 0], "b": [0, 0]}
+    )
+    assert plain.node_types == dressed.node_types == ["b", "a"]
+    assert plain.graph_id == dressed.graph_id
+    with pytest.raises(gf.InvalidArgumentError, match='no relation has the node type "A"'):
+        serve(edges=edges, node_features={"A": {"x": [1, 2]}})
+
+
+def test_pygs_index_attributes_are_not_taken_for_features(serve):
+    from torch_geometric.data import Data
+
+    edges = torch.tensor([[0, 1, 2], [1, 2, 3]])
+    graph = serve(Data(x=torch.ones(4, 1), edge_index=edges, edge_label_index=edges))
+    with pytest.raises(gf.InvalidArgumentError, match="valid: none"):
+        graph.edge_feature("edge_label_index")
+
+
+def test_an_absurd_node_count_is_a_lack_of_memory(tmp_path):
+    with pytest.raises(gf.ResourceExhaustedError):
+        gf.partition(tmp_path, edges=([0], [1]), num_nodes=2**62)

@@ -111,3 +111,8 @@ def test_a_pass_after_an_abandoned_one_needs_set_epoch(numbered):
         iter(loader)
     loader.set_epoch(0)
     assert [{batch.epoch for batch in loader} for _ in range(2)] == [{0}, {1}]
+
+
+def test_a_world_without_a_rank_is_refused(numbered):
+    with pytest.raises(gf.InvalidArgumentError, match="world_size is 2, so give rank"):
+        graphs.numbered_loader(numbered, world_size=2)

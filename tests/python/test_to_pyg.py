@@ -118,3 +118,14 @@ def test_full_neighbourhoods_equal_those_of_pygs_loader(serve, seed):
         {"a": seeds} if typed else seeds, fanouts=[-1] * 3, batch_size=20, edge_ids=True
     )
     assert [summarize(batch.to_pyg()) for batch in loader] == json.loads(output)
+
+
+def test_blocks_keep_the_first_neighbourhood_that_has_edges(serve):
+    graph = serve(edges=([1, 2], [0, 0]), node_features={"feat": [0.0, 1, 2], "y": [5, 6, 7]})
+    loader = graph.node_loader(
+        [0, 0], fanouts=[0, -1], batch_size=2, layout="blocks", features=["feat", "y"]
+    )
+    data = loader.batch(0, 0).to_pyg(x="feat")
+    assert data.n_id.tolist() == [0, 0, 1, 2]
+    assert data.edge_index.tolist() == [[2, 3, 2, 3], [0, 0, 1, 1]]
+    assert data.y.tolist() == [5, 5, 6, 7]
