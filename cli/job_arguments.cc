@@ -1,0 +1,159 @@
+#include "graphfeed/cli/job_arguments.h"
+
+#include <filesystem>
+#include <regex>
+
+#include "graphfeed/cli/commands.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/common/version.h"
+#include "graphfeed/deploy/host_file.h"
+#include "graphfeed/deploy/job_output.h"
+#include "graphfeed/partition_book/file_names.h"
+
+namespace graphfeed {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint32_t kMaxTrainers = 255;
+
+bool is_setting(const std::string& word) {
+  const size_t name_end = word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
+  return name_end != 0 && name_end != word.npos && word[name_end] == '=';
+}
+
+std::string partition_folder(const fs::path& given) {
+  if (given.filename() == file_names::kManifest) return given.parent_path();
+  if (given.extension() == ".json") {
+    refuse("{} is not a Graphfeed partition folder or its graph.json; make one with `graphfeed partition`",
+           quote(given.string()));
+  }
+  return given;
+}
+
+}  // namespace
+
+std::string both_spellings(const std::string& flag) {
+  std::string other = flag;
+  std::replace(other.begin() + 2, other.end(), '-', '_');
+  return other == flag ? flag : flag + "," + other;
+}
+
+void HostListArguments::add_to(CLI::App& command) {
+  auto* option = command.add_option(both_spellings("--ip-config"), file, "A file with one host a line")->type_name("FILE");
+  command.add_option("--hosts", list, "The hosts, separated by commas")->type_name("LIST")->excludes(option);
+}
+
+std::vector<Address> HostListArguments::read(const std::string& base) const {
+  if (file) return read_host_file((fs::path(base) / *file).lexically_normal());
+  return list ? parse_host_list(*list) : std::vector<Address>();
+}
+
+void JobArguments::add_ignored(const std::string& flag, bool takes_value, const std::string& reason) {
+  CLI::Option* option = takes_value ? command_->add_option(both_spellings(flag)) : command_->add_flag(both_spellings(flag));
+  ignored_.emplace_back(option->group(""), flag + " is ignored: " + reason);
+}
+
+void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
+  command_ = &command;
+  start_timeout_s_ = start_timeout_s;
+  command.prefix_command();
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    return command.add_option(both_spellings(flag), value, help);
+  };
+  add("--part-config", folder_, "The partition folder, on every host (required)")->type_name("DIR");
+  hosts_.add_to(command);
+  add("--workspace", workspace_, "The working folder on every host, and the base of relative paths")->type_name("DIR");
+  add("--num-trainers", trainers_, "Trainers per host (required)")->check(CLI::Range(1U, kMaxTrainers));
+  add("--num-samplers", samplers_per_trainer_, "Samplers per trainer; 0 gives each host one")->check(CLI::Range(0U, kMaxTrainers));
+  add("--num-omp-threads", omp_threads_, "OMP_NUM_THREADS for each trainer");
+  command.add_option(both_spellings("--extra-envs"), "Variables for every process")
+      ->type_name("NAME=VALUE")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  add("--ring-memory", ring_memory_, "Shared memory for batches, per host")->transform(CLI::AsSizeValue(false));
+  add("--cache-memory", cache_memory_, "Memory for other hosts' rows, per host")->transform(CLI::AsSizeValue(false));
+  add("--master-port", master_port_, "The port for torch.distributed; any free one by default");
+  add("--start-timeout", start_timeout_s_, "Seconds to wait for the hosts")->check(CLI::Range(0.01, 1e6))->capture_default_str();
+  add("--job", name_, "The job's name")->type_name("NAME");
+  add("--log-dir", log_folder, "Where to keep the output")->type_name("DIR");
+  command.add_flag("--insecure", insecure_, "Let anyone who can reach the servers use them");
+
+  add_ignored("--num-servers", true, "one server a host uses as many threads as it needs");
+  add_ignored("--num-server-threads", true, "a server uses as many threads as it needs");
+  add_ignored("--graph-format", true, "one layout serves every kind of loader");
+  add_ignored("--keep-alive", false, "for servers that outlive a job, run `graphfeed serve`");
+  add_ignored("--server-name", true, "for servers that outlive a job, run `graphfeed serve`");
+  for (const char* flag : {"--inference", "--lm-encoder-only"}) add_ignored(flag, false, "there are no built-in scripts");
+  for (const char* flag : {"--do-nid-remap", "--output-chunk-size", "--with-shared-fs", "--preserve-input"}) {
+    add_ignored(flag, true, "results already have your own IDs");
+  }
+  add_ignored("--verbose", true, "all output is shown");
+}
+
+void JobArguments::add_command(v1::Job& job) const {
+  for (const std::string& setting : command_->get_option("--extra-envs")->results()) {
+    if (!is_setting(setting)) refuse("--extra-envs takes NAME=VALUE, not {}", quote(setting));
+    job.add_environment(setting);
+  }
+  std::vector<std::string> words = command_->remaining();
+  const bool delimited = !words.empty() && words.front() == "--";
+  if (delimited) words.erase(words.begin());
+  if (words.empty()) refuse("no command is given; put the trainer's command after --");
+  if (!delimited && words.front().starts_with('-')) refuse("there is no flag {}", quote(words.front()));
+  if (words.size() == 1 && (!delimited || !fs::exists(fs::path(job.workspace()) / words.front())) &&
+      words.front().find_first_of(" \t\n") != std::string::npos) {
+    words.insert(words.begin(), {"bash", "-c"});
+  } else if (words.front().ends_with(".py")) {
+    words.insert(words.begin(), "python3");
+  }
+  job.mutable_command()->Assign(words.begin(), words.end());
+}
+
+v1::Job JobArguments::make_job(const std::string& default_name) const {
+  v1::Job job;
+  job.set_workspace(fs::absolute(workspace_).lexically_normal().string());
+  add_command(job);
+  if (!folder_ || !trainers_) refuse("--part-config and --num-trainers are required");
+  job.set_version(kVersion);
+  job.set_name(name_.value_or(default_name));
+  if (!std::regex_match(job.name(), std::regex("\\w[\\w.-]*"))) {
+    refuse("the job's name is {} (valid: letters, digits, dots, dashes and underscores)", quote(job.name()));
+  }
+  job.set_folder(partition_folder(fs::path(job.workspace()) / *folder_));
+  for (const Address& host : hosts_.read(job.workspace())) job.add_hosts(host.to_string());
+  // Alone, a host can take any free port, so that jobs on one machine never collide.
+  if (job.hosts().empty()) job.add_hosts("127.0.0.1:0");
+  job.set_trainers(*trainers_);
+  job.set_samplers(samplers_per_trainer_ * *trainers_);
+  job.set_omp_threads(omp_threads_);
+  job.set_master_port(master_port_);
+  job.set_start_timeout_ms(static_cast<uint64_t>(start_timeout_s_ * 1000));
+  if (ring_memory_) job.set_ring_memory(*ring_memory_);
+  job.set_cache_memory(cache_memory_);
+  job.set_insecure(insecure_);
+  for (const auto& [option, notice] : ignored_) {
+    if (option->count() > 0) say(notice);
+  }
+  return job;
+}
+
+std::vector<std::string> with_one_setting_per_flag(const std::vector<std::string>& words) {
+  std::vector<std::string> spread;
+  bool in_list = false;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (*word == "--") {
+      spread.insert(spread.end(), word, words.end());
+      break;
+    }
+    const bool after_flag = !spread.empty() && (spread.back() == "--extra-envs" || spread.back() == "--extra_envs");
+    // The last word is the command, even if it starts with a setting.
+    const bool continues = in_list && is_setting(*word) && word + 1 != words.end();
+    if (continues) spread.emplace_back("--extra-envs");
+    in_list = after_flag || continues;
+    spread.push_back(*word);
+  }
+  return spread;
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/proto/address.h"
+#include "graphfeed/proto/control.pb.h"
+
+namespace graphfeed {
+
+// "--num-trainers" with DGL's spelling of it, "--num_trainers".
+std::string both_spellings(const std::string& flag);
+
+// The flags that name a cluster's hosts.
+struct HostListArguments {
+  void add_to(CLI::App& command);
+  // Empty if neither flag was given. A relative file is taken from `base`.
+  std::vector<Address> read(const std::string& base = ".") const;
+
+  std::optional<std::string> file;
+  std::optional<std::string> list;
+};
+
+// The flags that `launch` and `host` share.
+class JobArguments {
+ public:
+  void add_to(CLI::App& command, double start_timeout_s);
+  void add_ignored(const std::string& flag, bool takes_value, const std::string& reason);
+
+  // Call it after parsing. Prints a notice for each flag that has no meaning here.
+  v1::Job make_job(const std::string& default_name) const;
+
+  std::optional<std::string> log_folder;
+
+ private:
+  void add_command(v1::Job& job) const;
+
+  CLI::App* command_ = nullptr;
+  HostListArguments hosts_;
+  std::string workspace_ = ".";
+  std::optional<std::string> folder_;
+  std::optional<std::string> name_;
+  std::optional<uint32_t> trainers_;
+  uint32_t samplers_per_trainer_ = 0;
+  uint32_t omp_threads_ = 0;
+  uint16_t master_port_ = 0;
+  double start_timeout_s_ = 0;
+  std::optional<uint64_t> ring_memory_;
+  uint64_t cache_memory_ = 0;
+  bool insecure_ = false;
+  std::vector<std::pair<CLI::Option*, std::string>> ignored_;
+};
+
+}  // namespace graphfeed

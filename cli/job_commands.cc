@@ -1,0 +1,90 @@
+#include <chrono>
+#include <filesystem>
+
+#include "graphfeed/cli/commands.h"
+#include "graphfeed/cli/job_arguments.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/deploy/host.h"
+#include "graphfeed/deploy/launcher.h"
+
+namespace graphfeed {
+namespace {
+
+// With the time to stop the rest, a host that never answers ends a launch within 30 seconds.
+constexpr double kLaunchTimeoutS = 20;
+// A scheduler may take minutes to place the last host and fetch its image.
+constexpr double kHostTimeoutS = 600;
+
+std::string new_job_name() {
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  return std::format("{:%Y%m%d-%H%M%S}-{}", now, random_hex().substr(0, 6));
+}
+
+void exit_with(int status) {
+  if (status != 0) throw CLI::RuntimeError(status);
+}
+
+}  // namespace
+
+void add_launch_command(CLI::App& app) {
+  struct Arguments {
+    JobArguments job;
+    LaunchOptions options;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  LaunchOptions& options = arguments->options;
+  CLI::App& command = *app.add_subcommand("launch", "Run a training job on this machine or on many");
+  command.footer(
+      "Example:\n  graphfeed launch --part-config parts --ip-config hosts.txt --num-trainers 4 -- python train.py");
+  arguments->job.add_to(command, kLaunchTimeoutS);
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    return command.add_option(both_spellings(flag), value, help);
+  };
+  add("--ssh-port", options.shell.port, "As in your ssh configuration by default");
+  add("--ssh-username", options.shell.user, "As in your ssh configuration by default");
+  add("--ssh-config", options.shell.config_file, "In place of ~/.ssh/config")->type_name("FILE");
+  add("--remote-program", options.remote_program, "Where graphfeed is on other machines")->type_name("PATH");
+  add("--copy-from", options.copy_from, "First send each host its share of this folder")->type_name("DIR");
+  command.add_flag(both_spellings("--dry-run"), options.dry_run, "Print the plan and start nothing");
+  command.callback([arguments] {
+    const v1::Job job = arguments->job.make_job(new_job_name());
+    LaunchOptions& launch_options = arguments->options;
+    launch_options.log_folder = arguments->job.log_folder;
+    if (auto& source = launch_options.copy_from) source = std::filesystem::absolute(*source);
+    exit_with(launch(job, launch_options));
+  });
+}
+
+void add_host_command(CLI::App& app) {
+  struct Arguments {
+    JobArguments job;
+    std::optional<uint32_t> rank;
+    bool launched = false;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand("host", "Run one host's share of a job; the token is GRAPHFEED_TOKEN");
+  command.footer(
+      "Example:\n  graphfeed host --host-rank 0 --hosts a,b --part-config parts --num-trainers 4 -- python train.py");
+  command.add_option(both_spellings("--host-rank"), arguments->rank, "This host's position in the list, from 0");
+  arguments->job.add_to(command, kHostTimeoutS);
+  for (const char* flag : {"--ssh-port", "--ssh-username"}) {
+    arguments->job.add_ignored(flag, true, "a host logs in nowhere");
+  }
+  command.add_flag("--launched", arguments->launched)->group("");
+  command.callback([arguments] {
+    if (arguments->launched) return exit_with(run_launched_host());
+    v1::Job job = arguments->job.make_job("default");
+    if (!arguments->rank && job.hosts_size() > 1) refuse("--host-rank is required with several hosts");
+    job.set_host_rank(arguments->rank.value_or(0));
+    if (std::cmp_greater_equal(job.host_rank(), job.hosts_size())) {
+      refuse("--host-rank is {} (valid: 0 to {})", job.host_rank(), job.hosts_size() - 1);
+    }
+    std::optional<std::string> log_folder = arguments->job.log_folder;
+    if (log_folder) log_folder = std::filesystem::absolute(*log_folder);
+    Reporter reporter = Reporter::to_terminal(job, log_folder);
+    exit_with(run_host(job, reporter));
+  });
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,113 @@
+// graphfeed-guard COMMAND...
+// Stands between a host and one trainer. It reports the trainer's wait status over the socket to
+// its parent. When the trainer has ended, or that socket closes because the host is stopping or was
+// killed, it ends every process that the trainer started, and no other.
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+
+#include "graphfeed/common/child_process.h"
+#include "grace.h"
+
+namespace graphfeed {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+class Guard {
+ public:
+  explicit Guard(char** command) {
+    // Orphans, even those that left the process group, become children of the guard.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    fcntl(kParentSocketFd, F_SETFD, FD_CLOEXEC);
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, nullptr);
+    sigemptyset(&signals);
+    trainer_ = fork();
+    if (trainer_ == 0) {
+      sigprocmask(SIG_SETMASK, &signals, nullptr);
+      execvp(command[0], command);
+    }
+    if (trainer_ <= 0) {
+      std::fprintf(stderr, "cannot start %s: %s\n", command[0], std::strerror(errno));
+      _exit(127);
+    }
+    sigaddset(&signals, SIGCHLD);
+    child_events_ = UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
+  }
+
+  void run() {
+    while (reap() && trainer_ != 0) {
+      std::array<pollfd, 2> events{{{child_events_.get(), POLLIN, 0}, {kParentSocketFd, POLLIN, 0}}};
+      if (poll(events.data(), events.size(), -1) > 0 && events[1].revents != 0) break;
+    }
+    kill(0, SIGTERM);
+    kill(0, SIGCONT);
+    if (all_end_within(kTrainerGrace, SIGTERM) || all_end_within(std::chrono::seconds(2), SIGKILL)) return;
+    kill(0, SIGKILL);
+  }
+
+ private:
+  // Returns whether any child is left.
+  bool reap() {
+    signalfd_siginfo ignored{};
+    while (read(child_events_.get(), &ignored, sizeof(ignored)) > 0) {
+    }
+    int status = 0;
+    pid_t child = 0;
+    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+      if (child != trainer_) continue;
+      trainer_ = 0;
+      host_.send(std::to_string(status));
+    }
+    return child == 0;
+  }
+
+  bool all_end_within(std::chrono::seconds patience, int signal) {
+    const auto deadline = Clock::now() + patience;
+    while (reap()) {
+      if (Clock::now() > deadline) return false;
+      std::ifstream children("/proc/thread-self/children");
+      for (pid_t child = 0; children >> child;) {
+        // Those in the group have had their SIGTERM, and a second could cut their clean-up short.
+        if (signal == SIGKILL || getpgid(child) != getpid()) kill(child, signal);
+      }
+      pollfd event{child_events_.get(), POLLIN, 0};
+      poll(&event, 1, 100);
+    }
+    return true;
+  }
+
+  MessageSocket host_{UniqueFd(kParentSocketFd)};
+  pid_t trainer_ = 0;
+  UniqueFd child_events_;
+};
+
+}  // namespace
+}  // namespace graphfeed
+
+int main(int argc, char** argv) {
+  // Signalling its process group is safe only if that group is the guard's own.
+  if (argc < 2 || getsid(0) != getpid()) {
+    std::fputs("graphfeed-guard is started by `graphfeed host`, not by hand\n", stderr);
+    return 2;
+  }
+  try {
+    graphfeed::Guard(argv + 1).run();
+    return 0;
+  } catch (const std::exception& exception) {
+    std::fprintf(stderr, "graphfeed-guard: %s\n", exception.what());
+    return 1;
+  }
+}

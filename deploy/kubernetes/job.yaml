@@ -1,0 +1,95 @@
+# A training job on four pods. Before applying it, provide:
+#   the image     docker build -f deploy/kubernetes/Dockerfile -t graphfeed .
+#   the token     kubectl create secret generic graphfeed --from-file=token=<(openssl rand -hex 16)
+#   the claim     graphfeed-data, holding the partition folder `parts`
+# To change the number of hosts, change completions, parallelism and --hosts together.
+apiVersion: v1
+kind: Service
+metadata:
+  name: graphfeed
+spec:
+  clusterIP: None
+  # The pods must find each other in order to become ready.
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: graphfeed
+  ports:
+    - name: grpc
+      port: 30050
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: train
+spec:
+  completionMode: Indexed
+  completions: 4
+  parallelism: 4
+  # When one host fails they all stop, so a lone restarted pod would find nobody.
+  backoffLimit: 0
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: graphfeed
+    spec:
+      subdomain: graphfeed
+      restartPolicy: Never
+      containers:
+        - name: host
+          image: graphfeed
+          imagePullPolicy: IfNotPresent
+          args:
+            - graphfeed
+            - host
+            - --host-rank=$(HOST_RANK)
+            - --hosts=train-0.graphfeed,train-1.graphfeed,train-2.graphfeed,train-3.graphfeed
+            - --part-config=/data/parts
+            - --num-trainers=1
+            - --num-samplers=4
+            - --
+            - python
+            - examples/data_parallel.py
+            - --classes=4
+          env:
+            - name: HOST_RANK
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
+            - name: GRAPHFEED_TOKEN
+              valueFrom:
+                secretKeyRef:
+                  name: graphfeed
+                  key: token
+          ports:
+            - name: grpc
+              containerPort: 30050
+          # The health service needs no token. These probes cannot speak TLS; with it, use tcpSocket.
+          startupProbe:
+            grpc:
+              port: 30050
+            periodSeconds: 2
+            failureThreshold: 150
+          readinessProbe:
+            grpc:
+              port: 30050
+            timeoutSeconds: 5
+          livenessProbe:
+            grpc:
+              port: 30050
+            timeoutSeconds: 10
+            failureThreshold: 6
+          resources:
+            # Rings count as the container's memory, and may take half of this limit.
+            requests:
+              cpu: "8"
+              memory: 32Gi
+            limits:
+              memory: 32Gi
+          volumeMounts:
+            - name: data
+              mountPath: /data
+              readOnly: true
+      volumes:
+        - name: data
+          persistentVolumeClaim:
+            claimName: graphfeed-data

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "graphfeed/deploy/remote_shell.h"
+#include "graphfeed/proto/control.pb.h"
+
+namespace graphfeed {
+
+struct LaunchOptions {
+  RemoteShell shell;
+  // The path of `graphfeed` on other machines; the same as here by default.
+  std::optional<std::string> remote_program;
+  // A partition folder here, from which each host is first sent its share.
+  std::optional<std::string> copy_from;
+  // By default a folder named after the job, under graphfeed-logs in the working folder.
+  std::optional<std::string> log_folder;
+  bool dry_run = false;
+};
+
+// Runs `graphfeed host` on each of the job's hosts, and returns the job's exit status.
+//
+// The job goes to each host on its standard input, so the token and the user's words never meet a
+// command line or a shell. A host stops when that input closes, which is how the job ends
+// everywhere even if the launcher is killed.
+int launch(v1::Job job, const LaunchOptions& options);
+
+}  // namespace graphfeed

@@ -1,0 +1,58 @@
+#include "graphfeed/deploy/network.h"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <netdb.h>
+
+#include <array>
+#include <memory>
+#include <set>
+
+namespace graphfeed {
+namespace {
+
+// Empty for anything but an IP address.
+std::string numeric(const sockaddr* address) {
+  if (!address || (address->sa_family != AF_INET && address->sa_family != AF_INET6)) return "";
+  std::array<char, NI_MAXHOST> text{};
+  getnameinfo(address, address->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6),
+              text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  return text.data();
+}
+
+std::set<std::string> resolve(const std::string& host, int flags = 0) {
+  const addrinfo hints{.ai_flags = flags, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return {};
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  std::set<std::string> addresses;
+  for (; found; found = found->ai_next) addresses.insert(numeric(found->ai_addr));
+  return addresses;
+}
+
+}  // namespace
+
+std::optional<std::string> interface_of(const std::string& host) {
+  const std::set<std::string> addresses = resolve(host);
+  ifaddrs* interface = nullptr;
+  if (getifaddrs(&interface) != 0) return std::nullopt;
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(interface, freeifaddrs);
+  for (; interface; interface = interface->ifa_next) {
+    if (addresses.contains(numeric(interface->ifa_addr))) return interface->ifa_name;
+  }
+  return std::nullopt;
+}
+
+bool is_this_machine(const Address& host) {
+  if (host.is_loopback() || interface_of(host.host)) return true;
+  // Debian gives a machine's own name the address 127.0.1.1, which no interface lists.
+  const std::set<std::string> addresses = resolve(host.host);
+  return !addresses.empty() && Address{*addresses.begin()}.is_loopback();
+}
+
+Address listen_address(const Address& host) {
+  const bool literal = !resolve(host.host, AI_NUMERICHOST).empty();
+  return literal || host.is_loopback() ? host : Address{"0.0.0.0", host.port};
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "graphfeed/proto/address.h"
+
+namespace graphfeed {
+
+// The interface of this machine that has the host's address, if one does.
+std::optional<std::string> interface_of(const std::string& host);
+
+bool is_this_machine(const Address& host);
+
+// Where a server that others know as `host` listens: at that address if it is a literal one, and
+// everywhere if it is a name, which may resolve to loopback on the host itself.
+Address listen_address(const Address& host);
+
+}  // namespace graphfeed

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace graphfeed {
+
+using Command = std::vector<std::string>;
+
+// Commands that reach another machine through OpenSSH. Keys and host-key checking are left to the
+// user's own configuration.
+struct RemoteShell {
+  std::optional<uint16_t> port;
+  std::optional<std::string> user;
+  std::optional<std::string> config_file;
+
+  Command run(const std::string& host, const Command& command) const;
+
+  // Copies a partition folder's top-level files and some of its partitions, with rsync. It adds and
+  // updates but never deletes. With no host, the destination is on this machine.
+  Command copy(const std::string& folder, const std::vector<uint32_t>& parts,
+               const std::optional<std::string>& host, const std::string& destination) const;
+
+ private:
+  Command ssh() const;
+};
+
+// The command as a POSIX shell would need it written.
+std::string shell_line(const Command& command);
+
+}  // namespace graphfeed

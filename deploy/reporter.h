@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "graphfeed/deploy/job_output.h"
+#include "graphfeed/proto/control.pb.h"
+
+namespace graphfeed {
+
+// Messages between the launcher and a host travel as lines of hexadecimal behind a mark. That
+// passes any bytes through ssh, and tells them from whatever a login prints.
+std::string to_line(const google::protobuf::MessageLite& message);
+// Returns false if the line holds no message.
+bool from_line(std::string_view line, google::protobuf::MessageLite& message);
+
+// Where a host sends its output and its news: to the launcher that started it, or to the terminal.
+class Reporter {
+ public:
+  static Reporter to_launcher() { return {}; }
+  static Reporter to_terminal(const v1::Job& job, std::optional<std::string> log_folder);
+
+  void line(std::string_view source, Stream stream, std::string_view text);
+  void server_ready();
+  void failure(const v1::Verdict& verdict);
+
+  // Whether the launcher has asked the host to stop, or is gone.
+  bool abandoned() const;
+
+ private:
+  Reporter() = default;
+
+  std::optional<JobOutput> terminal_;
+  std::string host_;
+  uint32_t host_rank_ = 0;
+};
+
+// For messages: "host 1 (10.0.0.2)".
+std::string host_label(const v1::Job& job, uint32_t host_rank);
+
+v1::Verdict make_verdict(int status, const std::string& cause);
+
+}  // namespace graphfeed

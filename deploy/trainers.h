@@ -1,0 +1,40 @@
+#pragma once
+
+#include <list>
+#include <optional>
+
+#include "graphfeed/common/child_process.h"
+#include "graphfeed/deploy/line_pump.h"
+#include "graphfeed/deploy/reporter.h"
+
+namespace graphfeed {
+
+// One host's trainer processes, each with torchrun's variables and under a guard.
+class Trainers {
+ public:
+  Trainers(const v1::Job& job, const std::string& server_address, uint32_t master_port, LinePump& pump,
+           Reporter& reporter);
+  // Stops those still running, and everything that any of them started.
+  ~Trainers();
+
+  // The first failure, or success once all have exited with 0. Empty until then.
+  std::optional<v1::Verdict> verdict();
+
+  void ask_to_stop();
+
+ private:
+  struct Trainer {
+    Trainer(uint32_t rank, const std::vector<std::string>& command, const SpawnOptions& options)
+        : rank(rank), guard(command, options) {}
+
+    uint32_t rank;
+    ChildProcess guard;
+    bool ended = false;
+  };
+
+  std::string host_label_;
+  LinePump& pump_;
+  std::list<Trainer> trainers_;
+};
+
+}  // namespace graphfeed
