@@ -1,8 +1,10 @@
-graphfeed_folder_library(cli partition_command.cc serve_command.cc verify_command.cc)
+graphfeed_folder_library(cli
+  job_arguments.cc job_commands.cc partition_command.cc serve_command.cc verify_command.cc)
 target_link_libraries(graphfeed_cli PUBLIC CLI11::CLI11 graphfeed_common
-  PRIVATE graphfeed_partitioner graphfeed_server)
+  PRIVATE graphfeed_deploy graphfeed_partitioner graphfeed_server)
+# These files only parse flags, and optimising CLI11 in each would triple their build time.
+target_compile_options(graphfeed_cli PUBLIC -O0)
 
 add_executable(graphfeed main.cc)
-target_compile_definitions(graphfeed PRIVATE GRAPHFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(graphfeed PRIVATE graphfeed_cli)
 add_dependencies(product graphfeed)

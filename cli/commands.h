@@ -5,8 +5,13 @@
 namespace graphfeed {
 
 // Each adds one subcommand, which does its work when the command line has been parsed.
+void add_host_command(CLI::App& app);
+void add_launch_command(CLI::App& app);
 void add_partition_command(CLI::App& app);
 void add_serve_command(CLI::App& app);
 void add_verify_command(CLI::App& app);
+
+// Gives each NAME=VALUE after --extra-envs a flag of its own, so that the list ends at the command.
+std::vector<std::string> with_one_setting_per_flag(const std::vector<std::string>& words);
 
 }  // namespace graphfeed

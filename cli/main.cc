@@ -1,29 +1,46 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdio>
 
 #include "graphfeed/cli/commands.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/version.h"
 
 namespace {
 
 int run(int argc, char** argv) {
   CLI::App app("Feeds GNN trainers with minibatches from a partitioned graph.", "graphfeed");
-  app.set_version_flag("--version", "graphfeed " GRAPHFEED_VERSION);
+  app.set_version_flag("--version", std::string("graphfeed ") + graphfeed::kVersion);
   app.require_subcommand(1);
   graphfeed::add_partition_command(app);
   graphfeed::add_serve_command(app);
+  graphfeed::add_launch_command(app);
+  graphfeed::add_host_command(app);
   graphfeed::add_verify_command(app);
   try {
-    app.parse(argc, argv);
+    const auto words = graphfeed::with_one_setting_per_flag({argv + 1, argv + argc});
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::RuntimeError& error) {
+    return error.get_exit_code();
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   return 0;
 }
 
+// A closed standard stream would give its number to the next pipe or socket.
+void open_standard_streams() {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(number, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
+  open_standard_streams();
   // A file-size limit is then an error with a cause, not a silent death.
   std::signal(SIGXFSZ, SIG_IGN);
   try {

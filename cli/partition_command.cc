@@ -17,18 +17,24 @@ struct Arguments {
   std::optional<std::string> node_ids;
   std::vector<std::string> node_features;
   std::vector<std::string> edge_features;
+  std::vector<std::string> store_as;
   std::optional<std::string> method;
   std::optional<std::string> assignment;
   std::string out;
   PartitionOptions options;
 };
 
+std::pair<std::string, std::string> split_setting(const std::string& setting, const char* form) {
+  const size_t equals = setting.find('=');
+  if (equals == setting.npos) refuse("write {}, not {}", form, quote(setting));
+  return {setting.substr(0, equals), setting.substr(equals + 1)};
+}
+
 std::vector<FeatureInput> read_features(const std::vector<std::string>& settings) {
   std::vector<FeatureInput> features;
   for (const std::string& setting : settings) {
-    const size_t equals = setting.find('=');
-    if (equals == setting.npos) refuse("write a feature as NAME=FILE, not {}", quote(setting));
-    features.push_back(read_feature(setting.substr(0, equals), setting.substr(equals + 1)));
+    const auto [name, file] = split_setting(setting, "a feature as NAME=FILE");
+    features.push_back(read_feature(name, file));
   }
   return features;
 }
@@ -62,6 +68,7 @@ std::string describe(const std::vector<FeatureSchema>& features) {
 void run(const Arguments& arguments) {
   PartitionOptions options = arguments.options;
   if (arguments.method) options.method = parse_partition_method(*arguments.method);
+  for (const std::string& setting : arguments.store_as) options.store_as.insert(split_setting(setting, "--store-as as NAME=DTYPE"));
   const auto [manifest, cut_edges] = partition_graph(arguments.out, read_graph(arguments), options);
 
   const NodeTypeSchema& nodes = manifest.schema.node_types.front();
@@ -99,6 +106,7 @@ void add_partition_command(CLI::App& app) {
   file("--node-ids", arguments->node_ids, "The ID of the node that each feature row belongs to");
   file("--node-feature", arguments->node_features, "A row per node")->type_name("NAME=FILE");
   file("--edge-feature", arguments->edge_features, "A row per edge")->type_name("NAME=FILE");
+  command.add_option("--store-as", arguments->store_as, "Round a feature to float16 or bfloat16")->type_name("NAME=DTYPE");
   command.add_option("--parts", arguments->options.parts, "The number of partitions")->required();
   command.add_option("--method", arguments->method, "metis (the default) or random");
   file("--assignment", arguments->assignment, "Each node's partition, in place of a method");

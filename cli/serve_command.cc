@@ -1,42 +1,82 @@
 #include "graphfeed/cli/commands.h"
+#include "graphfeed/cli/job_arguments.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/deploy/network.h"
 #include "graphfeed/server/server.h"
 
 namespace graphfeed {
+namespace {
+
+struct Arguments {
+  ServerOptions options;
+  std::optional<std::string> listen;
+  HostListArguments hosts;
+  std::optional<uint32_t> host_rank;
+  std::vector<uint32_t> parts;
+  bool no_parts = false;
+};
+
+// This server's position in the list, if it has one.
+std::optional<uint32_t> find_rank(const Arguments& arguments, const std::vector<Address>& hosts) {
+  if (arguments.host_rank) {
+    if (*arguments.host_rank < hosts.size()) return arguments.host_rank;
+    refuse("--host-rank is {}, and {} hosts are listed", *arguments.host_rank, hosts.size());
+  }
+  const auto listen = arguments.listen ? std::optional(Address::parse(*arguments.listen)) : std::nullopt;
+  std::vector<uint32_t> ranks;
+  for (uint32_t rank = 0; rank < hosts.size(); ++rank) {
+    if (hosts[rank] == listen) return rank;
+    if ((!listen || listen->port == hosts[rank].port) && is_this_machine(hosts[rank])) ranks.push_back(rank);
+  }
+  if (ranks.size() > 1) refuse("{} of the hosts listed are this machine; choose with --host-rank", ranks.size());
+  return ranks.empty() ? std::nullopt : std::optional(ranks.front());
+}
+
+void run(const Arguments& arguments) {
+  ServerOptions options = arguments.options;
+  const std::vector<Address> hosts = arguments.hosts.read();
+  for (const Address& host : hosts) options.peers.push_back(host.to_string());
+  const std::optional<uint32_t> rank = arguments.no_parts ? std::nullopt : find_rank(arguments, hosts);
+
+  if (arguments.no_parts || !arguments.parts.empty()) {
+    options.partitions = arguments.parts;
+  } else if (rank) {
+    options.share = {*rank, hosts.size()};
+  } else if (!hosts.empty()) {
+    refuse("none of the hosts listed is this machine; give --host-rank, --part or --no-parts");
+  }
+  const Address usual = rank ? listen_address(hosts[*rank]) : Address{"127.0.0.1", kDefaultPort};
+  options.listen = arguments.listen.value_or(usual.to_string());
+  // Trainers under a plain torchrun look there.
+  options.also_on_loopback = rank && !arguments.listen;
+  serve(options);
+}
+
+}  // namespace
 
 void add_serve_command(CLI::App& app) {
-  struct Arguments {
-    ServerOptions options;
-    std::vector<uint32_t> parts;
-    bool no_parts = false;
-  };
   const auto arguments = std::make_shared<Arguments>();
   ServerOptions& options = arguments->options;
-  CLI::App& command = *app.add_subcommand("serve", "Run a graph server and its samplers");
-  command.footer("Example:\n  graphfeed serve parts --listen 127.0.0.1:7460 --num-samplers 4");
+  CLI::App& command = *app.add_subcommand("serve", "Run a graph server and its samplers; the token is GRAPHFEED_TOKEN");
+  command.footer("Example:\n  graphfeed serve parts --ip-config hosts.txt --num-samplers 4");
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    return command.add_option(both_spellings(flag), value, help);
+  };
   command.add_option("DIR", options.folder, "A partition folder")->required();
-  auto* parts =
-      command.add_option("--part", arguments->parts, "Hold this partition; all by default")
+  auto* parts = add("--part", arguments->parts, "Hold this partition; all, or this host's share, by default")
           ->type_name("K")
           ->allow_extra_args(false);
-  command.add_flag("--no-parts", arguments->no_parts, "Hold no partition, and only run samplers")
-      ->excludes(parts);
-  command.add_option("--listen", options.listen, "The address; port 0 takes any free one")
-      ->type_name("HOST:PORT")
-      ->capture_default_str();
-  command
-      .add_option("--num-samplers", options.num_samplers, "0 starts one when it is first needed")
-      ->capture_default_str();
-  command
-      .add_option("--ring-memory", options.ring_memory,
-                  "Shared memory for batches; half of the limit by default")
-      ->transform(CLI::AsSizeValue(false));
+  command.add_flag("--no-parts", arguments->no_parts, "Hold no partition, and only run samplers")->excludes(parts);
+  add("--listen", arguments->listen, "This host's line in the list, or else 127.0.0.1:30050; port 0 takes any free one")->type_name("HOST:PORT");
+  arguments->hosts.add_to(command);
+  add("--host-rank", arguments->host_rank, "This host's position in the list, where addresses do not tell");
+  add("--num-samplers", options.num_samplers, "0 starts one when it is first needed")->capture_default_str();
+  add("--ring-memory", options.ring_memory, "Shared memory for batches; half of the limit by default")->transform(CLI::AsSizeValue(false));
+  add("--cache-memory", options.cache_memory, "Memory for other hosts' rows")->transform(CLI::AsSizeValue(false));
+  command.add_flag("--insecure", options.insecure, "Listen beyond loopback without a token");
   command.add_option("--share", options.share)->group("");
   command.add_flag("--supervised", options.supervised)->group("");
-  command.callback([arguments] {
-    if (arguments->no_parts || !arguments->parts.empty())
-      arguments->options.partitions = arguments->parts;
-    serve(arguments->options);
-  });
+  command.callback([arguments] { run(*arguments); });
 }
 
 }  // namespace graphfeed

@@ -16,6 +16,7 @@ enum class ErrorCode {
   kUnavailable,        // Another process is gone or cannot be reached.
   kSystem,             // The operating system refused.
   kInternal,           // A fault in Graphfeed.
+  kAccessDenied,       // The server wants another token.
 };
 
 // The one exception that Graphfeed throws. It keeps its code across processes.

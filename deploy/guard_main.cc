@@ -16,8 +16,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "graphfeed/common/child_process.h"
 #include "grace.h"
+#include "graphfeed/common/child_process.h"
 
 namespace graphfeed {
 namespace {

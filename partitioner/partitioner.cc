@@ -4,6 +4,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/assignment.h"
 #include "graphfeed/partitioner/folder_writer.h"
+#include "graphfeed/partitioner/narrowing.h"
 #include "graphfeed/partitioner/ranked_graph.h"
 #include "graphfeed/partitioner/staged_folder.h"
 
@@ -22,7 +23,8 @@ PartitionSummary partition_graph(const std::string& folder, const GraphInput& in
   }
   // Made first, so that a bad destination is refused before the long work.
   StagedFolder staged(folder);
-  const RankedGraph graph = rank_graph(input, options.undirected, check);
+  RankedGraph graph = rank_graph(input, options.undirected, check);
+  narrow_features(graph, options.store_as, check);
   const Assignment assignment = assign_nodes(graph, options, check);
   PartitionSummary summary = write_folder(graph, assignment, options, staged, check);
   check();

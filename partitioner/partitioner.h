@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,6 +56,8 @@ struct PartitionOptions {
   // A node mask whose nodes METIS spreads evenly too.
   std::optional<std::string> train_mask;
   uint64_t seed = 0;
+  // By feature name: "float16" or "bfloat16".
+  std::map<std::string, std::string> store_as;
   // Stores node indexes in 64 bits even where 32 would do.
   bool wide_indexes = false;
 };

@@ -6,15 +6,22 @@
 
 namespace graphfeed {
 
+// DistDGL's, so that its host files and firewall rules carry over.
+inline constexpr uint16_t kDefaultPort = 30050;
+
 struct Address {
   // Reads HOST:PORT, with an IPv6 host in brackets.
   static Address parse(std::string_view text);
 
   std::string to_string() const;
   bool is_loopback() const;
+  bool operator==(const Address&) const = default;
 
   std::string host;
   uint16_t port = 0;
 };
+
+// The address's port, or for port 0 one that is free now. Throws the reason if it cannot be had.
+uint16_t find_free_port(const Address& address);
 
 }  // namespace graphfeed

@@ -111,6 +111,23 @@ BatchSchema from_message(const v1::BatchSchema& message) {
           read_lists(message.edge_features())};
 }
 
+v1::BatchCost to_message(const BatchCost& cost) {
+  v1::BatchCost message;
+  message.set_sample_seconds(cost.sample_seconds);
+  message.set_gather_seconds(cost.gather_seconds);
+  message.set_requests(cost.requests);
+  message.set_round_trips(cost.round_trips);
+  message.set_remote_bytes(cost.remote_bytes);
+  message.set_remote_rows(cost.remote_rows);
+  message.set_cached_rows(cost.cached_rows);
+  return message;
+}
+
+BatchCost from_message(const v1::BatchCost& message) {
+  return {message.sample_seconds(), message.gather_seconds(), message.requests(), message.round_trips(),
+          message.remote_bytes(), message.remote_rows(), message.cached_rows()};
+}
+
 v1::RelationName to_message(const RelationName& name) {
   v1::RelationName message;
   message.set_source(name.source);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "graphfeed/common/batch_cost.h"
 #include "graphfeed/common/batch_schema.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/ring_geometry.h"
@@ -29,6 +30,9 @@ Schema from_message(const v1::Schema& message);
 
 v1::BatchSchema to_message(const BatchSchema& schema);
 BatchSchema from_message(const v1::BatchSchema& message);
+
+v1::BatchCost to_message(const BatchCost& cost);
+BatchCost from_message(const v1::BatchCost& message);
 
 v1::RelationName to_message(const RelationName& name);
 RelationName from_message(const v1::RelationName& message);

@@ -47,37 +47,26 @@ void unframe_chunk(std::span<const std::span<const std::byte>> pieces, const Pay
 }
 
 void PayloadReader::expect(std::span<std::byte> destination) {
-  static constexpr uint32_t kOnlyRow = 0;
-  expect_rows(destination.data(), destination.size(), {&kOnlyRow, 1});
-}
-
-void PayloadReader::expect_rows(std::byte* rows, uint64_t row_bytes,
-                                std::span<const uint32_t> positions) {
-  if (row_bytes > 0 && !positions.empty()) destinations_.push_back({rows, row_bytes, positions});
+  if (!destination.empty()) unfilled_.push_back(destination);
 }
 
 void PayloadReader::take(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    if (destination_ == destinations_.size()) {
-      fail(ErrorCode::kDamagedData, "a reply is longer than was asked for");
-    }
-    const auto& [rows, row_bytes, positions] = destinations_[destination_];
-    const uint64_t count = std::min(bytes.size(), row_bytes - filled_);
-    std::memcpy(rows + positions[row_] * row_bytes + filled_, bytes.data(), count);
+    if (next_ == unfilled_.size()) fail_too_long();
+    std::span<std::byte>& room = unfilled_[next_];
+    const uint64_t count = std::min(bytes.size(), room.size());
+    std::memcpy(room.data(), bytes.data(), count);
     bytes = bytes.subspan(count);
-    filled_ += count;
-    if (filled_ < row_bytes) continue;
-    filled_ = 0;
-    if (++row_ < positions.size()) continue;
-    row_ = 0;
-    ++destination_;
+    room = room.subspan(count);
+    next_ += room.empty();
   }
 }
 
 void PayloadReader::finish() const {
-  if (destination_ < destinations_.size()) {
-    fail(ErrorCode::kDamagedData, "a reply is shorter than was asked for");
-  }
+  if (next_ < unfilled_.size()) fail_too_short();
 }
+
+void fail_too_long() { fail(ErrorCode::kDamagedData, "a reply is longer than was asked for"); }
+void fail_too_short() { fail(ErrorCode::kDamagedData, "a reply is shorter than was asked for"); }
 
 }  // namespace graphfeed::rpc

@@ -46,12 +46,13 @@ std::string chunk_prefix(uint64_t size);
 // Passes on the bytes of one payload message, which arrives in `pieces`.
 void unframe_chunk(std::span<const std::span<const std::byte>> pieces, const PayloadSink& sink);
 
+[[noreturn]] void fail_too_long();
+[[noreturn]] void fail_too_short();
+
 // Spreads a payload over destinations of known size.
 class PayloadReader {
  public:
   void expect(std::span<std::byte> destination);
-  // Row i of the payload goes to row positions[i] of `rows`.
-  void expect_rows(std::byte* rows, uint64_t row_bytes, std::span<const uint32_t> positions);
 
   void take(std::span<const std::byte> bytes);
   // Throws if the payload ended early.
@@ -62,16 +63,8 @@ class PayloadReader {
   }
 
  private:
-  struct Destination {
-    std::byte* rows;
-    uint64_t row_bytes;
-    std::span<const uint32_t> positions;
-  };
-
-  std::vector<Destination> destinations_;
-  size_t destination_ = 0;
-  size_t row_ = 0;
-  uint64_t filled_ = 0;  // Of the current row.
+  std::vector<std::span<std::byte>> unfilled_;
+  size_t next_ = 0;
 };
 
 template <typename T>

@@ -7,7 +7,7 @@
 namespace graphfeed::rpc {
 namespace {
 
-constexpr std::array<std::pair<ErrorCode, grpc::StatusCode>, 7> kCodes{{
+constexpr std::array<std::pair<ErrorCode, grpc::StatusCode>, 8> kCodes{{
     {ErrorCode::kInvalidArgument, grpc::INVALID_ARGUMENT},
     {ErrorCode::kUnknownLoader, grpc::NOT_FOUND},
     {ErrorCode::kDamagedData, grpc::DATA_LOSS},
@@ -15,13 +15,15 @@ constexpr std::array<std::pair<ErrorCode, grpc::StatusCode>, 7> kCodes{{
     {ErrorCode::kUnavailable, grpc::UNAVAILABLE},
     {ErrorCode::kSystem, grpc::FAILED_PRECONDITION},
     {ErrorCode::kInternal, grpc::INTERNAL},
+    {ErrorCode::kAccessDenied, grpc::UNAUTHENTICATED},
 }};
 
 // Escaped, a message may triple, and gRPC drops a status of over 8 KiB.
 constexpr size_t kLongestMessage = 2000;
 
-// A google.rpc.Status of {code: 14}. It marks a status as written by a server, not by gRPC.
-constexpr const char* kUnavailableDetails = "\x08\x0e";
+// A google.rpc.Status with only its code. It marks a status as coming from a handler, and so as
+// being about some other link than the caller's.
+std::string details_of(grpc::StatusCode code) { return {'\x08', static_cast<char>(code)}; }
 
 }  // namespace
 
@@ -31,12 +33,15 @@ grpc::Status to_status(const Error& error) {
     if (ours == error.code()) code = theirs;
   }
   return {code, std::string(error.what()).substr(0, kLongestMessage),
-          code == grpc::UNAVAILABLE ? kUnavailableDetails : ""};
+          details_of(code)};
 }
 
 Error to_error(const grpc::Status& status, const std::string& address) {
   const bool link_failed =
       status.error_code() == grpc::UNAVAILABLE && status.error_details().empty();
+  if (status.error_code() == grpc::UNAUTHENTICATED && status.error_details().empty()) {
+    return {ErrorCode::kAccessDenied, "the server at " + address + " refused the call: " + status.error_message()};
+  }
   for (const auto& [ours, theirs] : kCodes) {
     if (theirs == status.error_code() && !link_failed) return {ours, status.error_message()};
   }

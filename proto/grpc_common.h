@@ -14,6 +14,9 @@ namespace graphfeed::rpc {
 inline constexpr int kKeepaliveMs = 10'000;
 inline constexpr int kKeepaliveTimeoutMs = 20'000;
 
+inline constexpr const char* kTokenHeader = "authorization";
+inline constexpr const char* kTokenScheme = "Bearer ";
+
 grpc::Status to_status(const Error& error);
 Error to_error(const grpc::Status& status, const std::string& address);
 

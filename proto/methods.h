@@ -14,4 +14,9 @@ inline constexpr const char* kSampleHop = "/graphfeed.v1.Partitions/SampleHop";
 inline constexpr const char* kFetchRows = "/graphfeed.v1.Partitions/FetchRows";
 inline constexpr const char* kListMasked = "/graphfeed.v1.Partitions/ListMasked";
 
+// Those in control.proto.
+inline constexpr const char* kGreetHost = "/graphfeed.v1.Hosts/Greet";
+inline constexpr const char* kWatchHost = "/graphfeed.v1.Hosts/Watch";
+inline constexpr const char* kAnnounceVerdict = "/graphfeed.v1.Hosts/Announce";
+
 }  // namespace graphfeed::rpc

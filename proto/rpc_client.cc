@@ -4,7 +4,9 @@
 #include <grpcpp/generic/generic_stub_callback.h>
 #include <grpcpp/security/credentials.h>
 
+#include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 
 #include "graphfeed/proto/address.h"
@@ -12,7 +14,19 @@
 
 namespace graphfeed::rpc {
 
-Channel::Channel(const std::string& address) : address_(Address::parse(address).to_string()) {
+namespace {
+
+// Reading pauses when this much waits for the caller, so that it is still in cache when drawn.
+constexpr uint64_t kKeptBytes = 4 * kChunkBytes;
+
+std::shared_ptr<grpc::ChannelCredentials> credentials_of(const Access& access) {
+  if (!access.tls) return grpc::InsecureChannelCredentials();
+  return grpc::SslCredentials({access.tls->authority, access.tls->key, access.tls->certificate});
+}
+
+}  // namespace
+
+Channel::Channel(const std::string& address, const Access& access) : address_(Address::parse(address).to_string()), token_(access.token) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -25,7 +39,7 @@ Channel::Channel(const std::string& address) : address_(Address::parse(address).
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
   arguments.SetInt("grpc.http2.ping_timeout_ms", kKeepaliveTimeoutMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  channel_ = grpc::CreateCustomChannel("dns:///" + address_, grpc::InsecureChannelCredentials(),
+  channel_ = grpc::CreateCustomChannel("dns:///" + address_, credentials_of(access),
                                        arguments);
 }
 
@@ -34,18 +48,22 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   Reactor(Channel channel, std::string request, CallOptions options)
       : channel_(std::move(channel)),
         request_(to_buffer(std::move(request))),
-        options_(std::move(options)) {}
+        options_(std::move(options)),
+        bytes_moved_(request_.Length()) {}
 
   // gRPC's share of the reactor is `self`, which it gives up in OnDone.
   void start(const char* method, std::shared_ptr<Reactor> self) {
     self_ = std::move(self);
     context_.set_wait_for_ready(options_.wait_for_server);
+    if (!channel_.token_.empty()) context_.AddMetadata(kTokenHeader, kTokenScheme + channel_.token_);
     if (options_.timeout)
       context_.set_deadline(std::chrono::system_clock::now() + *options_.timeout);
     grpc::GenericStubCallback(channel_.channel_)
         .PrepareBidiStreamingCall(&context_, method, {}, this);
     StartWriteLast(&request_, {});
     StartRead(&reply_);
+    // Reads may be resumed from the caller's thread. The hold ends with the last of them.
+    AddHold();
     StartCall();
   }
 
@@ -57,29 +75,55 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
       check();
       lock.lock();
     }
-    if (error_) throw Error(*error_);
+    if (error_ && (until_done || !head_)) throw Error(*error_);
     return *head_;
   }
+
+  bool answered() {
+    const std::lock_guard lock(mutex_);
+    return done_ || head_;
+  }
+
+  Chunk next_chunk() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return done_ || !kept_.empty(); });
+    if (error_) throw Error(*error_);
+    if (kept_.empty()) return {};
+    Chunk chunk = std::move(kept_.front());
+    kept_.pop_front();
+    kept_bytes_ -= chunk.bytes.size();
+    const bool resume = kept_bytes_ <= kKeptBytes / 2 && std::exchange(paused_, false);
+    lock.unlock();
+    if (resume) StartRead(&reply_);
+    return chunk;
+  }
+
+  uint64_t bytes_moved() const { return bytes_moved_; }
 
   void cancel() {
     std::unique_lock lock(mutex_);
     if (done_) return;
+    cancelled_ = true;
+    const bool paused = std::exchange(paused_, false);
     lock.unlock();
     context_.TryCancel();
+    if (paused) RemoveHold();
     lock.lock();
     changed_.wait(lock, [&] { return done_; });
   }
 
   void OnReadDone(bool ok) override {
-    if (!ok) return;
+    if (!ok) return RemoveHold();
     try {
+      bytes_moved_ += reply_.Length();
       head_ ? take_chunk() : take_head();
       reply_.Clear();
-      StartRead(&reply_);
     } catch (const std::exception& exception) {
       callback_error_ = as_error(exception);
       context_.TryCancel();
+      return RemoveHold();
     }
+    if (!pause_if_full()) StartRead(&reply_);
   }
 
   void OnDone(const grpc::Status& status) override {
@@ -106,16 +150,28 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   }
 
   void take_chunk() {
-    std::vector<grpc::Slice> slices;
-    if (!options_.on_payload || !reply_.Dump(&slices).ok()) {
+    const auto slices = std::make_shared<std::vector<grpc::Slice>>();
+    if (!(options_.on_payload || options_.keep_payload) || !reply_.Dump(slices.get()).ok()) {
       fail(ErrorCode::kDamagedData, "an unexpected reply from {}", channel_.address());
     }
     std::vector<std::span<const std::byte>> pieces;
-    pieces.reserve(slices.size());
-    for (const grpc::Slice& slice : slices) {
+    pieces.reserve(slices->size());
+    for (const grpc::Slice& slice : *slices) {
       pieces.push_back(std::as_bytes(std::span(slice.begin(), slice.size())));
     }
-    unframe_chunk(pieces, options_.on_payload);
+    if (!options_.keep_payload) return unframe_chunk(pieces, options_.on_payload);
+
+    const std::lock_guard lock(mutex_);
+    unframe_chunk(pieces, [&](std::span<const std::byte> bytes) {
+      kept_.push_back({bytes, slices});
+      kept_bytes_ += bytes.size();
+    });
+    changed_.notify_all();
+  }
+
+  bool pause_if_full() {
+    const std::lock_guard lock(mutex_);
+    return paused_ = kept_bytes_ >= kKeptBytes && !cancelled_;
   }
 
   Channel channel_;
@@ -123,6 +179,7 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   grpc::ByteBuffer request_;
   grpc::ByteBuffer reply_;
   CallOptions options_;
+  std::atomic<uint64_t> bytes_moved_;
   std::shared_ptr<Reactor> self_;
   std::optional<Error> callback_error_;
 
@@ -131,6 +188,10 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   std::optional<std::string> head_;
   std::optional<Error> error_;
   bool done_ = false;
+  bool cancelled_ = false;
+  bool paused_ = false;
+  std::deque<Chunk> kept_;
+  uint64_t kept_bytes_ = 0;
 };
 
 Call::Call(const Channel& channel, const char* method, std::string request, CallOptions options)
@@ -145,5 +206,11 @@ const std::string& Call::wait_for_head(const InterruptCheck& check) {
 }
 
 const std::string& Call::wait(const InterruptCheck& check) { return reactor_->wait(true, check); }
+
+bool Call::answered() const { return reactor_->answered(); }
+
+Chunk Call::next_chunk() { return reactor_->next_chunk(); }
+
+uint64_t Call::bytes_moved() const { return reactor_->bytes_moved(); }
 
 }  // namespace graphfeed::rpc

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "graphfeed/common/interrupt.h"
+#include "graphfeed/proto/access.h"
 #include "graphfeed/proto/framing.h"
 
 namespace grpc {
@@ -18,7 +19,7 @@ namespace graphfeed::rpc {
 // A connection to one server, made on first use. Copies share it. Thread-safe.
 class Channel {
  public:
-  explicit Channel(const std::string& address);
+  explicit Channel(const std::string& address, const Access& access = Access::from_environment());
 
   const std::string& address() const { return address_; }
 
@@ -26,6 +27,7 @@ class Channel {
   friend class Call;
 
   std::string address_;
+  std::string token_;
   std::shared_ptr<grpc::Channel> channel_;
 };
 
@@ -37,6 +39,8 @@ struct CallOptions {
   std::optional<std::chrono::milliseconds> timeout;
   // Wait for a server that is not up yet, where the call would otherwise fail at once.
   bool wait_for_server = false;
+  // In place of on_payload: the caller draws the payload from next_chunk().
+  bool keep_payload = false;
 };
 
 // A call in flight. Destroying it cancels the call and waits until its callbacks have returned.
@@ -50,6 +54,14 @@ class Call {
   // Both return the head, or throw the call's error.
   const std::string& wait_for_head(const InterruptCheck& check = never_interrupt);
   const std::string& wait(const InterruptCheck& check = never_interrupt);
+  // Whether wait_for_head() would return at once.
+  bool answered() const;
+
+  // Blocks. Empty at the payload's end; throws the call's error.
+  Chunk next_chunk();
+
+  // Of the request and of the replies so far.
+  uint64_t bytes_moved() const;
 
  private:
   class Reactor;

@@ -1,16 +1,14 @@
 #include "graphfeed/proto/rpc_server.h"
 
 #include <grpcpp/generic/callback_generic_service.h>
+#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
-#include <netdb.h>
-#include <sys/socket.h>
 
 #include <array>
 #include <mutex>
 
-#include "graphfeed/common/file.h"
 #include "graphfeed/proto/grpc_common.h"
 
 namespace graphfeed::rpc {
@@ -128,12 +126,32 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   bool cancelled_ = false;
 };
 
+class Refusal final : public grpc::ServerGenericBidiReactor {
+ public:
+  explicit Refusal(const char* reason) { Finish({grpc::UNAUTHENTICATED, reason}); }
+  void OnDone() override { delete this; }
+};
+
+// Takes the same time wherever the two differ.
+bool is_secret(grpc::string_ref given, const std::string& secret) {
+  if (given.size() != secret.size()) return false;
+  volatile unsigned char difference = 0;
+  for (size_t i = 0; i < secret.size(); ++i) difference = difference | (given.data()[i] ^ secret[i]);
+  return difference == 0;
+}
+
 class Service final : public grpc::CallbackGenericService {
  public:
-  explicit Service(Handlers handlers) : handlers_(std::move(handlers)) {}
+  Service(Handlers handlers, const std::string& token)
+      : handlers_(std::move(handlers)), secret_(token.empty() ? "" : kTokenScheme + token) {}
 
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
+    if (!secret_.empty()) {
+      const auto given = context->client_metadata().find(kTokenHeader);
+      if (given == context->client_metadata().end()) return new Refusal("it needs a token; set GRAPHFEED_TOKEN");
+      if (!is_secret(given->second, secret_)) return new Refusal("the token is wrong");
+    }
     const auto found = handlers_.find(context->method());
     // The base class answers UNIMPLEMENTED.
     if (found == handlers_.end()) return CallbackGenericService::CreateReactor(context);
@@ -142,38 +160,32 @@ class Service final : public grpc::CallbackGenericService {
 
  private:
   Handlers handlers_;
+  std::string secret_;
 };
 
-// gRPC reports only that it could not listen, so try the address first to learn why.
-void check_can_listen(const Address& address) {
-  const std::string text = address.to_string();
-  const addrinfo hints{.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int code =
-          getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found)) {
-    fail(ErrorCode::kSystem, "cannot listen on {}: {}", text, gai_strerror(code));
-  }
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> resolved(found, freeaddrinfo);
-  const UniqueFd probe(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const int on = 1;
-  if (!probe || setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) != 0 ||
-      bind(probe.get(), found->ai_addr, found->ai_addrlen) != 0) {
-    fail_errno("cannot listen on {}", text);
-  }
+std::shared_ptr<grpc::ServerCredentials> credentials_of(const Access& access) {
+  if (!access.tls) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = access.tls->authority;
+  options.pem_key_cert_pairs = {{access.tls->key, access.tls->certificate}};
+  return grpc::SslServerCredentials(options);
 }
 
 }  // namespace
 
 struct Server::State {
-  explicit State(Handlers handlers) : service(std::move(handlers)) {}
+  State(Handlers handlers, const std::string& token) : service(std::move(handlers), token) {}
 
   Service service;
   std::unique_ptr<grpc::Server> server;
 };
 
-Server::Server(const Address& address, Handlers handlers)
-    : address_(address), state_(std::make_unique<State>(std::move(handlers))) {
-  if (address.port != 0) check_can_listen(address);
+Server::Server(const Address& address, const std::vector<Address>& aliases, const Access& access, Handlers handlers)
+    : address_(address), state_(std::make_unique<State>(std::move(handlers), access.token)) {
+  // gRPC reports only that it could not listen, so try each address first to learn why.
+  find_free_port(address);
+  for (const Address& alias : aliases) find_free_port(alias);
+  grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
   builder.SetMaxReceiveMessageSize(-1);
   // With SO_REUSEPORT a second server would silently take half of the first one's callers.
@@ -182,10 +194,13 @@ Server::Server(const Address& address, Handlers handlers)
                              kKeepaliveMs / 2);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   int port = 0;
-  builder.AddListeningPort(address.to_string(), grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(address.to_string(), credentials_of(access), &port);
+  for (const Address& alias : aliases) builder.AddListeningPort(alias.to_string(), credentials_of(access));
   builder.RegisterCallbackGenericService(&state_->service);
   state_->server = builder.BuildAndStart();
-  if (!state_->server) fail(ErrorCode::kSystem, "cannot listen on {}", address.to_string());
+  if (!state_->server) {
+    fail(ErrorCode::kSystem, "cannot listen on {}{}", address.to_string(), access.tls ? "; check that the TLS key belongs to the certificate" : "");
+  }
   address_.port = static_cast<uint16_t>(port);
 }
 

@@ -4,8 +4,10 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/proto/access.h"
 #include "graphfeed/proto/address.h"
 #include "graphfeed/proto/framing.h"
 
@@ -32,7 +34,8 @@ using Handlers = std::map<std::string, Handler>;
 // Serves `handlers`, by method path, until destroyed. Destruction cancels the calls in flight.
 class Server {
  public:
-  Server(const Address& address, Handlers handlers);
+  // `aliases` are further addresses to listen on.
+  Server(const Address& address, const std::vector<Address>& aliases, const Access& access, Handlers handlers);
   ~Server();
 
   // With the port that the kernel chose, if port 0 was asked for.

@@ -6,7 +6,6 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS
   binding/client.cc binding/conversions.cc binding/module.cc binding/partitioner.cc)
 target_link_libraries(_core PRIVATE graphfeed_trainer_client graphfeed_partitioner)
-target_compile_definitions(_core PRIVATE GRAPHFEED_VERSION="${PROJECT_VERSION}")
 add_dependencies(product _core)
 
 # The importable package is made of links, so edits to the Python source need no build.

@@ -1,6 +1,7 @@
 #include "graphfeed/sampler/batch_builder.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "graphfeed/sampler/hop_sampler.h"
 #include "graphfeed/sampler/node_table.h"
@@ -26,6 +27,10 @@ void write_destinations(std::span<const uint32_t> counts, int64_t first, int64_t
   }
 }
 
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 template <typename Index>
 class TypedBuilder final : public BatchBuilder {
  public:
@@ -36,15 +41,19 @@ class TypedBuilder final : public BatchBuilder {
     }
   }
 
-  uint64_t build(const LoaderPlan& plan, std::span<const Seed> kept_seeds, uint64_t epoch,
-                 uint64_t step, BatchWriter& writer) override {
+  Built build(const Loader& loader, uint64_t epoch, uint64_t step, BatchWriter& writer) override {
+    const LoaderPlan& plan = loader.plan;
+    const auto started = std::chrono::steady_clock::now();
+    cost_ = {};
     selections_.clear();
-    add_seeds(plan.schedule.select(kept_seeds, plan.shuffle_key(epoch), step), writer);
+    add_seeds(plan.schedule.select(loader.kept_seeds, plan.shuffle_key(epoch), step), writer);
     for (uint32_t hop = 0; hop < plan.batch.hops; ++hop) add_hop(plan, epoch, step, hop, writer);
     for (uint32_t type = 0; type < types_.size(); ++type) add_nodes(plan.batch, type, writer);
-    row_gather_.gather(selections_);
+    cost_.sample_seconds = seconds_since(started);
+    cost_ += row_gather_.gather(selections_, &loader.cache);
     stream_fence();
-    return writer.finish(epoch, step, plan.schedule.global_size(step));
+    cost_.gather_seconds = seconds_since(started) - cost_.sample_seconds;
+    return {writer.finish(epoch, step, plan.schedule.global_size(step)), cost_};
   }
 
  private:
@@ -98,7 +107,7 @@ class TypedBuilder final : public BatchBuilder {
            fanout == 0 ? nodes.first(0) : nodes});
     }
 
-    const auto results = hop_sampler_.sample(frontiers);
+    const auto results = hop_sampler_.sample(frontiers, cost_);
     for (uint32_t relation = 0; relation < relations.size(); ++relation) {
       const Picks<Index>& picks = results[relation];
       const uint64_t edges = picks.sources.size();
@@ -153,6 +162,7 @@ class TypedBuilder final : public BatchBuilder {
   std::vector<NodeType> types_;
   std::map<std::pair<uint32_t, uint32_t>, Scratch<EdgeIndex>> kept_edges_;  // By hop and relation.
   std::vector<RowGather::Selection> selections_;
+  BatchCost cost_;
 };
 
 }  // namespace

@@ -3,8 +3,10 @@
 #include <memory>
 #include <span>
 
+#include "graphfeed/common/batch_cost.h"
 #include "graphfeed/sampler/cluster.h"
 #include "graphfeed/sampler/loader_plan.h"
+#include "graphfeed/sampler/row_cache.h"
 #include "graphfeed/shm/batch_writer.h"
 
 namespace graphfeed {
@@ -15,9 +17,17 @@ class BatchBuilder {
   static std::unique_ptr<BatchBuilder> create(const Cluster& cluster);
   virtual ~BatchBuilder() = default;
 
-  // `kept_seeds` are those that the plan's schedule kept. Returns the batch's size in bytes.
-  virtual uint64_t build(const LoaderPlan& plan, std::span<const Seed> kept_seeds, uint64_t epoch,
-                         uint64_t step, BatchWriter& writer) = 0;
+  struct Loader {
+    LoaderPlan plan;
+    std::span<const Seed> kept_seeds;  // Those that the plan's schedule kept.
+    RowCache cache;
+  };
+  struct Built {
+    uint64_t size = 0;  // In bytes.
+    BatchCost cost;
+  };
+
+  virtual Built build(const Loader& loader, uint64_t epoch, uint64_t step, BatchWriter& writer) = 0;
 };
 
 }  // namespace graphfeed

@@ -23,8 +23,10 @@ class HopSampler<Index>::Request {
               {.on_head = [this](const std::string& head) { expect(head); },
                .on_payload = reader_.sink()}) {}
 
-  void wait() {
+  void wait(BatchCost& cost) {
     call_.wait();
+    ++cost.requests;
+    cost.remote_bytes += call_.bytes_moved();
     reader_.finish();
     const Schema& schema = cluster_.book().schema();
     for (size_t i = 0; i < frontiers_.size(); ++i) {
@@ -137,7 +139,7 @@ void HopSampler<Index>::merge(const Frontier<Index>& frontier, size_t position) 
 
 template <typename Index>
 std::span<const Picks<Index>> HopSampler<Index>::sample(
-    std::span<const Frontier<Index>> frontiers) {
+    std::span<const Frontier<Index>> frontiers, BatchCost& cost) {
   const PartitionBook& book = cluster_.book();
   if (results_.size() < frontiers.size()) results_.resize(frontiers.size());
   const auto results = std::span(results_).first(frontiers.size());
@@ -160,7 +162,8 @@ std::span<const Picks<Index>> HopSampler<Index>::sample(
     Share& share = shares_[Cluster::kLocal][i];
     pick_neighbors<Index>(book, frontiers[i].rule, share.nodes, share.picks);
   }
-  for (Request& request : requests) request.wait();
+  for (Request& request : requests) request.wait(cost);
+  cost.round_trips += !requests.empty();
   for (size_t i = 0; i < frontiers.size(); ++i) merge(frontiers[i], i);
   return results;
 }

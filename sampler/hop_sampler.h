@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "graphfeed/common/batch_cost.h"
 #include "graphfeed/sampler/cluster.h"
 #include "graphfeed/sampler/neighbor_picker.h"
 
@@ -23,7 +24,7 @@ class HopSampler {
       : cluster_(cluster), shares_(cluster.holder_count()) {}
 
   // One result for each frontier, valid until the next call.
-  std::span<const Picks<Index>> sample(std::span<const Frontier<Index>> frontiers);
+  std::span<const Picks<Index>> sample(std::span<const Frontier<Index>> frontiers, BatchCost& cost);
 
  private:
   // One holder's part of one frontier.

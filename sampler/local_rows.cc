@@ -7,10 +7,6 @@
 #include "graphfeed/sampler/row_copy.h"
 
 namespace graphfeed {
-namespace {
-
-// A multiple of 64, so that every block's output starts a cache line if the first one's does.
-constexpr size_t kBlockRows = 2048;
 
 NodeIndex destination_of(const PartitionBook& book, uint32_t relation, EdgeIndex edge) {
   const RangeMap& edges = book.edge_ranges(relation);
@@ -21,16 +17,14 @@ NodeIndex destination_of(const PartitionBook& book, uint32_t relation, EdgeIndex
   return book.node_ranges(type).start(part) + (found - ends.begin());
 }
 
-}  // namespace
-
 template <typename Index>
 void read_local_rows(const PartitionBook& book, ColumnId id, std::span<const Index> rows,
                      RowDestination destination) {
-  const auto [out, positions, stream] = destination;
+  const auto [out, stream] = destination;
   if (id.kind == ColumnKind::kEdgeDestination) {
     for (size_t i = 0; i < rows.size(); ++i) {
       const NodeIndex node = destination_of(book, id.owner, rows[i]);
-      std::memcpy(out + (positions ? positions[i] : i) * sizeof(node), &node, sizeof(node));
+      std::memcpy(out + i * sizeof(node), &node, sizeof(node));
     }
     return;
   }
@@ -40,9 +34,7 @@ void read_local_rows(const PartitionBook& book, ColumnId id, std::span<const Ind
   for (size_t first = 0; first < rows.size(); first += kBlockRows) {
     const auto block = std::span(addresses).first(std::min(kBlockRows, rows.size() - first));
     for (size_t i = 0; i < block.size(); ++i) block[i] = column.row(rows[first + i]);
-    if (positions) {
-      scatter_rows(block, column.row_bytes, positions + first, out);
-    } else if (stream) {
+    if (stream) {
       stream_rows(block, column.row_bytes, out + first * column.row_bytes, simd_level());
     } else {
       copy_rows(block, column.row_bytes, out + first * column.row_bytes);

@@ -6,13 +6,18 @@
 
 namespace graphfeed {
 
-// Where rows go: packed at `data`, or row i at row positions[i] of it.
+// Rows are copied this many at a time. Being a multiple of 64, every block's output starts a cache
+// line if the first one's does.
+inline constexpr size_t kBlockRows = 2048;
+
 struct RowDestination {
   std::byte* data;
-  const uint32_t* positions = nullptr;
-  // Whether packed rows bypass the cache. If so, `data` must start a cache line.
+  // Whether the rows bypass the cache. If so, `data` must start a cache line.
   bool stream = false;
 };
+
+// The edge must be in a partition that `book` holds.
+NodeIndex destination_of(const PartitionBook& book, uint32_t relation, EdgeIndex edge);
 
 // Copies rows of a column. Each must be in range and in a partition that `book` holds.
 template <typename Index>

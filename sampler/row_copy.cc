@@ -39,21 +39,6 @@ class RowPrefetcher {
   size_t distance_;
 };
 
-template <typename Destination>
-void copy_each(RowAddresses rows, uint64_t row_bytes, Destination destination_of) {
-  const RowPrefetcher prefetcher(rows, row_bytes);
-  const auto copy = [&](auto bytes) {
-    for (size_t row = 0; row < rows.size(); ++row) {
-      prefetcher.before_copying(row);
-      std::memcpy(destination_of(row), rows[row], bytes);
-    }
-  };
-  // IDs, labels and weights: a constant size compiles to one move.
-  if (row_bytes == 8) return copy(std::integral_constant<size_t, 8>());
-  if (row_bytes == 4) return copy(std::integral_constant<size_t, 4>());
-  copy(row_bytes);
-}
-
 #if defined(__x86_64__)
 
 // Builds each output line in a register, from the end of one row and the start of the next, so that
@@ -125,13 +110,17 @@ GRAPHFEED_AVX2 void stream_avx2(RowAddresses rows, uint64_t row_bytes, std::byte
 
 void copy_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out) {
   if (row_bytes == 0) return;
-  copy_each(rows, row_bytes, [&](size_t row) { return out + row * row_bytes; });
-}
-
-void scatter_rows(RowAddresses rows, uint64_t row_bytes, const uint32_t* positions,
-                  std::byte* out) {
-  if (row_bytes == 0) return;
-  copy_each(rows, row_bytes, [&](size_t row) { return out + positions[row] * row_bytes; });
+  const RowPrefetcher prefetcher(rows, row_bytes);
+  const auto copy = [&](auto bytes) {
+    for (size_t row = 0; row < rows.size(); ++row) {
+      prefetcher.before_copying(row);
+      std::memcpy(out + row * bytes, rows[row], bytes);
+    }
+  };
+  // IDs, labels and weights: a constant size compiles to one move.
+  if (row_bytes == 8) return copy(std::integral_constant<size_t, 8>());
+  if (row_bytes == 4) return copy(std::integral_constant<size_t, 4>());
+  copy(row_bytes);
 }
 
 void stream_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out,

@@ -14,9 +14,6 @@ using RowAddresses = std::span<const std::byte* const>;
 // Packs the rows at `out`, through the cache.
 void copy_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out);
 
-// Puts row i at row positions[i] of `out`.
-void scatter_rows(RowAddresses rows, uint64_t row_bytes, const uint32_t* positions, std::byte* out);
-
 // Packs the rows at `out`, which must start a cache line, past the cache where that pays.
 // Call stream_fence() before handing the result on.
 void stream_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out, SimdLevel level);

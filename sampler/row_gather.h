@@ -4,39 +4,36 @@
 #include <variant>
 #include <vector>
 
+#include "graphfeed/common/batch_cost.h"
 #include "graphfeed/sampler/cluster.h"
 #include "graphfeed/sampler/scratch.h"
 
 namespace graphfeed {
 
-// Collects rows of many columns from wherever they live: one request to each other server, in
-// flight while the local rows are copied.
+class RowCache;
+
+// Collects rows of many columns from wherever they live, with one request to each other server.
+// The output is written once and in order, from the local files, the cache and gRPC's own buffers
+// alike, so that it can bypass the processor's cache.
 class RowGather {
  public:
-  explicit RowGather(const Cluster& cluster) : cluster_(cluster), shares_(cluster.holder_count()) {}
+  explicit RowGather(const Cluster& cluster) : cluster_(cluster) {}
 
   using Rows = std::variant<std::span<const uint32_t>, std::span<const uint64_t>>;
 
   struct Selection {
     ColumnId column;
-    Rows rows;       // In range, and fewer than 2^32.
+    Rows rows;       // In range.
     std::byte* out;  // Starts a cache line.
   };
 
-  void gather(std::span<const Selection> selections);
+  BatchCost gather(std::span<const Selection> selections, const RowCache* cache = nullptr);
 
  private:
-  // One holder's part of one selection.
-  struct Share {
-    Scratch<uint64_t> rows;
-    Scratch<uint32_t> positions;
-  };
-  class Request;
-
-  void split(const Selection& selection, size_t position);
+  class Pass;
 
   const Cluster& cluster_;
-  std::vector<std::vector<Share>> shares_;  // By holder and selection.
+  std::vector<Scratch<uint64_t>> wanted_;  // By holder, of one selection.
 };
 
 }  // namespace graphfeed

@@ -30,11 +30,18 @@ class Sampler {
     } catch (const std::exception& exception) {
       open_error = as_error(exception);
     }
-    while (const auto message = server_.receive()) {
+    while (auto message = server_.receive()) {
+      const auto command = parse<v1::SamplerCommand>(message->bytes);
+      if (command.has_row_cache()) {
+        next_cache_ = {command.row_cache(), std::move(message->descriptor)};
+        continue;
+      }
       v1::SamplerReport report;
       try {
         if (open_error) throw Error(*open_error);
-        report.set_done(obey(parse<v1::SamplerCommand>(message->bytes), message->descriptor));
+        const BatchBuilder::Built built = obey(command, message->descriptor);
+        report.set_done(built.size);
+        *report.mutable_cost() = to_message(built.cost);
       } catch (const std::exception& exception) {
         *report.mutable_failure() = to_message(as_error(exception));
       }
@@ -44,18 +51,19 @@ class Sampler {
 
  private:
   struct Loader {
-    LoaderPlan plan;
     Ring ring;
+    BatchBuilder::Loader source;
   };
 
-  uint64_t obey(const v1::SamplerCommand& command, const UniqueFd& descriptor) {
+  BatchBuilder::Built obey(const v1::SamplerCommand& command, const UniqueFd& descriptor) {
     if (command.has_build()) return build(command.build());
     if (command.has_add_loader()) add_loader(command.add_loader(), descriptor);
     for (const uint64_t handle : command.drop_loaders().handles()) loaders_.erase(handle);
-    return 0;
+    return {};
   }
 
   void add_loader(const v1::SamplerCommand::AddLoader& loader, const UniqueFd& ring_file) {
+    const auto [cache_layout, cache_file] = std::exchange(next_cache_, {});
     if (loader.partitioning_id() != book_->manifest().partitioning_id) {
       fail(ErrorCode::kDamagedData, "{} was partitioned again after the server started; restart it",
            quote(folder_));
@@ -64,20 +72,18 @@ class Sampler {
       cluster_.emplace(*book_, std::vector(loader.holders().begin(), loader.holders().end()));
       builder_ = BatchBuilder::create(*cluster_);
     }
-    loaders_.emplace(loader.handle(), Loader{from_message(loader.plan()),
-                                             Ring(ring_file, from_message(loader.ring()))});
+    const Ring ring(ring_file, from_message(loader.ring()));
+    const std::span seeds(reinterpret_cast<const Seed*>(ring.seeds().data()), ring.seeds().size() / sizeof(Seed));
+    loaders_.emplace(loader.handle(), Loader{ring, {from_message(loader.plan()), seeds, RowCache(cache_file, cache_layout, *book_)}});
   }
 
-  uint64_t build(const v1::SamplerCommand::Build& work) {
+  BatchBuilder::Built build(const v1::SamplerCommand::Build& work) {
     const Loader& loader = loaders_.at(work.handle());
     uint64_t reserved = work.reserved_bytes();
     BatchWriter writer(loader.ring.slot(work.slot()), reserved, [&](uint64_t needed) {
       return reserved = grow(loader.ring, work.slot(), reserved, needed);
     });
-    const auto seed_bytes = loader.ring.seeds();
-    const std::span seeds(reinterpret_cast<const Seed*>(seed_bytes.data()),
-                          seed_bytes.size() / sizeof(Seed));
-    return builder_->build(loader.plan, seeds, work.epoch(), work.step(), writer);
+    return builder_->build(loader.source, work.epoch(), work.step(), writer);
   }
 
   // The server keeps the accounts. The slow part, getting the pages, is done here.
@@ -100,6 +106,7 @@ class Sampler {
   std::optional<Cluster> cluster_;
   std::unique_ptr<BatchBuilder> builder_;
   std::map<uint64_t, Loader> loaders_;
+  std::pair<v1::RowCacheLayout, UniqueFd> next_cache_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 graphfeed_folder_library(server
-  event_loop.cc graph_reads.cc loader_queue.cc loader_registry.cc loader_seeds.cc
+  cache_choice.cc cache_keeper.cc event_loop.cc graph_reads.cc host_service.cc
+  loader_queue.cc loader_registry.cc loader_seeds.cc
   loader_validation.cc memory_limit.cc partition_service.cc peer_directory.cc ring_socket.cc
   sampler_pool.cc server.cc)
 target_link_libraries(graphfeed_server

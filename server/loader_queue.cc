@@ -149,13 +149,14 @@ uint64_t LoaderQueue::grow(uint32_t slot, uint64_t needed_bytes) {
   return reserved = wanted;
 }
 
-void LoaderQueue::finish_work(uint32_t index, uint64_t size, std::optional<Error> error) {
+void LoaderQueue::finish_work(uint32_t index, const v1::SamplerReport& report) {
   Slot& slot = slots_[index];
   slot.state = slot.state == State::kAbandoned ? State::kFree : State::kBuilt;
-  slot.size = size;
+  slot.size = report.done();
+  slot.cost = report.cost();
+  slot.error = report.has_failure() ? std::optional(from_message(report.failure())) : std::nullopt;
   // The sampler may have failed to get the pages that it was granted.
-  if (error) shrink(index);
-  slot.error = std::move(error);
+  if (slot.error) shrink(index);
   const bool lacked_memory = slot.error && slot.error->code() == ErrorCode::kResourceExhausted;
   if (slot.state == State::kBuilt && lacked_memory && !std::exchange(slot.starved, true)) {
     slot.state = State::kQueued;
@@ -191,6 +192,7 @@ void LoaderQueue::deliver(uint32_t index, const Pull& pull) {
   v1::PullBatchReply reply;
   reply.set_slot(index);
   reply.set_size(slot.size);
+  *reply.mutable_cost() = slot.cost;
   slot.state = pull.stream ? State::kStreaming : State::kLent;
   if (!pull.stream) return pull.responder->reply(serialize(reply));
 

@@ -8,6 +8,7 @@
 
 #include "graphfeed/proto/control.pb.h"
 #include "graphfeed/proto/rpc_server.h"
+#include "graphfeed/server/cache_keeper.h"
 #include "graphfeed/server/ring_budget.h"
 #include "graphfeed/shm/ring.h"
 
@@ -31,6 +32,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     uint32_t prefetch = 0;
     v1::SamplerCommand::AddLoader introduction;
     UniqueFd ring_file;
+    std::shared_ptr<const FilledCache> cache;  // May be null.
   };
 
   // Runs a function on the event loop, from any thread, and then gives samplers any new work.
@@ -51,7 +53,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   v1::SamplerCommand::Build start_work();
   // Returns how much of the slot is now the sampler's to reserve, or throws.
   uint64_t grow(uint32_t slot, uint64_t needed_bytes);
-  void finish_work(uint32_t index, uint64_t size, std::optional<Error> error);
+  void finish_work(uint32_t index, const v1::SamplerReport& report);
 
   // Whether a pull is waiting for a starved batch.
   bool is_starving() const;
@@ -71,6 +73,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     Position position;
     uint64_t reserved_bytes = 0;
     uint64_t size = 0;
+    v1::BatchCost cost;
     bool starved = false;
     std::optional<Error> error;
   };

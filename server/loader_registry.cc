@@ -18,12 +18,13 @@ std::vector<std::string> sampler_command(const PartitionBook& book) {
 }  // namespace
 
 LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, uint32_t samplers,
-                               uint64_t ring_memory)
+                               uint64_t ring_memory, uint64_t cache_memory)
     : loop_(loop),
       samplers_(std::max(samplers, 1U)),
       // A handle from before a restart must not name one of this server's loaders.
       next_handle_(uint64_t{std::random_device()()} << 31 | 1),
       budget_(ring_memory),
+      caches_(cache_memory),
       pool_(loop, loaders_, sampler_command(book)),
       ring_socket_(loop, loaders_) {
   pool_.fill(samplers);
@@ -48,7 +49,8 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
                            plan.schedule.steps(),
                            prefetch,
                            {},
-                           create_ring_file(geometry, std::as_bytes(std::span(seeds)))};
+                           create_ring_file(geometry, std::as_bytes(std::span(seeds))),
+ caches_.cache_for(cluster, plan.batch.features)};
 
   v1::SamplerCommand::AddLoader& introduction = setup.introduction;
   introduction.set_handle(next_handle_++);

@@ -14,7 +14,7 @@ class LoaderRegistry {
  public:
   // With no samplers asked for, one is started when the first loader registers.
   LoaderRegistry(EventLoop& loop, const PartitionBook& book, uint32_t samplers,
-                 uint64_t ring_memory);
+                 uint64_t ring_memory, uint64_t cache_memory);
 
   // These three are thread-safe. add() validates on the caller's thread, and may block.
   void add(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
@@ -37,6 +37,7 @@ class LoaderRegistry {
   uint32_t samplers_;
   std::atomic<uint64_t> next_handle_;
   RingBudget budget_;
+  CacheKeeper caches_;
   Loaders loaders_;
   SamplerPool pool_;
   RingSocket ring_socket_;

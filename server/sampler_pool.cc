@@ -7,6 +7,15 @@
 #include "graphfeed/proto/convert.h"
 
 namespace graphfeed {
+namespace {
+
+v1::SamplerReport report_of(const Error& error) {
+  v1::SamplerReport report;
+  *report.mutable_failure() = to_message(error);
+  return report;
+}
+
+}  // namespace
 
 SamplerPool::SamplerPool(EventLoop& loop, const Loaders& loaders, std::vector<std::string> command)
     : loop_(loop), loaders_(loaders), command_(std::move(command)) {}
@@ -26,7 +35,7 @@ void SamplerPool::dispatch() {
         command(sampler);
         break;
       } catch (const Error& error) {
-        end_task(sampler, 0, error);
+        end_task(sampler, report_of(error));
       }
     }
   }
@@ -64,8 +73,12 @@ void SamplerPool::command(Sampler& sampler) {
   if (!loader) return;
   const LoaderQueue::Setup& setup = loader->setup();
   if (!sampler.acknowledged.contains(setup.introduction.handle())) {
-    *command.mutable_add_loader() = setup.introduction;
     sampler.task = Task{loader};
+    if (setup.cache) {
+      *command.mutable_row_cache() = setup.cache->layout;
+      socket.send(serialize(command), setup.cache->file);
+    }
+    *command.mutable_add_loader() = setup.introduction;
     socket.send(serialize(command), setup.ring_file);
     return;
   }
@@ -84,8 +97,7 @@ void SamplerPool::on_readable(Sampler& sampler) {
   if (!message) return on_death(sampler);
   const auto report = parse<v1::SamplerReport>(message->bytes);
   if (report.has_needs_bytes()) return answer_growth(sampler, report.needs_bytes());
-  end_task(sampler, report.done(),
-           report.has_failure() ? std::optional(from_message(report.failure())) : std::nullopt);
+  end_task(sampler, report);
   dispatch();
 }
 
@@ -110,13 +122,13 @@ void SamplerPool::answer_growth(const Sampler& sampler, uint64_t needed_bytes) c
   }
 }
 
-void SamplerPool::end_task(Sampler& sampler, uint64_t size, const std::optional<Error>& error) {
+void SamplerPool::end_task(Sampler& sampler, const v1::SamplerReport& report) {
   const auto [loader, slot] = std::exchange(sampler.task, std::nullopt).value_or(Task{});
   if (!loader) return;
   if (slot) {
-    loader->finish_work(*slot, size, error);
-  } else if (error) {
-    loader->fail(*error);
+    loader->finish_work(*slot, report);
+  } else if (report.has_failure()) {
+    loader->fail(from_message(report.failure()));
   } else {
     sampler.acknowledged.insert(loader->setup().introduction.handle());
   }
@@ -129,7 +141,7 @@ void SamplerPool::on_death(Sampler& sampler) {
                                                          sampler.process.stop({}).text()));
   spdlog::warn("{}", error.what());
   for (const auto& [handle, loader] : loaders_) loader->fail(error);
-  end_task(sampler, 0, error);
+  end_task(sampler, report_of(error));
   samplers_.remove_if([&](const Sampler& other) { return &other == &sampler; });
 }
 

@@ -45,7 +45,7 @@ class SamplerPool {
   std::shared_ptr<LoaderQueue> next_with_work() const;
   void on_readable(Sampler& sampler);
   void answer_growth(const Sampler& sampler, uint64_t needed_bytes) const;
-  void end_task(Sampler& sampler, uint64_t size, const std::optional<Error>& error);
+  void end_task(Sampler& sampler, const v1::SamplerReport& report);
   void on_death(Sampler& sampler);
 
   EventLoop& loop_;

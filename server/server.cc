@@ -11,6 +11,7 @@
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/server/graph_reads.h"
+#include "graphfeed/server/host_service.h"
 #include "graphfeed/server/loader_registry.h"
 #include "graphfeed/server/loader_validation.h"
 #include "graphfeed/server/memory_limit.h"
@@ -22,11 +23,14 @@ namespace {
 
 using Responder = std::shared_ptr<rpc::Responder>;
 
-Address validated_address(const ServerOptions& options) {
+Address validated_address(const ServerOptions& options, const rpc::Access& access) {
   const Address address = Address::parse(options.listen);
-  if (!address.is_loopback()) {
-    refuse("cannot listen on {}: servers listen on loopback only, such as 127.0.0.1",
-           address.to_string());
+  if (!address.is_loopback() && access.token.empty() && !access.tls && !options.insecure) {
+    refuse("will not listen on {}, beyond loopback, without a token; set {}, or pass --insecure to let anyone in",
+           address.to_string(), rpc::kTokenVariable);
+  }
+  if (options.cache_memory > memory_limit()) {
+    refuse("the cache memory is {} (valid: at most the memory limit, {})", format_bytes(options.cache_memory), format_bytes(memory_limit()));
   }
   if (options.num_samplers < 0 || options.num_samplers >= kMaxPrefetch) {
     refuse("the number of samplers is {} (valid: 0 to {})", options.num_samplers, kMaxPrefetch - 1);
@@ -45,6 +49,12 @@ std::optional<std::vector<uint32_t>> held_partitions(const ServerOptions& option
   return even_run(read_manifest(options.folder).partition_count, runs, run);
 }
 
+std::vector<Address> aliases(const ServerOptions& options, const Address& address) {
+  const bool covered = address.is_loopback() || address.host == "0.0.0.0" || address.host == "::";
+  if (!options.also_on_loopback || covered) return {};
+  return {{"127.0.0.1", address.port}};
+}
+
 // Each open loader takes one descriptor.
 void raise_descriptor_limit() {
   rlimit limit{};
@@ -56,12 +66,14 @@ void raise_descriptor_limit() {
 class Server {
  public:
   explicit Server(const ServerOptions& options)
-      : address_(validated_address(options)),
+      : access_(rpc::Access::from_environment()),
+        address_(validated_address(options, access_)),
         book_(std::filesystem::absolute(options.folder), held_partitions(options)),
         peers_(book_),
         registry_(loop_, book_, options.num_samplers,
-                  std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit())),
-        rpc_(address_, handlers()) {
+                  std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit()), options.cache_memory),
+        hosts_(loop_),
+        rpc_(address_, aliases(options, address_), access_, handlers()) {
     peers_.set_addresses(options.peers);
   }
 
@@ -72,6 +84,7 @@ class Server {
     if (!peers) exit();
     const auto message = parse<v1::ServerPeers>(peers->bytes);
     peers_.set_addresses({message.addresses().begin(), message.addresses().end()});
+    if (message.has_card()) hosts_.set_card(message.card());
     watches_.push_back(loop_.watch(parent.descriptor(), [this] { loop_.stop(); }));
     // The socket alone would stay open in any process that the parent has forked.
     parent_exit_ = watch_process(getppid());
@@ -131,6 +144,7 @@ class Server {
 
   rpc::Handlers handlers() {
     rpc::Handlers handlers = partition_handlers(book_);
+    handlers.merge(hosts_.handlers());
     handlers[rpc::kDescribe] = [this](const std::string&, const Responder& responder) {
       responder->reply(describe());
     };
@@ -151,11 +165,13 @@ class Server {
     return handlers;
   }
 
+  rpc::Access access_;
   Address address_;
   PartitionBook book_;
   PeerDirectory peers_;
   EventLoop loop_;
   LoaderRegistry registry_;
+  HostService hosts_;
   UniqueFd parent_exit_;
   std::vector<EventLoop::Watch> watches_;
   rpc::Server rpc_;

@@ -1,2 +1,2 @@
-graphfeed_folder_library(shm batch_reader.cc batch_writer.cc ring.cc)
+graphfeed_folder_library(shm batch_reader.cc batch_writer.cc ring.cc shared_memory.cc)
 target_link_libraries(graphfeed_shm PUBLIC graphfeed_common)

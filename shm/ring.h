@@ -12,7 +12,6 @@ namespace graphfeed {
 // Slots are reserved in multiples of this, which is a whole number of pages on any machine.
 inline constexpr uint64_t kReservationUnit = 64 * kKiB;
 
-// The memory has no name, so it lives exactly as long as a descriptor or mapping of it does.
 UniqueFd create_ring_file(const RingGeometry& geometry, std::span<const std::byte> seeds);
 
 // One process's view of a ring.
@@ -30,7 +29,7 @@ class Ring {
 
   // How much to reserve for a batch of `bytes`, so that slots seldom grow twice.
   uint64_t reservation_for(uint64_t bytes) const;
-  // Gives a slot's bytes [from, to) pages, so that a lack of memory is an error and not a SIGBUS.
+  // Gives a slot's bytes [from, to) pages.
   void reserve(const UniqueFd& file, uint32_t slot, uint64_t from, uint64_t to) const;
   // Gives a slot's pages back to the system, in every process.
   void discard(uint32_t slot) const noexcept;

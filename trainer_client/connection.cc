@@ -1,9 +1,8 @@
 #include "graphfeed/trainer_client/connection.h"
 
-#include <cstdlib>
-
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/methods.h"
+#include "graphfeed/trainer_client/job_environment.h"
 #include "graphfeed/trainer_client/loader_request.h"
 #include "graphfeed/trainer_client/private_servers.h"
 #include "graphfeed/trainer_client/registration.h"
@@ -21,7 +20,7 @@ std::shared_ptr<Connection> Connection::open(const std::string& folder, const Op
                                              const InterruptCheck& check) {
   claim_process();
   auto servers = std::make_unique<PrivateServers>(folder, options, check);
-  const rpc::Channel channel(servers->address());
+  const rpc::Channel channel(servers->address(), {rpc::Access::from_environment().token});
   return std::make_shared<Connection>(std::make_shared<Link>(channel, std::move(servers)),
                                       ConnectOptions(), check);
 }
@@ -30,10 +29,9 @@ std::shared_ptr<Connection> Connection::connect(const std::string& address,
                                                 const ConnectOptions& options,
                                                 const InterruptCheck& check) {
   claim_process();
-  const char* from_launcher = std::getenv("GRAPHFEED_ADDRESS");
-  if (address.empty() && !from_launcher)
-    refuse("no address is given, and GRAPHFEED_ADDRESS is not set");
-  const rpc::Channel channel(address.empty() ? from_launcher : address);
+  rpc::Access access = rpc::Access::from_environment();
+  if (options.token) access.set_token(*options.token);
+  const rpc::Channel channel(address.empty() ? address_from_environment() : address, access);
   return std::make_shared<Connection>(std::make_shared<Link>(channel), options, check);
 }
 

@@ -21,6 +21,22 @@ std::shared_ptr<Registration> Feed::registration() const {
   return registration;
 }
 
+BatchView Feed::pull(uint64_t epoch, uint64_t step, bool peek, const InterruptCheck& check) {
+  const auto asked = std::chrono::steady_clock::now();
+  BatchCost cost;
+  BatchView batch = registration()->pull(epoch, step, peek, cost, check);
+  const std::lock_guard lock(mutex_);
+  stats_ += cost;
+  ++stats_.batches;
+  stats_.wait_seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - asked).count();
+  return batch;
+}
+
+LoaderStats Feed::stats() {
+  const std::lock_guard lock(mutex_);
+  return stats_;
+}
+
 void Feed::set_epoch(uint64_t epoch) {
   const std::lock_guard lock(mutex_);
   named_epoch_ = epoch;
@@ -31,9 +47,7 @@ Pass Feed::begin_pass() {
   const std::lock_guard lock(mutex_);
   if (in_step_with_others_ && !named_epoch_ && latest_pass_ && latest_pass_->step < steps_) {
     refuse(
-        "{}: epoch {} was left at step {} of {}; with several ranks, call set_epoch before the "
-        "next "
-        "pass, so that all are in the same epoch",
+        "{}: epoch {} was left at step {} of {}; with several ranks, call set_epoch before the next pass, so that all are in the same epoch",
         label_, latest_pass_->epoch, latest_pass_->step, steps_);
   }
   Pass pass = latest_pass_ ? Pass{latest_pass_->number + 1, latest_pass_->epoch + 1} : Pass{};
@@ -44,7 +58,7 @@ Pass Feed::begin_pass() {
 
 std::optional<BatchView> Feed::next(Pass& pass, const InterruptCheck& check) {
   if (pass.step >= steps_) return std::nullopt;
-  BatchView batch = registration()->pull(pass.epoch, pass.step, false, check);
+  BatchView batch = pull(pass.epoch, pass.step, false, check);
   move_to(pass, pass.step + 1);
   return batch;
 }
@@ -56,7 +70,7 @@ void Feed::move_to(Pass& pass, uint64_t step) {
 }
 
 BatchView Feed::batch(uint64_t epoch, uint64_t step, const InterruptCheck& check) {
-  return registration()->pull(epoch, step, true, check);
+  return pull(epoch, step, true, check);
 }
 
 void Feed::close() {

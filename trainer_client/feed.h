@@ -7,6 +7,7 @@
 
 #include "graphfeed/common/interrupt.h"
 #include "graphfeed/trainer_client/batch_view.h"
+#include "graphfeed/trainer_client/loader_stats.h"
 #include "graphfeed/trainer_client/process_bound.h"
 
 namespace graphfeed::client {
@@ -46,11 +47,14 @@ class Feed {
   // Any one batch, without disturbing a pass or its prefetching.
   BatchView batch(uint64_t epoch, uint64_t step, const InterruptCheck& check = never_interrupt);
 
+  LoaderStats stats();
+
   // Batches already delivered stay valid.
   void close();
 
  private:
   std::shared_ptr<Registration> registration() const;
+  BatchView pull(uint64_t epoch, uint64_t step, bool peek, const InterruptCheck& check);
 
   std::shared_ptr<Connection> connection_;  // Keeps private servers running.
   std::string label_;
@@ -64,6 +68,7 @@ class Feed {
   std::mutex mutex_;
   std::optional<Pass> latest_pass_;
   std::optional<uint64_t> named_epoch_;
+  LoaderStats stats_;
 };
 
 }  // namespace graphfeed::client

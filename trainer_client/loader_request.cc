@@ -1,28 +1,14 @@
 #include "graphfeed/trainer_client/loader_request.h"
 
-#include <charconv>
-#include <cstdlib>
-
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/framing.h"
+#include "graphfeed/trainer_client/job_environment.h"
 
 namespace graphfeed::client {
 namespace {
 
 using Request = v1::RegisterLoaderRequest;
-
-std::optional<int64_t> number_from_environment(const char* variable) {
-  const char* setting = std::getenv(variable);
-  const std::string_view text = setting ? setting : "";
-  if (text.empty()) return std::nullopt;
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) {
-    refuse("the environment variable {} is {}, and must be an integer", variable, quote(text));
-  }
-  return number;
-}
 
 void add_features(const std::vector<NodeFeatureName>& names,
                   google::protobuf::RepeatedPtrField<Request::NodeFeature>& messages) {

@@ -20,11 +20,15 @@ struct OpenOptions {
   int64_t servers = 1;
   // Bytes. Half of the memory limit by default.
   std::optional<uint64_t> ring_memory;
+  // Bytes, for copies of rows that the other servers hold.
+  uint64_t cache_memory = 0;
 };
 
 struct ConnectOptions {
   // How long to wait for a server that is not up yet.
   std::chrono::milliseconds timeout = std::chrono::seconds(10);
+  // GRAPHFEED_TOKEN by default.
+  std::optional<std::string> token;
 };
 
 enum class Layout { kSubgraph, kBlocks };

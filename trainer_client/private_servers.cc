@@ -1,5 +1,6 @@
 #include "graphfeed/trainer_client/private_servers.h"
 
+#include "graphfeed/proto/access.h"
 #include "graphfeed/proto/convert.h"
 
 namespace graphfeed::client {
@@ -9,6 +10,15 @@ constexpr int64_t kMaxServers = 256;
 // Starting reads only manifests, but they may be on a slow network file system.
 constexpr std::chrono::seconds kStartTimeout{120};
 constexpr std::chrono::seconds kStopGrace{5};
+
+}  // namespace
+
+std::vector<std::string> server_command(const std::string& folder, const std::vector<std::string>& arguments) {
+  std::vector<std::string> command{find_program("graphfeed"), "serve", "--supervised"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  command.insert(command.end(), {"--", folder});
+  return command;
+}
 
 std::string wait_for_address(ChildProcess& server, const InterruptCheck& check) {
   const auto deadline = std::chrono::steady_clock::now() + kStartTimeout;
@@ -25,27 +35,22 @@ std::string wait_for_address(ChildProcess& server, const InterruptCheck& check) 
   return report.address();
 }
 
-}  // namespace
-
 PrivateServers::PrivateServers(const std::string& folder, const OpenOptions& options,
                                const InterruptCheck& check) {
   if (options.servers < 1 || options.servers > kMaxServers) {
     refuse("servers is {} (valid: 1 to {})", options.servers, kMaxServers);
   }
-  const std::string program = find_program("graphfeed");
+  const SpawnOptions without_tls{{{rpc::kTlsCaVariable, ""}, {rpc::kTlsCertVariable, ""}, {rpc::kTlsKeyVariable, ""}}};
   for (int64_t server = 0; server < options.servers; ++server) {
-    std::vector<std::string> command{
-        program,
-        "serve",
-        "--supervised",
+    std::vector<std::string> arguments{
+        "--listen=127.0.0.1:0",
         "--share",
         std::to_string(server),
         std::to_string(options.servers),
-        "--num-samplers=" + std::to_string(server == 0 ? options.num_samplers : 0)};
-    if (options.ring_memory)
-      command.push_back("--ring-memory=" + std::to_string(*options.ring_memory));
-    command.insert(command.end(), {"--", folder});
-    servers_.emplace_back(command);
+        "--num-samplers=" + std::to_string(server == 0 ? options.num_samplers : 0),
+        "--cache-memory=" + std::to_string(options.cache_memory)};
+    if (options.ring_memory) arguments.push_back("--ring-memory=" + std::to_string(*options.ring_memory));
+    servers_.emplace_back(server_command(folder, arguments), without_tls);
   }
   for (ChildProcess& server : servers_) addresses_.push_back(wait_for_address(server, check));
 

@@ -51,7 +51,7 @@ void Registration::attach_ring(const InterruptCheck& check) {
   leases_ = std::make_shared<SlotLeases>(Ring(answer->descriptor, from_message(reply_.ring())));
 }
 
-BatchView Registration::pull(uint64_t epoch, uint64_t step, bool peek,
+BatchView Registration::pull(uint64_t epoch, uint64_t step, bool peek, BatchCost& cost,
                              const InterruptCheck& check) {
   std::unique_lock lock(pull_mutex_, std::defer_lock);
   while (!lock.try_lock_for(kInterruptPeriod)) check();
@@ -66,8 +66,10 @@ BatchView Registration::pull(uint64_t epoch, uint64_t step, bool peek,
   if (leases_) {
     for (const uint32_t slot : leases_->report_held()) request.add_held_slots(slot);
   }
+  v1::PullBatchReply reply;
   auto [bytes, owner, in_ring] =
-      leases_ ? borrow(serialize(request), check) : receive(serialize(request), check);
+      leases_ ? borrow(serialize(request), reply, check) : receive(serialize(request), reply, check);
+  cost = from_message(reply.cost());
 
   BatchView batch(schema_, bytes, std::move(owner), in_ring);
   if (batch.header().epoch != epoch || batch.header().step != step) {
@@ -77,9 +79,8 @@ BatchView Registration::pull(uint64_t epoch, uint64_t step, bool peek,
   return batch;
 }
 
-BatchMemory Registration::borrow(const std::string& request, const InterruptCheck& check) {
-  const auto reply =
-      parse<v1::PullBatchReply>(rpc::Call(channel_, rpc::kPullBatch, request).wait(check));
+BatchMemory Registration::borrow(const std::string& request, v1::PullBatchReply& reply, const InterruptCheck& check) {
+  reply = parse<v1::PullBatchReply>(rpc::Call(channel_, rpc::kPullBatch, request).wait(check));
   BatchMemory slot = leases_->lease(reply.slot(), reply.size());
   if (leases_->held_count() <= reply_.max_held_slots()) return slot;
   // The trainer is keeping its batches. Copying this one out keeps the ring turning.
@@ -88,11 +89,12 @@ BatchMemory Registration::borrow(const std::string& request, const InterruptChec
   return copy;
 }
 
-BatchMemory Registration::receive(const std::string& request, const InterruptCheck& check) {
+BatchMemory Registration::receive(const std::string& request, v1::PullBatchReply& reply, const InterruptCheck& check) {
   BatchMemory memory;
   rpc::PayloadReader reader;
   const auto on_head = [&](const std::string& head) {
-    memory = buffers_->take(parse<v1::PullBatchReply>(head).size());
+    reply = parse<v1::PullBatchReply>(head);
+    memory = buffers_->take(reply.size());
     reader.expect(memory.bytes);
   };
   rpc::Call(channel_, rpc::kPullBatch, request, {on_head, reader.sink()}).wait(check);

@@ -36,6 +36,13 @@ nb::list list_tensors(const BatchView& batch) {
   return tensors;
 }
 
+// In the order of the fields of Python's LoaderStats.
+auto list_stats(Feed& feed) {
+  const LoaderStats stats = feed.stats();
+  return std::tuple(stats.batches, stats.wait_seconds, stats.sample_seconds, stats.gather_seconds, stats.requests,
+                    stats.round_trips, stats.remote_bytes, stats.remote_rows, stats.cached_rows);
+}
+
 void bind_schema(nb::module_& module) {
   nb::class_<FeatureSchema>(module, "FeatureSchema")
       .def_prop_ro("dtype",
@@ -146,6 +153,7 @@ void bind_feed(nb::module_& module) {
       .def_prop_ro("steps", &Feed::steps)
       .def_prop_ro("dropped_seeds", &Feed::dropped_seeds)
       .def_prop_ro("shares_memory", &Feed::shares_memory)
+      .def("stats", list_stats)
       .def("set_epoch", &Feed::set_epoch)
       .def("begin_pass", &Feed::begin_pass)
       .def("move_to", &Feed::move_to)
@@ -213,18 +221,18 @@ void bind_connection(nb::module_& module) {
   module.def(
       "open",
       [](const nb::bytes& folder, int64_t num_samplers, int64_t servers,
-         std::optional<uint64_t> ring_memory) {
+         std::optional<uint64_t> ring_memory, uint64_t cache_memory) {
         const std::string path(folder.c_str(), folder.size());
         const ReleasedGil released;
-        return Connection::open(path, {num_samplers, servers, ring_memory}, check_signals);
+        return Connection::open(path, {num_samplers, servers, ring_memory, cache_memory}, check_signals);
       },
-      "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none());
+      "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none(), "cache_memory"_a);
   module.def(
       "connect",
-      [](Text address, int64_t timeout_ms) {
-        return Connection::connect(address, {std::chrono::milliseconds(timeout_ms)}, check_signals);
+      [](Text address, int64_t timeout_ms, const std::optional<std::string>& token) {
+        return Connection::connect(address, {std::chrono::milliseconds(timeout_ms), token}, check_signals);
       },
-      WithoutGil());
+ "address"_a, "timeout_ms"_a, "token"_a.none(),      WithoutGil());
 }
 
 }  // namespace

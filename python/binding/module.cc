@@ -1,6 +1,7 @@
 #include <system_error>
 
 #include "binding.h"
+#include "graphfeed/common/version.h"
 
 NB_MODULE(_core, module) {
   using namespace graphfeed;
@@ -19,7 +20,7 @@ NB_MODULE(_core, module) {
   });
   // Batches in globals or in daemon threads rightly outlive the interpreter.
   nanobind::set_leak_warnings(false);
-  module.attr("__version__") = GRAPHFEED_VERSION;
+  module.attr("__version__") = kVersion;
   python::bind_client(module);
   python::bind_partitioner(module);
 }

@@ -3,6 +3,7 @@
 from graphfeed._core import __version__
 from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
 from graphfeed.errors import (
+    AccessDeniedError,
     DamagedDataError,
     Error,
     InvalidArgumentError,
@@ -12,10 +13,11 @@ from graphfeed.errors import (
     UnknownLoaderError,
 )
 from graphfeed.graph import Feature, Graph, connect, open
-from graphfeed.loader import Loader
+from graphfeed.loader import Loader, LoaderStats
 from graphfeed.partitioning import PartitionSummary, partition
 
 __all__ = [
+    "AccessDeniedError",
     "Batch",
     "DamagedDataError",
     "Error",
@@ -24,6 +26,7 @@ __all__ = [
     "Hop",
     "InvalidArgumentError",
     "Loader",
+    "LoaderStats",
     "OperatingSystemError",
     "PartitionSummary",
     "ResourceExhaustedError",

@@ -27,3 +27,7 @@ class UnavailableError(Error):
 
 class OperatingSystemError(Error):
     """The operating system refused, as for a missing file or a port in use."""
+
+
+class AccessDeniedError(Error):
+    """The server wants a token, or another one."""

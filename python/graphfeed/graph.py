@@ -136,7 +136,7 @@ class Graph:
 
 
 def open(
-    folder: PathLike, *, num_samplers: int = 2, servers: int = 1, ring_memory: int | None = None
+    folder: PathLike, *, num_samplers: int = 2, servers: int = 1, ring_memory: int | None = None, cache_memory: int = 0,
 ) -> Graph:
     """Serve a partition folder from processes that end with the graph, or with this process."""
     return Graph(
@@ -145,14 +145,20 @@ def open(
             _arguments.integer("num_samplers", num_samplers),
             _arguments.integer("servers", servers),
             _arguments.optional_integer("ring_memory", ring_memory, unsigned=True),
+            _arguments.integer("cache_memory", cache_memory, unsigned=True),
         )
     )
 
 
-def connect(address: str | None = None, *, timeout: float = 10) -> Graph:
-    """Connect to the server at HOST:PORT, waiting up to `timeout` seconds for it to come up."""
+def connect(address: str | None = None, *, timeout: float = 10, token: str | None = None) -> Graph:
+    """Connect to the server at HOST:PORT, waiting up to `timeout` seconds for it to come up.
+
+    Under a launcher, the address and the token come from the environment.
+    """
+    if token is not None and not isinstance(token, str):
+        raise _arguments.refuse("the type of token", type(token), "a string")
     if not isinstance(timeout, int | float) or not 0 < timeout <= 1e6:
         raise _arguments.refuse("timeout", timeout, "over 0 and at most a million seconds")
     return Graph(
-        _core.connect(_arguments.text("the address", address or ""), math.ceil(timeout * 1000))
+        _core.connect(_arguments.text("the address", address or ""), math.ceil(timeout * 1000), token)
     )

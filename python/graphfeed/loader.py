@@ -4,12 +4,28 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from graphfeed import _arguments, _core
 from graphfeed.batch import Batch, TypedBatch
 
 BatchType = TypeVar("BatchType", Batch, TypedBatch)
+
+
+@dataclass(frozen=True)
+class LoaderStats:
+    """Sums over the batches that a loader has delivered. docs/api.md explains each."""
+
+    batches: int
+    wait_seconds: float
+    sample_seconds: float
+    gather_seconds: float
+    requests: int
+    round_trips: int
+    remote_bytes: int
+    remote_rows: int
+    cached_rows: int
 
 
 class Loader(Generic[BatchType]):
@@ -34,6 +50,9 @@ class Loader(Generic[BatchType]):
     def transport(self) -> str:
         """The transport in use: "shm" or "grpc"."""
         return "shm" if self._feed.shares_memory else "grpc"
+
+    def stats(self) -> LoaderStats:
+        return LoaderStats(*self._feed.stats())
 
     def set_epoch(self, epoch: int) -> None:
         self._feed.set_epoch(_arguments.integer("epoch", epoch, unsigned=True))

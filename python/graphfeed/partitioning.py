@@ -134,6 +134,7 @@ def partition(
     undirected: bool = False,
     train_mask: str | None = None,
     seed: int = 0,
+    store_as: Mapping[str, str | torch.dtype] | None = None,
 ) -> PartitionSummary:
     """Write a partition folder, whole or not at all. One that is already there is replaced.
 
@@ -183,6 +184,10 @@ def partition(
         _arguments.flag("undirected", undirected),
         None if train_mask is None else _arguments.text("train_mask", train_mask),
         _arguments.integer("seed", seed, unsigned=True),
+        [
+            (_arguments.text("a name in store_as", name), str(dtype).removeprefix("torch."))
+            for name, dtype in _mapping("store_as", store_as, "a dict of dtypes by name").items()
+        ],
     )
     return PartitionSummary(
         graph_id, _sizes(node_starts, parts), _sizes(edge_starts, parts), cut_edges

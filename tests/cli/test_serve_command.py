@@ -39,7 +39,7 @@ def test_a_taken_port_is_refused_and_a_freed_one_works_at_once(numbered_folder):
 
 def test_a_partition_that_nobody_holds_is_named(numbered_folder):
     assert (
-        "no partition 4 (valid: 0 to 3)" in graphfeed("serve", numbered_folder, "--part=4").stderr
+        "no partition 4 (valid: 0 to 3)" in graphfeed("serve", numbered_folder, "--part=4", "--listen=127.0.0.1:0").stderr
     )
     with (
         served_by_hand(numbered_folder, "--part=0", "--part=1") as (_, address),
@@ -57,5 +57,5 @@ def test_an_address_beyond_loopback_is_refused(tmp_path):
 def test_usage():
     assert graphfeed("--version").stdout == f"graphfeed {gf.__version__}\n"
     assert graphfeed().returncode == 2
-    for command in ("partition", "serve", "verify"):
+    for command in ("partition", "serve", "launch", "host", "verify"):
         assert f"graphfeed {command} " in graphfeed(command, "--help").stdout.split("Example:")[1]

@@ -1,6 +1,7 @@
 #include "graphfeed/proto/framing.h"
 
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/row_reader.h"
 #include "support/testing.h"
 
 namespace graphfeed::rpc {
@@ -35,17 +36,29 @@ TEST(Framing, RefusesWhatIsNotAChunk) {
   }
 }
 
-TEST(PayloadReader, PlacesRowsThatStraddleChunksAndChecksTheLength) {
+TEST(PayloadReader, FillsDestinationsThatStraddleChunksAndChecksTheLength) {
   std::string rows(9, '.');
-  const std::array<uint32_t, 2> positions{2, 0};
   PayloadReader reader;
-  reader.expect_rows(reinterpret_cast<std::byte*>(rows.data()), 3, positions);
+  reader.expect(std::as_writable_bytes(std::span(rows).last(3)));
+  reader.expect({});
+  reader.expect(std::as_writable_bytes(std::span(rows).first(3)));
   reader.take(bytes_of("abcd"));
   EXPECT_TRUE(fails_with(ErrorCode::kDamagedData, "shorter", [&] { reader.finish(); }));
   reader.take(bytes_of("ef"));
   reader.finish();
   EXPECT_EQ(rows, "def...abc");
   EXPECT_TRUE(fails_with(ErrorCode::kDamagedData, "longer", [&] { reader.take(bytes_of("g")); }));
+}
+
+TEST(RowReader, PointsIntoChunksAndJoinsOnlyRowsThatStraddle) {
+  const std::string first = "abcd", second = "e", third = "fghi";
+  RowReader reader(payload_of({bytes_of(first), bytes_of(second), bytes_of(third)}, nullptr));
+  EXPECT_EQ(reader.next(3), bytes_of(first).data());
+  EXPECT_EQ(pack(std::span(reader.next(3), 3)), "def");
+  EXPECT_TRUE(fails_with(ErrorCode::kDamagedData, "longer", [&] { reader.finish(); }));
+  EXPECT_EQ(reader.next(3), bytes_of(third).data() + 1);
+  reader.finish();
+  EXPECT_TRUE(fails_with(ErrorCode::kDamagedData, "shorter", [&] { reader.next(1); }));
 }
 
 }  // namespace

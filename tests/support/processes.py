@@ -69,6 +69,8 @@ def graphfeed(*arguments, **options):
 @contextlib.contextmanager
 def served_by_hand(folder, *arguments, **options):
     """Give the process and the address of a `graphfeed serve`."""
+    if not any(str(word).startswith(("--listen", "--host-rank")) for word in arguments):
+        arguments = (*arguments, "--listen=127.0.0.1:0")
     with started(
         ["graphfeed", "serve", folder, *arguments], stderr=subprocess.PIPE, **options
     ) as server:

@@ -53,6 +53,8 @@ class Loader {
     return feed_->shares_memory() ? Transport::kShm : Transport::kGrpc;
   }
 
+  LoaderStats stats() const { return feed_->stats(); }
+
   void set_epoch(uint64_t epoch) { feed_->set_epoch(epoch); }
   // Any one batch. It advances nothing.
   Batch batch(uint64_t epoch, uint64_t step) { return Batch(feed_->batch(epoch, step)); }

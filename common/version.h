@@ -1,0 +1,7 @@
+#pragma once
+
+namespace graphfeed {
+
+extern const char* const kVersion;
+
+}  // namespace graphfeed

@@ -1,0 +1,101 @@
+#include "graphfeed/server/cache_keeper.h"
+
+#include <algorithm>
+
+#include "graphfeed/sampler/row_cache.h"
+#include "graphfeed/sampler/row_gather.h"
+#include "graphfeed/server/cache_choice.h"
+#include "graphfeed/shm/shared_memory.h"
+
+namespace graphfeed {
+namespace {
+
+// Keeps a request small. A multiple of 64, so that each piece's rows start a cache line.
+constexpr size_t kRowsPerRequest = 1 << 20;
+
+using ChosenNodes = std::vector<std::vector<NodeIndex>>;
+
+uint64_t directory_bytes(const PartitionBook& book, uint32_t type) {
+  return round_up(divide_up(book.node_ranges(type).total(), 64) * sizeof(CacheWord), kCacheLine);
+}
+
+// The directories and the padding count against the budget too.
+ChosenNodes choose(const PartitionBook& book, const BatchSchema::FeatureLists& features, uint64_t budget) {
+  std::vector<uint64_t> row_bytes(features.size());
+  for (uint32_t type = 0; type < features.size(); ++type) {
+    if (!features[type].empty()) budget -= std::min(budget, directory_bytes(book, type) + features[type].size() * kCacheLine);
+    for (const uint32_t feature : features[type]) row_bytes[type] += book.column({ColumnKind::kNodeFeature, type, feature}).row_bytes;
+  }
+  return choose_cached_nodes(book, row_bytes, budget);
+}
+
+v1::RowCacheLayout lay_out(const PartitionBook& book, const BatchSchema::FeatureLists& features, const ChosenNodes& chosen) {
+  v1::RowCacheLayout layout;
+  const auto allot = [&](uint64_t bytes) {
+    const uint64_t start = layout.size();
+    layout.set_size(round_up(start + bytes, kCacheLine));
+    return start;
+  };
+  for (uint32_t type = 0; type < features.size(); ++type) {
+    if (chosen[type].empty()) continue;
+    const uint64_t directory = allot(directory_bytes(book, type));
+    for (const uint32_t feature : features[type]) {
+      auto& column = *layout.add_columns();
+      column.set_node_type(type);
+      column.set_feature(feature);
+      column.set_directory(directory);
+      column.set_rows(allot(chosen[type].size() * book.column({ColumnKind::kNodeFeature, type, feature}).row_bytes));
+    }
+  }
+  return layout;
+}
+
+void write_directory(std::span<const NodeIndex> nodes, CacheWord* directory) {
+  for (uint64_t position = nodes.size(); position-- > 0;) {
+    CacheWord& word = directory[nodes[position] / 64];
+    word = {word.members | uint64_t{1} << nodes[position] % 64, position};
+  }
+}
+
+FilledCache fill(const Cluster& cluster, BatchSchema::FeatureLists features, uint64_t budget) {
+  const PartitionBook& book = cluster.book();
+  const ChosenNodes chosen = choose(book, features, budget);
+  FilledCache cache{.layout = lay_out(book, features, chosen)};
+  cache.features = std::move(features);
+  if (cache.layout.columns().empty()) return cache;
+
+  cache.file = create_shared_memory("graphfeed-cache", cache.layout.size());
+  const Mapping memory = Mapping::shared(cache.file, 0, cache.layout.size());
+  reserve_pages(cache.file, memory.data(), 0, memory.size());
+  RowGather gather(cluster);
+  for (const auto& column : cache.layout.columns()) {
+    const std::span nodes(chosen[column.node_type()]);
+    write_directory(nodes, reinterpret_cast<CacheWord*>(memory.data() + column.directory()));
+    const ColumnId id{ColumnKind::kNodeFeature, column.node_type(), column.feature()};
+    for (size_t first = 0; first < nodes.size(); first += kRowsPerRequest) {
+      const RowGather::Selection piece{id, nodes.subspan(first, std::min(kRowsPerRequest, nodes.size() - first)),
+                                       memory.data() + column.rows() + first * book.column(id).row_bytes};
+      gather.gather({&piece, 1});
+    }
+  }
+  return cache;
+}
+
+}  // namespace
+
+std::shared_ptr<const FilledCache> CacheKeeper::cache_for(const Cluster& cluster, BatchSchema::FeatureLists features) {
+  const bool no_features = std::ranges::all_of(features, [](const auto& list) { return list.empty(); });
+  if (budget_ == 0 || no_features || cluster.book().holds_all()) return nullptr;
+  for (auto& list : features) std::ranges::sort(list);
+
+  const std::lock_guard lock(mutex_);
+  if (cache_.use_count() == 1 && cache_->features != features) cache_.reset();
+  try {
+    if (!cache_) cache_ = std::make_shared<FilledCache>(fill(cluster, std::move(features), budget_));
+  } catch (const Error& error) {
+    throw error.within("filling the cache");
+  }
+  return cache_->file ? cache_ : nullptr;
+}
+
+}  // namespace graphfeed

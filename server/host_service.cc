@@ -1,0 +1,43 @@
+#include "graphfeed/server/host_service.h"
+
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/methods.h"
+
+namespace graphfeed {
+
+template <typename Action>
+rpc::Handler HostService::on_loop(Action action) {
+  return [this, action](const std::string& request, const Responder& responder) {
+    loop_.post([=, this] {
+      if (!card_) return responder->fail({ErrorCode::kInvalidArgument, "its server was started by hand, and belongs to no job"});
+      action(request, responder);
+      spread_verdict();
+    });
+  };
+}
+
+void HostService::spread_verdict() {
+  if (!verdict_) return;
+  for (const Responder& watcher : std::exchange(watchers_, {})) {
+    watcher->hold(*verdict_, [this] {
+      loop_.post([this] {
+        ++heard_;
+        spread_verdict();
+      });
+    });
+  }
+  if (heard_ + 1 >= card_->host_count()) announcer_->reply({});
+}
+
+rpc::Handlers HostService::handlers() {
+  rpc::Handlers handlers;
+  handlers[rpc::kGreetHost] = on_loop([this](const std::string&, const Responder& responder) { responder->reply(serialize(*card_)); });
+  handlers[rpc::kWatchHost] = on_loop([this](const std::string&, const Responder& responder) { watchers_.push_back(responder); });
+  handlers[rpc::kAnnounceVerdict] = on_loop([this](const std::string& verdict, const Responder& responder) {
+    verdict_ = verdict;
+    announcer_ = responder;
+  });
+  return handlers;
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,56 @@
+#include "graphfeed/shm/shared_memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+
+namespace graphfeed {
+namespace {
+
+// Newer than the C library's headers may be: Linux 5.14 and 6.1. Older kernels refuse them.
+constexpr int kMadvisePopulateWrite = 23;
+constexpr int kMadviseCollapse = 25;
+
+void allocate(const UniqueFd& file, uint64_t offset, uint64_t bytes) {
+  if (TEMP_FAILURE_RETRY(
+          fallocate(file.get(), 0, static_cast<off_t>(offset), static_cast<off_t>(bytes))) != 0) {
+    fail_errno("cannot reserve {} of shared memory", format_bytes(bytes));
+  }
+}
+
+}  // namespace
+
+UniqueFd create_shared_memory(const char* label, uint64_t size) {
+  UniqueFd file(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  // Sealed, the file cannot be cut from under another process's mapping.
+  if (!file || ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
+      fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    fail_errno("cannot create shared memory");
+  }
+  return file;
+}
+
+void reserve_pages(const UniqueFd& file, std::byte* mapped, uint64_t from, uint64_t to) {
+  while (from < to) {
+    const uint64_t page = from / kHugePage * kHugePage;
+    const uint64_t end = std::min(page + kHugePage, to);
+    // A huge page costs an eighth of 512 small ones to allocate and map. Few systems give them to
+    // shared memory by default, but one can be asked for, once the range has a page at all.
+    allocate(file, from, 1);
+    mapped[from] = std::byte{0};
+    const bool whole_page = end - page == kHugePage;
+    if (!whole_page || madvise(mapped + page, kHugePage, kMadviseCollapse) != 0) {
+      allocate(file, from, end - from);
+      madvise(mapped + from, end - from, kMadvisePopulateWrite);
+    }
+    from = end;
+  }
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,44 @@
+#include "graphfeed/trainer_client/job_environment.h"
+
+#include <charconv>
+#include <cstdlib>
+#include <sstream>
+#include <vector>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/proto/address.h"
+
+namespace graphfeed::client {
+
+std::optional<int64_t> number_from_environment(const char* variable) {
+  const char* setting = std::getenv(variable);
+  const std::string_view text = setting ? setting : "";
+  if (text.empty()) return std::nullopt;
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) {
+    refuse("the environment variable {} is {}, and must be an integer", variable, quote(text));
+  }
+  return number;
+}
+
+std::string address_from_environment() {
+  const char* setting = std::getenv("GRAPHFEED_ADDRESS");
+  std::istringstream list(setting ? setting : "");
+  std::vector<std::string> addresses;
+  for (std::string entry; std::getline(list, entry, ',');) addresses.emplace_back(trim(entry));
+  if (addresses.size() == 1) return addresses.front();
+
+  const std::optional<int64_t> host = number_from_environment("GROUP_RANK");
+  if (addresses.empty()) {
+    if (!host) refuse("no address is given, and GRAPHFEED_ADDRESS is not set");
+    return Address{"127.0.0.1", kDefaultPort}.to_string();
+  }
+  if (!host || *host < 0 || *host >= std::ssize(addresses)) {
+    refuse("GRAPHFEED_ADDRESS lists {} servers, so GROUP_RANK must be 0 to {}", addresses.size(), addresses.size() - 1);
+  }
+  return addresses[*host];
+}
+
+}  // namespace graphfeed::client

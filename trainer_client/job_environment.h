@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+// What a launcher tells a trainer through its environment.
+namespace graphfeed::client {
+
+// Empty if the variable is unset or empty.
+std::optional<int64_t> number_from_environment(const char* variable);
+
+// GRAPHFEED_ADDRESS or, if that is a list, its entry for this host. Under a plain torchrun, the
+// default port on this machine.
+std::string address_from_environment();
+
+}  // namespace graphfeed::client
