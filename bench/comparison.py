@@ -1,12 +1,20 @@
 """Times Graphfeed and its peers in turn, and prints the ratios."""
 
 import statistics
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 Result = dict[str, float]
 Runs = Mapping[str, Callable[[], Result]]
 
 MOST_SIZE_DIFFERENCE = 0.02
+
+
+def describe(name: str, results: Sequence[Result]) -> str:
+    """The medians of a system's runs, and the range of its times."""
+    medians = {key: statistics.median(result[key] for result in results) for key in results[0]}
+    times = [result["ms"] for result in results]
+    line = f"  {name:42}{medians.pop('ms'):8.1f} ms  ({min(times):.1f} to {max(times):.1f})"
+    return line + "".join(f"  {value:,.0f} {key}" for key, value in medians.items())
 
 
 def compare(title: str, ours: Runs, peers: Runs, rounds: int) -> None:
@@ -27,10 +35,8 @@ def compare(title: str, ours: Runs, peers: Runs, rounds: int) -> None:
 
     best = min(finalists, key=median)
     for name, each in results.items():
-        times = [result["ms"] for result in each]
-        line = f"  {name:42}{median(name):8.1f} ms  ({min(times):.1f} to {max(times):.1f})"
-        line += "".join(f"  {median(name, key):,.0f} {key}" for key in each[0] if key != "ms")
-        print(line + (f"  {median(best) / median(name):.1f}x" if name in ours else ""), flush=True)
+        ratio = f"  {median(best) / median(name):.1f}x" if name in ours else ""
+        print(describe(name, each) + ratio, flush=True)
     print(f"  ratios are against {best}")
 
     for name in ours:

@@ -4,7 +4,7 @@ import argparse
 import functools
 from pathlib import Path
 
-from bench import systems
+from bench import hosts, network, systems
 from bench.comparison import compare
 from bench.systems import CORES, Setting
 
@@ -39,31 +39,44 @@ COMPARISONS = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument(
-        "measures", nargs="*", choices=[*COMPARISONS, "memory"], help="all by default"
+def compare_on_one_machine(measure: str, data: Path, nodes: int, rounds: int) -> None:
+    title, peers = COMPARISONS[measure]
+    systems.prepare(data, nodes, ["parts1", "parts4", peers[0].system])
+    ours, theirs = (
+        {each.title: functools.partial(each.run, measure, data) for each in side}
+        for side in (OURS, peers)
     )
+    compare(title, ours, theirs, rounds)
+
+
+def report_memory(data: Path, nodes: int) -> None:
+    systems.prepare(data, nodes, ["parts1"])
+    memory = OURS[0].run("memory", data)
+    print(f"\nA sampler's private memory: {memory['early_mib']:.1f} MiB after 200 batches,")
+    print(f"and {memory['late_mib']:.1f} MiB after 20,000 more")
+
+
+def main() -> None:
+    measures = [*COMPARISONS, "memory", "hosts", "traffic"]
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("measures", nargs="*", choices=measures, help="all by default")
     parser.add_argument("--data", type=Path, required=True, help="where the graph is kept")
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     data = args.data / str(args.nodes)
 
-    for measure in args.measures or [*COMPARISONS, "memory"]:
-        if measure == "memory":
-            systems.prepare(data, args.nodes, ["parts1"])
-            memory = OURS[0].run(measure, data)
-            print(f"\nA sampler's private memory: {memory['early_mib']:.1f} MiB after 200 batches,")
-            print(f"and {memory['late_mib']:.1f} MiB after 20,000 more")
-            continue
-        title, peers = COMPARISONS[measure]
-        systems.prepare(data, args.nodes, ["parts1", "parts4", peers[0].system])
-        ours, theirs = (
-            {each.title: functools.partial(each.run, measure, data) for each in side}
-            for side in (OURS, peers)
-        )
-        compare(title, ours, theirs, args.rounds)
+    for measure in args.measures or measures:
+        if measure in COMPARISONS:
+            compare_on_one_machine(measure, data, args.nodes, args.rounds)
+        elif measure == "memory":
+            report_memory(data, args.nodes)
+        elif reason := network.obstacle():
+            print(f"\n{measure} is left out: {reason}")
+        elif measure == "hosts":
+            hosts.compare_two_hosts(data, args.nodes, args.rounds)
+        else:
+            hosts.report_traffic(data, args.nodes)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
 
 @dataclass
 class Setting:
-    """One way of running one system: "graphfeed", "dgl" or "pyg"."""
+    """One way of running one system: "graphfeed", "dgl", "distdgl" or "pyg"."""
 
     system: str
     title: str
@@ -33,7 +33,7 @@ class Setting:
         if self.system == "graphfeed":
             program = [sys.executable, "-m", "bench.time_graphfeed", f"--samplers={CORES}"]
         else:
-            python = os.environ[f"GRAPHFEED_{self.system.upper()}_PYTHON"]
+            python = os.environ[f"GRAPHFEED_{self.system.removeprefix('dist').upper()}_PYTHON"]
             program = [python, "-m", f"bench.peers.time_{self.system}"]
         return [*program, measure, str(data), *self.arguments]
 
@@ -72,19 +72,17 @@ def generate(data: Path, nodes: int) -> None:
 
 
 def partition(data: Path, parts: int) -> None:
-    """Cut along the communities, so that every system can be given the same assignment."""
-    label = workload.load(data, "label")
     gf.partition(
         data / f"parts{parts}",
         edges=(workload.load(data, "src"), workload.load(data, "dst")),
-        node_features={"feat": workload.load(data, "feat")},
+        node_features={name: workload.load(data, name) for name in ("feat", "label")},
         parts=parts,
-        assignment=label * parts // (label.max() + 1),
+        assignment=workload.assignment(data, parts),
     )
 
 
 def prepare(data: Path, nodes: int, steps: list[str]) -> None:
-    """Do each step that has not been done in this folder: "partsK", "dgl" or "pyg"."""
+    """Do each step that has not been done in this folder: "partsK", or a peer's name."""
     data.mkdir(parents=True, exist_ok=True)
     for step in ["graph", *steps]:
         if (done := data / f"{step}.done").exists():

@@ -1,6 +1,7 @@
 """The workload that every system runs. It must import in the peers' environments too."""
 
 import json
+import os
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,17 +12,28 @@ import numpy.typing as npt
 
 FANOUTS = [15, 10, 5]  # From the seeds outward.
 BATCH_SIZE = 1024
+LAUNCH_TIME = "BENCH_LAUNCH_TIME"
 
 Batch = TypeVar("Batch")
 
 
-def load(data: Path, name: str) -> npt.NDArray[Any]:
-    array: npt.NDArray[Any] = np.load(data / f"{name}.npy")
+def load(data: Path, name: str, mapped: bool = False) -> npt.NDArray[Any]:
+    array: npt.NDArray[Any] = np.load(data / f"{name}.npy", mmap_mode="r" if mapped else None)
     return array
 
 
 def train_ids(data: Path) -> npt.NDArray[np.int64]:
     return np.flatnonzero(load(data, "train_mask"))
+
+
+def assignment(data: Path, parts: int) -> npt.NDArray[np.int64]:
+    """Cut along the communities, so that every system can be given the same assignment."""
+    label = load(data, "label")
+    return np.asarray(label * parts // (label.max() + 1))
+
+
+def since_launch_ms() -> float:
+    return 1e3 * (time.time() - float(os.environ[LAUNCH_TIME]))
 
 
 def time_batches(

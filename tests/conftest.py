@@ -7,7 +7,7 @@ from support import graphs, processes
 
 @pytest.fixture(autouse=True)
 def _leave_no_process(monkeypatch):
-    for variable in ("RANK", "WORLD_SIZE", "GRAPHFEED_ADDRESS", "GRAPHFEED_TOKEN"):
+    for variable in ("RANK", "WORLD_SIZE", "GROUP_RANK", "GRAPHFEED_ADDRESS", "GRAPHFEED_TOKEN"):
         monkeypatch.delenv(variable, raising=False)
     yield
     processes.wait_until(lambda: not psutil.Process().children(recursive=True))
@@ -23,11 +23,11 @@ def serve(tmp_path):
     """Partition a graph and open it. Takes the arguments of both gf.partition and gf.open."""
     opened = []
 
-    def serve(*data, servers=1, num_samplers=2, ring_memory=None, **graph):
+    def serve(*data, servers=1, num_samplers=2, ring_memory=None, cache_memory=0, **graph):
         folder = tmp_path / f"parts{len(opened)}"
         gf.partition(folder, *data, **graph)
         opened.append(
-            gf.open(folder, servers=servers, num_samplers=num_samplers, ring_memory=ring_memory)
+            gf.open(folder, servers=servers, num_samplers=num_samplers, ring_memory=ring_memory, cache_memory=cache_memory)
         )
         return opened[-1]
 

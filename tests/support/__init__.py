@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("support.graphs", "support.reference", "support.processes")
+pytest.register_assert_rewrite("support.graphs", "support.reference", "support.processes", "support.jobs")

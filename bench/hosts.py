@@ -1,0 +1,87 @@
+"""Runs on several hosts: Graphfeed beside DistDGL, and the traffic between Graphfeed's hosts."""
+
+import functools
+import secrets
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from bench import systems, workload
+from bench.comparison import Result, compare, describe
+from bench.network import Network, network
+from bench.systems import Setting
+
+DISTDGL = [
+    Setting("distdgl", "DistDGL", threads=1),
+    Setting("distdgl", "DistDGL, 2 threads", threads=2),
+    Setting("distdgl", "DistDGL, 1 sampler", ["--samplers=1"], threads=1),
+    Setting("distdgl", "DistDGL with GraphBolt", ["--graphbolt"], threads=1),
+]
+OWN_SHARED_MEMORY = ["sh", "-c", 'mount -t tmpfs -o size=8g tmpfs /dev/shm && exec "$@"', "sh"]
+
+
+def run_on_each(
+    hosts: Network, command: Callable[[list[str]], list[str]], environment: dict[str, str]
+) -> Result:
+    """`command` is given the flags that tell a host its place."""
+    environment = environment | {workload.LAUNCH_TIME: str(time.time())}
+
+    def run(rank: int) -> str:
+        place = [f"--ip-config={hosts.host_file}", f"--host-rank={rank}"]
+        return systems.run_checked(hosts.on(rank, *OWN_SHARED_MEMORY, *command(place)), environment)
+
+    with ThreadPoolExecutor(len(hosts.addresses)) as pool:
+        return systems.read_result("".join(pool.map(run, range(len(hosts.addresses)))))
+
+
+def run_graphfeed(
+    folder: Path, count: int, flags: Sequence[str], trainer: Sequence[str], delay_ms: float | None = None
+) -> Result:
+    job = [f"--part-config={folder}", "--num-trainers=1", *flags, "--", sys.executable, "-m", *trainer]
+    environment = Setting("graphfeed", "").environment() | {"GRAPHFEED_TOKEN": secrets.token_hex()}
+    with network(count, delay_ms) as hosts:
+        return run_on_each(hosts, lambda place: ["graphfeed", "host", *place, *job], environment)
+
+
+def run_peer(setting: Setting, measure: str, data: Path) -> Result:
+    with network(2) as hosts:
+        command = setting.command(measure, data)
+        return run_on_each(hosts, lambda place: [*command, *place], setting.environment())
+
+
+def _time_ours(
+    data: Path, count: int, cache: bool, *options: str, delay_ms: float | None = None
+) -> Result:
+    tenth = workload.load(data, "feat", mapped=True).nbytes // 10
+    flags = ["--num-samplers=1", f"--cache-memory={tenth if cache else 0}"]
+    trainer = ["bench.time_trainer", str(data), *options]
+    return run_graphfeed(data / f"parts{count}", count, flags, trainer, delay_ms)
+
+
+def compare_two_hosts(data: Path, nodes: int, rounds: int) -> None:
+    systems.prepare(data, nodes, ["parts2", "distdgl"])
+    compare(
+        "Two hosts, with features, per batch at each trainer",
+        {
+            "Graphfeed": functools.partial(_time_ours, data, 2, False),
+            "Graphfeed, cache of 10%": functools.partial(_time_ours, data, 2, True),
+        },
+        {each.title: functools.partial(run_peer, each, "hosts", data) for each in DISTDGL},
+        rounds,
+    )
+
+
+def report_traffic(data: Path, nodes: int) -> None:
+    systems.prepare(data, nodes, ["parts2", "parts4", "parts8"])
+    print("\nTraffic per batch at each trainer")
+    for count in (2, 4, 8):
+        for cache in (False, True):
+            result = _time_ours(data, count, cache, "--batches=20")
+            print(describe(f"{count} hosts{', cache of 10%' if cache else ''}", [result]), flush=True)
+    print("\nTwo hosts, without features, one batch at a time, through a link in user space")
+    for delay_ms in (0, 1):
+        options = ["--batches=40", "--no-features", "--prefetch=1"]
+        result = _time_ours(data, 2, False, *options, delay_ms=delay_ms)
+        print(describe(f"{delay_ms} ms of delay each way", [result]), flush=True)

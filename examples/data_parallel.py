@@ -1,0 +1,57 @@
+"""Train GraphSAGE on every rank of a job, with DistributedDataParallel.
+
+    graphfeed launch --part-config parts --ip-config hosts.txt --num-trainers 2 \\
+        -- python examples/data_parallel.py --classes 4
+
+The graph needs the node features feat, label, train_mask and test_mask.
+"""
+
+import hashlib
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.nn.parallel import DistributedDataParallel
+
+import graphfeed as gf
+import graphsage
+
+
+def train_epoch(
+    model: torch.nn.Module, optimizer: torch.optim.Optimizer, loader: gf.Loader[gf.Batch]
+) -> None:
+    model.train()
+    for batch in loader:
+        data = batch.to_pyg()
+        out = model(data.x, data.edge_index)[: data.batch_size]
+        # Gradients are averaged over ranks, so this weighs all seeds alike even where a rank's
+        # last batch is short or empty.
+        share = dist.get_world_size() / batch.global_size
+        optimizer.zero_grad()
+        (F.cross_entropy(out, data.y, reduction="sum") * share).backward()
+        optimizer.step()
+
+
+def checksum(model: torch.nn.Module) -> str:
+    weights = torch.nn.utils.parameters_to_vector(model.parameters())
+    return hashlib.sha256(weights.detach().numpy().tobytes()).hexdigest()[:16]
+
+
+def main() -> None:
+    args = graphsage.make_parser(__doc__).parse_args()
+    dist.init_process_group("gloo")
+    torch.manual_seed(args.seed + dist.get_rank())
+    with gf.connect() as graph:
+        model, optimizer = graphsage.make_model(graph, args.classes)
+        parallel = DistributedDataParallel(model)
+        training, testing = graphsage.make_loaders(graph, args.batch_size, args.seed)
+        for _ in range(args.epochs):
+            train_epoch(parallel, optimizer, training)
+        counts = torch.tensor(graphsage.count_correct(model, testing))
+        dist.all_reduce(counts)
+        print(f"accuracy {counts[0] / counts[1]:.3f}  weights {checksum(model)}")
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main()

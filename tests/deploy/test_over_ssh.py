@@ -1,0 +1,137 @@
+"""Launching over a real sshd, onto hosts in network namespaces."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+
+from bench.network import Network
+from support import jobs, processes
+
+SSHD = "/usr/sbin/sshd"
+
+
+@dataclass
+class Cluster:
+    """The launcher runs on host 0. Each other host has a `private` folder of its own."""
+
+    hosts: Network
+    folder: Path
+    daemons: list
+
+    def command(self, parts, *words):
+        flags = [f"--part_config={parts}", f"--ip_config={self.hosts.host_file}", "--ssh_port=2222"]
+        flags += [f"--ssh-config={self.folder}/ssh_config", f"--log-dir={self.folder}/logs"]
+        return self.hosts.on(0, "graphfeed", "launch", *flags, *words)
+
+    def launch(self, parts, *words, timeout=300):
+        command = self.command(parts, *words)
+        return subprocess.run(command, capture_output=True, text=True, timeout=timeout, env=jobs.environment())
+
+    def is_idle(self):
+        running = {pid for rank in range(len(self.hosts.addresses)) for pid in self.hosts.processes(rank)}
+        return running <= {daemon.pid for daemon in self.daemons}
+
+
+@pytest.fixture
+def cluster(namespaces, tmp_path):
+    if not os.path.exists(SSHD):
+        pytest.skip("it needs OpenSSH's server")
+    for key in ("host_key", "user_key"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
+    (tmp_path / "known_hosts").write_text("* " + (tmp_path / "host_key.pub").read_text())
+    (tmp_path / "ssh_config").write_text(
+        f"IdentityFile {tmp_path}/user_key\nUserKnownHostsFile {tmp_path}/known_hosts\n"
+        "StrictHostKeyChecking yes\n"
+    )
+    (tmp_path / "sshd_config").write_text(
+        f"Port 2222\nHostKey {tmp_path}/host_key\nAuthorizedKeysFile {tmp_path}/user_key.pub\n"
+        f"StrictModes no\nPidFile none\nUsePAM yes\nSetEnv HOME={tmp_path}\n"
+    )
+    (tmp_path / "private").mkdir()
+    mounts = 'mount -t tmpfs tmpfs /run && mkdir /run/sshd && mount -t tmpfs tmpfs "$0" && exec "$@"'
+    daemon = ["sh", "-c", mounts, tmp_path / "private", SSHD, "-D", "-E", "/dev/stdout", "-f", tmp_path / "sshd_config"]
+    with namespaces(3) as hosts, contextlib.ExitStack() as stack:
+        daemons = [stack.enter_context(processes.started(hosts.on(rank, *daemon))) for rank in (1, 2)]
+        for each in daemons:
+            assert "listening" in each.stdout.readline()
+        made = Cluster(hosts, tmp_path, daemons)
+        yield made
+        processes.wait_until(made.is_idle)
+
+
+def test_data_parallel_training_ends_with_equal_weights(cluster, learnable_folder):
+    example = " ".join(map(str, jobs.DATA_PARALLEL)) + " --classes 4 --epochs 5"
+    done = cluster.launch(learnable_folder, "--num_trainers=1", "--num_samplers=2", example)
+    assert done.returncode == 0, done.stderr
+    assert jobs.check_equal_weights(done.stdout, 3) > 0.85
+
+
+def test_each_host_is_sent_only_its_partitions(cluster, numbered_folder, numbered):
+    if not shutil.which("rsync"):
+        pytest.skip("it needs rsync")
+    parts = cluster.folder / "private/it's $a parts"
+    missing = cluster.launch(parts, "--num-trainers=1", "--", "true", timeout=30)
+    assert "graph.json" in missing.stderr
+
+    listed = cluster.launch(parts, "--num-trainers=1", f"--copy-from={numbered_folder}", "--", "ls", parts)
+    held = jobs.lines_by_rank(listed.stdout)
+    assert [[name for name in held[rank] if name.startswith("part")] for rank in range(3)] == [
+        ["part0", "part1"],
+        ["part2"],
+        ["part3"],
+    ]
+    done = cluster.launch(parts, "--num-trainers=1", "--", *jobs.DIGESTS)
+    assert jobs.lines_by_rank(done.stdout) == jobs.expected_digests(numbered, 3)
+
+
+def test_words_pass_ssh_unchanged(cluster, numbered_folder):
+    words = ["a b", "", "it's", '"', "$(id);", "\n~."]
+    show = processes.python_command(
+        "import json, os, sys; print(json.dumps([os.environ['V'], *sys.argv[1:]]))", *words
+    )
+    done = cluster.launch(numbered_folder, "--num-trainers=1", "--extra-envs", "V=' $x;", "--", *show)
+    assert json.loads(jobs.lines_by_rank(done.stdout)[2][0]) == ["' $x;", *words]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_ending_the_launcher_ends_the_job_on_every_host(cluster, numbered_folder, ending):
+    command = cluster.command(numbered_folder, "--num-trainers=2", "--", *jobs.WAITER)
+    with processes.started(command) as launcher:
+        waiters = [psutil.Process(int(launcher.stdout.readline().split()[-1])) for _ in range(6)]
+        launcher.send_signal(ending)
+        processes.wait_until(lambda: all(map(processes.is_gone, waiters)))
+        assert launcher.wait(30) != 0
+
+
+def test_an_unreachable_host_is_named(cluster, numbered_folder):
+    cluster.hosts.set_link(2, up=False)
+    done = cluster.launch(numbered_folder, "--num-trainers=1", "--", "true", timeout=30)
+    assert done.returncode != 0
+    assert "graphfeed: host 2 (10.77.0.3): ssh exited with status 255: ssh: connect" in done.stderr
+
+
+def test_host_keys_are_checked_as_the_user_set_it(cluster, numbered_folder):
+    (cluster.folder / "known_hosts").write_text("")
+    done = cluster.launch(numbered_folder, "--num-trainers=1", "--", "true", timeout=30)
+    assert done.returncode != 0
+    assert "Host key verification failed" in done.stderr.splitlines()[-1]
+
+
+def test_another_version_is_named(cluster, numbered_folder):
+    """The other version is this one, sent a job whose version has been changed on the way."""
+    program = cluster.folder / "older"
+    version = processes.graphfeed("--version").stdout.split()[1]
+    ours, theirs = (text.encode().hex().upper() for text in (version, "9" + version[1:]))
+    program.write_text(f'#!/bin/bash\nexec {shutil.which("graphfeed")} "$@" < <(sed -u s/{ours}/{theirs}/)\n')
+    program.chmod(0o755)
+    done = cluster.launch(numbered_folder, "--num-trainers=1", f"--remote-program={program}", "--", "true", timeout=30)
+    assert done.returncode == 1
+    assert f"it has Graphfeed {version}, and the launcher has" in done.stderr

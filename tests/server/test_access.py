@@ -1,0 +1,89 @@
+"""Tokens and mutual TLS."""
+
+import os
+import subprocess
+
+import pytest
+
+import graphfeed as gf
+from support import graphs, jobs
+from support.processes import graphfeed, served_by_hand
+
+
+def test_a_server_with_a_token_wants_it(numbered_folder, monkeypatch):
+    environment = os.environ | {"GRAPHFEED_TOKEN": "sesame\n"}
+    with served_by_hand(numbered_folder, env=environment) as (_, address):
+        with pytest.raises(gf.AccessDeniedError, match=f"{address}.*set GRAPHFEED_TOKEN"):
+            gf.connect(address)
+        for wrong in ("sesamE", "sesam", "sesame!"):
+            with pytest.raises(gf.AccessDeniedError, match="the token is wrong"):
+                gf.connect(address, token=wrong)
+        with pytest.raises(gf.InvalidArgumentError, match="printable"):
+            gf.connect(address, token="a\nb")
+        with gf.connect(address, token="sesame") as graph:
+            graphs.check_numbered(graphs.numbered_loader(graph).batch(0, 0))
+        monkeypatch.setenv("GRAPHFEED_TOKEN", "sesame")
+        with gf.connect(address) as graph:
+            assert graph.num_partitions == 4
+
+
+def test_a_peer_with_another_token_is_named(numbered_folder):
+    environment = os.environ | {"GRAPHFEED_TOKEN": "theirs"}
+    with (
+        served_by_hand(numbered_folder, env=environment) as (_, holder),
+        served_by_hand(numbered_folder, "--no-parts", f"--hosts={holder}") as (_, address),
+        gf.connect(address) as graph,
+        pytest.raises(gf.AccessDeniedError, match=f"^[^0-9]*{holder} refused"),
+    ):
+        graphs.numbered_loader(graph)
+
+
+def make_identity(folder, name, authority=None):
+    """Make a key and a certificate for 127.0.0.1. Without an authority, it is one."""
+    key, certificate = folder / f"{name}.key", folder / f"{name}.pem"
+    command = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt"]
+    command += ["ec_paramgen_curve:P-256", "-subj", f"/CN={name}", "-keyout", key, "-out", certificate]
+    if authority:
+        command += ["-CA", folder / f"{authority}.pem", "-CAkey", folder / f"{authority}.key"]
+        command += ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+    subprocess.run(command, check=True, capture_output=True)
+    return {"GRAPHFEED_TLS_CERT": str(certificate), "GRAPHFEED_TLS_KEY": str(key)}
+
+
+@pytest.fixture
+def member(tmp_path):
+    authority = make_identity(tmp_path, "ca")["GRAPHFEED_TLS_CERT"]
+    return make_identity(tmp_path, "member", "ca") | {"GRAPHFEED_TLS_CA": authority}
+
+
+def test_mutual_tls_admits_only_the_authoritys_certificates(numbered_folder, tmp_path, monkeypatch, member):
+    make_identity(tmp_path, "other-ca")
+    stranger = member | make_identity(tmp_path, "stranger", "other-ca")
+    with served_by_hand(numbered_folder, env=os.environ | member) as (_, address):
+        for variables in ({}, stranger):
+            for name, value in variables.items():
+                monkeypatch.setenv(name, value)
+            with pytest.raises(gf.UnavailableError, match=address):
+                gf.connect(address, timeout=1)
+        for name, value in member.items():
+            monkeypatch.setenv(name, value)
+        for graph in (gf.connect(address), gf.open(numbered_folder, servers=2)):
+            with graph:
+                graphs.check_numbered(graphs.numbered_loader(graph, transport="grpc").batch(0, 0))
+
+
+def test_a_job_runs_over_tls(numbered_folder, tmp_path, member):
+    flags = [f"--part-config={numbered_folder}", f"--hosts={jobs.loopback_hosts(2)}", "--num-trainers=1"]
+    done = graphfeed("launch", *flags, "--", *jobs.DIGESTS, cwd=tmp_path, env=jobs.environment() | member)
+    assert (done.returncode, len(jobs.lines_by_rank(done.stdout))) == (0, 2), done.stderr
+
+
+def test_half_a_tls_setting_is_refused(numbered_folder, member):
+    for change, complaint in [
+        ({"GRAPHFEED_TLS_KEY": ""}, "GRAPHFEED_TLS_KEY is not set"),
+        ({"GRAPHFEED_TLS_KEY": member["GRAPHFEED_TLS_CA"]}, "holds no PRIVATE KEY"),
+        ({"GRAPHFEED_TLS_KEY": member["GRAPHFEED_TLS_CA"].replace(".pem", ".key")}, "TLS key belongs"),
+    ]:
+        done = graphfeed("serve", numbered_folder, "--listen=127.0.0.1:0", env=os.environ | member | change)
+        assert done.returncode == 1
+        assert complaint in done.stderr

@@ -1,0 +1,66 @@
+"""Trainers for launched jobs, and ways to read what they print."""
+
+import collections
+import contextlib
+import os
+import re
+import socket
+import sys
+from pathlib import Path
+
+from support import graphs, processes
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA_PARALLEL = [sys.executable, ROOT / "examples/data_parallel.py"]
+
+# Prints one digest of an epoch of the numbered graph.
+DIGESTS = processes.python_command("""
+    import graphfeed as gf
+    from support import jobs
+    with gf.connect() as graph:
+        print(jobs.epoch_digest(graph))
+""")
+# Prints its process ID and that of a child that ignores SIGTERM in a session of its own, and waits.
+WAITER = [
+    "bash",
+    "-c",
+    """setsid bash -c 'trap "" TERM; echo $PPID $$; exec sleep 600' & wait""",
+]
+
+
+def epoch_digest(graph, **options):
+    with graphs.numbered_loader(graph, shuffle=True, split="global", **options) as loader:
+        return graphs.digest(list(loader))
+
+
+def expected_digests(graph, ranks):
+    return {rank: [epoch_digest(graph, rank=rank, world_size=ranks)] for rank in range(ranks)}
+
+
+def environment():
+    return os.environ | {"PYTHONPATH": f"{os.environ.get('PYTHONPATH', '')}:{ROOT / 'tests'}"}
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
+
+
+def loopback_hosts(count):
+    return ",".join(f"127.0.0.1:{port}" for port in free_ports(count))
+
+
+def lines_by_rank(output):
+    lines = collections.defaultdict(list)
+    for rank, line in re.findall(r"^\[\S+ rank (\d+)\] (.*)$", output, re.MULTILINE):
+        lines[int(rank)].append(line)
+    return dict(lines)
+
+
+def check_equal_weights(output, ranks):
+    """Of the data-parallel example. Returns the accuracy."""
+    results = lines_by_rank(output)
+    assert sorted(results) == list(range(ranks))
+    (result,) = {lines[-1] for lines in results.values()}
+    return float(re.fullmatch(r"accuracy (\S+)  weights \w{16}", result)[1])
