@@ -37,9 +37,21 @@ def run_on_each(
 
 
 def run_graphfeed(
-    folder: Path, count: int, flags: Sequence[str], trainer: Sequence[str], delay_ms: float | None = None
+    folder: Path,
+    count: int,
+    flags: Sequence[str],
+    trainer: Sequence[str],
+    delay_ms: float | None = None,
 ) -> Result:
-    job = [f"--part-config={folder}", "--num-trainers=1", *flags, "--", sys.executable, "-m", *trainer]
+    job = [
+        f"--part-config={folder}",
+        "--num-trainers=1",
+        *flags,
+        "--",
+        sys.executable,
+        "-m",
+        *trainer,
+    ]
     environment = Setting("graphfeed", "").environment() | {"GRAPHFEED_TOKEN": secrets.token_hex()}
     with network(count, delay_ms) as hosts:
         return run_on_each(hosts, lambda place: ["graphfeed", "host", *place, *job], environment)
@@ -79,7 +91,9 @@ def report_traffic(data: Path, nodes: int) -> None:
     for count in (2, 4, 8):
         for cache in (False, True):
             result = _time_ours(data, count, cache, "--batches=20")
-            print(describe(f"{count} hosts{', cache of 10%' if cache else ''}", [result]), flush=True)
+            print(
+                describe(f"{count} hosts{', cache of 10%' if cache else ''}", [result]), flush=True
+            )
     print("\nTwo hosts, without features, one batch at a time, through a link in user space")
     for delay_ms in (0, 1):
         options = ["--batches=40", "--no-features", "--prefetch=1"]

@@ -32,7 +32,7 @@ void build_batches(benchmark::State& state, const Cluster& cluster, bool with_fe
   uint64_t built = 0;
   const auto build = [&] {
     BatchWriter writer(slots.bytes().subspan(built % kSlots * stride, stride), stride, nullptr);
-    builder->build(plan, seeds, built / kSteps, built % kSteps, writer);
+    builder->build({plan, seeds}, built / kSteps, built % kSteps, writer);
     ++built;
   };
   while (built < kSlots) build();

@@ -19,15 +19,18 @@ namespace fs = std::filesystem;
 constexpr uint32_t kMaxTrainers = 255;
 
 bool is_setting(const std::string& word) {
-  const size_t name_end = word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
+  const size_t name_end =
+      word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
   return name_end != 0 && name_end != word.npos && word[name_end] == '=';
 }
 
 std::string partition_folder(const fs::path& given) {
   if (given.filename() == file_names::kManifest) return given.parent_path();
   if (given.extension() == ".json") {
-    refuse("{} is not a Graphfeed partition folder or its graph.json; make one with `graphfeed partition`",
-           quote(given.string()));
+    refuse(
+        "{} is not a Graphfeed partition folder or its graph.json; make one with `graphfeed "
+        "partition`",
+        quote(given.string()));
   }
   return given;
 }
@@ -41,8 +44,12 @@ std::string both_spellings(const std::string& flag) {
 }
 
 void HostListArguments::add_to(CLI::App& command) {
-  auto* option = command.add_option(both_spellings("--ip-config"), file, "A file with one host a line")->type_name("FILE");
-  command.add_option("--hosts", list, "The hosts, separated by commas")->type_name("LIST")->excludes(option);
+  auto* option =
+      command.add_option(both_spellings("--ip-config"), file, "A file with one host a line")
+          ->type_name("FILE");
+  command.add_option("--hosts", list, "The hosts, separated by commas")
+      ->type_name("LIST")
+      ->excludes(option);
 }
 
 std::vector<Address> HostListArguments::read(const std::string& base) const {
@@ -50,8 +57,10 @@ std::vector<Address> HostListArguments::read(const std::string& base) const {
   return list ? parse_host_list(*list) : std::vector<Address>();
 }
 
-void JobArguments::add_ignored(const std::string& flag, bool takes_value, const std::string& reason) {
-  CLI::Option* option = takes_value ? command_->add_option(both_spellings(flag)) : command_->add_flag(both_spellings(flag));
+void JobArguments::add_ignored(const std::string& flag, bool takes_value,
+                               const std::string& reason) {
+  CLI::Option* option = takes_value ? command_->add_option(both_spellings(flag))
+                                    : command_->add_flag(both_spellings(flag));
   ignored_.emplace_back(option->group(""), flag + " is ignored: " + reason);
 }
 
@@ -64,17 +73,24 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   };
   add("--part-config", folder_, "The partition folder, on every host (required)")->type_name("DIR");
   hosts_.add_to(command);
-  add("--workspace", workspace_, "The working folder on every host, and the base of relative paths")->type_name("DIR");
-  add("--num-trainers", trainers_, "Trainers per host (required)")->check(CLI::Range(1U, kMaxTrainers));
-  add("--num-samplers", samplers_per_trainer_, "Samplers per trainer; 0 gives each host one")->check(CLI::Range(0U, kMaxTrainers));
+  add("--workspace", workspace_, "The working folder on every host, and the base of relative paths")
+      ->type_name("DIR");
+  add("--num-trainers", trainers_, "Trainers per host (required)")
+      ->check(CLI::Range(1U, kMaxTrainers));
+  add("--num-samplers", samplers_per_trainer_, "Samplers per trainer; 0 gives each host one")
+      ->check(CLI::Range(0U, kMaxTrainers));
   add("--num-omp-threads", omp_threads_, "OMP_NUM_THREADS for each trainer");
   command.add_option(both_spellings("--extra-envs"), "Variables for every process")
       ->type_name("NAME=VALUE")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  add("--ring-memory", ring_memory_, "Shared memory for batches, per host")->transform(CLI::AsSizeValue(false));
-  add("--cache-memory", cache_memory_, "Memory for other hosts' rows, per host")->transform(CLI::AsSizeValue(false));
+  add("--ring-memory", ring_memory_, "Shared memory for batches, per host")
+      ->transform(CLI::AsSizeValue(false));
+  add("--cache-memory", cache_memory_, "Memory for other hosts' rows, per host")
+      ->transform(CLI::AsSizeValue(false));
   add("--master-port", master_port_, "The port for torch.distributed; any free one by default");
-  add("--start-timeout", start_timeout_s_, "Seconds to wait for the hosts")->check(CLI::Range(0.01, 1e6))->capture_default_str();
+  add("--start-timeout", start_timeout_s_, "Seconds to wait for the hosts")
+      ->check(CLI::Range(0.01, 1e6))
+      ->capture_default_str();
   add("--job", name_, "The job's name")->type_name("NAME");
   add("--log-dir", log_folder, "Where to keep the output")->type_name("DIR");
   command.add_flag("--insecure", insecure_, "Let anyone who can reach the servers use them");
@@ -84,8 +100,10 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   add_ignored("--graph-format", true, "one layout serves every kind of loader");
   add_ignored("--keep-alive", false, "for servers that outlive a job, run `graphfeed serve`");
   add_ignored("--server-name", true, "for servers that outlive a job, run `graphfeed serve`");
-  for (const char* flag : {"--inference", "--lm-encoder-only"}) add_ignored(flag, false, "there are no built-in scripts");
-  for (const char* flag : {"--do-nid-remap", "--output-chunk-size", "--with-shared-fs", "--preserve-input"}) {
+  for (const char* flag : {"--inference", "--lm-encoder-only"})
+    add_ignored(flag, false, "there are no built-in scripts");
+  for (const char* flag :
+       {"--do-nid-remap", "--output-chunk-size", "--with-shared-fs", "--preserve-input"}) {
     add_ignored(flag, true, "results already have your own IDs");
   }
   add_ignored("--verbose", true, "all output is shown");
@@ -100,7 +118,8 @@ void JobArguments::add_command(v1::Job& job) const {
   const bool delimited = !words.empty() && words.front() == "--";
   if (delimited) words.erase(words.begin());
   if (words.empty()) refuse("no command is given; put the trainer's command after --");
-  if (!delimited && words.front().starts_with('-')) refuse("there is no flag {}", quote(words.front()));
+  if (!delimited && words.front().starts_with('-'))
+    refuse("there is no flag {}", quote(words.front()));
   if (words.size() == 1 && (!delimited || !fs::exists(fs::path(job.workspace()) / words.front())) &&
       words.front().find_first_of(" \t\n") != std::string::npos) {
     words.insert(words.begin(), {"bash", "-c"});
@@ -118,7 +137,8 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
   job.set_version(kVersion);
   job.set_name(name_.value_or(default_name));
   if (!std::regex_match(job.name(), std::regex("\\w[\\w.-]*"))) {
-    refuse("the job's name is {} (valid: letters, digits, dots, dashes and underscores)", quote(job.name()));
+    refuse("the job's name is {} (valid: letters, digits, dots, dashes and underscores)",
+           quote(job.name()));
   }
   job.set_folder(partition_folder(fs::path(job.workspace()) / *folder_));
   for (const Address& host : hosts_.read(job.workspace())) job.add_hosts(host.to_string());
@@ -146,7 +166,8 @@ std::vector<std::string> with_one_setting_per_flag(const std::vector<std::string
       spread.insert(spread.end(), word, words.end());
       break;
     }
-    const bool after_flag = !spread.empty() && (spread.back() == "--extra-envs" || spread.back() == "--extra_envs");
+    const bool after_flag =
+        !spread.empty() && (spread.back() == "--extra-envs" || spread.back() == "--extra_envs");
     // The last word is the command, even if it starts with a setting.
     const bool continues = in_list && is_setting(*word) && word + 1 != words.end();
     if (continues) spread.emplace_back("--extra-envs");

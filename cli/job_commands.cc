@@ -34,9 +34,11 @@ void add_launch_command(CLI::App& app) {
   };
   const auto arguments = std::make_shared<Arguments>();
   LaunchOptions& options = arguments->options;
-  CLI::App& command = *app.add_subcommand("launch", "Run a training job on this machine or on many");
+  CLI::App& command =
+      *app.add_subcommand("launch", "Run a training job on this machine or on many");
   command.footer(
-      "Example:\n  graphfeed launch --part-config parts --ip-config hosts.txt --num-trainers 4 -- python train.py");
+      "Example:\n  graphfeed launch --part-config parts --ip-config hosts.txt --num-trainers 4 -- "
+      "python train.py");
   arguments->job.add_to(command, kLaunchTimeoutS);
   const auto add = [&](const char* flag, auto& value, const char* help) {
     return command.add_option(both_spellings(flag), value, help);
@@ -44,9 +46,12 @@ void add_launch_command(CLI::App& app) {
   add("--ssh-port", options.shell.port, "As in your ssh configuration by default");
   add("--ssh-username", options.shell.user, "As in your ssh configuration by default");
   add("--ssh-config", options.shell.config_file, "In place of ~/.ssh/config")->type_name("FILE");
-  add("--remote-program", options.remote_program, "Where graphfeed is on other machines")->type_name("PATH");
-  add("--copy-from", options.copy_from, "First send each host its share of this folder")->type_name("DIR");
-  command.add_flag(both_spellings("--dry-run"), options.dry_run, "Print the plan and start nothing");
+  add("--remote-program", options.remote_program, "Where graphfeed is on other machines")
+      ->type_name("PATH");
+  add("--copy-from", options.copy_from, "First send each host its share of this folder")
+      ->type_name("DIR");
+  command.add_flag(both_spellings("--dry-run"), options.dry_run,
+                   "Print the plan and start nothing");
   command.callback([arguments] {
     const v1::Job job = arguments->job.make_job(new_job_name());
     LaunchOptions& launch_options = arguments->options;
@@ -63,10 +68,13 @@ void add_host_command(CLI::App& app) {
     bool launched = false;
   };
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command = *app.add_subcommand("host", "Run one host's share of a job; the token is GRAPHFEED_TOKEN");
+  CLI::App& command =
+      *app.add_subcommand("host", "Run one host's share of a job; the token is GRAPHFEED_TOKEN");
   command.footer(
-      "Example:\n  graphfeed host --host-rank 0 --hosts a,b --part-config parts --num-trainers 4 -- python train.py");
-  command.add_option(both_spellings("--host-rank"), arguments->rank, "This host's position in the list, from 0");
+      "Example:\n  graphfeed host --host-rank 0 --hosts a,b --part-config parts --num-trainers 4 "
+      "-- python train.py");
+  command.add_option(both_spellings("--host-rank"), arguments->rank,
+                     "This host's position in the list, from 0");
   arguments->job.add_to(command, kHostTimeoutS);
   for (const char* flag : {"--ssh-port", "--ssh-username"}) {
     arguments->job.add_ignored(flag, true, "a host logs in nowhere");
@@ -75,7 +83,8 @@ void add_host_command(CLI::App& app) {
   command.callback([arguments] {
     if (arguments->launched) return exit_with(run_launched_host());
     v1::Job job = arguments->job.make_job("default");
-    if (!arguments->rank && job.hosts_size() > 1) refuse("--host-rank is required with several hosts");
+    if (!arguments->rank && job.hosts_size() > 1)
+      refuse("--host-rank is required with several hosts");
     job.set_host_rank(arguments->rank.value_or(0));
     if (std::cmp_greater_equal(job.host_rank(), job.hosts_size())) {
       refuse("--host-rank is {} (valid: 0 to {})", job.host_rank(), job.hosts_size() - 1);

@@ -68,7 +68,8 @@ std::string describe(const std::vector<FeatureSchema>& features) {
 void run(const Arguments& arguments) {
   PartitionOptions options = arguments.options;
   if (arguments.method) options.method = parse_partition_method(*arguments.method);
-  for (const std::string& setting : arguments.store_as) options.store_as.insert(split_setting(setting, "--store-as as NAME=DTYPE"));
+  for (const std::string& setting : arguments.store_as)
+    options.store_as.insert(split_setting(setting, "--store-as as NAME=DTYPE"));
   const auto [manifest, cut_edges] = partition_graph(arguments.out, read_graph(arguments), options);
 
   const NodeTypeSchema& nodes = manifest.schema.node_types.front();
@@ -106,7 +107,8 @@ void add_partition_command(CLI::App& app) {
   file("--node-ids", arguments->node_ids, "The ID of the node that each feature row belongs to");
   file("--node-feature", arguments->node_features, "A row per node")->type_name("NAME=FILE");
   file("--edge-feature", arguments->edge_features, "A row per edge")->type_name("NAME=FILE");
-  command.add_option("--store-as", arguments->store_as, "Round a feature to float16 or bfloat16")->type_name("NAME=DTYPE");
+  command.add_option("--store-as", arguments->store_as, "Round a feature to float16 or bfloat16")
+      ->type_name("NAME=DTYPE");
   command.add_option("--parts", arguments->options.parts, "The number of partitions")->required();
   command.add_option("--method", arguments->method, "metis (the default) or random");
   file("--assignment", arguments->assignment, "Each node's partition, in place of a method");

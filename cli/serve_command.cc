@@ -22,13 +22,16 @@ std::optional<uint32_t> find_rank(const Arguments& arguments, const std::vector<
     if (*arguments.host_rank < hosts.size()) return arguments.host_rank;
     refuse("--host-rank is {}, and {} hosts are listed", *arguments.host_rank, hosts.size());
   }
-  const auto listen = arguments.listen ? std::optional(Address::parse(*arguments.listen)) : std::nullopt;
+  const auto listen =
+      arguments.listen ? std::optional(Address::parse(*arguments.listen)) : std::nullopt;
   std::vector<uint32_t> ranks;
   for (uint32_t rank = 0; rank < hosts.size(); ++rank) {
     if (hosts[rank] == listen) return rank;
-    if ((!listen || listen->port == hosts[rank].port) && is_this_machine(hosts[rank])) ranks.push_back(rank);
+    if ((!listen || listen->port == hosts[rank].port) && is_this_machine(hosts[rank]))
+      ranks.push_back(rank);
   }
-  if (ranks.size() > 1) refuse("{} of the hosts listed are this machine; choose with --host-rank", ranks.size());
+  if (ranks.size() > 1)
+    refuse("{} of the hosts listed are this machine; choose with --host-rank", ranks.size());
   return ranks.empty() ? std::nullopt : std::optional(ranks.front());
 }
 
@@ -36,7 +39,8 @@ void run(const Arguments& arguments) {
   ServerOptions options = arguments.options;
   const std::vector<Address> hosts = arguments.hosts.read();
   for (const Address& host : hosts) options.peers.push_back(host.to_string());
-  const std::optional<uint32_t> rank = arguments.no_parts ? std::nullopt : find_rank(arguments, hosts);
+  const std::optional<uint32_t> rank =
+      arguments.no_parts ? std::nullopt : find_rank(arguments, hosts);
 
   if (arguments.no_parts || !arguments.parts.empty()) {
     options.partitions = arguments.parts;
@@ -57,22 +61,32 @@ void run(const Arguments& arguments) {
 void add_serve_command(CLI::App& app) {
   const auto arguments = std::make_shared<Arguments>();
   ServerOptions& options = arguments->options;
-  CLI::App& command = *app.add_subcommand("serve", "Run a graph server and its samplers; the token is GRAPHFEED_TOKEN");
+  CLI::App& command = *app.add_subcommand(
+      "serve", "Run a graph server and its samplers; the token is GRAPHFEED_TOKEN");
   command.footer("Example:\n  graphfeed serve parts --ip-config hosts.txt --num-samplers 4");
   const auto add = [&](const char* flag, auto& value, const char* help) {
     return command.add_option(both_spellings(flag), value, help);
   };
   command.add_option("DIR", options.folder, "A partition folder")->required();
-  auto* parts = add("--part", arguments->parts, "Hold this partition; all, or this host's share, by default")
+  auto* parts =
+      add("--part", arguments->parts, "Hold this partition; all, or this host's share, by default")
           ->type_name("K")
           ->allow_extra_args(false);
-  command.add_flag("--no-parts", arguments->no_parts, "Hold no partition, and only run samplers")->excludes(parts);
-  add("--listen", arguments->listen, "This host's line in the list, or else 127.0.0.1:30050; port 0 takes any free one")->type_name("HOST:PORT");
+  command.add_flag("--no-parts", arguments->no_parts, "Hold no partition, and only run samplers")
+      ->excludes(parts);
+  add("--listen", arguments->listen,
+      "This host's line in the list, or else 127.0.0.1:30050; port 0 takes any free one")
+      ->type_name("HOST:PORT");
   arguments->hosts.add_to(command);
-  add("--host-rank", arguments->host_rank, "This host's position in the list, where addresses do not tell");
-  add("--num-samplers", options.num_samplers, "0 starts one when it is first needed")->capture_default_str();
-  add("--ring-memory", options.ring_memory, "Shared memory for batches; half of the limit by default")->transform(CLI::AsSizeValue(false));
-  add("--cache-memory", options.cache_memory, "Memory for other hosts' rows")->transform(CLI::AsSizeValue(false));
+  add("--host-rank", arguments->host_rank,
+      "This host's position in the list, where addresses do not tell");
+  add("--num-samplers", options.num_samplers, "0 starts one when it is first needed")
+      ->capture_default_str();
+  add("--ring-memory", options.ring_memory,
+      "Shared memory for batches; half of the limit by default")
+      ->transform(CLI::AsSizeValue(false));
+  add("--cache-memory", options.cache_memory, "Memory for other hosts' rows")
+      ->transform(CLI::AsSizeValue(false));
   command.add_flag("--insecure", options.insecure, "Listen beyond loopback without a token");
   command.add_option("--share", options.share)->group("");
   command.add_flag("--supervised", options.supervised)->group("");

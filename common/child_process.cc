@@ -73,7 +73,8 @@ int spawn(pid_t& pid, const std::vector<std::string>& command, const SpawnOption
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  const int result = posix_spawnp(&pid, words[0], &actions, &attributes, words.data(), settings.data());
+  const int result =
+      posix_spawnp(&pid, words[0], &actions, &attributes, words.data(), settings.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return result;
@@ -115,7 +116,8 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const SpawnO
 
 bool ChildProcess::has_exited() const noexcept {
   siginfo_t info{};
-  return ending_ || waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+  return ending_ || waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
 }
 
 // shutdown() reaches the child even while a forked process holds a copy of the socket.

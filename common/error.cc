@@ -7,7 +7,8 @@ namespace graphfeed {
 
 Error as_error(const std::exception& exception) {
   if (const auto* error = dynamic_cast<const Error*>(&exception)) return *error;
-  if (dynamic_cast<const std::bad_alloc*>(&exception) || dynamic_cast<const std::length_error*>(&exception)) {
+  if (dynamic_cast<const std::bad_alloc*>(&exception) ||
+      dynamic_cast<const std::length_error*>(&exception)) {
     return {ErrorCode::kResourceExhausted, "out of memory"};
   }
   if (dynamic_cast<const std::system_error*>(&exception)) {

@@ -49,12 +49,14 @@ class Guard {
 
   void run() {
     while (reap() && trainer_ != 0) {
-      std::array<pollfd, 2> events{{{child_events_.get(), POLLIN, 0}, {kParentSocketFd, POLLIN, 0}}};
+      std::array<pollfd, 2> events{
+          {{child_events_.get(), POLLIN, 0}, {kParentSocketFd, POLLIN, 0}}};
       if (poll(events.data(), events.size(), -1) > 0 && events[1].revents != 0) break;
     }
     kill(0, SIGTERM);
     kill(0, SIGCONT);
-    if (all_end_within(kTrainerGrace, SIGTERM) || all_end_within(std::chrono::seconds(2), SIGKILL)) return;
+    if (all_end_within(kTrainerGrace, SIGTERM) || all_end_within(std::chrono::seconds(2), SIGKILL))
+      return;
     kill(0, SIGKILL);
   }
 

@@ -24,7 +24,8 @@ void enter_job(const v1::Job& job) {
   if (job.version() != kVersion) {
     refuse("it has Graphfeed {}, and the launcher has {}", kVersion, quote(job.version()));
   }
-  if (chdir(job.workspace().c_str()) != 0) fail_errno("cannot enter the workspace {}", quote(job.workspace()));
+  if (chdir(job.workspace().c_str()) != 0)
+    fail_errno("cannot enter the workspace {}", quote(job.workspace()));
   setenv("PWD", job.workspace().c_str(), 1);
   if (!job.path().empty()) {
     const char* own = std::getenv("PATH");
@@ -37,10 +38,12 @@ void enter_job(const v1::Job& job) {
 }
 
 std::vector<std::string> server_arguments(const v1::Job& job, const Address& address) {
-  std::vector<std::string> arguments{"--share", std::to_string(job.host_rank()), std::to_string(job.hosts_size()),
-                                     "--listen=" + listen_address(address).to_string(),
-                                     "--num-samplers=" + std::to_string(std::max(job.samplers(), 1U))};
-  if (job.has_ring_memory()) arguments.push_back("--ring-memory=" + std::to_string(job.ring_memory()));
+  std::vector<std::string> arguments{
+      "--share", std::to_string(job.host_rank()), std::to_string(job.hosts_size()),
+      "--listen=" + listen_address(address).to_string(),
+      "--num-samplers=" + std::to_string(std::max(job.samplers(), 1U))};
+  if (job.has_ring_memory())
+    arguments.push_back("--ring-memory=" + std::to_string(job.ring_memory()));
   arguments.push_back("--cache-memory=" + std::to_string(job.cache_memory()));
   if (job.insecure()) arguments.emplace_back("--insecure");
   return arguments;
@@ -56,8 +59,9 @@ class Host {
       start();
       verdict = supervise();
     } catch (const std::exception& exception) {
-      verdict = make_verdict(stop_signal() ? 128 + stop_signal() : 1,
-                             host_label(job_, job_.host_rank()) + ": " + as_error(exception).what());
+      verdict =
+          make_verdict(stop_signal() ? 128 + stop_signal() : 1,
+                       host_label(job_, job_.host_rank()) + ": " + as_error(exception).what());
     }
     pump_.drain();
     if (verdict.status() != 0) reporter_.failure(verdict);
@@ -68,7 +72,8 @@ class Host {
  private:
   void tick() {
     pump_.pump(kTick);
-    if (stop_signal()) fail(ErrorCode::kUnavailable, "stopped by a signal ({})", strsignal(stop_signal()));
+    if (stop_signal())
+      fail(ErrorCode::kUnavailable, "stopped by a signal ({})", strsignal(stop_signal()));
     if (reporter_.abandoned()) fail(ErrorCode::kUnavailable, "stopped by the launcher");
   }
 
@@ -82,7 +87,8 @@ class Host {
     card.set_partitioning_id(read_manifest(job_.folder()).partitioning_id);
     if (job_.host_rank() == 0) {
       // PyTorch's store listens on every interface.
-      const Address master{address.is_loopback() ? address.host : "0.0.0.0", static_cast<uint16_t>(job_.master_port())};
+      const Address master{address.is_loopback() ? address.host : "0.0.0.0",
+                           static_cast<uint16_t>(job_.master_port())};
       card.set_master_port(find_free_port(master));
     }
     return card;
@@ -96,8 +102,9 @@ class Host {
     *introduction.mutable_addresses() = job_.hosts();
 
     const auto on_line = [this](auto line) { reporter_.line("server", Stream::kErrors, line); };
-    server_.emplace(client::server_command(job_.folder(), server_arguments(job_, address)),
-                    SpawnOptions{.output = pump_.add_pipe(on_line), .errors = pump_.add_pipe(on_line)});
+    server_.emplace(
+        client::server_command(job_.folder(), server_arguments(job_, address)),
+        SpawnOptions{.output = pump_.add_pipe(on_line), .errors = pump_.add_pipe(on_line)});
     address.port = Address::parse(client::wait_for_address(*server_, [this] { tick(); })).port;
     server_->socket().send(introduction.SerializeAsString());
     reporter_.server_ready();
@@ -109,7 +116,8 @@ class Host {
 
   v1::Verdict supervise() {
     for (;; tick()) {
-      if (server_->has_exited()) fail(ErrorCode::kUnavailable, "its server {}", server_->stop({}).text());
+      if (server_->has_exited())
+        fail(ErrorCode::kUnavailable, "its server {}", server_->stop({}).text());
       const std::optional<v1::Verdict> own = trainers_->verdict();
       if (own && own->status() != 0) return *own;
       // This host's server stays up, since other hosts' trainers may still need its partitions.
@@ -151,7 +159,8 @@ int run_host(const v1::Job& job, Reporter& reporter) {
 int run_launched_host() {
   std::string line;
   v1::Job job;
-  if (!std::getline(std::cin, line) || !from_line(line, job) || std::cmp_greater_equal(job.host_rank(), job.hosts_size())) {
+  if (!std::getline(std::cin, line) || !from_line(line, job) ||
+      std::cmp_greater_equal(job.host_rank(), job.hosts_size())) {
     refuse("no job came from the launcher");
   }
   Reporter reporter = Reporter::to_launcher();

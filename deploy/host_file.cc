@@ -46,7 +46,8 @@ std::vector<Address> parse_hosts(std::string text, char separator, const std::st
       }
       hosts.push_back(host);
     } catch (const Error& error) {
-      throw error.within(std::format("{}, {} {}", where, separator == ',' ? "entry" : "line", number));
+      throw error.within(
+          std::format("{}, {} {}", where, separator == ',' ? "entry" : "line", number));
     }
   }
   if (hosts.empty()) refuse("{} lists no host", where);
@@ -59,6 +60,8 @@ std::vector<Address> read_host_file(const std::string& path) {
   return parse_hosts(read_file(path), '\n', quote(path));
 }
 
-std::vector<Address> parse_host_list(const std::string& list) { return parse_hosts(list, ',', "--hosts"); }
+std::vector<Address> parse_host_list(const std::string& list) {
+  return parse_hosts(list, ',', "--hosts");
+}
 
 }  // namespace graphfeed

@@ -10,6 +10,10 @@
 namespace graphfeed {
 namespace {
 
+bool any_open(const std::vector<std::unique_ptr<rpc::Call>>& calls) {
+  return std::ranges::any_of(calls, [](const auto& call) { return call != nullptr; });
+}
+
 void check_agreement(const v1::HostCard& own, const v1::HostCard& other, uint32_t expected_rank) {
   const auto same = [](const char* what, const auto& ours, const auto& theirs) {
     if (ours != theirs) refuse("its {} is {}, and here it is {}", what, theirs, ours);
@@ -42,7 +46,7 @@ v1::HostCard HostPeers::meet(const v1::HostCard& own, const InterruptCheck& chec
   }
   std::vector<v1::HostCard> cards(channels_.size());
   // In order of arrival, so that a refusal is not held up by a host that is slow to start.
-  while (std::ranges::count(greetings, nullptr) < std::ssize(greetings)) {
+  while (any_open(greetings)) {
     check();
     for (uint32_t rank = 0; rank < greetings.size(); ++rank) {
       if (!greetings[rank] || !greetings[rank]->answered()) continue;
@@ -56,7 +60,8 @@ v1::HostCard HostPeers::meet(const v1::HostCard& own, const InterruptCheck& chec
   }
   watches_.resize(channels_.size());
   for (uint32_t rank = 0; rank < channels_.size(); ++rank) {
-    if (rank != job_.host_rank()) watches_[rank] = std::make_unique<rpc::Call>(channels_[rank], rpc::kWatchHost, "");
+    if (rank != job_.host_rank())
+      watches_[rank] = std::make_unique<rpc::Call>(channels_[rank], rpc::kWatchHost, "");
   }
   return cards.front();
 }
@@ -72,13 +77,13 @@ std::optional<v1::Verdict> HostPeers::verdict() {
       return make_verdict(1, std::format("{} was lost: {}", host_label(job_, rank), error.what()));
     }
   }
-  const bool all_finished = std::ranges::count(watches_, nullptr) == std::ssize(watches_);
-  return all_finished ? std::optional(v1::Verdict()) : std::nullopt;
+  return any_open(watches_) ? std::nullopt : std::optional(v1::Verdict());
 }
 
 void HostPeers::announce(const v1::Verdict& verdict) {
   if (announcement_) return;
-  announcement_ = std::make_unique<rpc::Call>(channels_[job_.host_rank()], rpc::kAnnounceVerdict, serialize(verdict));
+  announcement_ = std::make_unique<rpc::Call>(channels_[job_.host_rank()], rpc::kAnnounceVerdict,
+                                              serialize(verdict));
 }
 
 }  // namespace graphfeed

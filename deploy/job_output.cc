@@ -25,9 +25,10 @@ JobOutput::JobOutput(std::optional<std::string> log_folder) : log_folder_(std::m
   }
 }
 
-void JobOutput::write(const std::string& host, uint32_t host_rank, std::string_view source, Stream stream,
-                      std::string_view line) {
-  print(stream == Stream::kOutput ? stdout : stderr, std::format("[{} {}] {}\n", host, source, line));
+void JobOutput::write(const std::string& host, uint32_t host_rank, std::string_view source,
+                      Stream stream, std::string_view line) {
+  print(stream == Stream::kOutput ? stdout : stderr,
+        std::format("[{} {}] {}\n", host, source, line));
   if (!log_folder_) return;
 
   // The source comes from another machine, so only its letters and digits go into the name.

@@ -43,21 +43,26 @@ std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& option
   for (uint32_t rank = 0; rank < is_local.size(); ++rank) {
     HostPlan& plan = plans.emplace_back(Address::parse(job.hosts(static_cast<int>(rank))).host);
     const bool local = is_local[rank].get();
-    plan.command = {local ? program : options.remote_program.value_or(program), "host", "--launched"};
+    plan.command = {local ? program : options.remote_program.value_or(program), "host",
+                    "--launched"};
     if (!local) plan.command = options.shell.run(plan.name, plan.command);
     if (!options.copy_from) continue;
-    const auto parts = even_run(read_manifest(*options.copy_from).partition_count, is_local.size(), rank);
-    plan.copy = options.shell.copy(*options.copy_from, parts, local ? std::nullopt : std::optional(plan.name), job.folder());
+    const auto parts =
+        even_run(read_manifest(*options.copy_from).partition_count, is_local.size(), rank);
+    plan.copy = options.shell.copy(*options.copy_from, parts,
+                                   local ? std::nullopt : std::optional(plan.name), job.folder());
   }
   return plans;
 }
 
 void print_plan(const v1::Job& job, const std::vector<HostPlan>& plans) {
-  std::string text = std::format("workspace {}\npartitions {}\ncommand {}\n", shell_line({job.workspace()}),
-                                 shell_line({job.folder()}), shell_line({job.command().begin(), job.command().end()}));
+  std::string text = std::format("workspace {}\npartitions {}\ncommand {}\n",
+                                 shell_line({job.workspace()}), shell_line({job.folder()}),
+                                 shell_line({job.command().begin(), job.command().end()}));
   for (uint32_t rank = 0; rank < plans.size(); ++rank) {
-    text += std::format("host {}: server at {}, {} samplers, ranks {} to {}\n", rank, job.hosts(static_cast<int>(rank)),
-                        std::max(job.samplers(), 1U), rank * job.trainers(), (rank + 1) * job.trainers() - 1);
+    text += std::format("host {}: server at {}, {} samplers, ranks {} to {}\n", rank,
+                        job.hosts(static_cast<int>(rank)), std::max(job.samplers(), 1U),
+                        rank * job.trainers(), (rank + 1) * job.trainers() - 1);
     if (plans[rank].copy) text += "  " + shell_line(*plans[rank].copy) + "\n";
     text += "  " + shell_line(plans[rank].command) + "\n";
   }
@@ -71,8 +76,8 @@ void add_environment(v1::Job& job) {
   if (!job.insecure() && rpc::Access::from_environment().token.empty()) {
     job.add_environment(std::string(rpc::kTokenVariable) + "=" + random_hex() + random_hex());
   }
-  for (const char* name : {rpc::kTokenVariable, rpc::kTlsCaVariable, rpc::kTlsCertVariable, rpc::kTlsKeyVariable,
-                           "PYTHONPATH", "OMP_NUM_THREADS"}) {
+  for (const char* name : {rpc::kTokenVariable, rpc::kTlsCaVariable, rpc::kTlsCertVariable,
+                           rpc::kTlsKeyVariable, "PYTHONPATH", "OMP_NUM_THREADS"}) {
     const char* value = std::getenv(name);
     if (value && *value) job.add_environment(std::string(name) + "=" + value);
   }
@@ -90,7 +95,9 @@ class HostProcesses {
     auto [reading, writing] = make_pipe();
     fcntl(writing.get(), F_SETFL, O_NONBLOCK);
     host.input = std::move(writing);
-    const auto pipe = [&] { return pump_.add_pipe([this, &host](auto line) { on_line(host, line); }); };
+    const auto pipe = [&] {
+      return pump_.add_pipe([this, &host](auto line) { on_line(host, line); });
+    };
     host.process.emplace(command, SpawnOptions{{}, std::move(reading), pipe(), pipe()});
   }
 
@@ -98,12 +105,17 @@ class HostProcesses {
   v1::Verdict wait(std::optional<Clock::time_point> ready_by) {
     while (verdict_.status() == 0 && !all_exited()) {
       pump_.pump(kTick);
-      if (stop_signal()) note(128 + stop_signal(), std::format("stopped by a signal ({})", strsignal(stop_signal())));
+      if (stop_signal())
+        note(128 + stop_signal(),
+             std::format("stopped by a signal ({})", strsignal(stop_signal())));
       for (Host& host : hosts_) {
-        const ssize_t sent = host.unsent.empty() ? 0 : write(host.input.get(), host.unsent.data(), host.unsent.size());
+        const ssize_t sent = host.unsent.empty()
+                                 ? 0
+                                 : write(host.input.get(), host.unsent.data(), host.unsent.size());
         host.unsent.erase(0, std::max<ssize_t>(sent, 0));
         if (ready_by && !host.ready && Clock::now() > *ready_by) {
-          note(1, host_label(job_, host.rank) + ": its server did not start in time; see --start-timeout");
+          note(1, host_label(job_, host.rank) +
+                      ": its server did not start in time; see --start-timeout");
         }
       }
     }
@@ -141,7 +153,8 @@ class HostProcesses {
     if (report.has_failure()) note(report.failure().status(), report.failure().cause());
     if (!report.has_line()) return;
     output_.write(host.name, host.rank, report.line().source(),
-                  report.line().is_error() ? Stream::kErrors : Stream::kOutput, report.line().text());
+                  report.line().is_error() ? Stream::kErrors : Stream::kOutput,
+                  report.line().text());
   }
 
   bool all_exited() {
@@ -152,8 +165,9 @@ class HostProcesses {
       const Ending ending = host.process->stop({});
       if (ending.status() == 0 && (host.ready || host.program == "rsync")) continue;
       note(std::max(ending.status(), 1),
-           std::format("{}: {} {}{}{}", host_label(job_, host.rank), std::filesystem::path(host.program).filename().string(),
-                       ending.text(), host.last_line.empty() ? "" : ": ", host.last_line));
+           std::format("{}: {} {}{}{}", host_label(job_, host.rank),
+                       std::filesystem::path(host.program).filename().string(), ending.text(),
+                       host.last_line.empty() ? "" : ": ", host.last_line));
     }
     return std::ranges::all_of(hosts_, &Host::exited);
   }
@@ -187,7 +201,8 @@ int launch(v1::Job job, const LaunchOptions& options) {
 
   if (options.copy_from) {
     HostProcesses copies(job, output);
-    for (uint32_t rank = 0; rank < plans.size(); ++rank) copies.start(rank, plans[rank].name, *plans[rank].copy, "");
+    for (uint32_t rank = 0; rank < plans.size(); ++rank)
+      copies.start(rank, plans[rank].name, *plans[rank].copy, "");
     if (const int status = copies.wait(std::nullopt).status()) return status;
   }
 
@@ -196,10 +211,11 @@ int launch(v1::Job job, const LaunchOptions& options) {
     job.set_host_rank(rank);
     hosts.start(rank, plans[rank].name, plans[rank].command, to_line(job));
   }
-  const v1::Verdict verdict =
-      hosts.wait((options.copy_from ? Clock::now() : started) + std::chrono::milliseconds(job.start_timeout_ms()));
+  const v1::Verdict verdict = hosts.wait((options.copy_from ? Clock::now() : started) +
+                                         std::chrono::milliseconds(job.start_timeout_ms()));
   // Said again because other ranks' dying words may have buried it.
-  if (verdict.status() != 0) say(std::format("the job failed: {}; logs are in {}", verdict.cause(), quote(log_folder)));
+  if (verdict.status() != 0)
+    say(std::format("the job failed: {}; logs are in {}", verdict.cause(), quote(log_folder)));
   return verdict.status();
 }
 

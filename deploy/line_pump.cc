@@ -27,7 +27,8 @@ void LinePump::take(Source& source, std::string_view bytes) {
     const bool ends_line = byte == '\n' || byte == '\r';
     if (!ends_line) source.partial += byte;
     if (ends_line && source.partial.empty() && (after_return || byte == '\r')) continue;
-    if (ends_line || source.partial.size() == kLongestLine) source.on_line(std::exchange(source.partial, {}));
+    if (ends_line || source.partial.size() == kLongestLine)
+      source.on_line(std::exchange(source.partial, {}));
   }
 }
 

@@ -11,7 +11,8 @@ namespace {
 // but knows no backslash.
 std::string shell_word(const std::string& word) {
   const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
-    return std::isalnum(c) || std::string_view("_-+=./:,@").find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) ||
+           std::string_view("_-+=./:,@").find(static_cast<char>(c)) != std::string_view::npos;
   });
   if (plain) return word;
   std::string quoted = "'";
@@ -29,7 +30,8 @@ std::string shell_line(const Command& command) {
 
 Command RemoteShell::ssh() const {
   // No terminal, so bytes pass unchanged; no prompts, since nobody could answer them.
-  Command command{"ssh", "-T", "-oBatchMode=yes", "-oConnectTimeout=10", "-oServerAliveInterval=10"};
+  Command command{"ssh", "-T", "-oBatchMode=yes", "-oConnectTimeout=10",
+                  "-oServerAliveInterval=10"};
   if (config_file) command.insert(command.end(), {"-F", *config_file});
   if (port) command.insert(command.end(), {"-p", std::to_string(*port)});
   if (user) command.insert(command.end(), {"-l", *user});
@@ -43,11 +45,13 @@ Command RemoteShell::run(const std::string& host, const Command& command) const 
 }
 
 Command RemoteShell::copy(const std::string& folder, const std::vector<uint32_t>& parts,
-                          const std::optional<std::string>& host, const std::string& destination) const {
+                          const std::optional<std::string>& host,
+                          const std::string& destination) const {
   // Two runs of the partitioner can agree in a file's size and, to the second, in its time.
-  Command command{"rsync", "--recursive", "--times", "--modify-window=-1", "--copy-links", "--mkpath",
-                  "--protect-args", "--rsh=" + shell_line(ssh())};
-  for (const uint32_t part : parts) command.push_back("--include=/" + file_names::partition(part) + "/");
+  Command command{"rsync",        "--recursive", "--times",        "--modify-window=-1",
+                  "--copy-links", "--mkpath",    "--protect-args", "--rsh=" + shell_line(ssh())};
+  for (const uint32_t part : parts)
+    command.push_back("--include=/" + file_names::partition(part) + "/");
   const bool bracketed = host && host->find(':') != host->npos;
   const std::string machine = !host ? "" : bracketed ? "[" + *host + "]:" : *host + ":";
   command.insert(command.end(), {"--exclude=/*/", "--", folder + "/", machine + destination + "/"});

@@ -31,7 +31,8 @@ bool from_line(std::string_view line, google::protobuf::MessageLite& message) {
   const size_t mark = line.find(kMark);
   if (mark == line.npos) return false;
   try {
-    return message.ParseFromString(boost::algorithm::unhex(std::string(line.substr(mark + kMark.size()))));
+    return message.ParseFromString(
+        boost::algorithm::unhex(std::string(line.substr(mark + kMark.size()))));
   } catch (const boost::algorithm::hex_decode_error&) {
     return false;
   }
@@ -77,7 +78,8 @@ bool Reporter::abandoned() const {
 }
 
 std::string host_label(const v1::Job& job, uint32_t host_rank) {
-  return std::format("host {} ({})", host_rank, Address::parse(job.hosts(static_cast<int>(host_rank))).host);
+  return std::format("host {} ({})", host_rank,
+                     Address::parse(job.hosts(static_cast<int>(host_rank))).host);
 }
 
 v1::Verdict make_verdict(int status, const std::string& cause) {

@@ -20,7 +20,8 @@ uint32_t default_threads(uint32_t trainers) {
   return std::max<uint32_t>(CPU_COUNT(&cores) / 2 / trainers, 1);
 }
 
-Variables shared_variables(const v1::Job& job, const std::string& server_address, uint32_t master_port) {
+Variables shared_variables(const v1::Job& job, const std::string& server_address,
+                           uint32_t master_port) {
   const std::string world_size = std::to_string(job.hosts_size() * job.trainers());
   Variables variables{{"WORLD_SIZE", world_size},
                       {"ROLE_WORLD_SIZE", world_size},
@@ -67,8 +68,9 @@ Trainers::Trainers(const v1::Job& job, const std::string& server_address, uint32
         reporter.line(source, stream, line);
       });
     };
-    trainers_.emplace_back(rank, command,
-                           SpawnOptions{variables, {}, pipe_for(Stream::kOutput), pipe_for(Stream::kErrors)});
+    trainers_.emplace_back(
+        rank, command,
+        SpawnOptions{variables, {}, pipe_for(Stream::kOutput), pipe_for(Stream::kErrors)});
   }
 }
 
@@ -81,7 +83,8 @@ Trainers::~Trainers() {
   const auto deadline = std::chrono::steady_clock::now() + kTrainerGrace + std::chrono::seconds(3);
   for (Trainer& trainer : trainers_) {
     // A trainer that prints as it stops would block if nobody read.
-    while (!trainer.guard.has_exited() && std::chrono::steady_clock::now() < deadline) pump_.pump(kTick);
+    while (!trainer.guard.has_exited() && std::chrono::steady_clock::now() < deadline)
+      pump_.pump(kTick);
   }
   pump_.drain();
 }
@@ -91,9 +94,11 @@ std::optional<v1::Verdict> Trainers::verdict() {
     if (trainer.ended || !trainer.guard.socket().wait_readable({})) continue;
     trainer.ended = true;
     const auto report = trainer.guard.socket().receive();
-    const Ending ending = report ? Ending{std::stoi(report->bytes)} : trainer.guard.stop(kTrainerGrace);
+    const Ending ending =
+        report ? Ending{std::stoi(report->bytes)} : trainer.guard.stop(kTrainerGrace);
     if (ending.status() == 0) continue;
-    return make_verdict(ending.status(), std::format("{}: rank {} {}", host_label_, trainer.rank, ending.text()));
+    return make_verdict(ending.status(),
+                        std::format("{}: rank {} {}", host_label_, trainer.rank, ending.text()));
   }
   const bool all_ended = std::ranges::all_of(trainers_, &Trainer::ended);
   return all_ended ? std::optional(v1::Verdict()) : std::nullopt;

@@ -12,8 +12,8 @@ namespace graphfeed {
 // One host's trainer processes, each with torchrun's variables and under a guard.
 class Trainers {
  public:
-  Trainers(const v1::Job& job, const std::string& server_address, uint32_t master_port, LinePump& pump,
-           Reporter& reporter);
+  Trainers(const v1::Job& job, const std::string& server_address, uint32_t master_port,
+           LinePump& pump, Reporter& reporter);
   // Stops those still running, and everything that any of them started.
   ~Trainers();
 

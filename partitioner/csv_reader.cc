@@ -63,7 +63,8 @@ bool looks_like_value(std::string_view field) {
 float exact_float(int64_t integer) {
   const auto number = static_cast<float>(integer);
   if (static_cast<long double>(number) != static_cast<long double>(integer)) {
-    refuse("the file has fractions, so it is float32, which cannot hold {}; use a .npy file", integer);
+    refuse("the file has fractions, so it is float32, which cannot hold {}; use a .npy file",
+           integer);
   }
   return number;
 }
@@ -105,8 +106,10 @@ class Values {
 
  private:
   static const char* separator_hint(std::string_view field) {
-    return field.find_first_of("\t;, |") == field.npos ? ""
-                                                      : "; columns must be separated by commas, tabs or semicolons, the same on every line";
+    return field.find_first_of("\t;, |") == field.npos
+               ? ""
+               : "; columns must be separated by commas, tabs or semicolons, the same on every "
+                 "line";
   }
 
   void become(DType dtype, std::string_view field) {
@@ -161,7 +164,8 @@ CsvTable read_csv(std::string_view text, CsvValues allowed) {
     text.remove_prefix(std::min(length + 1, text.size()));
     if (trim(line).empty()) continue;
     // Not a spreadsheet's #N/A or #REF!, which is a row.
-    if (trim(line).starts_with('#') && (rows == 0 || trim(line).starts_with("# ")) && !trim(line).starts_with("#N/A")) {
+    if (trim(line).starts_with('#') && (rows == 0 || trim(line).starts_with("# ")) &&
+        !trim(line).starts_with("#N/A")) {
       if (columns == 0) last_comment = trim(line).substr(1);
       continue;
     }
@@ -171,7 +175,9 @@ CsvTable read_csv(std::string_view text, CsvValues allowed) {
     if (trailing_separator && fields.back().empty()) fields.pop_back();
     // In a file of features, leaving a row out would move every later one to another node.
     const bool blank = std::ranges::all_of(fields, &std::string_view::empty);
-    if (blank && (allowed == CsvValues::kIntegers || text.find_first_not_of(",;\t\r\n ") == text.npos)) continue;
+    if (blank &&
+        (allowed == CsvValues::kIntegers || text.find_first_not_of(",;\t\r\n ") == text.npos))
+      continue;
     if (columns == 0) {
       columns = std::ssize(fields);
       table.numbered_first_row = counts_from_zero(fields);

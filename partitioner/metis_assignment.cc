@@ -112,13 +112,15 @@ Mapping run_metis(MetisGraph& metis, idx_t parts, uint64_t seed, const Interrupt
 
   const UniqueFd file(memfd_create("graphfeed-assignment", MFD_CLOEXEC));
   const uint64_t bytes = nodes * sizeof(idx_t);
-  if (!file || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) fail_errno("cannot start METIS");
+  if (!file || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0)
+    fail_errno("cannot start METIS");
   Mapping part_of = Mapping::shared(file, 0, bytes);
   const auto task = [&] {
     idx_t cut = 0;
-    return METIS_OK - METIS_PartGraphKway(&nodes, &constraint_count, metis.offsets.data(), metis.neighbors.data(),
-                                          weights.data(), nullptr, nullptr, &parts, nullptr, nullptr,
-                                          options.data(), &cut, reinterpret_cast<idx_t*>(part_of.data()));
+    return METIS_OK - METIS_PartGraphKway(&nodes, &constraint_count, metis.offsets.data(),
+                                          metis.neighbors.data(), weights.data(), nullptr, nullptr,
+                                          &parts, nullptr, nullptr, options.data(), &cut,
+                                          reinterpret_cast<idx_t*>(part_of.data()));
   };
   const Ending ending{run_forked(task, check)};
   if (ending.status() == METIS_OK - METIS_ERROR_MEMORY) {

@@ -29,9 +29,11 @@ Array narrow(const Array& wide, DType dtype, const std::string& what, const Inte
     Wide value;
     std::memcpy(&value, wide.data + i * sizeof(Wide), sizeof(Wide));
     const auto single = static_cast<float>(value);
-    rounded[i] = half ? std::bit_cast<uint16_t>(static_cast<_Float16>(single)) : to_bfloat16(single);
+    rounded[i] =
+        half ? std::bit_cast<uint16_t>(static_cast<_Float16>(single)) : to_bfloat16(single);
     if ((rounded[i] & 0x7fff) == infinity && std::isfinite(value)) {
-      refuse("{}: {} at row {} is too large for {}", what, value, i / (wide.size() / wide.rows()), name_of(dtype));
+      refuse("{}: {} at row {} is too large for {}", what, value, i / (wide.size() / wide.rows()),
+             name_of(dtype));
     }
   }
   return make_array(dtype, std::move(rounded), wide.shape);
@@ -39,9 +41,11 @@ Array narrow(const Array& wide, DType dtype, const std::string& what, const Inte
 
 }  // namespace
 
-void narrow_features(RankedGraph& graph, const std::map<std::string, std::string>& dtypes, const InterruptCheck& check) {
+void narrow_features(RankedGraph& graph, const std::map<std::string, std::string>& dtypes,
+                     const InterruptCheck& check) {
   std::set<std::string> names;
-  const auto narrow_all = [&](std::vector<FeatureSchema>& schemas, std::vector<Array>& features, const std::string& noun) {
+  const auto narrow_all = [&](std::vector<FeatureSchema>& schemas, std::vector<Array>& features,
+                              const std::string& noun) {
     for (size_t i = 0; i < schemas.size(); ++i) {
       names.insert(quote(schemas[i].name));
       const auto wanted = dtypes.find(schemas[i].name);
@@ -49,7 +53,8 @@ void narrow_features(RankedGraph& graph, const std::map<std::string, std::string
       const std::string what = noun + " feature " + quote(schemas[i].name);
       const std::optional<DType> dtype = find_dtype(wanted->second);
       if (dtype != DType::kFloat16 && dtype != DType::kBFloat16) {
-        refuse(R"({} cannot be stored as {} (valid: "float16", "bfloat16"))", what, quote(wanted->second));
+        refuse(R"({} cannot be stored as {} (valid: "float16", "bfloat16"))", what,
+               quote(wanted->second));
       }
       const DType given = std::exchange(schemas[i].dtype, *dtype);
       if (given == DType::kFloat32) {
@@ -57,20 +62,24 @@ void narrow_features(RankedGraph& graph, const std::map<std::string, std::string
       } else if (given == DType::kFloat64) {
         features[i] = narrow<double>(features[i], *dtype, what, check);
       } else if (given != dtype) {
-        refuse("{} is {}, and only float32 and float64 can be stored as {}", what, name_of(given), wanted->second);
+        refuse("{} is {}, and only float32 and float64 can be stored as {}", what, name_of(given),
+               wanted->second);
       }
     }
   };
   Schema& schema = graph.schema;
   for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
-    narrow_all(schema.node_types[type].features, graph.nodes[type].features, schema.node_noun(type));
+    narrow_all(schema.node_types[type].features, graph.nodes[type].features,
+               schema.node_noun(type));
   }
   for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
-    narrow_all(schema.relations[relation].features, graph.edges[relation].features, schema.edge_noun(relation));
+    narrow_all(schema.relations[relation].features, graph.edges[relation].features,
+               schema.edge_noun(relation));
   }
   for (const auto& [name, dtype] : dtypes) {
     if (names.contains(quote(name))) continue;
-    refuse("there is no feature {} to store as {} (valid: {})", quote(name), quote(dtype), join({names.begin(), names.end()}));
+    refuse("there is no feature {} to store as {} (valid: {})", quote(name), quote(dtype),
+           join({names.begin(), names.end()}));
   }
 }
 

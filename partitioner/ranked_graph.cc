@@ -79,7 +79,10 @@ void check_rows_cover_edges(uint64_t rows, const std::string& what,
     });
   }
   if (may_have_header && rows == needed + 1) {
-    refuse("{} has one row more than the edges need, and its first line could be a header of column numbers; remove that line, or give the node count", what);
+    refuse(
+        "{} has one row more than the edges need, and its first line could be a header of column "
+        "numbers; remove that line, or give the node count",
+        what);
   }
   if (needed <= rows) return;
   refuse(
@@ -109,7 +112,8 @@ RankedNodes rank_nodes(const NodeTypeInput& input, const std::string& noun,
   } else if (!input.features.empty()) {
     const FeatureInput& first = input.features.front();
     nodes.ids.resize(first.rows.rows());
-    check_rows_cover_edges(nodes.ids.size(), noun + " feature " + quote(first.name), ends, first.may_have_header);
+    check_rows_cover_edges(nodes.ids.size(), noun + " feature " + quote(first.name), ends,
+                           first.may_have_header);
   } else {
     nodes.ids.resize(input.assignment->rows());
     check_rows_cover_edges(nodes.ids.size(), "the " + noun + " assignment", ends);
@@ -192,13 +196,15 @@ std::vector<NodeTypeInput> outline_schema(const GraphInput& input, Schema& schem
   }
   std::map<std::string, const NodeTypeInput*> listed;
   for (const NodeTypeInput& type : input.node_types) {
-    if (!listed.emplace(type.name, &type).second) refuse("node type {} is given twice", quote(type.name));
+    if (!listed.emplace(type.name, &type).second)
+      refuse("node type {} is given twice", quote(type.name));
   }
   const size_t mentioned = types.size();
   for (const auto& [name, type] : listed) {
     const size_t position = position_of(name);
     if (position >= mentioned && mentioned > 0 && !type->count && !type->ids) {
-      refuse("no relation has the node type {}; if it is spelt right, give its count or its IDs", quote(name));
+      refuse("no relation has the node type {}; if it is spelt right, give its count or its IDs",
+             quote(name));
     }
     types[position] = *type;
   }

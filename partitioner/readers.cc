@@ -63,21 +63,26 @@ bool has_word(const std::string& name, const std::set<std::string>& words) {
 }
 
 bool names_destination(const std::string& name) {
-  return has_word(name, {"to"}) || std::ranges::any_of(std::array{"dst", "dest", "target", "tonode"},
-                                                       [&](const char* stem) { return name.starts_with(stem) || has_word(name, {stem}); });
+  return has_word(name, {"to"}) ||
+         std::ranges::any_of(std::array{"dst", "dest", "target", "tonode"}, [&](const char* stem) {
+           return name.starts_with(stem) || has_word(name, {stem});
+         });
 }
 
 std::pair<Array, Array> edges_from_csv(const CsvTable& table) {
   if (table.values.shape[1] != 2) {
     refuse("edges must have two columns, source and destination, not {}", table.values.shape[1]);
   }
-  const bool swapped = !table.header.empty() && names_destination(table.header[0]) && !names_destination(table.header[1]);
+  const bool swapped = !table.header.empty() && names_destination(table.header[0]) &&
+                       !names_destination(table.header[1]);
   return {column_of(table.values, swapped ? 1 : 0), column_of(table.values, swapped ? 0 : 1)};
 }
 
 Array array_from_csv(CsvTable table) {
-  static const std::set<std::string> kIndexNames{"id", "idx", "index", "nid", "eid", "nodeid", "unnamed"};
-  if (table.header.size() > 1 && (table.header[0].empty() || table.header[0] == "node" || has_word(table.header[0], kIndexNames))) {
+  static const std::set<std::string> kIndexNames{"id",  "idx",    "index",  "nid",
+                                                 "eid", "nodeid", "unnamed"};
+  if (table.header.size() > 1 && (table.header[0].empty() || table.header[0] == "node" ||
+                                  has_word(table.header[0], kIndexNames))) {
     refuse("the first column, {}, looks like an index; rows go by position, so remove it",
            quote(table.header[0]));
   }

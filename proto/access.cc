@@ -20,11 +20,13 @@ std::string setting(const char* variable) {
 std::string read_pem(const char* variable, const char* label) {
   const std::string path = setting(variable);
   if (path.empty()) {
-    refuse("{} is not set; TLS needs all of {}, {} and {}", variable, kTlsCaVariable, kTlsCertVariable, kTlsKeyVariable);
+    refuse("{} is not set; TLS needs all of {}, {} and {}", variable, kTlsCaVariable,
+           kTlsCertVariable, kTlsKeyVariable);
   }
   try {
     std::string text = read_file(path);
-    if (text.find(std::string(label) + "-----") == text.npos) refuse("{} holds no {} in PEM", quote(path), label);
+    if (text.find(std::string(label) + "-----") == text.npos)
+      refuse("{} holds no {} in PEM", quote(path), label);
     return text;
   } catch (const Error& error) {
     throw error.within(variable);
@@ -37,7 +39,8 @@ Access Access::from_environment() {
   Access access;
   access.set_token(setting(kTokenVariable));
   if (!(setting(kTlsCaVariable) + setting(kTlsCertVariable) + setting(kTlsKeyVariable)).empty()) {
-    access.tls = {read_pem(kTlsCaVariable, "CERTIFICATE"), read_pem(kTlsCertVariable, "CERTIFICATE"),
+    access.tls = {read_pem(kTlsCaVariable, "CERTIFICATE"),
+                  read_pem(kTlsCertVariable, "CERTIFICATE"),
                   read_pem(kTlsKeyVariable, "PRIVATE KEY")};
   }
   return access;
@@ -46,7 +49,8 @@ Access Access::from_environment() {
 // A secret kept in a file often ends in a newline.
 void Access::set_token(std::string_view new_token) {
   token = trim(new_token);
-  if (token.size() > kLongestToken || !std::ranges::all_of(token, [](char c) { return c >= ' ' && c <= '~'; })) {
+  if (token.size() > kLongestToken ||
+      !std::ranges::all_of(token, [](char c) { return c >= ' ' && c <= '~'; })) {
     refuse("the token must be printable ASCII, at most {} characters", kLongestToken);
   }
 }

@@ -26,7 +26,8 @@ Address Address::parse(std::string_view text) {
   const bool plain_host = std::ranges::all_of(host, [&](unsigned char c) {
     return std::isalnum(c) || c == '.' || c == '-' || c == '_' || (bracketed && c == ':');
   });
-  if (host.empty() || host.starts_with('-') || !plain_host || error != std::errc() || end != port.end()) {
+  if (host.empty() || host.starts_with('-') || !plain_host || error != std::errc() ||
+      end != port.end()) {
     refuse("{} is not an address; write HOST:PORT, such as 127.0.0.1:30050", quote(text));
   }
   return address;

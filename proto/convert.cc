@@ -124,8 +124,9 @@ v1::BatchCost to_message(const BatchCost& cost) {
 }
 
 BatchCost from_message(const v1::BatchCost& message) {
-  return {message.sample_seconds(), message.gather_seconds(), message.requests(), message.round_trips(),
-          message.remote_bytes(), message.remote_rows(), message.cached_rows()};
+  return {message.sample_seconds(), message.gather_seconds(), message.requests(),
+          message.round_trips(),    message.remote_bytes(),   message.remote_rows(),
+          message.cached_rows()};
 }
 
 v1::RelationName to_message(const RelationName& name) {

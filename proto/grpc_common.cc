@@ -32,15 +32,15 @@ grpc::Status to_status(const Error& error) {
   for (const auto& [ours, theirs] : kCodes) {
     if (ours == error.code()) code = theirs;
   }
-  return {code, std::string(error.what()).substr(0, kLongestMessage),
-          details_of(code)};
+  return {code, std::string(error.what()).substr(0, kLongestMessage), details_of(code)};
 }
 
 Error to_error(const grpc::Status& status, const std::string& address) {
   const bool link_failed =
       status.error_code() == grpc::UNAVAILABLE && status.error_details().empty();
   if (status.error_code() == grpc::UNAUTHENTICATED && status.error_details().empty()) {
-    return {ErrorCode::kAccessDenied, "the server at " + address + " refused the call: " + status.error_message()};
+    return {ErrorCode::kAccessDenied,
+            "the server at " + address + " refused the call: " + status.error_message()};
   }
   for (const auto& [ours, theirs] : kCodes) {
     if (theirs == status.error_code() && !link_failed) return {ours, status.error_message()};

@@ -15,7 +15,8 @@ class RowReader {
 
   // The next row, valid until release(). `size` is positive.
   const std::byte* next(uint64_t size) {
-    if (chunk_.bytes.size() < size) [[unlikely]] return next_across_chunks(size);
+    if (chunk_.bytes.size() < size) [[unlikely]]
+      return next_across_chunks(size);
     const std::byte* row = chunk_.bytes.data();
     chunk_.bytes = chunk_.bytes.subspan(size);
     return row;

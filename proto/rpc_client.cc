@@ -26,7 +26,8 @@ std::shared_ptr<grpc::ChannelCredentials> credentials_of(const Access& access) {
 
 }  // namespace
 
-Channel::Channel(const std::string& address, const Access& access) : address_(Address::parse(address).to_string()), token_(access.token) {
+Channel::Channel(const std::string& address, const Access& access)
+    : address_(Address::parse(address).to_string()), token_(access.token) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -39,8 +40,7 @@ Channel::Channel(const std::string& address, const Access& access) : address_(Ad
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
   arguments.SetInt("grpc.http2.ping_timeout_ms", kKeepaliveTimeoutMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  channel_ = grpc::CreateCustomChannel("dns:///" + address_, credentials_of(access),
-                                       arguments);
+  channel_ = grpc::CreateCustomChannel("dns:///" + address_, credentials_of(access), arguments);
 }
 
 class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {
@@ -55,7 +55,8 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   void start(const char* method, std::shared_ptr<Reactor> self) {
     self_ = std::move(self);
     context_.set_wait_for_ready(options_.wait_for_server);
-    if (!channel_.token_.empty()) context_.AddMetadata(kTokenHeader, kTokenScheme + channel_.token_);
+    if (!channel_.token_.empty())
+      context_.AddMetadata(kTokenHeader, kTokenScheme + channel_.token_);
     if (options_.timeout)
       context_.set_deadline(std::chrono::system_clock::now() + *options_.timeout);
     grpc::GenericStubCallback(channel_.channel_)

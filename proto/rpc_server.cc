@@ -136,7 +136,8 @@ class Refusal final : public grpc::ServerGenericBidiReactor {
 bool is_secret(grpc::string_ref given, const std::string& secret) {
   if (given.size() != secret.size()) return false;
   volatile unsigned char difference = 0;
-  for (size_t i = 0; i < secret.size(); ++i) difference = difference | (given.data()[i] ^ secret[i]);
+  for (size_t i = 0; i < secret.size(); ++i)
+    difference = difference | (given.data()[i] ^ secret[i]);
   return difference == 0;
 }
 
@@ -149,7 +150,8 @@ class Service final : public grpc::CallbackGenericService {
       grpc::GenericCallbackServerContext* context) override {
     if (!secret_.empty()) {
       const auto given = context->client_metadata().find(kTokenHeader);
-      if (given == context->client_metadata().end()) return new Refusal("it needs a token; set GRAPHFEED_TOKEN");
+      if (given == context->client_metadata().end())
+        return new Refusal("it needs a token; set GRAPHFEED_TOKEN");
       if (!is_secret(given->second, secret_)) return new Refusal("the token is wrong");
     }
     const auto found = handlers_.find(context->method());
@@ -165,7 +167,8 @@ class Service final : public grpc::CallbackGenericService {
 
 std::shared_ptr<grpc::ServerCredentials> credentials_of(const Access& access) {
   if (!access.tls) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  grpc::SslServerCredentialsOptions options(
+      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   options.pem_root_certs = access.tls->authority;
   options.pem_key_cert_pairs = {{access.tls->key, access.tls->certificate}};
   return grpc::SslServerCredentials(options);
@@ -180,7 +183,8 @@ struct Server::State {
   std::unique_ptr<grpc::Server> server;
 };
 
-Server::Server(const Address& address, const std::vector<Address>& aliases, const Access& access, Handlers handlers)
+Server::Server(const Address& address, const std::vector<Address>& aliases, const Access& access,
+               Handlers handlers)
     : address_(address), state_(std::make_unique<State>(std::move(handlers), access.token)) {
   // gRPC reports only that it could not listen, so try each address first to learn why.
   find_free_port(address);
@@ -195,11 +199,13 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   int port = 0;
   builder.AddListeningPort(address.to_string(), credentials_of(access), &port);
-  for (const Address& alias : aliases) builder.AddListeningPort(alias.to_string(), credentials_of(access));
+  for (const Address& alias : aliases)
+    builder.AddListeningPort(alias.to_string(), credentials_of(access));
   builder.RegisterCallbackGenericService(&state_->service);
   state_->server = builder.BuildAndStart();
   if (!state_->server) {
-    fail(ErrorCode::kSystem, "cannot listen on {}{}", address.to_string(), access.tls ? "; check that the TLS key belongs to the certificate" : "");
+    fail(ErrorCode::kSystem, "cannot listen on {}{}", address.to_string(),
+         access.tls ? "; check that the TLS key belongs to the certificate" : "");
   }
   address_.port = static_cast<uint16_t>(port);
 }

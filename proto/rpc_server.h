@@ -35,7 +35,8 @@ using Handlers = std::map<std::string, Handler>;
 class Server {
  public:
   // `aliases` are further addresses to listen on.
-  Server(const Address& address, const std::vector<Address>& aliases, const Access& access, Handlers handlers);
+  Server(const Address& address, const std::vector<Address>& aliases, const Access& access,
+         Handlers handlers);
   ~Server();
 
   // With the port that the kernel chose, if port 0 was asked for.

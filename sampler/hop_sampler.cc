@@ -138,8 +138,8 @@ void HopSampler<Index>::merge(const Frontier<Index>& frontier, size_t position) 
 }
 
 template <typename Index>
-std::span<const Picks<Index>> HopSampler<Index>::sample(
-    std::span<const Frontier<Index>> frontiers, BatchCost& cost) {
+std::span<const Picks<Index>> HopSampler<Index>::sample(std::span<const Frontier<Index>> frontiers,
+                                                        BatchCost& cost) {
   const PartitionBook& book = cluster_.book();
   if (results_.size() < frontiers.size()) results_.resize(frontiers.size());
   const auto results = std::span(results_).first(frontiers.size());

@@ -35,7 +35,8 @@ struct CachedColumn {
 class RowCache {
  public:
   RowCache() = default;
-  RowCache(const UniqueFd& file, const v1::RowCacheLayout& layout, const PartitionBook& book) : mapping_(Mapping::shared(file, 0, layout.size())) {
+  RowCache(const UniqueFd& file, const v1::RowCacheLayout& layout, const PartitionBook& book)
+      : mapping_(Mapping::shared(file, 0, layout.size())) {
     for (const auto& column : layout.columns()) {
       const ColumnId id{ColumnKind::kNodeFeature, column.node_type(), column.feature()};
       columns_[id] = {reinterpret_cast<const CacheWord*>(mapping_.data() + column.directory()),

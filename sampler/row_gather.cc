@@ -78,7 +78,8 @@ class RowGather::Pass {
         const Row row = rows[first + i];
         const uint32_t holder = cluster_.holder_of(column.ranges->partition_of(row));
         if (holder != Cluster::kLocal) {
-          block[i] = cached && cached->has(row) ? cached->row(row) : replies_[holder]->rows.next(column.row_bytes);
+          block[i] = cached && cached->has(row) ? cached->row(row)
+                                                : replies_[holder]->rows.next(column.row_bytes);
         } else if (id.kind == ColumnKind::kEdgeDestination) {
           computed[i] = destination_of(book_, id.owner, row);
           block[i] = reinterpret_cast<const std::byte*>(&computed[i]);
@@ -124,7 +125,9 @@ BatchCost RowGather::gather(std::span<const Selection> selections, const RowCach
     }
   };
   if (book.holds_all()) {
-    for_each([&](ColumnId id, auto rows, std::byte* out) { read_local_rows(book, id, rows, {out, true}); });
+    for_each([&](ColumnId id, auto rows, std::byte* out) {
+      read_local_rows(book, id, rows, {out, true});
+    });
     return {};
   }
   Pass pass(*this, cache);

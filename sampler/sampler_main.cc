@@ -73,8 +73,11 @@ class Sampler {
       builder_ = BatchBuilder::create(*cluster_);
     }
     const Ring ring(ring_file, from_message(loader.ring()));
-    const std::span seeds(reinterpret_cast<const Seed*>(ring.seeds().data()), ring.seeds().size() / sizeof(Seed));
-    loaders_.emplace(loader.handle(), Loader{ring, {from_message(loader.plan()), seeds, RowCache(cache_file, cache_layout, *book_)}});
+    const std::span seeds(reinterpret_cast<const Seed*>(ring.seeds().data()),
+                          ring.seeds().size() / sizeof(Seed));
+    loaders_.emplace(loader.handle(), Loader{ring,
+                                             {from_message(loader.plan()), seeds,
+                                              RowCache(cache_file, cache_layout, *book_)}});
   }
 
   BatchBuilder::Built build(const v1::SamplerCommand::Build& work) {

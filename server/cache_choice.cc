@@ -20,7 +20,8 @@ std::vector<Score> count_references(const PartitionBook& book, uint32_t type) {
     const Column& column = book.column({ColumnKind::kEdgeSource, relation});
     for (const uint32_t part : book.held()) {
       with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
-        const std::span sources(reinterpret_cast<const Index*>(column.shards[part]), column.ranges->size(part));
+        const std::span sources(reinterpret_cast<const Index*>(column.shards[part]),
+                                column.ranges->size(part));
         for (const Index source : sources) {
           if (source < counts.size()) counts[source] += counts[source] < kTopScore;
         }
@@ -37,25 +38,32 @@ void turn_into_scores(std::span<Score> partition) {
   constexpr double kUnit = 16;
   for (uint64_t first = 0; first < partition.size(); first += kRunLength) {
     const auto run = partition.subspan(first, std::min(kRunLength, partition.size() - first));
-    const double mean = std::accumulate(run.begin(), run.end(), 0.0) / static_cast<double>(run.size());
-    const double earliness = std::log2(static_cast<double>(partition.size()) / static_cast<double>(first + 1));
+    const double mean =
+        std::accumulate(run.begin(), run.end(), 0.0) / static_cast<double>(run.size());
+    const double earliness =
+        std::log2(static_cast<double>(partition.size()) / static_cast<double>(first + 1));
     for (Score& score : run) {
-      score = static_cast<Score>(std::min<double>(kUnit * (score + 2 * mean) + 4 * earliness, kTopScore));
+      score = static_cast<Score>(
+          std::min<double>(kUnit * (score + 2 * mean) + 4 * earliness, kTopScore));
     }
   }
 }
 
 template <typename Visit>
-void for_each_remote_partition(const PartitionBook& book, uint32_t type, std::vector<Score>& scores, Visit visit) {
+void for_each_remote_partition(const PartitionBook& book, uint32_t type, std::vector<Score>& scores,
+                               Visit visit) {
   const RangeMap& ranges = book.node_ranges(type);
   for (uint32_t part = 0; !scores.empty() && part < book.manifest().partition_count; ++part) {
-    if (!book.holds(part)) visit(ranges.start(part), std::span(scores).subspan(ranges.start(part), ranges.size(part)));
+    if (!book.holds(part))
+      visit(ranges.start(part), std::span(scores).subspan(ranges.start(part), ranges.size(part)));
   }
 }
 
 }  // namespace
 
-std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book, const std::vector<uint64_t>& row_bytes, uint64_t budget) {
+std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
+                                                        const std::vector<uint64_t>& row_bytes,
+                                                        uint64_t budget) {
   std::vector<std::vector<Score>> scores(row_bytes.size());
   std::vector<uint64_t> bytes_with_score(kTopScore + 1);
   for (uint32_t type = 0; type < scores.size(); ++type) {
@@ -68,18 +76,20 @@ std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& boo
 
   // All above the threshold fit, and those at it share what is left.
   uint64_t threshold = kTopScore;
-  for (; threshold > 0 && bytes_with_score[threshold] <= budget; --threshold) budget -= bytes_with_score[threshold];
+  for (; threshold > 0 && bytes_with_score[threshold] <= budget; --threshold)
+    budget -= bytes_with_score[threshold];
 
   std::vector<std::vector<NodeIndex>> chosen(scores.size());
   for (uint32_t type = 0; type < scores.size(); ++type) {
-    for_each_remote_partition(book, type, scores[type], [&](NodeIndex node, std::span<Score> partition) {
-      for (const Score score : partition) {
-        const bool fits_as_tie = score == threshold && row_bytes[type] <= budget;
-        if (fits_as_tie) budget -= row_bytes[type];
-        if (fits_as_tie || score > threshold) chosen[type].push_back(node);
-        ++node;
-      }
-    });
+    for_each_remote_partition(
+        book, type, scores[type], [&](NodeIndex node, std::span<Score> partition) {
+          for (const Score score : partition) {
+            const bool fits_as_tie = score == threshold && row_bytes[type] <= budget;
+            if (fits_as_tie) budget -= row_bytes[type];
+            if (fits_as_tie || score > threshold) chosen[type].push_back(node);
+            ++node;
+          }
+        });
   }
   return chosen;
 }

@@ -20,16 +20,20 @@ uint64_t directory_bytes(const PartitionBook& book, uint32_t type) {
 }
 
 // The directories and the padding count against the budget too.
-ChosenNodes choose(const PartitionBook& book, const BatchSchema::FeatureLists& features, uint64_t budget) {
+ChosenNodes choose(const PartitionBook& book, const BatchSchema::FeatureLists& features,
+                   uint64_t budget) {
   std::vector<uint64_t> row_bytes(features.size());
   for (uint32_t type = 0; type < features.size(); ++type) {
-    if (!features[type].empty()) budget -= std::min(budget, directory_bytes(book, type) + features[type].size() * kCacheLine);
-    for (const uint32_t feature : features[type]) row_bytes[type] += book.column({ColumnKind::kNodeFeature, type, feature}).row_bytes;
+    if (!features[type].empty())
+      budget -= std::min(budget, directory_bytes(book, type) + features[type].size() * kCacheLine);
+    for (const uint32_t feature : features[type])
+      row_bytes[type] += book.column({ColumnKind::kNodeFeature, type, feature}).row_bytes;
   }
   return choose_cached_nodes(book, row_bytes, budget);
 }
 
-v1::RowCacheLayout lay_out(const PartitionBook& book, const BatchSchema::FeatureLists& features, const ChosenNodes& chosen) {
+v1::RowCacheLayout lay_out(const PartitionBook& book, const BatchSchema::FeatureLists& features,
+                           const ChosenNodes& chosen) {
   v1::RowCacheLayout layout;
   const auto allot = [&](uint64_t bytes) {
     const uint64_t start = layout.size();
@@ -44,7 +48,8 @@ v1::RowCacheLayout lay_out(const PartitionBook& book, const BatchSchema::Feature
       column.set_node_type(type);
       column.set_feature(feature);
       column.set_directory(directory);
-      column.set_rows(allot(chosen[type].size() * book.column({ColumnKind::kNodeFeature, type, feature}).row_bytes));
+      column.set_rows(allot(chosen[type].size() *
+                            book.column({ColumnKind::kNodeFeature, type, feature}).row_bytes));
     }
   }
   return layout;
@@ -73,8 +78,9 @@ FilledCache fill(const Cluster& cluster, BatchSchema::FeatureLists features, uin
     write_directory(nodes, reinterpret_cast<CacheWord*>(memory.data() + column.directory()));
     const ColumnId id{ColumnKind::kNodeFeature, column.node_type(), column.feature()};
     for (size_t first = 0; first < nodes.size(); first += kRowsPerRequest) {
-      const RowGather::Selection piece{id, nodes.subspan(first, std::min(kRowsPerRequest, nodes.size() - first)),
-                                       memory.data() + column.rows() + first * book.column(id).row_bytes};
+      const RowGather::Selection piece{
+          id, nodes.subspan(first, std::min(kRowsPerRequest, nodes.size() - first)),
+          memory.data() + column.rows() + first * book.column(id).row_bytes};
       gather.gather({&piece, 1});
     }
   }
@@ -83,15 +89,18 @@ FilledCache fill(const Cluster& cluster, BatchSchema::FeatureLists features, uin
 
 }  // namespace
 
-std::shared_ptr<const FilledCache> CacheKeeper::cache_for(const Cluster& cluster, BatchSchema::FeatureLists features) {
-  const bool no_features = std::ranges::all_of(features, [](const auto& list) { return list.empty(); });
+std::shared_ptr<const FilledCache> CacheKeeper::cache_for(const Cluster& cluster,
+                                                          BatchSchema::FeatureLists features) {
+  const bool no_features =
+      std::ranges::all_of(features, [](const auto& list) { return list.empty(); });
   if (budget_ == 0 || no_features || cluster.book().holds_all()) return nullptr;
   for (auto& list : features) std::ranges::sort(list);
 
   const std::lock_guard lock(mutex_);
   if (cache_.use_count() == 1 && cache_->features != features) cache_.reset();
   try {
-    if (!cache_) cache_ = std::make_shared<FilledCache>(fill(cluster, std::move(features), budget_));
+    if (!cache_)
+      cache_ = std::make_shared<FilledCache>(fill(cluster, std::move(features), budget_));
   } catch (const Error& error) {
     throw error.within("filling the cache");
   }

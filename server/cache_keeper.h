@@ -22,7 +22,8 @@ class CacheKeeper {
 
   // The cache for a loader of these features, or null. While a loader holds the last one, that
   // stays, whatever its features. Blocks on other servers while a new one is filled.
-  std::shared_ptr<const FilledCache> cache_for(const Cluster& cluster, BatchSchema::FeatureLists features);
+  std::shared_ptr<const FilledCache> cache_for(const Cluster& cluster,
+                                               BatchSchema::FeatureLists features);
 
  private:
   const uint64_t budget_;

@@ -9,7 +9,9 @@ template <typename Action>
 rpc::Handler HostService::on_loop(Action action) {
   return [this, action](const std::string& request, const Responder& responder) {
     loop_.post([=, this] {
-      if (!card_) return responder->fail({ErrorCode::kInvalidArgument, "its server was started by hand, and belongs to no job"});
+      if (!card_)
+        return responder->fail(
+            {ErrorCode::kInvalidArgument, "its server was started by hand, and belongs to no job"});
       action(request, responder);
       spread_verdict();
     });
@@ -31,12 +33,16 @@ void HostService::spread_verdict() {
 
 rpc::Handlers HostService::handlers() {
   rpc::Handlers handlers;
-  handlers[rpc::kGreetHost] = on_loop([this](const std::string&, const Responder& responder) { responder->reply(serialize(*card_)); });
-  handlers[rpc::kWatchHost] = on_loop([this](const std::string&, const Responder& responder) { watchers_.push_back(responder); });
-  handlers[rpc::kAnnounceVerdict] = on_loop([this](const std::string& verdict, const Responder& responder) {
-    verdict_ = verdict;
-    announcer_ = responder;
+  handlers[rpc::kGreetHost] = on_loop([this](const std::string&, const Responder& responder) {
+    responder->reply(serialize(*card_));
   });
+  handlers[rpc::kWatchHost] = on_loop(
+      [this](const std::string&, const Responder& responder) { watchers_.push_back(responder); });
+  handlers[rpc::kAnnounceVerdict] =
+      on_loop([this](const std::string& verdict, const Responder& responder) {
+        verdict_ = verdict;
+        announcer_ = responder;
+      });
   return handlers;
 }
 

@@ -50,7 +50,7 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
                            prefetch,
                            {},
                            create_ring_file(geometry, std::as_bytes(std::span(seeds))),
- caches_.cache_for(cluster, plan.batch.features)};
+                           caches_.cache_for(cluster, plan.batch.features)};
 
   v1::SamplerCommand::AddLoader& introduction = setup.introduction;
   introduction.set_handle(next_handle_++);

@@ -74,7 +74,8 @@ std::vector<Seed> resolve_seeds(const Cluster& cluster, const v1::RegisterLoader
     } else if (given.all()) {
       const uint32_t type = schema.find_node_type(given.node_type());
       std::vector<NodeIndex> nodes(schema.node_types[type].count);
-      for (uint64_t rank = 0; rank < nodes.size(); ++rank) nodes[rank] = cluster.book().ids(type).index_at_rank(rank);
+      for (uint64_t rank = 0; rank < nodes.size(); ++rank)
+        nodes[rank] = cluster.book().ids(type).index_at_rank(rank);
       add(type, std::move(nodes));
     } else {
       const uint32_t type = schema.find_node_type(given.node_type());

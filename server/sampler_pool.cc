@@ -44,7 +44,8 @@ void SamplerPool::dispatch() {
 std::shared_ptr<LoaderQueue> SamplerPool::next_with_work() const {
   for (const auto& [handle, loader] : loaders_) {
     if (!loader->is_starving()) continue;
-    const bool building = std::ranges::any_of(samplers_, [](const Sampler& sampler) { return sampler.task && sampler.task->slot; });
+    const bool building = std::ranges::any_of(
+        samplers_, [](const Sampler& sampler) { return sampler.task && sampler.task->slot; });
     return building || !loader->has_work() ? nullptr : loader;
   }
   auto next = loaders_.upper_bound(last_served_);

@@ -26,11 +26,14 @@ using Responder = std::shared_ptr<rpc::Responder>;
 Address validated_address(const ServerOptions& options, const rpc::Access& access) {
   const Address address = Address::parse(options.listen);
   if (!address.is_loopback() && access.token.empty() && !access.tls && !options.insecure) {
-    refuse("will not listen on {}, beyond loopback, without a token; set {}, or pass --insecure to let anyone in",
-           address.to_string(), rpc::kTokenVariable);
+    refuse(
+        "will not listen on {}, beyond loopback, without a token; set {}, or pass --insecure to "
+        "let anyone in",
+        address.to_string(), rpc::kTokenVariable);
   }
   if (options.cache_memory > memory_limit()) {
-    refuse("the cache memory is {} (valid: at most the memory limit, {})", format_bytes(options.cache_memory), format_bytes(memory_limit()));
+    refuse("the cache memory is {} (valid: at most the memory limit, {})",
+           format_bytes(options.cache_memory), format_bytes(memory_limit()));
   }
   if (options.num_samplers < 0 || options.num_samplers >= kMaxPrefetch) {
     refuse("the number of samplers is {} (valid: 0 to {})", options.num_samplers, kMaxPrefetch - 1);
@@ -71,7 +74,8 @@ class Server {
         book_(std::filesystem::absolute(options.folder), held_partitions(options)),
         peers_(book_),
         registry_(loop_, book_, options.num_samplers,
-                  std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit()), options.cache_memory),
+                  std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit()),
+                  options.cache_memory),
         hosts_(loop_),
         rpc_(address_, aliases(options, address_), access_, handlers()) {
     peers_.set_addresses(options.peers);

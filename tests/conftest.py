@@ -27,7 +27,13 @@ def serve(tmp_path):
         folder = tmp_path / f"parts{len(opened)}"
         gf.partition(folder, *data, **graph)
         opened.append(
-            gf.open(folder, servers=servers, num_samplers=num_samplers, ring_memory=ring_memory, cache_memory=cache_memory)
+            gf.open(
+                folder,
+                servers=servers,
+                num_samplers=num_samplers,
+                ring_memory=ring_memory,
+                cache_memory=cache_memory,
+            )
         )
         return opened[-1]
 

@@ -25,7 +25,8 @@ BatchMemory SlotLeases::lease(uint32_t slot, uint64_t size) {
     }
   }
   return {bytes.first(size),
-          {bytes.data(), [self = shared_from_this(), slot](const void*) { self->release(slot); }}, true};
+          {bytes.data(), [self = shared_from_this(), slot](const void*) { self->release(slot); }},
+          true};
 }
 
 size_t SlotLeases::held_count() const {

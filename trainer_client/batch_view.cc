@@ -34,8 +34,11 @@ Array BatchView::tensor(TensorKey key) const {
   Array array{feature->dtype, feature->shape_for(rows), data, owner_};
   if (key.role == TensorRole::kEdgeIndex) array.shape = {2, static_cast<int64_t>(rows / 2)};
   // Evaluation loops collect labels. A ring has few slots, so there nothing else needs copying.
-  const bool per_seed = key.role == TensorRole::kSeeds || key.role == TensorRole::kInputIndex || key.role == TensorRole::kLabel;
-  if (array.byte_count() == 0 || array.byte_count() > bytes().size() / kSmallShare || (in_ring_ && !per_seed)) return array;
+  const bool per_seed = key.role == TensorRole::kSeeds || key.role == TensorRole::kInputIndex ||
+                        key.role == TensorRole::kLabel;
+  if (array.byte_count() == 0 || array.byte_count() > bytes().size() / kSmallShare ||
+      (in_ring_ && !per_seed))
+    return array;
   return make_array(array.dtype, std::vector(data, data + array.byte_count()), array.shape);
 }
 

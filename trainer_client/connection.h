@@ -30,7 +30,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const std::string& graph_id() const { return graph_id_; }
   uint32_t partition_count() const { return partition_count_; }
   // Whether the type's IDs are 0 to one less than their count.
-  bool has_dense_ids(const std::string& type) const { return dense_ids_.at(schema_.find_node_type(type)); }
+  bool has_dense_ids(const std::string& type) const {
+    return dense_ids_.at(schema_.find_node_type(type));
+  }
 
   std::shared_ptr<Feed> node_feed(const std::vector<NodeSeeds>& seeds,
                                   const NodeLoaderOptions& options,

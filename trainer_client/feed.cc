@@ -28,7 +28,8 @@ BatchView Feed::pull(uint64_t epoch, uint64_t step, bool peek, const InterruptCh
   const std::lock_guard lock(mutex_);
   stats_ += cost;
   ++stats_.batches;
-  stats_.wait_seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - asked).count();
+  stats_.wait_seconds +=
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - asked).count();
   return batch;
 }
 
@@ -47,7 +48,8 @@ Pass Feed::begin_pass() {
   const std::lock_guard lock(mutex_);
   if (in_step_with_others_ && !named_epoch_ && latest_pass_ && latest_pass_->step < steps_) {
     refuse(
-        "{}: epoch {} was left at step {} of {}; with several ranks, call set_epoch before the next pass, so that all are in the same epoch",
+        "{}: epoch {} was left at step {} of {}; with several ranks, call set_epoch before the "
+        "next pass, so that all are in the same epoch",
         label_, latest_pass_->epoch, latest_pass_->step, steps_);
   }
   Pass pass = latest_pass_ ? Pass{latest_pass_->number + 1, latest_pass_->epoch + 1} : Pass{};

@@ -36,7 +36,8 @@ std::string address_from_environment() {
     return Address{"127.0.0.1", kDefaultPort}.to_string();
   }
   if (!host || *host < 0 || *host >= std::ssize(addresses)) {
-    refuse("GRAPHFEED_ADDRESS lists {} servers, so GROUP_RANK must be 0 to {}", addresses.size(), addresses.size() - 1);
+    refuse("GRAPHFEED_ADDRESS lists {} servers, so GROUP_RANK must be 0 to {}", addresses.size(),
+           addresses.size() - 1);
   }
   return addresses[*host];
 }

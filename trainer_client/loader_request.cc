@@ -61,9 +61,11 @@ Request make_loader_request(const std::vector<NodeSeeds>& seeds, const NodeLoade
                                             : number_from_environment("WORLD_SIZE").value_or(1));
   // A loader told that it is alone, such as one for validation, is rank 0 whatever the job's rank.
   const bool alone = options.world_size == 1;
-  const std::optional<int64_t> rank = options.rank || alone ? options.rank : number_from_environment("RANK");
+  const std::optional<int64_t> rank =
+      options.rank || alone ? options.rank : number_from_environment("RANK");
   if (!rank && request.world_size() > 1) {
-    refuse("{}: world_size is {}, so give rank or set RANK", loader_label(options.name), request.world_size());
+    refuse("{}: world_size is {}, so give rank or set RANK", loader_label(options.name),
+           request.world_size());
   }
   request.set_rank(rank.value_or(0));
   if (options.prefetch) request.set_prefetch(*options.prefetch);

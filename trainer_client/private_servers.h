@@ -11,7 +11,8 @@
 namespace graphfeed::client {
 
 // How to start a server that reports to its parent, and how to hear that report.
-std::vector<std::string> server_command(const std::string& folder, const std::vector<std::string>& arguments);
+std::vector<std::string> server_command(const std::string& folder,
+                                        const std::vector<std::string>& arguments);
 std::string wait_for_address(ChildProcess& server, const InterruptCheck& check);
 
 // Servers that belong to this process. They end with this object, or with the process however it

@@ -11,7 +11,9 @@
 namespace graphfeed::client {
 
 [[noreturn]] inline void refuse_after_fork() {
-  refuse("Graphfeed cannot be used after a fork from a process that had opened a graph; start processes with \"spawn\", and open the graph in each");
+  refuse(
+      "Graphfeed cannot be used after a fork from a process that had opened a graph; start "
+      "processes with \"spawn\", and open the graph in each");
 }
 
 // Call it before the first use of gRPC, which would hang in a fork of a process that has used it.

@@ -67,8 +67,8 @@ BatchView Registration::pull(uint64_t epoch, uint64_t step, bool peek, BatchCost
     for (const uint32_t slot : leases_->report_held()) request.add_held_slots(slot);
   }
   v1::PullBatchReply reply;
-  auto [bytes, owner, in_ring] =
-      leases_ ? borrow(serialize(request), reply, check) : receive(serialize(request), reply, check);
+  auto [bytes, owner, in_ring] = leases_ ? borrow(serialize(request), reply, check)
+                                         : receive(serialize(request), reply, check);
   cost = from_message(reply.cost());
 
   BatchView batch(schema_, bytes, std::move(owner), in_ring);
@@ -79,7 +79,8 @@ BatchView Registration::pull(uint64_t epoch, uint64_t step, bool peek, BatchCost
   return batch;
 }
 
-BatchMemory Registration::borrow(const std::string& request, v1::PullBatchReply& reply, const InterruptCheck& check) {
+BatchMemory Registration::borrow(const std::string& request, v1::PullBatchReply& reply,
+                                 const InterruptCheck& check) {
   reply = parse<v1::PullBatchReply>(rpc::Call(channel_, rpc::kPullBatch, request).wait(check));
   BatchMemory slot = leases_->lease(reply.slot(), reply.size());
   if (leases_->held_count() <= reply_.max_held_slots()) return slot;
@@ -89,7 +90,8 @@ BatchMemory Registration::borrow(const std::string& request, v1::PullBatchReply&
   return copy;
 }
 
-BatchMemory Registration::receive(const std::string& request, v1::PullBatchReply& reply, const InterruptCheck& check) {
+BatchMemory Registration::receive(const std::string& request, v1::PullBatchReply& reply,
+                                  const InterruptCheck& check) {
   BatchMemory memory;
   rpc::PayloadReader reader;
   const auto on_head = [&](const std::string& head) {

@@ -24,15 +24,18 @@ class Registration {
   bool shares_memory() const { return leases_ != nullptr; }
 
   // Thread-safe; pulls take turns.
-  BatchView pull(uint64_t epoch, uint64_t step, bool peek, BatchCost& cost, const InterruptCheck& check);
+  BatchView pull(uint64_t epoch, uint64_t step, bool peek, BatchCost& cost,
+                 const InterruptCheck& check);
 
   // Returns once the server has let go, or cannot be reached. A pull that is waiting then fails.
   void close();
 
  private:
   void attach_ring(const InterruptCheck& check);
-  BatchMemory borrow(const std::string& request, v1::PullBatchReply& reply, const InterruptCheck& check);
-  BatchMemory receive(const std::string& request, v1::PullBatchReply& reply, const InterruptCheck& check);
+  BatchMemory borrow(const std::string& request, v1::PullBatchReply& reply,
+                     const InterruptCheck& check);
+  BatchMemory receive(const std::string& request, v1::PullBatchReply& reply,
+                      const InterruptCheck& check);
 
   rpc::Channel channel_;
   rpc::Call call_;

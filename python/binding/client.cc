@@ -39,8 +39,9 @@ nb::list list_tensors(const BatchView& batch) {
 // In the order of the fields of Python's LoaderStats.
 auto list_stats(Feed& feed) {
   const LoaderStats stats = feed.stats();
-  return std::tuple(stats.batches, stats.wait_seconds, stats.sample_seconds, stats.gather_seconds, stats.requests,
-                    stats.round_trips, stats.remote_bytes, stats.remote_rows, stats.cached_rows);
+  return std::tuple(stats.batches, stats.wait_seconds, stats.sample_seconds, stats.gather_seconds,
+                    stats.requests, stats.round_trips, stats.remote_bytes, stats.remote_rows,
+                    stats.cached_rows);
 }
 
 void bind_schema(nb::module_& module) {
@@ -169,7 +170,8 @@ void bind_feed(nb::module_& module) {
       .def("close", &Feed::close, WithoutGil());
 }
 
-using SeedList = std::vector<std::pair<std::string, std::optional<std::variant<std::string, InputIds>>>>;
+using SeedList =
+    std::vector<std::pair<std::string, std::optional<std::variant<std::string, InputIds>>>>;
 
 std::shared_ptr<Feed> make_node_feed(Connection& connection, const SeedList& given,
                                      const NodeLoaderOptions& options) {
@@ -224,15 +226,17 @@ void bind_connection(nb::module_& module) {
          std::optional<uint64_t> ring_memory, uint64_t cache_memory) {
         const std::string path(folder.c_str(), folder.size());
         const ReleasedGil released;
-        return Connection::open(path, {num_samplers, servers, ring_memory, cache_memory}, check_signals);
+        return Connection::open(path, {num_samplers, servers, ring_memory, cache_memory},
+                                check_signals);
       },
       "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none(), "cache_memory"_a);
   module.def(
       "connect",
       [](Text address, int64_t timeout_ms, const std::optional<std::string>& token) {
-        return Connection::connect(address, {std::chrono::milliseconds(timeout_ms), token}, check_signals);
+        return Connection::connect(address, {std::chrono::milliseconds(timeout_ms), token},
+                                   check_signals);
       },
- "address"_a, "timeout_ms"_a, "token"_a.none(),      WithoutGil());
+      "address"_a, "timeout_ms"_a, "token"_a.none(), WithoutGil());
 }
 
 }  // namespace

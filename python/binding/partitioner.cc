@@ -24,7 +24,8 @@ std::vector<FeatureInput> to_features(const Features& features) {
 auto partition(const nb::bytes& folder, bool typed, const std::vector<NodeType>& node_types,
                const std::vector<Relation>& relations, int64_t parts,
                const std::optional<std::string>& method, bool undirected,
-               const std::optional<std::string>& train_mask, uint64_t seed, const std::vector<std::pair<std::string, std::string>>& store_as) {
+               const std::optional<std::string>& train_mask, uint64_t seed,
+               const std::vector<std::pair<std::string, std::string>>& store_as) {
   GraphInput input{typed};
   for (const auto& [name, count, ids, features, assignment] : node_types) {
     input.node_types.push_back({name, count, to_optional_array(ids), to_features(features),
@@ -34,7 +35,8 @@ auto partition(const nb::bytes& folder, bool typed, const std::vector<NodeType>&
     input.relations.push_back(
         {to_relation(name), to_array(sources), to_array(destinations), to_features(features)});
   }
-  PartitionOptions options{parts, {}, undirected, train_mask, seed, {store_as.begin(), store_as.end()}};
+  PartitionOptions options{parts,      {},   undirected,
+                           train_mask, seed, {store_as.begin(), store_as.end()}};
   if (method) options.method = parse_partition_method(*method);
   const std::string path(folder.c_str(), folder.size());
 
@@ -48,7 +50,8 @@ auto partition(const nb::bytes& folder, bool typed, const std::vector<NodeType>&
 void bind_partitioner(nb::module_& module) {
   using namespace nb::literals;
   module.def("partition", partition, "folder"_a, "typed"_a, "node_types"_a, "relations"_a,
-             "parts"_a, "method"_a.none(), "undirected"_a, "train_mask"_a.none(), "seed"_a, "store_as"_a);
+             "parts"_a, "method"_a.none(), "undirected"_a, "train_mask"_a.none(), "seed"_a,
+             "store_as"_a);
 }
 
 }  // namespace graphfeed::python

@@ -127,6 +127,9 @@ def convert_seeds(seeds: Any, connection: _core.Connection) -> list[tuple[str, C
     return [
         (kind, _arguments.text("the mask", given))
         if isinstance(given, str)
-        else (kind, _chosen(given, connection.schema.num_nodes(kind), connection.has_dense_ids(kind)))
+        else (
+            kind,
+            _chosen(given, connection.schema.num_nodes(kind), connection.has_dense_ids(kind)),
+        )
         for kind, given in by_type.items()
     ]

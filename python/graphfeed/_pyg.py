@@ -157,7 +157,10 @@ def fill_edges(
         kept = [_with_edges_for_each_seed(edges, destinations) for edges in kept]
     if sources.repeats:
         kept = [
-            replace(edges, edge_index=torch.stack([sources.moved(edges.edge_index[0]), edges.edge_index[1]]))
+            replace(
+                edges,
+                edge_index=torch.stack([sources.moved(edges.edge_index[0]), edges.edge_index[1]]),
+            )
             for edges in kept
         ]
 

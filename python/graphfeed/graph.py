@@ -136,7 +136,12 @@ class Graph:
 
 
 def open(
-    folder: PathLike, *, num_samplers: int = 2, servers: int = 1, ring_memory: int | None = None, cache_memory: int = 0,
+    folder: PathLike,
+    *,
+    num_samplers: int = 2,
+    servers: int = 1,
+    ring_memory: int | None = None,
+    cache_memory: int = 0,
 ) -> Graph:
     """Serve a partition folder from processes that end with the graph, or with this process."""
     return Graph(
@@ -160,5 +165,7 @@ def connect(address: str | None = None, *, timeout: float = 10, token: str | Non
     if not isinstance(timeout, int | float) or not 0 < timeout <= 1e6:
         raise _arguments.refuse("timeout", timeout, "over 0 and at most a million seconds")
     return Graph(
-        _core.connect(_arguments.text("the address", address or ""), math.ceil(timeout * 1000), token)
+        _core.connect(
+            _arguments.text("the address", address or ""), math.ceil(timeout * 1000), token
+        )
     )

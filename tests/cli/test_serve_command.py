@@ -39,7 +39,8 @@ def test_a_taken_port_is_refused_and_a_freed_one_works_at_once(numbered_folder):
 
 def test_a_partition_that_nobody_holds_is_named(numbered_folder):
     assert (
-        "no partition 4 (valid: 0 to 3)" in graphfeed("serve", numbered_folder, "--part=4", "--listen=127.0.0.1:0").stderr
+        "no partition 4 (valid: 0 to 3)"
+        in graphfeed("serve", numbered_folder, "--part=4", "--listen=127.0.0.1:0").stderr
     )
     with (
         served_by_hand(numbered_folder, "--part=0", "--part=1") as (_, address),

@@ -43,17 +43,28 @@ def apply(namespaces, tmp_path):
             stack.enter_context(processes.started(hosts.on(0, *command), stdout=log, stderr=log))
 
         def kubectl(*words, text=None):
-            flags = ["--server=https://127.0.0.1:6443", "--token=secret", "--insecure-skip-tls-verify"]
-            command = hosts.on(0, tools / "kubectl", *flags, f"--cache-dir={tmp_path}/cache", *words)
+            flags = [
+                "--server=https://127.0.0.1:6443",
+                "--token=secret",
+                "--insecure-skip-tls-verify",
+            ]
+            command = hosts.on(
+                0, tools / "kubectl", *flags, f"--cache-dir={tmp_path}/cache", *words
+            )
             return subprocess.run(command, input=text, capture_output=True, text=True, timeout=120)
 
         processes.wait_until(lambda: kubectl("get", "namespace", "default").returncode == 0, 120)
         yield lambda text: kubectl("apply", "--validate=strict", "-ojson", "-f-", text=text)
 
 
-def test_the_manifests_are_valid_and_their_command_trains(apply, namespaces, learnable_folder, tmp_path):
+def test_the_manifests_are_valid_and_their_command_trains(
+    apply, namespaces, learnable_folder, tmp_path
+):
     text = MANIFEST.read_text()
-    assert "startupProbe.grpc.prot" in apply(text.replace("grpc:\n              port", "grpc:\n              prot")).stderr
+    assert (
+        "startupProbe.grpc.prot"
+        in apply(text.replace("grpc:\n              port", "grpc:\n              prot")).stderr
+    )
     done = apply(text)
     assert done.returncode == 0, done.stderr
     (job,) = (item for item in json.loads(done.stdout)["items"] if item["kind"] == "Job")
@@ -63,17 +74,23 @@ def test_the_manifests_are_valid_and_their_command_trains(apply, namespaces, lea
     subdomain = job["spec"]["template"]["spec"]["subdomain"]
     with namespaces(pods) as hosts, contextlib.ExitStack() as stack:
         names = [f"{job['metadata']['name']}-{index}.{subdomain}" for index in range(pods)]
-        lines = [f"{address} {name}\n" for address, name in zip(hosts.addresses, names, strict=True)]
+        lines = [
+            f"{address} {name}\n" for address, name in zip(hosts.addresses, names, strict=True)
+        ]
         (tmp_path / "hosts").write_text("".join(["127.0.0.1 localhost\n", *lines]))
         named = ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', tmp_path / "hosts"]
         running = []
         for index in range(pods):
             words = [
-                word.replace("$(HOST_RANK)", str(index)).replace("/data/parts", str(learnable_folder))
+                word.replace("$(HOST_RANK)", str(index)).replace(
+                    "/data/parts", str(learnable_folder)
+                )
                 for word in container["args"]
             ]
             command = hosts.on(index, *named, *words)
             environment = os.environ | {"GRAPHFEED_TOKEN": "sesame"}
-            running.append(stack.enter_context(processes.started(command, cwd=jobs.ROOT, env=environment)))
+            running.append(
+                stack.enter_context(processes.started(command, cwd=jobs.ROOT, env=environment))
+            )
         output = "".join(pod.communicate(timeout=300)[0] for pod in running)
     assert jobs.check_equal_weights(output, pods) > 0.85

@@ -17,7 +17,22 @@ import graphfeed as gf
 from support import graphs, jobs, processes
 from support.processes import python_command
 
-ODD_WORDS = ["two words", "", "it's", '"q"', "$HOME", "a;b", "`id`", "\\", "x\ny", "-n", "--", "é", "[a,b]", "++"]
+ODD_WORDS = [
+    "two words",
+    "",
+    "it's",
+    '"q"',
+    "$HOME",
+    "a;b",
+    "`id`",
+    "\\",
+    "x\ny",
+    "-n",
+    "--",
+    "é",
+    "[a,b]",
+    "++",
+]
 
 
 @pytest.fixture
@@ -28,7 +43,13 @@ def launch_command(numbered_folder, tmp_path, monkeypatch):
     def launch_command(*words, hosts=1, trainers=1, folder=numbered_folder):
         listed = jobs.loopback_hosts(hosts) if isinstance(hosts, int) else hosts
         flags = [f"--part-config={folder}", f"--num-trainers={trainers}"]
-        return ["graphfeed", "launch", *flags, *([f"--hosts={listed}"] if hosts != 1 else []), *words]
+        return [
+            "graphfeed",
+            "launch",
+            *flags,
+            *([f"--hosts={listed}"] if hosts != 1 else []),
+            *words,
+        ]
 
     return launch_command
 
@@ -57,7 +78,9 @@ def test_batches_on_several_hosts_equal_those_of_one(launch, numbered, tmp_path)
 
 def test_dgls_flags_host_file_and_one_string_command(numbered_folder, tmp_path):
     first, second = jobs.free_ports(2)
-    (tmp_path / "ips.txt").write_bytes(f"# two\r\n\r\n127.0.0.1 {first}\r\nlocalhost:{second} # b".encode())
+    (tmp_path / "ips.txt").write_bytes(
+        f"# two\r\n\r\n127.0.0.1 {first}\r\nlocalhost:{second} # b".encode()
+    )
     (tmp_path / "train.py").write_text(
         "import os, sys\nprint(*(os.environ[name] for name in sys.argv[1:]))"
     )
@@ -74,7 +97,10 @@ def test_dgls_flags_host_file_and_one_string_command(numbered_folder, tmp_path):
     assert jobs.lines_by_rank(done.stdout) == {
         rank: [f"{rank} {rank % 2} 4 2 {rank // 2} 3 1 2"] for rank in range(4)
     }
-    assert [line.split()[1] for line in done.stderr.splitlines()] == ["--num-servers", "--graph-format"]
+    assert [line.split()[1] for line in done.stderr.splitlines()] == [
+        "--num-servers",
+        "--graph-format",
+    ]
 
 
 def test_arguments_and_variables_arrive_byte_for_byte(launch):
@@ -91,10 +117,14 @@ def test_arguments_and_variables_arrive_byte_for_byte(launch):
 
 
 def test_a_failing_rank_stops_the_rest_and_is_named_first(launch):
-    script = "if [ $RANK = 1 ]; then exit 7; fi; trap 'echo dying >&2; exit 1' TERM; sleep 600 & wait"
+    script = (
+        "if [ $RANK = 1 ]; then exit 7; fi; trap 'echo dying >&2; exit 1' TERM; sleep 600 & wait"
+    )
     done = launch("--", "bash", "-c", script, hosts=2, trainers=1)
     assert done.returncode == 7
-    assert done.stderr.splitlines()[0] == "graphfeed: host 1 (127.0.0.1): rank 1 exited with status 7"
+    assert (
+        done.stderr.splitlines()[0] == "graphfeed: host 1 (127.0.0.1): rank 1 exited with status 7"
+    )
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -130,7 +160,14 @@ def test_a_host_that_is_done_keeps_serving_without_a_terminal(launch_command, nu
             from support import jobs
             print(jobs.epoch_digest(gf.connect()))
     """)
-    command = ["setsid", "bash", "-c", 'exec "$@" <&-', "bash", *launch_command("--", *late, hosts=2)]
+    command = [
+        "setsid",
+        "bash",
+        "-c",
+        'exec "$@" <&-',
+        "bash",
+        *launch_command("--", *late, hosts=2),
+    ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     assert jobs.lines_by_rank(done.stdout) == {1: jobs.expected_digests(numbered, 2)[1]}
@@ -178,7 +215,9 @@ def test_two_jobs_with_one_graph_and_other_features_each_read_their_own(launch_c
 def test_the_token_is_new_for_each_job_and_on_no_command_line(launch_command):
     tokens = set()
     for _ in range(2):
-        command = launch_command("--", "bash", "-c", "echo $GRAPHFEED_ADDRESS $GRAPHFEED_TOKEN; sleep 600")
+        command = launch_command(
+            "--", "bash", "-c", "echo $GRAPHFEED_ADDRESS $GRAPHFEED_TOKEN; sleep 600"
+        )
         with processes.started(command) as launcher:
             *_, address, token = launcher.stdout.readline().split()
             tokens.add(token)
@@ -200,7 +239,9 @@ def test_the_token_is_new_for_each_job_and_on_no_command_line(launch_command):
         ({}, ["--part-config=again"], "another run of the partitioner"),
     ],
 )
-def test_hosts_that_disagree_name_each_other(numbered_folder, tmp_path, variables, flags, complaint):
+def test_hosts_that_disagree_name_each_other(
+    numbered_folder, tmp_path, variables, flags, complaint
+):
     gf.partition(tmp_path / "again", **graphs.numbered(), parts=4, method="random")
     host = ["graphfeed", "host", f"--hosts={jobs.loopback_hosts(2)}", "--num-trainers=1"]
     usual = [f"--part-config={numbered_folder}"]
@@ -219,7 +260,11 @@ def test_hosts_that_disagree_name_each_other(numbered_folder, tmp_path, variable
 
 
 def test_a_host_that_never_comes_is_named(numbered_folder):
-    flags = [f"--part-config={numbered_folder}", f"--hosts={jobs.loopback_hosts(2)}", "--num-trainers=1"]
+    flags = [
+        f"--part-config={numbered_folder}",
+        f"--hosts={jobs.loopback_hosts(2)}",
+        "--num-trainers=1",
+    ]
     done = processes.graphfeed("host", *flags, "--host-rank=0", "--start-timeout=1", "--", "true")
     assert done.returncode == 1
     assert "cannot work with host 1" in done.stderr
@@ -265,7 +310,12 @@ def test_a_bad_command_line_is_refused(launch, words, status, complaint):
 
 
 def test_facebook_pages_on_four_hosts(launch, tmp_path):
-    gf.partition(tmp_path / "parts", **graphs.public_graph("facebook_pages"), parts=4, train_mask="train_mask")
+    gf.partition(
+        tmp_path / "parts",
+        **graphs.public_graph("facebook_pages"),
+        parts=4,
+        train_mask="train_mask",
+    )
     example = [*jobs.DATA_PARALLEL, "--classes=4", "--epochs=3", "--batch-size=128"]
     done = launch("--", *example, hosts=4, folder="parts")
     assert jobs.check_equal_weights(done.stdout, 4) >= 0.93

@@ -33,10 +33,14 @@ class Cluster:
 
     def launch(self, parts, *words, timeout=300):
         command = self.command(parts, *words)
-        return subprocess.run(command, capture_output=True, text=True, timeout=timeout, env=jobs.environment())
+        return subprocess.run(
+            command, capture_output=True, text=True, timeout=timeout, env=jobs.environment()
+        )
 
     def is_idle(self):
-        running = {pid for rank in range(len(self.hosts.addresses)) for pid in self.hosts.processes(rank)}
+        running = {
+            pid for rank in range(len(self.hosts.addresses)) for pid in self.hosts.processes(rank)
+        }
         return running <= {daemon.pid for daemon in self.daemons}
 
 
@@ -45,7 +49,9 @@ def cluster(namespaces, tmp_path):
     if not os.path.exists(SSHD):
         pytest.skip("it needs OpenSSH's server")
     for key in ("host_key", "user_key"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
+        subprocess.run(
+            ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True
+        )
     (tmp_path / "known_hosts").write_text("* " + (tmp_path / "host_key.pub").read_text())
     (tmp_path / "ssh_config").write_text(
         f"IdentityFile {tmp_path}/user_key\nUserKnownHostsFile {tmp_path}/known_hosts\n"
@@ -56,10 +62,25 @@ def cluster(namespaces, tmp_path):
         f"StrictModes no\nPidFile none\nUsePAM yes\nSetEnv HOME={tmp_path}\n"
     )
     (tmp_path / "private").mkdir()
-    mounts = 'mount -t tmpfs tmpfs /run && mkdir /run/sshd && mount -t tmpfs tmpfs "$0" && exec "$@"'
-    daemon = ["sh", "-c", mounts, tmp_path / "private", SSHD, "-D", "-E", "/dev/stdout", "-f", tmp_path / "sshd_config"]
+    mounts = (
+        'mount -t tmpfs tmpfs /run && mkdir /run/sshd && mount -t tmpfs tmpfs "$0" && exec "$@"'
+    )
+    daemon = [
+        "sh",
+        "-c",
+        mounts,
+        tmp_path / "private",
+        SSHD,
+        "-D",
+        "-E",
+        "/dev/stdout",
+        "-f",
+        tmp_path / "sshd_config",
+    ]
     with namespaces(3) as hosts, contextlib.ExitStack() as stack:
-        daemons = [stack.enter_context(processes.started(hosts.on(rank, *daemon))) for rank in (1, 2)]
+        daemons = [
+            stack.enter_context(processes.started(hosts.on(rank, *daemon))) for rank in (1, 2)
+        ]
         for each in daemons:
             assert "listening" in each.stdout.readline()
         made = Cluster(hosts, tmp_path, daemons)
@@ -81,7 +102,9 @@ def test_each_host_is_sent_only_its_partitions(cluster, numbered_folder, numbere
     missing = cluster.launch(parts, "--num-trainers=1", "--", "true", timeout=30)
     assert "graph.json" in missing.stderr
 
-    listed = cluster.launch(parts, "--num-trainers=1", f"--copy-from={numbered_folder}", "--", "ls", parts)
+    listed = cluster.launch(
+        parts, "--num-trainers=1", f"--copy-from={numbered_folder}", "--", "ls", parts
+    )
     held = jobs.lines_by_rank(listed.stdout)
     assert [[name for name in held[rank] if name.startswith("part")] for rank in range(3)] == [
         ["part0", "part1"],
@@ -97,7 +120,9 @@ def test_words_pass_ssh_unchanged(cluster, numbered_folder):
     show = processes.python_command(
         "import json, os, sys; print(json.dumps([os.environ['V'], *sys.argv[1:]]))", *words
     )
-    done = cluster.launch(numbered_folder, "--num-trainers=1", "--extra-envs", "V=' $x;", "--", *show)
+    done = cluster.launch(
+        numbered_folder, "--num-trainers=1", "--extra-envs", "V=' $x;", "--", *show
+    )
     assert json.loads(jobs.lines_by_rank(done.stdout)[2][0]) == ["' $x;", *words]
 
 
@@ -130,8 +155,12 @@ def test_another_version_is_named(cluster, numbered_folder):
     program = cluster.folder / "older"
     version = processes.graphfeed("--version").stdout.split()[1]
     ours, theirs = (text.encode().hex().upper() for text in (version, "9" + version[1:]))
-    program.write_text(f'#!/bin/bash\nexec {shutil.which("graphfeed")} "$@" < <(sed -u s/{ours}/{theirs}/)\n')
+    program.write_text(
+        f'#!/bin/bash\nexec {shutil.which("graphfeed")} "$@" < <(sed -u s/{ours}/{theirs}/)\n'
+    )
     program.chmod(0o755)
-    done = cluster.launch(numbered_folder, "--num-trainers=1", f"--remote-program={program}", "--", "true", timeout=30)
+    done = cluster.launch(
+        numbered_folder, "--num-trainers=1", f"--remote-program={program}", "--", "true", timeout=30
+    )
     assert done.returncode == 1
     assert f"it has Graphfeed {version}, and the launcher has" in done.stderr

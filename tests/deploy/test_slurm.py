@@ -39,7 +39,9 @@ def slurm(namespaces, tmp_path):
     """Runs one of Slurm's commands."""
     with namespaces(2) as hosts, contextlib.ExitStack() as stack:
         controller = socket.gethostname().split(".")[0]
-        settings = CONFIGURATION.format(controller=controller, addresses=hosts.addresses, folder=tmp_path)
+        settings = CONFIGURATION.format(
+            controller=controller, addresses=hosts.addresses, folder=tmp_path
+        )
         (tmp_path / "slurm.conf").write_text(settings)
         names = "".join(f"{address} node{rank}\n" for rank, address in enumerate(hosts.addresses))
         (tmp_path / "hosts").write_text(f"127.0.0.1 localhost {controller}\n{names}")
@@ -53,7 +55,9 @@ def slurm(namespaces, tmp_path):
 
         def run(*command):
             on_host = hosts.on(0, *named, *command)
-            return subprocess.run(on_host, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+            return subprocess.run(
+                on_host, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=300
+            )
 
         subprocess.run(["mungekey", f"--keyfile={tmp_path}/munge.key"], check=True)
         files = [f"--{kind}-file={tmp_path}/munge.{kind}" for kind in ("key", "pid", "seed")]
@@ -67,7 +71,13 @@ def slurm(namespaces, tmp_path):
 
 
 def test_a_job_trains_and_a_failure_is_its_status(slurm, learnable_folder, tmp_path):
-    submit = ["sbatch", "--wait", "--nodes=2", "--output=job.log", jobs.ROOT / "deploy/slurm/train.sbatch"]
+    submit = [
+        "sbatch",
+        "--wait",
+        "--nodes=2",
+        "--output=job.log",
+        jobs.ROOT / "deploy/slurm/train.sbatch",
+    ]
     submit += [f"--part-config={learnable_folder}", "--num-trainers=1", "--"]
     done = slurm(*submit, *jobs.DATA_PARALLEL, "--classes=4", "--epochs=5")
     output = (tmp_path / "job.log").read_text()

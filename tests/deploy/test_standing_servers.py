@@ -22,11 +22,17 @@ def test_jobs_under_torchrun_share_a_cluster_from_hosts_with_and_without_partiti
     torchrun = ["torchrun", "--master-addr=127.0.0.1", "--nproc-per-node=2", "--no-python"]
     with namespaces(3) as hosts, contextlib.ExitStack() as stack:
         listed = f"--hosts={','.join(hosts.addresses[:2])}"
-        for rank, flags, held in [(0, [], 2), (1, [], 2), (2, ["--no-parts", "--cache-memory=50K"], 0)]:
+        for rank, flags, held in [
+            (0, [], 2),
+            (1, [], 2),
+            (2, ["--no-parts", "--cache-memory=50K"], 0),
+        ]:
             line = stack.enter_context(serving(hosts, rank, numbered_folder, listed, *flags))
             assert f"serving {held} of 4" in line
         trainers = [
-            stack.enter_context(processes.started(hosts.on(rank, *torchrun, *jobs.DIGESTS), env=environment))
+            stack.enter_context(
+                processes.started(hosts.on(rank, *torchrun, *jobs.DIGESTS), env=environment)
+            )
             for rank in (1, 2)
         ]
         expected = [digest for (digest,) in jobs.expected_digests(numbered, 2).values()]
@@ -36,7 +42,9 @@ def test_jobs_under_torchrun_share_a_cluster_from_hosts_with_and_without_partiti
 
         # A trainer with no server of its own has its batches streamed.
         remote = environment | {"GRAPHFEED_ADDRESS": f"{hosts.addresses[0]}:30050"}
-        output = subprocess.check_output(hosts.on(2, *jobs.DIGESTS), env=remote, text=True, timeout=120)
+        output = subprocess.check_output(
+            hosts.on(2, *jobs.DIGESTS), env=remote, text=True, timeout=120
+        )
         assert output.split() == jobs.expected_digests(numbered, 1)[0]
 
 

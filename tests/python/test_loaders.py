@@ -251,7 +251,9 @@ def test_opening_in_a_fork_of_a_user_is_refused_at_once(numbered_folder):
         os.wait()
     """
     command = processes.python_command(code, numbered_folder)
-    assert 'start processes with "spawn"' in subprocess.check_output(command, text=True, timeout=120)
+    assert 'start processes with "spawn"' in subprocess.check_output(
+        command, text=True, timeout=120
+    )
 
 
 def test_a_daemon_thread_that_is_pulling_does_not_spoil_the_exit(numbered_folder):

@@ -46,7 +46,12 @@ def test_batches_match_the_reference_in_every_configuration(serve, seed):
     method = ["random", "metis"][seed % 2]
     for servers, samplers, cache in [(1, 3, 0), (4, 1, 0), (4, 3, 4000)]:
         with serve(
-            **graph, parts=4, method=method, servers=servers, num_samplers=samplers, cache_memory=cache
+            **graph,
+            parts=4,
+            method=method,
+            servers=servers,
+            num_samplers=samplers,
+            cache_memory=cache,
         ) as spread:
             for transport in ("shm", "grpc"):
                 other = spread.node_loader(seeds, **options, transport=transport)

@@ -36,7 +36,9 @@ def test_each_server_is_asked_once_a_hop_and_once_for_all_rows(serve):
 def test_rows_of_any_size_cross_chunks_whole(serve, width):
     nodes = min(4_000_000 // width * 3, 60_000)
     feat = np.random.default_rng(0).random((nodes, width), dtype=np.float32)
-    graph = serve(edges=([0], [1]), node_features={"feat": feat}, parts=3, method="random", servers=3)
+    graph = serve(
+        edges=([0], [1]), node_features={"feat": feat}, parts=3, method="random", servers=3
+    )
     loader = graph.node_loader(None, fanouts=[], batch_size=nodes, features=["feat"], shuffle=True)
     for batch in loader:
         np.testing.assert_array_equal(batch.features["feat"], feat[batch.node_ids])

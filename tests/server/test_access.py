@@ -42,10 +42,23 @@ def make_identity(folder, name, authority=None):
     """Make a key and a certificate for 127.0.0.1. Without an authority, it is one."""
     key, certificate = folder / f"{name}.key", folder / f"{name}.pem"
     command = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt"]
-    command += ["ec_paramgen_curve:P-256", "-subj", f"/CN={name}", "-keyout", key, "-out", certificate]
+    command += [
+        "ec_paramgen_curve:P-256",
+        "-subj",
+        f"/CN={name}",
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+    ]
     if authority:
         command += ["-CA", folder / f"{authority}.pem", "-CAkey", folder / f"{authority}.key"]
-        command += ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+        command += [
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+            "-addext",
+            "basicConstraints=CA:FALSE",
+        ]
     subprocess.run(command, check=True, capture_output=True)
     return {"GRAPHFEED_TLS_CERT": str(certificate), "GRAPHFEED_TLS_KEY": str(key)}
 
@@ -56,7 +69,9 @@ def member(tmp_path):
     return make_identity(tmp_path, "member", "ca") | {"GRAPHFEED_TLS_CA": authority}
 
 
-def test_mutual_tls_admits_only_the_authoritys_certificates(numbered_folder, tmp_path, monkeypatch, member):
+def test_mutual_tls_admits_only_the_authoritys_certificates(
+    numbered_folder, tmp_path, monkeypatch, member
+):
     make_identity(tmp_path, "other-ca")
     stranger = member | make_identity(tmp_path, "stranger", "other-ca")
     with served_by_hand(numbered_folder, env=os.environ | member) as (_, address):
@@ -73,8 +88,14 @@ def test_mutual_tls_admits_only_the_authoritys_certificates(numbered_folder, tmp
 
 
 def test_a_job_runs_over_tls(numbered_folder, tmp_path, member):
-    flags = [f"--part-config={numbered_folder}", f"--hosts={jobs.loopback_hosts(2)}", "--num-trainers=1"]
-    done = graphfeed("launch", *flags, "--", *jobs.DIGESTS, cwd=tmp_path, env=jobs.environment() | member)
+    flags = [
+        f"--part-config={numbered_folder}",
+        f"--hosts={jobs.loopback_hosts(2)}",
+        "--num-trainers=1",
+    ]
+    done = graphfeed(
+        "launch", *flags, "--", *jobs.DIGESTS, cwd=tmp_path, env=jobs.environment() | member
+    )
     assert (done.returncode, len(jobs.lines_by_rank(done.stdout))) == (0, 2), done.stderr
 
 
@@ -82,8 +103,13 @@ def test_half_a_tls_setting_is_refused(numbered_folder, member):
     for change, complaint in [
         ({"GRAPHFEED_TLS_KEY": ""}, "GRAPHFEED_TLS_KEY is not set"),
         ({"GRAPHFEED_TLS_KEY": member["GRAPHFEED_TLS_CA"]}, "holds no PRIVATE KEY"),
-        ({"GRAPHFEED_TLS_KEY": member["GRAPHFEED_TLS_CA"].replace(".pem", ".key")}, "TLS key belongs"),
+        (
+            {"GRAPHFEED_TLS_KEY": member["GRAPHFEED_TLS_CA"].replace(".pem", ".key")},
+            "TLS key belongs",
+        ),
     ]:
-        done = graphfeed("serve", numbered_folder, "--listen=127.0.0.1:0", env=os.environ | member | change)
+        done = graphfeed(
+            "serve", numbered_folder, "--listen=127.0.0.1:0", env=os.environ | member | change
+        )
         assert done.returncode == 1
         assert complaint in done.stderr

@@ -1,3 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("support.graphs", "support.reference", "support.processes", "support.jobs")
+pytest.register_assert_rewrite(
+    "support.graphs", "support.reference", "support.processes", "support.jobs"
+)
