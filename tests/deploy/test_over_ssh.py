@@ -72,14 +72,13 @@ def cluster(namespaces, tmp_path):
         tmp_path / "private",
         SSHD,
         "-D",
-        "-E",
-        "/dev/stdout",
+        "-e",
         "-f",
         tmp_path / "sshd_config",
     ]
     with namespaces(3) as hosts, contextlib.ExitStack() as stack:
         daemons = [
-            stack.enter_context(processes.started(hosts.on(rank, *daemon))) for rank in (1, 2)
+            stack.enter_context(processes.started(hosts.on(rank, *daemon), stderr=subprocess.STDOUT)) for rank in (1, 2)
         ]
         for each in daemons:
             assert "listening" in each.stdout.readline()
@@ -100,7 +99,7 @@ def test_each_host_is_sent_only_its_partitions(cluster, numbered_folder, numbere
         pytest.skip("it needs rsync")
     parts = cluster.folder / "private/it's $a parts"
     missing = cluster.launch(parts, "--num-trainers=1", "--", "true", timeout=30)
-    assert "graph.json" in missing.stderr
+    assert "it does not exist" in missing.stderr
 
     listed = cluster.launch(
         parts, "--num-trainers=1", f"--copy-from={numbered_folder}", "--", "ls", parts

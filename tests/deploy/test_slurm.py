@@ -43,6 +43,8 @@ def slurm(namespaces, tmp_path):
             controller=controller, addresses=hosts.addresses, folder=tmp_path
         )
         (tmp_path / "slurm.conf").write_text(settings)
+        # Version 2 would want the machine's own control groups. This one is loaded and left idle.
+        (tmp_path / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         names = "".join(f"{address} node{rank}\n" for rank, address in enumerate(hosts.addresses))
         (tmp_path / "hosts").write_text(f"127.0.0.1 localhost {controller}\n{names}")
         environment = jobs.environment() | {"SLURM_CONF": str(tmp_path / "slurm.conf")}
