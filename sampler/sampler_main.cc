@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <map>
 
+#include "graphfeed/common/allocator.h"
 #include "graphfeed/common/child_process.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/sampler/batch_builder.h"
@@ -122,6 +123,7 @@ int main(int argc, char** argv) {
   }
   // An idle sampler would see its socket close; this ends a busy one too.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  graphfeed::keep_freed_memory();
   try {
     std::vector<uint32_t> parts;
     for (int i = 2; i < argc; ++i) parts.push_back(std::stoul(argv[i]));

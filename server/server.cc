@@ -8,6 +8,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "graphfeed/common/allocator.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/server/graph_reads.h"
@@ -186,6 +187,7 @@ class Server {
 void serve(const ServerOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
   raise_descriptor_limit();
+  keep_freed_memory();
   spdlog::set_default_logger(spdlog::stderr_logger_mt("graphfeed"));
   spdlog::set_level(options.supervised ? spdlog::level::warn : spdlog::level::info);
   if (!options.supervised) Server(options).run();
