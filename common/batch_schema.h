@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
+
+#include "graphfeed/common/dtype.h"
 
 namespace graphfeed {
 
@@ -16,6 +19,10 @@ struct BatchSchema {
   FeatureLists features;
   FeatureLists labels;
   FeatureLists edge_features;
+  bool links = false;
+  FeatureLists edge_labels;
+  uint32_t negatives = 0;
+  std::optional<DType> time_dtype;  // Set if each seed has a neighbourhood of its own.
 };
 
 }  // namespace graphfeed

@@ -35,6 +35,16 @@ class Error : public std::runtime_error {
 
 Error as_error(const std::exception& exception);
 
+// Runs `action`, and puts `context` before the message of any Error that it throws.
+template <typename Action>
+decltype(auto) within(const std::string& context, Action action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw error.within(context);
+  }
+}
+
 namespace detail {
 [[noreturn]] void throw_error(ErrorCode code, std::string_view format, std::format_args arguments);
 [[noreturn]] void throw_errno(int number, std::string_view format, std::format_args arguments);

@@ -99,6 +99,10 @@ v1::BatchSchema to_message(const BatchSchema& schema) {
   write_lists(schema.features, *message.mutable_features());
   write_lists(schema.labels, *message.mutable_labels());
   write_lists(schema.edge_features, *message.mutable_edge_features());
+  message.set_links(schema.links);
+  write_lists(schema.edge_labels, *message.mutable_edge_labels());
+  message.set_negatives(schema.negatives);
+  if (schema.time_dtype) message.set_time_dtype(name_of(*schema.time_dtype));
   return message;
 }
 
@@ -108,7 +112,7 @@ BatchSchema from_message(const v1::BatchSchema& message) {
           message.edge_ids(),
           read_lists(message.features()),
           read_lists(message.labels()),
-          read_lists(message.edge_features())};
+          read_lists(message.edge_features()), message.links(), read_lists(message.edge_labels()), message.negatives(), find_dtype(message.time_dtype())};
 }
 
 v1::BatchCost to_message(const BatchCost& cost) {

@@ -13,6 +13,8 @@ inline constexpr const char* kFindEdges = "/graphfeed.v1.Graph/FindEdges";
 inline constexpr const char* kSampleHop = "/graphfeed.v1.Partitions/SampleHop";
 inline constexpr const char* kFetchRows = "/graphfeed.v1.Partitions/FetchRows";
 inline constexpr const char* kListMasked = "/graphfeed.v1.Partitions/ListMasked";
+inline constexpr const char* kPrepareView = "/graphfeed.v1.Partitions/PrepareView";
+inline constexpr const char* kHasEdges = "/graphfeed.v1.Partitions/HasEdges";
 
 // Those in control.proto.
 inline constexpr const char* kGreetHost = "/graphfeed.v1.Hosts/Greet";

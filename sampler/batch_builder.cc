@@ -2,23 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
-
 #include "graphfeed/sampler/hop_sampler.h"
-#include "graphfeed/sampler/node_table.h"
-#include "graphfeed/sampler/row_gather.h"
-#include "graphfeed/sampler/simd.h"
+#include "graphfeed/sampler/seeder.h"
 
 namespace graphfeed {
 namespace {
-
-template <typename Index>
-void write_user_ids(std::span<const Index> nodes, const IdMap& ids, int64_t* out) {
-  const UserId* user_ids = ids.user_ids().data();
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    if (i + kPrefetchDistance < nodes.size()) prefetch(user_ids + nodes[i + kPrefetchDistance]);
-    stream_store(out + i, user_ids[nodes[i]]);
-  }
-}
 
 void write_destinations(std::span<const uint32_t> counts, int64_t first, int64_t* out) {
   for (const uint32_t count : counts) {
@@ -35,134 +23,115 @@ template <typename Index>
 class TypedBuilder final : public BatchBuilder {
  public:
   explicit TypedBuilder(const Cluster& cluster)
-      : book_(cluster.book()), hop_sampler_(cluster), row_gather_(cluster) {
-    for (const NodeTypeSchema& type : book_.schema().node_types) {
-      types_.push_back({NodeTable<Index>(type.count)});
-    }
-  }
+      : schema_(cluster.book().schema()),
+        draft_(cluster.book()),
+        row_gather_(cluster),
+        seeder_(cluster, row_gather_, draft_),
+        hop_sampler_(cluster),
+        node_times_(schema_.node_types.size()) {}
 
   Built build(const Loader& loader, uint64_t epoch, uint64_t step, BatchWriter& writer) override {
     const LoaderPlan& plan = loader.plan;
     const auto started = std::chrono::steady_clock::now();
-    cost_ = {};
-    selections_.clear();
-    add_seeds(plan.schedule.select(loader.kept_seeds, plan.shuffle_key(epoch), step), writer);
-    for (uint32_t hop = 0; hop < plan.batch.hops; ++hop) add_hop(plan, epoch, step, hop, writer);
-    for (uint32_t type = 0; type < types_.size(); ++type) add_nodes(plan.batch, type, writer);
-    cost_.sample_seconds = seconds_since(started);
-    cost_ += row_gather_.gather(selections_, &loader.cache);
+    draft_.start(writer, plan.timed());
+    counts_.assign(schema_.node_types.size(), {});
+    for (auto& times : node_times_) times.clear();
+
+    seeder_.add_seeds(plan, loader.seeds, epoch, step);
+    note_counts();
+    for (uint32_t hop = 0; hop < plan.batch.hops; ++hop) add_hop(loader, epoch, step, hop);
+    for (uint32_t type = 0; type < counts_.size(); ++type) add_nodes(plan, type);
+
+    BatchCost& cost = draft_.cost;
+    cost.sample_seconds = seconds_since(started);
+    cost += row_gather_.gather(draft_.selections, &loader.cache);
     stream_fence();
-    cost_.gather_seconds = seconds_since(started) - cost_.sample_seconds;
-    return {writer.finish(epoch, step, plan.schedule.global_size(step)), cost_};
+    cost.gather_seconds = seconds_since(started) - cost.sample_seconds;
+    return {writer.finish(epoch, step, plan.schedule.global_size(step)), cost};
   }
 
  private:
-  struct NodeType {
-    NodeTable<Index> table;
-    std::vector<Index> seeds;
-    std::vector<int64_t> input_positions;
-    std::vector<int64_t> counts;  // Of the table, after the seeds and after each hop.
-  };
-
-  void add_seeds(const std::vector<Seed>& seeds, BatchWriter& writer) {
-    for (NodeType& type : types_) {
-      type.table.start_batch();
-      type.seeds.clear();
-      type.input_positions.clear();
-    }
-    for (const Seed& seed : seeds) {
-      types_[seed.type].seeds.push_back(seed.index);
-      types_[seed.type].input_positions.push_back(seed.input_position);
-    }
-    for (uint32_t index = 0; index < types_.size(); ++index) {
-      NodeType& type = types_[index];
-      const auto add = [&](TensorRole role) {
-        return writer.add_integers({role, index}, type.seeds.size());
-      };
-      write_user_ids<Index>(type.seeds, book_.ids(index), add(TensorRole::kSeeds));
-      std::ranges::copy(type.input_positions, add(TensorRole::kInputIndex));
-      type.table.relabel(type.seeds, add(TensorRole::kSeedIndex));
-      type.counts = {std::ssize(type.table.nodes())};
-    }
+  void note_counts() {
+    for (uint32_t type = 0; type < counts_.size(); ++type) counts_[type].push_back(std::ssize(draft_.nodes[type].nodes()));
   }
 
   // The position of the first node that a hop expands.
-  int64_t frontier_start(const LoaderPlan& plan, uint32_t hop, uint32_t relation) const {
-    const uint32_t type = book_.schema().relations[relation].destination_type;
-    return plan.batch.blocks || hop == 0 ? 0 : types_[type].counts[hop - 1];
+  int64_t frontier_start(const LoaderPlan& plan, uint32_t hop, uint32_t type) const {
+    return plan.batch.blocks || hop == 0 ? 0 : counts_[type][hop - 1];
   }
 
-  void add_hop(const LoaderPlan& plan, uint64_t epoch, uint64_t step, uint32_t hop,
-               BatchWriter& writer) {
-    const auto& relations = book_.schema().relations;
-    const uint64_t max_edges = std::min(writer.capacity() / (2 * sizeof(int64_t)), kMaxHopEdges);
+  Frontier<Index> make_frontier(const LoaderPlan& plan, uint64_t epoch, uint64_t step, uint32_t hop, uint32_t relation) {
+    const RelationSchema& schema = schema_.relations[relation];
+    const uint32_t type = schema.destination_type;
+    const uint64_t key = plan.strategy == Strategy::kLabor ? plan.layer_key(epoch, step, hop, schema.source_type) : plan.draw_key(epoch, step, hop, relation);
+    const uint64_t max_edges = std::min(draft_.writer->capacity() / (2 * sizeof(int64_t)), kMaxHopEdges);
+    Frontier<Index> frontier{{relation, plan.fanouts[hop][relation], plan.replace, key, plan.wants_edges(relation), max_edges, plan.strategy, plan.strict_time}};
+    if (frontier.rule.fanout == 0) return frontier;
+
+    const int64_t start = frontier_start(plan, hop, type);
+    frontier.nodes = draft_.nodes[type].nodes().subspan(start);
+    if (plan.timed()) frontier.times = std::span(node_times_[type]).subspan(start);
+    // Where each node is listed once, the ends of excluded edges are all among the first.
+    const size_t reach = plan.timed() ? frontier.nodes.size() : std::max<int64_t>(counts_[type][0] - start, 0);
+    frontier.exclusions = draft_.excluded[relation].into(frontier.nodes.first(reach), frontier.times);
+    return frontier;
+  }
+
+  void add_hop(const Loader& loader, uint64_t epoch, uint64_t step, uint32_t hop) {
+    const LoaderPlan& plan = loader.plan;
+    for (uint32_t type = 0; type < node_times_.size(); ++type) {
+      for (const uint32_t seed : draft_.nodes[type].seeds().subspan(node_times_[type].size())) node_times_[type].push_back(draft_.seed_times[seed]);
+    }
     std::vector<Frontier<Index>> frontiers;
-    for (uint32_t relation = 0; relation < relations.size(); ++relation) {
-      const int64_t fanout = plan.fanouts[hop][relation];
-      const auto nodes = types_[relations[relation].destination_type].table.nodes().subspan(
-          frontier_start(plan, hop, relation));
-      frontiers.push_back(
-          {{relation, fanout, plan.replace, plan.draw_key(epoch, step, hop, relation),
-            plan.wants_edges(relation), max_edges},
-           fanout == 0 ? nodes.first(0) : nodes});
-    }
+    for (uint32_t relation = 0; relation < schema_.relations.size(); ++relation) frontiers.push_back(make_frontier(plan, epoch, step, hop, relation));
 
-    const auto results = hop_sampler_.sample(frontiers, cost_);
-    for (uint32_t relation = 0; relation < relations.size(); ++relation) {
-      const Picks<Index>& picks = results[relation];
-      const uint64_t edges = picks.sources.size();
-      int64_t* edge_index = writer.add_integers({TensorRole::kEdgeIndex, relation, hop}, 2 * edges);
-      types_[relations[relation].source_type].table.relabel(picks.sources, edge_index);
-      write_destinations(picks.counts, frontier_start(plan, hop, relation), edge_index + edges);
-      if (plan.wants_edges(relation))
-        select_edge_rows(plan.batch, hop, relation, picks.edges, writer);
-    }
-    for (NodeType& type : types_) type.counts.push_back(std::ssize(type.table.nodes()));
+    const auto results = hop_sampler_.sample(loader.view, plan.view, frontiers, draft_.cost);
+    for (uint32_t relation = 0; relation < results.size(); ++relation) add_edges(plan, hop, relation, results[relation]);
+    note_counts();
   }
 
-  void select_edge_rows(const BatchSchema& batch, uint32_t hop, uint32_t relation,
-                        const Scratch<EdgeIndex>& picked, BatchWriter& writer) {
+  void add_edges(const LoaderPlan& plan, uint32_t hop, uint32_t relation, const Picks<Index>& picks) {
+    const RelationSchema& schema = schema_.relations[relation];
+    const int64_t start = frontier_start(plan, hop, schema.destination_type);
+    const uint64_t edges = picks.sources.size();
+    int64_t* edge_index = draft_.writer->add_integers({TensorRole::kEdgeIndex, relation, hop}, 2 * edges);
+    if (plan.timed()) {
+      edge_seeds_.resize(edges);
+      const uint32_t* seed = draft_.nodes[schema.destination_type].seeds().data() + start;
+      uint32_t* out = edge_seeds_.data();
+      for (const uint32_t count : picks.counts) out = std::fill_n(out, count, *seed++);
+    }
+    draft_.nodes[schema.source_type].add(picks.sources, edge_seeds_, edge_index);
+    write_destinations(picks.counts, start, edge_index + edges);
+    if (!plan.wants_edges(relation)) return;
+
     // Rows are gathered after the last hop, by when the picks have been overwritten.
-    const std::span<const EdgeIndex> edges = kept_edges_[{hop, relation}] = picked;
-    if (batch.edge_ids) {
-      select({TensorRole::kEdgeIds, relation, hop}, ColumnKind::kEdgeId, edges, writer);
-    }
-    for (const uint32_t feature : batch.edge_features[relation]) {
-      select({TensorRole::kEdgeFeature, relation, hop, feature}, ColumnKind::kEdgeFeature, edges,
-             writer);
+    const std::span<const EdgeIndex> kept = kept_edges_[{hop, relation}] = picks.edges;
+    if (plan.batch.edge_ids) draft_.select({TensorRole::kEdgeIds, relation, hop}, ColumnKind::kEdgeId, kept);
+    for (const uint32_t feature : plan.batch.edge_features[relation]) {
+      draft_.select({TensorRole::kEdgeFeature, relation, hop, feature}, ColumnKind::kEdgeFeature, kept);
     }
   }
 
-  void add_nodes(const BatchSchema& batch, uint32_t index, BatchWriter& writer) {
-    const NodeType& type = types_[index];
-    const std::span<const Index> nodes = type.table.nodes();
-    std::ranges::copy(type.counts,
-                      writer.add_integers({TensorRole::kNodeCounts, index}, type.counts.size()));
-    write_user_ids(nodes, book_.ids(index),
-                   writer.add_integers({TensorRole::kNodeIds, index}, nodes.size()));
-    for (const uint32_t label : batch.labels[index]) {
-      select({TensorRole::kLabel, index, 0, label}, ColumnKind::kNodeFeature,
-             std::span<const Index>(type.seeds), writer);
-    }
-    for (const uint32_t feature : batch.features[index]) {
-      select({TensorRole::kFeature, index, 0, feature}, ColumnKind::kNodeFeature, nodes, writer);
+  void add_nodes(const LoaderPlan& plan, uint32_t type) {
+    const std::span<const Index> nodes = draft_.nodes[type].nodes();
+    draft_.write({TensorRole::kNodeCounts, type}, counts_[type]);
+    draft_.write_user_ids({TensorRole::kNodeIds, type}, nodes);
+    if (plan.timed()) draft_.write({TensorRole::kNodeSeeds, type}, draft_.nodes[type].seeds());
+    for (const uint32_t feature : plan.batch.features[type]) {
+      draft_.select({TensorRole::kFeature, type, 0, feature}, ColumnKind::kNodeFeature, nodes);
     }
   }
 
-  template <typename Row>
-  void select(TensorKey key, ColumnKind kind, std::span<const Row> rows, BatchWriter& writer) {
-    const ColumnId column{kind, key.owner, key.feature};
-    selections_.push_back(
-        {column, rows, writer.add(key, rows.size(), book_.column(column).row_bytes)});
-  }
-
-  const PartitionBook& book_;
-  HopSampler<Index> hop_sampler_;
+  const Schema& schema_;
+  BatchDraft<Index> draft_;
   RowGather row_gather_;
-  std::vector<NodeType> types_;
+  Seeder<Index> seeder_;
+  HopSampler<Index> hop_sampler_;
+  std::vector<std::vector<int64_t>> counts_;  // By type: its nodes after the seeds and each hop.
+  std::vector<Scratch<int64_t>> node_times_;  // By type: the time of each node's seed.
+  Scratch<uint32_t> edge_seeds_;
   std::map<std::pair<uint32_t, uint32_t>, Scratch<EdgeIndex>> kept_edges_;  // By hop and relation.
-  std::vector<RowGather::Selection> selections_;
-  BatchCost cost_;
 };
 
 }  // namespace

@@ -19,7 +19,8 @@ class BatchBuilder {
 
   struct Loader {
     LoaderPlan plan;
-    std::span<const Seed> kept_seeds;  // Those that the plan's schedule kept.
+    SeedTable seeds;
+    EdgeView view;
     RowCache cache;
   };
   struct Built {

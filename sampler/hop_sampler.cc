@@ -13,13 +13,13 @@ namespace graphfeed {
 template <typename Index>
 class HopSampler<Index>::Request {
  public:
-  Request(const Cluster& cluster, uint32_t holder, std::span<const Frontier<Index>> frontiers,
+  Request(const Cluster& cluster, uint32_t holder, const v1::EdgeViewSpec& spec, std::span<const Frontier<Index>> frontiers,
           std::span<Share> shares)
       : cluster_(cluster),
         address_(cluster.channel(holder).address()),
         frontiers_(frontiers),
         shares_(shares),
-        call_(cluster.channel(holder), rpc::kSampleHop, make_request(),
+        call_(cluster.channel(holder), rpc::kSampleHop, make_request(spec),
               {.on_head = [this](const std::string& head) { expect(head); },
                .on_payload = reader_.sink()}) {}
 
@@ -40,8 +40,9 @@ class HopSampler<Index>::Request {
   }
 
  private:
-  std::string make_request() const {
+  std::string make_request(const v1::EdgeViewSpec& spec) const {
     v1::SampleHopRequest request;
+    *request.mutable_view() = spec;
     request.set_partitioning_id(cluster_.book().manifest().partitioning_id);
     for (size_t i = 0; i < frontiers_.size(); ++i) {
       const PickRule& rule = frontiers_[i].rule;
@@ -52,6 +53,10 @@ class HopSampler<Index>::Request {
       frontier.set_key(rule.key);
       frontier.set_want_edges(rule.want_edges);
       frontier.set_nodes(rpc::pack<Index>(shares_[i].nodes));
+      frontier.set_strategy(static_cast<v1::PickStrategy>(rule.strategy));
+      frontier.set_strict_time(rule.strict_time);
+      frontier.set_times(rpc::pack<int64_t>(shares_[i].times));
+      frontier.set_exclusions(rpc::pack<Exclusion>(shares_[i].exclusions));
       request.set_max_edges(rule.max_edges);
     }
     return serialize(request);
@@ -96,11 +101,20 @@ void HopSampler<Index>::split(const Frontier<Index>& frontier, size_t position) 
     if (shares.size() <= position) shares.resize(position + 1);
     Share& share = shares[position];
     share.nodes.clear();
+    share.times.clear();
+    share.exclusions.clear();
     share.picks.sources.clear();
   }
   const RangeMap& ranges = destination_ranges(frontier.rule);
-  for (const Index node : frontier.nodes)
-    shares_[holder_of(ranges, node)][position].nodes.push_back(node);
+  auto exclusion = frontier.exclusions.begin();
+  for (size_t i = 0; i < frontier.nodes.size(); ++i) {
+    Share& share = shares_[holder_of(ranges, frontier.nodes[i])][position];
+    for (; exclusion != frontier.exclusions.end() && exclusion->position == i; ++exclusion) {
+      share.exclusions.push_back({share.nodes.size(), exclusion->source});
+    }
+    share.nodes.push_back(frontier.nodes[i]);
+    if (!frontier.times.empty()) share.times.push_back(frontier.times[i]);
+  }
 }
 
 template <typename Index>
@@ -138,14 +152,14 @@ void HopSampler<Index>::merge(const Frontier<Index>& frontier, size_t position) 
 }
 
 template <typename Index>
-std::span<const Picks<Index>> HopSampler<Index>::sample(std::span<const Frontier<Index>> frontiers,
+std::span<const Picks<Index>> HopSampler<Index>::sample(const EdgeView& view, const v1::EdgeViewSpec& spec, std::span<const Frontier<Index>> frontiers,
                                                         BatchCost& cost) {
   const PartitionBook& book = cluster_.book();
   if (results_.size() < frontiers.size()) results_.resize(frontiers.size());
   const auto results = std::span(results_).first(frontiers.size());
   if (book.holds_all()) {
     for (size_t i = 0; i < frontiers.size(); ++i) {
-      pick_neighbors(book, frontiers[i].rule, frontiers[i].nodes, results[i]);
+      pick_neighbors(view, frontiers[i], results[i]);
     }
     return results;
   }
@@ -155,12 +169,12 @@ std::span<const Picks<Index>> HopSampler<Index>::sample(std::span<const Frontier
   for (uint32_t holder = Cluster::kLocal + 1; holder < shares_.size(); ++holder) {
     const auto shares = std::span(shares_[holder]).first(frontiers.size());
     if (std::ranges::any_of(shares, [](const Share& share) { return !share.nodes.empty(); })) {
-      requests.emplace_back(cluster_, holder, frontiers, shares);
+      requests.emplace_back(cluster_, holder, spec, frontiers, shares);
     }
   }
   for (size_t i = 0; i < frontiers.size(); ++i) {
     Share& share = shares_[Cluster::kLocal][i];
-    pick_neighbors<Index>(book, frontiers[i].rule, share.nodes, share.picks);
+    pick_neighbors<Index>(view, {frontiers[i].rule, share.nodes, share.times, share.exclusions}, share.picks);
   }
   for (Request& request : requests) request.wait(cost);
   cost.round_trips += !requests.empty();

@@ -4,16 +4,11 @@
 #include <vector>
 
 #include "graphfeed/common/batch_cost.h"
+#include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/cluster.h"
 #include "graphfeed/sampler/neighbor_picker.h"
 
 namespace graphfeed {
-
-template <typename Index>
-struct Frontier {
-  PickRule rule;
-  std::span<const Index> nodes;
-};
 
 // Picks neighbours wherever the nodes live: one request to each other server, in flight while the
 // local nodes are done.
@@ -23,13 +18,15 @@ class HopSampler {
   explicit HopSampler(const Cluster& cluster)
       : cluster_(cluster), shares_(cluster.holder_count()) {}
 
-  // One result for each frontier, valid until the next call.
-  std::span<const Picks<Index>> sample(std::span<const Frontier<Index>> frontiers, BatchCost& cost);
+  // One result for each frontier, valid until the next call. `view` is the one that `spec` names.
+  std::span<const Picks<Index>> sample(const EdgeView& view, const v1::EdgeViewSpec& spec, std::span<const Frontier<Index>> frontiers, BatchCost& cost);
 
  private:
   // One holder's part of one frontier.
   struct Share {
     Scratch<Index> nodes;
+    Scratch<int64_t> times;
+    Scratch<Exclusion> exclusions;
     Picks<Index> picks;
   };
   class Request;

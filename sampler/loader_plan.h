@@ -5,7 +5,10 @@
 
 #include "graphfeed/common/batch_schema.h"
 #include "graphfeed/common/schema.h"
+#include "graphfeed/proto/control.pb.h"
+#include "graphfeed/sampler/neighbor_picker.h"
 #include "graphfeed/sampler/seed_schedule.h"
+#include "graphfeed/sampler/seed_table.h"
 
 namespace graphfeed {
 
@@ -16,6 +19,14 @@ struct LoaderPlan {
   bool replace = false;
   uint64_t seed = 0;
   SeedSchedule schedule;
+  v1::EdgeViewSpec view;
+  Strategy strategy = Strategy::kUniform;
+  bool strict_time = false;
+  v1::LinkPlan links;
+
+  bool timed() const { return batch.time_dtype.has_value(); }
+  bool shares_negatives() const { return links.negatives().mode() == v1::NegativeRule::SHARED; }
+  SeedExtras seed_extras() const;
 
   bool wants_edges(uint32_t relation) const {
     return batch.edge_ids || !batch.edge_features[relation].empty();
@@ -24,6 +35,9 @@ struct LoaderPlan {
   uint64_t shuffle_key(uint64_t epoch) const;
   // The rank is not part of it, so a node's neighbours do not depend on which rank meets it.
   uint64_t draw_key(uint64_t epoch, uint64_t step, uint32_t hop, uint32_t relation) const;
+  uint64_t layer_key(uint64_t epoch, uint64_t step, uint32_t hop, uint32_t source_type) const;
+  uint64_t negative_key(uint64_t epoch, uint64_t step, uint32_t relation) const;
+  uint64_t pool_key(uint64_t epoch, uint64_t step, uint32_t destination_type) const;
 
   // No batch is larger than this.
   uint64_t max_batch_bytes(const Schema& schema) const;

@@ -16,6 +16,10 @@ v1::LoaderPlan to_message(const LoaderPlan& plan) {
   message.set_split(static_cast<v1::RegisterLoaderRequest::Split>(schedule.split));
   message.set_shuffle(schedule.shuffle);
   message.set_drop_last(schedule.drop_last);
+  *message.mutable_view() = plan.view;
+  message.set_strategy(static_cast<v1::PickStrategy>(plan.strategy));
+  message.set_strict_time(plan.strict_time);
+  *message.mutable_links() = plan.links;
   return message;
 }
 
@@ -25,7 +29,8 @@ LoaderPlan from_message(const v1::LoaderPlan& message) {
                   .seed = message.seed(),
                   .schedule = {message.total_seeds(), message.batch_size(), message.rank(),
                                message.world_size(), static_cast<Split>(message.split()),
-                               message.shuffle(), message.drop_last()}};
+                               message.shuffle(), message.drop_last()},
+ .view = message.view(), .strategy = static_cast<Strategy>(message.strategy()), .strict_time = message.strict_time(), .links = message.links()};
   const auto relations = std::ssize(plan.batch.edge_features);
   for (auto next = message.fanouts().begin(); plan.fanouts.size() < plan.batch.hops;
        next += relations) {

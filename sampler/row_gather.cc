@@ -116,6 +116,14 @@ class RowGather::Pass {
   BatchCost cost_;
 };
 
+void RowGather::gather_in_pieces(ColumnId column, std::span<const uint64_t> rows, std::byte* out) {
+  constexpr size_t kPieceRows = 512 * kBlockRows;
+  for (size_t first = 0; first < rows.size(); first += kPieceRows) {
+    const Selection piece{column, rows.subspan(first, std::min(kPieceRows, rows.size() - first)), out + first * cluster_.book().column(column).row_bytes};
+    gather({&piece, 1});
+  }
+}
+
 BatchCost RowGather::gather(std::span<const Selection> selections, const RowCache* cache) {
   const PartitionBook& book = cluster_.book();
   const auto for_each = [&](auto action) {

@@ -33,8 +33,9 @@ class Sampler {
     }
     while (auto message = server_.receive()) {
       const auto command = parse<v1::SamplerCommand>(message->bytes);
-      if (command.has_row_cache()) {
-        next_cache_ = {command.row_cache(), std::move(message->descriptor)};
+      if (command.has_row_cache()) next_.cache_layout = command.row_cache();
+      if (command.has_row_cache() || command.has_edge_view()) {
+        (command.has_row_cache() ? next_.cache_file : next_.view_file) = std::move(message->descriptor);
         continue;
       }
       v1::SamplerReport report;
@@ -56,6 +57,13 @@ class Sampler {
     BatchBuilder::Loader source;
   };
 
+  // What comes ahead of a loader.
+  struct Attachments {
+    v1::RowCacheLayout cache_layout;
+    UniqueFd cache_file;
+    UniqueFd view_file;
+  };
+
   BatchBuilder::Built obey(const v1::SamplerCommand& command, const UniqueFd& descriptor) {
     if (command.has_build()) return build(command.build());
     if (command.has_add_loader()) add_loader(command.add_loader(), descriptor);
@@ -64,7 +72,7 @@ class Sampler {
   }
 
   void add_loader(const v1::SamplerCommand::AddLoader& loader, const UniqueFd& ring_file) {
-    const auto [cache_layout, cache_file] = std::exchange(next_cache_, {});
+    const auto [cache_layout, cache_file, view_file] = std::exchange(next_, {});
     if (loader.partitioning_id() != book_->manifest().partitioning_id) {
       fail(ErrorCode::kDamagedData, "{} was partitioned again after the server started; restart it",
            quote(folder_));
@@ -74,11 +82,8 @@ class Sampler {
       builder_ = BatchBuilder::create(*cluster_);
     }
     const Ring ring(ring_file, from_message(loader.ring()));
-    const std::span seeds(reinterpret_cast<const Seed*>(ring.seeds().data()),
-                          ring.seeds().size() / sizeof(Seed));
-    loaders_.emplace(loader.handle(), Loader{ring,
-                                             {from_message(loader.plan()), seeds,
-                                              RowCache(cache_file, cache_layout, *book_)}});
+    const LoaderPlan plan = from_message(loader.plan());
+    loaders_.emplace(loader.handle(), Loader{ring, {plan, SeedTable(ring.seeds(), plan.seed_extras()), EdgeView(*book_, view_file), RowCache(cache_file, cache_layout, *book_)}});
   }
 
   BatchBuilder::Built build(const v1::SamplerCommand::Build& work) {
@@ -110,7 +115,7 @@ class Sampler {
   std::optional<Cluster> cluster_;
   std::unique_ptr<BatchBuilder> builder_;
   std::map<uint64_t, Loader> loaders_;
-  std::pair<v1::RowCacheLayout, UniqueFd> next_cache_;
+  Attachments next_;
 };
 
 }  // namespace

@@ -4,15 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "graphfeed/partition_book/partition_book.h"
-
 namespace graphfeed {
-
-struct Seed {
-  NodeIndex index;
-  uint32_t type;
-  uint32_t input_position;  // Among the loader's seeds of this type.
-};
 
 // The values are those of RegisterLoaderRequest.Split.
 enum class Split { kLocal = 0, kGlobal = 1, kNone = 2 };
@@ -32,11 +24,11 @@ struct SeedSchedule {
   uint64_t dropped_seeds() const;
   uint64_t global_size(uint64_t step) const;
 
-  // Of all the loader's seeds, those that this rank must keep, in their given order.
-  std::vector<Seed> keep(std::vector<Seed> seeds, const PartitionBook& book) const;
+  // Which of all the loader's seeds this rank must keep, given each one's partition.
+  std::vector<bool> keep(std::span<const uint16_t> partitions) const;
 
-  // A step's seeds, from those kept. `key` is the loader's random key for the epoch.
-  std::vector<Seed> select(std::span<const Seed> kept, uint64_t key, uint64_t step) const;
+  // A step's seeds, as rows among the `kept`. `key` is the loader's random key for the epoch.
+  std::vector<uint64_t> select(uint64_t kept, uint64_t key, uint64_t step) const;
 
  private:
   uint64_t seeds_per_step() const;

@@ -10,9 +10,6 @@
 namespace graphfeed {
 namespace {
 
-// Keeps a request small. A multiple of 64, so that each piece's rows start a cache line.
-constexpr size_t kRowsPerRequest = 1 << 20;
-
 using ChosenNodes = std::vector<std::vector<NodeIndex>>;
 
 uint64_t directory_bytes(const PartitionBook& book, uint32_t type) {
@@ -77,12 +74,7 @@ FilledCache fill(const Cluster& cluster, BatchSchema::FeatureLists features, uin
     const std::span nodes(chosen[column.node_type()]);
     write_directory(nodes, reinterpret_cast<CacheWord*>(memory.data() + column.directory()));
     const ColumnId id{ColumnKind::kNodeFeature, column.node_type(), column.feature()};
-    for (size_t first = 0; first < nodes.size(); first += kRowsPerRequest) {
-      const RowGather::Selection piece{
-          id, nodes.subspan(first, std::min(kRowsPerRequest, nodes.size() - first)),
-          memory.data() + column.rows() + first * book.column(id).row_bytes};
-      gather.gather({&piece, 1});
-    }
+    gather.gather_in_pieces(id, nodes, memory.data() + column.rows());
   }
   return cache;
 }

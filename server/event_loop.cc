@@ -40,6 +40,7 @@ struct EventLoop::State {
   asio::io_context context{1};
   asio::signal_set signals{context, SIGINT, SIGTERM};
   asio::thread_pool threads{kOffloadThreads};
+  asio::thread_pool peer_threads{1};
 };
 
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
@@ -49,6 +50,8 @@ EventLoop::~EventLoop() = default;
 void EventLoop::post(Task task) { asio::post(state_->context, std::move(task)); }
 
 void EventLoop::offload(Task task) { asio::post(state_->threads, std::move(task)); }
+
+void EventLoop::offload_for_peer(Task task) { asio::post(state_->peer_threads, std::move(task)); }
 
 void EventLoop::stop() { state_->context.stop(); }
 

@@ -7,14 +7,6 @@
 namespace graphfeed {
 namespace {
 
-Mapping gather(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows) {
-  const uint64_t row_bytes = cluster.book().column(column).row_bytes;
-  Mapping out = Mapping::anonymous(saturating_multiply(rows.size(), row_bytes));
-  const RowGather::Selection selection{column, rows, out.data()};
-  RowGather(cluster).gather({&selection, 1});
-  return out;
-}
-
 rpc::PayloadSource payload_of(const Mapping& rows) {
   return rpc::payload_of({rows.bytes()}, rows.owner());
 }
@@ -23,7 +15,7 @@ rpc::PayloadSource payload_of(const Mapping& rows) {
 template <typename Index>
 std::vector<uint64_t> gather_indexes(const Cluster& cluster, ColumnId column,
                                      std::span<const uint64_t> rows, uint64_t limit) {
-  const Mapping stored = gather(cluster, column, rows);
+  const Mapping stored = gather_rows(cluster, column, rows);
   const auto indexes = stored.values<Index>();
   for (size_t i = 0; i < indexes.size(); ++i) {
     if (indexes[i] < limit) continue;
@@ -36,11 +28,18 @@ std::vector<uint64_t> gather_indexes(const Cluster& cluster, ColumnId column,
   return {indexes.begin(), indexes.end()};
 }
 
-std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
-                                  const std::string& packed) {
+}  // namespace
+
+Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows) {
+  const uint64_t row_bytes = cluster.book().column(column).row_bytes;
+  Mapping out = Mapping::anonymous(saturating_multiply(rows.size(), row_bytes));
+  RowGather(cluster).gather_in_pieces(column, rows, out.data());
+  return out;
+}
+
+std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation, std::span<const uint64_t> ids) {
   const Schema& schema = cluster.book().schema();
   const uint64_t count = schema.relations[relation].count;
-  const auto ids = rpc::unpack<uint64_t>(packed);
   for (size_t i = 0; i < ids.size(); ++i) {
     if (ids[i] < count) continue;
     refuse("{} at position {} is no {} ID (valid: {})", static_cast<UserId>(ids[i]), i,
@@ -48,8 +47,6 @@ std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
   }
   return gather_indexes<EdgeIndex>(cluster, {ColumnKind::kEdgeIndex, relation}, ids, count);
 }
-
-}  // namespace
 
 std::vector<NodeIndex> find_nodes(const PartitionBook& book, uint32_t type, const std::string& ids,
                                   const char* what) {
@@ -69,7 +66,7 @@ rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRe
   const PartitionBook& book = cluster.book();
   const uint32_t type = book.schema().find_node_type(request.node_type());
   const uint32_t feature = book.schema().find_node_feature(type, request.name());
-  return payload_of(gather(cluster, {ColumnKind::kNodeFeature, type, feature},
+  return payload_of(gather_rows(cluster, {ColumnKind::kNodeFeature, type, feature},
                            find_nodes(book, type, request.ids(), "ID")));
 }
 
@@ -77,14 +74,14 @@ rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRe
   const Schema& schema = cluster.book().schema();
   const uint32_t relation = schema.find_relation(from_message(request.relation()));
   const uint32_t feature = schema.find_edge_feature(relation, request.name());
-  return payload_of(gather(cluster, {ColumnKind::kEdgeFeature, relation, feature},
-                           find_edges(cluster, relation, request.ids())));
+  return payload_of(gather_rows(cluster, {ColumnKind::kEdgeFeature, relation, feature},
+                           find_edges(cluster, relation, rpc::unpack<uint64_t>(request.ids()))));
 }
 
 rpc::PayloadSource read_rows(const Cluster& cluster, const v1::FindEdgesRequest& request) {
   const PartitionBook& book = cluster.book();
   const uint32_t relation = book.schema().find_relation(from_message(request.relation()));
-  const std::vector<EdgeIndex> edges = find_edges(cluster, relation, request.ids());
+  const std::vector<EdgeIndex> edges = find_edges(cluster, relation, rpc::unpack<uint64_t>(request.ids()));
 
   std::vector<UserId> ends;
   const auto append = [&]<typename Index>(Index, ColumnKind kind, uint32_t type) {

@@ -17,9 +17,10 @@ std::vector<std::string> sampler_command(const PartitionBook& book) {
 
 }  // namespace
 
-LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, uint32_t samplers,
+LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewStore& views, uint32_t samplers,
                                uint64_t ring_memory, uint64_t cache_memory)
     : loop_(loop),
+      views_(views),
       samplers_(std::max(samplers, 1U)),
       // A handle from before a restart must not name one of this server's loaders.
       next_handle_(uint64_t{std::random_device()()} << 31 | 1),
@@ -35,22 +36,21 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
                                            v1::RegisterLoaderReply& reply) {
   const PartitionBook& book = cluster.book();
   LoaderPlan plan = validate_loader(book.schema(), request);
-  std::vector<Seed> seeds = resolve_seeds(cluster, request);
-  plan.schedule.total_seeds = seeds.size();
-  seeds = plan.schedule.keep(std::move(seeds), book);
+  const std::vector<uint64_t> seeds = resolve_seeds(cluster, request, plan);
+  const SharedView& view = views_.prepare_everywhere(cluster, plan.view);
 
   // One batch for each sampler to work on, and one finished and waiting.
   const auto prefetch =
       static_cast<uint32_t>(request.has_prefetch() ? request.prefetch() : samplers_ + 1);
   const RingGeometry geometry{
-      seeds.size() * sizeof(Seed), LoaderQueue::slots_needed(prefetch),
+      seeds.size() * sizeof(uint64_t), LoaderQueue::slots_needed(prefetch),
       round_up(std::min(plan.max_batch_bytes(book.schema()), budget_.limit()), kHugePage)};
   LoaderQueue::Setup setup{loader_label(request.name()),
                            plan.schedule.steps(),
                            prefetch,
                            {},
                            create_ring_file(geometry, std::as_bytes(std::span(seeds))),
-                           caches_.cache_for(cluster, plan.batch.features)};
+                           caches_.cache_for(cluster, plan.batch.features), &view.file};
 
   v1::SamplerCommand::AddLoader& introduction = setup.introduction;
   introduction.set_handle(next_handle_++);

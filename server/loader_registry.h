@@ -6,6 +6,7 @@
 #include "graphfeed/sampler/cluster.h"
 #include "graphfeed/server/ring_socket.h"
 #include "graphfeed/server/sampler_pool.h"
+#include "graphfeed/server/view_store.h"
 
 namespace graphfeed {
 
@@ -13,7 +14,7 @@ namespace graphfeed {
 class LoaderRegistry {
  public:
   // With no samplers asked for, one is started when the first loader registers.
-  LoaderRegistry(EventLoop& loop, const PartitionBook& book, uint32_t samplers,
+  LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewStore& views, uint32_t samplers,
                  uint64_t ring_memory, uint64_t cache_memory);
 
   // These three are thread-safe. add() validates on the caller's thread, and may block.
@@ -34,6 +35,7 @@ class LoaderRegistry {
   void remove(uint64_t handle);
 
   EventLoop& loop_;
+  ViewStore& views_;
   uint32_t samplers_;
   std::atomic<uint64_t> next_handle_;
   RingBudget budget_;

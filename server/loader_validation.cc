@@ -6,7 +6,9 @@
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/sampler/neighbor_picker.h"
+#include "graphfeed/sampler/batch_nodes.h"
+#include "graphfeed/server/link_validation.h"
+#include "graphfeed/server/view_features.h"
 
 namespace graphfeed {
 namespace {
@@ -46,10 +48,7 @@ std::vector<FoundFeature> find_features(const Schema& schema, const Request::Nod
 }
 
 std::vector<FoundFeature> find_features(const Schema& schema, const Request::EdgeFeature& wanted) {
-  const RelationName name = from_message(wanted.relation());
-  if (name == RelationName()) return find_in_all(schema.relations, wanted.name(), "edge");
-  const uint32_t relation = schema.find_relation(name);
-  return {{relation, schema.find_edge_feature(relation, wanted.name())}};
+  return find_edge_features(schema, from_message(wanted.relation()), wanted.name());
 }
 
 template <typename Wanted>
@@ -112,7 +111,33 @@ std::vector<std::vector<int64_t>> resolve_fanouts(const Schema& schema, const Re
   return fanouts;
 }
 
+void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan& plan) {
+  if (!v1::PickStrategy_IsValid(request.strategy())) refuse("this server does not know the strategy; upgrade it");
+  plan.strategy = static_cast<Strategy>(request.strategy());
+  plan.strict_time = request.strict_time();
+  plan.view.set_edge_mask(request.edge_mask());
+  plan.view.set_time(request.time());
+  plan.view.set_weight(request.weight());
+  plan.view.set_fingerprints(plan.strategy == Strategy::kLabor);
+  plan.batch.time_dtype = find_view_features(schema, plan.view).time_dtype;
+
+  const bool latest = plan.strategy == Strategy::kLatest;
+  if (!plan.timed() && (latest || plan.strict_time)) refuse("{} needs time", latest ? R"(strategy "latest")" : "strict_time");
+  const char* clash = plan.replace ? "replace" : !request.weight().empty() ? "weight" : plan.timed() && !latest ? "time" : nullptr;
+  if (clash && plan.strategy != Strategy::kUniform) refuse(R"(strategy "{}" cannot be combined with {})", latest ? "latest" : "labor", clash);
+  for (const NodeTypeSchema& type : schema.node_types) {
+    const uint64_t most = (uint64_t{1} << kSeedAndNodeBits) >> std::bit_width(type.count);
+    if (plan.timed() && plan.schedule.batch_size > most) refuse("batch_size is {} (valid with time: at most {})", plan.schedule.batch_size, most);
+  }
+}
+
 }  // namespace
+
+std::vector<FoundFeature> find_edge_features(const Schema& schema, const RelationName& relation, const std::string& name) {
+  if (relation == RelationName()) return find_in_all(schema.relations, name, "edge");
+  const uint32_t owner = schema.find_relation(relation);
+  return {{owner, schema.find_edge_feature(owner, name)}};
+}
 
 std::vector<FoundFeature> find_node_features(const Schema& schema, const std::string& type,
                                              const std::string& name) {
@@ -134,11 +159,7 @@ LoaderPlan validate_loader(const Schema& schema, const Request& request) {
                    .shuffle = request.shuffle(),
                    .drop_last = request.drop_last()};
   plan.schedule.rank = in_range("rank", request.rank(), 0, request.world_size() - 1);
-  try {
-    plan.fanouts = resolve_fanouts(schema, request);
-  } catch (const Error& error) {
-    throw error.within("fanouts");
-  }
+  plan.fanouts = within("fanouts", [&] { return resolve_fanouts(schema, request); });
   const size_t types = schema.node_types.size();
   plan.batch = {
       static_cast<uint32_t>(plan.fanouts.size()),
@@ -146,7 +167,11 @@ LoaderPlan validate_loader(const Schema& schema, const Request& request) {
       request.edge_ids(),
       resolve_features("features", schema, types, request.features()),
       resolve_features("labels", schema, types, request.labels()),
-      resolve_features("edge_features", schema, schema.relations.size(), request.edge_features())};
+      resolve_features("edge_features", schema, schema.relations.size(), request.edge_features()),
+      !request.links().empty(),
+      resolve_features("labels", schema, schema.relations.size(), request.edge_labels())};
+  add_sampling_rule(schema, request, plan);
+  validate_links(schema, request, plan);
   return plan;
 }
 

@@ -5,44 +5,66 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
+#include "graphfeed/sampler/edge_lookup.h"
 #include "graphfeed/sampler/local_rows.h"
+#include "graphfeed/server/masks.h"
 #include "graphfeed/sampler/neighbor_picker.h"
 
 namespace graphfeed {
 namespace {
 
-template <typename Index>
-std::vector<Index> unpack_held(const PartitionBook& book, const RangeMap& ranges,
-                               const std::string& bytes) {
-  std::vector<Index> rows = rpc::unpack<Index>(bytes);
-  for (const Index row : rows) {
-    if (row >= ranges.total() || !book.holds(ranges.partition_of(row))) {
-      refuse("index {} is not in a partition that this server holds", row);
-    }
+void check_held(const PartitionBook& book, const RangeMap& ranges, uint64_t row) {
+  if (row >= ranges.total() || !book.holds(ranges.partition_of(row))) {
+    refuse("index {} is not in a partition that this server holds", row);
   }
-  return rows;
 }
 
 template <typename Index>
-void sample_hop(const PartitionBook& book, const v1::SampleHopRequest& request,
-                rpc::Responder& responder) {
+std::vector<Index> unpack_held(const PartitionBook& book, const RangeMap& ranges, const std::string& bytes) {
+  std::vector<Index> rows = rpc::unpack<Index>(bytes);
+  for (const Index row : rows) check_held(book, ranges, row);
+  return rows;
+}
+
+const RelationSchema& relation_at(const PartitionBook& book, uint64_t relation) {
+  if (relation >= book.schema().relations.size()) refuse("there is no relation number {}", relation);
+  return book.schema().relations[relation];
+}
+
+void check_source(const PartitionBook& book, const RelationSchema& relation, NodeIndex source) {
+  if (source >= book.node_ranges(relation.source_type).total()) refuse("there is no source with the index {}", source);
+}
+
+template <typename Index>
+void pick(const EdgeView& view, const v1::SampleHopRequest& request, const v1::SampleHopRequest::Frontier& given, Picks<Index>& picks) {
+  const PartitionBook& book = view.book();
+  const RelationSchema& relation = relation_at(book, given.relation());
+  if (given.fanout() < kAllNeighbors || given.fanout() > kMaxFanout) refuse("the fanout is {} (valid: -1 to {})", given.fanout(), kMaxFanout);
+  const bool labor = given.strategy() == v1::LABOR;
+  if (!v1::PickStrategy_IsValid(given.strategy()) || (labor && !request.view().fingerprints()) || (given.strategy() != v1::UNIFORM && given.replace())) {
+    refuse("the strategy does not fit the view or the rule");
+  }
+  const auto nodes = unpack_held<Index>(book, book.node_ranges(relation.destination_type), given.nodes());
+  const auto times = rpc::unpack<int64_t>(given.times());
+  if (times.size() != (request.view().time().empty() ? 0 : nodes.size())) refuse("there are {} times for {} nodes", times.size(), nodes.size());
+  const auto exclusions = rpc::unpack<Exclusion>(given.exclusions());
+  for (size_t i = 0; i < exclusions.size(); ++i) {
+    check_source(book, relation, exclusions[i].source);
+    if (exclusions[i].position >= nodes.size() || (i > 0 && exclusions[i - 1] >= exclusions[i])) refuse("exclusion {} is out of range or out of order", i);
+  }
+  const PickRule rule{given.relation(), given.fanout(), given.replace(), given.key(), given.want_edges(),
+                      std::min(request.max_edges(), kMaxHopEdges), static_cast<Strategy>(given.strategy()), given.strict_time()};
+  pick_neighbors<Index>(view, {rule, nodes, times, exclusions}, picks);
+}
+
+template <typename Index>
+void sample_hop(const EdgeView& view, const v1::SampleHopRequest& request, rpc::Responder& responder) {
   auto results = std::make_shared<std::vector<Picks<Index>>>(request.frontiers_size());
   auto picks = results->begin();
   v1::SampleHopReply reply;
   std::vector<std::span<const std::byte>> parts;
   for (const auto& frontier : request.frontiers()) {
-    if (frontier.relation() >= book.schema().relations.size()) {
-      refuse("there is no relation number {}", frontier.relation());
-    }
-    if (frontier.fanout() < kAllNeighbors || frontier.fanout() > kMaxFanout) {
-      refuse("the fanout is {} (valid: -1 to {})", frontier.fanout(), kMaxFanout);
-    }
-    const uint32_t type = book.schema().relations[frontier.relation()].destination_type;
-    const PickRule rule{frontier.relation(),   frontier.fanout(),
-                        frontier.replace(),    frontier.key(),
-                        frontier.want_edges(), std::min(request.max_edges(), kMaxHopEdges)};
-    pick_neighbors<Index>(
-        book, rule, unpack_held<Index>(book, book.node_ranges(type), frontier.nodes()), *picks);
+    pick(view, request, frontier, *picks);
     reply.add_edge_counts(picks->sources.size());
     parts.push_back(std::as_bytes(std::span(picks->counts)));
     parts.push_back(std::as_bytes(std::span(picks->sources)));
@@ -104,33 +126,24 @@ class RowPayload {
 template <typename Request>
 Request parse_for(const PartitionBook& book, const std::string& bytes) {
   auto request = parse<Request>(bytes);
-  if (request.partitioning_id() != book.manifest().partitioning_id) {
-    refuse("the request is for the partitioning {}, and this server holds {}",
-           quote(request.partitioning_id()), quote(book.manifest().partitioning_id));
-  }
+  check_partitioning(book, request.partitioning_id());
   return request;
 }
 
 }  // namespace
 
-void list_masked(const PartitionBook& book, uint32_t type, uint32_t feature, uint32_t part,
-                 std::vector<NodeIndex>& nodes) {
-  const Column& mask = book.column({ColumnKind::kNodeFeature, type, feature});
-  if (mask.row_bytes != 1) refuse("feature number {} is not a mask", feature);
-  if (part >= book.manifest().partition_count || !book.holds(part)) {
-    refuse("this server does not hold partition {}", part);
-  }
-  for (uint64_t row = 0; row < mask.ranges->size(part); ++row) {
-    if (mask.shards[part][row] != std::byte{0}) nodes.push_back(mask.ranges->start(part) + row);
-  }
+void check_partitioning(const PartitionBook& book, const std::string& partitioning_id) {
+  if (partitioning_id == book.manifest().partitioning_id) return;
+  refuse("the request is for the partitioning {}, and this server holds {}", quote(partitioning_id), quote(book.manifest().partitioning_id));
 }
 
-rpc::Handlers partition_handlers(const PartitionBook& book) {
+rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views) {
   using Responder = std::shared_ptr<rpc::Responder>;
   rpc::Handlers handlers;
-  handlers[rpc::kSampleHop] = [&book](const std::string& bytes, const Responder& responder) {
+  handlers[rpc::kSampleHop] = [&book, &views](const std::string& bytes, const Responder& responder) {
     with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
-      sample_hop<Index>(book, parse_for<v1::SampleHopRequest>(book, bytes), *responder);
+      const auto request = parse_for<v1::SampleHopRequest>(book, bytes);
+      sample_hop<Index>(views.find(request.view()).view, request, *responder);
     });
   };
   handlers[rpc::kFetchRows] = [&book](const std::string& bytes, const Responder& responder) {
@@ -138,11 +151,20 @@ rpc::Handlers partition_handlers(const PartitionBook& book) {
   };
   handlers[rpc::kListMasked] = [&book](const std::string& bytes, const Responder& responder) {
     const auto request = parse_for<v1::ListMaskedRequest>(book, bytes);
-    std::vector<NodeIndex> nodes;
+    std::vector<uint64_t> rows;
     for (const uint32_t part : request.partitions()) {
-      list_masked(book, request.node_type(), request.feature(), part, nodes);
+      list_masked(book, {request.of_edges() ? ColumnKind::kEdgeFeature : ColumnKind::kNodeFeature, request.owner(), request.feature()}, part, rows);
     }
-    responder->reply({}, rpc::payload_of(std::move(nodes)));
+    responder->reply({}, rpc::payload_of(std::move(rows)));
+  };
+  handlers[rpc::kHasEdges] = [&book, &views](const std::string& bytes, const Responder& responder) {
+    const auto pairs = rpc::unpack<NodePair>(parse_for<v1::HasEdgesRequest>(book, bytes).pairs());
+    for (const NodePair& pair : pairs) {
+      const RelationSchema& relation = relation_at(book, pair.relation);
+      check_source(book, relation, pair.source);
+      check_held(book, book.node_ranges(relation.destination_type), pair.destination);
+    }
+    responder->reply({}, rpc::payload_of(has_local_edges(views.find({}).view, pairs)));
   };
   return handlers;
 }

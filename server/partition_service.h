@@ -1,17 +1,15 @@
 #pragma once
 
-#include <vector>
-
-#include "graphfeed/partition_book/partition_book.h"
+#include <string>
 #include "graphfeed/proto/rpc_server.h"
+#include "graphfeed/server/view_store.h"
 
 namespace graphfeed {
 
-// The Partitions service: what other servers and their samplers ask of the partitions held here.
-rpc::Handlers partition_handlers(const PartitionBook& book);
+// What other servers and their samplers ask of the partitions held here, and need not wait for.
+rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views);
 
-// Appends the nodes of a held partition whose mask is set.
-void list_masked(const PartitionBook& book, uint32_t type, uint32_t feature, uint32_t part,
-                 std::vector<NodeIndex>& nodes);
+// Throws unless it is the book's.
+void check_partitioning(const PartitionBook& book, const std::string& partitioning_id);
 
 }  // namespace graphfeed

@@ -79,6 +79,10 @@ void SamplerPool::command(Sampler& sampler) {
       *command.mutable_row_cache() = setup.cache->layout;
       socket.send(serialize(command), setup.cache->file);
     }
+    if (*setup.view_file) {
+      command.set_edge_view(true);
+      socket.send(serialize(command), *setup.view_file);
+    }
     *command.mutable_add_loader() = setup.introduction;
     socket.send(serialize(command), setup.ring_file);
     return;

@@ -74,7 +74,8 @@ class Server {
         address_(validated_address(options, access_)),
         book_(std::filesystem::absolute(options.folder), held_partitions(options)),
         peers_(book_),
-        registry_(loop_, book_, options.num_samplers,
+        views_(book_),
+        registry_(loop_, book_, views_, options.num_samplers,
                   std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit()),
                   options.cache_memory),
         hosts_(loop_),
@@ -119,11 +120,11 @@ class Server {
 
   // For calls that may block. Going by way of the loop holds them back until the peers are known.
   template <typename Request, typename Action>
-  rpc::Handler with_cluster(Action action) {
-    return [this, action](const std::string& bytes, const Responder& responder) {
+  rpc::Handler with_cluster(Action action, void (EventLoop::*offload)(EventLoop::Task) = &EventLoop::offload) {
+    return [this, action, offload](const std::string& bytes, const Responder& responder) {
       const auto request = std::make_shared<const Request>(parse<Request>(bytes));
       loop_.post([=, this] {
-        loop_.offload([=, this] {
+        (loop_.*offload)([=, this] {
           try {
             action(peers_.cluster(), *request, responder);
           } catch (const std::exception& exception) {
@@ -148,7 +149,7 @@ class Server {
   }
 
   rpc::Handlers handlers() {
-    rpc::Handlers handlers = partition_handlers(book_);
+    rpc::Handlers handlers = partition_handlers(book_, views_);
     handlers.merge(hosts_.handlers());
     handlers[rpc::kDescribe] = [this](const std::string&, const Responder& responder) {
       responder->reply(describe());
@@ -161,6 +162,13 @@ class Server {
     handlers[rpc::kCloseLoader] = [this](const std::string& bytes, const Responder& responder) {
       registry_.close(parse<v1::CloseLoaderRequest>(bytes).handle(), responder);
     };
+    handlers[rpc::kPrepareView] = with_cluster<v1::PrepareViewRequest>(
+        [this](const Cluster& cluster, const auto& request, const Responder& responder) {
+          check_partitioning(book_, request.partitioning_id());
+          views_.prepare_here(cluster, request.view());
+          responder->reply({});
+        },
+        &EventLoop::offload_for_peer);
     const auto read = [](const Cluster& cluster, const auto& request, const Responder& responder) {
       responder->reply({}, read_rows(cluster, request));
     };
@@ -174,6 +182,7 @@ class Server {
   Address address_;
   PartitionBook book_;
   PeerDirectory peers_;
+  ViewStore views_;
   EventLoop loop_;
   LoaderRegistry registry_;
   HostService hosts_;

@@ -36,6 +36,18 @@ enum class TensorRole : uint32_t {
   kEdgeIndex = 7,
   kEdgeIds = 8,
   kEdgeFeature = 9,
+  // Per node type, under `time`.
+  kSeedTimes = 10,
+  kNodeSeeds = 11,
+  // Per relation, from a link loader.
+  kLinkSeeds = 12,
+  kLinkInputIndex = 13,
+  kLinkLabel = 14,
+  kLinkTimes = 15,
+  kPairs = 16,
+  kNegativePairs = 17,
+  kNegativeValid = 18,
+  kNegativeNodes = 19,
 };
 
 struct TensorKey {

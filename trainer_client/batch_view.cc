@@ -6,13 +6,32 @@ namespace {
 // A kept tensor then pins at most this many times its own size.
 constexpr uint64_t kSmallShare = 16;
 
+// Of a tensor that is no stored feature.
+DType dtype_of(const BatchSchema& batch, TensorRole role) {
+  if (role == TensorRole::kSeedTimes || role == TensorRole::kLinkTimes) return batch.time_dtype.value();
+  return role == TensorRole::kNegativeValid ? DType::kBool : DType::kInt64;
+}
+
+std::vector<int64_t> shape_of(const BatchSchema& batch, TensorRole role, int64_t size) {
+  const int64_t negatives = std::max(batch.negatives, 1U);
+  if (role == TensorRole::kEdgeIndex || role == TensorRole::kPairs) return {2, size / 2};
+  if (role == TensorRole::kNegativePairs) return {2, size / 2 / negatives, negatives};
+  if (role == TensorRole::kNegativeValid) return {size / negatives, negatives};
+  return {size};
+}
+
+bool is_per_seed(TensorRole role) {
+  using enum TensorRole;
+  return role == kSeeds || role == kInputIndex || role == kLabel || role == kLinkSeeds || role == kLinkInputIndex || role == kLinkLabel;
+}
+
 }  // namespace
 
 const FeatureSchema* feature_of(const Schema& schema, TensorKey key) {
   if (key.role == TensorRole::kFeature || key.role == TensorRole::kLabel) {
     return &schema.node_types.at(key.owner).features.at(key.feature);
   }
-  if (key.role != TensorRole::kEdgeFeature) return nullptr;
+  if (key.role != TensorRole::kEdgeFeature && key.role != TensorRole::kLinkLabel) return nullptr;
   return &schema.relations.at(key.owner).features.at(key.feature);
 }
 
@@ -27,17 +46,13 @@ std::vector<TensorKey> BatchView::keys() const {
 }
 
 Array BatchView::tensor(TensorKey key) const {
-  static const FeatureSchema kIntegers{.dtype = DType::kInt64};
   const FeatureSchema* feature = feature_of(schema_->graph, key);
-  if (!feature) feature = &kIntegers;
-  const auto [data, rows] = reader_.find(key, feature->row_bytes());
-  Array array{feature->dtype, feature->shape_for(rows), data, owner_};
-  if (key.role == TensorRole::kEdgeIndex) array.shape = {2, static_cast<int64_t>(rows / 2)};
+  const DType dtype = feature ? feature->dtype : dtype_of(schema_->batch, key.role);
+  const auto [data, rows] = reader_.find(key, feature ? feature->row_bytes() : size_of(dtype));
+  Array array{dtype, feature ? feature->shape_for(rows) : shape_of(schema_->batch, key.role, static_cast<int64_t>(rows)), data, owner_};
   // Evaluation loops collect labels. A ring has few slots, so there nothing else needs copying.
-  const bool per_seed = key.role == TensorRole::kSeeds || key.role == TensorRole::kInputIndex ||
-                        key.role == TensorRole::kLabel;
   if (array.byte_count() == 0 || array.byte_count() > bytes().size() / kSmallShare ||
-      (in_ring_ && !per_seed))
+      (in_ring_ && !is_per_seed(key.role)))
     return array;
   return make_array(array.dtype, std::vector(data, data + array.byte_count()), array.shape);
 }

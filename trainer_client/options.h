@@ -34,13 +34,34 @@ struct ConnectOptions {
 enum class Layout { kSubgraph, kBlocks };
 enum class SeedSplit { kLocal, kGlobal, kNone };
 enum class Transport { kAuto, kShm, kGrpc };
+enum class SamplingStrategy { kUniform, kLatest, kLabor };
+enum class NegativeMode { kUniform, kShared, kInBatch, kLocal, kGiven };
+enum class Exclude { kBoth, kTarget, kNone };
 
 struct All {};
+
+// One for each seed. Without them, seeds take their own stored times.
+using SeedTimes = std::variant<std::monostate, std::vector<int64_t>, std::vector<double>>;
 
 // One node type's seeds: IDs, the name of a stored mask, or all its nodes.
 struct NodeSeeds {
   std::variant<std::vector<int64_t>, std::string, All> nodes;
   std::string type;
+  SeedTimes times;
+};
+
+struct Pairs {
+  std::vector<int64_t> sources;
+  std::vector<int64_t> destinations;
+};
+
+// One relation's seeds: edge IDs, the name of a stored mask, all its edges, or pairs of nodes.
+struct LinkSeeds {
+  std::variant<std::vector<int64_t>, std::string, All, Pairs> links;
+  RelationName relation;
+  SeedTimes times;
+  // For NegativeMode::kGiven: k destinations for each seed.
+  std::vector<int64_t> negatives;
 };
 
 struct NodeFeatureName {
@@ -64,14 +85,15 @@ struct EdgeFeatureName {
 };
 
 // The server validates these when the loader registers.
-struct NodeLoaderOptions {
+template <typename LabelName>
+struct LoaderOptions {
   // From the seeds outward, with -1 for all: one list for every relation, or a list for each.
   std::vector<int64_t> fanouts;
   std::map<RelationName, std::vector<int64_t>> relation_fanouts;
   int64_t batch_size = 1;
   Layout layout = Layout::kSubgraph;
   std::vector<NodeFeatureName> features;
-  std::vector<NodeFeatureName> labels;
+  std::vector<LabelName> labels;
   std::vector<EdgeFeatureName> edge_features;
   bool edge_ids = false;
   bool replace = false;
@@ -86,6 +108,27 @@ struct NodeLoaderOptions {
   // One more than the server's samplers by default, which keeps them all busy.
   std::optional<int64_t> prefetch;
   Transport transport = Transport::kAuto;
+  // These three name stored features.
+  std::string edge_mask;
+  std::string weight;
+  std::string time;
+  bool strict_time = false;
+  SamplingStrategy strategy = SamplingStrategy::kUniform;
+};
+
+using NodeLoaderOptions = LoaderOptions<NodeFeatureName>;
+
+struct Negatives {
+  int64_t k = 0;
+  NegativeMode mode = NegativeMode::kUniform;
+  bool strict = false;
+};
+
+struct LinkLoaderOptions : LoaderOptions<EdgeFeatureName> {
+  Negatives negatives;
+  Exclude exclude = Exclude::kBoth;
+  // Only for reverse relations that partitioning did not add.
+  std::map<RelationName, RelationName> reverse;
 };
 
 }  // namespace graphfeed

@@ -46,6 +46,7 @@ void check_signals();
 
 void raise_in_python(const Error& error);
 
+void bind_loader_options(nb::module_& module);
 void bind_client(nb::module_& module);
 void bind_partitioner(nb::module_& module);
 

@@ -70,6 +70,8 @@ void bind_schema(nb::module_& module) {
            [](const Schema& schema, const std::string& type) {
              return schema.node_types[schema.find_node_type(type)].count;
            })
+      .def("find_node_type", &Schema::find_node_type)
+      .def("find_relation", [](const Schema& schema, const RelationTuple& relation) { return schema.find_relation(to_relation(relation)); })
       .def("num_edges",
            [](const Schema& schema, const RelationTuple& relation) {
              return schema.relations[schema.find_relation(to_relation(relation))].count;
@@ -79,51 +81,6 @@ void bind_schema(nb::module_& module) {
            [](const Schema& schema, const RelationTuple& relation, const std::string& name) {
              return schema.edge_feature(to_relation(relation), name);
            });
-}
-
-void bind_options(nb::module_& module) {
-  nb::enum_<Layout>(module, "Layout")
-      .value("subgraph", Layout::kSubgraph)
-      .value("blocks", Layout::kBlocks);
-  nb::enum_<SeedSplit>(module, "Split")
-      .value("local", SeedSplit::kLocal)
-      .value("global", SeedSplit::kGlobal)
-      .value("none", SeedSplit::kNone);
-  nb::enum_<Transport>(module, "Transport")
-      .value("auto", Transport::kAuto)
-      .value("shm", Transport::kShm)
-      .value("grpc", Transport::kGrpc);
-
-  using Options = NodeLoaderOptions;
-  using Text = const std::string&;
-  nb::class_<Options>(module, "NodeLoaderOptions")
-      .def(nb::init<>())
-      .def_rw("fanouts", &Options::fanouts)
-      .def("add_fanouts",
-           [](Options& options, const RelationTuple& relation, std::vector<int64_t> fanouts) {
-             options.relation_fanouts[to_relation(relation)] = std::move(fanouts);
-           })
-      .def("add_feature", [](Options& options, Text type,
-                             Text name) { options.features.emplace_back(type, name); })
-      .def("add_label",
-           [](Options& options, Text type, Text name) { options.labels.emplace_back(type, name); })
-      .def("add_edge_feature",
-           [](Options& options, const RelationTuple& relation, Text name) {
-             options.edge_features.emplace_back(to_relation(relation), name);
-           })
-      .def_rw("batch_size", &Options::batch_size)
-      .def_rw("layout", &Options::layout)
-      .def_rw("edge_ids", &Options::edge_ids)
-      .def_rw("replace", &Options::replace)
-      .def_rw("shuffle", &Options::shuffle)
-      .def_rw("seed", &Options::seed)
-      .def_rw("drop_last", &Options::drop_last)
-      .def_rw("rank", &Options::rank)
-      .def_rw("world_size", &Options::world_size)
-      .def_rw("split", &Options::split)
-      .def_rw("name", &Options::name)
-      .def_rw("prefetch", &Options::prefetch)
-      .def_rw("transport", &Options::transport);
 }
 
 void bind_feed(nb::module_& module) {
@@ -137,13 +94,24 @@ void bind_feed(nb::module_& module) {
       .value("labels", TensorRole::kLabel)
       .value("edge_index", TensorRole::kEdgeIndex)
       .value("edge_ids", TensorRole::kEdgeIds)
-      .value("edge_features", TensorRole::kEdgeFeature);
+      .value("edge_features", TensorRole::kEdgeFeature)
+      .value("seed_times", TensorRole::kSeedTimes)
+      .value("node_seeds", TensorRole::kNodeSeeds)
+      .value("link_seeds", TensorRole::kLinkSeeds)
+      .value("link_input_index", TensorRole::kLinkInputIndex)
+      .value("link_labels", TensorRole::kLinkLabel)
+      .value("link_seed_times", TensorRole::kLinkTimes)
+      .value("link_pairs", TensorRole::kPairs)
+      .value("link_negative_pairs", TensorRole::kNegativePairs)
+      .value("link_negative_valid", TensorRole::kNegativeValid)
+      .value("link_negative_nodes", TensorRole::kNegativeNodes);
   nb::class_<BatchView>(module, "BatchView")
       .def_prop_ro("epoch", [](const BatchView& batch) { return batch.header().epoch; })
       .def_prop_ro("step", [](const BatchView& batch) { return batch.header().step; })
       .def_prop_ro("global_size", [](const BatchView& batch) { return batch.header().global_size; })
       .def_prop_ro("hops", [](const BatchView& batch) { return batch.schema()->batch.hops; })
       .def_prop_ro("blocks", [](const BatchView& batch) { return batch.schema()->batch.blocks; })
+      .def_prop_ro("links", [](const BatchView& batch) { return batch.schema()->batch.links; })
       .def("tensors", list_tensors)
       .def("to_bytes", [](const BatchView& batch) {
         return nb::bytes(batch.bytes().data(), batch.bytes().size());
@@ -170,25 +138,6 @@ void bind_feed(nb::module_& module) {
       .def("close", &Feed::close, WithoutGil());
 }
 
-using SeedList =
-    std::vector<std::pair<std::string, std::optional<std::variant<std::string, InputIds>>>>;
-
-std::shared_ptr<Feed> make_node_feed(Connection& connection, const SeedList& given,
-                                     const NodeLoaderOptions& options) {
-  std::vector<NodeSeeds> seeds;
-  for (const auto& [type, nodes] : given) {
-    if (!nodes) {
-      seeds.push_back({All(), type});
-    } else if (const auto* ids = std::get_if<InputIds>(&*nodes)) {
-      seeds.push_back({std::vector(ids->data(), ids->data() + ids->size()), type});
-    } else {
-      seeds.push_back({std::get<std::string>(*nodes), type});
-    }
-  }
-  const ReleasedGil released;
-  return connection.node_feed(seeds, options, check_signals);
-}
-
 void bind_connection(nb::module_& module) {
   using namespace nb::literals;
   using Text = const std::string&;
@@ -198,7 +147,8 @@ void bind_connection(nb::module_& module) {
       .def_prop_ro("graph_id", &Connection::graph_id)
       .def_prop_ro("partition_count", &Connection::partition_count)
       .def("has_dense_ids", &Connection::has_dense_ids)
-      .def("node_feed", make_node_feed)
+      .def("node_feed", [](Connection& self, const std::vector<NodeSeeds>& seeds, const NodeLoaderOptions& options) { return self.node_feed(seeds, options, check_signals); }, WithoutGil())
+      .def("link_feed", [](Connection& self, const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) { return self.link_feed(seeds, options, check_signals); }, WithoutGil())
       .def("read_node_feature",
            [](const Connection& self, Text name, Text type, const InputIds& ids) {
              return read_without_gil(ids, [&](auto span) {
@@ -243,7 +193,6 @@ void bind_connection(nb::module_& module) {
 
 void bind_client(nb::module_& module) {
   bind_schema(module);
-  bind_options(module);
   bind_feed(module);
   bind_connection(module);
 }

@@ -17,8 +17,9 @@ Batch::Batch(const client::BatchView& view) : schema_(view.schema()), header_(vi
   }
 }
 
-at::Tensor Batch::node_tensor(TensorRole role, const std::string& type) const {
-  return tensors_.at({role, schema_->graph.find_node_type(type)});
+TensorKey Batch::seed_key(TensorRole of_nodes, TensorRole of_links, const RelationName& owner) const {
+  if (schema_->batch.links) return {of_links, schema_->graph.find_relation(owner)};
+  return {of_nodes, schema_->graph.find_node_type(owner.name)};
 }
 
 at::Tensor Batch::requested(TensorKey key, const std::string& what) const {
@@ -32,20 +33,44 @@ uint32_t Batch::checked_hop(uint32_t hop) const {
   return hop;
 }
 
-at::Tensor Batch::seeds(const std::string& type) const {
-  return node_tensor(TensorRole::kSeeds, type);
+at::Tensor Batch::seeds(const RelationName& owner) const {
+  return tensors_.at(seed_key(TensorRole::kSeeds, TensorRole::kLinkSeeds, owner));
 }
 
-at::Tensor Batch::input_index(const std::string& type) const {
-  return node_tensor(TensorRole::kInputIndex, type);
+at::Tensor Batch::input_index(const RelationName& owner) const {
+  return tensors_.at(seed_key(TensorRole::kInputIndex, TensorRole::kLinkInputIndex, owner));
+}
+
+at::Tensor Batch::seed_times(const RelationName& owner) const {
+  return requested(seed_key(TensorRole::kSeedTimes, TensorRole::kLinkTimes, owner), "time");
 }
 
 at::Tensor Batch::seed_index(const std::string& type) const {
-  return node_tensor(TensorRole::kSeedIndex, type);
+  return requested({TensorRole::kSeedIndex, schema_->graph.find_node_type(type)}, "node seeds");
 }
 
 at::Tensor Batch::node_ids(const std::string& type) const {
-  return node_tensor(TensorRole::kNodeIds, type);
+  return tensors_.at({TensorRole::kNodeIds, schema_->graph.find_node_type(type)});
+}
+
+at::Tensor Batch::node_seeds(const std::string& type) const {
+  return requested({TensorRole::kNodeSeeds, schema_->graph.find_node_type(type)}, "time");
+}
+
+at::Tensor Batch::pairs(const RelationName& relation) const {
+  return requested({TensorRole::kPairs, schema_->graph.find_relation(relation)}, "links");
+}
+
+at::Tensor Batch::negative_pairs(const RelationName& relation) const {
+  return requested({TensorRole::kNegativePairs, schema_->graph.find_relation(relation)}, "negatives for each link");
+}
+
+at::Tensor Batch::negative_valid(const RelationName& relation) const {
+  return requested({TensorRole::kNegativeValid, schema_->graph.find_relation(relation)}, "negatives for each link, or strict ones");
+}
+
+at::Tensor Batch::negative_nodes(const RelationName& relation) const {
+  return requested({TensorRole::kNegativeNodes, schema_->graph.find_relation(relation)}, "a shared pool of negatives");
 }
 
 at::Tensor Batch::feature(const std::string& name, const std::string& type) const {
@@ -54,10 +79,10 @@ at::Tensor Batch::feature(const std::string& name, const std::string& type) cons
                    "the feature " + quote(name));
 }
 
-at::Tensor Batch::label(const std::string& name, const std::string& type) const {
-  const uint32_t owner = schema_->graph.find_node_type(type);
-  return requested({TensorRole::kLabel, owner, 0, schema_->graph.find_node_feature(owner, name)},
-                   "the label " + quote(name));
+at::Tensor Batch::label(const std::string& name, const RelationName& owner) const {
+  TensorKey key = seed_key(TensorRole::kLabel, TensorRole::kLinkLabel, owner);
+  key.feature = schema_->batch.links ? schema_->graph.find_edge_feature(key.owner, name) : schema_->graph.find_node_feature(key.owner, name);
+  return requested(key, "the label " + quote(name));
 }
 
 at::Tensor Batch::edge_index(uint32_t hop, const RelationName& relation) const {

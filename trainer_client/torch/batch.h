@@ -21,12 +21,21 @@ class Batch {
   uint64_t global_size() const { return header_.global_size; }
   uint32_t num_hops() const { return schema_->batch.hops; }
 
-  at::Tensor seeds(const std::string& type = {}) const;
-  at::Tensor input_index(const std::string& type = {}) const;
+  // The seeds' owner is a node type, given as its name, or from a link loader a relation.
+  at::Tensor seeds(const RelationName& owner = {}) const;
+  at::Tensor input_index(const RelationName& owner = {}) const;
+  at::Tensor label(const std::string& name, const RelationName& owner = {}) const;
+  at::Tensor seed_times(const RelationName& owner = {}) const;
+
   at::Tensor seed_index(const std::string& type = {}) const;
   at::Tensor node_ids(const std::string& type = {}) const;
   at::Tensor feature(const std::string& name, const std::string& type = {}) const;
-  at::Tensor label(const std::string& name, const std::string& type = {}) const;
+  at::Tensor node_seeds(const std::string& type = {}) const;
+
+  at::Tensor pairs(const RelationName& relation = {}) const;
+  at::Tensor negative_pairs(const RelationName& relation = {}) const;
+  at::Tensor negative_valid(const RelationName& relation = {}) const;
+  at::Tensor negative_nodes(const RelationName& relation = {}) const;
 
   at::Tensor edge_index(uint32_t hop, const RelationName& relation = {}) const;
   at::Tensor edge_ids(uint32_t hop, const RelationName& relation = {}) const;
@@ -39,7 +48,7 @@ class Batch {
   Batch to(at::Device device, bool non_blocking = false) const;
 
  private:
-  at::Tensor node_tensor(TensorRole role, const std::string& type) const;
+  TensorKey seed_key(TensorRole of_nodes, TensorRole of_links, const RelationName& owner) const;
   at::Tensor requested(TensorKey key, const std::string& what) const;
   uint32_t checked_hop(uint32_t hop) const;
 

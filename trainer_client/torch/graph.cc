@@ -62,4 +62,16 @@ Loader Graph::node_loader(const std::vector<NodeSeeds>& seeds,
   return Loader(connection_->node_feed(seeds, options));
 }
 
+Loader Graph::link_loader(const at::Tensor& ids, const LinkLoaderOptions& options) const {
+  return link_loader(std::vector{LinkSeeds{to_ids(ids)}}, options);
+}
+
+Loader Graph::link_loader(const std::string& mask, const LinkLoaderOptions& options) const {
+  return link_loader(std::vector{LinkSeeds{mask}}, options);
+}
+
+Loader Graph::link_loader(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) const {
+  return Loader(connection_->link_feed(seeds, options));
+}
+
 }  // namespace graphfeed

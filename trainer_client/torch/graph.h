@@ -53,6 +53,9 @@ class Graph {
   Loader node_loader(const at::Tensor& ids, const NodeLoaderOptions& options) const;
   Loader node_loader(const std::string& mask, const NodeLoaderOptions& options) const;
   Loader node_loader(const std::vector<NodeSeeds>& seeds, const NodeLoaderOptions& options) const;
+  Loader link_loader(const at::Tensor& ids, const LinkLoaderOptions& options) const;
+  Loader link_loader(const std::string& mask, const LinkLoaderOptions& options) const;
+  Loader link_loader(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) const;
 
   // Closes the loaders too. Tensors already delivered stay valid.
   void close() { connection_->close(); }

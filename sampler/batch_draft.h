@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+#include "graphfeed/sampler/batch_nodes.h"
+#include "graphfeed/sampler/excluded_edges.h"
+#include "graphfeed/sampler/row_gather.h"
+#include "graphfeed/sampler/simd.h"
+#include "graphfeed/shm/batch_writer.h"
+
+namespace graphfeed {
+
+// What the stages of building a batch hand on to each other. Its memory is reused.
+template <typename Index>
+struct BatchDraft {
+  explicit BatchDraft(const PartitionBook& graph) : book(graph), excluded(graph.schema().relations.size()) {
+    for (const NodeTypeSchema& type : graph.schema().node_types) nodes.emplace_back(type.count);
+  }
+
+  void start(BatchWriter& slot, bool timed) {
+    writer = &slot;
+    for (BatchNodes<Index>& type : nodes) type.start_batch(timed);
+    for (ExcludedEdges& edges : excluded) edges.clear();
+    seed_times.clear();
+    selections.clear();
+    cost = {};
+  }
+
+  // Makes room for a tensor of stored rows. They are gathered last, so `rows` must last till then.
+  template <typename Row>
+  void select(TensorKey key, ColumnKind kind, std::span<const Row> rows) {
+    const ColumnId column{kind, key.owner, key.feature};
+    selections.push_back({column, rows, writer->add(key, rows.size(), book.column(column).row_bytes)});
+  }
+
+  template <typename Values>
+  void write(TensorKey key, const Values& values) {
+    std::ranges::copy(values, writer->add_integers(key, values.size()));
+  }
+
+  void write_user_ids(TensorKey key, std::span<const Index> indexes) {
+    const UserId* user_ids = book.ids(key.owner).user_ids().data();
+    int64_t* out = writer->add_integers(key, indexes.size());
+    for (size_t i = 0; i < indexes.size(); ++i) {
+      if (i + kPrefetchDistance < indexes.size()) prefetch(user_ids + indexes[i + kPrefetchDistance]);
+      stream_store(out + i, user_ids[indexes[i]]);
+    }
+  }
+
+  const PartitionBook& book;
+  BatchWriter* writer = nullptr;
+  std::vector<BatchNodes<Index>> nodes;  // By type.
+  std::vector<ExcludedEdges> excluded;   // By relation.
+  std::vector<int64_t> seed_times;       // By the seed's number. Empty without `time`.
+  std::vector<RowGather::Selection> selections;
+  BatchCost cost;
+};
+
+}  // namespace graphfeed
