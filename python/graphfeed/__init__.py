@@ -14,6 +14,7 @@ from graphfeed.errors import (
 )
 from graphfeed.graph import Feature, Graph, connect, open
 from graphfeed.loader import Loader, LoaderStats
+from graphfeed.negatives import Negatives
 from graphfeed.partitioning import PartitionSummary, partition
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "InvalidArgumentError",
     "Loader",
     "LoaderStats",
+    "Negatives",
     "OperatingSystemError",
     "PartitionSummary",
     "ResourceExhaustedError",

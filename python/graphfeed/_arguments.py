@@ -130,3 +130,14 @@ def ids(what: str, value: Any) -> npt.NDArray[np.int64]:
     if converted.size and int(converted.max()) >= 2**63:
         raise refuse(f"one of {what}", int(converted.max()), "an ID below 2^63")
     return converted.astype(np.int64, copy=False)
+
+
+def ends(what: str, value: Any) -> tuple[Any, Any]:
+    if not hasattr(value, "__len__") or isinstance(value, str) or len(value) != 2:
+        raise refuse(what, value, "(sources, destinations), or a 2 x E array")
+    return array("the sources", value[0]), array("the destinations", value[1])
+
+
+def by_key(value: Any) -> Mapping[Any, Any]:
+    """A plain value stands under None, which means the only type or relation."""
+    return value if isinstance(value, Mapping) else {None: value}

@@ -26,6 +26,23 @@ class Transport(enum.Enum):
     shm = 1
     grpc = 2
 
+class Strategy(enum.Enum):
+    uniform = 0
+    latest = 1
+    labor = 2
+
+class NegativeMode(enum.Enum):
+    uniform = 0
+    shared = 1
+    in_batch = 2
+    local = 3
+    given = 4
+
+class Exclude(enum.Enum):
+    both = 0
+    target = 1
+    none = 2
+
 class Role(enum.Enum):
     seeds = 0
     input_index = 1
@@ -37,6 +54,16 @@ class Role(enum.Enum):
     edge_index = 7
     edge_ids = 8
     edge_features = 9
+    seed_times = 10
+    node_seeds = 11
+    link_seeds = 12
+    link_input_index = 13
+    link_labels = 14
+    link_seed_times = 15
+    link_pairs = 16
+    link_negative_pairs = 17
+    link_negative_valid = 18
+    link_negative_nodes = 19
 
 class FeatureSchema:
     dtype: str
@@ -46,12 +73,28 @@ class Schema:
     typed: bool
     node_types: list[str]
     edge_types: list[_Relation]
+    def find_node_type(self, type: str, /) -> int: ...
+    def find_relation(self, relation: _Relation, /) -> int: ...
     def num_nodes(self, type: str, /) -> int: ...
     def num_edges(self, relation: _Relation, /) -> int: ...
     def node_feature(self, type: str, name: str, /) -> FeatureSchema: ...
     def edge_feature(self, relation: _Relation, name: str, /) -> FeatureSchema: ...
 
-class NodeLoaderOptions:
+class _Seeds:
+    def set_ids(self, ids: _Ids, /) -> None: ...
+    def set_mask(self, name: str, /) -> None: ...
+    def set_integer_times(self, times: _Ids, /) -> None: ...
+    def set_float_times(self, times: npt.NDArray[np.float64], /) -> None: ...
+
+class NodeSeeds(_Seeds):
+    def __init__(self, type: str, /) -> None: ...
+
+class LinkSeeds(_Seeds):
+    def __init__(self, relation: _Relation, /) -> None: ...
+    def set_pairs(self, sources: _Ids, destinations: _Ids, /) -> None: ...
+    def set_negatives(self, destinations: _Ids, /) -> None: ...
+
+class _LoaderOptions:
     fanouts: list[int]
     batch_size: int
     layout: Layout
@@ -66,10 +109,23 @@ class NodeLoaderOptions:
     name: str
     prefetch: int | None
     transport: Transport
+    edge_mask: str
+    weight: str
+    time: str
+    strict_time: bool
+    strategy: Strategy
     def add_fanouts(self, relation: _Relation, fanouts: list[int], /) -> None: ...
     def add_feature(self, type: str, name: str, /) -> None: ...
-    def add_label(self, type: str, name: str, /) -> None: ...
     def add_edge_feature(self, relation: _Relation, name: str, /) -> None: ...
+
+class NodeLoaderOptions(_LoaderOptions):
+    def add_label(self, type: str, name: str, /) -> None: ...
+
+class LinkLoaderOptions(_LoaderOptions):
+    exclude: Exclude
+    def add_label(self, relation: _Relation, name: str, /) -> None: ...
+    def set_negatives(self, k: int, mode: NegativeMode, strict: bool, /) -> None: ...
+    def add_reverse(self, relation: _Relation, reverse: _Relation, /) -> None: ...
 
 class BatchView:
     epoch: int
@@ -77,6 +133,7 @@ class BatchView:
     global_size: int
     hops: int
     blocks: bool
+    links: bool
     def tensors(self) -> list[tuple[Role, int, int, str, Any]]: ...
     def to_bytes(self) -> bytes: ...
 
@@ -102,8 +159,9 @@ class Connection:
     partition_count: int
     def has_dense_ids(self, type: str, /) -> bool: ...
     def node_feed(
-        self, seeds: Sequence[tuple[str, str | _Ids | None]], options: NodeLoaderOptions, /
+        self, seeds: Sequence[NodeSeeds], options: NodeLoaderOptions, /
     ) -> Feed: ...
+    def link_feed(self, seeds: Sequence[LinkSeeds], options: LinkLoaderOptions, /) -> Feed: ...
     def read_node_feature(self, name: str, type: str, ids: _Ids, /) -> torch.Tensor: ...
     def read_edge_feature(self, name: str, relation: _Relation, ids: _Ids, /) -> torch.Tensor: ...
     def find_edges(self, relation: _Relation, ids: _Ids, /) -> torch.Tensor: ...

@@ -1,14 +1,15 @@
 """A loader's options, from Python values to the binding's. The server checks their meaning."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
-import numpy as np
-import numpy.typing as npt
 from typing_extensions import Required
 
 from graphfeed import _arguments, _core
+from graphfeed._arguments import ArrayLike
 from graphfeed.errors import InvalidArgumentError
+from graphfeed.negatives import Negatives
 
 Names = Sequence[str] | str
 
@@ -20,7 +21,7 @@ class NodeLoaderOptions(TypedDict, total=False):
     batch_size: Required[int]
     layout: Literal["subgraph", "blocks"]
     features: Names | Mapping[str, Names] | None
-    labels: Names | Mapping[str, Names] | None
+    labels: Names | Mapping[Any, Names] | None
     edge_features: Names | Mapping[Any, Names] | None
     edge_ids: bool
     replace: bool
@@ -33,32 +34,50 @@ class NodeLoaderOptions(TypedDict, total=False):
     name: str | None
     prefetch: int | None
     transport: Literal["auto", "shm", "grpc"]
+    edge_mask: str | None
+    weight: str | None
+    time: str | None
+    seed_times: ArrayLike | Mapping[Any, ArrayLike] | None
+    strict_time: bool
+    strategy: Literal["uniform", "latest", "labor"]
 
 
-_PLAIN: dict[str, Callable[[str, Any], Any]] = {
-    "batch_size": _arguments.integer,
-    "layout": lambda what, value: _arguments.choice(what, value, _core.Layout),
-    "edge_ids": _arguments.flag,
-    "replace": _arguments.flag,
-    "shuffle": _arguments.flag,
-    "seed": lambda what, value: _arguments.integer(what, value, unsigned=True),
-    "drop_last": _arguments.flag,
-    "rank": _arguments.integer,
-    "world_size": _arguments.integer,
-    "split": lambda what, value: _arguments.choice(what, value, _core.Split),
+class LinkLoaderOptions(NodeLoaderOptions, total=False):
+    """See docs/links.md."""
+
+    negatives: int | Negatives | None
+    exclude: Literal["both", "target", "none"]
+    reverse: Mapping[Any, Any] | None
+    pair_labels: ArrayLike | Mapping[Any, ArrayLike] | None
+
+
+def _feature_name(what: str, value: object) -> str:
+    if not isinstance(value, str) or not value:
+        raise _arguments.refuse(what, value, "the name of a stored feature")
+    return _arguments.text(what, value)
+
+
+_NULLABLE: dict[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(["rank", "world_size", "prefetch"], _arguments.integer),
+    **dict.fromkeys(["edge_mask", "weight", "time"], _feature_name),
     "name": _arguments.text,
-    "prefetch": _arguments.integer,
-    "transport": lambda what, value: _arguments.choice(what, value, _core.Transport),
 }
-
-
-def _by_key(value: Any) -> Mapping[Any, Any]:
-    return value if isinstance(value, Mapping) else {None: value}
+_PLAIN: dict[str, Callable[[str, Any], Any]] = {
+    **_NULLABLE,
+    **dict.fromkeys(["edge_ids", "replace", "shuffle", "drop_last", "strict_time"], _arguments.flag),
+    "batch_size": _arguments.integer,
+    "seed": functools.partial(_arguments.integer, unsigned=True),
+    "layout": functools.partial(_arguments.choice, choices=_core.Layout),
+    "split": functools.partial(_arguments.choice, choices=_core.Split),
+    "transport": functools.partial(_arguments.choice, choices=_core.Transport),
+    "strategy": functools.partial(_arguments.choice, choices=_core.Strategy),
+    "exclude": functools.partial(_arguments.choice, choices=_core.Exclude),
+}
 
 
 def _named(options: Mapping[str, Any], option: str) -> list[tuple[Any, str]]:
     given = options.get(option)
-    groups = {} if given is None else _by_key(given)
+    groups = {} if given is None else _arguments.by_key(given)
     return [
         (key, name) for key, names in groups.items() for name in _arguments.names(option, names)
     ]
@@ -69,18 +88,21 @@ def _fanouts(value: Any) -> list[int]:
     return [_arguments.integer(f"fanouts[{hop}]", fanout) for hop, fanout in enumerate(listed)]
 
 
-def convert(options: Mapping[str, Any]) -> _core.NodeLoaderOptions:
-    known = NodeLoaderOptions.__annotations__
+def _convert(
+    options: Mapping[str, Any],
+    declared: Any,
+    converted: _core.NodeLoaderOptions | _core.LinkLoaderOptions,
+) -> None:
+    known = declared.__annotations__
     for option in options.keys() - known.keys():
         raise InvalidArgumentError(
             f"there is no loader option {option} (valid: {', '.join(known)})"
         )
-    for option in sorted(NodeLoaderOptions.__required_keys__ - options.keys()):
+    for option in sorted({"fanouts", "batch_size"} - options.keys()):
         raise InvalidArgumentError(f"a loader needs the option {option}")
 
-    converted = _core.NodeLoaderOptions()
     for option in _PLAIN.keys() & options.keys():
-        if options[option] is not None or option not in ("rank", "world_size", "prefetch", "name"):
+        if options[option] is not None or option not in _NULLABLE:
             setattr(converted, option, _PLAIN[option](option, options[option]))
     if isinstance(options["fanouts"], Mapping) and options["fanouts"]:
         for relation, fanouts in options["fanouts"].items():
@@ -89,47 +111,55 @@ def convert(options: Mapping[str, Any]) -> _core.NodeLoaderOptions:
         converted.fanouts = _fanouts(options["fanouts"])
     for kind, name in _named(options, "features"):
         converted.add_feature(_arguments.node_type(kind), name)
-    for kind, name in _named(options, "labels"):
-        converted.add_label(_arguments.node_type(kind), name)
     for relation, name in _named(options, "edge_features"):
         converted.add_edge_feature(_arguments.relation(relation), name)
+
+
+def for_nodes(options: Mapping[str, Any]) -> _core.NodeLoaderOptions:
+    converted = _core.NodeLoaderOptions()
+    _convert(options, NodeLoaderOptions, converted)
+    for kind, name in _named(options, "labels"):
+        converted.add_label(_arguments.node_type(kind), name)
     return converted
 
 
-Chosen = str | npt.NDArray[np.int64] | None
+def _negative_count(negatives: Negatives) -> int:
+    counts = set() if negatives.k is None else {_arguments.integer("negatives", negatives.k)}
+    if negatives.destinations is not None:
+        for given in _arguments.by_key(negatives.destinations).values():
+            shape = _arguments.array("the negatives", given).shape
+            if len(shape) > 2:
+                raise _arguments.refuse("the shape of the negatives", shape, "a row for each seed")
+            counts.add(shape[1] if len(shape) == 2 else 1)
+    if len(counts) != 1:
+        raise _arguments.refuse("the number of negatives", sorted(counts), "one k for all seeds")
+    return counts.pop()
 
 
-def _chosen(given: Any, count: int, dense: bool) -> Chosen:
-    """Give the IDs that a list or a mask stands for, or None for all."""
-    if given is None:
-        return None
-    seeds = _arguments.array("the seeds", given)
-    # DGL's masks are bytes.
-    is_mask = seeds.dtype == np.bool_ or (
-        seeds.dtype == np.uint8 and seeds.shape == (count,) and count > 2 and seeds.max() <= 1
+def _set_negatives(negatives: Any, converted: _core.LinkLoaderOptions) -> None:
+    if not isinstance(negatives, Negatives):
+        negatives = Negatives(negatives)
+    is_given = negatives.destinations is not None
+    mode = negatives.mode or ("given" if is_given else "uniform")
+    if is_given != (mode == "given"):
+        raise InvalidArgumentError('negatives have destinations with the mode "given", and only then')
+    converted.set_negatives(
+        _negative_count(negatives),
+        _arguments.choice("the mode of negatives", mode, _core.NegativeMode),
+        _arguments.flag("strict", negatives.strict),
     )
-    if is_mask and seeds.shape != (count,):
-        valid = f"one bool for each of the {count} IDs"
-        raise _arguments.refuse("the shape of the seed mask", seeds.shape, valid)
-    if is_mask and not dense:
-        raise InvalidArgumentError(
-            f"a mask given as an array needs the IDs to be 0 to {count - 1}, and they have gaps; "
-            "give the IDs, or the name of a stored mask"
-        )
-    return _arguments.ids("the seeds", np.flatnonzero(seeds) if is_mask else seeds)
 
 
-def convert_seeds(seeds: Any, connection: _core.Connection) -> list[tuple[str, Chosen]]:
-    # PyG users write a type's seeds as a pair.
-    if isinstance(seeds, tuple) and len(seeds) == 2 and isinstance(seeds[0], str):
-        seeds = dict([seeds])
-    by_type = {_arguments.node_type(kind): given for kind, given in _by_key(seeds).items()}
-    return [
-        (kind, _arguments.text("the mask", given))
-        if isinstance(given, str)
-        else (
-            kind,
-            _chosen(given, connection.schema.num_nodes(kind), connection.has_dense_ids(kind)),
-        )
-        for kind, given in by_type.items()
-    ]
+def for_links(options: Mapping[str, Any]) -> _core.LinkLoaderOptions:
+    converted = _core.LinkLoaderOptions()
+    _convert(options, LinkLoaderOptions, converted)
+    for relation, name in _named(options, "labels"):
+        converted.add_label(_arguments.relation(relation), name)
+    if options.get("negatives") is not None:
+        _set_negatives(options["negatives"], converted)
+    reverses = {} if options.get("reverse") is None else options["reverse"]
+    if not isinstance(reverses, Mapping):
+        raise _arguments.refuse("reverse", reverses, "a dict from relations to their reverses")
+    for relation, reverse in reverses.items():
+        converted.add_reverse(_arguments.relation(relation), _arguments.relation(reverse))
+    return converted

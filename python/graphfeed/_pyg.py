@@ -1,15 +1,21 @@
 """Fills PyG's data objects from a batch, one node type or relation at a time."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from graphfeed import _pyg_links
 from graphfeed._arguments import refuse
 from graphfeed.errors import InvalidArgumentError
+
+if TYPE_CHECKING:
+    from graphfeed.batch import TypedBatch
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -18,7 +24,7 @@ def _listed(names: Any) -> str:
     return ", ".join(f'"{name}"' for name in names) or "none was loaded"
 
 
-def choose_by_type(
+def _choose_by_type(
     argument: str,
     chosen: str | Mapping[Key, str] | None,
     loaded: Mapping[Key, Mapping[str, Tensor]],
@@ -37,15 +43,16 @@ def choose_by_type(
 
 def _attach(store: Any, attribute: str, chosen: str | None, tensors: Mapping[str, Tensor]) -> None:
     """Set `attribute` to the chosen tensor, and keep the others under their own names."""
+    argument = "y" if attribute == "edge_label" else attribute
     if chosen is None and len(tensors) == 1:
         (chosen,) = tensors
     elif chosen is None and attribute in tensors:
         chosen = attribute
     elif chosen is None and tensors and attribute != "edge_attr":
-        raise InvalidArgumentError(f"to_pyg needs {attribute}= to choose from {_listed(tensors)}")
+        raise InvalidArgumentError(f"to_pyg needs {argument}= to choose from {_listed(tensors)}")
     if chosen is not None:
         if chosen not in tensors:
-            raise refuse(attribute, chosen, _listed(tensors))
+            raise refuse(argument, chosen, _listed(tensors))
         store[attribute] = tensors[chosen]
     for name, tensor in tensors.items():
         if name != chosen and name not in store:
@@ -55,23 +62,13 @@ def _attach(store: Any, attribute: str, chosen: str | None, tensors: Mapping[str
 class Nodes:
     """One node type. A batch lists a repeated seed once, where PyG wants a row for each."""
 
-    def __init__(
-        self,
-        node_ids: Tensor,
-        seed_index: Tensor,
-        input_index: Tensor,
-        features: Mapping[str, Tensor],
-        labels: Mapping[str, Tensor],
-        counts: Sequence[tuple[int, int]],
-    ) -> None:
-        self.node_ids = node_ids
-        self.seed_index = seed_index
-        self.input_index = input_index
-        self.features = features
-        self.labels = labels
-        self.counts = counts  # Before and after each hop.
+    def __init__(self, batch: TypedBatch, kind: str) -> None:
+        self.node_ids = node_ids = batch.node_ids[kind]
+        self.seed_index = seed_index = batch.seed_index[kind]
+        self.features = batch.features[kind]
+        self.counts = counts = [(hop.num_dst[kind], hop.num_src[kind]) for hop in batch.hops]
         self.distinct_seeds = counts[0][0] if counts else len(node_ids)
-        self.repeats = len(seed_index) - self.distinct_seeds
+        self.repeats = max(len(seed_index) - self.distinct_seeds, 0)
 
     def _rows(self, tensor: Tensor) -> Tensor:
         if not self.repeats:
@@ -86,17 +83,14 @@ class Nodes:
         rows = torch.arange(len(self.seed_index), device=positions.device)
         return table.scatter_reduce(0, self.seed_index, rows, "amin", include_self=False)[positions]
 
-    def fill(self, store: Any, x: str | None, y: str | None) -> None:
+    def fill(self, store: Any, x: str | None) -> None:
         store.n_id = self._rows(self.node_ids)
         store.num_nodes = len(store.n_id)
-        store.batch_size = len(self.seed_index)
-        store.input_id = self.input_index
         store.num_sampled_nodes = [
-            store.batch_size,
+            self.distinct_seeds + self.repeats,
             *(after - before for before, after in self.counts),
         ]
         _attach(store, "x", x, {name: self._rows(rows) for name, rows in self.features.items()})
-        _attach(store, "y", y, self.labels)
 
 
 @dataclass
@@ -107,7 +101,7 @@ class Edges:
     edge_ids: Tensor | None
     features: Mapping[str, Tensor]
 
-    def select(self, chosen: Tensor | slice) -> "Edges":
+    def select(self, chosen: Tensor | slice) -> Edges:
         return Edges(
             self.edge_index[:, chosen],
             None if self.edge_ids is None else self.edge_ids[chosen],
@@ -144,7 +138,7 @@ def _join_ids(parts: Sequence[Tensor]) -> Tensor:
     return torch.from_numpy(np.concatenate([part.numpy() for part in parts], axis=-1))
 
 
-def fill_edges(
+def _fill_edges(
     store: Any,
     hops: Sequence[Edges],
     sources: Nodes,
@@ -172,3 +166,33 @@ def fill_edges(
     names = kept[0].features if kept else {}
     features = {name: torch.cat([edges.features[name] for edges in kept]) for name in names}
     _attach(store, "edge_attr", edge_attr, features)
+
+
+def fill(store_of: Callable[[Any], Any], batch: TypedBatch, x: Any, y: Any, edge_attr: Any, triplet: bool) -> None:
+    """`store_of` gives the data's store for a node type or a relation."""
+    xs, ys = _choose_by_type("x", x, batch.features), _choose_by_type("y", y, batch.labels)
+    nodes = {kind: Nodes(batch, kind) for kind in batch.node_ids}
+    for kind, own in nodes.items():
+        store = store_of(kind)
+        own.fill(store, xs.get(kind))
+        if batch.node_seeds is not None:
+            store.batch = batch.node_seeds[kind]
+        if batch.pairs is None:
+            store.batch_size = len(own.seed_index)
+            store.input_id = batch.input_index[kind]
+            _attach(store, "y", ys.get(kind), batch.labels[kind])
+            if batch.seed_times is not None:
+                store.seed_time = batch.seed_times[kind]
+
+    loaded = batch.hops[0].edge_features if batch.hops else {}
+    attrs = _choose_by_type("edge_attr", edge_attr, loaded)
+    for relation in loaded:
+        edges = [
+            Edges(hop.edge_index[relation], hop.edge_ids[relation] if hop.edge_ids else None, hop.edge_features[relation])
+            for hop in batch.hops
+        ]
+        source, _, destination = relation
+        _fill_edges(store_of(relation), edges, nodes[source], nodes[destination], batch.layout, attrs.get(relation))
+    for relation, pairs in (batch.pairs or {}).items():
+        _attach(store_of(relation), "edge_label", ys.get(relation), batch.labels[relation])
+        _pyg_links.fill_links(store_of, batch, relation, pairs, triplet)

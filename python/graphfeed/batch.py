@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 from torch import Tensor
 
-from graphfeed import _core, _pyg
-from graphfeed._arguments import EdgeType
+from graphfeed import _dgl, _pyg
+from graphfeed._arguments import EdgeType, refuse
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data, HeteroData
@@ -67,10 +67,19 @@ class _BatchBase:
         )
         return moved
 
+    def _with_types(self) -> TypedBatch:
+        raise NotImplementedError
+
+    def to_dgl(self) -> _dgl.Blocks:
+        """Return DGL's blocks, outermost first. A link batch's also have its pair graphs."""
+        if self.layout != "blocks":
+            raise refuse("the layout for to_dgl", self.layout, '"blocks"')
+        return _dgl.convert(self._with_types())
+
 
 @dataclass
 class Batch(_BatchBase):
-    """A minibatch of an untyped graph. `hops[0]` is next to the seeds."""
+    """A minibatch of an untyped graph. `hops[0]` is next to the seeds. See docs/api.md."""
 
     seeds: Tensor
     input_index: Tensor
@@ -79,130 +88,78 @@ class Batch(_BatchBase):
     features: dict[str, Tensor]
     labels: dict[str, Tensor]
     hops: list[Hop]
+    seed_times: Tensor | None = None
+    node_seeds: Tensor | None = None
+    pairs: Tensor | None = None
+    negative_pairs: Tensor | None = None
+    negative_valid: Tensor | None = None
+    negative_nodes: Tensor | None = None
+
+    def _with_types(self) -> TypedBatch:
+        """Under the names that DGL has for an untyped graph's node type and relation."""
+        node, edge = "_N", ("_N", "_E", "_N")
+        of_nodes = {"seed_index", "node_ids", "node_seeds", "features", "num_src", "num_dst"}
+        if self.pairs is None:
+            of_nodes |= {"seeds", "input_index", "labels", "seed_times"}
+        plain = {"hops", *(field.name for field in dataclasses.fields(_BatchBase))}
+
+        def wrap(record: Batch | Hop) -> dict[str, Any]:
+            return {
+                field: value if value is None or field in plain else {node if field in of_nodes else edge: value}
+                for field, value in vars(record).items()
+            }
+
+        return TypedBatch(**{**wrap(self), "hops": [TypedHop(**wrap(hop)) for hop in self.hops]})
 
     def to_pyg(
-        self, x: str | None = None, y: str | None = None, edge_attr: str | None = None
+        self, x: str | None = None, y: str | None = None, edge_attr: str | None = None, *, triplet: bool = False
     ) -> Data:
-        """Return what PyG's `NeighborLoader` would. Each name defaults to the only one loaded."""
+        """Return what PyG's `NeighborLoader` or `LinkNeighborLoader` would.
+
+        Each name defaults to the only one loaded. `triplet` gives negatives in that form of PyG's.
+        """
         from torch_geometric.data import Data
 
-        data = Data()
-        nodes = _pyg.Nodes(
-            self.node_ids,
-            self.seed_index,
-            self.input_index,
-            self.features,
-            self.labels,
-            [(hop.num_dst, hop.num_src) for hop in self.hops],
-        )
-        nodes.fill(data, x, y)
-        edges = [_pyg.Edges(hop.edge_index, hop.edge_ids, hop.edge_features) for hop in self.hops]
-        _pyg.fill_edges(data, edges, nodes, nodes, self.layout, edge_attr)
+        data = Data(edge_index=self.node_ids.new_empty((2, 0)), num_sampled_edges=[])
+        _pyg.fill(lambda _: data, self._with_types(), x, y, edge_attr, triplet)
         return data
 
 
 @dataclass
 class TypedBatch(_BatchBase):
-    """A `Batch` by node type. Every type and relation is present, empty if need be."""
+    """A `Batch` by node type and relation. Every one is present, empty if need be.
 
-    seeds: dict[str, Tensor]
-    input_index: dict[str, Tensor]
+    What there is one of for each seed goes by node type or, from a link loader, by relation.
+    """
+
+    seeds: dict[Any, Tensor]
+    input_index: dict[Any, Tensor]
     seed_index: dict[str, Tensor]
     node_ids: dict[str, Tensor]
     features: dict[str, dict[str, Tensor]]
-    labels: dict[str, dict[str, Tensor]]
+    labels: dict[Any, dict[str, Tensor]]
     hops: list[TypedHop]
+    seed_times: dict[Any, Tensor] | None = None
+    node_seeds: dict[str, Tensor] | None = None
+    pairs: dict[EdgeType, Tensor] | None = None
+    negative_pairs: dict[EdgeType, Tensor] | None = None
+    negative_valid: dict[EdgeType, Tensor] | None = None
+    negative_nodes: dict[EdgeType, Tensor] | None = None
+
+    def _with_types(self) -> TypedBatch:
+        return self
 
     def to_pyg(
         self,
         x: str | Mapping[str, str] | None = None,
-        y: str | Mapping[str, str] | None = None,
+        y: str | Mapping[Any, str] | None = None,
         edge_attr: str | Mapping[EdgeType, str] | None = None,
+        *,
+        triplet: bool = False,
     ) -> HeteroData:
-        """Return what PyG's `NeighborLoader` would. A name applies to each type that loaded it."""
+        """As `Batch.to_pyg`. A name applies to each type or relation that loaded it."""
         from torch_geometric.data import HeteroData
 
         data = HeteroData()
-        xs = _pyg.choose_by_type("x", x, self.features)
-        ys = _pyg.choose_by_type("y", y, self.labels)
-        nodes = {}
-        for kind, node_ids in self.node_ids.items():
-            nodes[kind] = _pyg.Nodes(
-                node_ids,
-                self.seed_index[kind],
-                self.input_index[kind],
-                self.features[kind],
-                self.labels[kind],
-                [(hop.num_dst[kind], hop.num_src[kind]) for hop in self.hops],
-            )
-            nodes[kind].fill(data[kind], xs.get(kind), ys.get(kind))
-
-        loaded = self.hops[0].edge_features if self.hops else {}
-        attrs = _pyg.choose_by_type("edge_attr", edge_attr, loaded)
-        for relation in loaded:
-            edges = [
-                _pyg.Edges(
-                    hop.edge_index[relation],
-                    hop.edge_ids[relation] if hop.edge_ids else None,
-                    hop.edge_features[relation],
-                )
-                for hop in self.hops
-            ]
-            source, _, destination = relation
-            _pyg.fill_edges(
-                data[relation],
-                edges,
-                nodes[source],
-                nodes[destination],
-                self.layout,
-                attrs.get(relation),
-            )
+        _pyg.fill(data.__getitem__, self, x, y, edge_attr, triplet)
         return data
-
-
-def read_typed(
-    view: _core.BatchView, node_types: Sequence[str], edge_types: Sequence[EdgeType]
-) -> TypedBatch:
-    hops = [TypedHop({}, None, {key: {} for key in edge_types}, {}, {}) for _ in range(view.hops)]
-    batch = TypedBatch(
-        view.epoch,
-        view.step,
-        view.global_size,
-        "blocks" if view.blocks else "subgraph",
-        {},
-        {},
-        {},
-        {},
-        {kind: {} for kind in node_types},
-        {kind: {} for kind in node_types},
-        hops,
-    )
-    for role, owner, hop, name, value in view.tensors():
-        if role is _core.Role.node_counts:
-            for each, before, after in zip(hops, value, value[1:], strict=False):
-                each.num_dst[node_types[owner]] = before
-                each.num_src[node_types[owner]] = after
-        elif role is _core.Role.edge_index:
-            hops[hop].edge_index[edge_types[owner]] = value
-        elif role is _core.Role.edge_ids:
-            edge_ids = hops[hop].edge_ids = hops[hop].edge_ids or {}
-            edge_ids[edge_types[owner]] = value
-        elif role is _core.Role.edge_features:
-            hops[hop].edge_features[edge_types[owner]][name] = value
-        elif name:
-            getattr(batch, role.name)[node_types[owner]][name] = value
-        else:
-            getattr(batch, role.name)[node_types[owner]] = value
-    return batch
-
-
-def without_types(batch: TypedBatch) -> Batch:
-    """Unwrap the batch of a graph that has one node type and one relation."""
-
-    def unwrap(record: TypedBatch | TypedHop) -> dict[str, Any]:
-        return {
-            field: next(iter(value.values())) if isinstance(value, dict) else value
-            for field, value in vars(record).items()
-        }
-
-    return Batch(**{**unwrap(batch), "hops": [Hop(**unwrap(hop)) for hop in batch.hops]})

@@ -12,10 +12,11 @@ import numpy.typing as npt
 import torch
 from typing_extensions import Unpack
 
-from graphfeed import _arguments, _core, _loader_options
+from graphfeed import _arguments, _core, _loader_options, _seeds
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
-from graphfeed._loader_options import NodeLoaderOptions
-from graphfeed.batch import Batch, TypedBatch, read_typed, without_types
+from graphfeed._loader_options import LinkLoaderOptions, NodeLoaderOptions
+from graphfeed._reading import read_typed, without_types
+from graphfeed.batch import Batch, TypedBatch
 from graphfeed.loader import Loader
 
 
@@ -114,15 +115,31 @@ class Graph:
         `seeds` is node IDs, a bool array by ID, the name of a stored mask, or None for all; on a
         typed graph, a dict of those by node type. `NodeLoaderOptions` lists the options.
         """
-        feed = self._connection.node_feed(
-            _loader_options.convert_seeds(seeds, self._connection), _loader_options.convert(options)
-        )
-        read = functools.partial(read_typed, node_types=self.node_types, edge_types=self.edge_types)
-        return (
-            Loader(feed, read)
-            if self.typed
-            else Loader(feed, lambda view: without_types(read(view)))
-        )
+        converted = _loader_options.for_nodes(options)
+        chosen = _seeds.for_nodes(seeds, options.get("seed_times"), self._connection)
+        return self._loader(self._connection.node_feed(chosen, converted), {})
+
+    def link_loader(self, edges: Any = None, *, pairs: Any = None, **options: Unpack[LinkLoaderOptions]) -> Loader[Any]:
+        """Register a loader of links, their negatives, and the neighbourhoods of all their ends.
+
+        `edges` is edge IDs, a bool array by ID, the name of a stored mask, or None for all. In its
+        place, `pairs` is (sources, destinations), which need not be edges. On a typed graph either
+        is a dict by relation. `LinkLoaderOptions` lists the options.
+        """
+        converted = _loader_options.for_links(options)
+        links = _seeds.Links(edges, pairs, options, self._schema)
+        return self._loader(self._connection.link_feed(links.seeds, converted), links.pair_labels)
+
+    def _loader(self, feed: _core.Feed, pair_labels: Mapping[EdgeType, torch.Tensor]) -> Loader[Any]:
+        node_types, edge_types, typed = self.node_types, self.edge_types, self.typed
+
+        def read(view: _core.BatchView) -> Any:
+            batch = read_typed(view, node_types, edge_types)
+            for relation, labels in pair_labels.items():
+                batch.labels[relation]["label"] = labels[batch.input_index[relation]]
+            return batch if typed else without_types(batch)
+
+        return Loader(feed, read)
 
     def close(self) -> None:
         """Close every loader and stop any private servers. Batches already delivered stay valid."""

@@ -88,12 +88,6 @@ def _optional_array(what: str, value: Any) -> Any:
     return None if value is None else _arguments.array(what, value)
 
 
-def _ends(edges: Any) -> tuple[Any, Any]:
-    if not hasattr(edges, "__len__") or isinstance(edges, str) or len(edges) != 2:
-        raise _arguments.refuse("edges", edges, "(sources, destinations), or a 2 x E array")
-    return _arguments.array("the sources", edges[0]), _arguments.array("the destinations", edges[1])
-
-
 def _relations(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> list[Any]:
     for key in edges:
         if isinstance(key, str):
@@ -109,7 +103,7 @@ def _relations(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> list[An
             )
         by_relation[matches[0]] = given
     return [
-        (_arguments.relation(key), *_ends(ends), _features("edge_features", by_relation.get(key)))
+        (_arguments.relation(key), *_arguments.ends("edges", ends), _features("edge_features", by_relation.get(key)))
         for key, ends in edges.items()
     ]
 

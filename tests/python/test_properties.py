@@ -3,8 +3,33 @@
 import numpy as np
 import pytest
 
+import graphfeed as gf
 from support import graphs
 from support.reference import Reference
+
+# Servers, samplers and bytes of cache.
+SPREADS = [(1, 3, 0), (4, 1, 0), (4, 3, 4000)]
+RULES = [
+    {},
+    {"weight": "heft"},
+    {"strategy": "labor"},
+    {"time": "at"},
+    {"time": "born"},
+    {"time": "at", "strategy": "latest"},
+    {"time": "born", "strategy": "latest"},
+    {"time": "at", "weight": "heft"},
+]
+
+
+def check_spread(serve, graph, seed, batches, make_loader, spreads=SPREADS):
+    """`batches` are two epochs from one partition."""
+    method = ["random", "metis"][seed % 2]
+    for servers, samplers, cache in spreads:
+        with serve(**graph, parts=4, method=method, servers=servers, num_samplers=samplers, cache_memory=cache) as spread:
+            for transport in ("shm", "grpc"):
+                other = make_loader(spread, transport=transport)
+                assert other.transport == transport
+                assert graphs.digests([*other, *other]) == graphs.digests(batches)
 
 
 def random_loader(graph, seed):
@@ -33,30 +58,110 @@ def random_loader(graph, seed):
 def test_batches_match_the_reference_in_every_configuration(serve, seed):
     graph = graphs.random_typed(seed)
     seeds, options = random_loader(graph, seed)
-    reference = Reference(graph)
+    reference = Reference(graph, options)
 
     loader = serve(**graph, parts=1, num_samplers=1).node_loader(seeds, **options)
     batches = [*loader, *loader]
     for batch in batches:
-        reference.check(batch, seeds, options)
+        reference.check(batch, seeds)
     for kind, given in seeds.items():
         seen = np.concatenate([batch.input_index[kind] for batch in batches[: len(loader)]])
         assert sorted(seen) == list(range(len(given)))
 
-    method = ["random", "metis"][seed % 2]
-    for servers, samplers, cache in [(1, 3, 0), (4, 1, 0), (4, 3, 4000)]:
-        with serve(
-            **graph,
-            parts=4,
-            method=method,
-            servers=servers,
-            num_samplers=samplers,
-            cache_memory=cache,
-        ) as spread:
-            for transport in ("shm", "grpc"):
-                other = spread.node_loader(seeds, **options, transport=transport)
-                assert other.transport == transport
-                assert graphs.digests([*other, *other]) == graphs.digests(batches)
+    check_spread(serve, graph, seed, batches, lambda served, **more: served.node_loader(seeds, **options, **more))
+
+
+def add_rule(graph, options, seed):
+    """Give most types and relations what one of the sampling rules needs, and ask for that rule."""
+    rng = np.random.default_rng([seed, 2])
+    rule = RULES[seed % len(RULES)]
+    time_step = [1, 0.25][seed // len(RULES) % 2]
+    for index, (relation, features) in enumerate(graph["edge_features"].items()):
+        count = len(graph["edges"][relation][0])
+        for name, values in {
+            "visible": rng.random(count) < 0.7,
+            "heft": (rng.random(count) ** 8 * (rng.random(count) < 0.8)).astype(np.float32),
+            "at": rng.integers(-4, 5, count) * time_step,
+        }.items():
+            if index == 0 or rng.random() < 0.8:
+                features[name] = values
+    for kind, features in graph["node_features"].items():
+        if kind == "a" or rng.random() < 0.7:
+            features["born"] = rng.integers(-4, 5, len(features["y"])) * time_step
+    options |= rule | {"layout": str(rng.choice(["subgraph", "blocks"]))}
+    options["replace"] = "strategy" not in rule and rng.random() < 0.4
+    options["edge_mask"] = "visible" if not rule or rng.random() < 0.4 else None
+    if "time" in rule:
+        options["strict_time"] = rng.random() < 0.3
+        options["fanouts"] = {key: [int(rng.choice([-1, 1, 3, 70])), 2] for key in graph["edges"]}
+
+
+def add_seed_times(options, seeds, stored, seed):
+    rng = np.random.default_rng([seed, 3])
+    if "time" in options:
+        options["seed_times"] = {
+            key: rng.integers(-4, 5, len(own))
+            for key, own in seeds.items()
+            if options["time"] not in stored.get(key, {}) or rng.random() < 0.3
+        }
+
+
+@pytest.mark.parametrize("seed", range(100, 132))
+def test_each_sampling_rule_matches_the_reference(serve, seed):
+    graph = graphs.random_typed(seed)
+    seeds, options = random_loader(graph, seed)
+    add_rule(graph, options, seed)
+    add_seed_times(options, seeds, graph["node_features"], seed)
+    reference = Reference(graph, options)
+    loader = serve(**graph).node_loader(seeds, **options)
+    batches = [*loader, *loader]
+    for batch in batches:
+        reference.check(batch, seeds)
+    check_spread(serve, graph, seed, batches, lambda served, **more: served.node_loader(seeds, **options, **more), SPREADS[-1:])
+
+
+def add_reverse(graph, rng):
+    """Most of the first relation's edges, turned round and in another order."""
+    (source, name, destination), (sources, destinations) = next(iter(graph["edges"].items()))
+    rows = rng.permutation(len(sources))[: len(sources) * 9 // 10]
+    reverse = (destination, "back", source)
+    graph["edges"][reverse] = (destinations[rows], sources[rows])
+    graph["edge_features"][reverse] = {"w": rng.random(len(rows))}
+    return {(source, name, destination): reverse}
+
+
+@pytest.mark.parametrize("seed", range(200, 264))
+def test_link_batches_match_the_reference(serve, seed):
+    rng = np.random.default_rng([seed, 4])
+    graph = graphs.random_typed(seed)
+    reverse = add_reverse(graph, rng)
+    options = random_loader(graph, seed)[1]
+    add_rule(graph, options, seed)
+    as_pairs = rng.random() < 0.25
+    modes = ["uniform", "in_batch"] + ["shared"] * ("time" not in options)
+    options |= {
+        "labels": [] if as_pairs else ["w"],
+        "reverse": reverse,
+        "exclude": str(rng.choice(["both", "target", "none"], p=[0.7, 0.2, 0.1])),
+        "negatives": gf.Negatives(int(rng.integers(1, 4)), str(rng.choice(modes)), rng.random() < 0.5) if rng.random() < 0.8 else None,
+    }
+    seeds = {}
+    for index, (relation, (sources, destinations)) in enumerate(graph["edges"].items()):
+        if index == 0 or rng.random() < 0.5:
+            edges = rng.integers(max(len(sources), 1), size=rng.integers(1, 25) * (len(sources) > 0))
+            seeds[relation] = np.stack([sources[edges], destinations[np.sort(edges)]], 1) if as_pairs else edges
+    add_seed_times(options, seeds, {} if as_pairs else graph["edge_features"], seed)
+    given = {"pairs": {key: own.T for key, own in seeds.items()}} if as_pairs else {"edges": seeds}
+
+    reference = Reference(graph, options)
+    loader = serve(**graph).link_loader(**given, **options)
+    batches = [*loader, *loader]
+    for batch in batches:
+        reference.check(batch, seeds, as_pairs)
+    for relation, own in seeds.items():
+        seen = [index for batch in batches[: len(loader)] for index in batch.input_index[relation].tolist()]
+        assert sorted(seen) == list(range(len(own)))
+    check_spread(serve, graph, seed, batches, lambda served, **more: served.link_loader(**given, **options, **more), SPREADS[-1:])
 
 
 def raw_batches(loader):
@@ -64,9 +169,10 @@ def raw_batches(loader):
 
 
 @pytest.mark.parametrize("level", ["baseline", "avx2"])
-def test_slots_are_equal_to_the_byte_whatever_the_cpu_and_the_history(serve, monkeypatch, level):
-    options = {"fanouts": [7, 3], "shuffle": True, "edge_ids": True, "layout": "blocks"}
-    graph = graphs.numbered(width=37)
+@pytest.mark.parametrize("strategy", ["uniform", "labor"])
+def test_slots_are_equal_to_the_byte_whatever_the_cpu_and_the_history(serve, monkeypatch, level, strategy):
+    options = {"fanouts": [7, 3], "strategy": strategy, "shuffle": True, "edge_ids": True, "layout": "blocks"}
+    graph = graphs.numbered(degree=70, width=37)
     expected = raw_batches(graphs.numbered_loader(serve(**graph), **options))
 
     monkeypatch.setenv("GRAPHFEED_SIMD", level)
@@ -98,8 +204,8 @@ def test_a_graph_far_larger_than_the_batch_matches_the_reference(serve):
     }
     seeds, options = {"a": hubs[:90]}, random_loader(graph, 0)[1]
     options |= {"fanouts": {relation: [10, 10]}, "batch_size": 30}
-    reference = Reference(graph)
+    reference = Reference(graph, options)
     batches = list(serve(**graph).node_loader(seeds, **options))
     assert len(batches) == 3
     for batch in batches:
-        reference.check(batch, seeds, options)
+        reference.check(batch, seeds)

@@ -1,96 +1,208 @@
 """A slow, plain sampler, written from docs/sampling.md, that batches must match exactly."""
 
 import collections
-import functools
 
 import numpy as np
 
-MASK = 2**64 - 1
+from support import draws
+from support.draws import derive, mix, pick
+
+DRAW, LAYER, NEGATIVE, POOL = 1, 2, 3, 4
 
 
-def mix(value):
-    value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9 & MASK
-    value = (value ^ (value >> 27)) * 0x94D049BB133111EB & MASK
-    return value ^ (value >> 31)
-
-
-def derive(key, *counters):
-    return functools.reduce(
-        lambda key, n: mix(key + (n + 1) * 0x9E3779B97F4A7C15 & MASK), counters, key
-    )
-
-
-def draw(key, degree, fanout, replace):
-    if fanout == -1 or degree == 0 or (degree <= fanout and not replace):
-        return list(range(degree))
-    if replace:
-        return [derive(key, i) * degree >> 64 for i in range(fanout)]
-    positions = []
-    for i, highest in enumerate(range(degree - fanout, degree)):
-        position = derive(key, i) * (highest + 1) >> 64
-        positions.append(highest if position in positions else position)
-    return positions
+def check_rows(rows, expected):
+    np.testing.assert_array_equal(rows.numpy(), expected, strict=True)
 
 
 class Reference:
-    def __init__(self, graph):
-        self.graph = graph
+    """Checks the batches of one loader. The graph and the options are spelt out in full."""
+
+    def __init__(self, graph, options):
+        self.graph, self.options = graph, collections.defaultdict(lambda: None, options)
         self.row_of = {
             kind: {node: row for row, node in enumerate(ids.tolist())}
             for kind, ids in graph["node_ids"].items()
         }
-        self.in_edges = {relation: collections.defaultdict(list) for relation in graph["edges"]}
-        for relation, (sources, destinations) in graph["edges"].items():
-            for source, edge in sorted(zip(sources.tolist(), range(len(sources)), strict=True)):
-                self.in_edges[relation][int(destinations[edge])].append((source, edge))
+        self.ends = {
+            relation: list(zip(sources.tolist(), destinations.tolist(), strict=True))
+            for relation, (sources, destinations) in graph["edges"].items()
+        }
+        self.in_edges = {relation: self._list_in_edges(relation) for relation in self.ends}
 
-    def _check_rows(self, rows, kind, name, nodes):
-        stored = self.graph["node_features"][kind][name]
-        expected = stored[[self.row_of[kind][node] for node in nodes]]
-        np.testing.assert_array_equal(rows.numpy(), expected, strict=True)
+    def _node_rows(self, kind, name, nodes):
+        return self.graph["node_features"][kind][name][[self.row_of[kind][node] for node in nodes]]
 
-    def _check_hop(self, batch, number, positions, frontier, options):
-        hop = batch.hops[number]
-        for index, (relation, in_edges) in enumerate(self.in_edges.items()):
+    def _edge_feature(self, relation, option):
+        return self.graph["edge_features"][relation].get(self.options[option])
+
+    def _time_of(self, relation, edge):
+        if (times := self._edge_feature(relation, "time")) is not None:
+            return times[edge]
+        if self.options["time"] in self.graph["node_features"][relation[0]]:
+            return self._node_rows(relation[0], self.options["time"], [self.ends[relation][edge][0]])[0]
+        return None
+
+    def _list_in_edges(self, relation):
+        mask, weights = (self._edge_feature(relation, option) for option in ("edge_mask", "weight"))
+        lists = collections.defaultdict(list)
+        for edge, (source, destination) in enumerate(self.ends[relation]):
+            weight = 1.0 if weights is None else float(weights[edge])
+            if weight > 0 and (mask is None or mask[edge]):
+                lists[destination].append((self._time_of(relation, edge) or 0, source, edge, weight))
+        for node, edges in lists.items():
+            edges.sort()
+            whole = draws.whole_weights([weight for *_, weight in edges])
+            lists[node] = [(each[1], each[2], weight) for each, weight in zip(edges, whole, strict=True)]
+        return lists
+
+    def _key(self, purpose, *counters):
+        return derive(mix(self.options["seed"]), purpose, self.batch.epoch, self.batch.step, *counters)
+
+    def _place(self, kind, node, seed):
+        key = (node, seed if self.options["time"] else None)
+        return self.positions[kind].setdefault(key, len(self.positions[kind]))
+
+    def _draw(self, hop, relation, node, now):
+        options, fanout = self.options, self.options["fanouts"][relation][hop]
+        edges = self.in_edges[relation][node]
+        timed = bool(edges) and self._time_of(relation, edges[0][1]) is not None
+        if timed:
+            times = [self._time_of(relation, edge) for _, edge, _ in edges]
+            edges = edges[: sum(time < now if options["strict_time"] else time <= now for time in times)]
+        own_times = self._edge_feature(relation, "time")
+        allowed = [
+            (source, edge, weight)
+            for source, edge, weight in edges
+            if (relation, source, node, now) not in self.excluded or (own_times is not None and own_times[edge] != now)
+        ]
+        if fanout == -1 or not allowed or (len(allowed) <= fanout and not options["replace"]):
+            return allowed
+        if options["strategy"] == "latest" and timed:
+            return allowed[len(allowed) - fanout :]
+        if options["strategy"] == "labor":
+            return draws.by_layer(self._key(LAYER, hop, list(self.positions).index(relation[0])), allowed, fanout)
+        key = self._key(DRAW, hop, list(self.ends).index(relation), node)
+        if self._edge_feature(relation, "weight") is not None:
+            return draws.weighted(key, edges, allowed, fanout, options["replace"])
+        return draws.uniform(key, allowed, fanout, options["replace"])
+
+    def _check_hop(self, number, frontier):
+        hop = self.batch.hops[number]
+        for relation in self.ends:
             source_kind, _, kind = relation
-            key = derive(mix(options["seed"]), 1, batch.epoch, batch.step, number, index)
-            fanout = options["fanouts"][relation][number]
             pairs, edge_ids = [], []
-            for node in frontier[kind]:
-                degree = len(in_edges[node])
-                drawn = draw(derive(key, node), degree, fanout, options["replace"])
-                assert options["replace"] or len(set(drawn)) == len(drawn)
-                for source, edge in (in_edges[node][position] for position in drawn):
-                    place = positions[source_kind].setdefault(source, len(positions[source_kind]))
-                    pairs.append([place, positions[kind][node]])
+            for node, seed in frontier[kind]:
+                drawn = self._draw(number, relation, node, None if seed is None else self.times[seed])
+                assert self.options["replace"] or len(set(drawn)) == len(drawn)
+                for source, edge, _ in drawn:
+                    pairs.append([self._place(source_kind, source, seed), self._place(kind, node, seed)])
                     edge_ids.append(edge)
             assert hop.edge_index[relation].T.tolist() == pairs
             assert hop.edge_ids[relation].tolist() == edge_ids
-            weights = self.graph["edge_features"][relation]["w"][edge_ids]
-            np.testing.assert_array_equal(
-                hop.edge_features[relation]["w"].numpy(), weights, strict=True
-            )
+            check_rows(hop.edge_features[relation]["w"], self.graph["edge_features"][relation]["w"][edge_ids])
 
-    def check(self, batch, seeds, options):
-        positions = {kind: {} for kind in self.row_of}
-        for kind, known in positions.items():
-            own = [int(seeds[kind][index]) for index in batch.input_index[kind]]
-            assert batch.seeds[kind].tolist() == own
-            assert batch.seed_index[kind].tolist() == [
-                known.setdefault(node, len(known)) for node in own
+    def _number_seeds(self, owner, stored_times):
+        inputs, first = self.batch.input_index[owner].tolist(), len(self.times)
+        given = (self.options["seed_times"] or {}).get(owner)
+        if self.options["time"] and inputs:
+            self.times += list(stored_times() if given is None else given[inputs])
+            assert self.batch.seed_times[owner].tolist() == self.times[first:]
+        else:
+            self.times += [None] * len(inputs)
+        return range(first, len(self.times))
+
+    def _check_node_seeds(self, kind, seeds):
+        own = [int(seeds[kind][index]) for index in self.batch.input_index[kind]]
+        numbers = self._number_seeds(kind, lambda: self._node_rows(kind, self.options["time"], own))
+        assert self.batch.seeds[kind].tolist() == own
+        assert self.batch.seed_index[kind].tolist() == [self._place(kind, *seed) for seed in zip(own, numbers, strict=True)]
+        check_rows(self.batch.labels[kind]["y"], self._node_rows(kind, "y", own))
+
+    def _negative(self, relation, pairs, link, draw):
+        """The destination, or None if there is none."""
+        rule, position = self.options["negatives"], int(self.batch.input_index[relation][link])
+        key = self._key(NEGATIVE, list(self.ends).index(relation), position, draw)
+        if rule.mode == "in_batch":
+            choices = [end for other, (_, end) in enumerate(pairs) if other != link]
+        else:
+            choices = sorted(self.row_of[relation[2]])
+        for attempt in range(64 if choices else 0):
+            pair = (pairs[link][0], choices[pick(key, attempt, len(choices))])
+            if not rule.strict or (pair != pairs[link] and pair not in self.edge_sets[relation]):
+                return pair[1]
+        return None
+
+    def _check_negatives(self, relation, pairs, numbers, has_seeds):
+        rule, kind, batch = self.options["negatives"], relation[2], self.batch
+        if rule.mode == "shared":
+            key, nodes = self._key(POOL, list(self.positions).index(kind), 0), sorted(self.row_of[kind])
+            pool = [nodes[pick(key, draw, len(nodes))] for draw in range(rule.k * has_seeds)]
+            assert batch.negative_nodes[relation].tolist() == [self._place(kind, node, None) for node in pool]
+            if rule.strict:
+                assert batch.negative_valid[relation].tolist() == [
+                    [node != end and (source, node) not in self.edge_sets[relation] for node in pool]
+                    for source, end in pairs
+                ]
+            return
+        assert batch.negative_pairs[relation].shape == (2, len(pairs), rule.k)
+        for link, ((source, end), seed) in enumerate(zip(pairs, numbers, strict=True)):
+            found = [self._negative(relation, pairs, link, draw) for draw in range(rule.k)]
+            assert batch.negative_valid[relation][link].tolist() == [node is not None for node in found]
+            assert batch.negative_pairs[relation][:, link].tolist() == [
+                [self._place(relation[0], source, seed)] * rule.k,
+                [self._place(kind, end if node is None else node, seed) for node in found],
             ]
-            self._check_rows(batch.labels[kind]["y"], kind, "y", own)
+
+    def _reverses(self, relation):
+        given = self.options["reverse"] or {}
+        named = [b for a, b in given.items() if a == relation] + [a for a, b in given.items() if b == relation]
+        return named or [relation] * (relation[0] == relation[2])
+
+    def _check_links(self, relation, seeds, as_pairs):
+        own = [seeds[relation][index].tolist() for index in self.batch.input_index[relation]]
+        pairs = [tuple(pair) for pair in own] if as_pairs else [self.ends[relation][edge] for edge in own]
+        numbers = self._number_seeds(relation, lambda: self._edge_feature(relation, "time")[own])
+        assert self.batch.seeds[relation].tolist() == ([-1] * len(own) if as_pairs else own)
+        assert self.batch.pairs[relation].tolist() == [
+            [self._place(relation[2 * side], pair[side], seed) for pair, seed in zip(pairs, numbers, strict=True)]
+            for side in (0, 1)
+        ]
+        if not as_pairs:
+            check_rows(self.batch.labels[relation]["w"], self.graph["edge_features"][relation]["w"][own])
+        if self.options["negatives"]:
+            self._check_negatives(relation, pairs, numbers, len(seeds.get(relation, [])) > 0)
+        for (source, destination), seed in zip(pairs, numbers, strict=True):
+            if self.options["exclude"] != "none":
+                self.excluded.add((relation, source, destination, self.times[seed]))
+            for reverse in self._reverses(relation) if self.options["exclude"] == "both" else []:
+                self.excluded.add((reverse, destination, source, self.times[seed]))
+
+    def check(self, batch, seeds, as_pairs=False):
+        """`seeds` has IDs, or with `as_pairs` an N x 2 array, for each type or relation."""
+        self.batch, self.times, self.excluded = batch, [], set()
+        self.positions = positions = {kind: {} for kind in batch.node_ids}
+        if batch.pairs is None:
+            for kind in positions:
+                self._check_node_seeds(kind, seeds)
+        else:
+            self.edge_sets = {relation: set(ends) for relation, ends in self.ends.items()}
+            for relation in self.ends:
+                self._check_links(relation, seeds, as_pairs)
 
         expanded = dict.fromkeys(positions, 0)
         for number, hop in enumerate(batch.hops):
             frontier = {kind: list(known)[expanded[kind] :] for kind, known in positions.items()}
             before = {kind: len(known) for kind, known in positions.items()}
-            self._check_hop(batch, number, positions, frontier, options)
+            self._check_hop(number, frontier)
             assert hop.num_dst == before
             assert hop.num_src == {kind: len(known) for kind, known in positions.items()}
-            if options["layout"] == "subgraph":
+            if self.options["layout"] == "subgraph":
                 expanded = before
 
+        assert positions.keys() == self.row_of.keys()
         for kind, known in positions.items():
-            assert batch.node_ids[kind].tolist() == list(known)
-            self._check_rows(batch.features[kind]["x"], kind, "x", known)
+            nodes = [node for node, _ in known]
+            assert batch.node_ids[kind].tolist() == nodes
+            check_rows(batch.features[kind]["x"], self._node_rows(kind, "x", nodes))
+            if self.options["time"]:
+                assert batch.node_seeds[kind].tolist() == [seed for _, seed in known]

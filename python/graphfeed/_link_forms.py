@@ -1,0 +1,32 @@
+"""A batch's negatives in the forms that other libraries want, whichever way they were drawn."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+if TYPE_CHECKING:
+    from graphfeed._arguments import EdgeType
+    from graphfeed.batch import TypedBatch
+
+
+def negative_pairs(batch: TypedBatch, relation: EdgeType) -> Tensor | None:
+    """2 x N x k, with a shared pool spelt out for each link."""
+    if batch.negative_pairs is not None:
+        return batch.negative_pairs[relation]
+    if batch.negative_nodes is None or batch.pairs is None:
+        return None
+    sources = batch.pairs[relation][0, :, None]
+    return torch.stack(torch.broadcast_tensors(sources, batch.negative_nodes[relation]))
+
+
+def valid_negative_pairs(batch: TypedBatch, relation: EdgeType) -> Tensor | None:
+    """2 x M, link after link, without those that were not found."""
+    pairs = negative_pairs(batch, relation)
+    if pairs is None:
+        return None
+    if batch.negative_valid is None or batch.negative_valid[relation].all():
+        return pairs.flatten(1)
+    return pairs[:, batch.negative_valid[relation]]

@@ -1,0 +1,64 @@
+"""Sorts the tensors that the binding lists into a batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from graphfeed import _core
+from graphfeed._arguments import EdgeType
+from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
+
+_HOP_ROLES = {_core.Role.edge_index, _core.Role.edge_ids, _core.Role.edge_features}
+
+
+def _place(record: TypedBatch | TypedHop, field: str, key: Any, name: str, value: Any) -> None:
+    if getattr(record, field) is None:
+        setattr(record, field, {})
+    if name:
+        getattr(record, field)[key][name] = value
+    else:
+        getattr(record, field)[key] = value
+
+
+def read_typed(
+    view: _core.BatchView, node_types: Sequence[str], edge_types: Sequence[EdgeType]
+) -> TypedBatch:
+    hops = [TypedHop({}, None, {key: {} for key in edge_types}, {}, {}) for _ in range(view.hops)]
+    batch = TypedBatch(
+        view.epoch,
+        view.step,
+        view.global_size,
+        "blocks" if view.blocks else "subgraph",
+        seeds={},
+        input_index={},
+        seed_index={kind: torch.empty(0, dtype=torch.int64) for kind in node_types if view.links},
+        node_ids={},
+        features={kind: {} for kind in node_types},
+        labels={key: {} for key in (edge_types if view.links else node_types)},
+        hops=hops,
+    )
+    for role, owner, hop, name, value in view.tensors():
+        if role is _core.Role.node_counts:
+            for each, before, after in zip(hops, value, value[1:], strict=False):
+                each.num_dst[node_types[owner]] = before
+                each.num_src[node_types[owner]] = after
+        elif role in _HOP_ROLES:
+            _place(hops[hop], role.name, edge_types[owner], name, value)
+        elif role.name.startswith("link_"):
+            _place(batch, role.name.removeprefix("link_"), edge_types[owner], name, value)
+        else:
+            _place(batch, role.name, node_types[owner], name, value)
+    return batch
+
+
+def without_types(batch: TypedBatch) -> Batch:
+    """Unwrap the batch of a graph that has one node type and one relation."""
+
+    def unwrap(record: TypedBatch | TypedHop) -> dict[str, Any]:
+        return {
+            field: next(iter(value.values())) if isinstance(value, dict) else value
+            for field, value in vars(record).items()
+        }
+
+    return Batch(**{**unwrap(batch), "hops": [Hop(**unwrap(hop)) for hop in batch.hops]})
