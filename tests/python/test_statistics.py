@@ -6,16 +6,21 @@ import numpy as np
 import pytest
 import torch
 
+import graphfeed as gf
+
 SIGMAS = 4.5
 
 
-def check_even(counts):
-    """Every outcome is as likely as any other, and the test is sharp enough to say so."""
-    counts = np.asarray(counts, dtype=float)
-    expected = counts.mean()
+def check_shares(counts, shares):
+    """Each outcome is as likely as its share, and the test is sharp enough to say so."""
+    expected = np.sum(counts) * np.asarray(shares)
     tolerance = SIGMAS * np.sqrt(expected)
-    assert 0.02 * expected > 2 * tolerance, "too few draws to be sure of seeing a 2% bias"
-    assert np.abs(counts - expected).max() < tolerance
+    assert (0.02 * expected > 2 * tolerance).all(), "too few draws to be sure of seeing a 2% bias"
+    assert (np.abs(counts - expected) < tolerance).all(), "a share is off"
+
+
+def check_even(counts):
+    check_shares(counts, np.full(len(counts), 1 / len(counts)))
 
 
 def fans(count, degree):
@@ -35,7 +40,7 @@ def drawn_sources(loader, epochs, fanout):
 
 def test_the_check_catches_a_two_percent_bias():
     shares = np.array([1.02, 0.995, 0.995, 0.995, 0.995]) / 5
-    with pytest.raises(AssertionError, match="abs"):
+    with pytest.raises(AssertionError, match="a share is off"):
         check_even(np.random.default_rng(0).multinomial(1_100_000, shares))
 
 
@@ -92,3 +97,64 @@ def test_shuffling_sends_each_part_of_the_input_everywhere(numbered):
     assert (np.sort(orders) == np.arange(len(seeds))).all()
     check_even(np.bincount((orders // 30_000 * 3 + np.arange(len(seeds)) // 30_000).ravel()))
     check_even(np.bincount((orders[:, 1:] % 3 * 3 + orders[:, :-1] % 3).ravel()))
+
+
+def weighted_fans(serve, weights):
+    targets, edges = fans(50_000, len(weights))
+    return targets, serve(edges=edges, edge_features={"w": np.tile(weights, len(targets))})
+
+
+@pytest.mark.parametrize(("fanout", "replace"), [(1, False), (3, True)])
+def test_weights_of_one_and_three(serve, fanout, replace):
+    targets, graph = weighted_fans(serve, [0, 0, 1, 3])
+    loader = graph.node_loader(targets, fanouts=[fanout], batch_size=10_000, weight="w", replace=replace)
+    counts = np.bincount(drawn_sources(loader, 20, fanout).ravel())
+    assert counts[:2].tolist() == [0, 0]
+    check_shares(counts[2:], [0.25, 0.75])
+
+
+@pytest.mark.parametrize("excluded", [False, True])
+def test_each_weighted_draw_is_from_what_is_left(serve, excluded):
+    """With a heavy edge excluded, most first tries hit it and are made again."""
+    weights = np.array([2, 30 * excluded, 3, 5])
+    targets, graph = weighted_fans(serve, weights)
+    loader = graph.link_loader(4 * np.arange(len(targets)) + 1, fanouts=[2], batch_size=10_000, weight="w")
+    drawn = drawn_sources(loader, 60, 2)
+    orders = list(itertools.permutations([0, 2, 3], 2))
+    counts = np.bincount(drawn[:, 0] * 4 + drawn[:, 1], minlength=16)[[a * 4 + b for a, b in orders]]
+    assert counts.sum() == len(drawn)
+    check_shares(counts, [weights[a] / 10 * weights[b] / (10 - weights[a]) for a, b in orders])
+
+
+def test_uniform_draws_are_even_around_exclusions_and_within_a_time(serve):
+    targets, edges = fans(50_000, 6)
+    graph = serve(edges=edges, edge_features={"t": np.tile([1, 0, 1, 2, 1, 0], len(targets))})
+    loader = graph.link_loader(6 * np.arange(len(targets)) + 2, fanouts=[2], batch_size=10_000, time="t")
+    counts = np.bincount(drawn_sources(loader, 10, 2).ravel())
+    assert counts[2:4].tolist() == [0, 0]
+    check_even(counts[[0, 1, 4, 5]])
+
+
+def test_layer_sampling_takes_each_edge_and_each_pair_as_often_as_it_should(serve):
+    """Every node has sources of its own, with consecutive IDs, so all draws are independent."""
+    sources = np.arange(400_000)
+    graph = serve(edges=(sources, 400_000 + sources // 4))
+    loader = graph.node_loader(range(400_000, 500_000), fanouts=[2], batch_size=100_000, strategy="labor")
+    taken = np.zeros((40, len(sources)), dtype=int)
+    for row in taken:
+        row[drawn_sources(loader, 1, 1)] = 1
+    check_even(np.bincount((taken.reshape(-1, 4) @ [1, 2, 4, 8])))
+    check_even(np.bincount((2 * taken[1:] + taken[:-1]).ravel()))
+
+
+@pytest.mark.parametrize("mode", ["uniform", "local", "in_batch", "shared"])
+def test_negatives_are_even_over_their_choices(serve, mode):
+    graph = serve(edges=(np.zeros(7000, dtype=int), 10 * (np.arange(7000) % 7)))
+    negatives = gf.Negatives(50 * (7000 if mode == "shared" else 1), mode)
+    loader = graph.link_loader(fanouts=[], batch_size=7000, negatives=negatives)
+    drawn = [
+        batch.node_ids[batch.negative_nodes if mode == "shared" else batch.negative_pairs[1]]
+        for _ in range(5)
+        for batch in loader
+    ]
+    check_even(np.bincount(torch.cat(drawn).flatten() // 10))

@@ -12,6 +12,8 @@
 namespace graphfeed {
 namespace {
 
+std::string words(const std::vector<uint64_t>& values) { return rpc::pack<uint64_t>(values); }
+
 class Protocol : public testing::Test {
  protected:
   std::string call(const std::string& method, const std::string& request) const {
@@ -78,6 +80,28 @@ TEST_F(Protocol, RefusesHopsThatAreOutOfRangeOrTooLarge) {
   frontier.set_nodes(std::string(4, '\0'));
   EXPECT_TRUE(fails_with(ErrorCode::kResourceExhausted, "over 0 edges",
                          [&] { call(rpc::kSampleHop, serialize(request)); }));
+
+  frontier.set_exclusions(words({1, 0}));
+  EXPECT_TRUE(refuses(rpc::kSampleHop, request, "exclusion 0 is out of range"));
+  frontier.set_exclusions(words({0, 1, 0, 1}));
+  EXPECT_TRUE(refuses(rpc::kSampleHop, request, "exclusion 1 is out of range or out of order"));
+  frontier.set_exclusions(words({0, 4}));
+  EXPECT_TRUE(refuses(rpc::kSampleHop, request, "no source with the index 4"));
+  frontier.set_times(words({0}));
+  EXPECT_TRUE(refuses(rpc::kSampleHop, request, "1 times for 1 nodes"));
+  frontier.set_strategy(v1::LABOR);
+  EXPECT_TRUE(refuses(rpc::kSampleHop, request, "does not fit the view"));
+  request.mutable_view()->set_fingerprints(true);
+  EXPECT_TRUE(refuses(rpc::kSampleHop, request, "has not been prepared"));
+}
+
+TEST_F(Protocol, RefusesPairsThatAreOutOfRangeOrHeldElsewhere) {
+  v1::HasEdgesRequest request;
+  request.set_partitioning_id(folder.manifest().partitioning_id);
+  for (const auto& [pair, complaint] : std::map<std::string, std::string>{{words({2, 0, 0}), "no relation"}, {words({0, 4, 0}), "no source"}, {words({0, 0, 3}), "not in a partition"}, {words({0, 0}), "not a whole number"}}) {
+    request.set_pairs(pair);
+    EXPECT_TRUE(refuses(rpc::kHasEdges, request, complaint));
+  }
 }
 
 TEST_F(Protocol, PullsNeedALiveHandleAndARisingSequence) {

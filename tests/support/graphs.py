@@ -97,13 +97,17 @@ def edges_of(batch, hop):
     return list(map(tuple, batch.node_ids[batch.hops[hop].edge_index].T.tolist()))
 
 
+def public_folder(name):
+    if not (SHARED_DATA / name).is_dir():
+        pytest.skip(f"the public graph {name} is not in {SHARED_DATA}")
+    return SHARED_DATA / name
+
+
 def public_graph(name):
     """One of the labelled public graphs, with the features that the examples expect."""
     import scipy.sparse
 
-    folder = SHARED_DATA / name
-    if not folder.is_dir():
-        pytest.skip(f"the public graph {name} is not in {SHARED_DATA}")
+    folder = public_folder(name)
     label = np.load(folder / "labels.npy").astype(np.int64)
     features = {
         "feat": scipy.sparse.load_npz(folder / "features.npz").toarray().astype(np.float32),

@@ -39,9 +39,13 @@ def servers(root=None):
     return [each for each in _running("graphfeed", root) if "serve" in each.cmdline()]
 
 
-def ring_mappings(process):
+def mappings(process, label):
     with open(f"/proc/{process.pid}/maps") as maps:
-        return {line.split()[4] for line in maps if "graphfeed-ring" in line}
+        return {line.split()[4] for line in maps if label in line}
+
+
+def ring_mappings(process):
+    return mappings(process, "graphfeed-ring")
 
 
 def python_command(code, *arguments):

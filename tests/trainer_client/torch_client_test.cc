@@ -35,6 +35,36 @@ TEST_P(TorchClient, ReadsTheSchemaAndRows) {
   EXPECT_EQ(flat(destinations), (Ids{101, 100}));
 }
 
+TEST_P(TorchClient, DeliversLinksWithoutTheirOwnEdges) {
+  LinkLoaderOptions options{{.relation_fanouts = {{"buys", {-1}}, {"follows", {0}}}, .labels = {"amount"}, .edge_ids = true, .transport = transport}};
+  options.negatives = {.k = 2, .strict = true};
+  const Batch batch = graph.link_loader({{Ids{3}, "buys"}}, options).batch(0, 0);
+  EXPECT_EQ(flat(batch.seeds("buys")), Ids{3});
+  EXPECT_EQ(flat(batch.label("amount", "buys")), Ids{30});
+  EXPECT_EQ(flat(batch.node_ids("item")), (Ids{101, 100}));
+  EXPECT_EQ(flat(batch.pairs("buys")), (Ids{0, 0}));
+  EXPECT_EQ(batch.negative_pairs("buys").sizes(), (Ids{2, 1, 2}));
+  EXPECT_EQ(flat(batch.negative_pairs("buys")), (Ids{0, 0, 1, 1}));
+  EXPECT_EQ(flat(batch.negative_valid("buys")), (Ids{1, 1}));
+  EXPECT_EQ(flat(batch.edge_ids(0, "buys")), (Ids{1, 0, 2}));
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "shared pool", [&] { batch.negative_nodes("buys"); }));
+}
+
+TEST_P(TorchClient, SamplesByTimeByWeightAndByLayer) {
+  const auto first_batch = [&](const NodeSeeds& seeds, NodeLoaderOptions options) {
+    options.relation_fanouts = {{"buys", {2}}, {"follows", {0}}};
+    options.batch_size = 2;
+    options.transport = transport;
+    return graph.node_loader(std::vector{seeds}, options).batch(0, 0);
+  };
+  const Batch timed = first_batch({Ids{101, 101}, "item", Ids{10, 30}}, {.time = "amount"});
+  EXPECT_EQ(flat(timed.node_ids("user")), (Ids{1, 1, 3}));
+  EXPECT_EQ(flat(timed.node_seeds("user")), (Ids{0, 1, 1}));
+  EXPECT_EQ(flat(timed.seed_times("item")), (Ids{10, 30}));
+  EXPECT_EQ(flat(first_batch({Ids{100}, "item"}, {.weight = "amount"}).node_ids("user")), Ids{2});
+  EXPECT_EQ(flat(first_batch({Ids{101}, "item"}, {.strategy = SamplingStrategy::kLabor}).node_ids("user")), (Ids{1, 3}));
+}
+
 TEST_P(TorchClient, DeliversATypedBatchThatOutlivesTheGraph) {
   Loader loader = graph.node_loader({{Ids{101}, "item"}},
                                     {.relation_fanouts = {{"buys", {-1, 0}}, {"follows", {0, 1}}},
