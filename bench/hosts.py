@@ -64,38 +64,49 @@ def run_peer(setting: Setting, measure: str, data: Path) -> Result:
 
 
 def _time_ours(
-    data: Path, count: int, cache: bool, *options: str, delay_ms: float | None = None
+    measure: str, data: Path, count: int, cache: bool, *options: str, delay_ms: float | None = None
 ) -> Result:
+    folder = data / f"{'mag' if measure == 'links-hosts' else 'parts'}{count}"
     tenth = workload.load(data, "feat", mapped=True).nbytes // 10
     flags = ["--num-samplers=1", f"--cache-memory={tenth if cache else 0}"]
-    trainer = ["bench.time_trainer", str(data), *options]
-    return run_graphfeed(data / f"parts{count}", count, flags, trainer, delay_ms)
+    return run_graphfeed(folder, count, flags, ["bench.time_trainer", measure, str(data), *options], delay_ms)
 
 
-def compare_two_hosts(data: Path, nodes: int, rounds: int) -> None:
+def compare_nodes(data: Path, nodes: int, rounds: int) -> None:
     systems.prepare(data, nodes, ["parts2", "distdgl"])
     compare(
         "Two hosts, with features, per batch at each trainer",
         {
-            "Graphfeed": functools.partial(_time_ours, data, 2, False),
-            "Graphfeed, cache of 10%": functools.partial(_time_ours, data, 2, True),
+            "Graphfeed": functools.partial(_time_ours, "hosts", data, 2, False),
+            "Graphfeed, cache of 10%": functools.partial(_time_ours, "hosts", data, 2, True),
         },
         {each.title: functools.partial(run_peer, each, "hosts", data) for each in DISTDGL},
         rounds,
     )
 
 
-def report_traffic(data: Path, nodes: int) -> None:
+def compare_links(data: Path, nodes: int, rounds: int) -> None:
+    systems.prepare(data, nodes, ["mag2", "distdgl-links"])
+    compare(
+        "Two hosts, typed links with negatives, exclusion and features, per batch at each trainer",
+        {"Graphfeed": functools.partial(_time_ours, "links-hosts", data, 2, False)},
+        {each.title: functools.partial(run_peer, each, "links-hosts", data) for each in DISTDGL[:3]},
+        rounds,
+    )
+
+
+def report_traffic(data: Path, nodes: int, rounds: int) -> None:
     systems.prepare(data, nodes, ["parts2", "parts4", "parts8"])
     print("\nTraffic per batch at each trainer")
     for count in (2, 4, 8):
         for cache in (False, True):
-            result = _time_ours(data, count, cache, "--batches=20")
-            print(
-                describe(f"{count} hosts{', cache of 10%' if cache else ''}", [result]), flush=True
-            )
+            result = _time_ours("hosts", data, count, cache, "--batches=20")
+            print(describe(f"{count} hosts{', cache of 10%' if cache else ''}", [result]), flush=True)
+
     print("\nTwo hosts, without features, one batch at a time, through a link in user space")
-    for delay_ms in (0, 1):
-        options = ["--batches=40", "--no-features", "--prefetch=1"]
-        result = _time_ours(data, 2, False, *options, delay_ms=delay_ms)
-        print(describe(f"{delay_ms} ms of delay each way", [result]), flush=True)
+    options = ["--batches=100", '--options={"features": [], "prefetch": 1}']
+    results: dict[int, list[Result]] = {0: [], 1: []}
+    for delay_ms in [*results] * rounds:
+        results[delay_ms].append(_time_ours("hosts", data, 2, False, *options, delay_ms=delay_ms))
+    for delay_ms, each in results.items():
+        print(describe(f"{delay_ms} ms of delay each way", each), flush=True)

@@ -29,7 +29,8 @@ void build_batches(benchmark::State& state, const Cluster& cluster, bool with_fe
   const uint64_t stride = round_up(plan.max_batch_bytes(schema), kHugePage);
   const Mapping slots = Mapping::anonymous(kSlots * stride);
   const auto builder = BatchBuilder::create(cluster);
-  const BatchBuilder::Loader loader{plan, SeedTable(std::as_bytes(std::span(seeds)), {}), EdgeView(cluster.book())};
+  const BatchBuilder::Loader loader{plan, SeedTable(std::as_bytes(std::span(seeds)), {}),
+                                    EdgeView(cluster.book())};
   uint64_t built = 0;
   const auto build = [&] {
     BatchWriter writer(slots.bytes().subspan(built % kSlots * stride, stride), stride, nullptr);

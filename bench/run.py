@@ -4,18 +4,21 @@ import argparse
 import functools
 from pathlib import Path
 
-from bench import hosts, network, systems
+from bench import accuracy, costs, hosts, network, systems
 from bench.comparison import compare
 from bench.systems import CORES, Setting
 
-OURS = [
-    Setting("graphfeed", "Graphfeed"),
-    Setting("graphfeed", "Graphfeed, 4 partitions", ["--folder=parts4"]),
-]
 DGL = [
-    Setting("dgl", f"DGL fused, {CORES} threads"),
-    Setting("dgl", f"DGL fused, {CORES} workers", [f"--workers={CORES}"]),
+    Setting("dgl", f"DGL, {CORES} threads"),
+    Setting("dgl", f"DGL, {CORES} workers", [f"--workers={CORES}"]),
     Setting("dgl", f"DGL GraphBolt, {CORES} threads", ["--graphbolt"]),
+]
+DGL_LINKS = [
+    Setting("dgl_links", f"DGL fused, {CORES} threads", ["--fused"]),
+    Setting("dgl_links", f"DGL, {CORES} threads"),
+    Setting("dgl_links", f"DGL, {CORES} workers", [f"--workers={CORES}"]),
+    Setting("dgl_links", f"DGL GraphBolt, {CORES} threads", ["--graphbolt"]),
+    Setting("dgl_links", f"DGL GraphBolt, {CORES} workers", ["--graphbolt", f"--workers={CORES}"]),
 ]
 PYG = [
     *(
@@ -31,52 +34,54 @@ DGL_LOADS = [
     Setting("dgl", "DistDGL load_partition, then CSC", ["--distributed"], tuned=False),
 ]
 
+PLAIN = ["parts1", "parts4"]
+# The title, Graphfeed's partition folders and the peers.
 COMPARISONS = {
-    "features": ("With features, blocks layout, per batch", DGL),
-    "sampling": ("Without features, blocks layout, per batch", DGL),
-    "pyg": ("With features, subgraph layout, as PyG's Data, per batch", PYG),
-    "start": ("Graphfeed from open to the first batch; DGL's load alone", DGL_LOADS),
+    "features": ("With features, blocks layout, per batch", PLAIN, DGL),
+    "sampling": ("Without features, blocks layout, per batch", PLAIN, DGL),
+    "pyg": ("With features, subgraph layout, as PyG's Data, per batch", PLAIN, PYG),
+    "start": ("Graphfeed from open to the first batch; DGL's load alone", PLAIN, DGL_LOADS),
+    "links": ("Typed links with negatives, exclusion and features, per batch", ["mag1"], DGL_LINKS),
+    "weighted": ("Weighted, with features, blocks layout, per batch", ["rules"], DGL),
+    "weighted-pyg": ("Weighted, with features, as PyG's Data, per batch", ["rules"], PYG),
+    "temporal": ("Temporal, with features, as PyG's Data, per batch", ["rules"], [*PYG, DGL[-1]]),
+    "labor": ("LABOR-0, with features, blocks layout, per batch", ["rules"], DGL),
 }
+ALONE = {"memory": costs.report_memory, "exclusion": costs.report_exclusion, "hubs": costs.report_hubs}
+ON_HOSTS = {"hosts": hosts.compare_nodes, "links-hosts": hosts.compare_links, "traffic": hosts.report_traffic}
 
 
 def compare_on_one_machine(measure: str, data: Path, nodes: int, rounds: int) -> None:
-    title, peers = COMPARISONS[measure]
-    systems.prepare(data, nodes, ["parts1", "parts4", peers[0].system])
+    title, folders, peers = COMPARISONS[measure]
+    systems.prepare(data, nodes, [*folders, *(peer.system for peer in peers)])
+    settings = [Setting("graphfeed", f"Graphfeed, {folder}", [f"--folder={folder}"]) for folder in folders]
     ours, theirs = (
         {each.title: functools.partial(each.run, measure, data) for each in side}
-        for side in (OURS, peers)
+        for side in (settings, peers)
     )
     compare(title, ours, theirs, rounds)
 
 
-def report_memory(data: Path, nodes: int) -> None:
-    systems.prepare(data, nodes, ["parts1"])
-    memory = OURS[0].run("memory", data)
-    print(f"\nA sampler's private memory: {memory['early_mib']:.1f} MiB after 200 batches,")
-    print(f"and {memory['late_mib']:.1f} MiB after 20,000 more")
-
-
 def main() -> None:
-    measures = [*COMPARISONS, "memory", "hosts", "traffic"]
+    measures = [*COMPARISONS, *ALONE, *ON_HOSTS]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("measures", nargs="*", choices=measures, help="all by default")
     parser.add_argument("--data", type=Path, required=True, help="where the graph is kept")
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--wn18rr", type=Path, help="compare MRR on the triples in this folder instead")
     args = parser.parse_args()
     data = args.data / str(args.nodes)
+    if args.wn18rr:
+        return accuracy.compare_mrr(args.wn18rr)
 
     for measure in args.measures or measures:
         if measure in COMPARISONS:
             compare_on_one_machine(measure, data, args.nodes, args.rounds)
-        elif measure == "memory":
-            report_memory(data, args.nodes)
-        elif reason := network.obstacle():
+        elif measure in ON_HOSTS and (reason := network.obstacle()):
             print(f"\n{measure} is left out: {reason}")
-        elif measure == "hosts":
-            hosts.compare_two_hosts(data, args.nodes, args.rounds)
         else:
-            hosts.report_traffic(data, args.nodes)
+            (ALONE | ON_HOSTS)[measure](data, args.nodes, args.rounds)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import graphfeed as gf
+import mag_graph
 import synthetic_graph
 from bench import workload
 
@@ -21,7 +22,7 @@ TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
 
 @dataclass
 class Setting:
-    """One way of running one system: "graphfeed", "dgl", "distdgl" or "pyg"."""
+    """One way of running one system: "graphfeed", or a script of bench/peers."""
 
     system: str
     title: str
@@ -33,14 +34,14 @@ class Setting:
         if self.system == "graphfeed":
             program = [sys.executable, "-m", "bench.time_graphfeed", f"--samplers={CORES}"]
         else:
-            python = os.environ[f"GRAPHFEED_{self.system.removeprefix('dist').upper()}_PYTHON"]
+            python = os.environ[f"GRAPHFEED_{'PYG' if 'pyg' in self.system else 'DGL'}_PYTHON"]
             program = [python, "-m", f"bench.peers.time_{self.system}"]
         return [*program, measure, str(data), *self.arguments]
 
     def environment(self) -> dict[str, str]:
         if self.system == "graphfeed":
             return dict(os.environ)
-        peer = {"DGLBACKEND": "pytorch", "OMP_NUM_THREADS": str(self.threads), "PYTHONPATH": ""}
+        peer = {"DGLBACKEND": "pytorch", "OMP_NUM_THREADS": str(self.threads), "PYTHONPATH": "examples"}
         return {**os.environ, **peer, **(TUNED_MALLOC if self.tuned else {})}
 
     def run(self, measure: str, data: Path) -> dict[str, float]:
@@ -81,8 +82,22 @@ def partition(data: Path, parts: int) -> None:
     )
 
 
+def partition_with_edge_features(data: Path) -> None:
+    gf.partition(
+        data / "rules",
+        edges=(workload.load(data, "src"), workload.load(data, "dst")),
+        node_features={"feat": workload.load(data, "feat")},
+        edge_features=workload.edge_features(data),
+    )
+
+
+def partition_mag(data: Path, parts: int) -> None:
+    graph = mag_graph.generate(workload.mag_scale(data))
+    gf.partition(data / f"mag{parts}", **graph, parts=parts, assignment=mag_graph.assignment(graph["num_nodes"], parts))
+
+
 def prepare(data: Path, nodes: int, steps: list[str]) -> None:
-    """Do each step that has not been done in this folder: "partsK", or a peer's name."""
+    """Do each step that has not been done in this folder: "partsK", "magK", "rules" or a peer."""
     data.mkdir(parents=True, exist_ok=True)
     for step in ["graph", *steps]:
         if (done := data / f"{step}.done").exists():
@@ -92,7 +107,12 @@ def prepare(data: Path, nodes: int, steps: list[str]) -> None:
             generate(data, nodes)
         elif step.startswith("parts"):
             partition(data, int(step.removeprefix("parts")))
+        elif step.startswith("mag"):
+            partition_mag(data, int(step.removeprefix("mag")))
+        elif step == "rules":
+            partition_with_edge_features(data)
         else:
-            Setting(step, step, tuned=False).run("prepare", data)
+            system, dash, task = step.partition("-")
+            Setting(system, step, tuned=False).run(f"prepare{dash}{task}", data)
         os.sync()
         done.touch()

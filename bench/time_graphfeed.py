@@ -2,17 +2,15 @@
 
 import argparse
 import itertools
+import json
 import time
 from pathlib import Path
 
 import psutil
 
 import graphfeed as gf
-from bench import workload
-
-
-def size_of(batch: gf.Batch) -> tuple[int, int]:
-    return len(batch.node_ids), sum(hop.edge_index.size(1) for hop in batch.hops)
+from bench import loaders, workload
+from bench.loaders import size_of
 
 
 def size_through_pyg(batch: gf.Batch) -> tuple[int, int]:
@@ -29,23 +27,17 @@ def sampler_private_mib() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["features", "sampling", "pyg", "start", "memory"])
+    parser.add_argument("measure")
     parser.add_argument("data", type=Path)
     parser.add_argument("--folder", default="parts1")
     parser.add_argument("--samplers", type=int, required=True)
+    parser.add_argument("--options", type=json.loads, default={}, help="for the loader")
     args = parser.parse_args()
-    seeds = workload.train_ids(args.data)
+    options = loaders.options_of(args.measure, args.data) | args.options
 
     start = time.perf_counter()
     with gf.open(args.data / args.folder, num_samplers=args.samplers) as graph:
-        loader = graph.node_loader(
-            seeds,
-            fanouts=workload.FANOUTS,
-            batch_size=workload.BATCH_SIZE,
-            layout="subgraph" if args.measure == "pyg" else "blocks",
-            features=[] if args.measure in ("sampling", "memory") else ["feat"],
-            shuffle=True,
-        )
+        loader = loaders.register(graph, options)
         epochs = itertools.chain.from_iterable(itertools.repeat(loader))
         if args.measure == "start":
             next(epochs)
@@ -56,7 +48,7 @@ def main() -> None:
             workload.time_batches(itertools.islice(epochs, 20_000), size_of)
             workload.report({"early_mib": early, "late_mib": sampler_private_mib()})
         else:
-            sizer = size_through_pyg if args.measure == "pyg" else size_of
+            sizer = size_through_pyg if options["layout"] == "subgraph" else size_of
             batches = itertools.islice(epochs, 3 * len(loader))
             workload.report(workload.time_batches(batches, sizer, skip=len(loader)))
 

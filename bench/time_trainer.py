@@ -2,39 +2,31 @@
 
 import argparse
 import itertools
+import json
 from pathlib import Path
 
 import graphfeed as gf
-from bench import workload
+from bench import loaders, workload
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure")
     parser.add_argument("data", type=Path)
-    parser.add_argument("--no-features", action="store_true")
-    parser.add_argument("--prefetch", type=int)
+    parser.add_argument("--options", type=json.loads, default={}, help="for the loader")
     parser.add_argument("--batches", type=int, help="two epochs by default")
     args = parser.parse_args()
 
     with gf.connect() as graph:
-        loader = graph.node_loader(
-            workload.train_ids(args.data),
-            fanouts=workload.FANOUTS,
-            batch_size=workload.BATCH_SIZE,
-            layout="blocks",
-            features=[] if args.no_features else ["feat"],
-            labels=["label"],
-            shuffle=True,
-            drop_last=True,
-            prefetch=args.prefetch,
-        )
+        options = loaders.options_of(args.measure, args.data) | {"drop_last": True} | args.options
+        loader = loaders.register(graph, options)
         epochs = itertools.chain.from_iterable(itertools.repeat(loader))
         next(epochs)
         first_batch_ms = workload.since_launch_ms()
         warm_up = 3 if args.batches else len(loader)
         result = workload.time_batches(
             itertools.islice(epochs, warm_up + (args.batches or 2 * len(loader))),
-            lambda batch: (len(batch.node_ids), sum(hop.edge_index.size(1) for hop in batch.hops)),
+            loaders.size_of,
             skip=warm_up,
         )
         stats = loader.stats()

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +12,10 @@ import numpy.typing as npt
 
 FANOUTS = [15, 10, 5]  # From the seeds outward.
 BATCH_SIZE = 1024
+LINK_FANOUTS = [10, 5]  # For each relation.
+NEGATIVES = 1
+LATEST_TIME = 10**9
+PEER_SECONDS = 20
 LAUNCH_TIME = "BENCH_LAUNCH_TIME"
 
 Batch = TypeVar("Batch")
@@ -24,6 +28,21 @@ def load(data: Path, name: str, mapped: bool = False) -> npt.NDArray[Any]:
 
 def train_ids(data: Path) -> npt.NDArray[np.int64]:
     return np.flatnonzero(load(data, "train_mask"))
+
+
+def seed_times(data: Path) -> npt.NDArray[np.int64]:
+    """Each seed sees half of the edges or more."""
+    return np.random.default_rng(1).integers(LATEST_TIME // 2, LATEST_TIME, len(train_ids(data)))
+
+
+def edge_features(data: Path) -> dict[str, npt.NDArray[Any]]:
+    rng, count = np.random.default_rng(2), len(load(data, "src", mapped=True))
+    return {"weight": rng.lognormal(size=count).astype(np.float32), "time": rng.integers(LATEST_TIME, size=count)}
+
+
+def mag_scale(data: Path) -> float:
+    """The typed graph is at full size when the other has a million nodes."""
+    return len(load(data, "label", mapped=True)) / 1e6
 
 
 def assignment(data: Path, parts: int) -> npt.NDArray[np.int64]:
@@ -50,6 +69,19 @@ def time_batches(
     elapsed = time.perf_counter() - start
     nodes, edges = np.mean(sizes, axis=0)
     return {"ms": 1e3 * elapsed / len(sizes), "nodes": float(nodes), "edges": float(edges)}
+
+
+def time_peer(sizes: Iterable[tuple[int, int]], warm_up: int) -> dict[str, float]:
+    """A peer that would take minutes for an epoch is timed over fewer batches."""
+
+    def within_patience() -> Iterator[tuple[int, int]]:
+        start = time.perf_counter()
+        for count, size in enumerate(sizes, 1):
+            yield size
+            if count >= warm_up + 10 and time.perf_counter() - start > PEER_SECONDS:
+                return
+
+    return time_batches(within_patience(), lambda size: size, warm_up)
 
 
 def report(result: dict[str, float]) -> None:

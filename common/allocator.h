@@ -1,6 +1,7 @@
 #pragma once
 
 #include <malloc.h>
+
 #include "graphfeed/common/arithmetic.h"
 
 namespace graphfeed {

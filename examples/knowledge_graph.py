@@ -46,7 +46,11 @@ def read(folder: Path) -> Triples:
     ]
     source, relation, destination = (torch.cat(splits).amax(0) + 1).tolist()
     shift = torch.tensor([0, relation, 0])
-    return Triples(max(source, destination), 2 * relation, *(torch.cat([rows, rows.flip(1) + shift]) for rows in splits))
+    return Triples(
+        max(source, destination),
+        2 * relation,
+        *(torch.cat([rows, rows.flip(1) + shift]) for rows in splits),
+    )
 
 
 def by_relation(edge_index: Tensor, relations: Tensor, count: int) -> list[Tensor]:
@@ -57,9 +61,13 @@ def by_relation(edge_index: Tensor, relations: Tensor, count: int) -> list[Tenso
 def filtered_mrr(model: rgcn.RGCN, embeddings: Tensor, triples: Triples) -> float:
     """Rank each test triple against all entities that are not known to complete it too."""
     known = collections.defaultdict(list)
-    for source, relation, destination in torch.cat([triples.train, triples.valid, triples.test]).tolist():
+    for source, relation, destination in torch.cat(
+        [triples.train, triples.valid, triples.test]
+    ).tolist():
         known[source, relation].append(destination)
-    rows = model(embeddings, [by_relation(triples.train[:, ::2].T, triples.train[:, 1], triples.relations)])
+    rows = model(
+        embeddings, [by_relation(triples.train[:, ::2].T, triples.train[:, 1], triples.relations)]
+    )
     ranks = []
     for some in triples.test.split(512):
         scores = model.queries(rows[some[:, 0]], some[:, 1]) @ rows.T

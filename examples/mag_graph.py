@@ -66,7 +66,14 @@ def main() -> None:
     parser.add_argument("--parts", type=int, default=4)
     args = parser.parse_args()
     graph = generate(args.scale)
-    print(gf.partition(args.folder, **graph, parts=args.parts, assignment=assignment(graph["num_nodes"], args.parts)))
+    print(
+        gf.partition(
+            args.folder,
+            **graph,
+            parts=args.parts,
+            assignment=assignment(graph["num_nodes"], args.parts),
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -38,13 +38,20 @@ class Scorer(nn.Module):
         assert batch.pairs is not None
         assert batch.negative_nodes is not None
         inputs = [
-            self.others[kind].expand(len(ids), -1) if kind in self.others else self.papers(batch.features[kind]["feat"])
+            self.others[kind].expand(len(ids), -1)
+            if kind in self.others
+            else self.papers(batch.features[kind]["feat"])
             for kind, ids in batch.node_ids.items()
         ]
         # The encoder sees all types as one list of nodes.
-        start = dict(zip(batch.node_ids, itertools.accumulate(map(len, inputs), initial=0), strict=False))
+        start = dict(
+            zip(batch.node_ids, itertools.accumulate(map(len, inputs), initial=0), strict=False)
+        )
         edges = [
-            [index + torch.tensor([[start[source]], [start[destination]]]) for (source, _, destination), index in hop.edge_index.items()]
+            [
+                index + torch.tensor([[start[source]], [start[destination]]])
+                for (source, _, destination), index in hop.edge_index.items()
+            ]
             for hop in reversed(batch.hops)
         ]
         rows = self.encoder(torch.cat(inputs), edges)
@@ -61,7 +68,9 @@ def filtered_mrr(model: Scorer, batches: Iterable[gf.TypedBatch]) -> float:
     for batch in batches:
         assert batch.negative_valid is not None
         positives, negatives = model(batch)
-        ranks = rgcn.reciprocal_ranks(positives, negatives.masked_fill(~batch.negative_valid[WRITES], -torch.inf))
+        ranks = rgcn.reciprocal_ranks(
+            positives, negatives.masked_fill(~batch.negative_valid[WRITES], -torch.inf)
+        )
         totals += torch.tensor([ranks.sum(), len(ranks)])
     dist.all_reduce(totals)
     return float(totals[0] / totals[1])
@@ -76,9 +85,15 @@ def train(graph: gf.Graph, args: argparse.Namespace) -> None:
         "edge_mask": "train_mask",
         "shuffle": True,
     }
-    training = graph.link_loader({WRITES: "train_mask"}, negatives=gf.Negatives(100, "shared"), name="train", **common)
+    training = graph.link_loader(
+        {WRITES: "train_mask"}, negatives=gf.Negatives(100, "shared"), name="train", **common
+    )
     validation = graph.link_loader(
-        {WRITES: "val_mask"}, negatives=gf.Negatives(100, "shared", strict=True), name="validation", prefetch=1, **common
+        {WRITES: "val_mask"},
+        negatives=gf.Negatives(100, "shared", strict=True),
+        name="validation",
+        prefetch=1,
+        **common,
     )
     model = Scorer(graph, args.width, len(args.fanouts))
     parallel = DistributedDataParallel(model)
@@ -89,12 +104,16 @@ def train(graph: gf.Graph, args: argparse.Namespace) -> None:
             for ids in batch.node_ids.values():
                 seen.update(ids.numpy().data)
             optimizer.zero_grad()
-            (rgcn.softmax_loss(*parallel(batch)) * dist.get_world_size() / batch.global_size).backward()
+            (
+                rgcn.softmax_loss(*parallel(batch)) * dist.get_world_size() / batch.global_size
+            ).backward()
             optimizer.step()
             if step % args.validate_every == 0 or step == len(training):
                 validation.set_epoch(0)
                 mrr = filtered_mrr(model, itertools.islice(validation, VALIDATION_STEPS))
-                print(f"epoch {epoch}  step {step} of {len(training)}  batches {seen.hexdigest()[:16]}  filtered MRR {mrr:.3f}")
+                print(
+                    f"epoch {epoch}  step {step} of {len(training)}  batches {seen.hexdigest()[:16]}  filtered MRR {mrr:.3f}"
+                )
 
 
 def main() -> None:

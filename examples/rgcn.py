@@ -16,7 +16,9 @@ class RelationalLayer(nn.Module):
     def forward(self, rows: Tensor, edges: list[Tensor]) -> Tensor:
         sources, destinations = torch.cat(edges, dim=1)
         by_relation = rows.index_select(0, sources).split([each.size(1) for each in edges])
-        messages = torch.cat([part @ weight for part, weight in zip(by_relation, self.weights, strict=True)])
+        messages = torch.cat(
+            [part @ weight for part, weight in zip(by_relation, self.weights, strict=True)]
+        )
         degrees = torch.cat([each[1].bincount()[each[1]] for each in edges])
         own: Tensor = self.own(rows)
         return own.index_add(0, destinations, messages / degrees[:, None])
@@ -47,6 +49,9 @@ def softmax_loss(positives: Tensor, negatives: Tensor) -> Tensor:
 
 def reciprocal_ranks(positives: Tensor, negatives: Tensor) -> Tensor:
     """A tie counts as half a place. Negatives that are to be filtered out must score -inf."""
-    above, level = ((negatives > positives[:, None]).sum(1), (negatives == positives[:, None]).sum(1))
+    above, level = (
+        (negatives > positives[:, None]).sum(1),
+        (negatives == positives[:, None]).sum(1),
+    )
     ranks: Tensor = 1 + above + level / 2
     return ranks.reciprocal()

@@ -22,7 +22,9 @@ class Scorer(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.contact = nn.Sequential(nn.Linear(2, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU())
+        self.contact = nn.Sequential(
+            nn.Linear(2, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU()
+        )
         self.score = nn.Sequential(nn.Linear(3 * WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1))
 
     def forward(self, batch: gf.Batch) -> tuple[Tensor, Tensor]:
@@ -34,7 +36,9 @@ class Scorer(nn.Module):
         seeds = batch.node_seeds[nodes]
         ages = batch.seed_times[seeds] - batch.hops[0].edge_features["time"]
         senders = batch.pairs[0]
-        encoded = self.contact(torch.stack([ages.log1p() / 4 - 2, (contacts == senders[seeds]).float()], dim=1))
+        encoded = self.contact(
+            torch.stack([ages.log1p() / 4 - 2, (contacts == senders[seeds]).float()], dim=1)
+        )
         empty = encoded.new_zeros(len(batch.node_ids), WIDTH)
         histories = empty.index_add(0, nodes, encoded) / 10
         # What the sender's history says of each of its contacts.
@@ -72,7 +76,11 @@ def train(graph: gf.Graph, by_time: Tensor, epochs: int) -> float:
             (rgcn.softmax_loss(*model(batch)) / batch.global_size).backward()
             optimizer.step()
     with torch.no_grad():
-        return float(torch.cat([rgcn.reciprocal_ranks(*model(batch)) for batch in loader(by_time[split:], 20)]).mean())
+        return float(
+            torch.cat(
+                [rgcn.reciprocal_ranks(*model(batch)) for batch in loader(by_time[split:], 20)]
+            ).mean()
+        )
 
 
 def main() -> None:
@@ -83,9 +91,17 @@ def main() -> None:
     senders, receivers, times = np.loadtxt(args.messages, np.int64, delimiter=",", skiprows=1).T
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as folder:
-        gf.partition(folder, edges=(senders, receivers), edge_features={"time": times}, undirected=True, parts=2)
+        gf.partition(
+            folder,
+            edges=(senders, receivers),
+            edge_features={"time": times},
+            undirected=True,
+            parts=2,
+        )
         with gf.open(folder) as graph:
-            print(f"MRR {train(graph, torch.from_numpy(times.argsort(kind='stable')), args.epochs):.3f}")
+            print(
+                f"MRR {train(graph, torch.from_numpy(times.argsort(kind='stable')), args.epochs):.3f}"
+            )
 
 
 if __name__ == "__main__":

@@ -25,13 +25,22 @@ def to_sample(batch: gf.TypedBatch) -> Sample:
     )
 
 
-def train(triples: Triples, epochs: int, seed: int, exclude: Literal["both", "none"] = "both") -> float:
+def train(
+    triples: Triples, epochs: int, seed: int, exclude: Literal["both", "none"] = "both"
+) -> float:
     relations = [("entity", str(number), "entity") for number in range(triples.relations)]
-    edges = knowledge_graph.by_relation(triples.train[:, ::2].T, triples.train[:, 1], triples.relations)
+    edges = knowledge_graph.by_relation(
+        triples.train[:, ::2].T, triples.train[:, 1], triples.relations
+    )
     half = triples.relations // 2
     torch.manual_seed(seed)
     with tempfile.TemporaryDirectory() as folder:
-        gf.partition(folder, edges=dict(zip(relations, edges, strict=True)), num_nodes={"entity": triples.entities}, parts=4)
+        gf.partition(
+            folder,
+            edges=dict(zip(relations, edges, strict=True)),
+            num_nodes={"entity": triples.entities},
+            parts=4,
+        )
         with gf.open(folder, num_samplers=1) as graph:
             loader = graph.link_loader(
                 dict.fromkeys(relations),  # Every edge of each.

@@ -112,7 +112,11 @@ BatchSchema from_message(const v1::BatchSchema& message) {
           message.edge_ids(),
           read_lists(message.features()),
           read_lists(message.labels()),
-          read_lists(message.edge_features()), message.links(), read_lists(message.edge_labels()), message.negatives(), find_dtype(message.time_dtype())};
+          read_lists(message.edge_features()),
+          message.links(),
+          read_lists(message.edge_labels()),
+          message.negatives(),
+          find_dtype(message.time_dtype())};
 }
 
 v1::BatchCost to_message(const BatchCost& cost) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+
 #include "graphfeed/sampler/hop_sampler.h"
 #include "graphfeed/sampler/seeder.h"
 
@@ -52,7 +53,8 @@ class TypedBuilder final : public BatchBuilder {
 
  private:
   void note_counts() {
-    for (uint32_t type = 0; type < counts_.size(); ++type) counts_[type].push_back(std::ssize(draft_.nodes[type].nodes()));
+    for (uint32_t type = 0; type < counts_.size(); ++type)
+      counts_[type].push_back(std::ssize(draft_.nodes[type].nodes()));
   }
 
   // The position of the first node that a hop expands.
@@ -60,41 +62,54 @@ class TypedBuilder final : public BatchBuilder {
     return plan.batch.blocks || hop == 0 ? 0 : counts_[type][hop - 1];
   }
 
-  Frontier<Index> make_frontier(const LoaderPlan& plan, uint64_t epoch, uint64_t step, uint32_t hop, uint32_t relation) {
+  Frontier<Index> make_frontier(const LoaderPlan& plan, uint64_t epoch, uint64_t step, uint32_t hop,
+                                uint32_t relation) {
     const RelationSchema& schema = schema_.relations[relation];
     const uint32_t type = schema.destination_type;
-    const uint64_t key = plan.strategy == Strategy::kLabor ? plan.layer_key(epoch, step, hop, schema.source_type) : plan.draw_key(epoch, step, hop, relation);
-    const uint64_t max_edges = std::min(draft_.writer->capacity() / (2 * sizeof(int64_t)), kMaxHopEdges);
-    Frontier<Index> frontier{{relation, plan.fanouts[hop][relation], plan.replace, key, plan.wants_edges(relation), max_edges, plan.strategy, plan.strict_time}};
+    const uint64_t key = plan.strategy == Strategy::kLabor
+                             ? plan.layer_key(epoch, step, hop, schema.source_type)
+                             : plan.draw_key(epoch, step, hop, relation);
+    const uint64_t max_edges =
+        std::min(draft_.writer->capacity() / (2 * sizeof(int64_t)), kMaxHopEdges);
+    Frontier<Index> frontier{{relation, plan.fanouts[hop][relation], plan.replace, key,
+                              plan.wants_edges(relation), max_edges, plan.strategy,
+                              plan.strict_time}};
     if (frontier.rule.fanout == 0) return frontier;
 
     const int64_t start = frontier_start(plan, hop, type);
     frontier.nodes = draft_.nodes[type].nodes().subspan(start);
     if (plan.timed()) frontier.times = std::span(node_times_[type]).subspan(start);
     // Where each node is listed once, the ends of excluded edges are all among the first.
-    const size_t reach = plan.timed() ? frontier.nodes.size() : std::max<int64_t>(counts_[type][0] - start, 0);
-    frontier.exclusions = draft_.excluded[relation].into(frontier.nodes.first(reach), frontier.times);
+    const size_t reach =
+        plan.timed() ? frontier.nodes.size() : std::max<int64_t>(counts_[type][0] - start, 0);
+    frontier.exclusions =
+        draft_.excluded[relation].into(frontier.nodes.first(reach), frontier.times);
     return frontier;
   }
 
   void add_hop(const Loader& loader, uint64_t epoch, uint64_t step, uint32_t hop) {
     const LoaderPlan& plan = loader.plan;
     for (uint32_t type = 0; type < node_times_.size(); ++type) {
-      for (const uint32_t seed : draft_.nodes[type].seeds().subspan(node_times_[type].size())) node_times_[type].push_back(draft_.seed_times[seed]);
+      for (const uint32_t seed : draft_.nodes[type].seeds().subspan(node_times_[type].size()))
+        node_times_[type].push_back(draft_.seed_times[seed]);
     }
     std::vector<Frontier<Index>> frontiers;
-    for (uint32_t relation = 0; relation < schema_.relations.size(); ++relation) frontiers.push_back(make_frontier(plan, epoch, step, hop, relation));
+    for (uint32_t relation = 0; relation < schema_.relations.size(); ++relation)
+      frontiers.push_back(make_frontier(plan, epoch, step, hop, relation));
 
     const auto results = hop_sampler_.sample(loader.view, plan.view, frontiers, draft_.cost);
-    for (uint32_t relation = 0; relation < results.size(); ++relation) add_edges(plan, hop, relation, results[relation]);
+    for (uint32_t relation = 0; relation < results.size(); ++relation)
+      add_edges(plan, hop, relation, results[relation]);
     note_counts();
   }
 
-  void add_edges(const LoaderPlan& plan, uint32_t hop, uint32_t relation, const Picks<Index>& picks) {
+  void add_edges(const LoaderPlan& plan, uint32_t hop, uint32_t relation,
+                 const Picks<Index>& picks) {
     const RelationSchema& schema = schema_.relations[relation];
     const int64_t start = frontier_start(plan, hop, schema.destination_type);
     const uint64_t edges = picks.sources.size();
-    int64_t* edge_index = draft_.writer->add_integers({TensorRole::kEdgeIndex, relation, hop}, 2 * edges);
+    int64_t* edge_index =
+        draft_.writer->add_integers({TensorRole::kEdgeIndex, relation, hop}, 2 * edges);
     if (plan.timed()) {
       edge_seeds_.resize(edges);
       const uint32_t* seed = draft_.nodes[schema.destination_type].seeds().data() + start;
@@ -107,9 +122,11 @@ class TypedBuilder final : public BatchBuilder {
 
     // Rows are gathered after the last hop, by when the picks have been overwritten.
     const std::span<const EdgeIndex> kept = kept_edges_[{hop, relation}] = picks.edges;
-    if (plan.batch.edge_ids) draft_.select({TensorRole::kEdgeIds, relation, hop}, ColumnKind::kEdgeId, kept);
+    if (plan.batch.edge_ids)
+      draft_.select({TensorRole::kEdgeIds, relation, hop}, ColumnKind::kEdgeId, kept);
     for (const uint32_t feature : plan.batch.edge_features[relation]) {
-      draft_.select({TensorRole::kEdgeFeature, relation, hop, feature}, ColumnKind::kEdgeFeature, kept);
+      draft_.select({TensorRole::kEdgeFeature, relation, hop, feature}, ColumnKind::kEdgeFeature,
+                    kept);
     }
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+
 #include "graphfeed/sampler/batch_nodes.h"
 #include "graphfeed/sampler/excluded_edges.h"
 #include "graphfeed/sampler/row_gather.h"
@@ -12,7 +13,8 @@ namespace graphfeed {
 // What the stages of building a batch hand on to each other. Its memory is reused.
 template <typename Index>
 struct BatchDraft {
-  explicit BatchDraft(const PartitionBook& graph) : book(graph), excluded(graph.schema().relations.size()) {
+  explicit BatchDraft(const PartitionBook& graph)
+      : book(graph), excluded(graph.schema().relations.size()) {
     for (const NodeTypeSchema& type : graph.schema().node_types) nodes.emplace_back(type.count);
   }
 
@@ -29,7 +31,8 @@ struct BatchDraft {
   template <typename Row>
   void select(TensorKey key, ColumnKind kind, std::span<const Row> rows) {
     const ColumnId column{kind, key.owner, key.feature};
-    selections.push_back({column, rows, writer->add(key, rows.size(), book.column(column).row_bytes)});
+    selections.push_back(
+        {column, rows, writer->add(key, rows.size(), book.column(column).row_bytes)});
   }
 
   template <typename Values>
@@ -41,7 +44,8 @@ struct BatchDraft {
     const UserId* user_ids = book.ids(key.owner).user_ids().data();
     int64_t* out = writer->add_integers(key, indexes.size());
     for (size_t i = 0; i < indexes.size(); ++i) {
-      if (i + kPrefetchDistance < indexes.size()) prefetch(user_ids + indexes[i + kPrefetchDistance]);
+      if (i + kPrefetchDistance < indexes.size())
+        prefetch(user_ids + indexes[i + kPrefetchDistance]);
       stream_store(out + i, user_ids[indexes[i]]);
     }
   }

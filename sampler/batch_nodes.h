@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <span>
+
 #include "graphfeed/sampler/node_table.h"
 
 namespace graphfeed {
@@ -14,7 +15,9 @@ template <typename Index>
 class BatchNodes {
  public:
   explicit BatchNodes(uint64_t graph_nodes)
-      : node_bits_(std::bit_width(graph_nodes)), table_(graph_nodes), keyed_table_(uint64_t{1} << kSeedAndNodeBits) {}
+      : node_bits_(std::bit_width(graph_nodes)),
+        table_(graph_nodes),
+        keyed_table_(uint64_t{1} << kSeedAndNodeBits) {}
 
   void start_batch(bool per_seed) {
     per_seed_ = per_seed;
@@ -27,7 +30,8 @@ class BatchNodes {
   void add(std::span<const Index> nodes, std::span<const uint32_t> seeds, int64_t* positions) {
     if (!per_seed_) return table_.relabel(nodes, positions);
     keys_.resize(nodes.size());
-    for (size_t i = 0; i < nodes.size(); ++i) keys_[i] = uint64_t{seeds[i]} << node_bits_ | nodes[i];
+    for (size_t i = 0; i < nodes.size(); ++i)
+      keys_[i] = uint64_t{seeds[i]} << node_bits_ | nodes[i];
     keyed_table_.relabel(keys_, positions);
     const std::span<const uint64_t> all = keyed_table_.nodes();
     const size_t known = nodes_.size();

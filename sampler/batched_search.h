@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+
 #include "graphfeed/sampler/simd.h"
 
 namespace graphfeed {

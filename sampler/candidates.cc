@@ -1,6 +1,7 @@
 #include "graphfeed/sampler/candidates.h"
 
 #include <algorithm>
+
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
@@ -32,7 +33,8 @@ void fail_bad_source(const PartitionBook& book, uint32_t relation, NodeIndex sou
   const Column& column = book.column(id);
   for (const uint32_t part : book.held()) {
     with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
-      const std::span shard(reinterpret_cast<const Index*>(column.shards[part]), column.ranges->size(part));
+      const std::span shard(reinterpret_cast<const Index*>(column.shards[part]),
+                            column.ranges->size(part));
       if (std::ranges::find(shard, source) == shard.end()) return;
       book.fail_damaged(file_names::column(part, id), "a source is out of range");
     });
@@ -46,7 +48,8 @@ void limit_by_time(std::span<Candidates> lists, const int64_t* times, bool stric
   for (size_t lane = 0; lane < lists.size(); ++lane) {
     Candidates& list = lists[lane];
     if (strict && times[lane] == INT64_MIN) list.size = list.open = 0;
-    if (list.size > 0) searches[count++] = {list.shard->times + list.first, list.size, times[lane] - strict};
+    if (list.size > 0)
+      searches[count++] = {list.shard->times + list.first, list.size, times[lane] - strict};
   }
   find_upper_bounds(std::span(searches).first(count));
   const Search<int64_t>* search = searches.data();
@@ -56,11 +59,13 @@ void limit_by_time(std::span<Candidates> lists, const int64_t* times, bool stric
 }
 
 template <typename Index>
-Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& list, NodeIndex source, int64_t time) {
+Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& list,
+                NodeIndex source, int64_t time) {
   std::span<const Index> run(list.sources<Index>(), list.size);
   if (list.shard->times) {
     const std::span times(list.shard->times + list.first, list.size);
-    const auto same = std::ranges::equal_range(times, list.shard->source_times ? list.shard->source_times[source] : time);
+    const auto same = std::ranges::equal_range(
+        times, list.shard->source_times ? list.shard->source_times[source] : time);
     run = run.subspan(same.begin() - times.begin(), same.size());
   }
   if (run.size() <= kLongestScan) {
@@ -75,7 +80,9 @@ Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& 
   return {static_cast<uint64_t>(run.data() - list.sources<Index>()), run.size()};
 }
 
-template Gap find_source<uint32_t>(const PartitionBook&, uint32_t, const Candidates&, NodeIndex, int64_t);
-template Gap find_source<uint64_t>(const PartitionBook&, uint32_t, const Candidates&, NodeIndex, int64_t);
+template Gap find_source<uint32_t>(const PartitionBook&, uint32_t, const Candidates&, NodeIndex,
+                                   int64_t);
+template Gap find_source<uint64_t>(const PartitionBook&, uint32_t, const Candidates&, NodeIndex,
+                                   int64_t);
 
 }  // namespace graphfeed

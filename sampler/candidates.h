@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+
 #include "graphfeed/sampler/edge_view.h"
 
 namespace graphfeed {
@@ -37,11 +38,13 @@ struct Candidates {
 [[noreturn]] void fail_bad_source(const PartitionBook& book, uint32_t relation, NodeIndex source);
 
 // All in-edges of a node of a held partition, with `node` left unset.
-inline Candidates in_edges(const EdgeView& view, uint32_t relation, const RangeMap& ranges, NodeIndex node) {
+inline Candidates in_edges(const EdgeView& view, uint32_t relation, const RangeMap& ranges,
+                           NodeIndex node) {
   const uint32_t part = ranges.partition_of(node);
   const EdgeShard& shard = view.shards(relation)[part];
   const uint64_t* offset = shard.offsets + (node - ranges.start(part));
-  if (offset[0] > offset[1] || offset[1] > shard.size) [[unlikely]] fail_bad_offset(view.book(), relation, part);
+  if (offset[0] > offset[1] || offset[1] > shard.size) [[unlikely]]
+    fail_bad_offset(view.book(), relation, part);
   return {&shard, offset[0], offset[1] - offset[0], offset[1] - offset[0]};
 }
 
@@ -51,6 +54,7 @@ void limit_by_time(std::span<Candidates> lists, const int64_t* times, bool stric
 // The edges from `source`, which lie together. Where edges have times of their own, only those at
 // `time`. Its size is zero if there are none.
 template <typename Index>
-Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& list, NodeIndex source, int64_t time);
+Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& list,
+                NodeIndex source, int64_t time);
 
 }  // namespace graphfeed

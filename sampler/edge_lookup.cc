@@ -1,6 +1,7 @@
 #include "graphfeed/sampler/edge_lookup.h"
 
 #include <list>
+
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/sampler/candidates.h"
@@ -19,14 +20,16 @@ std::vector<uint8_t> has_local_edges(const EdgeView& stored, std::span<const Nod
   std::vector<uint8_t> answers;
   with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
     for (const NodePair& pair : pairs) {
-      const Candidates list = in_edges(stored, pair.relation, destination_ranges(book, pair), pair.destination);
+      const Candidates list =
+          in_edges(stored, pair.relation, destination_ranges(book, pair), pair.destination);
       answers.push_back(find_source<Index>(book, pair.relation, list, pair.source, 0).size > 0);
     }
   });
   return answers;
 }
 
-std::vector<uint8_t> has_edges(const Cluster& cluster, const EdgeView& stored, std::span<const NodePair> pairs, BatchCost& cost) {
+std::vector<uint8_t> has_edges(const Cluster& cluster, const EdgeView& stored,
+                               std::span<const NodePair> pairs, BatchCost& cost) {
   struct Share {
     std::vector<NodePair> pairs;
     std::vector<uint8_t> answers;
@@ -35,7 +38,8 @@ std::vector<uint8_t> has_edges(const Cluster& cluster, const EdgeView& stored, s
   };
   std::vector<Share> shares(cluster.holder_count());
   const auto share_of = [&](const NodePair& pair) -> Share& {
-    return shares[cluster.holder_of(destination_ranges(cluster.book(), pair).partition_of(pair.destination))];
+    return shares[cluster.holder_of(
+        destination_ranges(cluster.book(), pair).partition_of(pair.destination))];
   };
   for (const NodePair& pair : pairs) share_of(pair).pairs.push_back(pair);
 
@@ -48,7 +52,8 @@ std::vector<uint8_t> has_edges(const Cluster& cluster, const EdgeView& stored, s
     v1::HasEdgesRequest request;
     request.set_partitioning_id(cluster.book().manifest().partitioning_id);
     request.set_pairs(rpc::pack<NodePair>(share.pairs));
-    calls.emplace_back(cluster.channel(holder), rpc::kHasEdges, serialize(request), rpc::CallOptions{.on_payload = share.reader.sink()});
+    calls.emplace_back(cluster.channel(holder), rpc::kHasEdges, serialize(request),
+                       rpc::CallOptions{.on_payload = share.reader.sink()});
   }
   shares[Cluster::kLocal].answers = has_local_edges(stored, shares[Cluster::kLocal].pairs);
   for (rpc::Call& call : calls) {

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+
 #include "graphfeed/common/batch_cost.h"
 #include "graphfeed/sampler/cluster.h"
 #include "graphfeed/sampler/edge_view.h"
@@ -19,6 +20,7 @@ struct NodePair {
 std::vector<uint8_t> has_local_edges(const EdgeView& stored, std::span<const NodePair> pairs);
 
 // The same wherever the destinations live, with one request to each other server.
-std::vector<uint8_t> has_edges(const Cluster& cluster, const EdgeView& stored, std::span<const NodePair> pairs, BatchCost& cost);
+std::vector<uint8_t> has_edges(const Cluster& cluster, const EdgeView& stored,
+                               std::span<const NodePair> pairs, BatchCost& cost);
 
 }  // namespace graphfeed

@@ -1,6 +1,5 @@
 #include "graphfeed/sampler/edge_view.h"
 
-
 namespace graphfeed {
 
 EdgeView::EdgeView(const PartitionBook& book, const UniqueFd& file) : book_(&book) {
@@ -14,7 +13,8 @@ EdgeView::EdgeView(const PartitionBook& book, const UniqueFd& file) : book_(&boo
     auto& shards = shards_.emplace_back(parts);
     for (const uint32_t part : book.held()) {
       EdgeShard& shard = shards[part];
-      shard = {book.offsets(relation, part).data(), sources.shards[part], sources.ranges->size(part), sources.ranges->start(part)};
+      shard = {book.offsets(relation, part).data(), sources.shards[part],
+               sources.ranges->size(part), sources.ranges->start(part)};
       if (!file) continue;
       const ShardPlaces& places = memory_.values<ShardPlaces>()[uint64_t{relation} * parts + part];
       shard.size = places.size;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+
 #include "graphfeed/common/mapping.h"
 #include "graphfeed/partition_book/partition_book.h"
 

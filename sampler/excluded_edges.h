@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 #include <vector>
+
 #include "graphfeed/common/random.h"
 #include "graphfeed/sampler/neighbor_picker.h"
 
@@ -13,13 +14,16 @@ namespace graphfeed {
 class ExcludedEdges {
  public:
   void clear() { edges_.clear(); }
-  void add(NodeIndex source, NodeIndex destination, int64_t time) { edges_.push_back({destination, time, source}); }
+  void add(NodeIndex source, NodeIndex destination, int64_t time) {
+    edges_.push_back({destination, time, source});
+  }
 
   // Call it after the last add().
   void index() {
     shift_ = std::countl_zero(uint64_t{4} * edges_.size() + 1);
     heads_.assign(edges_.empty() ? 0 : uint64_t{1} << (64 - shift_), kNone);
-    for (uint32_t i = 0; i < edges_.size(); ++i) edges_[i].next = std::exchange(heads_[bucket(edges_[i].destination, edges_[i].time)], i);
+    for (uint32_t i = 0; i < edges_.size(); ++i)
+      edges_[i].next = std::exchange(heads_[bucket(edges_[i].destination, edges_[i].time)], i);
   }
 
   // Those that lead to any of `nodes`, valid until the next call. `times` is empty or has one each.
@@ -30,7 +34,8 @@ class ExcludedEdges {
       const int64_t time = times.empty() ? 0 : times[position];
       const auto first = std::ssize(found_);
       for (uint32_t i = heads_[bucket(nodes[position], time)]; i != kNone; i = edges_[i].next) {
-        if (edges_[i].destination == nodes[position] && edges_[i].time == time) found_.push_back({position, edges_[i].source});
+        if (edges_[i].destination == nodes[position] && edges_[i].time == time)
+          found_.push_back({position, edges_[i].source});
       }
       if (std::ssize(found_) - first < 2) continue;
       std::sort(found_.begin() + first, found_.end());

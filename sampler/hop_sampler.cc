@@ -13,8 +13,8 @@ namespace graphfeed {
 template <typename Index>
 class HopSampler<Index>::Request {
  public:
-  Request(const Cluster& cluster, uint32_t holder, const v1::EdgeViewSpec& spec, std::span<const Frontier<Index>> frontiers,
-          std::span<Share> shares)
+  Request(const Cluster& cluster, uint32_t holder, const v1::EdgeViewSpec& spec,
+          std::span<const Frontier<Index>> frontiers, std::span<Share> shares)
       : cluster_(cluster),
         address_(cluster.channel(holder).address()),
         frontiers_(frontiers),
@@ -152,7 +152,9 @@ void HopSampler<Index>::merge(const Frontier<Index>& frontier, size_t position) 
 }
 
 template <typename Index>
-std::span<const Picks<Index>> HopSampler<Index>::sample(const EdgeView& view, const v1::EdgeViewSpec& spec, std::span<const Frontier<Index>> frontiers,
+std::span<const Picks<Index>> HopSampler<Index>::sample(const EdgeView& view,
+                                                        const v1::EdgeViewSpec& spec,
+                                                        std::span<const Frontier<Index>> frontiers,
                                                         BatchCost& cost) {
   const PartitionBook& book = cluster_.book();
   if (results_.size() < frontiers.size()) results_.resize(frontiers.size());
@@ -174,7 +176,8 @@ std::span<const Picks<Index>> HopSampler<Index>::sample(const EdgeView& view, co
   }
   for (size_t i = 0; i < frontiers.size(); ++i) {
     Share& share = shares_[Cluster::kLocal][i];
-    pick_neighbors<Index>(view, {frontiers[i].rule, share.nodes, share.times, share.exclusions}, share.picks);
+    pick_neighbors<Index>(view, {frontiers[i].rule, share.nodes, share.times, share.exclusions},
+                          share.picks);
   }
   for (Request& request : requests) request.wait(cost);
   cost.round_trips += !requests.empty();

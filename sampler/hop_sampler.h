@@ -19,7 +19,8 @@ class HopSampler {
       : cluster_(cluster), shares_(cluster.holder_count()) {}
 
   // One result for each frontier, valid until the next call. `view` is the one that `spec` names.
-  std::span<const Picks<Index>> sample(const EdgeView& view, const v1::EdgeViewSpec& spec, std::span<const Frontier<Index>> frontiers, BatchCost& cost);
+  std::span<const Picks<Index>> sample(const EdgeView& view, const v1::EdgeViewSpec& spec,
+                                       std::span<const Frontier<Index>> frontiers, BatchCost& cost);
 
  private:
   // One holder's part of one frontier.

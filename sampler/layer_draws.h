@@ -12,9 +12,10 @@ constexpr uint32_t fingerprint_of(UserId source) { return derive(0, source) >> 3
 
 void prefetch_for_layer(const Candidates& list);
 
-// LABOR-0 (Balin and Çatalyürek, 2023). A source has one random number for the whole hop, and a node
-// takes the edges whose number is below fanout / degree, so nodes tend to take the same sources.
-// Appends the positions. The list has fingerprints, and more open edges than the fanout.
-void draw_layer(const DrawRule& rule, const Candidates& list, SimdLevel level, Scratch<uint64_t>& positions);
+// LABOR-0 (Balin and Çatalyürek, 2023). A source has one random number for the whole hop, and a
+// node takes the edges whose number is below fanout / degree, so nodes tend to take the same
+// sources. Appends the positions. The list has fingerprints, and more open edges than the fanout.
+void draw_layer(const DrawRule& rule, const Candidates& list, SimdLevel level,
+                Scratch<uint64_t>& positions);
 
 }  // namespace graphfeed

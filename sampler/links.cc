@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+
 #include "graphfeed/common/error.h"
 
 namespace graphfeed {
@@ -11,7 +12,8 @@ namespace {
 void widen_in_place(Scratch<NodeIndex>& nodes, uint32_t index_bytes) {
   for (size_t i = nodes.size(); i-- > 0;) {
     NodeIndex node = 0;
-    std::memcpy(&node, reinterpret_cast<const std::byte*>(nodes.data()) + i * index_bytes, index_bytes);
+    std::memcpy(&node, reinterpret_cast<const std::byte*>(nodes.data()) + i * index_bytes,
+                index_bytes);
     nodes[i] = node;
   }
 }
@@ -22,7 +24,9 @@ BatchCost find_ends(const PartitionBook& book, RowGather& gather, std::vector<Li
     Links& own = links[relation];
     const auto select = [&](ColumnKind kind, auto& out) {
       out.resize(own.size());
-      selections.push_back({{kind, relation}, std::span<const EdgeIndex>(own.edges), reinterpret_cast<std::byte*>(out.data())});
+      selections.push_back({{kind, relation},
+                            std::span<const EdgeIndex>(own.edges),
+                            reinterpret_cast<std::byte*>(out.data())});
     };
     if (own.size() == 0) continue;
     select(ColumnKind::kEdgeId, own.ids);
@@ -35,9 +39,11 @@ BatchCost find_ends(const PartitionBook& book, RowGather& gather, std::vector<Li
     Links& own = links[relation];
     widen_in_place(own.sources, book.manifest().index_bytes);
     const RelationSchema& schema = book.schema().relations[relation];
-    if (own.size() > 0 && (std::ranges::max(own.sources) >= book.node_ranges(schema.source_type).total() ||
-                           std::ranges::max(own.destinations) >= book.node_ranges(schema.destination_type).total())) {
-      fail(ErrorCode::kDamagedData, "an end of a seed {} is out of range; run `graphfeed verify`", book.schema().edge_noun(relation));
+    if (own.size() > 0 &&
+        (std::ranges::max(own.sources) >= book.node_ranges(schema.source_type).total() ||
+         std::ranges::max(own.destinations) >= book.node_ranges(schema.destination_type).total())) {
+      fail(ErrorCode::kDamagedData, "an end of a seed {} is out of range; run `graphfeed verify`",
+           book.schema().edge_noun(relation));
     }
   }
   return cost;
@@ -45,8 +51,8 @@ BatchCost find_ends(const PartitionBook& book, RowGather& gather, std::vector<Li
 
 }  // namespace
 
-BatchCost read_links(const PartitionBook& book, const LoaderPlan& plan, const SeedTable& seeds, std::span<const uint64_t> rows,
-                     RowGather& gather, std::vector<Links>& links) {
+BatchCost read_links(const PartitionBook& book, const LoaderPlan& plan, const SeedTable& seeds,
+                     std::span<const uint64_t> rows, RowGather& gather, std::vector<Links>& links) {
   links.assign(book.schema().relations.size(), {});
   for (const uint64_t row : rows) {
     const Seed& seed = seeds[row];

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+
 #include "graphfeed/sampler/loader_plan.h"
 #include "graphfeed/sampler/row_gather.h"
 
@@ -21,8 +22,9 @@ struct Links {
   uint64_t size() const { return input_positions.size(); }
 };
 
-// Sorts the seeds at `rows` by relation and finds their ends, with one request to each other server.
-BatchCost read_links(const PartitionBook& book, const LoaderPlan& plan, const SeedTable& seeds, std::span<const uint64_t> rows,
-                     RowGather& gather, std::vector<Links>& links);
+// Sorts the seeds at `rows` by relation and finds their ends, with one request to each other
+// server.
+BatchCost read_links(const PartitionBook& book, const LoaderPlan& plan, const SeedTable& seeds,
+                     std::span<const uint64_t> rows, RowGather& gather, std::vector<Links>& links);
 
 }  // namespace graphfeed

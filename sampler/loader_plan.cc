@@ -24,7 +24,8 @@ uint64_t LoaderPlan::draw_key(uint64_t epoch, uint64_t step, uint32_t hop,
   return derive(derive(derive(epoch_key(seed, kDraw, epoch), step), hop), relation);
 }
 
-uint64_t LoaderPlan::layer_key(uint64_t epoch, uint64_t step, uint32_t hop, uint32_t source_type) const {
+uint64_t LoaderPlan::layer_key(uint64_t epoch, uint64_t step, uint32_t hop,
+                               uint32_t source_type) const {
   return derive(derive(derive(epoch_key(seed, kLayer, epoch), step), hop), source_type);
 }
 
@@ -33,7 +34,8 @@ uint64_t LoaderPlan::negative_key(uint64_t epoch, uint64_t step, uint32_t relati
 }
 
 uint64_t LoaderPlan::pool_key(uint64_t epoch, uint64_t step, uint32_t destination_type) const {
-  return derive(derive(derive(epoch_key(seed, kPool, epoch), step), destination_type), schedule.rank);
+  return derive(derive(derive(epoch_key(seed, kPool, epoch), step), destination_type),
+                schedule.rank);
 }
 
 SeedExtras LoaderPlan::seed_extras() const {
@@ -53,12 +55,15 @@ uint64_t LoaderPlan::max_batch_bytes(const Schema& schema) const {
   const uint64_t negatives = saturating_multiply(seeds, batch.negatives);
   for (uint32_t relation = 0; batch.links && relation < schema.relations.size(); ++relation) {
     // The seeds, their input positions and times, the pairs, and the negatives in each form.
-    for (const uint64_t rows : {seeds, seeds, seeds, 2 * seeds, uint64_t{batch.negatives}}) add(rows, sizeof(int64_t));
+    for (const uint64_t rows : {seeds, seeds, seeds, 2 * seeds, uint64_t{batch.negatives}})
+      add(rows, sizeof(int64_t));
     add(shares_negatives() ? 0 : negatives, 2 * sizeof(int64_t));
     add(negatives, 1);
-    for (const uint32_t label : batch.edge_labels[relation]) add(seeds, schema.relations[relation].features[label].row_bytes());
+    for (const uint32_t label : batch.edge_labels[relation])
+      add(seeds, schema.relations[relation].features[label].row_bytes());
   }
-  const uint64_t first_nodes = batch.links ? 2 * seeds + (shares_negatives() ? batch.negatives : negatives) : seeds;
+  const uint64_t first_nodes =
+      batch.links ? 2 * seeds + (shares_negatives() ? batch.negatives : negatives) : seeds;
   // Under `time`, each seed may have its own copy of every node and edge.
   const uint64_t copies = timed() ? seeds : 1;
   std::vector<uint64_t> nodes(schema.node_types.size(), first_nodes);
@@ -78,14 +83,16 @@ uint64_t LoaderPlan::max_batch_bytes(const Schema& schema) const {
       }
       uint64_t& sources = nodes[relation.source_type];
       sources =
-          std::min(saturating_add(sources, edges), saturating_multiply(schema.node_types[relation.source_type].count, copies));
+          std::min(saturating_add(sources, edges),
+                   saturating_multiply(schema.node_types[relation.source_type].count, copies));
     }
   }
 
   for (uint32_t type = 0; type < nodes.size(); ++type) {
     const auto& features = schema.node_types[type].features;
     // The seeds, their positions and times, the nodes' IDs and seeds, and the node counts.
-    for (const uint64_t rows : {seeds, seeds, seeds, seeds, nodes[type], timed() ? nodes[type] : 0, fanouts.size() + 1}) {
+    for (const uint64_t rows :
+         {seeds, seeds, seeds, seeds, nodes[type], timed() ? nodes[type] : 0, fanouts.size() + 1}) {
       add(rows, sizeof(int64_t));
     }
     for (const uint32_t feature : batch.features[type])

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+
 #include "graphfeed/common/random.h"
 #include "graphfeed/sampler/edge_lookup.h"
 
@@ -18,9 +19,16 @@ constexpr size_t kMostPairs = 1 << 20;
 
 class NegativeDraws {
  public:
-  NegativeDraws(const Cluster& cluster, const EdgeView& stored, const LoaderPlan& plan, uint64_t epoch, uint64_t step, std::vector<Links>& links)
-      : cluster_(cluster), stored_(stored), plan_(plan), epoch_(epoch), step_(step), links_(links),
-        rule_(plan.links.negatives()), count_(plan.batch.negatives),
+  NegativeDraws(const Cluster& cluster, const EdgeView& stored, const LoaderPlan& plan,
+                uint64_t epoch, uint64_t step, std::vector<Links>& links)
+      : cluster_(cluster),
+        stored_(stored),
+        plan_(plan),
+        epoch_(epoch),
+        step_(step),
+        links_(links),
+        rule_(plan.links.negatives()),
+        count_(plan.batch.negatives),
         can_retry_(rule_.mode() != Rule::SHARED && rule_.mode() != Rule::GIVEN) {}
 
   BatchCost draw() {
@@ -29,7 +37,8 @@ class NegativeDraws {
       const std::vector<Slot> slots = std::exchange(unsettled_, {});
       const size_t at_once = kMostPairs / (kRoundStarts[round + 1] - kRoundStarts[round]);
       for (size_t first = 0; first < slots.size(); first += at_once) {
-        settle(std::span(slots).subspan(first, std::min(at_once, slots.size() - first)), kRoundStarts[round], kRoundStarts[round + 1]);
+        settle(std::span(slots).subspan(first, std::min(at_once, slots.size() - first)),
+               kRoundStarts[round], kRoundStarts[round + 1]);
       }
     }
     return cost_;
@@ -42,7 +51,9 @@ class NegativeDraws {
     uint32_t draw;
   };
 
-  uint32_t destination_type(uint32_t relation) const { return cluster_.book().schema().relations[relation].destination_type; }
+  uint32_t destination_type(uint32_t relation) const {
+    return cluster_.book().schema().relations[relation].destination_type;
+  }
 
   // By rank, since indexes depend on the partitioning.
   NodeIndex any_node(uint32_t type, uint64_t random) const {
@@ -57,12 +68,14 @@ class NegativeDraws {
     if (rule_.mode() == Rule::SHARED) {
       const uint32_t type = destination_type(relation);
       const uint64_t key = plan_.pool_key(epoch_, step_, type);
-      for (uint32_t draw = 0; draw < count_; ++draw) links.negatives.push_back(any_node(type, derive(key, draw)));
+      for (uint32_t draw = 0; draw < count_; ++draw)
+        links.negatives.push_back(any_node(type, derive(key, draw)));
       if (!rule_.strict()) return;
     }
     links.valid.assign(links.size() * count_, 0);
     // Until a draw is found, a link's own destination holds its place, which adds no node.
-    for (size_t link = 0; can_retry_ && link < links.size(); ++link) links.negatives.insert(links.negatives.end(), count_, links.destinations[link]);
+    for (size_t link = 0; can_retry_ && link < links.size(); ++link)
+      links.negatives.insert(links.negatives.end(), count_, links.destinations[link]);
     if (rule_.mode() == Rule::IN_BATCH && links.size() < 2) return;
     for (uint32_t link = 0; link < links.size(); ++link) {
       for (uint32_t draw = 0; draw < count_; ++draw) {
@@ -76,8 +89,10 @@ class NegativeDraws {
 
   NodeIndex candidate(Slot slot, uint32_t attempt) const {
     const Links& links = links_[slot.relation];
-    if (!can_retry_) return links.negatives[rule_.mode() == Rule::SHARED ? slot.draw : place_of(slot)];
-    const uint64_t random = derive(derive(derive(keys_[slot.relation], links.input_positions[slot.link]), slot.draw), attempt);
+    if (!can_retry_)
+      return links.negatives[rule_.mode() == Rule::SHARED ? slot.draw : place_of(slot)];
+    const uint64_t random = derive(
+        derive(derive(keys_[slot.relation], links.input_positions[slot.link]), slot.draw), attempt);
     if (rule_.mode() == Rule::IN_BATCH) {
       const uint64_t other = reduce(random, links.size() - 1);
       return links.destinations[other + (other >= slot.link)];
@@ -98,7 +113,8 @@ class NegativeDraws {
     std::vector<NodePair> pairs;
     for (const Slot slot : slots) {
       for (uint32_t attempt = first_try; attempt < end_try; ++attempt) {
-        pairs.push_back({slot.relation, links_[slot.relation].sources[slot.link], candidate(slot, attempt)});
+        pairs.push_back(
+            {slot.relation, links_[slot.relation].sources[slot.link], candidate(slot, attempt)});
       }
     }
     const std::vector<uint8_t> is_edge = has_edges(cluster_, stored_, pairs, cost_);
@@ -128,8 +144,8 @@ class NegativeDraws {
 
 }  // namespace
 
-BatchCost draw_negatives(const Cluster& cluster, const EdgeView& stored, const LoaderPlan& plan, uint64_t epoch, uint64_t step,
-                         std::vector<Links>& links) {
+BatchCost draw_negatives(const Cluster& cluster, const EdgeView& stored, const LoaderPlan& plan,
+                         uint64_t epoch, uint64_t step, std::vector<Links>& links) {
   if (plan.batch.negatives == 0) return {};
   return NegativeDraws(cluster, stored, plan, epoch, step, links).draw();
 }

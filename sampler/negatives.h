@@ -1,13 +1,14 @@
 #pragma once
 
 #include <vector>
+
 #include "graphfeed/sampler/edge_view.h"
 #include "graphfeed/sampler/links.h"
 
 namespace graphfeed {
 
 // Fills in `negatives` and `valid`, wherever the plan asks for them. `stored` is the plain view.
-BatchCost draw_negatives(const Cluster& cluster, const EdgeView& stored, const LoaderPlan& plan, uint64_t epoch, uint64_t step,
-                         std::vector<Links>& links);
+BatchCost draw_negatives(const Cluster& cluster, const EdgeView& stored, const LoaderPlan& plan,
+                         uint64_t epoch, uint64_t step, std::vector<Links>& links);
 
 }  // namespace graphfeed

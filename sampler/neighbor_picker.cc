@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+
 #include "graphfeed/common/error.h"
 #include "graphfeed/sampler/candidates.h"
 #include "graphfeed/sampler/draws.h"
@@ -25,7 +26,8 @@ class Picker {
         book_(view.book()),
         frontier_(frontier),
         rule_(frontier.rule),
-        draw_rule_{rule_.key, static_cast<uint32_t>(rule_.fanout), rule_.replace && rule_.fanout != kAllNeighbors},
+        draw_rule_{rule_.key, static_cast<uint32_t>(rule_.fanout),
+                   rule_.replace && rule_.fanout != kAllNeighbors},
         schema_(book_.schema().relations[rule_.relation]),
         node_ranges_(book_.node_ranges(schema_.destination_type)),
         shards_(view.shards(rule_.relation)),
@@ -39,7 +41,8 @@ class Picker {
     picks_.sources.clear();
     picks_.edges.clear();
     for (size_t first = 0, prefetched = 0; first < nodes.size(); first += kGroupSize) {
-      const auto lists = std::span(lists_).first(std::min<size_t>(kGroupSize, nodes.size() - first));
+      const auto lists =
+          std::span(lists_).first(std::min<size_t>(kGroupSize, nodes.size() - first));
       const size_t ahead = std::min(first + kNodesAhead + kGroupSize, nodes.size());
       for (; prefetched < ahead; ++prefetched) prefetch_node(nodes[prefetched]);
       locate(first, lists);
@@ -68,22 +71,27 @@ class Picker {
       lists[lane] = in_edges(view_, rule_.relation, node_ranges_, node);
       lists[lane].node = user_ids_[node];
     }
-    if (lists.front().shard->times) limit_by_time(lists, &frontier_.times[first], rule_.strict_time);
-    if (!exclusions_.empty() && exclusions_.front().position < first + lists.size()) exclude(first, lists);
+    if (lists.front().shard->times)
+      limit_by_time(lists, &frontier_.times[first], rule_.strict_time);
+    if (!exclusions_.empty() && exclusions_.front().position < first + lists.size())
+      exclude(first, lists);
   }
 
   void exclude(size_t first, std::span<Candidates> lists) {
-    const auto end = std::ranges::find_if(exclusions_, [&](const Exclusion& each) { return each.position >= first + lists.size(); });
+    const auto end = std::ranges::find_if(
+        exclusions_, [&](const Exclusion& each) { return each.position >= first + lists.size(); });
     const std::span own(exclusions_.begin(), end);
     exclusions_ = exclusions_.subspan(own.size());
     for (const Exclusion& exclusion : own) {
       const Candidates& list = lists[exclusion.position - first];
-      for (uint64_t i = 0; i < std::min<uint64_t>(list.size, 256); i += kCacheLine / sizeof(Index)) prefetch(list.sources<Index>() + i);
+      for (uint64_t i = 0; i < std::min<uint64_t>(list.size, 256); i += kCacheLine / sizeof(Index))
+        prefetch(list.sources<Index>() + i);
     }
     for (auto& gaps : gaps_) gaps.clear();
     for (const auto& [position, source] : own) {
       const int64_t time = frontier_.times.empty() ? 0 : frontier_.times[position];
-      const Gap gap = find_source<Index>(book_, rule_.relation, lists[position - first], source, time);
+      const Gap gap =
+          find_source<Index>(book_, rule_.relation, lists[position - first], source, time);
       if (gap.size > 0) gaps_[position - first].push_back(gap);
     }
     for (size_t lane = 0; lane < lists.size(); ++lane) {
@@ -93,7 +101,8 @@ class Picker {
       for (const Gap& gap : gaps_[lane]) {
         // Gaps can overlap only if the sources are out of order.
         if (gap.start < std::exchange(free_from, gap.start + gap.size)) {
-          fail(ErrorCode::kDamagedData, "the {}s are out of order; run `graphfeed verify`", book_.schema().edge_noun(rule_.relation));
+          fail(ErrorCode::kDamagedData, "the {}s are out of order; run `graphfeed verify`",
+               book_.schema().edge_noun(rule_.relation));
         }
         lists[lane].open -= gap.size;
       }
@@ -131,7 +140,8 @@ class Picker {
       group_.degrees[lane] = lists[lane].open;
       longest = std::max(longest, lists[lane].open);
     }
-    const bool as_group = draw_rule_.fanout <= kMaxGroupFanout && longest <= std::numeric_limits<uint32_t>::max();
+    const bool as_group =
+        draw_rule_.fanout <= kMaxGroupFanout && longest <= std::numeric_limits<uint32_t>::max();
     if (as_group) draw_group(draw_rule_, group_, level_);
     for (size_t lane = 0; lane < lists.size(); ++lane) {
       const Candidates& list = lists[lane];
@@ -165,7 +175,8 @@ class Picker {
     for (size_t lane = 0; lane < lists.size(); ++lane) {
       const size_t before = positions_.size();
       if (must_choose(lists[lane])) draw_layer(draw_rule_, lists[lane], level_, positions_);
-      edges += counts[lane] = must_choose(lists[lane]) ? positions_.size() - before : lists[lane].open;
+      edges += counts[lane] =
+          must_choose(lists[lane]) ? positions_.size() - before : lists[lane].open;
     }
     make_room(edges);
     take_chosen(lists, counts);
@@ -196,7 +207,8 @@ class Picker {
 
   template <typename Nth>
   void take_open(const Candidates& list, uint32_t count, Nth nth) {
-    if (list.gaps.empty()) [[likely]] return take(list, count, nth);
+    if (list.gaps.empty()) [[likely]]
+      return take(list, count, nth);
     take(list, count, [&](uint32_t i) { return list.position_of(nth(i)); });
   }
 
@@ -206,13 +218,15 @@ class Picker {
     taken_ += count;
     for (uint32_t i = 0; rule_.want_edges && i < count; ++i) {
       const uint64_t edge = list.first + position_of(i);
-      picks_.edges[next + i] = list.shard->edges ? list.shard->edges[edge] : list.shard->first_edge + edge;
+      picks_.edges[next + i] =
+          list.shard->edges ? list.shard->edges[edge] : list.shard->first_edge + edge;
     }
     Index* const picked = picks_.sources.data();
     const Index* const sources = list.sources<Index>();
     for (uint32_t i = 0; i < count; ++i, ++next) {
       const Index*& address = in_flight_[next % kPrefetchDistance];
-      if (next >= kPrefetchDistance) [[likely]] picked[next - kPrefetchDistance] = *address;
+      if (next >= kPrefetchDistance) [[likely]]
+        picked[next - kPrefetchDistance] = *address;
       prefetch(address = sources + position_of(i));
     }
   }
@@ -220,7 +234,8 @@ class Picker {
   void check_sources() const {
     Index highest = 0;
     for (const Index source : picks_.sources) highest = std::max(highest, source);
-    if (!picks_.sources.empty() && highest >= book_.schema().node_types[schema_.source_type].count) {
+    if (!picks_.sources.empty() &&
+        highest >= book_.schema().node_types[schema_.source_type].count) {
       fail_bad_source(book_, rule_.relation, highest);
     }
   }

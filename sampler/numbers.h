@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+
 #include "graphfeed/common/dtype.h"
 
 namespace graphfeed {

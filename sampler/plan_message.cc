@@ -30,7 +30,10 @@ LoaderPlan from_message(const v1::LoaderPlan& message) {
                   .schedule = {message.total_seeds(), message.batch_size(), message.rank(),
                                message.world_size(), static_cast<Split>(message.split()),
                                message.shuffle(), message.drop_last()},
- .view = message.view(), .strategy = static_cast<Strategy>(message.strategy()), .strict_time = message.strict_time(), .links = message.links()};
+                  .view = message.view(),
+                  .strategy = static_cast<Strategy>(message.strategy()),
+                  .strict_time = message.strict_time(),
+                  .links = message.links()};
   const auto relations = std::ssize(plan.batch.edge_features);
   for (auto next = message.fanouts().begin(); plan.fanouts.size() < plan.batch.hops;
        next += relations) {

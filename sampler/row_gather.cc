@@ -119,7 +119,8 @@ class RowGather::Pass {
 void RowGather::gather_in_pieces(ColumnId column, std::span<const uint64_t> rows, std::byte* out) {
   constexpr size_t kPieceRows = 512 * kBlockRows;
   for (size_t first = 0; first < rows.size(); first += kPieceRows) {
-    const Selection piece{column, rows.subspan(first, std::min(kPieceRows, rows.size() - first)), out + first * cluster_.book().column(column).row_bytes};
+    const Selection piece{column, rows.subspan(first, std::min(kPieceRows, rows.size() - first)),
+                          out + first * cluster_.book().column(column).row_bytes};
     gather({&piece, 1});
   }
 }

@@ -35,7 +35,8 @@ class Sampler {
       const auto command = parse<v1::SamplerCommand>(message->bytes);
       if (command.has_row_cache()) next_.cache_layout = command.row_cache();
       if (command.has_row_cache() || command.has_edge_view()) {
-        (command.has_row_cache() ? next_.cache_file : next_.view_file) = std::move(message->descriptor);
+        (command.has_row_cache() ? next_.cache_file : next_.view_file) =
+            std::move(message->descriptor);
         continue;
       }
       v1::SamplerReport report;
@@ -83,7 +84,10 @@ class Sampler {
     }
     const Ring ring(ring_file, from_message(loader.ring()));
     const LoaderPlan plan = from_message(loader.plan());
-    loaders_.emplace(loader.handle(), Loader{ring, {plan, SeedTable(ring.seeds(), plan.seed_extras()), EdgeView(*book_, view_file), RowCache(cache_file, cache_layout, *book_)}});
+    loaders_.emplace(loader.handle(), Loader{ring,
+                                             {plan, SeedTable(ring.seeds(), plan.seed_extras()),
+                                              EdgeView(*book_, view_file),
+                                              RowCache(cache_file, cache_layout, *book_)}});
   }
 
   BatchBuilder::Built build(const v1::SamplerCommand::Build& work) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+
 #include "graphfeed/partition_book/ids.h"
 
 namespace graphfeed {
@@ -27,15 +28,20 @@ class SeedTable {
  public:
   SeedTable(std::span<const std::byte> bytes, SeedExtras extras)
       : extras_(extras),
-        seeds_(reinterpret_cast<const Seed*>(bytes.data()), bytes.size() / (sizeof(Seed) + extras.words() * sizeof(uint64_t))),
+        seeds_(reinterpret_cast<const Seed*>(bytes.data()),
+               bytes.size() / (sizeof(Seed) + extras.words() * sizeof(uint64_t))),
         words_(reinterpret_cast<const uint64_t*>(seeds_.data() + seeds_.size())) {}
 
   uint64_t size() const { return seeds_.size(); }
   const Seed& operator[](uint64_t row) const { return seeds_[row]; }
 
   NodeIndex source(uint64_t row) const { return *words_of(row); }
-  int64_t time(uint64_t row) const { return static_cast<int64_t>(words_of(row)[extras_.time_at()]); }
-  std::span<const NodeIndex> negatives(uint64_t row) const { return {words_of(row) + extras_.negatives_at(), extras_.negatives}; }
+  int64_t time(uint64_t row) const {
+    return static_cast<int64_t>(words_of(row)[extras_.time_at()]);
+  }
+  std::span<const NodeIndex> negatives(uint64_t row) const {
+    return {words_of(row) + extras_.negatives_at(), extras_.negatives};
+  }
 
  private:
   const uint64_t* words_of(uint64_t row) const { return words_ + row * extras_.words(); }

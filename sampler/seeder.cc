@@ -1,14 +1,17 @@
 #include "graphfeed/sampler/seeder.h"
 
 #include <algorithm>
+
 #include "graphfeed/sampler/negatives.h"
 #include "graphfeed/sampler/numbers.h"
 
 namespace graphfeed {
 
 template <typename Index>
-void Seeder<Index>::add_seeds(const LoaderPlan& plan, const SeedTable& seeds, uint64_t epoch, uint64_t step) {
-  const std::vector<uint64_t> rows = plan.schedule.select(seeds.size(), plan.shuffle_key(epoch), step);
+void Seeder<Index>::add_seeds(const LoaderPlan& plan, const SeedTable& seeds, uint64_t epoch,
+                              uint64_t step) {
+  const std::vector<uint64_t> rows =
+      plan.schedule.select(seeds.size(), plan.shuffle_key(epoch), step);
   if (plan.batch.links) {
     draft_.cost += read_links(draft_.book, plan, seeds, rows, gather_, links_);
     draft_.cost += draw_negatives(cluster_, stored_, plan, epoch, step, links_);
@@ -30,17 +33,20 @@ void Seeder<Index>::add_seeds(const LoaderPlan& plan, const SeedTable& seeds, ui
 }
 
 template <typename Index>
-uint32_t Seeder<Index>::add_times(const LoaderPlan& plan, TensorKey key, std::span<const int64_t> times) {
+uint32_t Seeder<Index>::add_times(const LoaderPlan& plan, TensorKey key,
+                                  std::span<const int64_t> times) {
   if (!plan.timed()) return 0;
   const bool floats = plan.batch.time_dtype == DType::kFloat64;
-  std::ranges::transform(times, draft_.writer->add_integers(key, times.size()), [&](int64_t time) { return floats ? flip_time_bits(time) : time; });
+  std::ranges::transform(times, draft_.writer->add_integers(key, times.size()),
+                         [&](int64_t time) { return floats ? flip_time_bits(time) : time; });
   draft_.seed_times.insert(draft_.seed_times.end(), times.begin(), times.end());
   return draft_.seed_times.size() - times.size();
 }
 
 template <typename Index>
 template <typename Nodes>
-void Seeder<Index>::add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_seed, uint64_t per_seed, int64_t* positions) {
+void Seeder<Index>::add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_seed,
+                              uint64_t per_seed, int64_t* positions) {
   narrowed_.assign(nodes.begin(), nodes.end());
   seed_numbers_.resize(draft_.seed_times.empty() ? 0 : nodes.size());
   for (uint64_t i = 0; i < seed_numbers_.size(); ++i) seed_numbers_[i] = first_seed + i / per_seed;
@@ -54,8 +60,10 @@ void Seeder<Index>::add_node_seeds(const LoaderPlan& plan, uint32_t type) {
   draft_.write_user_ids({TensorRole::kSeeds, type}, nodes);
   draft_.write({TensorRole::kInputIndex, type}, own.input_positions);
   const uint32_t first_seed = add_times(plan, {TensorRole::kSeedTimes, type}, own.times);
-  add_nodes(type, nodes, first_seed, 1, draft_.writer->add_integers({TensorRole::kSeedIndex, type}, nodes.size()));
-  for (const uint32_t label : plan.batch.labels[type]) draft_.select({TensorRole::kLabel, type, 0, label}, ColumnKind::kNodeFeature, nodes);
+  add_nodes(type, nodes, first_seed, 1,
+            draft_.writer->add_integers({TensorRole::kSeedIndex, type}, nodes.size()));
+  for (const uint32_t label : plan.batch.labels[type])
+    draft_.select({TensorRole::kLabel, type, 0, label}, ColumnKind::kNodeFeature, nodes);
 }
 
 template <typename Index>
@@ -66,7 +74,8 @@ void Seeder<Index>::add_links(const LoaderPlan& plan, uint32_t relation) {
   draft_.write({TensorRole::kLinkSeeds, relation}, links.ids);
   draft_.write({TensorRole::kLinkInputIndex, relation}, links.input_positions);
   for (const uint32_t label : plan.batch.edge_labels[relation]) {
-    draft_.select({TensorRole::kLinkLabel, relation, 0, label}, ColumnKind::kEdgeFeature, std::span<const EdgeIndex>(links.edges));
+    draft_.select({TensorRole::kLinkLabel, relation, 0, label}, ColumnKind::kEdgeFeature,
+                  std::span<const EdgeIndex>(links.edges));
   }
   const uint32_t first_seed = add_times(plan, {TensorRole::kLinkTimes, relation}, links.times);
   int64_t* pairs = writer.add_integers({TensorRole::kPairs, relation}, 2 * links.size());
@@ -79,12 +88,15 @@ void Seeder<Index>::add_links(const LoaderPlan& plan, uint32_t relation) {
   if (plan.shares_negatives()) {
     negatives = writer.add_integers({TensorRole::kNegativeNodes, relation}, links.negatives.size());
   } else {
-    negatives = writer.add_integers({TensorRole::kNegativePairs, relation}, 2 * links.negatives.size());
-    for (uint64_t link = 0; link < links.size(); ++link) negatives = std::fill_n(negatives, count, pairs[link]);
+    negatives =
+        writer.add_integers({TensorRole::kNegativePairs, relation}, 2 * links.negatives.size());
+    for (uint64_t link = 0; link < links.size(); ++link)
+      negatives = std::fill_n(negatives, count, pairs[link]);
   }
   add_nodes(schema.destination_type, links.negatives, first_seed, count, negatives);
   if (plan.shares_negatives() && !plan.links.negatives().strict()) return;
-  std::ranges::copy(std::as_bytes(std::span(links.valid)), writer.add({TensorRole::kNegativeValid, relation}, links.valid.size(), 1));
+  std::ranges::copy(std::as_bytes(std::span(links.valid)),
+                    writer.add({TensorRole::kNegativeValid, relation}, links.valid.size(), 1));
 }
 
 template <typename Index>
@@ -93,7 +105,8 @@ void Seeder<Index>::exclude(const LoaderPlan& plan, uint32_t relation) {
   for (uint64_t i = 0; plan.links.exclude_targets() && i < links.size(); ++i) {
     const int64_t time = plan.timed() ? links.times[i] : 0;
     draft_.excluded[relation].add(links.sources[i], links.destinations[i], time);
-    for (const uint32_t reverse : plan.links.relations(static_cast<int>(relation)).excluded_reverses()) {
+    for (const uint32_t reverse :
+         plan.links.relations(static_cast<int>(relation)).excluded_reverses()) {
       draft_.excluded[reverse].add(links.destinations[i], links.sources[i], time);
     }
   }

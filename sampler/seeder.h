@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+
 #include "graphfeed/sampler/batch_draft.h"
 #include "graphfeed/sampler/links.h"
 
@@ -30,7 +31,8 @@ class Seeder {
   uint32_t add_times(const LoaderPlan& plan, TensorKey key, std::span<const int64_t> times);
   // Each seed, from number `first_seed` on, has `per_seed` of the nodes.
   template <typename Nodes>
-  void add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_seed, uint64_t per_seed, int64_t* positions);
+  void add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_seed, uint64_t per_seed,
+                 int64_t* positions);
 
   const Cluster& cluster_;
   const EdgeView stored_;

@@ -1,6 +1,7 @@
 #include "graphfeed/sampler/weighted_draws.h"
 
 #include <algorithm>
+
 #include "graphfeed/common/random.h"
 
 namespace graphfeed {
@@ -20,14 +21,16 @@ bool surely_distinct(std::span<const uint64_t> positions) {
 }  // namespace
 
 // Every draw is first made from the whole list, so that all searches are independent.
-void WeightedDraws::draw(const DrawRule& rule, std::span<const Candidates* const> lists, Scratch<uint64_t>& positions) {
+void WeightedDraws::draw(const DrawRule& rule, std::span<const Candidates* const> lists,
+                         Scratch<uint64_t>& positions) {
   for (const Candidates* list : lists) prefetch(sums_of(*list) + list->size - 1);
   searches_.resize(lists.size() * rule.fanout);
   Search<uint64_t>* search = searches_.data();
   for (const Candidates* list : lists) {
     const uint64_t key = derive(rule.key, list->node);
     const uint64_t total = sums_of(*list)[list->size - 1];
-    for (uint32_t i = 0; i < rule.fanout; ++i) *search++ = {sums_of(*list), list->size, reduce(derive(key, i), total)};
+    for (uint32_t i = 0; i < rule.fanout; ++i)
+      *search++ = {sums_of(*list), list->size, reduce(derive(key, i), total)};
   }
   find_upper_bounds<uint64_t>(searches_);
 
@@ -36,17 +39,25 @@ void WeightedDraws::draw(const DrawRule& rule, std::span<const Candidates* const
     positions.resize(positions.size() + rule.fanout);
     const auto drawn = std::span(positions).last(rule.fanout);
     for (uint64_t& position : drawn) position = search++->found - sums_of(*list);
-    if (!list->gaps.empty() || !(rule.replace || surely_distinct(drawn))) redraw_blocked(rule, *list, drawn);
+    if (!list->gaps.empty() || !(rule.replace || surely_distinct(drawn)))
+      redraw_blocked(rule, *list, drawn);
   }
 }
 
 // A draw that hit a gap or a taken edge is made again, from exactly the weight that is left. The
 // two tries together give each open edge its share of that weight.
-void WeightedDraws::redraw_blocked(const DrawRule& rule, const Candidates& list, std::span<uint64_t> positions) {
+void WeightedDraws::redraw_blocked(const DrawRule& rule, const Candidates& list,
+                                   std::span<uint64_t> positions) {
   const std::span sums(sums_of(list), list.size);
-  const auto weight_before = [&](uint64_t position) { return position == 0 ? 0 : sums[position - 1]; };
-  const auto weight_of = [&](Gap gap) { return weight_before(gap.start + gap.size) - weight_before(gap.start); };
-  const auto after = [&](uint64_t position) { return std::ranges::upper_bound(blocked_, position, {}, &Gap::start); };
+  const auto weight_before = [&](uint64_t position) {
+    return position == 0 ? 0 : sums[position - 1];
+  };
+  const auto weight_of = [&](Gap gap) {
+    return weight_before(gap.start + gap.size) - weight_before(gap.start);
+  };
+  const auto after = [&](uint64_t position) {
+    return std::ranges::upper_bound(blocked_, position, {}, &Gap::start);
+  };
 
   blocked_.assign(list.gaps.begin(), list.gaps.end());
   uint64_t left = sums.back();

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+
 #include "graphfeed/sampler/batched_search.h"
 #include "graphfeed/sampler/candidates.h"
 #include "graphfeed/sampler/draws.h"
@@ -14,7 +15,8 @@ class WeightedDraws {
  public:
   // Appends `fanout` positions for each list. All have weights, and more open edges than the fanout
   // or, with replacement, at least one.
-  void draw(const DrawRule& rule, std::span<const Candidates* const> lists, Scratch<uint64_t>& positions);
+  void draw(const DrawRule& rule, std::span<const Candidates* const> lists,
+            Scratch<uint64_t>& positions);
 
  private:
   void redraw_blocked(const DrawRule& rule, const Candidates& list, std::span<uint64_t> positions);

@@ -37,7 +37,8 @@ Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uin
   return out;
 }
 
-std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation, std::span<const uint64_t> ids) {
+std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
+                                  std::span<const uint64_t> ids) {
   const Schema& schema = cluster.book().schema();
   const uint64_t count = schema.relations[relation].count;
   for (size_t i = 0; i < ids.size(); ++i) {
@@ -67,21 +68,23 @@ rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRe
   const uint32_t type = book.schema().find_node_type(request.node_type());
   const uint32_t feature = book.schema().find_node_feature(type, request.name());
   return payload_of(gather_rows(cluster, {ColumnKind::kNodeFeature, type, feature},
-                           find_nodes(book, type, request.ids(), "ID")));
+                                find_nodes(book, type, request.ids(), "ID")));
 }
 
 rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request) {
   const Schema& schema = cluster.book().schema();
   const uint32_t relation = schema.find_relation(from_message(request.relation()));
   const uint32_t feature = schema.find_edge_feature(relation, request.name());
-  return payload_of(gather_rows(cluster, {ColumnKind::kEdgeFeature, relation, feature},
-                           find_edges(cluster, relation, rpc::unpack<uint64_t>(request.ids()))));
+  return payload_of(
+      gather_rows(cluster, {ColumnKind::kEdgeFeature, relation, feature},
+                  find_edges(cluster, relation, rpc::unpack<uint64_t>(request.ids()))));
 }
 
 rpc::PayloadSource read_rows(const Cluster& cluster, const v1::FindEdgesRequest& request) {
   const PartitionBook& book = cluster.book();
   const uint32_t relation = book.schema().find_relation(from_message(request.relation()));
-  const std::vector<EdgeIndex> edges = find_edges(cluster, relation, rpc::unpack<uint64_t>(request.ids()));
+  const std::vector<EdgeIndex> edges =
+      find_edges(cluster, relation, rpc::unpack<uint64_t>(request.ids()));
 
   std::vector<UserId> ends;
   const auto append = [&]<typename Index>(Index, ColumnKind kind, uint32_t type) {

@@ -16,7 +16,8 @@ std::vector<NodeIndex> find_nodes(const PartitionBook& book, uint32_t type, cons
                                   const char* what);
 
 // An ID that is out of range is refused.
-std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation, std::span<const uint64_t> ids);
+std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
+                                  std::span<const uint64_t> ids);
 
 // `rows` are indexes, and in range.
 Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows);

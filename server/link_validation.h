@@ -6,6 +6,7 @@
 namespace graphfeed {
 
 // Checks the options that only link loaders have, and adds them to an otherwise complete plan.
-void validate_links(const Schema& schema, const v1::RegisterLoaderRequest& request, LoaderPlan& plan);
+void validate_links(const Schema& schema, const v1::RegisterLoaderRequest& request,
+                    LoaderPlan& plan);
 
 }  // namespace graphfeed

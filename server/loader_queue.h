@@ -33,7 +33,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     v1::SamplerCommand::AddLoader introduction;
     UniqueFd ring_file;
     std::shared_ptr<const FilledCache> cache;  // May be null.
-    const UniqueFd* view_file = nullptr;  // Empty for the edges as they are stored.
+    const UniqueFd* view_file = nullptr;       // Empty for the edges as they are stored.
   };
 
   // Runs a function on the event loop, from any thread, and then gives samplers any new work.

@@ -17,8 +17,8 @@ std::vector<std::string> sampler_command(const PartitionBook& book) {
 
 }  // namespace
 
-LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewStore& views, uint32_t samplers,
-                               uint64_t ring_memory, uint64_t cache_memory)
+LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewStore& views,
+                               uint32_t samplers, uint64_t ring_memory, uint64_t cache_memory)
     : loop_(loop),
       views_(views),
       samplers_(std::max(samplers, 1U)),
@@ -50,7 +50,8 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
                            prefetch,
                            {},
                            create_ring_file(geometry, std::as_bytes(std::span(seeds))),
-                           caches_.cache_for(cluster, plan.batch.features), &view.file};
+                           caches_.cache_for(cluster, plan.batch.features),
+                           &view.file};
 
   v1::SamplerCommand::AddLoader& introduction = setup.introduction;
   introduction.set_handle(next_handle_++);

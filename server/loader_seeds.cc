@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/server/graph_reads.h"
@@ -28,18 +29,25 @@ struct SeedGroup {
 class SeedResolver {
  public:
   SeedResolver(const Cluster& cluster, LoaderPlan& plan)
-      : cluster_(cluster), book_(cluster.book()), schema_(book_.schema()), plan_(plan), features_(find_view_features(schema_, plan.view)) {}
+      : cluster_(cluster),
+        book_(cluster.book()),
+        schema_(book_.schema()),
+        plan_(plan),
+        features_(find_view_features(schema_, plan.view)) {}
 
   void add(const Request::Seeds& given) {
     if (given.has_mask()) {
-      for (const auto& [type, feature] : find_node_features(schema_, given.node_type(), given.mask())) {
-        add_group(type, {find_masked(cluster_, {ColumnKind::kNodeFeature, type, feature})}, given.times());
+      for (const auto& [type, feature] :
+           find_node_features(schema_, given.node_type(), given.mask())) {
+        add_group(type, {find_masked(cluster_, {ColumnKind::kNodeFeature, type, feature})},
+                  given.times());
       }
       return;
     }
     const uint32_t type = schema_.find_node_type(given.node_type());
     std::vector<NodeIndex> nodes = find_nodes(book_, type, given.ids(), "seed");
-    for (uint64_t rank = 0; given.all() && rank < schema_.node_types[type].count; ++rank) nodes.push_back(book_.ids(type).index_at_rank(rank));
+    for (uint64_t rank = 0; given.all() && rank < schema_.node_types[type].count; ++rank)
+      nodes.push_back(book_.ids(type).index_at_rank(rank));
     add_group(type, {std::move(nodes)}, given.times());
   }
 
@@ -47,15 +55,19 @@ class SeedResolver {
     const RelationName name = from_message(given.relation());
     if (given.has_mask()) {
       for (const auto& [relation, feature] : find_edge_features(schema_, name, given.mask())) {
-        add_links(relation, {find_masked(cluster_, {ColumnKind::kEdgeFeature, relation, feature})}, given);
+        add_links(relation, {find_masked(cluster_, {ColumnKind::kEdgeFeature, relation, feature})},
+                  given);
       }
       return;
     }
     const uint32_t relation = schema_.find_relation(name);
     if (given.has_pairs()) return add_links(relation, find_pairs(relation, given.pairs()), given);
-    std::vector<uint64_t> ids = given.all() ? std::vector<uint64_t>(schema_.relations[relation].count) : rpc::unpack<uint64_t>(given.ids());
+    std::vector<uint64_t> ids = given.all()
+                                    ? std::vector<uint64_t>(schema_.relations[relation].count)
+                                    : rpc::unpack<uint64_t>(given.ids());
     if (given.all()) std::iota(ids.begin(), ids.end(), 0);
-    add_links(relation, {within("seeds", [&] { return find_edges(cluster_, relation, ids); })}, given);
+    add_links(relation, {within("seeds", [&] { return find_edges(cluster_, relation, ids); })},
+              given);
   }
 
   std::vector<uint64_t> keep() {
@@ -81,56 +93,77 @@ class SeedResolver {
         next_seed = std::ranges::copy(std::as_bytes(std::span(&seed, 1)), next_seed).out;
         if (extras.source) *next_extra++ = group.sources[i];
         if (extras.time) *next_extra++ = group.times[i];
-        next_extra = std::copy_n(group.negatives.data() + i * extras.negatives, extras.negatives, next_extra);
+        next_extra = std::copy_n(group.negatives.data() + i * extras.negatives, extras.negatives,
+                                 next_extra);
       }
     }
     return words;
   }
 
  private:
-  std::string noun_of(uint32_t owner) const { return plan_.batch.links ? schema_.edge_noun(owner) : schema_.node_noun(owner); }
+  std::string noun_of(uint32_t owner) const {
+    return plan_.batch.links ? schema_.edge_noun(owner) : schema_.node_noun(owner);
+  }
 
   const RangeMap& ranges_of(uint32_t owner) const {
     if (!plan_.batch.links) return book_.node_ranges(owner);
-    return plan_.links.from_pairs() ? book_.node_ranges(schema_.relations[owner].destination_type) : book_.edge_ranges(owner);
+    return plan_.links.from_pairs() ? book_.node_ranges(schema_.relations[owner].destination_type)
+                                    : book_.edge_ranges(owner);
   }
 
   SeedGroup find_pairs(uint32_t relation, const Request::Links::Pairs& pairs) const {
     const RelationSchema& ends = schema_.relations[relation];
-    SeedGroup group{find_nodes(book_, ends.destination_type, pairs.destinations(), "pairs: destination"),
-                    find_nodes(book_, ends.source_type, pairs.sources(), "pairs: source")};
-    if (group.sources.size() != group.indexes.size()) refuse("pairs: there are {} sources and {} destinations", group.sources.size(), group.indexes.size());
+    SeedGroup group{
+        find_nodes(book_, ends.destination_type, pairs.destinations(), "pairs: destination"),
+        find_nodes(book_, ends.source_type, pairs.sources(), "pairs: source")};
+    if (group.sources.size() != group.indexes.size())
+      refuse("pairs: there are {} sources and {} destinations", group.sources.size(),
+             group.indexes.size());
     return group;
   }
 
   void add_links(uint32_t relation, SeedGroup group, const Request::Links& given) {
-    group.negatives = find_nodes(book_, schema_.relations[relation].destination_type, given.negatives(), "negatives: destination");
+    group.negatives = find_nodes(book_, schema_.relations[relation].destination_type,
+                                 given.negatives(), "negatives: destination");
     const uint64_t each = plan_.seed_extras().negatives;
     if (group.negatives.size() != group.indexes.size() * each) {
-      refuse("negatives: {} destinations are given for {} {} seeds, which need {} each", group.negatives.size(), group.indexes.size(), noun_of(relation), each);
+      refuse("negatives: {} destinations are given for {} {} seeds, which need {} each",
+             group.negatives.size(), group.indexes.size(), noun_of(relation), each);
     }
-    plan_.links.mutable_relations(static_cast<int>(relation))->set_has_seeds(!group.indexes.empty());
+    plan_.links.mutable_relations(static_cast<int>(relation))
+        ->set_has_seeds(!group.indexes.empty());
     add_group(relation, std::move(group), given.times());
   }
 
-  std::vector<int64_t> find_times(uint32_t owner, std::span<const uint64_t> indexes, const Request::Times& given) const {
+  std::vector<int64_t> find_times(uint32_t owner, std::span<const uint64_t> indexes,
+                                  const Request::Times& given) const {
     const bool is_given = given.values_case() != Request::Times::VALUES_NOT_SET;
-    if (is_given && !plan_.timed()) refuse("seed_times needs time, the name of the feature to compare them with");
+    if (is_given && !plan_.timed())
+      refuse("seed_times needs time, the name of the feature to compare them with");
     if (is_given) return convert_times(given, *plan_.batch.time_dtype);
     if (!plan_.timed() || indexes.empty()) return {};
-    const auto feature = plan_.batch.links ? features_.relations[owner].time : features_.node_times[owner];
+    const auto feature =
+        plan_.batch.links ? features_.relations[owner].time : features_.node_times[owner];
     if (plan_.links.from_pairs()) refuse("pairs have no stored time; give seed_times");
-    if (!feature) refuse("{} seeds have no feature {} of their own; give seed_times", noun_of(owner), quote(plan_.view.time()));
-    return read_times(cluster_, {plan_.batch.links ? ColumnKind::kEdgeFeature : ColumnKind::kNodeFeature, owner, *feature}, indexes);
+    if (!feature)
+      refuse("{} seeds have no feature {} of their own; give seed_times", noun_of(owner),
+             quote(plan_.view.time()));
+    return read_times(
+        cluster_,
+        {plan_.batch.links ? ColumnKind::kEdgeFeature : ColumnKind::kNodeFeature, owner, *feature},
+        indexes);
   }
 
   void add_group(uint32_t owner, SeedGroup group, const Request::Times& times) {
-    if (group.indexes.size() > std::numeric_limits<uint32_t>::max()) refuse("there are over 2^32 seeds");
+    if (group.indexes.size() > std::numeric_limits<uint32_t>::max())
+      refuse("there are over 2^32 seeds");
     group.times = find_times(owner, group.indexes, times);
     if (plan_.timed() && group.times.size() != group.indexes.size()) {
-      refuse("seed_times: there are {} for {} {} seeds", group.times.size(), group.indexes.size(), noun_of(owner));
+      refuse("seed_times: there are {} for {} {} seeds", group.times.size(), group.indexes.size(),
+             noun_of(owner));
     }
-    if (!groups_.emplace(owner, std::move(group)).second) refuse("{} seeds are given twice", noun_of(owner));
+    if (!groups_.emplace(owner, std::move(group)).second)
+      refuse("{} seeds are given twice", noun_of(owner));
   }
 
   const Cluster& cluster_;
@@ -143,8 +176,10 @@ class SeedResolver {
 
 }  // namespace
 
-std::vector<uint64_t> resolve_seeds(const Cluster& cluster, const Request& request, LoaderPlan& plan) {
-  if (request.seeds().empty() && request.links().empty()) refuse("no seeds are given; give IDs or the name of a mask");
+std::vector<uint64_t> resolve_seeds(const Cluster& cluster, const Request& request,
+                                    LoaderPlan& plan) {
+  if (request.seeds().empty() && request.links().empty())
+    refuse("no seeds are given; give IDs or the name of a mask");
   SeedResolver resolver(cluster, plan);
   for (const auto& given : request.seeds()) resolver.add(given);
   for (const auto& given : request.links()) resolver.add(given);

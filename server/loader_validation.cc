@@ -112,7 +112,8 @@ std::vector<std::vector<int64_t>> resolve_fanouts(const Schema& schema, const Re
 }
 
 void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan& plan) {
-  if (!v1::PickStrategy_IsValid(request.strategy())) refuse("this server does not know the strategy; upgrade it");
+  if (!v1::PickStrategy_IsValid(request.strategy()))
+    refuse("this server does not know the strategy; upgrade it");
   plan.strategy = static_cast<Strategy>(request.strategy());
   plan.strict_time = request.strict_time();
   plan.view.set_edge_mask(request.edge_mask());
@@ -122,18 +123,25 @@ void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan&
   plan.batch.time_dtype = find_view_features(schema, plan.view).time_dtype;
 
   const bool latest = plan.strategy == Strategy::kLatest;
-  if (!plan.timed() && (latest || plan.strict_time)) refuse("{} needs time", latest ? R"(strategy "latest")" : "strict_time");
-  const char* clash = plan.replace ? "replace" : !request.weight().empty() ? "weight" : plan.timed() && !latest ? "time" : nullptr;
-  if (clash && plan.strategy != Strategy::kUniform) refuse(R"(strategy "{}" cannot be combined with {})", latest ? "latest" : "labor", clash);
+  if (!plan.timed() && (latest || plan.strict_time))
+    refuse("{} needs time", latest ? R"(strategy "latest")" : "strict_time");
+  const char* clash = plan.replace                ? "replace"
+                      : !request.weight().empty() ? "weight"
+                      : plan.timed() && !latest   ? "time"
+                                                  : nullptr;
+  if (clash && plan.strategy != Strategy::kUniform)
+    refuse(R"(strategy "{}" cannot be combined with {})", latest ? "latest" : "labor", clash);
   for (const NodeTypeSchema& type : schema.node_types) {
     const uint64_t most = (uint64_t{1} << kSeedAndNodeBits) >> std::bit_width(type.count);
-    if (plan.timed() && plan.schedule.batch_size > most) refuse("batch_size is {} (valid with time: at most {})", plan.schedule.batch_size, most);
+    if (plan.timed() && plan.schedule.batch_size > most)
+      refuse("batch_size is {} (valid with time: at most {})", plan.schedule.batch_size, most);
   }
 }
 
 }  // namespace
 
-std::vector<FoundFeature> find_edge_features(const Schema& schema, const RelationName& relation, const std::string& name) {
+std::vector<FoundFeature> find_edge_features(const Schema& schema, const RelationName& relation,
+                                             const std::string& name) {
   if (relation == RelationName()) return find_in_all(schema.relations, name, "edge");
   const uint32_t owner = schema.find_relation(relation);
   return {{owner, schema.find_edge_feature(owner, name)}};

@@ -21,6 +21,7 @@ struct FoundFeature {
 // The feature of the named type or, with no type named, of every type that has it. Never empty.
 std::vector<FoundFeature> find_node_features(const Schema& schema, const std::string& type,
                                              const std::string& name);
-std::vector<FoundFeature> find_edge_features(const Schema& schema, const RelationName& relation, const std::string& name);
+std::vector<FoundFeature> find_edge_features(const Schema& schema, const RelationName& relation,
+                                             const std::string& name);
 
 }  // namespace graphfeed

@@ -1,6 +1,7 @@
 #include "graphfeed/server/masks.h"
 
 #include <algorithm>
+
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/server/graph_reads.h"
@@ -28,21 +29,27 @@ std::vector<uint64_t> list_masked_anywhere(const Cluster& cluster, ColumnId mask
     rows = rpc::unpack<uint64_t>(payload);
   }
   if (!rows.empty() && std::ranges::max(rows) >= book.column(mask).ranges->total()) {
-    fail(ErrorCode::kDamagedData, "partition {} lists a row that is out of range; run `graphfeed verify`", part);
+    fail(ErrorCode::kDamagedData,
+         "partition {} lists a row that is out of range; run `graphfeed verify`", part);
   }
   return rows;
 }
 
 }  // namespace
 
-void list_masked(const PartitionBook& book, ColumnId mask, uint32_t part, std::vector<uint64_t>& rows) {
+void list_masked(const PartitionBook& book, ColumnId mask, uint32_t part,
+                 std::vector<uint64_t>& rows) {
   const Column& column = book.column(mask);
   if (column.row_bytes != 1) refuse("feature number {} is not a mask", mask.feature);
-  if (part >= book.manifest().partition_count || !book.holds(part)) refuse("this server does not hold partition {}", part);
-  const std::byte* ids = mask.kind == ColumnKind::kEdgeFeature ? book.column({ColumnKind::kEdgeId, mask.owner}).shards[part] : nullptr;
+  if (part >= book.manifest().partition_count || !book.holds(part))
+    refuse("this server does not hold partition {}", part);
+  const std::byte* ids = mask.kind == ColumnKind::kEdgeFeature
+                             ? book.column({ColumnKind::kEdgeId, mask.owner}).shards[part]
+                             : nullptr;
   for (uint64_t row = 0; row < column.ranges->size(part); ++row) {
     if (column.shards[part][row] == std::byte{0}) continue;
-    rows.push_back(ids ? reinterpret_cast<const uint64_t*>(ids)[row] : column.ranges->start(part) + row);
+    rows.push_back(ids ? reinterpret_cast<const uint64_t*>(ids)[row]
+                       : column.ranges->start(part) + row);
   }
 }
 
@@ -50,8 +57,10 @@ std::vector<uint64_t> find_masked(const Cluster& cluster, ColumnId mask) {
   const PartitionBook& book = cluster.book();
   const Schema& schema = book.schema();
   const bool of_nodes = mask.kind == ColumnKind::kNodeFeature;
-  of_nodes ? require_mask(schema.node_types[mask.owner].features[mask.feature], schema.node_noun(mask.owner))
-           : require_mask(schema.relations[mask.owner].features[mask.feature], schema.edge_noun(mask.owner));
+  of_nodes ? require_mask(schema.node_types[mask.owner].features[mask.feature],
+                          schema.node_noun(mask.owner))
+           : require_mask(schema.relations[mask.owner].features[mask.feature],
+                          schema.edge_noun(mask.owner));
 
   std::vector<bool> is_set(book.column(mask).ranges->total());
   for (uint32_t part = 0; part < book.manifest().partition_count; ++part) {

@@ -7,8 +7,8 @@
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/sampler/edge_lookup.h"
 #include "graphfeed/sampler/local_rows.h"
-#include "graphfeed/server/masks.h"
 #include "graphfeed/sampler/neighbor_picker.h"
+#include "graphfeed/server/masks.h"
 
 namespace graphfeed {
 namespace {
@@ -20,45 +20,61 @@ void check_held(const PartitionBook& book, const RangeMap& ranges, uint64_t row)
 }
 
 template <typename Index>
-std::vector<Index> unpack_held(const PartitionBook& book, const RangeMap& ranges, const std::string& bytes) {
+std::vector<Index> unpack_held(const PartitionBook& book, const RangeMap& ranges,
+                               const std::string& bytes) {
   std::vector<Index> rows = rpc::unpack<Index>(bytes);
   for (const Index row : rows) check_held(book, ranges, row);
   return rows;
 }
 
 const RelationSchema& relation_at(const PartitionBook& book, uint64_t relation) {
-  if (relation >= book.schema().relations.size()) refuse("there is no relation number {}", relation);
+  if (relation >= book.schema().relations.size())
+    refuse("there is no relation number {}", relation);
   return book.schema().relations[relation];
 }
 
 void check_source(const PartitionBook& book, const RelationSchema& relation, NodeIndex source) {
-  if (source >= book.node_ranges(relation.source_type).total()) refuse("there is no source with the index {}", source);
+  if (source >= book.node_ranges(relation.source_type).total())
+    refuse("there is no source with the index {}", source);
 }
 
 template <typename Index>
-void pick(const EdgeView& view, const v1::SampleHopRequest& request, const v1::SampleHopRequest::Frontier& given, Picks<Index>& picks) {
+void pick(const EdgeView& view, const v1::SampleHopRequest& request,
+          const v1::SampleHopRequest::Frontier& given, Picks<Index>& picks) {
   const PartitionBook& book = view.book();
   const RelationSchema& relation = relation_at(book, given.relation());
-  if (given.fanout() < kAllNeighbors || given.fanout() > kMaxFanout) refuse("the fanout is {} (valid: -1 to {})", given.fanout(), kMaxFanout);
+  if (given.fanout() < kAllNeighbors || given.fanout() > kMaxFanout)
+    refuse("the fanout is {} (valid: -1 to {})", given.fanout(), kMaxFanout);
   const bool labor = given.strategy() == v1::LABOR;
-  if (!v1::PickStrategy_IsValid(given.strategy()) || (labor && !request.view().fingerprints()) || (given.strategy() != v1::UNIFORM && given.replace())) {
+  if (!v1::PickStrategy_IsValid(given.strategy()) || (labor && !request.view().fingerprints()) ||
+      (given.strategy() != v1::UNIFORM && given.replace())) {
     refuse("the strategy does not fit the view or the rule");
   }
-  const auto nodes = unpack_held<Index>(book, book.node_ranges(relation.destination_type), given.nodes());
+  const auto nodes =
+      unpack_held<Index>(book, book.node_ranges(relation.destination_type), given.nodes());
   const auto times = rpc::unpack<int64_t>(given.times());
-  if (times.size() != (request.view().time().empty() ? 0 : nodes.size())) refuse("there are {} times for {} nodes", times.size(), nodes.size());
+  if (times.size() != (request.view().time().empty() ? 0 : nodes.size()))
+    refuse("there are {} times for {} nodes", times.size(), nodes.size());
   const auto exclusions = rpc::unpack<Exclusion>(given.exclusions());
   for (size_t i = 0; i < exclusions.size(); ++i) {
     check_source(book, relation, exclusions[i].source);
-    if (exclusions[i].position >= nodes.size() || (i > 0 && exclusions[i - 1] >= exclusions[i])) refuse("exclusion {} is out of range or out of order", i);
+    if (exclusions[i].position >= nodes.size() || (i > 0 && exclusions[i - 1] >= exclusions[i]))
+      refuse("exclusion {} is out of range or out of order", i);
   }
-  const PickRule rule{given.relation(), given.fanout(), given.replace(), given.key(), given.want_edges(),
-                      std::min(request.max_edges(), kMaxHopEdges), static_cast<Strategy>(given.strategy()), given.strict_time()};
+  const PickRule rule{given.relation(),
+                      given.fanout(),
+                      given.replace(),
+                      given.key(),
+                      given.want_edges(),
+                      std::min(request.max_edges(), kMaxHopEdges),
+                      static_cast<Strategy>(given.strategy()),
+                      given.strict_time()};
   pick_neighbors<Index>(view, {rule, nodes, times, exclusions}, picks);
 }
 
 template <typename Index>
-void sample_hop(const EdgeView& view, const v1::SampleHopRequest& request, rpc::Responder& responder) {
+void sample_hop(const EdgeView& view, const v1::SampleHopRequest& request,
+                rpc::Responder& responder) {
   auto results = std::make_shared<std::vector<Picks<Index>>>(request.frontiers_size());
   auto picks = results->begin();
   v1::SampleHopReply reply;
@@ -134,13 +150,15 @@ Request parse_for(const PartitionBook& book, const std::string& bytes) {
 
 void check_partitioning(const PartitionBook& book, const std::string& partitioning_id) {
   if (partitioning_id == book.manifest().partitioning_id) return;
-  refuse("the request is for the partitioning {}, and this server holds {}", quote(partitioning_id), quote(book.manifest().partitioning_id));
+  refuse("the request is for the partitioning {}, and this server holds {}", quote(partitioning_id),
+         quote(book.manifest().partitioning_id));
 }
 
 rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views) {
   using Responder = std::shared_ptr<rpc::Responder>;
   rpc::Handlers handlers;
-  handlers[rpc::kSampleHop] = [&book, &views](const std::string& bytes, const Responder& responder) {
+  handlers[rpc::kSampleHop] = [&book, &views](const std::string& bytes,
+                                              const Responder& responder) {
     with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
       const auto request = parse_for<v1::SampleHopRequest>(book, bytes);
       sample_hop<Index>(views.find(request.view()).view, request, *responder);
@@ -153,7 +171,10 @@ rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views) {
     const auto request = parse_for<v1::ListMaskedRequest>(book, bytes);
     std::vector<uint64_t> rows;
     for (const uint32_t part : request.partitions()) {
-      list_masked(book, {request.of_edges() ? ColumnKind::kEdgeFeature : ColumnKind::kNodeFeature, request.owner(), request.feature()}, part, rows);
+      list_masked(book,
+                  {request.of_edges() ? ColumnKind::kEdgeFeature : ColumnKind::kNodeFeature,
+                   request.owner(), request.feature()},
+                  part, rows);
     }
     responder->reply({}, rpc::payload_of(std::move(rows)));
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+
 #include "graphfeed/proto/rpc_server.h"
 #include "graphfeed/server/view_store.h"
 

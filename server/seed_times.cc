@@ -1,6 +1,7 @@
 #include "graphfeed/server/seed_times.h"
 
 #include <cmath>
+
 #include "graphfeed/proto/framing.h"
 #include "graphfeed/sampler/numbers.h"
 #include "graphfeed/server/graph_reads.h"
@@ -23,17 +24,24 @@ std::optional<int64_t> read_time(DType dtype, const std::byte* number) {
   return std::isnan(time) ? std::nullopt : std::optional(time_key(time));
 }
 
-std::vector<int64_t> read_times(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows) {
+std::vector<int64_t> read_times(const Cluster& cluster, ColumnId column,
+                                std::span<const uint64_t> rows) {
   const Schema& schema = cluster.book().schema();
   const bool of_nodes = column.kind == ColumnKind::kNodeFeature;
-  const DType dtype = (of_nodes ? schema.node_types[column.owner].features : schema.relations[column.owner].features)[column.feature].dtype;
+  const DType dtype = (of_nodes ? schema.node_types[column.owner].features
+                                : schema.relations[column.owner].features)[column.feature]
+                          .dtype;
   const Mapping stored = gather_rows(cluster, column, rows);
   std::vector<int64_t> times(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     const std::optional<int64_t> time = read_time(dtype, stored.data() + i * size_of(dtype));
-    if (!time && of_nodes) refuse("time: {} {} has NaN", schema.node_noun(column.owner), cluster.book().ids(column.owner).user_ids()[rows[i]]);
+    if (!time && of_nodes)
+      refuse("time: {} {} has NaN", schema.node_noun(column.owner),
+             cluster.book().ids(column.owner).user_ids()[rows[i]]);
     if (!time) {
-      refuse("time: {} {} has NaN", schema.edge_noun(column.owner), gather_rows(cluster, {ColumnKind::kEdgeId, column.owner}, rows.subspan(i, 1)).values<UserId>()[0]);
+      refuse("time: {} {} has NaN", schema.edge_noun(column.owner),
+             gather_rows(cluster, {ColumnKind::kEdgeId, column.owner}, rows.subspan(i, 1))
+                 .values<UserId>()[0]);
     }
     times[i] = *time;
   }
@@ -43,15 +51,20 @@ std::vector<int64_t> read_times(const Cluster& cluster, ColumnId column, std::sp
 std::vector<int64_t> convert_times(const v1::RegisterLoaderRequest::Times& given, DType dtype) {
   std::vector<int64_t> times;
   const auto add = [&](auto time, std::optional<int64_t> key) {
-    if (!key) refuse("seed_times: {} at position {} is no time that {} can hold", time, times.size(), name_of(dtype));
+    if (!key)
+      refuse("seed_times: {} at position {} is no time that {} can hold", time, times.size(),
+             name_of(dtype));
     times.push_back(*key);
   };
   for (const int64_t time : rpc::unpack<int64_t>(given.integers())) {
     const auto widened = static_cast<double>(time);
-    add(time, dtype == DType::kInt64 ? std::optional(time) : exact_integer(widened) == time ? std::optional(time_key(widened)) : std::nullopt);
+    add(time, dtype == DType::kInt64           ? std::optional(time)
+              : exact_integer(widened) == time ? std::optional(time_key(widened))
+                                               : std::nullopt);
   }
   for (const double time : rpc::unpack<double>(given.floats())) {
-    add(time, dtype == DType::kInt64 ? exact_integer(time) : read_time(dtype, reinterpret_cast<const std::byte*>(&time)));
+    add(time, dtype == DType::kInt64 ? exact_integer(time)
+                                     : read_time(dtype, reinterpret_cast<const std::byte*>(&time)));
   }
   return times;
 }

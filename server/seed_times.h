@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <vector>
+
 #include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/cluster.h"
 
@@ -14,7 +15,8 @@ namespace graphfeed {
 std::optional<int64_t> read_time(DType dtype, const std::byte* number);
 
 // Of some nodes or edges, from a feature that has one number a row. Blocks on other servers.
-std::vector<int64_t> read_times(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows);
+std::vector<int64_t> read_times(const Cluster& cluster, ColumnId column,
+                                std::span<const uint64_t> rows);
 
 // The user's, for comparing with stored times of `dtype`. Any that would be rounded is refused.
 std::vector<int64_t> convert_times(const v1::RegisterLoaderRequest::Times& given, DType dtype);

@@ -120,7 +120,8 @@ class Server {
 
   // For calls that may block. Going by way of the loop holds them back until the peers are known.
   template <typename Request, typename Action>
-  rpc::Handler with_cluster(Action action, void (EventLoop::*offload)(EventLoop::Task) = &EventLoop::offload) {
+  rpc::Handler with_cluster(Action action,
+                            void (EventLoop::*offload)(EventLoop::Task) = &EventLoop::offload) {
     return [this, action, offload](const std::string& bytes, const Responder& responder) {
       const auto request = std::make_shared<const Request>(parse<Request>(bytes));
       loop_.post([=, this] {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+
 #include "graphfeed/common/error.h"
 #include "graphfeed/sampler/candidates.h"
 #include "graphfeed/sampler/layer_draws.h"
@@ -30,8 +31,12 @@ struct Numbers {
 template <typename Index>
 class ShardBuilder {
  public:
-  ShardBuilder(const EdgeView& stored, const ViewFeatures& features, uint32_t relation, uint32_t part)
-      : view_(&stored), book_(&stored.book()), relation_(relation), part_(part),
+  ShardBuilder(const EdgeView& stored, const ViewFeatures& features, uint32_t relation,
+               uint32_t part)
+      : view_(&stored),
+        book_(&stored.book()),
+        relation_(relation),
+        part_(part),
         schema_(&book_->schema().relations[relation]),
         stored_(&stored.shards(relation)[part]),
         mask_(numbers(features.relations[relation].mask)),
@@ -55,7 +60,8 @@ class ShardBuilder {
 
   void fill(std::byte* memory) {
     memory_ = memory;
-    reinterpret_cast<ShardPlaces*>(memory)[uint64_t{relation_} * book_->manifest().partition_count + part_] = places_;
+    reinterpret_cast<ShardPlaces*>(
+        memory)[uint64_t{relation_} * book_->manifest().partition_count + part_] = places_;
     if (places_.offsets == 0 && places_.weight_sums == 0 && places_.fingerprints == 0) return;
     uint64_t filled = 0;
     for (uint64_t node = 0; node < nodes().size(part_); ++node) {
@@ -90,30 +96,37 @@ class ShardBuilder {
   }
 
   std::string edge_label(uint64_t edge) const {
-    const std::byte* id = book_->column({ColumnKind::kEdgeId, relation_}).row(stored_->first_edge + edge);
-    return std::format("{} {}", book_->schema().edge_noun(relation_), read_integer(DType::kInt64, id));
+    const std::byte* id =
+        book_->column({ColumnKind::kEdgeId, relation_}).row(stored_->first_edge + edge);
+    return std::format("{} {}", book_->schema().edge_noun(relation_),
+                       read_integer(DType::kInt64, id));
   }
 
   double weight_of(uint64_t edge) const {
     const double weight = read_double(weights_.dtype, weights_.at(edge));
-    if (!(weight >= 0) || std::isinf(weight)) refuse("weight: {} has {} (valid: finite, and 0 or more)", edge_label(edge), weight);
+    if (!(weight >= 0) || std::isinf(weight))
+      refuse("weight: {} has {} (valid: finite, and 0 or more)", edge_label(edge), weight);
     return weight;
   }
 
   Index source_of(uint64_t edge) const {
     const Index source = reinterpret_cast<const Index*>(stored_->sources)[edge];
-    if (source >= book_->schema().node_types[schema_->source_type].count) fail_bad_source(*book_, relation_, source);
+    if (source >= book_->schema().node_types[schema_->source_type].count)
+      fail_bad_source(*book_, relation_, source);
     return source;
   }
 
   int64_t time_of(uint64_t edge) const {
-    if (const auto* source_times = array<int64_t>(places_.source_times)) return source_times[source_of(edge)];
+    if (const auto* source_times = array<int64_t>(places_.source_times))
+      return source_times[source_of(edge)];
     const std::optional<int64_t> time = read_time(times_.dtype, times_.at(edge));
     if (!time) refuse("time: {} has NaN", edge_label(edge));
     return *time;
   }
 
-  bool is_visible(uint64_t edge) const { return (!mask_ || *mask_.at(edge) != std::byte{0}) && (!weights_ || weight_of(edge) > 0); }
+  bool is_visible(uint64_t edge) const {
+    return (!mask_ || *mask_.at(edge) != std::byte{0}) && (!weights_ || weight_of(edge) > 0);
+  }
 
   uint64_t count_visible() const {
     if (!mask_ && !weights_) return stored_->size;
@@ -137,9 +150,12 @@ class ShardBuilder {
     };
     const UserId* ids = book_->ids(schema_->source_type).user_ids().data();
     write(array<Index>(places_.sources), [&](uint64_t edge) { return source_of(edge); });
-    write(array<EdgeIndex>(places_.edges), [&](uint64_t edge) { return stored_->first_edge + edge; });
-    write(array<uint32_t>(places_.fingerprints), [&](uint64_t edge) { return fingerprint_of(ids[source_of(edge)]); });
-    if (auto* times = array<int64_t>(places_.times)) std::ranges::transform(listed_, times + first, &TimedEdge::time);
+    write(array<EdgeIndex>(places_.edges),
+          [&](uint64_t edge) { return stored_->first_edge + edge; });
+    write(array<uint32_t>(places_.fingerprints),
+          [&](uint64_t edge) { return fingerprint_of(ids[source_of(edge)]); });
+    if (auto* times = array<int64_t>(places_.times))
+      std::ranges::transform(listed_, times + first, &TimedEdge::time);
     if (!weights_) return;
 
     // Whole numbers add and subtract exactly, so a draw can step over edges and never land on one.
@@ -148,7 +164,8 @@ class ShardBuilder {
     const double scale = std::ldexp(1, 63 - std::bit_width(listed_.size()));
     uint64_t sum = 0;
     write(array<uint64_t>(places_.weight_sums), [&](uint64_t edge) {
-      return sum += std::max<uint64_t>(static_cast<uint64_t>(weight_of(edge) / heaviest * scale), 1);
+      return sum +=
+             std::max<uint64_t>(static_cast<uint64_t>(weight_of(edge) / heaviest * scale), 1);
     });
   }
 
@@ -172,18 +189,22 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
   const Schema& schema = book.schema();
   const ViewFeatures features = find_view_features(schema, spec);
   uint64_t size = 0;
-  const auto allot = [&](uint64_t bytes) { return std::exchange(size, round_up(size + bytes, kCacheLine)); };
+  const auto allot = [&](uint64_t bytes) {
+    return std::exchange(size, round_up(size + bytes, kCacheLine));
+  };
   allot((schema.relations.size() * book.manifest().partition_count + 1) * sizeof(ShardPlaces));
 
   std::vector<uint64_t> node_times(schema.node_types.size());
   for (uint32_t type = 0; type < node_times.size() && !book.held().empty(); ++type) {
-    if (features.node_times[type]) node_times[type] = allot(schema.node_types[type].count * sizeof(int64_t));
+    if (features.node_times[type])
+      node_times[type] = allot(schema.node_types[type].count * sizeof(int64_t));
   }
   const EdgeView stored(book);
   std::vector<ShardBuilder<Index>> shards;
   for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
     for (const uint32_t part : book.held()) {
-      shards.emplace_back(stored, features, relation, part).lay_out(allot, node_times[schema.relations[relation].source_type], spec.fingerprints());
+      shards.emplace_back(stored, features, relation, part)
+          .lay_out(allot, node_times[schema.relations[relation].source_type], spec.fingerprints());
     }
   }
 
@@ -194,8 +215,9 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
     if (node_times[type] == 0) continue;
     std::vector<NodeIndex> all(schema.node_types[type].count);
     std::iota(all.begin(), all.end(), 0);
-    std::ranges::copy(read_times(cluster, {ColumnKind::kNodeFeature, type, *features.node_times[type]}, all),
-                      reinterpret_cast<int64_t*>(memory.data() + node_times[type]));
+    std::ranges::copy(
+        read_times(cluster, {ColumnKind::kNodeFeature, type, *features.node_times[type]}, all),
+        reinterpret_cast<int64_t*>(memory.data() + node_times[type]));
   }
   for (ShardBuilder<Index>& shard : shards) shard.fill(memory.data());
   return file;
@@ -204,7 +226,8 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
 }  // namespace
 
 UniqueFd build_view(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
-  return with_index_type(cluster.book().manifest().index_bytes, [&]<typename Index>(Index) { return build<Index>(cluster, spec); });
+  return with_index_type(cluster.book().manifest().index_bytes,
+                         [&]<typename Index>(Index) { return build<Index>(cluster, spec); });
 }
 
 }  // namespace graphfeed

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/common/file.h"
+#include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/cluster.h"
 
 namespace graphfeed {

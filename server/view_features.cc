@@ -1,6 +1,7 @@
 #include "graphfeed/server/view_features.h"
 
 #include <algorithm>
+
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/server/loader_validation.h"
@@ -10,31 +11,39 @@ namespace {
 
 void require_number(const FeatureSchema& feature, const std::string& noun) {
   const uint64_t numbers = feature.row_bytes() / size_of(feature.dtype);
-  if (numbers != 1) refuse("the {} feature {} has {} numbers a row, and must have one", noun, quote(feature.name), numbers);
+  if (numbers != 1)
+    refuse("the {} feature {} has {} numbers a row, and must have one", noun, quote(feature.name),
+           numbers);
 }
 
 void note_time(const FeatureSchema& feature, const std::string& noun, ViewFeatures& found) {
   require_number(feature, noun);
   if (feature.dtype == DType::kBool || feature.dtype == DType::kUInt64) {
-    refuse("the {} feature {} is {}; store times as int64 or float64", noun, quote(feature.name), name_of(feature.dtype));
+    refuse("the {} feature {} is {}; store times as int64 or float64", noun, quote(feature.name),
+           name_of(feature.dtype));
   }
   const DType dtype = is_integer(feature.dtype) ? DType::kInt64 : DType::kFloat64;
   if (std::exchange(found.time_dtype, dtype).value_or(dtype) != dtype) {
-    refuse("some of the features named {} are integers and some are floats; store them alike", quote(feature.name));
+    refuse("some of the features named {} are integers and some are floats; store them alike",
+           quote(feature.name));
   }
 }
 
 template <typename Owner>
 bool any_has(const std::vector<Owner>& owners, const std::string& name) {
-  return std::ranges::any_of(owners, [&](const Owner& owner) { return std::ranges::count(owner.features, name, &FeatureSchema::name) > 0; });
+  return std::ranges::any_of(owners, [&](const Owner& owner) {
+    return std::ranges::count(owner.features, name, &FeatureSchema::name) > 0;
+  });
 }
 
 void find_times(const Schema& schema, const std::string& name, ViewFeatures& found) {
   const bool of_nodes = any_has(schema.node_types, name);
   if (of_nodes == any_has(schema.relations, name)) {
-    refuse("{} a feature {}, and just one of the two must", of_nodes ? "both nodes and edges have" : "neither nodes nor edges have", quote(name));
+    refuse("{} a feature {}, and just one of the two must",
+           of_nodes ? "both nodes and edges have" : "neither nodes nor edges have", quote(name));
   }
-  for (const auto& [owner, feature] : of_nodes ? find_node_features(schema, "", name) : find_edge_features(schema, {}, name)) {
+  for (const auto& [owner, feature] :
+       of_nodes ? find_node_features(schema, "", name) : find_edge_features(schema, {}, name)) {
     if (of_nodes) {
       note_time(schema.node_types[owner].features[feature], schema.node_noun(owner), found);
       found.node_times[owner] = feature;
@@ -49,11 +58,13 @@ void find_times(const Schema& schema, const std::string& name, ViewFeatures& fou
 
 void require_mask(const FeatureSchema& feature, const std::string& noun) {
   if (feature.is_mask()) return;
-  refuse("the {} feature {} is not a mask: its rows are {} bytes of {}, and must be one bool", noun, quote(feature.name), feature.row_bytes(), name_of(feature.dtype));
+  refuse("the {} feature {} is not a mask: its rows are {} bytes of {}, and must be one bool", noun,
+         quote(feature.name), feature.row_bytes(), name_of(feature.dtype));
 }
 
 ViewFeatures find_view_features(const Schema& schema, const v1::EdgeViewSpec& spec) {
-  ViewFeatures found{std::vector<ViewFeatures::Relation>(schema.relations.size()), std::vector<std::optional<uint32_t>>(schema.node_types.size())};
+  ViewFeatures found{std::vector<ViewFeatures::Relation>(schema.relations.size()),
+                     std::vector<std::optional<uint32_t>>(schema.node_types.size())};
   const auto find = [&](const std::string& name, auto field, auto require) {
     if (name.empty()) return;
     for (const auto& [relation, feature] : find_edge_features(schema, {}, name)) {

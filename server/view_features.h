@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <vector>
+
 #include "graphfeed/common/schema.h"
 #include "graphfeed/proto/graphfeed.pb.h"
 

@@ -1,13 +1,16 @@
 #include "graphfeed/server/view_store.h"
 
 #include <list>
+
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/server/view_builder.h"
 
 namespace graphfeed {
 
-ViewStore::ViewStore(const PartitionBook& book) { views_.emplace("", SharedView{{}, EdgeView(book)}); }
+ViewStore::ViewStore(const PartitionBook& book) {
+  views_.emplace("", SharedView{{}, EdgeView(book)});
+}
 
 const SharedView* ViewStore::look_up(const v1::EdgeViewSpec& spec) {
   const std::lock_guard lock(mutex_);
@@ -17,7 +20,8 @@ const SharedView* ViewStore::look_up(const v1::EdgeViewSpec& spec) {
 
 const SharedView& ViewStore::find(const v1::EdgeViewSpec& spec) {
   const SharedView* view = look_up(spec);
-  if (!view) refuse("the view has not been prepared; if a server was restarted, make the loader again");
+  if (!view)
+    refuse("the view has not been prepared; if a server was restarted, make the loader again");
   return *view;
 }
 
@@ -28,15 +32,18 @@ const SharedView& ViewStore::prepare_here(const Cluster& cluster, const v1::Edge
   UniqueFd file = build_view(cluster, spec);
   EdgeView view(cluster.book(), file);
   const std::lock_guard lock(mutex_);
-  return views_.emplace(serialize(spec), SharedView{std::move(file), std::move(view)}).first->second;
+  return views_.emplace(serialize(spec), SharedView{std::move(file), std::move(view)})
+      .first->second;
 }
 
-const SharedView& ViewStore::prepare_everywhere(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
+const SharedView& ViewStore::prepare_everywhere(const Cluster& cluster,
+                                                const v1::EdgeViewSpec& spec) {
   v1::PrepareViewRequest request;
   request.set_partitioning_id(cluster.book().manifest().partitioning_id);
   *request.mutable_view() = spec;
   std::list<rpc::Call> calls;
-  for (uint32_t holder = Cluster::kLocal + 1; spec.ByteSizeLong() > 0 && holder < cluster.holder_count(); ++holder) {
+  for (uint32_t holder = Cluster::kLocal + 1;
+       spec.ByteSizeLong() > 0 && holder < cluster.holder_count(); ++holder) {
     calls.emplace_back(cluster.channel(holder), rpc::kPrepareView, serialize(request));
   }
   const SharedView& view = prepare_here(cluster, spec);

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+
 #include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/cluster.h"
 #include "graphfeed/sampler/edge_view.h"

@@ -8,7 +8,8 @@ constexpr uint64_t kSmallShare = 16;
 
 // Of a tensor that is no stored feature.
 DType dtype_of(const BatchSchema& batch, TensorRole role) {
-  if (role == TensorRole::kSeedTimes || role == TensorRole::kLinkTimes) return batch.time_dtype.value();
+  if (role == TensorRole::kSeedTimes || role == TensorRole::kLinkTimes)
+    return batch.time_dtype.value();
   return role == TensorRole::kNegativeValid ? DType::kBool : DType::kInt64;
 }
 
@@ -22,7 +23,8 @@ std::vector<int64_t> shape_of(const BatchSchema& batch, TensorRole role, int64_t
 
 bool is_per_seed(TensorRole role) {
   using enum TensorRole;
-  return role == kSeeds || role == kInputIndex || role == kLabel || role == kLinkSeeds || role == kLinkInputIndex || role == kLinkLabel;
+  return role == kSeeds || role == kInputIndex || role == kLabel || role == kLinkSeeds ||
+         role == kLinkInputIndex || role == kLinkLabel;
 }
 
 }  // namespace
@@ -49,7 +51,10 @@ Array BatchView::tensor(TensorKey key) const {
   const FeatureSchema* feature = feature_of(schema_->graph, key);
   const DType dtype = feature ? feature->dtype : dtype_of(schema_->batch, key.role);
   const auto [data, rows] = reader_.find(key, feature ? feature->row_bytes() : size_of(dtype));
-  Array array{dtype, feature ? feature->shape_for(rows) : shape_of(schema_->batch, key.role, static_cast<int64_t>(rows)), data, owner_};
+  Array array{dtype,
+              feature ? feature->shape_for(rows)
+                      : shape_of(schema_->batch, key.role, static_cast<int64_t>(rows)),
+              data, owner_};
   // Evaluation loops collect labels. A ring has few slots, so there nothing else needs copying.
   if (array.byte_count() == 0 || array.byte_count() > bytes().size() / kSmallShare ||
       (in_ring_ && !is_per_seed(key.role)))

@@ -60,15 +60,20 @@ std::shared_ptr<Feed> Connection::node_feed(const std::vector<NodeSeeds>& seeds,
   return add_feed(make_loader_request(seeds, options), options.transport, check);
 }
 
-std::shared_ptr<Feed> Connection::link_feed(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options, const InterruptCheck& check) {
+std::shared_ptr<Feed> Connection::link_feed(const std::vector<LinkSeeds>& seeds,
+                                            const LinkLoaderOptions& options,
+                                            const InterruptCheck& check) {
   return add_feed(make_link_request(seeds, options), options.transport, check);
 }
 
-std::shared_ptr<Feed> Connection::add_feed(const v1::RegisterLoaderRequest& request, Transport transport, const InterruptCheck& check) {
+std::shared_ptr<Feed> Connection::add_feed(const v1::RegisterLoaderRequest& request,
+                                           Transport transport, const InterruptCheck& check) {
   const auto open_link = link();
   auto feed = std::make_shared<Feed>(
-      shared_from_this(), std::make_shared<Registration>(open_link->channel, schema_, request, transport, check),
-      loader_label(request.name()), request.world_size() > 1 && request.split() != v1::RegisterLoaderRequest::NONE);
+      shared_from_this(),
+      std::make_shared<Registration>(open_link->channel, schema_, request, transport, check),
+      loader_label(request.name()),
+      request.world_size() > 1 && request.split() != v1::RegisterLoaderRequest::NONE);
   const std::lock_guard lock(open_link->mutex);
   std::erase_if(open_link->feeds, [](const auto& other) { return other.expired(); });
   open_link->feeds.push_back(feed);

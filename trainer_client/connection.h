@@ -41,7 +41,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<Feed> node_feed(const std::vector<NodeSeeds>& seeds,
                                   const NodeLoaderOptions& options,
                                   const InterruptCheck& check = never_interrupt);
-  std::shared_ptr<Feed> link_feed(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options, const InterruptCheck& check = never_interrupt);
+  std::shared_ptr<Feed> link_feed(const std::vector<LinkSeeds>& seeds,
+                                  const LinkLoaderOptions& options,
+                                  const InterruptCheck& check = never_interrupt);
 
   // Rows in the order of `ids`. find_edges gives two rows: the sources and the destinations.
   Array read_node_feature(const std::string& name, const std::string& type,
@@ -58,7 +60,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   std::shared_ptr<Link> link() const;
-  std::shared_ptr<Feed> add_feed(const v1::RegisterLoaderRequest& request, Transport transport, const InterruptCheck& check);
+  std::shared_ptr<Feed> add_feed(const v1::RegisterLoaderRequest& request, Transport transport,
+                                 const InterruptCheck& check);
   Array read(const char* method, std::string request, Array shaped,
              const InterruptCheck& check) const;
 

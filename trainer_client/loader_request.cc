@@ -19,7 +19,8 @@ void add_features(const std::vector<NodeFeatureName>& names,
   }
 }
 
-void add_features(const std::vector<EdgeFeatureName>& names, google::protobuf::RepeatedPtrField<Request::EdgeFeature>& messages) {
+void add_features(const std::vector<EdgeFeatureName>& names,
+                  google::protobuf::RepeatedPtrField<Request::EdgeFeature>& messages) {
   for (const auto& [relation, name] : names) {
     Request::EdgeFeature& feature = *messages.Add();
     *feature.mutable_relation() = to_message(relation);
@@ -29,11 +30,14 @@ void add_features(const std::vector<EdgeFeatureName>& names, google::protobuf::R
 
 template <typename Choice, typename Message>
 void set_seeds(const Choice& choice, const SeedTimes& times, Message& message) {
-  if (const auto* ids = std::get_if<std::vector<int64_t>>(&choice)) message.set_ids(rpc::pack<int64_t>(*ids));
+  if (const auto* ids = std::get_if<std::vector<int64_t>>(&choice))
+    message.set_ids(rpc::pack<int64_t>(*ids));
   if (const auto* mask = std::get_if<std::string>(&choice)) message.set_mask(*mask);
   if (std::holds_alternative<All>(choice)) message.set_all(true);
-  if (const auto* integers = std::get_if<std::vector<int64_t>>(&times)) message.mutable_times()->set_integers(rpc::pack<int64_t>(*integers));
-  if (const auto* floats = std::get_if<std::vector<double>>(&times)) message.mutable_times()->set_floats(rpc::pack<double>(*floats));
+  if (const auto* integers = std::get_if<std::vector<int64_t>>(&times))
+    message.mutable_times()->set_integers(rpc::pack<int64_t>(*integers));
+  if (const auto* floats = std::get_if<std::vector<double>>(&times))
+    message.mutable_times()->set_floats(rpc::pack<double>(*floats));
 }
 
 template <typename LabelName>
@@ -91,7 +95,8 @@ Request make_loader_request(const std::vector<NodeSeeds>& seeds, const NodeLoade
 }
 
 Request make_link_request(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) {
-  if (seeds.empty()) refuse("{}: no seeds are given; give edges or pairs", loader_label(options.name));
+  if (seeds.empty())
+    refuse("{}: no seeds are given; give edges or pairs", loader_label(options.name));
   Request request = make_shared_part(options);
   add_features(options.labels, *request.mutable_edge_labels());
   for (const auto& [links, relation, times, negatives] : seeds) {
@@ -105,7 +110,8 @@ Request make_link_request(const std::vector<LinkSeeds>& seeds, const LinkLoaderO
     }
   }
   request.mutable_negatives()->set_count(options.negatives.k);
-  request.mutable_negatives()->set_mode(static_cast<v1::NegativeRule::Mode>(options.negatives.mode));
+  request.mutable_negatives()->set_mode(
+      static_cast<v1::NegativeRule::Mode>(options.negatives.mode));
   request.mutable_negatives()->set_strict(options.negatives.strict);
   request.set_exclude(static_cast<Request::Exclude>(options.exclude));
   for (const auto& [relation, reverse] : options.reverse) {

@@ -7,6 +7,7 @@ namespace graphfeed::client {
 
 v1::RegisterLoaderRequest make_loader_request(const std::vector<NodeSeeds>& seeds,
                                               const NodeLoaderOptions& options);
-v1::RegisterLoaderRequest make_link_request(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options);
+v1::RegisterLoaderRequest make_link_request(const std::vector<LinkSeeds>& seeds,
+                                            const LinkLoaderOptions& options);
 
 }  // namespace graphfeed::client

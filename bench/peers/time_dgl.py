@@ -1,4 +1,4 @@
-"""Time DGL on one machine. Runs in DGL's own environment."""
+"""Time DGL's node batches on one machine. Runs in DGL's own environment."""
 
 import argparse
 import time
@@ -13,6 +13,9 @@ import torch
 from bench import workload
 
 WARM_UP_BATCHES = 10
+
+# A batch's nodes, and its number of edges.
+Batches = Iterator[tuple[torch.Tensor, int]]
 
 
 def prepare(data: Path) -> None:
@@ -30,11 +33,21 @@ def load(data: Path) -> tuple[Any, torch.Tensor]:
     return graph.formats("csc"), graph.ndata.pop("feat")
 
 
-def fused_batches(
-    graph: Any, seeds: torch.Tensor, workers: int
-) -> Iterator[tuple[torch.Tensor, int]]:
+def with_edges_in_order(graph: Any, feature: torch.Tensor) -> Any:
+    """Put a node's edges' values side by side, which spares the sampler a cache miss on each."""
+    offsets, sources, edge_ids = graph.adj_tensors("csc")
+    ordered = dgl.graph(("csc", (offsets, sources, torch.arange(len(sources))))).formats("csc")
+    ordered.edata["value"] = feature[edge_ids]
+    return ordered
+
+
+def classic_batches(graph: Any, seeds: torch.Tensor, measure: str, workers: int) -> Batches:
     graph.ndata.clear()
-    sampler = dgl.dataloading.NeighborSampler(workload.FANOUTS[::-1], fused=True)
+    if measure == "labor":
+        sampler = dgl.dataloading.LaborSampler(workload.FANOUTS[::-1])
+    else:
+        weights = "value" if measure == "weighted" else None
+        sampler = dgl.dataloading.NeighborSampler(workload.FANOUTS[::-1], prob=weights, fused=True)
     if workers == 0:
         samples = (sampler.sample_blocks(graph, some) for some in seeds.split(workload.BATCH_SIZE))
     else:
@@ -45,16 +58,32 @@ def fused_batches(
         yield nodes, sum(block.num_edges() for block in blocks)
 
 
-def graphbolt_batches(graph: Any, seeds: torch.Tensor) -> Iterator[tuple[torch.Tensor, int]]:
+def to_graphbolt(graph: Any) -> Any:
     offsets, sources, _ = graph.adj_tensors("csc")
-    fused = gb.fused_csc_sampling_graph(offsets.int(), sources.int())
+    values = {"value": graph.edata["value"]} if "value" in graph.edata else None
+    return gb.fused_csc_sampling_graph(offsets.int(), sources.int(), edge_attributes=values)
+
+
+def graphbolt_batches(graph: Any, seeds: torch.Tensor, measure: str) -> Batches:
+    sample = graph.sample_layer_neighbors if measure == "labor" else graph.sample_neighbors
     for nodes in seeds.int().split(workload.BATCH_SIZE):
         edges = 0
         for fanout in workload.FANOUTS:
-            layer = fused.sample_neighbors(nodes, torch.tensor([fanout]))
+            layer = sample(nodes, torch.tensor([fanout]), probs_name="value" if measure == "weighted" else None)
             nodes, compacted = gb.unique_and_compact_csc_formats(layer.sampled_csc, nodes)
             edges += len(compacted.indices)
         yield nodes, edges
+
+
+def temporal_batches(graph: Any, seeds: torch.Tensor, seed_times: torch.Tensor) -> Batches:
+    """Each node is expanded once. GraphBolt does not look for repeats within a neighbourhood."""
+    for nodes, times in zip(seeds.int().split(workload.BATCH_SIZE), seed_times.split(workload.BATCH_SIZE), strict=True):
+        layers = [nodes]
+        for fanout in workload.FANOUTS:
+            layer = graph.temporal_sample_neighbors(layers[-1], times, torch.tensor([fanout]), edge_timestamp_attr_name="value").sampled_csc
+            times = times.repeat_interleave(layer.indptr.diff())
+            layers.append(layer.indices)
+        yield torch.cat(layers), sum(map(len, layers[1:]))
 
 
 def time_start(data: Path, distributed: bool) -> None:
@@ -70,7 +99,7 @@ def time_start(data: Path, distributed: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["prepare", "features", "sampling", "start"])
+    parser.add_argument("measure")
     parser.add_argument("data", type=Path)
     parser.add_argument("--workers", type=int, default=0)
     parser.add_argument("--graphbolt", action="store_true")
@@ -82,22 +111,24 @@ def main() -> None:
         return time_start(args.data, args.distributed)
 
     graph, feat = load(args.data)
+    if name := {"weighted": "weight", "temporal": "time"}.get(args.measure):
+        graph = with_edges_in_order(graph, torch.from_numpy(workload.edge_features(args.data)[name]))
     seeds = torch.from_numpy(workload.train_ids(args.data))
-    seeds = seeds[torch.randperm(len(seeds))]
+    order = torch.randperm(len(seeds))
+    if args.measure == "temporal":
+        times = torch.from_numpy(workload.seed_times(args.data))
+        batches = temporal_batches(to_graphbolt(graph), seeds[order], times[order])
+    elif args.graphbolt:
+        batches = graphbolt_batches(to_graphbolt(graph), seeds[order], args.measure)
+    else:
+        batches = classic_batches(graph, seeds[order], args.measure, args.workers)
 
     def size_of(batch: tuple[torch.Tensor, int]) -> tuple[int, int]:
         nodes, edges = batch
-        return len(feat.index_select(0, nodes) if args.measure == "features" else nodes), edges
+        return len(nodes if args.measure == "sampling" else feat.index_select(0, nodes)), edges
 
-    batches = (
-        graphbolt_batches(graph, seeds)
-        if args.graphbolt
-        else fused_batches(graph, seeds, args.workers)
-    )
     # Gathering happens as each batch is drawn, so that the warm-up covers its buffers too.
-    workload.report(
-        workload.time_batches(map(size_of, batches), lambda size: size, WARM_UP_BATCHES)
-    )
+    workload.report(workload.time_peer(map(size_of, batches), WARM_UP_BATCHES))
 
 
 if __name__ == "__main__":

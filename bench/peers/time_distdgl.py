@@ -6,17 +6,27 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import dgl
+import numpy as np
 import torch
 
+import mag_graph
 from bench import workload
+from bench.peers.time_dgl_links import EXCLUSION, make_graph
 
 WARM_UP_BATCHES = 5
 
 
-def folder_of(data: Path, graphbolt: bool) -> Path:
-    return data / ("dgl2-graphbolt" if graphbolt else "dgl2")
+def folder_of(data: Path, links: bool, graphbolt: bool) -> Path:
+    return data / ("dgl2" + "-mag" * links + "-graphbolt" * graphbolt)
+
+
+def partition(graph: Any, assignment: Any, folder: Path, graphbolt: bool) -> None:
+    # DGL takes no assignment, so this one stands where its call of METIS does.
+    dgl.distributed.partition.metis_partition_assignment = lambda *_, **__: torch.from_numpy(assignment)
+    dgl.distributed.partition_graph(graph, "graph", 2, str(folder), use_graphbolt=graphbolt)
 
 
 def prepare(data: Path) -> None:
@@ -24,23 +34,26 @@ def prepare(data: Path) -> None:
         torch.from_numpy(workload.load(data, name))
         for name in ("src", "dst", "feat", "label", "train_mask")
     )
-    assignment = torch.from_numpy(workload.assignment(data, 2))
-    # DGL takes no assignment, so this one stands where its call of METIS does.
-    dgl.distributed.partition.metis_partition_assignment = lambda *_, **__: assignment
     for graphbolt in (False, True):
         graph = dgl.graph((src, dst), num_nodes=len(feat))
         graph.ndata.update(feat=feat, label=label, train_mask=train_mask.byte())
-        folder = str(folder_of(data, graphbolt))
-        dgl.distributed.partition_graph(graph, "graph", 2, folder, use_graphbolt=graphbolt)
+        partition(graph, workload.assignment(data, 2), folder_of(data, False, graphbolt), graphbolt)
+
+
+def prepare_links(data: Path) -> None:
+    graph = make_graph(data)
+    by_type = mag_graph.assignment({kind: graph.num_nodes(kind) for kind in graph.ntypes}, 2)
+    partition(graph, np.concatenate(list(by_type.values())), folder_of(data, True, False), False)
 
 
 def run_host(args: argparse.Namespace) -> None:
     """Start this script again as the host's server and as its trainer, as DGL's launcher would."""
+    links = args.measure == "links-hosts"
     settings = {
         "DGL_DIST_MODE": "distributed",
         "DGL_IP_CONFIG": args.ip_config,
-        "DGL_CONF_PATH": folder_of(args.data, args.graphbolt) / "graph.json",
-        "DGL_GRAPH_FORMAT": "csc",
+        "DGL_CONF_PATH": folder_of(args.data, links, args.graphbolt) / "graph.json",
+        "DGL_GRAPH_FORMAT": "csc,coo" if links else "csc",
         "DGL_NUM_SERVER": 1,
         "DGL_NUM_SAMPLER": args.samplers,
         "DGL_NUM_CLIENT": 2 * (1 + args.samplers),
@@ -56,10 +69,7 @@ def run_host(args: argparse.Namespace) -> None:
     sys.exit(trainer.returncode)
 
 
-def run_role(args: argparse.Namespace) -> None:
-    # A server stays in this call.
-    dgl.distributed.initialize(args.ip_config, use_graphbolt=args.graphbolt)
-    graph = dgl.distributed.DistGraph("graph", part_config=os.environ["DGL_CONF_PATH"])
+def node_batches(graph: Any) -> Iterator[tuple[int, int]]:
     loader = dgl.dataloading.DistNodeDataLoader(
         graph,
         dgl.distributed.node_split(graph.ndata["train_mask"], graph.get_partition_book()),
@@ -68,13 +78,34 @@ def run_role(args: argparse.Namespace) -> None:
         shuffle=True,
         drop_last=True,
     )
+    for nodes, seeds, blocks in loader:
+        rows, _ = graph.ndata["feat"][nodes], graph.ndata["label"][seeds]
+        yield len(rows), sum(block.num_edges() for block in blocks)
 
-    def sizes() -> Iterator[tuple[int, int]]:
-        for nodes, seeds, blocks in loader:
-            rows, _ = graph.ndata["feat"][nodes], graph.ndata["label"][seeds]
-            yield len(rows), sum(block.num_edges() for block in blocks)
 
-    batches = sizes()
+def link_batches(graph: Any) -> Iterator[tuple[int, int]]:
+    writes = mag_graph.WRITES
+    seeds = dgl.distributed.edge_split(graph.edges[writes].data["seed"], graph.get_partition_book(), etype=writes)
+    loader = dgl.dataloading.DistEdgeDataLoader(
+        graph,
+        {writes: seeds},
+        dgl.dataloading.NeighborSampler(workload.LINK_FANOUTS[::-1]),
+        negative_sampler=dgl.dataloading.negative_sampler.Uniform(workload.NEGATIVES),
+        batch_size=workload.BATCH_SIZE,
+        shuffle=True,
+        drop_last=True,
+        **EXCLUSION,
+    )
+    for nodes, _, _, blocks in loader:
+        graph.nodes["paper"].data["feat"][nodes["paper"]]
+        yield sum(map(len, nodes.values())), sum(block.num_edges() for block in blocks)
+
+
+def run_role(args: argparse.Namespace) -> None:
+    # A server stays in this call.
+    dgl.distributed.initialize(args.ip_config, use_graphbolt=args.graphbolt)
+    graph = dgl.distributed.DistGraph("graph", part_config=os.environ["DGL_CONF_PATH"])
+    batches = link_batches(graph) if args.measure == "links-hosts" else node_batches(graph)
     next(batches)
     first_batch_ms = workload.since_launch_ms()
     result = workload.time_batches(batches, lambda size: size, WARM_UP_BATCHES)
@@ -84,7 +115,7 @@ def run_role(args: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["prepare", "hosts"])
+    parser.add_argument("measure")
     parser.add_argument("data", type=Path)
     parser.add_argument("--ip-config")
     parser.add_argument("--host-rank", type=int)
@@ -93,6 +124,8 @@ def main() -> None:
     args = parser.parse_args()
     if args.measure == "prepare":
         prepare(args.data)
+    elif args.measure == "prepare-links":
+        prepare_links(args.data)
     elif "DGL_ROLE" in os.environ:
         run_role(args)
     else:

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import torch
 import torch_geometric.typing
@@ -14,15 +15,18 @@ WARM_UP_BATCHES = 10
 
 
 def prepare(data: Path) -> None:
-    """Sort the edges by destination once, which spares each run that and a permutation."""
+    """Sort the edges once, which spares each run that and a permutation."""
     sources, destinations = (torch.from_numpy(workload.load(data, name)) for name in ("src", "dst"))
-    order = destinations.argsort()
-    torch.save(torch.stack([sources[order], destinations[order]]), data / "sorted_edges.pt")
+    features = {name: torch.from_numpy(values) for name, values in workload.edge_features(data).items()}
+    order = (destinations * workload.LATEST_TIME + features["time"]).argsort()
+    features["edge_index"] = torch.stack([sources, destinations])
+    for name, values in features.items():
+        torch.save(values[..., order], data / f"sorted_{name}.pt")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["prepare", "pyg"])
+    parser.add_argument("measure")
     parser.add_argument("data", type=Path)
     parser.add_argument("--workers", type=int, default=0)
     parser.add_argument("--gather-in-workers", action="store_true")
@@ -32,11 +36,15 @@ def main() -> None:
     if not torch_geometric.typing.WITH_PYG_LIB:
         raise SystemExit("PyG cannot use pyg-lib in this environment")
 
+    graph = Data(x=torch.from_numpy(workload.load(args.data, "feat")), edge_index=torch.load(args.data / "sorted_edge_index.pt"))
+    rule: dict[str, Any] = {}
+    if args.measure == "weighted-pyg":
+        graph.value, rule = torch.load(args.data / "sorted_weight.pt"), {"weight_attr": "value"}
+    elif args.measure == "temporal":
+        graph.value = torch.load(args.data / "sorted_time.pt")
+        rule = {"time_attr": "value", "input_time": torch.from_numpy(workload.seed_times(args.data))}
     loader = NeighborLoader(
-        Data(
-            x=torch.from_numpy(workload.load(args.data, "feat")),
-            edge_index=torch.load(args.data / "sorted_edges.pt"),
-        ),
+        graph,
         workload.FANOUTS,
         input_nodes=torch.from_numpy(workload.train_ids(args.data)),
         batch_size=workload.BATCH_SIZE,
@@ -44,12 +52,11 @@ def main() -> None:
         is_sorted=True,
         num_workers=args.workers,
         filter_per_worker=args.gather_in_workers,
+        **rule,
     )
-    workload.report(
-        workload.time_batches(
-            loader, lambda batch: (batch.num_nodes, batch.num_edges), WARM_UP_BATCHES
-        )
-    )
+    # The sampler has its own reference, and Graphfeed does not deliver these values either.
+    del graph.value
+    workload.report(workload.time_peer(((batch.num_nodes, batch.num_edges) for batch in loader), WARM_UP_BATCHES))
 
 
 if __name__ == "__main__":

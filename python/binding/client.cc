@@ -71,7 +71,10 @@ void bind_schema(nb::module_& module) {
              return schema.node_types[schema.find_node_type(type)].count;
            })
       .def("find_node_type", &Schema::find_node_type)
-      .def("find_relation", [](const Schema& schema, const RelationTuple& relation) { return schema.find_relation(to_relation(relation)); })
+      .def("find_relation",
+           [](const Schema& schema, const RelationTuple& relation) {
+             return schema.find_relation(to_relation(relation));
+           })
       .def("num_edges",
            [](const Schema& schema, const RelationTuple& relation) {
              return schema.relations[schema.find_relation(to_relation(relation))].count;
@@ -147,8 +150,20 @@ void bind_connection(nb::module_& module) {
       .def_prop_ro("graph_id", &Connection::graph_id)
       .def_prop_ro("partition_count", &Connection::partition_count)
       .def("has_dense_ids", &Connection::has_dense_ids)
-      .def("node_feed", [](Connection& self, const std::vector<NodeSeeds>& seeds, const NodeLoaderOptions& options) { return self.node_feed(seeds, options, check_signals); }, WithoutGil())
-      .def("link_feed", [](Connection& self, const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) { return self.link_feed(seeds, options, check_signals); }, WithoutGil())
+      .def(
+          "node_feed",
+          [](Connection& self, const std::vector<NodeSeeds>& seeds,
+             const NodeLoaderOptions& options) {
+            return self.node_feed(seeds, options, check_signals);
+          },
+          WithoutGil())
+      .def(
+          "link_feed",
+          [](Connection& self, const std::vector<LinkSeeds>& seeds,
+             const LinkLoaderOptions& options) {
+            return self.link_feed(seeds, options, check_signals);
+          },
+          WithoutGil())
       .def("read_node_feature",
            [](const Connection& self, Text name, Text type, const InputIds& ids) {
              return read_without_gil(ids, [&](auto span) {

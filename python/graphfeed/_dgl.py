@@ -29,7 +29,9 @@ def _ends(edges: Mapping[EdgeType, Tensor]) -> dict[EdgeType, tuple[Tensor, Tens
 def _block(batch: TypedBatch, hop: TypedHop) -> Any:
     import dgl
 
-    block = dgl.create_block(_ends(hop.edge_index), hop.num_src, hop.num_dst, node_count_check=False)
+    block = dgl.create_block(
+        _ends(hop.edge_index), hop.num_src, hop.num_dst, node_count_check=False
+    )
     for kind, ids in batch.node_ids.items():
         block.srcnodes[kind].data[dgl.NID] = ids[: hop.num_src[kind]]
         block.dstnodes[kind].data[dgl.NID] = ids[: hop.num_dst[kind]]
@@ -43,7 +45,11 @@ def _block(batch: TypedBatch, hop: TypedHop) -> Any:
 def _link_graph(batch: TypedBatch, pairs: Mapping[EdgeType, Tensor]) -> Any:
     import dgl
 
-    counts = batch.hops[0].num_dst if batch.hops else {kind: len(ids) for kind, ids in batch.node_ids.items()}
+    counts = (
+        batch.hops[0].num_dst
+        if batch.hops
+        else {kind: len(ids) for kind, ids in batch.node_ids.items()}
+    )
     graph = dgl.heterograph(_ends(pairs), counts)
     for kind, ids in batch.node_ids.items():
         graph.nodes[kind].data[dgl.NID] = ids[: counts[kind]]

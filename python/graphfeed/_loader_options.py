@@ -64,7 +64,9 @@ _NULLABLE: dict[str, Callable[[str, Any], Any]] = {
 }
 _PLAIN: dict[str, Callable[[str, Any], Any]] = {
     **_NULLABLE,
-    **dict.fromkeys(["edge_ids", "replace", "shuffle", "drop_last", "strict_time"], _arguments.flag),
+    **dict.fromkeys(
+        ["edge_ids", "replace", "shuffle", "drop_last", "strict_time"], _arguments.flag
+    ),
     "batch_size": _arguments.integer,
     "seed": functools.partial(_arguments.integer, unsigned=True),
     "layout": functools.partial(_arguments.choice, choices=_core.Layout),
@@ -142,7 +144,9 @@ def _set_negatives(negatives: Any, converted: _core.LinkLoaderOptions) -> None:
     is_given = negatives.destinations is not None
     mode = negatives.mode or ("given" if is_given else "uniform")
     if is_given != (mode == "given"):
-        raise InvalidArgumentError('negatives have destinations with the mode "given", and only then')
+        raise InvalidArgumentError(
+            'negatives have destinations with the mode "given", and only then'
+        )
     converted.set_negatives(
         _negative_count(negatives),
         _arguments.choice("the mode of negatives", mode, _core.NegativeMode),

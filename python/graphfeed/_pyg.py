@@ -168,7 +168,9 @@ def _fill_edges(
     _attach(store, "edge_attr", edge_attr, features)
 
 
-def fill(store_of: Callable[[Any], Any], batch: TypedBatch, x: Any, y: Any, edge_attr: Any, triplet: bool) -> None:
+def fill(
+    store_of: Callable[[Any], Any], batch: TypedBatch, x: Any, y: Any, edge_attr: Any, triplet: bool
+) -> None:
     """`store_of` gives the data's store for a node type or a relation."""
     xs, ys = _choose_by_type("x", x, batch.features), _choose_by_type("y", y, batch.labels)
     nodes = {kind: Nodes(batch, kind) for kind in batch.node_ids}
@@ -188,11 +190,22 @@ def fill(store_of: Callable[[Any], Any], batch: TypedBatch, x: Any, y: Any, edge
     attrs = _choose_by_type("edge_attr", edge_attr, loaded)
     for relation in loaded:
         edges = [
-            Edges(hop.edge_index[relation], hop.edge_ids[relation] if hop.edge_ids else None, hop.edge_features[relation])
+            Edges(
+                hop.edge_index[relation],
+                hop.edge_ids[relation] if hop.edge_ids else None,
+                hop.edge_features[relation],
+            )
             for hop in batch.hops
         ]
         source, _, destination = relation
-        _fill_edges(store_of(relation), edges, nodes[source], nodes[destination], batch.layout, attrs.get(relation))
+        _fill_edges(
+            store_of(relation),
+            edges,
+            nodes[source],
+            nodes[destination],
+            batch.layout,
+            attrs.get(relation),
+        )
     for relation, pairs in (batch.pairs or {}).items():
         _attach(store_of(relation), "edge_label", ys.get(relation), batch.labels[relation])
         _pyg_links.fill_links(store_of, batch, relation, pairs, triplet)

@@ -30,7 +30,13 @@ def _add_binary_negatives(store: Any, negatives: Tensor, links: Tensor) -> None:
         store.edge_label_time = torch.cat([store.edge_label_time, store.edge_label_time[links]])
 
 
-def fill_links(store_of: Callable[[Any], Any], batch: TypedBatch, relation: EdgeType, pairs: Tensor, triplet: bool) -> None:
+def fill_links(
+    store_of: Callable[[Any], Any],
+    batch: TypedBatch,
+    relation: EdgeType,
+    pairs: Tensor,
+    triplet: bool,
+) -> None:
     store = store_of(relation)
     store.input_id = batch.input_index[relation]
     if batch.seed_times is not None:
@@ -48,7 +54,9 @@ def fill_links(store_of: Callable[[Any], Any], batch: TypedBatch, relation: Edge
     # PyG keeps these with the nodes, where two relations would overwrite each other.
     alone = [key for key, seeds in batch.seeds.items() if len(seeds)] in ([relation], [])
     source, _, destination = relation
-    for sources, destinations in [(store, store), (store_of(source), store_of(destination))][: 1 + alone]:
+    for sources, destinations in [(store, store), (store_of(source), store_of(destination))][
+        : 1 + alone
+    ]:
         sources.src_index = pairs[0]
         destinations.dst_pos_index = pairs[1]
         destinations.dst_neg_index = negatives[1].squeeze(1)

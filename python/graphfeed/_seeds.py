@@ -46,7 +46,9 @@ def _set_times(seeds: Seeds, given: Any) -> None:
         seeds.set_integer_times(_arguments.ids("seed_times", times))
 
 
-def _match(what: str, given: Any, keys: Collection[Any], find: Callable[[Any], int]) -> dict[Any, Any]:
+def _match(
+    what: str, given: Any, keys: Collection[Any], find: Callable[[Any], int]
+) -> dict[Any, Any]:
     """Put `given` under the seeds' own keys, however each of the two spells a type or relation."""
     if given is None:
         return {}
@@ -72,14 +74,21 @@ def for_nodes(given: Any, times: Any, connection: _core.Connection) -> list[_cor
         _choose(seeds, chosen, lambda: (schema.num_nodes(kind), connection.has_dense_ids(kind)))
         return seeds
 
-    by_type = {key: convert(_arguments.node_type(key), each) for key, each in _arguments.by_key(given).items()}
-    for key, each in _match("seed_times", times, by_type, lambda key: schema.find_node_type(_arguments.node_type(key))).items():
+    by_type = {
+        key: convert(_arguments.node_type(key), each)
+        for key, each in _arguments.by_key(given).items()
+    }
+    for key, each in _match(
+        "seed_times", times, by_type, lambda key: schema.find_node_type(_arguments.node_type(key))
+    ).items():
         _set_times(by_type[key], each)
     return list(by_type.values())
 
 
 class Links:
-    def __init__(self, edges: Any, pairs: Any, options: Mapping[str, Any], schema: _core.Schema) -> None:
+    def __init__(
+        self, edges: Any, pairs: Any, options: Mapping[str, Any], schema: _core.Schema
+    ) -> None:
         if edges is not None and pairs is not None:
             raise InvalidArgumentError("give either edges or pairs, not both")
         if pairs is None and options.get("pair_labels") is not None:
@@ -96,10 +105,14 @@ class Links:
 
         for key, times in match("seed_times", options.get("seed_times")).items():
             _set_times(by_relation[key], times)
-        for key, ids in match("the negatives", getattr(options.get("negatives"), "destinations", None)).items():
+        for key, ids in match(
+            "the negatives", getattr(options.get("negatives"), "destinations", None)
+        ).items():
             flat = _arguments.array("the negatives", ids).reshape(-1)
             by_relation[key].set_negatives(_arguments.ids("the negatives", flat))
-        self.pair_labels = dict(self._labels(*item) for item in match("pair_labels", options.get("pair_labels")).items())
+        self.pair_labels = dict(
+            self._labels(*item) for item in match("pair_labels", options.get("pair_labels")).items()
+        )
 
     def _find(self, key: Any) -> int:
         return self._schema.find_relation(_arguments.relation(key))
@@ -112,7 +125,9 @@ class Links:
     def _from_pairs(self, relation: EdgeType, pairs: Any) -> _core.LinkSeeds:
         sources, destinations = _arguments.ends("pairs", pairs)
         seeds = _core.LinkSeeds(relation)
-        seeds.set_pairs(_arguments.ids("the sources", sources), _arguments.ids("the destinations", destinations))
+        seeds.set_pairs(
+            _arguments.ids("the sources", sources), _arguments.ids("the destinations", destinations)
+        )
         self._pair_counts[self._schema.edge_types[self._find(relation)]] = len(sources)
         return seeds
 

@@ -105,14 +105,21 @@ class Batch(_BatchBase):
 
         def wrap(record: Batch | Hop) -> dict[str, Any]:
             return {
-                field: value if value is None or field in plain else {node if field in of_nodes else edge: value}
+                field: value
+                if value is None or field in plain
+                else {node if field in of_nodes else edge: value}
                 for field, value in vars(record).items()
             }
 
         return TypedBatch(**{**wrap(self), "hops": [TypedHop(**wrap(hop)) for hop in self.hops]})
 
     def to_pyg(
-        self, x: str | None = None, y: str | None = None, edge_attr: str | None = None, *, triplet: bool = False
+        self,
+        x: str | None = None,
+        y: str | None = None,
+        edge_attr: str | None = None,
+        *,
+        triplet: bool = False,
     ) -> Data:
         """Return what PyG's `NeighborLoader` or `LinkNeighborLoader` would.
 

@@ -119,7 +119,9 @@ class Graph:
         chosen = _seeds.for_nodes(seeds, options.get("seed_times"), self._connection)
         return self._loader(self._connection.node_feed(chosen, converted), {})
 
-    def link_loader(self, edges: Any = None, *, pairs: Any = None, **options: Unpack[LinkLoaderOptions]) -> Loader[Any]:
+    def link_loader(
+        self, edges: Any = None, *, pairs: Any = None, **options: Unpack[LinkLoaderOptions]
+    ) -> Loader[Any]:
         """Register a loader of links, their negatives, and the neighbourhoods of all their ends.
 
         `edges` is edge IDs, a bool array by ID, the name of a stored mask, or None for all. In its
@@ -130,7 +132,9 @@ class Graph:
         links = _seeds.Links(edges, pairs, options, self._schema)
         return self._loader(self._connection.link_feed(links.seeds, converted), links.pair_labels)
 
-    def _loader(self, feed: _core.Feed, pair_labels: Mapping[EdgeType, torch.Tensor]) -> Loader[Any]:
+    def _loader(
+        self, feed: _core.Feed, pair_labels: Mapping[EdgeType, torch.Tensor]
+    ) -> Loader[Any]:
         node_types, edge_types, typed = self.node_types, self.edge_types, self.typed
 
         def read(view: _core.BatchView) -> Any:

@@ -103,7 +103,11 @@ def _relations(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> list[An
             )
         by_relation[matches[0]] = given
     return [
-        (_arguments.relation(key), *_arguments.ends("edges", ends), _features("edge_features", by_relation.get(key)))
+        (
+            _arguments.relation(key),
+            *_arguments.ends("edges", ends),
+            _features("edge_features", by_relation.get(key)),
+        )
         for key, ends in edges.items()
     ]
 

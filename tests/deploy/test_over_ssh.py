@@ -78,7 +78,10 @@ def cluster(namespaces, tmp_path):
     ]
     with namespaces(3) as hosts, contextlib.ExitStack() as stack:
         daemons = [
-            stack.enter_context(processes.started(hosts.on(rank, *daemon), stderr=subprocess.STDOUT)) for rank in (1, 2)
+            stack.enter_context(
+                processes.started(hosts.on(rank, *daemon), stderr=subprocess.STDOUT)
+            )
+            for rank in (1, 2)
         ]
         for each in daemons:
             assert "listening" in each.stdout.readline()

@@ -29,18 +29,28 @@ def random_edges(rng):
     return np.array(np.divmod(rng.choice(NODES**2, 70, replace=False), NODES))
 
 
-@pytest.mark.parametrize(("form", "timed"), [(None, False), (None, True), ("binary", False), ("triplet", False)])
+@pytest.mark.parametrize(
+    ("form", "timed"), [(None, False), (None, True), ("binary", False), ("triplet", False)]
+)
 def test_to_pyg_gives_what_link_neighbor_loader_does(serve, form, timed):
     rng = np.random.default_rng(0)
     edges = {relation: random_edges(rng) for relation in (RELATION, BACK)}
     times = {relation: {"t": rng.integers(9, size=70)} for relation in edges}
     pairs, labels = rng.integers(NODES, size=(2, 20)), rng.integers(1, 4, size=20)
     seed_times = rng.integers(9, size=20).tolist() if timed else None
-    job = {"nodes": NODES, "pairs": pairs.tolist(), "labels": labels.tolist(), "times": seed_times, "form": form}
+    job = {
+        "nodes": NODES,
+        "pairs": pairs.tolist(),
+        "labels": labels.tolist(),
+        "times": seed_times,
+        "form": form,
+    }
     job["edges"] = [(key, ends.tolist(), times[key]["t"].tolist()) for key, ends in edges.items()]
     theirs = json.loads(run_peer("PYG", "pyg_link_peer.py", input=json.dumps(job)))
 
-    graph = serve(edges=edges, num_nodes={"a": NODES, "b": NODES}, edge_features=times, parts=2, servers=2)
+    graph = serve(
+        edges=edges, num_nodes={"a": NODES, "b": NODES}, edge_features=times, parts=2, servers=2
+    )
     loader = graph.link_loader(
         pairs={RELATION: pairs},
         pair_labels=labels,
@@ -52,7 +62,9 @@ def test_to_pyg_gives_what_link_neighbor_loader_does(serve, form, timed):
         time="t" if timed else None,
         seed_times=seed_times,
     )
-    assert [pyg_link_peer.summarize(batch.to_pyg(triplet=form == "triplet")) for batch in loader] == theirs
+    assert [
+        pyg_link_peer.summarize(batch.to_pyg(triplet=form == "triplet")) for batch in loader
+    ] == theirs
 
 
 @pytest.mark.parametrize("kind", ["nodes", "links", "negatives", "untyped"])
@@ -62,7 +74,13 @@ def test_to_dgl_gives_what_dgls_sampler_does(serve, tmp_path, kind):
     edges = {relation: random_edges(rng) for relation in relations}
     counts = {relation[0]: NODES for relation in relations}
     features = {"x": np.arange(NODES, dtype=np.float32)[:, None], "y": -np.arange(NODES)}
-    options = {"fanouts": [-1, -1], "batch_size": 5, "layout": "blocks", "features": ["x"], "edge_ids": True}
+    options = {
+        "fanouts": [-1, -1],
+        "batch_size": 5,
+        "layout": "blocks",
+        "features": ["x"],
+        "edge_ids": True,
+    }
     if kind == "untyped":
         graph = serve(edges=edges[relations[0]], node_features=features)
         loader = graph.link_loader([4, 9, 1], exclude="target", **options)
@@ -71,7 +89,9 @@ def test_to_dgl_gives_what_dgls_sampler_does(serve, tmp_path, kind):
         loader = (
             graph.node_loader({"a": [7, 2, 7], "b": [1]}, labels=["y"], **options)
             if kind == "nodes"
-            else graph.link_loader({RELATION: [4, 9], BACK: [1]}, negatives=2 * (kind == "negatives"), **options)
+            else graph.link_loader(
+                {RELATION: [4, 9], BACK: [1]}, negatives=2 * (kind == "negatives"), **options
+            )
         )
     batch = dataclasses.asdict(loader.batch(0, 0)._with_types())
     ends = {relation: tuple(torch.from_numpy(own)) for relation, own in edges.items()}
@@ -90,9 +110,13 @@ def test_forms_that_a_batch_cannot_take_are_refused(numbered):
 
 
 def test_a_shared_pool_is_spelt_out_for_each_link(numbered):
-    batch = numbered.link_loader([5, 6], fanouts=[2], batch_size=2, features=["feat"], negatives=gf.Negatives(3, "shared")).batch(0, 0)
+    batch = numbered.link_loader(
+        [5, 6], fanouts=[2], batch_size=2, features=["feat"], negatives=gf.Negatives(3, "shared")
+    ).batch(0, 0)
     data = batch.to_pyg()
     assert data.edge_label.tolist() == [1, 1, 0, 0, 0, 0, 0, 0]
-    assert torch.equal(data.edge_label_index[:, 2:].T, torch.cartesian_prod(batch.pairs[0], batch.negative_nodes))
+    assert torch.equal(
+        data.edge_label_index[:, 2:].T, torch.cartesian_prod(batch.pairs[0], batch.negative_nodes)
+    )
     assert torch.equal(data.x[:, 0].long(), data.n_id)
     assert batch.to_pyg(triplet=True).dst_neg_index.shape == (2, 3)

@@ -15,11 +15,15 @@ def sampled(batch, relation=None):
     """The ends of the edges of every hop."""
     if relation is None:
         return {edge for hop in range(len(batch.hops)) for edge in graphs.edges_of(batch, hop)}
-    return {pair for hop in batch.hops for pair in ends_of(batch, relation, hop.edge_index[relation])}
+    return {
+        pair for hop in batch.hops for pair in ends_of(batch, relation, hop.edge_index[relation])
+    }
 
 
 def ends_of(batch, relation, positions):
-    sources, destinations = (batch.node_ids[relation[2 * side]][positions[side]].flatten().tolist() for side in (0, 1))
+    sources, destinations = (
+        batch.node_ids[relation[2 * side]][positions[side]].flatten().tolist() for side in (0, 1)
+    )
     return list(zip(sources, destinations, strict=True))
 
 
@@ -29,10 +33,16 @@ def test_a_two_way_star(serve, transport, layout, undirected):
     spokes = [(0, leaf) for leaf in range(1, 6)]
     both = spokes + [(leaf, 0) for _, leaf in spokes]
     edges = np.array(spokes if undirected else both).T
-    graph = serve(edges=edges, undirected=undirected, parts=2, assignment=[0, 0, 0, 1, 1, 1], servers=2)
+    graph = serve(
+        edges=edges, undirected=undirected, parts=2, assignment=[0, 0, 0, 1, 1, 1], servers=2
+    )
 
     def seen(seeds, **options):
-        return sampled(graph.link_loader(seeds, **ALL_HOPS, layout=layout, transport=transport, **options).batch(0, 0))
+        return sampled(
+            graph.link_loader(
+                seeds, **ALL_HOPS, layout=layout, transport=transport, **options
+            ).batch(0, 0)
+        )
 
     assert seen([3]) == set(both) - {(0, 4), (4, 0)}
     assert seen([3], exclude="target") == set(both) - {(0, 4)}
@@ -46,7 +56,9 @@ def test_a_reverse_relation_in_another_order_or_with_fewer_edges(serve, transpor
     edges = {BUYS: np.array(buys).T, BOUGHT: np.array(bought).T}
     graph = serve(edges=edges, parts=2, assignment={"user": [0], "item": [0, 1, 1]}, servers=2)
     for reverse in ({"buys": "bought_by"}, {BOUGHT: BUYS}):
-        batch = graph.link_loader({"buys": [3]}, reverse=reverse, transport=transport, **ALL_HOPS).batch(0, 0)
+        batch = graph.link_loader(
+            {"buys": [3]}, reverse=reverse, transport=transport, **ALL_HOPS
+        ).batch(0, 0)
         assert sampled(batch, BOUGHT) == set(bought) - {(1, 0)}
         assert sampled(batch, BUYS) == {(0, item) for item, _ in bought} - {(0, 1)}
 
@@ -54,7 +66,10 @@ def test_a_reverse_relation_in_another_order_or_with_fewer_edges(serve, transpor
 def test_an_added_reverse_relation_needs_no_naming(serve):
     graph = serve(edges={BUYS: ([0, 0], [0, 1])}, undirected=True)
     batch = graph.link_loader({BUYS: [1]}, **ALL_HOPS).batch(0, 0)
-    assert (sampled(batch, BUYS), sampled(batch, ("item", "rev_buys", "user"))) == ({(0, 0)}, {(0, 0)})
+    assert (sampled(batch, BUYS), sampled(batch, ("item", "rev_buys", "user"))) == (
+        {(0, 0)},
+        {(0, 0)},
+    )
 
 
 @pytest.mark.parametrize("rule", [{}, {"weight": "w"}, {"replace": True}, {"time": "w"}])
@@ -100,7 +115,13 @@ def shop(serve):
 
 @pytest.mark.parametrize("mode", ["uniform", "in_batch", "local"])
 def test_negatives_keep_their_source_and_have_an_item_as_destination(shop, transport, mode):
-    loader = shop.link_loader({BUYS: None}, fanouts=[2], batch_size=64, negatives=gf.Negatives(5, mode), transport=transport)
+    loader = shop.link_loader(
+        {BUYS: None},
+        fanouts=[2],
+        batch_size=64,
+        negatives=gf.Negatives(5, mode),
+        transport=transport,
+    )
     drawn = set()
     for batch in loader:
         users, items = (batch.node_ids[kind] for kind in ("user", "item"))
@@ -117,8 +138,17 @@ def test_negatives_keep_their_source_and_have_an_item_as_destination(shop, trans
 
 def test_a_shared_pool_has_k_nodes_and_changes_with_the_step_and_the_rank(shop):
     def pools(rank):
-        loader = shop.link_loader({BUYS: None}, fanouts=[], batch_size=50, negatives=gf.Negatives(7, "shared"), rank=rank, world_size=2)
-        return [tuple(batch.node_ids["item"][batch.negative_nodes[BUYS]].tolist()) for batch in loader]
+        loader = shop.link_loader(
+            {BUYS: None},
+            fanouts=[],
+            batch_size=50,
+            negatives=gf.Negatives(7, "shared"),
+            rank=rank,
+            world_size=2,
+        )
+        return [
+            tuple(batch.node_ids["item"][batch.negative_nodes[BUYS]].tolist()) for batch in loader
+        ]
 
     assert [len(pool) for pool in {*pools(0), *pools(1)}] == [7] * 4
 
@@ -128,7 +158,9 @@ def test_strict_negatives_in_a_graph_that_is_nearly_or_wholly_complete(serve, tr
     edges = [(user, item) for user in range(3) for item in range(3) if (user, item) not in missing]
     graph = serve(edges={BUYS: np.array(edges).T}, parts=2, method="random", servers=2)
     negatives = gf.Negatives(4, strict=True)
-    batch = graph.link_loader({BUYS: None}, fanouts=[1], batch_size=9, negatives=negatives, transport=transport).batch(0, 0)
+    batch = graph.link_loader(
+        {BUYS: None}, fanouts=[1], batch_size=9, negatives=negatives, transport=transport
+    ).batch(0, 0)
     valid = batch.negative_valid[BUYS]
     assert valid.tolist() == [[bool(missing) and user == 1] * 4 for user, _ in edges]
     assert set(ends_of(batch, BUYS, batch.negative_pairs[BUYS][:, valid])) == missing
@@ -138,16 +170,28 @@ def test_strict_negatives_in_a_graph_that_is_nearly_or_wholly_complete(serve, tr
 @pytest.mark.parametrize("split", ["local", "global"])
 def test_pairs_keep_their_labels_times_and_given_negatives_on_every_rank(serve, split):
     ids = np.arange(40)
-    graph = serve(edges=(ids, (ids + 3) % 40), edge_features={"t": ids}, parts=3, method="random", servers=2)
+    graph = serve(
+        edges=(ids, (ids + 3) % 40), edge_features={"t": ids}, parts=3, method="random", servers=2
+    )
     negatives = gf.Negatives(destinations=(ids[:, None] + [2, 3]) % 40, strict=True)
     options = {"fanouts": [1], "batch_size": 7, "shuffle": True, "world_size": 3, "split": split}
     seen = []
     for rank in range(3):
         pairs = (ids, (ids + 1) % 40)
-        for batch in graph.link_loader(pairs=pairs, pair_labels=ids / 2, negatives=negatives, time="t", seed_times=-ids, rank=rank, **options):
+        for batch in graph.link_loader(
+            pairs=pairs,
+            pair_labels=ids / 2,
+            negatives=negatives,
+            time="t",
+            seed_times=-ids,
+            rank=rank,
+            **options,
+        ):
             own = batch.input_index
             assert torch.equal(batch.node_ids[batch.pairs], torch.stack([own, (own + 1) % 40]))
-            assert torch.equal(batch.node_ids[batch.negative_pairs[1]], (own[:, None] + torch.tensor([2, 3])) % 40)
+            assert torch.equal(
+                batch.node_ids[batch.negative_pairs[1]], (own[:, None] + torch.tensor([2, 3])) % 40
+            )
             assert batch.negative_valid.tolist() == [[True, False]] * len(own)
             assert (batch.labels["label"] * 2 == own).all()
             assert torch.equal(batch.seed_times, -own)
@@ -157,7 +201,9 @@ def test_pairs_keep_their_labels_times_and_given_negatives_on_every_rank(serve, 
 
 def test_the_local_split_gives_each_rank_the_edges_of_its_partition(shop):
     for rank in range(2):
-        (batch,) = shop.link_loader({BUYS: None}, fanouts=[], batch_size=100, rank=rank, world_size=2)
+        (batch,) = shop.link_loader(
+            {BUYS: None}, fanouts=[], batch_size=100, rank=rank, world_size=2
+        )
         assert (batch.node_ids["item"] % 2 == rank).float().mean() > 0.85
 
 
@@ -181,13 +227,21 @@ def test_the_local_split_gives_each_rank_the_edges_of_its_partition(shop):
         ({"negatives": 0.5}, "an integer"),
         ({"negatives": gf.Negatives(2, "hard")}, '"uniform", "shared"'),
         ({"negatives": gf.Negatives(2, "given")}, "have destinations"),
-        ({"negatives": gf.Negatives(destinations=[[1000, 1001]])}, "2 destinations are given for 2 .* need 2 each"),
-        ({"negatives": gf.Negatives(destinations=[1000, 3])}, "negatives: destination 3 at position 1"),
+        (
+            {"negatives": gf.Negatives(destinations=[[1000, 1001]])},
+            "2 destinations are given for 2 .* need 2 each",
+        ),
+        (
+            {"negatives": gf.Negatives(destinations=[1000, 3])},
+            "negatives: destination 3 at position 1",
+        ),
         ({"negatives": 2**20, "batch_size": 2**20}, "k times batch_size"),
     ],
 )
 def test_mistakes_are_refused_at_registration(shop, arguments, complaint):
-    usual = {"fanouts": [1], "batch_size": 2} | ({} if "pairs" in arguments else {"edges": {BUYS: [0, 1]}})
+    usual = {"fanouts": [1], "batch_size": 2} | (
+        {} if "pairs" in arguments else {"edges": {BUYS: [0, 1]}}
+    )
     with pytest.raises(gf.InvalidArgumentError, match=complaint):
         shop.link_loader(**usual | arguments)
     assert len(shop.link_loader({BUYS: [0]}, fanouts=[1], batch_size=1)) == 1

@@ -25,7 +25,14 @@ def check_spread(serve, graph, seed, batches, make_loader, spreads=SPREADS):
     """`batches` are two epochs from one partition."""
     method = ["random", "metis"][seed % 2]
     for servers, samplers, cache in spreads:
-        with serve(**graph, parts=4, method=method, servers=servers, num_samplers=samplers, cache_memory=cache) as spread:
+        with serve(
+            **graph,
+            parts=4,
+            method=method,
+            servers=servers,
+            num_samplers=samplers,
+            cache_memory=cache,
+        ) as spread:
             for transport in ("shm", "grpc"):
                 other = make_loader(spread, transport=transport)
                 assert other.transport == transport
@@ -68,7 +75,13 @@ def test_batches_match_the_reference_in_every_configuration(serve, seed):
         seen = np.concatenate([batch.input_index[kind] for batch in batches[: len(loader)]])
         assert sorted(seen) == list(range(len(given)))
 
-    check_spread(serve, graph, seed, batches, lambda served, **more: served.node_loader(seeds, **options, **more))
+    check_spread(
+        serve,
+        graph,
+        seed,
+        batches,
+        lambda served, **more: served.node_loader(seeds, **options, **more),
+    )
 
 
 def add_rule(graph, options, seed):
@@ -117,7 +130,14 @@ def test_each_sampling_rule_matches_the_reference(serve, seed):
     batches = [*loader, *loader]
     for batch in batches:
         reference.check(batch, seeds)
-    check_spread(serve, graph, seed, batches, lambda served, **more: served.node_loader(seeds, **options, **more), SPREADS[-1:])
+    check_spread(
+        serve,
+        graph,
+        seed,
+        batches,
+        lambda served, **more: served.node_loader(seeds, **options, **more),
+        SPREADS[-1:],
+    )
 
 
 def add_reverse(graph, rng):
@@ -143,13 +163,21 @@ def test_link_batches_match_the_reference(serve, seed):
         "labels": [] if as_pairs else ["w"],
         "reverse": reverse,
         "exclude": str(rng.choice(["both", "target", "none"], p=[0.7, 0.2, 0.1])),
-        "negatives": gf.Negatives(int(rng.integers(1, 4)), str(rng.choice(modes)), rng.random() < 0.5) if rng.random() < 0.8 else None,
+        "negatives": gf.Negatives(
+            int(rng.integers(1, 4)), str(rng.choice(modes)), rng.random() < 0.5
+        )
+        if rng.random() < 0.8
+        else None,
     }
     seeds = {}
     for index, (relation, (sources, destinations)) in enumerate(graph["edges"].items()):
         if index == 0 or rng.random() < 0.5:
-            edges = rng.integers(max(len(sources), 1), size=rng.integers(1, 25) * (len(sources) > 0))
-            seeds[relation] = np.stack([sources[edges], destinations[np.sort(edges)]], 1) if as_pairs else edges
+            edges = rng.integers(
+                max(len(sources), 1), size=rng.integers(1, 25) * (len(sources) > 0)
+            )
+            seeds[relation] = (
+                np.stack([sources[edges], destinations[np.sort(edges)]], 1) if as_pairs else edges
+            )
     add_seed_times(options, seeds, {} if as_pairs else graph["edge_features"], seed)
     given = {"pairs": {key: own.T for key, own in seeds.items()}} if as_pairs else {"edges": seeds}
 
@@ -159,9 +187,20 @@ def test_link_batches_match_the_reference(serve, seed):
     for batch in batches:
         reference.check(batch, seeds, as_pairs)
     for relation, own in seeds.items():
-        seen = [index for batch in batches[: len(loader)] for index in batch.input_index[relation].tolist()]
+        seen = [
+            index
+            for batch in batches[: len(loader)]
+            for index in batch.input_index[relation].tolist()
+        ]
         assert sorted(seen) == list(range(len(own)))
-    check_spread(serve, graph, seed, batches, lambda served, **more: served.link_loader(**given, **options, **more), SPREADS[-1:])
+    check_spread(
+        serve,
+        graph,
+        seed,
+        batches,
+        lambda served, **more: served.link_loader(**given, **options, **more),
+        SPREADS[-1:],
+    )
 
 
 def raw_batches(loader):
@@ -170,8 +209,16 @@ def raw_batches(loader):
 
 @pytest.mark.parametrize("level", ["baseline", "avx2"])
 @pytest.mark.parametrize("strategy", ["uniform", "labor"])
-def test_slots_are_equal_to_the_byte_whatever_the_cpu_and_the_history(serve, monkeypatch, level, strategy):
-    options = {"fanouts": [7, 3], "strategy": strategy, "shuffle": True, "edge_ids": True, "layout": "blocks"}
+def test_slots_are_equal_to_the_byte_whatever_the_cpu_and_the_history(
+    serve, monkeypatch, level, strategy
+):
+    options = {
+        "fanouts": [7, 3],
+        "strategy": strategy,
+        "shuffle": True,
+        "edge_ids": True,
+        "layout": "blocks",
+    }
     graph = graphs.numbered(degree=70, width=37)
     expected = raw_batches(graphs.numbered_loader(serve(**graph), **options))
 

@@ -20,8 +20,20 @@ def sources_of(batch, hop=0):
 @pytest.mark.parametrize("replace", [False, True])
 def test_edges_without_weight_are_never_drawn(serve, transport, dtype, replace):
     weights = torch.tensor([0, 0, 1, 3, 0, 0], dtype=dtype)
-    graph = serve(edges=([0, 1, 2, 3, 0, 1], [4, 4, 4, 4, 5, 5]), edge_features={"w": weights[:, None]}, parts=2, servers=2)
-    loader = graph.node_loader([4, 5], fanouts=[40 if replace else 3], batch_size=1, weight="w", replace=replace, transport=transport)
+    graph = serve(
+        edges=([0, 1, 2, 3, 0, 1], [4, 4, 4, 4, 5, 5]),
+        edge_features={"w": weights[:, None]},
+        parts=2,
+        servers=2,
+    )
+    loader = graph.node_loader(
+        [4, 5],
+        fanouts=[40 if replace else 3],
+        batch_size=1,
+        weight="w",
+        replace=replace,
+        transport=transport,
+    )
     first, second = loader
     assert (set(sources_of(first)), sources_of(second)) == ({2, 3}, [])
 
@@ -34,10 +46,14 @@ def test_the_lightest_edges_are_drawn_once_the_heavy_are_taken(serve):
 
 
 @pytest.mark.parametrize("servers", [1, 2])
-@pytest.mark.parametrize(("option", "bad"), [("weight", np.nan), ("weight", np.inf), ("weight", -0.5), ("time", np.nan)])
+@pytest.mark.parametrize(
+    ("option", "bad"), [("weight", np.nan), ("weight", np.inf), ("weight", -0.5), ("time", np.nan)]
+)
 def test_a_bad_weight_or_time_is_refused_naming_its_edge(serve, servers, option, bad):
     edges = ([1, 0, 0], [0, 1, 1])
-    graph = serve(edges=edges, edge_features={"f": [1, 1, bad]}, parts=2, assignment=[0, 1], servers=servers)
+    graph = serve(
+        edges=edges, edge_features={"f": [1, 1, bad]}, parts=2, assignment=[0, 1], servers=servers
+    )
     times = {"seed_times": [0]} if option == "time" else {}
     with pytest.raises(gf.InvalidArgumentError, match=f"(?i){option}: edge 2 has {bad}"):
         graph.node_loader([0], fanouts=[1], batch_size=1, **{option: "f"}, **times)
@@ -49,11 +65,15 @@ def test_a_seeds_time_bounds_every_hop(serve, transport, dtype):
     """Node 0 has in-edges from 4, 5 and 6 at those times, and node 4 from 13, 15 and 17."""
     sources = np.array([4, 5, 6, 13, 15, 17])
     times = (sources % 10).astype(dtype)
-    graph = serve(edges=(sources, [0, 0, 0, 4, 4, 4]), edge_features={"t": times}, parts=2, servers=2)
+    graph = serve(
+        edges=(sources, [0, 0, 0, 4, 4, 4]), edge_features={"t": times}, parts=2, servers=2
+    )
 
     def batch(seed_times, **options):
         options = {"fanouts": [-1, -1], "batch_size": 2, "transport": transport} | options
-        return graph.node_loader([0] * len(seed_times), time="t", seed_times=seed_times, **options).batch(0, 0)
+        return graph.node_loader(
+            [0] * len(seed_times), time="t", seed_times=seed_times, **options
+        ).batch(0, 0)
 
     assert (sources_of(batch([5])), sources_of(batch([5]), 1)) == ([4, 5], [13, 15])
     assert batch([5.0], strict_time=True).node_ids.tolist() == [0, 4, 13]
@@ -76,9 +96,14 @@ def test_times_beyond_2_to_the_53_stay_exact_and_ties_go_by_source_and_edge(serv
 def test_only_contacts_at_the_seeds_own_time_are_excluded(serve):
     edges = ([0, 0, 0, 0, 2], [1, 1, 1, 1, 1])
     graph = serve(edges=edges, edge_features={"t": [3, 5, 5, 7, 5]}, undirected=True)
-    batch = graph.link_loader([1, 3], fanouts=[-1], batch_size=2, time="t", edge_ids=True).batch(0, 0)
+    batch = graph.link_loader([1, 3], fanouts=[-1], batch_size=2, time="t", edge_ids=True).batch(
+        0, 0
+    )
     hop = batch.hops[0]
-    seen = [sorted(hop.edge_ids[batch.node_seeds[hop.edge_index[1]] == seed].tolist()) for seed in (0, 1)]
+    seen = [
+        sorted(hop.edge_ids[batch.node_seeds[hop.edge_index[1]] == seed].tolist())
+        for seed in (0, 1)
+    ]
     assert seen == [[0, 4, 5], [0, 1, 2, 4, 5, 6, 7]]
 
 
@@ -86,7 +111,10 @@ def test_layer_sampling_needs_far_fewer_nodes_for_the_same_edges(serve):
     made = synthetic_graph.generate(50_000, degree=100, width=1, classes=10, signal=0)
     graph = serve(edges=(made.src, made.dst))
     options = {"fanouts": [5], "batch_size": 4000}
-    plain, layered = (list(graph.node_loader(None, strategy=strategy, **options)) for strategy in ("uniform", "labor"))
+    plain, layered = (
+        list(graph.node_loader(None, strategy=strategy, **options))
+        for strategy in ("uniform", "labor")
+    )
 
     def edges(batches):
         return sum(batch.hops[0].edge_index.size(1) for batch in batches)
@@ -116,7 +144,9 @@ def test_a_view_is_built_once_however_many_loaders_ask_at_once(tmp_path):
 
         with ThreadPoolExecutor(16) as pool:
             assert len(set(pool.map(first_batch, ports * 8))) == 1
-        assert [len(processes.mappings(server, "graphfeed-view")) for server in processes.servers()] == [1, 1]
+        assert [
+            len(processes.mappings(server, "graphfeed-view")) for server in processes.servers()
+        ] == [1, 1]
 
 
 @pytest.mark.parametrize(

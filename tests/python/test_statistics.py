@@ -107,7 +107,9 @@ def weighted_fans(serve, weights):
 @pytest.mark.parametrize(("fanout", "replace"), [(1, False), (3, True)])
 def test_weights_of_one_and_three(serve, fanout, replace):
     targets, graph = weighted_fans(serve, [0, 0, 1, 3])
-    loader = graph.node_loader(targets, fanouts=[fanout], batch_size=10_000, weight="w", replace=replace)
+    loader = graph.node_loader(
+        targets, fanouts=[fanout], batch_size=10_000, weight="w", replace=replace
+    )
     counts = np.bincount(drawn_sources(loader, 20, fanout).ravel())
     assert counts[:2].tolist() == [0, 0]
     check_shares(counts[2:], [0.25, 0.75])
@@ -118,10 +120,14 @@ def test_each_weighted_draw_is_from_what_is_left(serve, excluded):
     """With a heavy edge excluded, most first tries hit it and are made again."""
     weights = np.array([2, 30 * excluded, 3, 5])
     targets, graph = weighted_fans(serve, weights)
-    loader = graph.link_loader(4 * np.arange(len(targets)) + 1, fanouts=[2], batch_size=10_000, weight="w")
+    loader = graph.link_loader(
+        4 * np.arange(len(targets)) + 1, fanouts=[2], batch_size=10_000, weight="w"
+    )
     drawn = drawn_sources(loader, 60, 2)
     orders = list(itertools.permutations([0, 2, 3], 2))
-    counts = np.bincount(drawn[:, 0] * 4 + drawn[:, 1], minlength=16)[[a * 4 + b for a, b in orders]]
+    counts = np.bincount(drawn[:, 0] * 4 + drawn[:, 1], minlength=16)[
+        [a * 4 + b for a, b in orders]
+    ]
     assert counts.sum() == len(drawn)
     check_shares(counts, [weights[a] / 10 * weights[b] / (10 - weights[a]) for a, b in orders])
 
@@ -129,7 +135,9 @@ def test_each_weighted_draw_is_from_what_is_left(serve, excluded):
 def test_uniform_draws_are_even_around_exclusions_and_within_a_time(serve):
     targets, edges = fans(50_000, 6)
     graph = serve(edges=edges, edge_features={"t": np.tile([1, 0, 1, 2, 1, 0], len(targets))})
-    loader = graph.link_loader(6 * np.arange(len(targets)) + 2, fanouts=[2], batch_size=10_000, time="t")
+    loader = graph.link_loader(
+        6 * np.arange(len(targets)) + 2, fanouts=[2], batch_size=10_000, time="t"
+    )
     counts = np.bincount(drawn_sources(loader, 10, 2).ravel())
     assert counts[2:4].tolist() == [0, 0]
     check_even(counts[[0, 1, 4, 5]])
@@ -139,7 +147,9 @@ def test_layer_sampling_takes_each_edge_and_each_pair_as_often_as_it_should(serv
     """Every node has sources of its own, with consecutive IDs, so all draws are independent."""
     sources = np.arange(400_000)
     graph = serve(edges=(sources, 400_000 + sources // 4))
-    loader = graph.node_loader(range(400_000, 500_000), fanouts=[2], batch_size=100_000, strategy="labor")
+    loader = graph.node_loader(
+        range(400_000, 500_000), fanouts=[2], batch_size=100_000, strategy="labor"
+    )
     taken = np.zeros((40, len(sources)), dtype=int)
     for row in taken:
         row[drawn_sources(loader, 1, 1)] = 1

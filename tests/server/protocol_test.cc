@@ -98,7 +98,11 @@ TEST_F(Protocol, RefusesHopsThatAreOutOfRangeOrTooLarge) {
 TEST_F(Protocol, RefusesPairsThatAreOutOfRangeOrHeldElsewhere) {
   v1::HasEdgesRequest request;
   request.set_partitioning_id(folder.manifest().partitioning_id);
-  for (const auto& [pair, complaint] : std::map<std::string, std::string>{{words({2, 0, 0}), "no relation"}, {words({0, 4, 0}), "no source"}, {words({0, 0, 3}), "not in a partition"}, {words({0, 0}), "not a whole number"}}) {
+  for (const auto& [pair, complaint] :
+       std::map<std::string, std::string>{{words({2, 0, 0}), "no relation"},
+                                          {words({0, 4, 0}), "no source"},
+                                          {words({0, 0, 3}), "not in a partition"},
+                                          {words({0, 0}), "not a whole number"}}) {
     request.set_pairs(pair);
     EXPECT_TRUE(refuses(rpc::kHasEdges, request, complaint));
   }

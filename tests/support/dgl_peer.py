@@ -24,7 +24,10 @@ def edges_of(graph, with_ids=True):
     found = {}
     for relation in graph.canonical_etypes:
         sources, destinations = graph.edges(etype=relation)
-        columns = [graph.srcnodes[relation[0]].data[dgl.NID][sources], graph.dstnodes[relation[2]].data[dgl.NID][destinations]]
+        columns = [
+            graph.srcnodes[relation[0]].data[dgl.NID][sources],
+            graph.dstnodes[relation[2]].data[dgl.NID][destinations],
+        ]
         if with_ids and len(sources):
             columns.append(graph.edges[relation].data[dgl.EID])
         found[relation] = sorted(torch.stack(columns, 1).tolist())

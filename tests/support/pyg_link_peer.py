@@ -24,7 +24,11 @@ def summarize(data):
     if "edge_label_time" in links:
         summary["edge_label_time"] = links.edge_label_time.tolist()
     for (source, name, destination), store in data.edge_items() if not summary["negatives"] else ():
-        columns = [store.e_id, data[source].n_id[store.edge_index[0]], data[destination].n_id[store.edge_index[1]]]
+        columns = [
+            store.e_id,
+            data[source].n_id[store.edge_index[0]],
+            data[destination].n_id[store.edge_index[1]],
+        ]
         if "batch" in data[destination]:
             columns.append(data[destination].batch[store.edge_index[1]])
         summary[name] = sorted(map(list, set(map(tuple, torch.stack(columns, 1).tolist()))))
@@ -37,7 +41,9 @@ def main():
     data["a"].num_nodes = data["b"].num_nodes = job["nodes"]
     for relation, ends, times in job["edges"]:
         data[tuple(relation)].update({"edge_index": torch.tensor(ends), "t": torch.tensor(times)})
-    timed = {"time_attr": "t", "edge_label_time": torch.tensor(job["times"])} if job["times"] else {}
+    timed = (
+        {"time_attr": "t", "edge_label_time": torch.tensor(job["times"])} if job["times"] else {}
+    )
     loader = LinkNeighborLoader(
         data,
         [-1, -1],

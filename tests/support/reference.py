@@ -39,7 +39,9 @@ class Reference:
         if (times := self._edge_feature(relation, "time")) is not None:
             return times[edge]
         if self.options["time"] in self.graph["node_features"][relation[0]]:
-            return self._node_rows(relation[0], self.options["time"], [self.ends[relation][edge][0]])[0]
+            return self._node_rows(
+                relation[0], self.options["time"], [self.ends[relation][edge][0]]
+            )[0]
         return None
 
     def _list_in_edges(self, relation):
@@ -48,15 +50,21 @@ class Reference:
         for edge, (source, destination) in enumerate(self.ends[relation]):
             weight = 1.0 if weights is None else float(weights[edge])
             if weight > 0 and (mask is None or mask[edge]):
-                lists[destination].append((self._time_of(relation, edge) or 0, source, edge, weight))
+                lists[destination].append(
+                    (self._time_of(relation, edge) or 0, source, edge, weight)
+                )
         for node, edges in lists.items():
             edges.sort()
             whole = draws.whole_weights([weight for *_, weight in edges])
-            lists[node] = [(each[1], each[2], weight) for each, weight in zip(edges, whole, strict=True)]
+            lists[node] = [
+                (each[1], each[2], weight) for each, weight in zip(edges, whole, strict=True)
+            ]
         return lists
 
     def _key(self, purpose, *counters):
-        return derive(mix(self.options["seed"]), purpose, self.batch.epoch, self.batch.step, *counters)
+        return derive(
+            mix(self.options["seed"]), purpose, self.batch.epoch, self.batch.step, *counters
+        )
 
     def _place(self, kind, node, seed):
         key = (node, seed if self.options["time"] else None)
@@ -68,19 +76,24 @@ class Reference:
         timed = bool(edges) and self._time_of(relation, edges[0][1]) is not None
         if timed:
             times = [self._time_of(relation, edge) for _, edge, _ in edges]
-            edges = edges[: sum(time < now if options["strict_time"] else time <= now for time in times)]
+            edges = edges[
+                : sum(time < now if options["strict_time"] else time <= now for time in times)
+            ]
         own_times = self._edge_feature(relation, "time")
         allowed = [
             (source, edge, weight)
             for source, edge, weight in edges
-            if (relation, source, node, now) not in self.excluded or (own_times is not None and own_times[edge] != now)
+            if (relation, source, node, now) not in self.excluded
+            or (own_times is not None and own_times[edge] != now)
         ]
         if fanout == -1 or not allowed or (len(allowed) <= fanout and not options["replace"]):
             return allowed
         if options["strategy"] == "latest" and timed:
             return allowed[len(allowed) - fanout :]
         if options["strategy"] == "labor":
-            return draws.by_layer(self._key(LAYER, hop, list(self.positions).index(relation[0])), allowed, fanout)
+            return draws.by_layer(
+                self._key(LAYER, hop, list(self.positions).index(relation[0])), allowed, fanout
+            )
         key = self._key(DRAW, hop, list(self.ends).index(relation), node)
         if self._edge_feature(relation, "weight") is not None:
             return draws.weighted(key, edges, allowed, fanout, options["replace"])
@@ -92,14 +105,21 @@ class Reference:
             source_kind, _, kind = relation
             pairs, edge_ids = [], []
             for node, seed in frontier[kind]:
-                drawn = self._draw(number, relation, node, None if seed is None else self.times[seed])
+                drawn = self._draw(
+                    number, relation, node, None if seed is None else self.times[seed]
+                )
                 assert self.options["replace"] or len(set(drawn)) == len(drawn)
                 for source, edge, _ in drawn:
-                    pairs.append([self._place(source_kind, source, seed), self._place(kind, node, seed)])
+                    pairs.append(
+                        [self._place(source_kind, source, seed), self._place(kind, node, seed)]
+                    )
                     edge_ids.append(edge)
             assert hop.edge_index[relation].T.tolist() == pairs
             assert hop.edge_ids[relation].tolist() == edge_ids
-            check_rows(hop.edge_features[relation]["w"], self.graph["edge_features"][relation]["w"][edge_ids])
+            check_rows(
+                hop.edge_features[relation]["w"],
+                self.graph["edge_features"][relation]["w"][edge_ids],
+            )
 
     def _number_seeds(self, owner, stored_times):
         inputs, first = self.batch.input_index[owner].tolist(), len(self.times)
@@ -115,7 +135,9 @@ class Reference:
         own = [int(seeds[kind][index]) for index in self.batch.input_index[kind]]
         numbers = self._number_seeds(kind, lambda: self._node_rows(kind, self.options["time"], own))
         assert self.batch.seeds[kind].tolist() == own
-        assert self.batch.seed_index[kind].tolist() == [self._place(kind, *seed) for seed in zip(own, numbers, strict=True)]
+        assert self.batch.seed_index[kind].tolist() == [
+            self._place(kind, *seed) for seed in zip(own, numbers, strict=True)
+        ]
         check_rows(self.batch.labels[kind]["y"], self._node_rows(kind, "y", own))
 
     def _negative(self, relation, pairs, link, draw):
@@ -135,19 +157,29 @@ class Reference:
     def _check_negatives(self, relation, pairs, numbers, has_seeds):
         rule, kind, batch = self.options["negatives"], relation[2], self.batch
         if rule.mode == "shared":
-            key, nodes = self._key(POOL, list(self.positions).index(kind), 0), sorted(self.row_of[kind])
+            key, nodes = (
+                self._key(POOL, list(self.positions).index(kind), 0),
+                sorted(self.row_of[kind]),
+            )
             pool = [nodes[pick(key, draw, len(nodes))] for draw in range(rule.k * has_seeds)]
-            assert batch.negative_nodes[relation].tolist() == [self._place(kind, node, None) for node in pool]
+            assert batch.negative_nodes[relation].tolist() == [
+                self._place(kind, node, None) for node in pool
+            ]
             if rule.strict:
                 assert batch.negative_valid[relation].tolist() == [
-                    [node != end and (source, node) not in self.edge_sets[relation] for node in pool]
+                    [
+                        node != end and (source, node) not in self.edge_sets[relation]
+                        for node in pool
+                    ]
                     for source, end in pairs
                 ]
             return
         assert batch.negative_pairs[relation].shape == (2, len(pairs), rule.k)
         for link, ((source, end), seed) in enumerate(zip(pairs, numbers, strict=True)):
             found = [self._negative(relation, pairs, link, draw) for draw in range(rule.k)]
-            assert batch.negative_valid[relation][link].tolist() == [node is not None for node in found]
+            assert batch.negative_valid[relation][link].tolist() == [
+                node is not None for node in found
+            ]
             assert batch.negative_pairs[relation][:, link].tolist() == [
                 [self._place(relation[0], source, seed)] * rule.k,
                 [self._place(kind, end if node is None else node, seed) for node in found],
@@ -155,20 +187,31 @@ class Reference:
 
     def _reverses(self, relation):
         given = self.options["reverse"] or {}
-        named = [b for a, b in given.items() if a == relation] + [a for a, b in given.items() if b == relation]
+        named = [b for a, b in given.items() if a == relation] + [
+            a for a, b in given.items() if b == relation
+        ]
         return named or [relation] * (relation[0] == relation[2])
 
     def _check_links(self, relation, seeds, as_pairs):
         own = [seeds[relation][index].tolist() for index in self.batch.input_index[relation]]
-        pairs = [tuple(pair) for pair in own] if as_pairs else [self.ends[relation][edge] for edge in own]
+        pairs = (
+            [tuple(pair) for pair in own]
+            if as_pairs
+            else [self.ends[relation][edge] for edge in own]
+        )
         numbers = self._number_seeds(relation, lambda: self._edge_feature(relation, "time")[own])
         assert self.batch.seeds[relation].tolist() == ([-1] * len(own) if as_pairs else own)
         assert self.batch.pairs[relation].tolist() == [
-            [self._place(relation[2 * side], pair[side], seed) for pair, seed in zip(pairs, numbers, strict=True)]
+            [
+                self._place(relation[2 * side], pair[side], seed)
+                for pair, seed in zip(pairs, numbers, strict=True)
+            ]
             for side in (0, 1)
         ]
         if not as_pairs:
-            check_rows(self.batch.labels[relation]["w"], self.graph["edge_features"][relation]["w"][own])
+            check_rows(
+                self.batch.labels[relation]["w"], self.graph["edge_features"][relation]["w"][own]
+            )
         if self.options["negatives"]:
             self._check_negatives(relation, pairs, numbers, len(seeds.get(relation, [])) > 0)
         for (source, destination), seed in zip(pairs, numbers, strict=True):

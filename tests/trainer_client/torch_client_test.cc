@@ -36,7 +36,10 @@ TEST_P(TorchClient, ReadsTheSchemaAndRows) {
 }
 
 TEST_P(TorchClient, DeliversLinksWithoutTheirOwnEdges) {
-  LinkLoaderOptions options{{.relation_fanouts = {{"buys", {-1}}, {"follows", {0}}}, .labels = {"amount"}, .edge_ids = true, .transport = transport}};
+  LinkLoaderOptions options{{.relation_fanouts = {{"buys", {-1}}, {"follows", {0}}},
+                             .labels = {"amount"},
+                             .edge_ids = true,
+                             .transport = transport}};
   options.negatives = {.k = 2, .strict = true};
   const Batch batch = graph.link_loader({{Ids{3}, "buys"}}, options).batch(0, 0);
   EXPECT_EQ(flat(batch.seeds("buys")), Ids{3});
@@ -47,7 +50,8 @@ TEST_P(TorchClient, DeliversLinksWithoutTheirOwnEdges) {
   EXPECT_EQ(flat(batch.negative_pairs("buys")), (Ids{0, 0, 1, 1}));
   EXPECT_EQ(flat(batch.negative_valid("buys")), (Ids{1, 1}));
   EXPECT_EQ(flat(batch.edge_ids(0, "buys")), (Ids{1, 0, 2}));
-  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "shared pool", [&] { batch.negative_nodes("buys"); }));
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "shared pool",
+                         [&] { batch.negative_nodes("buys"); }));
 }
 
 TEST_P(TorchClient, SamplesByTimeByWeightAndByLayer) {
@@ -62,7 +66,10 @@ TEST_P(TorchClient, SamplesByTimeByWeightAndByLayer) {
   EXPECT_EQ(flat(timed.node_seeds("user")), (Ids{0, 1, 1}));
   EXPECT_EQ(flat(timed.seed_times("item")), (Ids{10, 30}));
   EXPECT_EQ(flat(first_batch({Ids{100}, "item"}, {.weight = "amount"}).node_ids("user")), Ids{2});
-  EXPECT_EQ(flat(first_batch({Ids{101}, "item"}, {.strategy = SamplingStrategy::kLabor}).node_ids("user")), (Ids{1, 3}));
+  EXPECT_EQ(
+      flat(
+          first_batch({Ids{101}, "item"}, {.strategy = SamplingStrategy::kLabor}).node_ids("user")),
+      (Ids{1, 3}));
 }
 
 TEST_P(TorchClient, DeliversATypedBatchThatOutlivesTheGraph) {

@@ -17,7 +17,8 @@ Batch::Batch(const client::BatchView& view) : schema_(view.schema()), header_(vi
   }
 }
 
-TensorKey Batch::seed_key(TensorRole of_nodes, TensorRole of_links, const RelationName& owner) const {
+TensorKey Batch::seed_key(TensorRole of_nodes, TensorRole of_links,
+                          const RelationName& owner) const {
   if (schema_->batch.links) return {of_links, schema_->graph.find_relation(owner)};
   return {of_nodes, schema_->graph.find_node_type(owner.name)};
 }
@@ -62,15 +63,18 @@ at::Tensor Batch::pairs(const RelationName& relation) const {
 }
 
 at::Tensor Batch::negative_pairs(const RelationName& relation) const {
-  return requested({TensorRole::kNegativePairs, schema_->graph.find_relation(relation)}, "negatives for each link");
+  return requested({TensorRole::kNegativePairs, schema_->graph.find_relation(relation)},
+                   "negatives for each link");
 }
 
 at::Tensor Batch::negative_valid(const RelationName& relation) const {
-  return requested({TensorRole::kNegativeValid, schema_->graph.find_relation(relation)}, "negatives for each link, or strict ones");
+  return requested({TensorRole::kNegativeValid, schema_->graph.find_relation(relation)},
+                   "negatives for each link, or strict ones");
 }
 
 at::Tensor Batch::negative_nodes(const RelationName& relation) const {
-  return requested({TensorRole::kNegativeNodes, schema_->graph.find_relation(relation)}, "a shared pool of negatives");
+  return requested({TensorRole::kNegativeNodes, schema_->graph.find_relation(relation)},
+                   "a shared pool of negatives");
 }
 
 at::Tensor Batch::feature(const std::string& name, const std::string& type) const {
@@ -81,7 +85,8 @@ at::Tensor Batch::feature(const std::string& name, const std::string& type) cons
 
 at::Tensor Batch::label(const std::string& name, const RelationName& owner) const {
   TensorKey key = seed_key(TensorRole::kLabel, TensorRole::kLinkLabel, owner);
-  key.feature = schema_->batch.links ? schema_->graph.find_edge_feature(key.owner, name) : schema_->graph.find_node_feature(key.owner, name);
+  key.feature = schema_->batch.links ? schema_->graph.find_edge_feature(key.owner, name)
+                                     : schema_->graph.find_node_feature(key.owner, name);
   return requested(key, "the label " + quote(name));
 }
 

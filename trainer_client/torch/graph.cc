@@ -70,7 +70,8 @@ Loader Graph::link_loader(const std::string& mask, const LinkLoaderOptions& opti
   return link_loader(std::vector{LinkSeeds{mask}}, options);
 }
 
-Loader Graph::link_loader(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) const {
+Loader Graph::link_loader(const std::vector<LinkSeeds>& seeds,
+                          const LinkLoaderOptions& options) const {
   return Loader(connection_->link_feed(seeds, options));
 }
 

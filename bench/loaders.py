@@ -1,0 +1,43 @@
+"""Graphfeed's loader for each measure."""
+
+from pathlib import Path
+from typing import Any
+
+import graphfeed as gf
+from bench import workload
+from mag_graph import WRITES
+
+
+def options_of(measure: str, data: Path) -> dict[str, Any]:
+    """The seeds are among them, so that reading those can come before any timing."""
+    shared = {"batch_size": workload.BATCH_SIZE, "layout": "blocks", "shuffle": True}
+    if measure.startswith("links"):
+        return shared | {
+            "edges": {WRITES: "val_mask"},
+            "fanouts": workload.LINK_FANOUTS,
+            "negatives": workload.NEGATIVES,
+            "features": {"paper": ["feat"]},
+        }
+    shared |= {"seeds": workload.train_ids(data), "fanouts": workload.FANOUTS, "features": ["feat"]}
+    by_measure: dict[str, dict[str, Any]] = {
+        "sampling": {"features": []},
+        "memory": {"features": []},
+        "pyg": {"layout": "subgraph"},
+        "hosts": {"labels": ["label"]},
+        "weighted": {"weight": "weight"},
+        "weighted-pyg": {"weight": "weight", "layout": "subgraph"},
+        "temporal": {"time": "time", "seed_times": workload.seed_times(data), "layout": "subgraph"},
+        "labor": {"strategy": "labor"},
+    }
+    return shared | by_measure.get(measure, {})
+
+
+def register(graph: gf.Graph, options: dict[str, Any]) -> gf.Loader[Any]:
+    return graph.link_loader(**options) if "edges" in options else graph.node_loader(**options)
+
+
+def size_of(batch: gf.Batch | gf.TypedBatch) -> tuple[int, int]:
+    if isinstance(batch, gf.Batch):
+        return len(batch.node_ids), sum(hop.edge_index.size(1) for hop in batch.hops)
+    edges = sum(index.size(1) for hop in batch.hops for index in hop.edge_index.values())
+    return sum(map(len, batch.node_ids.values())), edges
