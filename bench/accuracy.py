@@ -13,8 +13,17 @@ SEEDS = range(3)
 
 
 def fed_by_pyg(folder: Path, seed: int) -> float:
-    command = [os.environ["GRAPHFEED_PYG_PYTHON"], "-m", "bench.peers.train_pyg", str(folder), str(EPOCHS), str(seed)]
-    return systems.read_result(systems.run_checked(command, systems.Setting("pyg", "").environment()))["mrr"]
+    command = [
+        os.environ["GRAPHFEED_PYG_PYTHON"],
+        "-m",
+        "bench.peers.train_pyg",
+        str(folder),
+        str(EPOCHS),
+        str(seed),
+    ]
+    return systems.read_result(
+        systems.run_checked(command, systems.Setting("pyg", "").environment())
+    )["mrr"]
 
 
 def compare_mrr(folder: Path) -> None:

@@ -27,7 +27,9 @@ def build_seconds(loader: gf.Loader[Any]) -> float:
     for _ in loader:
         pass
     after = loader.stats()
-    return after.sample_seconds + after.gather_seconds - before.sample_seconds - before.gather_seconds
+    return (
+        after.sample_seconds + after.gather_seconds - before.sample_seconds - before.gather_seconds
+    )
 
 
 def report_exclusion(data: Path, nodes: int, rounds: int) -> None:
@@ -36,9 +38,13 @@ def report_exclusion(data: Path, nodes: int, rounds: int) -> None:
     with gf.open(data / "mag1", num_samplers=1) as graph:
         for title, features in [("with features", {}), ("without features", {"features": []})]:
             options = loaders.options_of("links", data) | features
-            excluding, plain = (loaders.register(graph, options | {"exclude": each}) for each in ("both", "none"))
+            excluding, plain = (
+                loaders.register(graph, options | {"exclude": each}) for each in ("both", "none")
+            )
             with excluding, plain:
-                ratios = [build_seconds(excluding) / build_seconds(plain) for _ in range(1 + 3 * rounds)]
+                ratios = [
+                    build_seconds(excluding) / build_seconds(plain) for _ in range(1 + 3 * rounds)
+                ]
             print(f"  {title:42}{statistics.median(ratios[1:]) - 1:8.1%}", flush=True)
 
 
@@ -57,7 +63,9 @@ def report_hubs(_data: Path, _nodes: int, _rounds: int) -> None:
             line = f"  degree {degree:<12,}"
             with gf.open(folder, num_samplers=1) as graph:
                 for name, rule in rules.items():
-                    loader = graph.node_loader(np.tile(np.arange(HUBS), 500), fanouts=[50], batch_size=HUBS, **rule)
+                    loader = graph.node_loader(
+                        np.tile(np.arange(HUBS), 500), fanouts=[50], batch_size=HUBS, **rule
+                    )
                     drawn = sum(batch.hops[0].edge_index.size(1) for batch in loader)
                     line += f"{1e9 * build_seconds(loader) / drawn:8.0f} {name}"
         print(line, flush=True)

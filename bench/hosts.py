@@ -69,7 +69,9 @@ def _time_ours(
     folder = data / f"{'mag' if measure == 'links-hosts' else 'parts'}{count}"
     tenth = workload.load(data, "feat", mapped=True).nbytes // 10
     flags = ["--num-samplers=1", f"--cache-memory={tenth if cache else 0}"]
-    return run_graphfeed(folder, count, flags, ["bench.time_trainer", measure, str(data), *options], delay_ms)
+    return run_graphfeed(
+        folder, count, flags, ["bench.time_trainer", measure, str(data), *options], delay_ms
+    )
 
 
 def compare_nodes(data: Path, nodes: int, rounds: int) -> None:
@@ -90,7 +92,10 @@ def compare_links(data: Path, nodes: int, rounds: int) -> None:
     compare(
         "Two hosts, typed links with negatives, exclusion and features, per batch at each trainer",
         {"Graphfeed": functools.partial(_time_ours, "links-hosts", data, 2, False)},
-        {each.title: functools.partial(run_peer, each, "links-hosts", data) for each in DISTDGL[:3]},
+        {
+            each.title: functools.partial(run_peer, each, "links-hosts", data)
+            for each in DISTDGL[:3]
+        },
         rounds,
     )
 
@@ -101,7 +106,9 @@ def report_traffic(data: Path, nodes: int, rounds: int) -> None:
     for count in (2, 4, 8):
         for cache in (False, True):
             result = _time_ours("hosts", data, count, cache, "--batches=20")
-            print(describe(f"{count} hosts{', cache of 10%' if cache else ''}", [result]), flush=True)
+            print(
+                describe(f"{count} hosts{', cache of 10%' if cache else ''}", [result]), flush=True
+            )
 
     print("\nTwo hosts, without features, one batch at a time, through a link in user space")
     options = ["--batches=100", '--options={"features": [], "prefetch": 1}']

@@ -75,7 +75,12 @@ class Network:
         def start(*command: str) -> None:
             inside = ["ip", "netns", "exec", self._switch, *command]
             self._helpers.append(
-                subprocess.Popen(inside, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                subprocess.Popen(
+                    inside,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                )
             )
 
         start("vde_switch", "--hub", "--tap", "tap0", "--sock", str(hub))

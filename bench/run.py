@@ -47,14 +47,24 @@ COMPARISONS = {
     "temporal": ("Temporal, with features, as PyG's Data, per batch", ["rules"], [*PYG, DGL[-1]]),
     "labor": ("LABOR-0, with features, blocks layout, per batch", ["rules"], DGL),
 }
-ALONE = {"memory": costs.report_memory, "exclusion": costs.report_exclusion, "hubs": costs.report_hubs}
-ON_HOSTS = {"hosts": hosts.compare_nodes, "links-hosts": hosts.compare_links, "traffic": hosts.report_traffic}
+ALONE = {
+    "memory": costs.report_memory,
+    "exclusion": costs.report_exclusion,
+    "hubs": costs.report_hubs,
+}
+ON_HOSTS = {
+    "hosts": hosts.compare_nodes,
+    "links-hosts": hosts.compare_links,
+    "traffic": hosts.report_traffic,
+}
 
 
 def compare_on_one_machine(measure: str, data: Path, nodes: int, rounds: int) -> None:
     title, folders, peers = COMPARISONS[measure]
     systems.prepare(data, nodes, [*folders, *(peer.system for peer in peers)])
-    settings = [Setting("graphfeed", f"Graphfeed, {folder}", [f"--folder={folder}"]) for folder in folders]
+    settings = [
+        Setting("graphfeed", f"Graphfeed, {folder}", [f"--folder={folder}"]) for folder in folders
+    ]
     ours, theirs = (
         {each.title: functools.partial(each.run, measure, data) for each in side}
         for side in (settings, peers)
@@ -69,7 +79,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="where the graph is kept")
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--wn18rr", type=Path, help="compare MRR on the triples in this folder instead")
+    parser.add_argument(
+        "--wn18rr", type=Path, help="compare MRR on the triples in this folder instead"
+    )
     args = parser.parse_args()
     data = args.data / str(args.nodes)
     if args.wn18rr:

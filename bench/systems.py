@@ -41,7 +41,11 @@ class Setting:
     def environment(self) -> dict[str, str]:
         if self.system == "graphfeed":
             return dict(os.environ)
-        peer = {"DGLBACKEND": "pytorch", "OMP_NUM_THREADS": str(self.threads), "PYTHONPATH": "examples"}
+        peer = {
+            "DGLBACKEND": "pytorch",
+            "OMP_NUM_THREADS": str(self.threads),
+            "PYTHONPATH": "examples",
+        }
         return {**os.environ, **peer, **(TUNED_MALLOC if self.tuned else {})}
 
     def run(self, measure: str, data: Path) -> dict[str, float]:
@@ -93,7 +97,12 @@ def partition_with_edge_features(data: Path) -> None:
 
 def partition_mag(data: Path, parts: int) -> None:
     graph = mag_graph.generate(workload.mag_scale(data))
-    gf.partition(data / f"mag{parts}", **graph, parts=parts, assignment=mag_graph.assignment(graph["num_nodes"], parts))
+    gf.partition(
+        data / f"mag{parts}",
+        **graph,
+        parts=parts,
+        assignment=mag_graph.assignment(graph["num_nodes"], parts),
+    )
 
 
 def prepare(data: Path, nodes: int, steps: list[str]) -> None:

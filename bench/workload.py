@@ -37,7 +37,10 @@ def seed_times(data: Path) -> npt.NDArray[np.int64]:
 
 def edge_features(data: Path) -> dict[str, npt.NDArray[Any]]:
     rng, count = np.random.default_rng(2), len(load(data, "src", mapped=True))
-    return {"weight": rng.lognormal(size=count).astype(np.float32), "time": rng.integers(LATEST_TIME, size=count)}
+    return {
+        "weight": rng.lognormal(size=count).astype(np.float32),
+        "time": rng.integers(LATEST_TIME, size=count),
+    }
 
 
 def mag_scale(data: Path) -> float:

@@ -69,7 +69,9 @@ def graphbolt_batches(graph: Any, seeds: torch.Tensor, measure: str) -> Batches:
     for nodes in seeds.int().split(workload.BATCH_SIZE):
         edges = 0
         for fanout in workload.FANOUTS:
-            layer = sample(nodes, torch.tensor([fanout]), probs_name="value" if measure == "weighted" else None)
+            layer = sample(
+                nodes, torch.tensor([fanout]), probs_name="value" if measure == "weighted" else None
+            )
             nodes, compacted = gb.unique_and_compact_csc_formats(layer.sampled_csc, nodes)
             edges += len(compacted.indices)
         yield nodes, edges
@@ -77,10 +79,14 @@ def graphbolt_batches(graph: Any, seeds: torch.Tensor, measure: str) -> Batches:
 
 def temporal_batches(graph: Any, seeds: torch.Tensor, seed_times: torch.Tensor) -> Batches:
     """Each node is expanded once. GraphBolt does not look for repeats within a neighbourhood."""
-    for nodes, times in zip(seeds.int().split(workload.BATCH_SIZE), seed_times.split(workload.BATCH_SIZE), strict=True):
+    for nodes, times in zip(
+        seeds.int().split(workload.BATCH_SIZE), seed_times.split(workload.BATCH_SIZE), strict=True
+    ):
         layers = [nodes]
         for fanout in workload.FANOUTS:
-            layer = graph.temporal_sample_neighbors(layers[-1], times, torch.tensor([fanout]), edge_timestamp_attr_name="value").sampled_csc
+            layer = graph.temporal_sample_neighbors(
+                layers[-1], times, torch.tensor([fanout]), edge_timestamp_attr_name="value"
+            ).sampled_csc
             times = times.repeat_interleave(layer.indptr.diff())
             layers.append(layer.indices)
         yield torch.cat(layers), sum(map(len, layers[1:]))
@@ -112,7 +118,9 @@ def main() -> None:
 
     graph, feat = load(args.data)
     if name := {"weighted": "weight", "temporal": "time"}.get(args.measure):
-        graph = with_edges_in_order(graph, torch.from_numpy(workload.edge_features(args.data)[name]))
+        graph = with_edges_in_order(
+            graph, torch.from_numpy(workload.edge_features(args.data)[name])
+        )
     seeds = torch.from_numpy(workload.train_ids(args.data))
     order = torch.randperm(len(seeds))
     if args.measure == "temporal":

@@ -35,7 +35,9 @@ def make_graph(data: Path) -> Any:
             edges[destination, f"rev_{name}", source] = (back, forth)
     graph = dgl.heterograph(edges, made["num_nodes"])
     graph.nodes["paper"].data["feat"] = torch.from_numpy(made["node_features"]["paper"]["feat"])
-    graph.edges[WRITES].data["seed"] = torch.from_numpy(made["edge_features"][WRITES]["val_mask"]).byte()
+    graph.edges[WRITES].data["seed"] = torch.from_numpy(
+        made["edge_features"][WRITES]["val_mask"]
+    ).byte()
     return graph
 
 
@@ -47,9 +49,13 @@ def classic_batches(graph: Any, seeds: torch.Tensor, workers: int, fused: bool) 
         **EXCLUSION,
     )
     if workers == 0:
-        samples = (sampler.sample(graph, {WRITES: some}) for some in seeds.split(workload.BATCH_SIZE))
+        samples = (
+            sampler.sample(graph, {WRITES: some}) for some in seeds.split(workload.BATCH_SIZE)
+        )
     else:
-        samples = dgl.dataloading.DataLoader(graph, {WRITES: seeds}, sampler, batch_size=workload.BATCH_SIZE, num_workers=workers)
+        samples = dgl.dataloading.DataLoader(
+            graph, {WRITES: seeds}, sampler, batch_size=workload.BATCH_SIZE, num_workers=workers
+        )
     for nodes, _, _, blocks in samples:
         yield nodes, sum(block.num_edges() for block in blocks)
 
@@ -58,10 +64,18 @@ def graphbolt_batches(graph: Any, seeds: torch.Tensor, workers: int) -> Batches:
     pairs = torch.stack(graph.find_edges(seeds, WRITES), dim=1)
     fused = gb.from_dglgraph(graph)
     forth, back = ":".join(WRITES), ":".join(WRITTEN_BY)
-    steps = gb.ItemSampler(gb.ItemSetDict({forth: gb.ItemSet(pairs, names="seeds")}), workload.BATCH_SIZE)
+    steps = gb.ItemSampler(
+        gb.ItemSetDict({forth: gb.ItemSet(pairs, names="seeds")}), workload.BATCH_SIZE
+    )
     steps = steps.sample_uniform_negative(fused, workload.NEGATIVES)
-    steps = steps.sample_neighbor(fused, [torch.full([len(graph.etypes)], fanout) for fanout in workload.LINK_FANOUTS[::-1]])
-    steps = steps.transform(functools.partial(gb.exclude_seed_edges, include_reverse_edges=True, reverse_etypes_mapping={forth: back}))
+    steps = steps.sample_neighbor(
+        fused, [torch.full([len(graph.etypes)], fanout) for fanout in workload.LINK_FANOUTS[::-1]]
+    )
+    steps = steps.transform(
+        functools.partial(
+            gb.exclude_seed_edges, include_reverse_edges=True, reverse_etypes_mapping={forth: back}
+        )
+    )
     for batch in gb.DataLoader(steps, num_workers=workers):
         layers = (csc for layer in batch.sampled_subgraphs for csc in layer.sampled_csc.values())
         yield batch.input_nodes, sum(len(csc.indices) for csc in layers)
@@ -84,7 +98,9 @@ def main() -> None:
     seeds = graph.edges[WRITES].data.pop("seed").nonzero().flatten()
     seeds = seeds[torch.randperm(len(seeds))]
     batches = (
-        graphbolt_batches(graph, seeds, args.workers) if args.graphbolt else classic_batches(graph.formats(["csc", "coo"]), seeds, args.workers, args.fused)
+        graphbolt_batches(graph, seeds, args.workers)
+        if args.graphbolt
+        else classic_batches(graph.formats(["csc", "coo"]), seeds, args.workers, args.fused)
     )
 
     def size_of(nodes: dict[str, torch.Tensor], edges: int) -> tuple[int, int]:

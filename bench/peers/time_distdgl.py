@@ -25,7 +25,9 @@ def folder_of(data: Path, links: bool, graphbolt: bool) -> Path:
 
 def partition(graph: Any, assignment: Any, folder: Path, graphbolt: bool) -> None:
     # DGL takes no assignment, so this one stands where its call of METIS does.
-    dgl.distributed.partition.metis_partition_assignment = lambda *_, **__: torch.from_numpy(assignment)
+    dgl.distributed.partition.metis_partition_assignment = lambda *_, **__: torch.from_numpy(
+        assignment
+    )
     dgl.distributed.partition_graph(graph, "graph", 2, str(folder), use_graphbolt=graphbolt)
 
 
@@ -85,7 +87,9 @@ def node_batches(graph: Any) -> Iterator[tuple[int, int]]:
 
 def link_batches(graph: Any) -> Iterator[tuple[int, int]]:
     writes = mag_graph.WRITES
-    seeds = dgl.distributed.edge_split(graph.edges[writes].data["seed"], graph.get_partition_book(), etype=writes)
+    seeds = dgl.distributed.edge_split(
+        graph.edges[writes].data["seed"], graph.get_partition_book(), etype=writes
+    )
     loader = dgl.dataloading.DistEdgeDataLoader(
         graph,
         {writes: seeds},

@@ -17,7 +17,9 @@ WARM_UP_BATCHES = 10
 def prepare(data: Path) -> None:
     """Sort the edges once, which spares each run that and a permutation."""
     sources, destinations = (torch.from_numpy(workload.load(data, name)) for name in ("src", "dst"))
-    features = {name: torch.from_numpy(values) for name, values in workload.edge_features(data).items()}
+    features = {
+        name: torch.from_numpy(values) for name, values in workload.edge_features(data).items()
+    }
     order = (destinations * workload.LATEST_TIME + features["time"]).argsort()
     features["edge_index"] = torch.stack([sources, destinations])
     for name, values in features.items():
@@ -36,13 +38,19 @@ def main() -> None:
     if not torch_geometric.typing.WITH_PYG_LIB:
         raise SystemExit("PyG cannot use pyg-lib in this environment")
 
-    graph = Data(x=torch.from_numpy(workload.load(args.data, "feat")), edge_index=torch.load(args.data / "sorted_edge_index.pt"))
+    graph = Data(
+        x=torch.from_numpy(workload.load(args.data, "feat")),
+        edge_index=torch.load(args.data / "sorted_edge_index.pt"),
+    )
     rule: dict[str, Any] = {}
     if args.measure == "weighted-pyg":
         graph.value, rule = torch.load(args.data / "sorted_weight.pt"), {"weight_attr": "value"}
     elif args.measure == "temporal":
         graph.value = torch.load(args.data / "sorted_time.pt")
-        rule = {"time_attr": "value", "input_time": torch.from_numpy(workload.seed_times(args.data))}
+        rule = {
+            "time_attr": "value",
+            "input_time": torch.from_numpy(workload.seed_times(args.data)),
+        }
     loader = NeighborLoader(
         graph,
         workload.FANOUTS,
@@ -56,7 +64,11 @@ def main() -> None:
     )
     # The sampler has its own reference, and Graphfeed does not deliver these values either.
     del graph.value
-    workload.report(workload.time_peer(((batch.num_nodes, batch.num_edges) for batch in loader), WARM_UP_BATCHES))
+    workload.report(
+        workload.time_peer(
+            ((batch.num_nodes, batch.num_edges) for batch in loader), WARM_UP_BATCHES
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -7,17 +7,18 @@ import torch
 from torch_geometric.data import HeteroData
 from torch_geometric.loader import LinkNeighborLoader
 
-RELATION = ("a", "to", "b")
+RELATION = ("a", "forth", "b")
 
 
 def summarize(data):
     """All that does not depend on the order of nodes or on random draws."""
     links, ids = data[RELATION], (data["a"].n_id, data["b"].n_id)
-    summary = {"input_id": links.input_id.tolist(), "edge_label": links.edge_label.tolist()}
+    summary = {"input_id": links.input_id.tolist()}
     if "src_index" in data["a"]:
         ends = [data["a"].src_index, data["b"].dst_pos_index]
         summary["negatives"] = list(data["b"].dst_neg_index.shape)
     else:
+        summary["edge_label"] = links.edge_label.tolist()
         ends = links.edge_label_index[:, : len(links.input_id)]
         summary["negatives"] = links.edge_label_index.size(1) - len(links.input_id)
     summary["ends"] = [own[positions].tolist() for own, positions in zip(ids, ends, strict=True)]
@@ -48,7 +49,7 @@ def main():
         data,
         [-1, -1],
         edge_label_index=(RELATION, torch.tensor(job["pairs"])),
-        edge_label=torch.tensor(job["labels"]),
+        edge_label=None if job["form"] == "triplet" else torch.tensor(job["labels"]),
         neg_sampling=job["form"] and {"mode": job["form"], "amount": 3},
         batch_size=8,
         **timed,
