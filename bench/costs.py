@@ -36,8 +36,8 @@ def report_exclusion(data: Path, nodes: int, rounds: int) -> None:
     systems.prepare(data, nodes, ["mag1"])
     print("\nWhat exclusion adds to a sampler's time for a link batch")
     with gf.open(data / "mag1", num_samplers=1) as graph:
-        for title, features in [("with features", {}), ("without features", {"features": []})]:
-            options = loaders.options_of("links", data) | features
+        for title, features in [("with features", ["feat"]), ("without features", [])]:
+            options = loaders.options_of("links", data) | {"features": features}
             excluding, plain = (
                 loaders.register(graph, options | {"exclude": each}) for each in ("both", "none")
             )

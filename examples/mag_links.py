@@ -1,7 +1,8 @@
 """Predict who writes which paper with R-GCN, on every rank of a job.
 
 python examples/mag_graph.py parts --scale 0.05
-graphfeed launch --part-config parts --num-trainers 4 --num-samplers 4 -- python examples/mag_links.py
+graphfeed launch --part-config parts --num-trainers 4 --num-samplers 4 \\
+    -- python examples/mag_links.py
 """
 
 import argparse
@@ -111,9 +112,8 @@ def train(graph: gf.Graph, args: argparse.Namespace) -> None:
             if step % args.validate_every == 0 or step == len(training):
                 validation.set_epoch(0)
                 mrr = filtered_mrr(model, itertools.islice(validation, VALIDATION_STEPS))
-                print(
-                    f"epoch {epoch}  step {step} of {len(training)}  batches {seen.hexdigest()[:16]}  filtered MRR {mrr:.3f}"
-                )
+                progress = f"epoch {epoch}  step {step} of {len(training)}"
+                print(f"{progress}  batches {seen.hexdigest()[:16]}  filtered MRR {mrr:.3f}")
 
 
 def main() -> None:

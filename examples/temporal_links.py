@@ -99,9 +99,8 @@ def main() -> None:
             parts=2,
         )
         with gf.open(folder) as graph:
-            print(
-                f"MRR {train(graph, torch.from_numpy(times.argsort(kind='stable')), args.epochs):.3f}"
-            )
+            by_time = torch.from_numpy(times.argsort(kind="stable"))
+            print(f"MRR {train(graph, by_time, args.epochs):.3f}")
 
 
 if __name__ == "__main__":

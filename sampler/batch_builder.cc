@@ -74,16 +74,15 @@ class TypedBuilder final : public BatchBuilder {
     Frontier<Index> frontier{{relation, plan.fanouts[hop][relation], plan.replace, key,
                               plan.wants_edges(relation), max_edges, plan.strategy,
                               plan.strict_time}};
-    if (frontier.rule.fanout == 0) return frontier;
-
     const int64_t start = frontier_start(plan, hop, type);
-    frontier.nodes = draft_.nodes[type].nodes().subspan(start);
-    if (plan.timed()) frontier.times = std::span(node_times_[type]).subspan(start);
+    if (frontier.rule.fanout != 0) {
+      frontier.nodes = draft_.nodes[type].nodes().subspan(start);
+      if (plan.timed()) frontier.times = std::span(node_times_[type]).subspan(start);
+    }
     // Where each node is listed once, the ends of excluded edges are all among the first.
     const size_t reach =
         plan.timed() ? frontier.nodes.size() : std::max<int64_t>(counts_[type][0] - start, 0);
-    frontier.exclusions =
-        draft_.excluded[relation].into(frontier.nodes.first(reach), frontier.times);
+    draft_.excluded[relation].apply(frontier, std::min(reach, frontier.nodes.size()));
     return frontier;
   }
 
@@ -98,8 +97,11 @@ class TypedBuilder final : public BatchBuilder {
       frontiers.push_back(make_frontier(plan, epoch, step, hop, relation));
 
     const auto results = hop_sampler_.sample(loader.view, plan.view, frontiers, draft_.cost);
-    for (uint32_t relation = 0; relation < results.size(); ++relation)
-      add_edges(plan, hop, relation, results[relation]);
+    for (uint32_t relation = 0; relation < results.size(); ++relation) {
+      add_edges(
+          plan, hop, relation,
+          draft_.excluded[relation].restore(results[relation], frontiers[relation].rule.max_edges));
+    }
     note_counts();
   }
 

@@ -21,7 +21,7 @@ struct BatchDraft {
   void start(BatchWriter& slot, bool timed) {
     writer = &slot;
     for (BatchNodes<Index>& type : nodes) type.start_batch(timed);
-    for (ExcludedEdges& edges : excluded) edges.clear();
+    for (auto& edges : excluded) edges.clear();
     seed_times.clear();
     selections.clear();
     cost = {};
@@ -52,9 +52,9 @@ struct BatchDraft {
 
   const PartitionBook& book;
   BatchWriter* writer = nullptr;
-  std::vector<BatchNodes<Index>> nodes;  // By type.
-  std::vector<ExcludedEdges> excluded;   // By relation.
-  std::vector<int64_t> seed_times;       // By the seed's number. Empty without `time`.
+  std::vector<BatchNodes<Index>> nodes;        // By type.
+  std::vector<ExcludedEdges<Index>> excluded;  // By relation.
+  std::vector<int64_t> seed_times;             // By the seed's number. Empty without `time`.
   std::vector<RowGather::Selection> selections;
   BatchCost cost;
 };

@@ -19,7 +19,7 @@ void Seeder<Index>::add_seeds(const LoaderPlan& plan, const SeedTable& seeds, ui
       add_links(plan, relation);
       exclude(plan, relation);
     }
-    for (ExcludedEdges& edges : draft_.excluded) edges.index();
+    for (auto& edges : draft_.excluded) edges.index();
     return;
   }
   node_seeds_.assign(draft_.nodes.size(), {});

@@ -22,7 +22,8 @@ def _add_binary_negatives(store: Any, negatives: Tensor, links: Tensor) -> None:
     labels = store.get("edge_label", torch.ones(count, device=negatives.device))
     if labels.dim() == 1 and not labels.all():
         raise InvalidArgumentError(
-            "a link has the label 0, which PyG gives to negatives; number the classes from 1, or use triplet=True"
+            "a link has the label 0, which PyG gives to negatives; number the classes from 1, "
+            "or use triplet=True"
         )
     store.edge_label = torch.cat([labels, labels.new_zeros((len(links), *labels.shape[1:]))])
     store.edge_label_index = torch.cat([store.edge_label_index, negatives], dim=1)

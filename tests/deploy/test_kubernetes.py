@@ -1,4 +1,4 @@
-"""The manifests, before a real API server. No kubelet runs, so the test starts the pods' commands."""
+"""The manifests, before a real API server. With no kubelet, the test runs the pods' command."""
 
 import contextlib
 import json

@@ -86,7 +86,8 @@ def test_dgls_flags_host_file_and_one_string_command(numbered_folder, tmp_path):
     )
     names = "RANK LOCAL_RANK WORLD_SIZE LOCAL_WORLD_SIZE GROUP_RANK OMP_NUM_THREADS A B"
     flags = f"""--workspace {tmp_path} --num_trainers 2 --num_servers 1 --num_samplers 2
-        --part_config {numbered_folder}/graph.json --ip_config ips.txt --ssh_port 2222 --num_omp_threads 3
+        --part_config {numbered_folder}/graph.json --ip_config ips.txt --ssh_port 2222
+        --num_omp_threads 3
         --graph_format csc,coo --log_dir {tmp_path}/logs --extra_envs A=1 B=2"""
     done = subprocess.run(
         [jobs.ROOT / "deploy/launch.sh", *flags.split(), f"cd . && python3 train.py {names}"],

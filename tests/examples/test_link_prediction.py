@@ -60,7 +60,7 @@ def test_the_mag_job_gives_the_same_batches_at_every_sampler_count(mag_folder, t
 
 def test_wn18rr():
     assert (
-        wn18rr.train(knowledge_graph.read(graphs.public_folder("wn18rr")), epochs=2, seed=0) > 0.15
+        wn18rr.train(knowledge_graph.read(graphs.public_folder("wn18rr")), epochs=4, seed=0) > 0.15
     )
 
 

@@ -207,6 +207,23 @@ def raw_batches(loader):
     return [loader._feed.batch(0, step).to_bytes() for step in range(len(loader))]
 
 
+@pytest.mark.parametrize("rule", [{}, {"weight": "w"}, {"strategy": "latest"}])
+def test_many_links_to_a_hub_at_one_time_match_the_reference(serve, rule):
+    rng = np.random.default_rng(0)
+    relation, ids = ("a", "r", "a"), np.arange(60)
+    graph = {
+        "edges": {relation: (rng.choice(ids, 400), rng.choice(ids[:3], 400))},
+        "node_ids": {"a": ids},
+        "node_features": {"a": {"x": ids, "y": ids}},
+        "edge_features": {relation: {"w": rng.random(400), "at": rng.integers(2, size=400)}},
+    }
+    options = random_loader(graph, 0)[1] | rule | {"time": "at", "exclude": "both", "labels": ["w"]}
+    options |= {"fanouts": {relation: [3, 2]}, "batch_size": 100}
+    seeds, reference = {relation: np.arange(200)}, Reference(graph, options)
+    for batch in serve(**graph, parts=2, method="random", servers=2).link_loader(seeds, **options):
+        reference.check(batch, seeds)
+
+
 @pytest.mark.parametrize("level", ["baseline", "avx2"])
 @pytest.mark.parametrize("strategy", ["uniform", "labor"])
 def test_slots_are_equal_to_the_byte_whatever_the_cpu_and_the_history(

@@ -153,7 +153,7 @@ def test_layer_sampling_takes_each_edge_and_each_pair_as_often_as_it_should(serv
     taken = np.zeros((40, len(sources)), dtype=int)
     for row in taken:
         row[drawn_sources(loader, 1, 1)] = 1
-    check_even(np.bincount((taken.reshape(-1, 4) @ [1, 2, 4, 8])))
+    check_even(np.bincount(taken.reshape(-1, 4) @ [1, 2, 4, 8]))
     check_even(np.bincount((2 * taken[1:] + taken[:-1]).ravel()))
 
 
