@@ -38,7 +38,7 @@ class TypedBuilder final : public BatchBuilder {
     counts_.assign(schema_.node_types.size(), {});
     for (auto& times : node_times_) times.clear();
 
-    seeder_.add_seeds(plan, loader.seeds, epoch, step);
+    seeder_.add_seeds(plan, loader.seeds, loader.view, epoch, step);
     note_counts();
     for (uint32_t hop = 0; hop < plan.batch.hops; ++hop) add_hop(loader, epoch, step, hop);
     for (uint32_t type = 0; type < counts_.size(); ++type) add_nodes(plan, type);

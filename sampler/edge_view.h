@@ -34,6 +34,11 @@ struct ShardPlaces {
   uint64_t source_times;
 };
 
+// Where, after those, each node type has the place of its nodes' times.
+inline uint64_t node_times_table(const PartitionBook& book) {
+  return book.schema().relations.size() * book.manifest().partition_count * sizeof(ShardPlaces);
+}
+
 // The edges as they are stored, or as a server has filtered, ordered and weighted them for a kind
 // of loader. Immutable, and so thread-safe.
 class EdgeView {
@@ -44,11 +49,14 @@ class EdgeView {
   const PartitionBook& book() const { return *book_; }
   // By partition.
   const EdgeShard* shards(uint32_t relation) const { return shards_[relation].data(); }
+  // By node index, over all partitions. Null unless the view goes by times of this type's nodes.
+  const int64_t* node_times(uint32_t type) const { return node_times_[type]; }
 
  private:
   const PartitionBook* book_;
   Mapping memory_;
   std::vector<std::vector<EdgeShard>> shards_;
+  std::vector<const int64_t*> node_times_;
 };
 
 }  // namespace graphfeed

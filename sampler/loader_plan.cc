@@ -30,7 +30,9 @@ uint64_t LoaderPlan::layer_key(uint64_t epoch, uint64_t step, uint32_t hop,
 }
 
 uint64_t LoaderPlan::negative_key(uint64_t epoch, uint64_t step, uint32_t relation) const {
-  return derive(derive(epoch_key(seed, kNegative, epoch), step), relation);
+  const uint64_t key = derive(derive(epoch_key(seed, kNegative, epoch), step), relation);
+  // Ranks that bring their own seeds all have the same input positions.
+  return schedule.split == Split::kNone ? derive(key, schedule.rank) : key;
 }
 
 uint64_t LoaderPlan::pool_key(uint64_t epoch, uint64_t step, uint32_t destination_type) const {

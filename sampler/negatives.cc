@@ -11,7 +11,7 @@ namespace {
 
 using Rule = v1::NegativeRule;
 
-// A strict draw is the first of 64 tries that is no edge. Nearly all are settled by the first, so
+// A draw is the first of 64 tries that the rules allow. Nearly all are settled by the first, so
 // the tries are checked in rounds of growing size, each one round trip.
 constexpr std::array<uint32_t, 5> kRoundStarts{0, 1, 4, 16, 64};
 // Bounds a request.
@@ -19,10 +19,11 @@ constexpr size_t kMostPairs = 1 << 20;
 
 class NegativeDraws {
  public:
-  NegativeDraws(const Cluster& cluster, const EdgeView& stored, const LoaderPlan& plan,
+  NegativeDraws(const Cluster& cluster, const EdgeView& stored, const EdgeView& view, const LoaderPlan& plan,
                 uint64_t epoch, uint64_t step, std::vector<Links>& links)
       : cluster_(cluster),
         stored_(stored),
+        view_(view),
         plan_(plan),
         epoch_(epoch),
         step_(step),
@@ -64,9 +65,9 @@ class NegativeDraws {
   void start(uint32_t relation) {
     Links& links = links_[relation];
     keys_.push_back(plan_.negative_key(epoch_, step_, relation));
-    if (!plan_.links.relations(static_cast<int>(relation)).has_seeds()) return;
+    const uint32_t type = destination_type(relation);
+    if (std::ranges::count(plan_.batch.seed_relations, relation) == 0 || cluster_.book().node_ranges(type).total() == 0) return;
     if (rule_.mode() == Rule::SHARED) {
-      const uint32_t type = destination_type(relation);
       const uint64_t key = plan_.pool_key(epoch_, step_, type);
       for (uint32_t draw = 0; draw < count_; ++draw)
         links.negatives.push_back(any_node(type, derive(key, draw)));
@@ -80,7 +81,7 @@ class NegativeDraws {
     for (uint32_t link = 0; link < links.size(); ++link) {
       for (uint32_t draw = 0; draw < count_; ++draw) {
         const Slot slot{relation, link, draw};
-        rule_.strict() ? unsettled_.push_back(slot) : accept(slot, candidate(slot, 0));
+        rule_.strict() || view_.node_times(type) ? unsettled_.push_back(slot) : accept(slot, candidate(slot, 0));
       }
     }
   }
@@ -109,6 +110,14 @@ class NegativeDraws {
     if (can_retry_) links.negatives[place_of(slot)] = node;
   }
 
+  bool can_be_negative(Slot slot, NodeIndex node) const {
+    const Links& links = links_[slot.relation];
+    // A given pair need not be an edge, yet is no negative of itself.
+    if (rule_.strict() && node == links.destinations[slot.link]) return false;
+    const int64_t* times = view_.node_times(destination_type(slot.relation));
+    return !times || times[node] <= links.times[slot.link];
+  }
+
   void settle(std::span<const Slot> slots, uint32_t first_try, uint32_t end_try) {
     std::vector<NodePair> pairs;
     for (const Slot slot : slots) {
@@ -117,19 +126,18 @@ class NegativeDraws {
             {slot.relation, links_[slot.relation].sources[slot.link], candidate(slot, attempt)});
       }
     }
-    const std::vector<uint8_t> is_edge = has_edges(cluster_, stored_, pairs, cost_);
+    const std::vector<uint8_t> is_edge = rule_.strict() ? has_edges(cluster_, stored_, pairs, cost_) : std::vector<uint8_t>(pairs.size());
     size_t end = 0;
     for (const Slot slot : slots) {
       size_t next = std::exchange(end, end + end_try - first_try);
-      // A given pair need not be an edge, yet is no negative of itself.
-      const NodeIndex positive = links_[slot.relation].destinations[slot.link];
-      while (next < end && (is_edge[next] || pairs[next].destination == positive)) ++next;
+      while (next < end && (is_edge[next] || !can_be_negative(slot, pairs[next].destination))) ++next;
       next < end ? accept(slot, pairs[next].destination) : unsettled_.push_back(slot);
     }
   }
 
   const Cluster& cluster_;
   const EdgeView& stored_;
+  const EdgeView& view_;
   const LoaderPlan& plan_;
   const uint64_t epoch_;
   const uint64_t step_;
@@ -144,10 +152,10 @@ class NegativeDraws {
 
 }  // namespace
 
-BatchCost draw_negatives(const Cluster& cluster, const EdgeView& stored, const LoaderPlan& plan,
+BatchCost draw_negatives(const Cluster& cluster, const EdgeView& stored, const EdgeView& view, const LoaderPlan& plan,
                          uint64_t epoch, uint64_t step, std::vector<Links>& links) {
   if (plan.batch.negatives == 0) return {};
-  return NegativeDraws(cluster, stored, plan, epoch, step, links).draw();
+  return NegativeDraws(cluster, stored, view, plan, epoch, step, links).draw();
 }
 
 }  // namespace graphfeed

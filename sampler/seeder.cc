@@ -8,13 +8,13 @@
 namespace graphfeed {
 
 template <typename Index>
-void Seeder<Index>::add_seeds(const LoaderPlan& plan, const SeedTable& seeds, uint64_t epoch,
+void Seeder<Index>::add_seeds(const LoaderPlan& plan, const SeedTable& seeds, const EdgeView& view, uint64_t epoch,
                               uint64_t step) {
   const std::vector<uint64_t> rows =
       plan.schedule.select(seeds.size(), plan.shuffle_key(epoch), step);
   if (plan.batch.links) {
     draft_.cost += read_links(draft_.book, plan, seeds, rows, gather_, links_);
-    draft_.cost += draw_negatives(cluster_, stored_, plan, epoch, step, links_);
+    draft_.cost += draw_negatives(cluster_, stored_, view, plan, epoch, step, links_);
     for (uint32_t relation = 0; relation < links_.size(); ++relation) {
       add_links(plan, relation);
       exclude(plan, relation);
@@ -102,13 +102,11 @@ void Seeder<Index>::add_links(const LoaderPlan& plan, uint32_t relation) {
 template <typename Index>
 void Seeder<Index>::exclude(const LoaderPlan& plan, uint32_t relation) {
   const Links& links = links_[relation];
-  for (uint64_t i = 0; plan.links.exclude_targets() && i < links.size(); ++i) {
+  const auto& places = plan.links.relations(static_cast<int>(relation));
+  for (uint64_t i = 0; i < links.size(); ++i) {
     const int64_t time = plan.timed() ? links.times[i] : 0;
-    draft_.excluded[relation].add(links.sources[i], links.destinations[i], time);
-    for (const uint32_t reverse :
-         plan.links.relations(static_cast<int>(relation)).excluded_reverses()) {
-      draft_.excluded[reverse].add(links.destinations[i], links.sources[i], time);
-    }
+    for (const uint32_t same : places.excluded_in()) draft_.excluded[same].add(links.sources[i], links.destinations[i], time);
+    for (const uint32_t reverse : places.excluded_reversed_in()) draft_.excluded[reverse].add(links.destinations[i], links.sources[i], time);
   }
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/server/view_features.h"
 
 namespace graphfeed {
 namespace {
@@ -28,8 +30,21 @@ void check_negatives(const Rule& rule, const LoaderPlan& plan) {
   }
 }
 
+// Otherwise what is hidden or still to come in one direction would be seen in the other.
+void check_both_are_limited(const Schema& schema, const LoaderPlan& plan, uint32_t limited, uint32_t other) {
+  const ViewFeatures features = find_view_features(schema, plan.view);
+  const ViewFeatures::Relation& has = features.relations[limited];
+  const ViewFeatures::Relation& lacks = features.relations[other];
+  const uint64_t count = schema.relations[other].count;
+  // A reverse with fewer edges may be of the visible ones alone.
+  const bool leaks_masked = has.mask && !lacks.mask && count > 0 && count >= schema.relations[limited].count;
+  if (!leaks_masked && !(has.time && !lacks.time && count > 0)) return;
+  refuse("{} has the feature {} and its reverse {} does not, and would leak what that hides; store it on both", schema.relation_name(limited).to_string(),
+         quote(leaks_masked ? plan.view.edge_mask() : plan.view.time()), schema.relation_name(other).to_string());
+}
+
 // With none recorded or named, a relation within one node type is taken to hold its own reverses.
-std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Request& request) {
+std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Request& request, const LoaderPlan& plan) {
   std::vector<std::set<uint32_t>> reverses(schema.relations.size());
   for (const auto& given : request.reverses()) {
     const uint32_t relation = schema.find_relation(from_message(given.relation()));
@@ -40,6 +55,8 @@ std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Reques
       refuse("{} cannot be the reverse of {}: its end types must be the same, swapped",
              back.to_string(), forth.to_string());
     }
+    check_both_are_limited(schema, plan, relation, reverse);
+    check_both_are_limited(schema, plan, reverse, relation);
     reverses[relation].insert(reverse);
     reverses[reverse].insert(relation);
   }
@@ -50,6 +67,22 @@ std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Reques
       reverses[index].insert(index);
   }
   return reverses;
+}
+
+// The reverse of a reverse holds a link as it is, and may be yet another relation.
+v1::LinkPlan::Relation find_copies(const std::vector<std::set<uint32_t>>& reverses, uint32_t relation, Request::Exclude exclude) {
+  v1::LinkPlan::Relation places;
+  if (exclude == Request::EXCLUDE_NONE) return places;
+  std::vector<std::pair<uint32_t, bool>> found{{relation, false}};
+  for (size_t next = 0; next < found.size(); ++next) {
+    const auto [holder, turned] = found[next];
+    if (!turned) places.add_excluded_in(holder);
+    if (turned && exclude == Request::EXCLUDE_BOTH) places.add_excluded_reversed_in(holder);
+    for (const uint32_t reverse : reverses[holder]) {
+      if (std::ranges::count(found, std::pair(reverse, !turned)) == 0) found.emplace_back(reverse, !turned);
+    }
+  }
+  return places;
 }
 
 }  // namespace
@@ -74,11 +107,9 @@ void validate_links(const Schema& schema, const Request& request, LoaderPlan& pl
   plan.batch.negatives = request.negatives().count();
   *plan.links.mutable_negatives() = request.negatives();
   plan.links.set_from_pairs(pairs != 0);
-  plan.links.set_exclude_targets(request.exclude() != Request::EXCLUDE_NONE);
-  for (const auto& reverses : within("reverse", [&] { return find_reverses(schema, request); })) {
-    auto& excluded = *plan.links.add_relations()->mutable_excluded_reverses();
-    if (request.exclude() == Request::EXCLUDE_BOTH)
-      excluded.Assign(reverses.begin(), reverses.end());
+  const auto reverses = within("reverse", [&] { return find_reverses(schema, request, plan); });
+  for (uint32_t relation = 0; relation < reverses.size(); ++relation) {
+    *plan.links.add_relations() = find_copies(reverses, relation, request.exclude());
   }
 }
 

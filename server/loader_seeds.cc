@@ -130,8 +130,8 @@ class SeedResolver {
       refuse("negatives: {} destinations are given for {} {} seeds, which need {} each",
              group.negatives.size(), group.indexes.size(), noun_of(relation), each);
     }
-    plan_.links.mutable_relations(static_cast<int>(relation))
-        ->set_has_seeds(!group.indexes.empty());
+    std::vector<uint32_t>& seeded = plan_.batch.seed_relations;
+    seeded.insert(std::ranges::upper_bound(seeded, relation), relation);
     add_group(relation, std::move(group), given.times());
   }
 
@@ -140,7 +140,7 @@ class SeedResolver {
     const bool is_given = given.values_case() != Request::Times::VALUES_NOT_SET;
     if (is_given && !plan_.timed())
       refuse("seed_times needs time, the name of the feature to compare them with");
-    if (is_given) return convert_times(given, *plan_.batch.time_dtype);
+    if (is_given) return convert_times(given, *features_.time_dtype);
     if (!plan_.timed() || indexes.empty()) return {};
     const auto feature =
         plan_.batch.links ? features_.relations[owner].time : features_.node_times[owner];

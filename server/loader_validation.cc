@@ -120,7 +120,9 @@ void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan&
   plan.view.set_time(request.time());
   plan.view.set_weight(request.weight());
   plan.view.set_fingerprints(plan.strategy == Strategy::kLabor);
-  plan.batch.time_dtype = find_view_features(schema, plan.view).time_dtype;
+  if (const auto stored = find_view_features(schema, plan.view).time_dtype) {
+    plan.batch.time_dtype = stored == DType::kInt64 ? DType::kInt64 : DType::kFloat64;
+  }
 
   const bool latest = plan.strategy == Strategy::kLatest;
   if (!plan.timed() && (latest || plan.strict_time))

@@ -56,16 +56,16 @@ std::vector<int64_t> convert_times(const v1::RegisterLoaderRequest::Times& given
              name_of(dtype));
     times.push_back(*key);
   };
+  const auto as_float = [&](double time) {
+    const double stored = dtype == DType::kFloat32 ? static_cast<float>(time) : time;
+    return std::isnan(time) ? std::nullopt : std::optional(time_key(stored));
+  };
   for (const int64_t time : rpc::unpack<int64_t>(given.integers())) {
     const auto widened = static_cast<double>(time);
-    add(time, dtype == DType::kInt64           ? std::optional(time)
-              : exact_integer(widened) == time ? std::optional(time_key(widened))
-                                               : std::nullopt);
+    const bool fits = dtype == DType::kFloat32 || exact_integer(widened) == time;
+    add(time, dtype == DType::kInt64 ? std::optional(time) : fits ? as_float(widened) : std::nullopt);
   }
-  for (const double time : rpc::unpack<double>(given.floats())) {
-    add(time, dtype == DType::kInt64 ? exact_integer(time)
-                                     : read_time(dtype, reinterpret_cast<const std::byte*>(&time)));
-  }
+  for (const double time : rpc::unpack<double>(given.floats())) add(time, dtype == DType::kInt64 ? exact_integer(time) : as_float(time));
   return times;
 }
 

@@ -18,7 +18,8 @@ std::optional<int64_t> read_time(DType dtype, const std::byte* number);
 std::vector<int64_t> read_times(const Cluster& cluster, ColumnId column,
                                 std::span<const uint64_t> rows);
 
-// The user's, for comparing with stored times of `dtype`. Any that would be rounded is refused.
+// The user's, for comparing with stored times of `dtype`. They are rounded as float32 ones were,
+// or a link's own time would not equal its edge's. Any other rounding is refused.
 std::vector<int64_t> convert_times(const v1::RegisterLoaderRequest::Times& given, DType dtype);
 
 }  // namespace graphfeed

@@ -16,6 +16,8 @@
 namespace graphfeed {
 namespace {
 
+constexpr uint64_t kLeastVisibleWeight = 1024;
+
 // One edge feature within one partition.
 struct Numbers {
   explicit operator bool() const { return present; }
@@ -162,11 +164,15 @@ class ShardBuilder {
     double heaviest = 0;
     for (const TimedEdge& each : listed_) heaviest = std::max(heaviest, weight_of(each.edge));
     const double scale = std::ldexp(1, 63 - std::bit_width(listed_.size()));
+    uint64_t* const sums = array<uint64_t>(places_.weight_sums) + first;
     uint64_t sum = 0;
-    write(array<uint64_t>(places_.weight_sums), [&](uint64_t edge) {
-      return sum +=
-             std::max<uint64_t>(static_cast<uint64_t>(weight_of(edge) / heaviest * scale), 1);
-    });
+    for (size_t i = 0; i < listed_.size(); ++i) {
+      sums[i] = sum += std::max<uint64_t>(static_cast<uint64_t>(weight_of(listed_[i].edge) / heaviest * scale), 1);
+    }
+    // An early seed sees only the first edges, whose weights must not all have been rounded away.
+    if (places_.times != 0 && listed_.size() > 1 && sums[1] < kLeastVisibleWeight) {
+      refuse("weight: {} has {} and a later edge into its node has {}, too wide a range to combine with time", edge_label(listed_[1].edge), weight_of(listed_[1].edge), heaviest);
+    }
   }
 
   const EdgeView* view_;
@@ -192,10 +198,10 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
   const auto allot = [&](uint64_t bytes) {
     return std::exchange(size, round_up(size + bytes, kCacheLine));
   };
-  allot((schema.relations.size() * book.manifest().partition_count + 1) * sizeof(ShardPlaces));
+  allot(node_times_table(book) + schema.node_types.size() * sizeof(uint64_t));
 
   std::vector<uint64_t> node_times(schema.node_types.size());
-  for (uint32_t type = 0; type < node_times.size() && !book.held().empty(); ++type) {
+  for (uint32_t type = 0; type < node_times.size(); ++type) {
     if (features.node_times[type])
       node_times[type] = allot(schema.node_types[type].count * sizeof(int64_t));
   }
@@ -211,6 +217,7 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
   UniqueFd file = create_shared_memory("graphfeed-view", size);
   const Mapping memory = Mapping::shared(file, 0, size);
   reserve_pages(file, memory.data(), 0, size);
+  std::ranges::copy(node_times, reinterpret_cast<uint64_t*>(memory.data() + node_times_table(book)));
   for (uint32_t type = 0; type < node_times.size(); ++type) {
     if (node_times[type] == 0) continue;
     std::vector<NodeIndex> all(schema.node_types[type].count);

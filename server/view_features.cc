@@ -18,14 +18,12 @@ void require_number(const FeatureSchema& feature, const std::string& noun) {
 
 void note_time(const FeatureSchema& feature, const std::string& noun, ViewFeatures& found) {
   require_number(feature, noun);
-  if (feature.dtype == DType::kBool || feature.dtype == DType::kUInt64) {
-    refuse("the {} feature {} is {}; store times as int64 or float64", noun, quote(feature.name),
-           name_of(feature.dtype));
+  const DType dtype = is_integer(feature.dtype) ? DType::kInt64 : feature.dtype;
+  if (feature.dtype == DType::kUInt64 || size_of(dtype) < sizeof(float)) {
+    refuse("the {} feature {} is {}; store times as int64 or float64", noun, quote(feature.name), name_of(feature.dtype));
   }
-  const DType dtype = is_integer(feature.dtype) ? DType::kInt64 : DType::kFloat64;
-  if (std::exchange(found.time_dtype, dtype).value_or(dtype) != dtype) {
-    refuse("some of the features named {} are integers and some are floats; store them alike",
-           quote(feature.name));
+  if (const DType other = std::exchange(found.time_dtype, dtype).value_or(dtype); other != dtype) {
+    refuse("the features named {} are both {} and {}; store them alike", quote(feature.name), name_of(other), name_of(dtype));
   }
 }
 

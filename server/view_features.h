@@ -18,7 +18,7 @@ struct ViewFeatures {
 
   std::vector<Relation> relations;
   std::vector<std::optional<uint32_t>> node_times;  // By type.
-  std::optional<DType> time_dtype;                  // What times are compared as: int64 or float64.
+  std::optional<DType> time_dtype;                  // Of stored times: int64 for all integers.
 };
 
 // Throws if a name is no feature's, or a feature has the wrong form for its use.

@@ -134,6 +134,7 @@ class BatchView:
     hops: int
     blocks: bool
     links: bool
+    seed_relations: list[int]
     def tensors(self) -> list[tuple[Role, int, int, str, Any]]: ...
     def to_bytes(self) -> bytes: ...
 

@@ -132,7 +132,8 @@ def _negative_count(negatives: Negatives) -> int:
             shape = _arguments.array("the negatives", given).shape
             if len(shape) > 2:
                 raise _arguments.refuse("the shape of the negatives", shape, "a row for each seed")
-            counts.add(shape[1] if len(shape) == 2 else 1)
+            if shape != (0,):
+                counts.add(shape[1] if len(shape) == 2 else 1)
     if len(counts) != 1:
         raise _arguments.refuse("the number of negatives", sorted(counts), "one k for all seeds")
     return counts.pop()

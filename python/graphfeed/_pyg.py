@@ -188,7 +188,7 @@ def fill(
 
     loaded = batch.hops[0].edge_features if batch.hops else {}
     attrs = _choose_by_type("edge_attr", edge_attr, loaded)
-    for relation in loaded:
+    for relation in batch.edge_types:
         edges = [
             Edges(
                 hop.edge_index[relation],
@@ -206,6 +206,6 @@ def fill(
             batch.layout,
             attrs.get(relation),
         )
-    for relation, pairs in (batch.pairs or {}).items():
+    for relation in batch.seed_relations:
         _attach(store_of(relation), "edge_label", ys.get(relation), batch.labels[relation])
-        _pyg_links.fill_links(store_of, batch, relation, pairs, triplet)
+        _pyg_links.fill_links(store_of, batch, relation, triplet)

@@ -20,7 +20,7 @@ def _add_binary_negatives(store: Any, negatives: Tensor, links: Tensor) -> None:
     """`links` is the link that each negative belongs to."""
     count = store.edge_label_index.size(1)
     labels = store.get("edge_label", torch.ones(count, device=negatives.device))
-    if labels.dim() == 1 and not labels.all():
+    if labels.numel() == count and not labels.all():
         raise InvalidArgumentError(
             "a link has the label 0, which PyG gives to negatives; number the classes from 1, "
             "or use triplet=True"
@@ -35,9 +35,10 @@ def fill_links(
     store_of: Callable[[Any], Any],
     batch: TypedBatch,
     relation: EdgeType,
-    pairs: Tensor,
-    triplet: bool,
+    triplet: bool
 ) -> None:
+    assert batch.pairs is not None
+    pairs = batch.pairs[relation]
     store = store_of(relation)
     store.input_id = batch.input_index[relation]
     if batch.seed_times is not None:
@@ -52,14 +53,13 @@ def fill_links(
         return
     if negatives is None:
         raise InvalidArgumentError("triplet=True needs a loader with negatives")
+    places = [(store, store)]
     # PyG keeps these with the nodes, where two relations would overwrite each other.
-    alone = [key for key, seeds in batch.seeds.items() if len(seeds)] in ([relation], [])
-    source, _, destination = relation
-    for sources, destinations in [(store, store), (store_of(source), store_of(destination))][
-        : 1 + alone
-    ]:
+    if batch.seed_relations == [relation]:
+        places.append((store_of(relation[0]), store_of(relation[2])))
+    for sources, destinations in places:
         sources.src_index = pairs[0]
         destinations.dst_pos_index = pairs[1]
         destinations.dst_neg_index = negatives[1].squeeze(1)
-    if valid is not None:
-        store.neg_valid = valid.squeeze(1)
+        if valid is not None:
+            destinations.neg_valid = valid.squeeze(1)

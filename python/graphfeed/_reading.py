@@ -37,6 +37,8 @@ def read_typed(
         features={kind: {} for kind in node_types},
         labels={key: {} for key in (edge_types if view.links else node_types)},
         hops=hops,
+        edge_types=list(edge_types),
+        seed_relations=[edge_types[index] for index in view.seed_relations],
     )
     for role, owner, hop, name, value in view.tensors():
         if role is _core.Role.node_counts:
@@ -59,6 +61,7 @@ def without_types(batch: TypedBatch) -> Batch:
         return {
             field: next(iter(value.values())) if isinstance(value, dict) else value
             for field, value in vars(record).items()
+            if field not in ("edge_types", "seed_relations")
         }
 
     return Batch(**{**unwrap(batch), "hops": [Hop(**unwrap(hop)) for hop in batch.hops]})

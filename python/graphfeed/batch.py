@@ -111,7 +111,7 @@ class Batch(_BatchBase):
                 for field, value in vars(record).items()
             }
 
-        return TypedBatch(**{**wrap(self), "hops": [TypedHop(**wrap(hop)) for hop in self.hops]})
+        return TypedBatch(**{**wrap(self), "hops": [TypedHop(**wrap(hop)) for hop in self.hops]}, edge_types=[edge], seed_relations=[] if self.pairs is None else [edge])
 
     def to_pyg(
         self,
@@ -127,7 +127,7 @@ class Batch(_BatchBase):
         """
         from torch_geometric.data import Data
 
-        data = Data(edge_index=self.node_ids.new_empty((2, 0)), num_sampled_edges=[])
+        data = Data()
         _pyg.fill(lambda _: data, self._with_types(), x, y, edge_attr, triplet)
         return data
 
@@ -146,6 +146,8 @@ class TypedBatch(_BatchBase):
     features: dict[str, dict[str, Tensor]]
     labels: dict[Any, dict[str, Tensor]]
     hops: list[TypedHop]
+    edge_types: list[EdgeType]
+    seed_relations: list[EdgeType]  # Those that a link loader was given.
     seed_times: dict[Any, Tensor] | None = None
     node_seeds: dict[str, Tensor] | None = None
     pairs: dict[EdgeType, Tensor] | None = None

@@ -93,10 +93,10 @@ def add_rule(graph, options, seed):
         count = len(graph["edges"][relation][0])
         for name, values in {
             "visible": rng.random(count) < 0.7,
-            "heft": (rng.random(count) ** 8 * (rng.random(count) < 0.8)).astype(np.float32),
+            "heft": (rng.random(count) ** (3 if "time" in rule else 8) * (rng.random(count) < 0.8)).astype(np.float32),
             "at": rng.integers(-4, 5, count) * time_step,
         }.items():
-            if index == 0 or rng.random() < 0.8:
+            if index == 0 or relation[1] == "back" or rng.random() < 0.8:
                 features[name] = values
     for kind, features in graph["node_features"].items():
         if kind == "a" or rng.random() < 0.7:

@@ -150,6 +150,9 @@ class Reference:
             choices = sorted(self.row_of[relation[2]])
         for attempt in range(64 if choices else 0):
             pair = (pairs[link][0], choices[pick(key, attempt, len(choices))])
+            born = self.graph["node_features"][relation[2]].get(self.options["time"])
+            if born is not None and born[self.row_of[relation[2]][pair[1]]] > self.batch.seed_times[relation][link]:
+                continue
             if not rule.strict or (pair != pairs[link] and pair not in self.edge_sets[relation]):
                 return pair[1]
         return None
@@ -213,7 +216,7 @@ class Reference:
                 self.batch.labels[relation]["w"], self.graph["edge_features"][relation]["w"][own]
             )
         if self.options["negatives"]:
-            self._check_negatives(relation, pairs, numbers, len(seeds.get(relation, [])) > 0)
+            self._check_negatives(relation, pairs, numbers, relation in seeds)
         for (source, destination), seed in zip(pairs, numbers, strict=True):
             if self.options["exclude"] != "none":
                 self.excluded.add((relation, source, destination, self.times[seed]))
