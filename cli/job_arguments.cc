@@ -17,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint32_t kMaxTrainers = 255;
+constexpr uint32_t kMaxSamplers = 255;
 
 bool is_setting(const std::string& word) {
   const size_t name_end =
@@ -78,7 +79,7 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   add("--num-trainers", trainers_, "Trainers per host (required)")
       ->check(CLI::Range(1U, kMaxTrainers));
   add("--num-samplers", samplers_per_trainer_, "Samplers per trainer; 0 gives each host one")
-      ->check(CLI::Range(0U, kMaxTrainers));
+      ->check(CLI::Range(0U, kMaxSamplers));
   add("--num-omp-threads", omp_threads_, "OMP_NUM_THREADS for each trainer");
   command.add_option(both_spellings("--extra-envs"), "Variables for every process")
       ->type_name("NAME=VALUE")
@@ -90,6 +91,9 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   add("--master-port", master_port_, "The port for torch.distributed; any free one by default");
   add("--start-timeout", start_timeout_s_, "Seconds to wait for the hosts")
       ->check(CLI::Range(0.01, 1e6))
+      ->capture_default_str();
+  add("--stop-timeout", stop_timeout_s_, "Seconds that a trainer has to stop, before SIGKILL")
+      ->check(CLI::Range(0.0, 1e6))
       ->capture_default_str();
   add("--job", name_, "The job's name")->type_name("NAME");
   add("--log-dir", log_folder, "Where to keep the output")->type_name("DIR");
@@ -120,9 +124,14 @@ void JobArguments::add_command(v1::Job& job) const {
   if (words.empty()) refuse("no command is given; put the trainer's command after --");
   if (!delimited && words.front().starts_with('-'))
     refuse("there is no flag {}", quote(words.front()));
-  if (words.size() == 1 && (!delimited || !fs::exists(fs::path(job.workspace()) / words.front())) &&
-      words.front().find_first_of(" \t\n") != std::string::npos) {
-    words.insert(words.begin(), {"bash", "-c"});
+  const size_t first_gap = words.front().find_first_of(" \t\n");
+  const bool is_script = words.front().substr(0, first_gap).ends_with(".py");
+  std::error_code too_long;
+  if (first_gap != std::string::npos &&
+      !fs::exists(fs::path(job.workspace()) / words.front(), too_long)) {
+    if (words.size() > 1)
+      refuse("{} follows a command that is one string; put flags before it", quote(words[1]));
+    words = {"bash", "-c", (is_script ? "python3 " : "") + words.front()};
   } else if (words.front().ends_with(".py")) {
     words.insert(words.begin(), "python3");
   }
@@ -146,6 +155,10 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
   if (job.hosts().empty()) job.add_hosts("127.0.0.1:0");
   job.set_trainers(*trainers_);
   job.set_samplers(samplers_per_trainer_ * *trainers_);
+  if (job.samplers() > kMaxSamplers)
+    refuse("--num-trainers times --num-samplers is {} (valid: at most {})", job.samplers(),
+           kMaxSamplers);
+  job.set_stop_timeout_ms(static_cast<uint64_t>(stop_timeout_s_ * 1000));
   job.set_omp_threads(omp_threads_);
   job.set_master_port(master_port_);
   job.set_start_timeout_ms(static_cast<uint64_t>(start_timeout_s_ * 1000));

@@ -47,6 +47,7 @@ class JobArguments {
   uint32_t omp_threads_ = 0;
   uint16_t master_port_ = 0;
   double start_timeout_s_ = 0;
+  double stop_timeout_s_ = 10;
   std::optional<uint64_t> ring_memory_;
   uint64_t cache_memory_ = 0;
   bool insecure_ = false;

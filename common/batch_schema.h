@@ -22,7 +22,7 @@ struct BatchSchema {
   bool links = false;
   FeatureLists edge_labels;
   uint32_t negatives = 0;
-  std::optional<DType> time_dtype;  // Set if each seed has a neighbourhood of its own.
+  std::optional<DType> time_dtype;       // Set if each seed has a neighbourhood of its own.
   std::vector<uint32_t> seed_relations;  // Those that a link loader was given, in order.
 };
 

@@ -1,7 +1,8 @@
-// graphfeed-guard COMMAND...
+// graphfeed-guard GRACE_MS COMMAND...
 // Stands between a host and one trainer. It reports the trainer's wait status over the socket to
 // its parent. When the trainer has ended, or that socket closes because the host is stopping or was
-// killed, it ends every process that the trainer started, and no other.
+// killed, it ends every process that the trainer started, and no other. They get SIGTERM, or SIGINT
+// if a message came first, and SIGKILL after the grace.
 
 #include <fcntl.h>
 #include <poll.h>
@@ -16,7 +17,6 @@
 #include <cstring>
 #include <fstream>
 
-#include "grace.h"
 #include "graphfeed/common/child_process.h"
 
 namespace graphfeed {
@@ -47,17 +47,19 @@ class Guard {
     child_events_ = UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
   }
 
-  void run() {
+  // Returns the trainer's status, as a shell gives it.
+  int run(std::chrono::milliseconds grace) {
     while (reap() && trainer_ != 0) {
       std::array<pollfd, 2> events{
           {{child_events_.get(), POLLIN, 0}, {kParentSocketFd, POLLIN, 0}}};
       if (poll(events.data(), events.size(), -1) > 0 && events[1].revents != 0) break;
     }
-    kill(0, SIGTERM);
+    const int signal = host_.wait_readable({}) && host_.receive() ? SIGINT : SIGTERM;
+    kill(0, signal);
     kill(0, SIGCONT);
-    if (all_end_within(kTrainerGrace, SIGTERM) || all_end_within(std::chrono::seconds(2), SIGKILL))
-      return;
-    kill(0, SIGKILL);
+    if (!all_end_within(grace, SIGTERM) && !all_end_within(std::chrono::seconds(2), SIGKILL))
+      kill(0, SIGKILL);
+    return ending_.status();
   }
 
  private:
@@ -71,18 +73,19 @@ class Guard {
     while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
       if (child != trainer_) continue;
       trainer_ = 0;
+      ending_ = {status};
       host_.send(std::to_string(status));
     }
     return child == 0;
   }
 
-  bool all_end_within(std::chrono::seconds patience, int signal) {
+  bool all_end_within(std::chrono::milliseconds patience, int signal) {
     const auto deadline = Clock::now() + patience;
     while (reap()) {
       if (Clock::now() > deadline) return false;
       std::ifstream children("/proc/thread-self/children");
       for (pid_t child = 0; children >> child;) {
-        // Those in the group have had their SIGTERM, and a second could cut their clean-up short.
+        // Those in the group have had their signal, and a second could cut their clean-up short.
         if (signal == SIGKILL || getpgid(child) != getpid()) kill(child, signal);
       }
       pollfd event{child_events_.get(), POLLIN, 0};
@@ -93,6 +96,7 @@ class Guard {
 
   MessageSocket host_{UniqueFd(kParentSocketFd)};
   pid_t trainer_ = 0;
+  Ending ending_;
   UniqueFd child_events_;
 };
 
@@ -101,13 +105,13 @@ class Guard {
 
 int main(int argc, char** argv) {
   // Signalling its process group is safe only if that group is the guard's own.
-  if (argc < 2 || getsid(0) != getpid()) {
+  if (argc < 3 || getsid(0) != getpid()) {
     std::fputs("graphfeed-guard is started by `graphfeed host`, not by hand\n", stderr);
     return 2;
   }
   try {
-    graphfeed::Guard(argv + 1).run();
-    return 0;
+    const std::chrono::milliseconds grace(std::stoll(argv[1]));
+    return graphfeed::Guard(argv + 2).run(grace);
   } catch (const std::exception& exception) {
     std::fprintf(stderr, "graphfeed-guard: %s\n", exception.what());
     return 1;

@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <iostream>
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/common/version.h"
 #include "graphfeed/deploy/host_peers.h"
+#include "graphfeed/deploy/lifeline.h"
 #include "graphfeed/deploy/network.h"
 #include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/deploy/trainers.h"
@@ -74,7 +76,6 @@ class Host {
     pump_.pump(kTick);
     if (stop_signal())
       fail(ErrorCode::kUnavailable, "stopped by a signal ({})", strsignal(stop_signal()));
-    if (reporter_.abandoned()) fail(ErrorCode::kUnavailable, "stopped by the launcher");
   }
 
   v1::HostCard make_card(const Address& address) const {
@@ -128,7 +129,8 @@ class Host {
   }
 
   void finish(const v1::Verdict& verdict) {
-    if (trainers_) trainers_->ask_to_stop();
+    if (trainers_) trainers_->ask_to_stop(verdict.status() == 128 + SIGINT);
+    if (!peers_ && !reporter_.has_launcher()) abort_job(job_, verdict);
     if (peers_) peers_->announce(verdict);
     // A host that failed to meet the others stays a moment too, so that they find out the same.
     const auto deadline = std::chrono::steady_clock::now() + kFarewell;
@@ -152,7 +154,8 @@ class Host {
 }  // namespace
 
 int run_host(const v1::Job& job, Reporter& reporter) {
-  catch_stop_signals();
+  catch_stop_signals(time_to_stop(job) + 2 * kFarewell);
+  if (reporter.has_launcher()) watch_lifeline();
   return Host(job, reporter).run();
 }
 

@@ -1,14 +1,21 @@
 #include "graphfeed/deploy/host_peers.h"
 
 #include <algorithm>
+#include <list>
+#include <thread>
 
 #include "graphfeed/common/text.h"
+#include "graphfeed/deploy/line_pump.h"
 #include "graphfeed/deploy/reporter.h"
+#include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
 
 namespace graphfeed {
 namespace {
+
+constexpr std::chrono::seconds kNoticePeriod{30};
+constexpr std::chrono::seconds kAbortPatience{10};
 
 bool any_open(const std::vector<std::unique_ptr<rpc::Call>>& calls) {
   return std::ranges::any_of(calls, [](const auto& call) { return call != nullptr; });
@@ -44,10 +51,21 @@ v1::HostCard HostPeers::meet(const v1::HostCard& own, const InterruptCheck& chec
   for (const rpc::Channel& channel : channels_) {
     greetings.push_back(std::make_unique<rpc::Call>(channel, rpc::kGreetHost, "", patient));
   }
+  rpc::Call abort(channels_[job_.host_rank()], rpc::kAwaitAbort, "");
+  auto notice_at = std::chrono::steady_clock::now() + kNoticePeriod;
   std::vector<v1::HostCard> cards(channels_.size());
   // In order of arrival, so that a refusal is not held up by a host that is slow to start.
   while (any_open(greetings)) {
     check();
+    if (abort.answered())
+      fail(ErrorCode::kUnavailable, "cannot work with {}",
+           parse<v1::Verdict>(abort.wait_for_head()).cause());
+    if (std::chrono::steady_clock::now() > notice_at) {
+      notice_at += kNoticePeriod;
+      const auto absent =
+          std::ranges::find_if(greetings, [](const auto& call) { return call != nullptr; });
+      say("still waiting for " + host_label(job_, absent - greetings.begin()));
+    }
     for (uint32_t rank = 0; rank < greetings.size(); ++rank) {
       if (!greetings[rank] || !greetings[rank]->answered()) continue;
       try {
@@ -84,6 +102,20 @@ void HostPeers::announce(const v1::Verdict& verdict) {
   if (announcement_) return;
   announcement_ = std::make_unique<rpc::Call>(channels_[job_.host_rank()], rpc::kAnnounceVerdict,
                                               serialize(verdict));
+}
+
+void abort_job(const v1::Job& job, const v1::Verdict& verdict) {
+  v1::AbortRequest request;
+  request.set_job(job.name());
+  *request.mutable_verdict() = verdict;
+  std::list<rpc::Call> calls;
+  for (int rank = 0; rank < job.hosts_size(); ++rank) {
+    if (std::cmp_equal(rank, job.host_rank())) continue;
+    calls.emplace_back(rpc::Channel(job.hosts(rank)), rpc::kAbortJob, serialize(request),
+                       rpc::CallOptions{.timeout = kAbortPatience, .wait_for_server = true});
+  }
+  while (!stop_signal() && !std::ranges::all_of(calls, &rpc::Call::answered))
+    std::this_thread::sleep_for(kTick);
 }
 
 }  // namespace graphfeed

@@ -33,4 +33,7 @@ class HostPeers {
   std::unique_ptr<rpc::Call> announcement_;
 };
 
+// Tells the other hosts, for a few seconds, that this one will not be coming.
+void abort_job(const v1::Job& job, const v1::Verdict& verdict);
+
 }  // namespace graphfeed

@@ -1,8 +1,5 @@
 #include "graphfeed/deploy/launcher.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
@@ -12,7 +9,8 @@
 #include "graphfeed/common/child_process.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/deploy/grace.h"
+#include "graphfeed/deploy/guard.h"
+#include "graphfeed/deploy/lifeline.h"
 #include "graphfeed/deploy/line_pump.h"
 #include "graphfeed/deploy/network.h"
 #include "graphfeed/deploy/reporter.h"
@@ -25,11 +23,15 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// What a host may need to stop, beyond its trainers' time.
+constexpr std::chrono::seconds kHostMargin{4};
+
 // What the launcher runs for one host.
 struct HostPlan {
   std::string name;
   Command command;
   std::optional<Command> copy;
+  bool local = false;
 };
 
 std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& options) {
@@ -42,7 +44,7 @@ std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& option
   std::vector<HostPlan> plans;
   for (uint32_t rank = 0; rank < is_local.size(); ++rank) {
     HostPlan& plan = plans.emplace_back(Address::parse(job.hosts(static_cast<int>(rank))).host);
-    const bool local = is_local[rank].get();
+    const bool local = plan.local = is_local[rank].get();
     plan.command = {local ? program : options.remote_program.value_or(program), "host",
                     "--launched"};
     if (!local) plan.command = options.shell.run(plan.name, plan.command);
@@ -55,7 +57,11 @@ std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& option
   return plans;
 }
 
-void print_plan(const v1::Job& job, const std::vector<HostPlan>& plans) {
+void print_plan(const v1::Job& job, const std::string& folder, const std::vector<HostPlan>& plans) {
+  // A machine that only launches need not have the partitions.
+  const bool is_here =
+      std::filesystem::exists(folder) || std::ranges::any_of(plans, &HostPlan::local);
+  const auto manifest = is_here ? std::optional(read_manifest(folder)) : std::nullopt;
   std::string text = std::format("workspace {}\npartitions {}\ncommand {}\n",
                                  shell_line({job.workspace()}), shell_line({job.folder()}),
                                  shell_line({job.command().begin(), job.command().end()}));
@@ -63,6 +69,12 @@ void print_plan(const v1::Job& job, const std::vector<HostPlan>& plans) {
     text += std::format("host {}: server at {}, {} samplers, ranks {} to {}\n", rank,
                         job.hosts(static_cast<int>(rank)), std::max(job.samplers(), 1U),
                         rank * job.trainers(), (rank + 1) * job.trainers() - 1);
+    if (manifest) {
+      std::vector<std::string> parts;
+      for (const uint32_t part : even_run(manifest->partition_count, plans.size(), rank))
+        parts.push_back(std::to_string(part));
+      text += "  partitions " + join(parts) + "\n";
+    }
     if (plans[rank].copy) text += "  " + shell_line(*plans[rank].copy) + "\n";
     text += "  " + shell_line(plans[rank].command) + "\n";
   }
@@ -90,38 +102,34 @@ class HostProcesses {
  public:
   HostProcesses(const v1::Job& job, JobOutput& output) : job_(job), output_(output) {}
 
-  void start(uint32_t rank, const std::string& name, const Command& command, std::string input) {
-    Host& host = hosts_.emplace_back(rank, name, command.front(), std::move(input));
+  // A host is sent its job. With none, the command is a copy, which needs a guard to end with us.
+  void start(uint32_t rank, const std::string& name, const Command& command,
+             std::optional<std::string> job) {
+    Host& host = hosts_.emplace_back(rank, name, command.front());
     auto [reading, writing] = make_pipe();
-    fcntl(writing.get(), F_SETFL, O_NONBLOCK);
-    host.input = std::move(writing);
     const auto pipe = [&] {
       return pump_.add_pipe([this, &host](auto line) { on_line(host, line); });
     };
-    host.process.emplace(command, SpawnOptions{{}, std::move(reading), pipe(), pipe()});
+    host.process.emplace(job ? command : guarded(job_, command),
+                         SpawnOptions{{}, std::move(reading), pipe(), pipe()});
+    if (job) host.lifeline.emplace(std::move(writing), std::move(*job));
   }
 
   // Returns once all have exited. With a deadline, each must have its server up by then.
   v1::Verdict wait(std::optional<Clock::time_point> ready_by) {
     while (verdict_.status() == 0 && !all_exited()) {
       pump_.pump(kTick);
-      if (stop_signal())
-        note(128 + stop_signal(),
-             std::format("stopped by a signal ({})", strsignal(stop_signal())));
+      if (stop_signal()) note(1, "");
       for (Host& host : hosts_) {
-        const ssize_t sent = host.unsent.empty()
-                                 ? 0
-                                 : write(host.input.get(), host.unsent.data(), host.unsent.size());
-        host.unsent.erase(0, std::max<ssize_t>(sent, 0));
         if (ready_by && !host.ready && Clock::now() > *ready_by) {
           note(1, host_label(job_, host.rank) +
                       ": its server did not start in time; see --start-timeout");
         }
       }
     }
-    for (Host& host : hosts_) host.input = {};
+    for (Host& host : hosts_) host.lifeline.reset();
     // A host whose server is up has trainers to stop. Others, and copies, can be ended sooner.
-    const auto deadline = Clock::now() + kTrainerGrace + std::chrono::seconds(7);
+    const auto deadline = Clock::now() + time_to_stop(job_) + kHostMargin;
     for (Host& host : hosts_) {
       if (!host.ready) host.process->stop({});
     }
@@ -135,8 +143,7 @@ class HostProcesses {
     uint32_t rank;
     std::string name;
     std::string program;
-    std::string unsent;
-    UniqueFd input;
+    std::optional<Lifeline> lifeline;
     std::optional<ChildProcess> process;
     std::string last_line;  // Of its own, as against its trainers'.
     bool ready = false;
@@ -172,10 +179,14 @@ class HostProcesses {
     return std::ranges::all_of(hosts_, &Host::exited);
   }
 
+  // A signal here is the cause of whatever the hosts then report.
   void note(int status, const std::string& cause) {
     if (verdict_.status() != 0) return;
-    verdict_ = make_verdict(status, cause);
-    say(cause);
+    const int signal = stop_signal();
+    verdict_ = signal ? make_verdict(128 + signal,
+                                     std::format("stopped by a signal ({})", strsignal(signal)))
+                      : make_verdict(status, cause);
+    say(verdict_.cause());
   }
 
   const v1::Job& job_;
@@ -191,10 +202,10 @@ int launch(v1::Job job, const LaunchOptions& options) {
   const Clock::time_point started = Clock::now();
   const std::vector<HostPlan> plans = plan_hosts(job, options);
   if (options.dry_run) {
-    print_plan(job, plans);
+    print_plan(job, options.copy_from.value_or(job.folder()), plans);
     return 0;
   }
-  catch_stop_signals();
+  catch_stop_signals(time_to_stop(job) + 2 * kHostMargin);
   add_environment(job);
   const std::string log_folder = options.log_folder.value_or("graphfeed-logs/" + job.name());
   JobOutput output(log_folder);
@@ -202,7 +213,7 @@ int launch(v1::Job job, const LaunchOptions& options) {
   if (options.copy_from) {
     HostProcesses copies(job, output);
     for (uint32_t rank = 0; rank < plans.size(); ++rank)
-      copies.start(rank, plans[rank].name, *plans[rank].copy, "");
+      copies.start(rank, plans[rank].name, *plans[rank].copy, std::nullopt);
     if (const int status = copies.wait(std::nullopt).status()) return status;
   }
 

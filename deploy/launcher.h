@@ -22,8 +22,8 @@ struct LaunchOptions {
 // Runs `graphfeed host` on each of the job's hosts, and returns the job's exit status.
 //
 // The job goes to each host on its standard input, so the token and the user's words never meet a
-// command line or a shell. A host stops when that input closes, which is how the job ends
-// everywhere even if the launcher is killed.
+// command line or a shell. A host stops when that input closes or falls silent, which is how the
+// job ends everywhere even if the launcher is killed.
 int launch(v1::Job job, const LaunchOptions& options);
 
 }  // namespace graphfeed

@@ -8,6 +8,8 @@
 #include <memory>
 #include <set>
 
+#include "graphfeed/common/file.h"
+
 namespace graphfeed {
 namespace {
 
@@ -41,6 +43,22 @@ std::optional<std::string> interface_of(const std::string& host) {
     if (addresses.contains(numeric(interface->ifa_addr))) return interface->ifa_name;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> interface_toward(const Address& host) {
+  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.host.c_str(), std::to_string(host.port).c_str(), &hints, &found) != 0)
+    return std::nullopt;
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  const UniqueFd probe(socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sockaddr_storage own{};
+  socklen_t size = sizeof(own);
+  auto* address = reinterpret_cast<sockaddr*>(&own);
+  if (!probe || connect(probe.get(), found->ai_addr, found->ai_addrlen) != 0 ||
+      getsockname(probe.get(), address, &size) != 0)
+    return std::nullopt;
+  return interface_of(numeric(address));
 }
 
 bool is_this_machine(const Address& host) {

@@ -10,6 +10,9 @@ namespace graphfeed {
 // The interface of this machine that has the host's address, if one does.
 std::optional<std::string> interface_of(const std::string& host);
 
+// The interface by which this machine reaches the host. It sends nothing.
+std::optional<std::string> interface_toward(const Address& host);
+
 bool is_this_machine(const Address& host);
 
 // Where a server that others know as `host` listens: at that address if it is a literal one, and

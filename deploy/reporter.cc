@@ -1,8 +1,5 @@
 #include "graphfeed/deploy/reporter.h"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include <boost/algorithm/hex.hpp>
 #include <cstdio>
 
@@ -69,12 +66,6 @@ void Reporter::failure(const v1::Verdict& verdict) {
   v1::HostReport report;
   *report.mutable_failure() = verdict;
   send(report);
-}
-
-bool Reporter::abandoned() const {
-  // The launcher sends nothing after the job, so any event is the end of the input.
-  pollfd input{STDIN_FILENO, POLLIN, 0};
-  return !terminal_ && poll(&input, 1, 0) > 0;
 }
 
 std::string host_label(const v1::Job& job, uint32_t host_rank) {

@@ -25,8 +25,7 @@ class Reporter {
   void server_ready();
   void failure(const v1::Verdict& verdict);
 
-  // Whether the launcher has asked the host to stop, or is gone.
-  bool abandoned() const;
+  bool has_launcher() const { return !terminal_; }
 
  private:
   Reporter() = default;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <format>
 
-#include "graphfeed/deploy/grace.h"
+#include "graphfeed/deploy/guard.h"
 #include "graphfeed/deploy/network.h"
 
 namespace graphfeed {
@@ -46,7 +46,10 @@ Variables shared_variables(const v1::Job& job, const std::string& server_address
   unless_set("PYTHONUNBUFFERED", "1");
   // Gloo would go by the machine's name, which often resolves to loopback or another network.
   const Address own = Address::parse(server_address);
-  const auto interface = own.is_loopback() ? "lo" : interface_of(own.host);
+  auto interface = own.is_loopback() ? "lo" : interface_of(own.host);
+  if (!interface)
+    interface = interface_toward(
+        Address::parse(job.hosts(job.host_rank() == 0 ? job.hosts_size() - 1 : 0)));
   if (interface) unless_set("GLOO_SOCKET_IFNAME", *interface);
   return variables;
 }
@@ -55,9 +58,8 @@ Variables shared_variables(const v1::Job& job, const std::string& server_address
 
 Trainers::Trainers(const v1::Job& job, const std::string& server_address, uint32_t master_port,
                    LinePump& pump, Reporter& reporter)
-    : host_label_(host_label(job, job.host_rank())), pump_(pump) {
-  std::vector<std::string> command{find_program("graphfeed-guard")};
-  command.insert(command.end(), job.command().begin(), job.command().end());
+    : host_label_(host_label(job, job.host_rank())), time_to_stop_(time_to_stop(job)), pump_(pump) {
+  const std::vector<std::string> command = guarded(job, job.command());
   Variables variables = shared_variables(job, server_address, master_port);
   for (uint32_t local_rank = 0; local_rank < job.trainers(); ++local_rank) {
     const uint32_t rank = job.host_rank() * job.trainers() + local_rank;
@@ -74,13 +76,16 @@ Trainers::Trainers(const v1::Job& job, const std::string& server_address, uint32
   }
 }
 
-void Trainers::ask_to_stop() {
-  for (Trainer& trainer : trainers_) trainer.guard.ask_to_stop();
+void Trainers::ask_to_stop(bool interrupted) {
+  for (Trainer& trainer : trainers_) {
+    if (interrupted) trainer.guard.socket().send("interrupt");
+    trainer.guard.ask_to_stop();
+  }
 }
 
 Trainers::~Trainers() {
   ask_to_stop();
-  const auto deadline = std::chrono::steady_clock::now() + kTrainerGrace + std::chrono::seconds(3);
+  const auto deadline = std::chrono::steady_clock::now() + time_to_stop_;
   for (Trainer& trainer : trainers_) {
     // A trainer that prints as it stops would block if nobody read.
     while (!trainer.guard.has_exited() && std::chrono::steady_clock::now() < deadline)
@@ -95,7 +100,7 @@ std::optional<v1::Verdict> Trainers::verdict() {
     trainer.ended = true;
     const auto report = trainer.guard.socket().receive();
     const Ending ending =
-        report ? Ending{std::stoi(report->bytes)} : trainer.guard.stop(kTrainerGrace);
+        report ? Ending{std::stoi(report->bytes)} : trainer.guard.stop(time_to_stop_);
     if (ending.status() == 0) continue;
     return make_verdict(ending.status(),
                         std::format("{}: rank {} {}", host_label_, trainer.rank, ending.text()));

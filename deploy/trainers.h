@@ -20,7 +20,8 @@ class Trainers {
   // The first failure, or success once all have exited with 0. Empty until then.
   std::optional<v1::Verdict> verdict();
 
-  void ask_to_stop();
+  // With SIGINT if `interrupted`, so that scripts can save as they would on Ctrl-C, else SIGTERM.
+  void ask_to_stop(bool interrupted = false);
 
  private:
   struct Trainer {
@@ -33,6 +34,7 @@ class Trainers {
   };
 
   std::string host_label_;
+  std::chrono::milliseconds time_to_stop_;
   LinePump& pump_;
   std::list<Trainer> trainers_;
 };

@@ -102,7 +102,8 @@ v1::BatchSchema to_message(const BatchSchema& schema) {
   message.set_links(schema.links);
   write_lists(schema.edge_labels, *message.mutable_edge_labels());
   message.set_negatives(schema.negatives);
-  message.mutable_seed_relations()->Assign(schema.seed_relations.begin(), schema.seed_relations.end());
+  message.mutable_seed_relations()->Assign(schema.seed_relations.begin(),
+                                           schema.seed_relations.end());
   if (schema.time_dtype) message.set_time_dtype(name_of(*schema.time_dtype));
   return message;
 }
@@ -117,7 +118,8 @@ BatchSchema from_message(const v1::BatchSchema& message) {
           message.links(),
           read_lists(message.edge_labels()),
           message.negatives(),
-          find_dtype(message.time_dtype()), {message.seed_relations().begin(), message.seed_relations().end()}};
+          find_dtype(message.time_dtype()),
+          {message.seed_relations().begin(), message.seed_relations().end()}};
 }
 
 v1::BatchCost to_message(const BatchCost& cost) {

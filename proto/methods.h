@@ -20,5 +20,7 @@ inline constexpr const char* kHasEdges = "/graphfeed.v1.Partitions/HasEdges";
 inline constexpr const char* kGreetHost = "/graphfeed.v1.Hosts/Greet";
 inline constexpr const char* kWatchHost = "/graphfeed.v1.Hosts/Watch";
 inline constexpr const char* kAnnounceVerdict = "/graphfeed.v1.Hosts/Announce";
+inline constexpr const char* kAbortJob = "/graphfeed.v1.Hosts/Abort";
+inline constexpr const char* kAwaitAbort = "/graphfeed.v1.Hosts/AwaitAbort";
 
 }  // namespace graphfeed::rpc

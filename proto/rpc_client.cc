@@ -11,6 +11,7 @@
 
 #include "graphfeed/proto/address.h"
 #include "graphfeed/proto/grpc_common.h"
+#include "graphfeed/proto/methods.h"
 
 namespace graphfeed::rpc {
 
@@ -18,6 +19,7 @@ namespace {
 
 // Reading pauses when this much waits for the caller, so that it is still in cache when drawn.
 constexpr uint64_t kKeptBytes = 4 * kChunkBytes;
+constexpr std::chrono::milliseconds kProbeTimeout{500};
 
 std::shared_ptr<grpc::ChannelCredentials> credentials_of(const Access& access) {
   if (!access.tls) return grpc::InsecureChannelCredentials();
@@ -76,8 +78,12 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
       check();
       lock.lock();
     }
-    if (error_ && (until_done || !head_)) throw Error(*error_);
-    return *head_;
+    if (!error_ || (!until_done && head_)) return *head_;
+    lock.unlock();
+    // A call that waited knows only that its time ran out. One that does not wait is told why.
+    if (options_.wait_for_server && timed_out_)
+      Call(channel_, kDescribe, "", {.timeout = kProbeTimeout}).wait_for_head();
+    throw Error(*error_);
   }
 
   bool answered() {
@@ -137,6 +143,7 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
     } else if (!head_) {
       error_ = Error(ErrorCode::kDamagedData, "an empty reply from " + channel_.address());
     }
+    timed_out_ = status.error_code() == grpc::DEADLINE_EXCEEDED;
     done_ = true;
     changed_.notify_all();
   }
@@ -189,6 +196,7 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   std::optional<std::string> head_;
   std::optional<Error> error_;
   bool done_ = false;
+  bool timed_out_ = false;
   bool cancelled_ = false;
   bool paused_ = false;
   std::deque<Chunk> kept_;

@@ -14,6 +14,8 @@
 namespace graphfeed::rpc {
 namespace {
 
+constexpr int kCallerKeepaliveMs = 60'000;
+
 grpc::ByteBuffer borrow(Chunk chunk) {
   using Owner = std::shared_ptr<const void>;
   const std::array slices{grpc::Slice(chunk_prefix(chunk.bytes.size())),
@@ -197,6 +199,9 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kKeepaliveMs / 2);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  // Another machine can vanish without closing anything, and its loaders would stay for hours.
+  if (!address.is_loopback())
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kCallerKeepaliveMs);
   int port = 0;
   builder.AddListeningPort(address.to_string(), credentials_of(access), &port);
   for (const Address& alias : aliases)

@@ -2,13 +2,15 @@
 
 namespace graphfeed {
 
-EdgeView::EdgeView(const PartitionBook& book, const UniqueFd& file) : book_(&book), node_times_(book.schema().node_types.size()) {
+EdgeView::EdgeView(const PartitionBook& book, const UniqueFd& file)
+    : book_(&book), node_times_(book.schema().node_types.size()) {
   if (file) memory_ = Mapping::shared(file, 0, size_of_file(file));
   const auto point = [&]<typename T>(const T*& array, uint64_t place) {
     if (place != 0) array = reinterpret_cast<const T*>(memory_.data() + place);
   };
   for (uint32_t type = 0; file && type < node_times_.size(); ++type) {
-    point(node_times_[type], reinterpret_cast<const uint64_t*>(memory_.data() + node_times_table(book))[type]);
+    point(node_times_[type],
+          reinterpret_cast<const uint64_t*>(memory_.data() + node_times_table(book))[type]);
   }
   const uint32_t parts = book.manifest().partition_count;
   for (uint32_t relation = 0; relation < book.schema().relations.size(); ++relation) {

@@ -19,8 +19,8 @@ constexpr size_t kMostPairs = 1 << 20;
 
 class NegativeDraws {
  public:
-  NegativeDraws(const Cluster& cluster, const EdgeView& stored, const EdgeView& view, const LoaderPlan& plan,
-                uint64_t epoch, uint64_t step, std::vector<Links>& links)
+  NegativeDraws(const Cluster& cluster, const EdgeView& stored, const EdgeView& view,
+                const LoaderPlan& plan, uint64_t epoch, uint64_t step, std::vector<Links>& links)
       : cluster_(cluster),
         stored_(stored),
         view_(view),
@@ -66,7 +66,9 @@ class NegativeDraws {
     Links& links = links_[relation];
     keys_.push_back(plan_.negative_key(epoch_, step_, relation));
     const uint32_t type = destination_type(relation);
-    if (std::ranges::count(plan_.batch.seed_relations, relation) == 0 || cluster_.book().node_ranges(type).total() == 0) return;
+    if (std::ranges::count(plan_.batch.seed_relations, relation) == 0 ||
+        cluster_.book().node_ranges(type).total() == 0)
+      return;
     if (rule_.mode() == Rule::SHARED) {
       const uint64_t key = plan_.pool_key(epoch_, step_, type);
       for (uint32_t draw = 0; draw < count_; ++draw)
@@ -81,7 +83,8 @@ class NegativeDraws {
     for (uint32_t link = 0; link < links.size(); ++link) {
       for (uint32_t draw = 0; draw < count_; ++draw) {
         const Slot slot{relation, link, draw};
-        rule_.strict() || view_.node_times(type) ? unsettled_.push_back(slot) : accept(slot, candidate(slot, 0));
+        rule_.strict() || view_.node_times(type) ? unsettled_.push_back(slot)
+                                                 : accept(slot, candidate(slot, 0));
       }
     }
   }
@@ -126,11 +129,13 @@ class NegativeDraws {
             {slot.relation, links_[slot.relation].sources[slot.link], candidate(slot, attempt)});
       }
     }
-    const std::vector<uint8_t> is_edge = rule_.strict() ? has_edges(cluster_, stored_, pairs, cost_) : std::vector<uint8_t>(pairs.size());
+    const std::vector<uint8_t> is_edge = rule_.strict() ? has_edges(cluster_, stored_, pairs, cost_)
+                                                        : std::vector<uint8_t>(pairs.size());
     size_t end = 0;
     for (const Slot slot : slots) {
       size_t next = std::exchange(end, end + end_try - first_try);
-      while (next < end && (is_edge[next] || !can_be_negative(slot, pairs[next].destination))) ++next;
+      while (next < end && (is_edge[next] || !can_be_negative(slot, pairs[next].destination)))
+        ++next;
       next < end ? accept(slot, pairs[next].destination) : unsettled_.push_back(slot);
     }
   }
@@ -152,8 +157,9 @@ class NegativeDraws {
 
 }  // namespace
 
-BatchCost draw_negatives(const Cluster& cluster, const EdgeView& stored, const EdgeView& view, const LoaderPlan& plan,
-                         uint64_t epoch, uint64_t step, std::vector<Links>& links) {
+BatchCost draw_negatives(const Cluster& cluster, const EdgeView& stored, const EdgeView& view,
+                         const LoaderPlan& plan, uint64_t epoch, uint64_t step,
+                         std::vector<Links>& links) {
   if (plan.batch.negatives == 0) return {};
   return NegativeDraws(cluster, stored, view, plan, epoch, step, links).draw();
 }

@@ -8,8 +8,8 @@
 namespace graphfeed {
 
 template <typename Index>
-void Seeder<Index>::add_seeds(const LoaderPlan& plan, const SeedTable& seeds, const EdgeView& view, uint64_t epoch,
-                              uint64_t step) {
+void Seeder<Index>::add_seeds(const LoaderPlan& plan, const SeedTable& seeds, const EdgeView& view,
+                              uint64_t epoch, uint64_t step) {
   const std::vector<uint64_t> rows =
       plan.schedule.select(seeds.size(), plan.shuffle_key(epoch), step);
   if (plan.batch.links) {
@@ -105,8 +105,10 @@ void Seeder<Index>::exclude(const LoaderPlan& plan, uint32_t relation) {
   const auto& places = plan.links.relations(static_cast<int>(relation));
   for (uint64_t i = 0; i < links.size(); ++i) {
     const int64_t time = plan.timed() ? links.times[i] : 0;
-    for (const uint32_t same : places.excluded_in()) draft_.excluded[same].add(links.sources[i], links.destinations[i], time);
-    for (const uint32_t reverse : places.excluded_reversed_in()) draft_.excluded[reverse].add(links.destinations[i], links.sources[i], time);
+    for (const uint32_t same : places.excluded_in())
+      draft_.excluded[same].add(links.sources[i], links.destinations[i], time);
+    for (const uint32_t reverse : places.excluded_reversed_in())
+      draft_.excluded[reverse].add(links.destinations[i], links.sources[i], time);
   }
 }
 

@@ -15,7 +15,8 @@ class Seeder {
   Seeder(const Cluster& cluster, RowGather& gather, BatchDraft<Index>& draft)
       : cluster_(cluster), stored_(cluster.book()), gather_(gather), draft_(draft) {}
 
-  void add_seeds(const LoaderPlan& plan, const SeedTable& seeds, const EdgeView& view, uint64_t epoch, uint64_t step);
+  void add_seeds(const LoaderPlan& plan, const SeedTable& seeds, const EdgeView& view,
+                 uint64_t epoch, uint64_t step);
 
  private:
   struct NodeSeeds {

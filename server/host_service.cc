@@ -19,6 +19,7 @@ rpc::Handler HostService::on_loop(Action action) {
 }
 
 void HostService::spread_verdict() {
+  if (abort_ && abort_watcher_) abort_watcher_->reply(*abort_);
   if (!verdict_) return;
   for (const Responder& watcher : std::exchange(watchers_, {})) {
     watcher->hold(*verdict_, [this] {
@@ -43,6 +44,14 @@ rpc::Handlers HostService::handlers() {
         verdict_ = verdict;
         announcer_ = responder;
       });
+  handlers[rpc::kAwaitAbort] = on_loop(
+      [this](const std::string&, const Responder& responder) { abort_watcher_ = responder; });
+  handlers[rpc::kAbortJob] = on_loop([this](const std::string& bytes, const Responder& responder) {
+    v1::AbortRequest request;
+    if (request.ParseFromString(bytes) && request.job() == card_->job())
+      abort_ = serialize(request.verdict());
+    responder->reply({});
+  });
   return handlers;
 }
 

@@ -32,6 +32,8 @@ class HostService {
   std::vector<Responder> watchers_;
   uint32_t heard_ = 0;
   Responder announcer_;
+  std::optional<std::string> abort_;
+  Responder abort_watcher_;
 };
 
 }  // namespace graphfeed

@@ -31,20 +31,27 @@ void check_negatives(const Rule& rule, const LoaderPlan& plan) {
 }
 
 // Otherwise what is hidden or still to come in one direction would be seen in the other.
-void check_both_are_limited(const Schema& schema, const LoaderPlan& plan, uint32_t limited, uint32_t other) {
+void check_both_are_limited(const Schema& schema, const LoaderPlan& plan, uint32_t limited,
+                            uint32_t other) {
   const ViewFeatures features = find_view_features(schema, plan.view);
   const ViewFeatures::Relation& has = features.relations[limited];
   const ViewFeatures::Relation& lacks = features.relations[other];
   const uint64_t count = schema.relations[other].count;
   // A reverse with fewer edges may be of the visible ones alone.
-  const bool leaks_masked = has.mask && !lacks.mask && count > 0 && count >= schema.relations[limited].count;
+  const bool leaks_masked =
+      has.mask && !lacks.mask && count > 0 && count >= schema.relations[limited].count;
   if (!leaks_masked && !(has.time && !lacks.time && count > 0)) return;
-  refuse("{} has the feature {} and its reverse {} does not, and would leak what that hides; store it on both", schema.relation_name(limited).to_string(),
-         quote(leaks_masked ? plan.view.edge_mask() : plan.view.time()), schema.relation_name(other).to_string());
+  refuse(
+      "{} has the feature {} and its reverse {} does not, and would leak what that hides; store it "
+      "on both",
+      schema.relation_name(limited).to_string(),
+      quote(leaks_masked ? plan.view.edge_mask() : plan.view.time()),
+      schema.relation_name(other).to_string());
 }
 
 // With none recorded or named, a relation within one node type is taken to hold its own reverses.
-std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Request& request, const LoaderPlan& plan) {
+std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Request& request,
+                                              const LoaderPlan& plan) {
   std::vector<std::set<uint32_t>> reverses(schema.relations.size());
   for (const auto& given : request.reverses()) {
     const uint32_t relation = schema.find_relation(from_message(given.relation()));
@@ -70,7 +77,8 @@ std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Reques
 }
 
 // The reverse of a reverse holds a link as it is, and may be yet another relation.
-v1::LinkPlan::Relation find_copies(const std::vector<std::set<uint32_t>>& reverses, uint32_t relation, Request::Exclude exclude) {
+v1::LinkPlan::Relation find_copies(const std::vector<std::set<uint32_t>>& reverses,
+                                   uint32_t relation, Request::Exclude exclude) {
   v1::LinkPlan::Relation places;
   if (exclude == Request::EXCLUDE_NONE) return places;
   std::vector<std::pair<uint32_t, bool>> found{{relation, false}};
@@ -79,7 +87,8 @@ v1::LinkPlan::Relation find_copies(const std::vector<std::set<uint32_t>>& revers
     if (!turned) places.add_excluded_in(holder);
     if (turned && exclude == Request::EXCLUDE_BOTH) places.add_excluded_reversed_in(holder);
     for (const uint32_t reverse : reverses[holder]) {
-      if (std::ranges::count(found, std::pair(reverse, !turned)) == 0) found.emplace_back(reverse, !turned);
+      if (std::ranges::count(found, std::pair(reverse, !turned)) == 0)
+        found.emplace_back(reverse, !turned);
     }
   }
   return places;

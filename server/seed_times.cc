@@ -63,9 +63,12 @@ std::vector<int64_t> convert_times(const v1::RegisterLoaderRequest::Times& given
   for (const int64_t time : rpc::unpack<int64_t>(given.integers())) {
     const auto widened = static_cast<double>(time);
     const bool fits = dtype == DType::kFloat32 || exact_integer(widened) == time;
-    add(time, dtype == DType::kInt64 ? std::optional(time) : fits ? as_float(widened) : std::nullopt);
+    add(time, dtype == DType::kInt64 ? std::optional(time)
+              : fits                 ? as_float(widened)
+                                     : std::nullopt);
   }
-  for (const double time : rpc::unpack<double>(given.floats())) add(time, dtype == DType::kInt64 ? exact_integer(time) : as_float(time));
+  for (const double time : rpc::unpack<double>(given.floats()))
+    add(time, dtype == DType::kInt64 ? exact_integer(time) : as_float(time));
   return times;
 }
 

@@ -167,11 +167,15 @@ class ShardBuilder {
     uint64_t* const sums = array<uint64_t>(places_.weight_sums) + first;
     uint64_t sum = 0;
     for (size_t i = 0; i < listed_.size(); ++i) {
-      sums[i] = sum += std::max<uint64_t>(static_cast<uint64_t>(weight_of(listed_[i].edge) / heaviest * scale), 1);
+      sums[i] = sum += std::max<uint64_t>(
+          static_cast<uint64_t>(weight_of(listed_[i].edge) / heaviest * scale), 1);
     }
     // An early seed sees only the first edges, whose weights must not all have been rounded away.
     if (places_.times != 0 && listed_.size() > 1 && sums[1] < kLeastVisibleWeight) {
-      refuse("weight: {} has {} and a later edge into its node has {}, too wide a range to combine with time", edge_label(listed_[1].edge), weight_of(listed_[1].edge), heaviest);
+      refuse(
+          "weight: {} has {} and a later edge into its node has {}, too wide a range to combine "
+          "with time",
+          edge_label(listed_[1].edge), weight_of(listed_[1].edge), heaviest);
     }
   }
 
@@ -217,7 +221,8 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
   UniqueFd file = create_shared_memory("graphfeed-view", size);
   const Mapping memory = Mapping::shared(file, 0, size);
   reserve_pages(file, memory.data(), 0, size);
-  std::ranges::copy(node_times, reinterpret_cast<uint64_t*>(memory.data() + node_times_table(book)));
+  std::ranges::copy(node_times,
+                    reinterpret_cast<uint64_t*>(memory.data() + node_times_table(book)));
   for (uint32_t type = 0; type < node_times.size(); ++type) {
     if (node_times[type] == 0) continue;
     std::vector<NodeIndex> all(schema.node_types[type].count);

@@ -20,10 +20,12 @@ void note_time(const FeatureSchema& feature, const std::string& noun, ViewFeatur
   require_number(feature, noun);
   const DType dtype = is_integer(feature.dtype) ? DType::kInt64 : feature.dtype;
   if (feature.dtype == DType::kUInt64 || size_of(dtype) < sizeof(float)) {
-    refuse("the {} feature {} is {}; store times as int64 or float64", noun, quote(feature.name), name_of(feature.dtype));
+    refuse("the {} feature {} is {}; store times as int64 or float64", noun, quote(feature.name),
+           name_of(feature.dtype));
   }
   if (const DType other = std::exchange(found.time_dtype, dtype).value_or(dtype); other != dtype) {
-    refuse("the features named {} are both {} and {}; store them alike", quote(feature.name), name_of(other), name_of(dtype));
+    refuse("the features named {} are both {} and {}; store them alike", quote(feature.name),
+           name_of(other), name_of(dtype));
   }
 }
 

@@ -115,7 +115,8 @@ void bind_feed(nb::module_& module) {
       .def_prop_ro("hops", [](const BatchView& batch) { return batch.schema()->batch.hops; })
       .def_prop_ro("blocks", [](const BatchView& batch) { return batch.schema()->batch.blocks; })
       .def_prop_ro("links", [](const BatchView& batch) { return batch.schema()->batch.links; })
-      .def_prop_ro("seed_relations", [](const BatchView& batch) { return batch.schema()->batch.seed_relations; })
+      .def_prop_ro("seed_relations",
+                   [](const BatchView& batch) { return batch.schema()->batch.seed_relations; })
       .def("tensors", list_tensors)
       .def("to_bytes", [](const BatchView& batch) {
         return nb::bytes(batch.bytes().data(), batch.bytes().size());

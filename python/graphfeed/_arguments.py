@@ -135,7 +135,9 @@ def ids(what: str, value: Any) -> npt.NDArray[np.int64]:
 def ends(what: str, value: Any) -> tuple[Any, Any]:
     if not hasattr(value, "__len__") or isinstance(value, str) or len(value) != 2:
         raise refuse(what, value, "(sources, destinations), or a 2 x E array")
-    if isinstance(value, list) and all(isinstance(each, tuple) and len(each) == 2 for each in value):
+    if isinstance(value, list) and all(
+        isinstance(each, tuple) and len(each) == 2 for each in value
+    ):
         raise refuse(what, value, "(sources, destinations), not a list of (source, destination)")
     return array("the sources", value[0]), array("the destinations", value[1])
 

@@ -32,10 +32,7 @@ def _add_binary_negatives(store: Any, negatives: Tensor, links: Tensor) -> None:
 
 
 def fill_links(
-    store_of: Callable[[Any], Any],
-    batch: TypedBatch,
-    relation: EdgeType,
-    triplet: bool
+    store_of: Callable[[Any], Any], batch: TypedBatch, relation: EdgeType, triplet: bool
 ) -> None:
     assert batch.pairs is not None
     pairs = batch.pairs[relation]

@@ -97,7 +97,9 @@ class Links:
             raise InvalidArgumentError("give either edges or pairs, not both")
         # PyG users write a relation and its pairs, or None for all its edges, as a pair.
         if isinstance(edges, tuple) and len(edges) == 2 and _names_relation(edges[0]):
-            given_pairs = edges[1] is not None and not isinstance(edges[1], str) and np.ndim(edges[1]) == 2
+            given_pairs = (
+                edges[1] is not None and not isinstance(edges[1], str) and np.ndim(edges[1]) == 2
+            )
             edges, pairs = (None, dict([edges])) if given_pairs else (dict([edges]), None)
         if pairs is None and options.get("pair_labels") is not None:
             raise InvalidArgumentError("pair_labels are for pairs; edges have stored labels")
@@ -127,7 +129,9 @@ class Links:
 
     def _from_edges(self, relation: EdgeType, chosen: Any) -> _core.LinkSeeds:
         if getattr(chosen, "ndim", 1) == 2:
-            raise _arguments.refuse("the shape of edges", tuple(chosen.shape), "a list of edge IDs; give ends as pairs=")
+            raise _arguments.refuse(
+                "the shape of edges", tuple(chosen.shape), "a list of edge IDs; give ends as pairs="
+            )
         seeds = _core.LinkSeeds(relation)
         _choose(seeds, chosen, lambda: (self._schema.num_edges(relation), True))
         return seeds

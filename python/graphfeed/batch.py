@@ -111,7 +111,11 @@ class Batch(_BatchBase):
                 for field, value in vars(record).items()
             }
 
-        return TypedBatch(**{**wrap(self), "hops": [TypedHop(**wrap(hop)) for hop in self.hops]}, edge_types=[edge], seed_relations=[] if self.pairs is None else [edge])
+        return TypedBatch(
+            **{**wrap(self), "hops": [TypedHop(**wrap(hop)) for hop in self.hops]},
+            edge_types=[edge],
+            seed_relations=[] if self.pairs is None else [edge],
+        )
 
     def to_pyg(
         self,

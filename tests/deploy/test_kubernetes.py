@@ -78,7 +78,7 @@ def test_the_manifests_are_valid_and_their_command_trains(
             f"{address} {name}\n" for address, name in zip(hosts.addresses, names, strict=True)
         ]
         (tmp_path / "hosts").write_text("".join(["127.0.0.1 localhost\n", *lines]))
-        named = ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', tmp_path / "hosts"]
+        named = jobs.with_names(tmp_path / "hosts")
         running = []
         for index in range(pods):
             words = [

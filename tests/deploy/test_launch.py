@@ -62,7 +62,9 @@ def launch(launch_command):
 @contextlib.contextmanager
 def waiting_job(command, ranks):
     """Give the launcher, once every rank runs, and all the processes under it."""
-    with processes.started([*command, "--", *jobs.WAITER], stderr=subprocess.PIPE) as launcher:
+    with processes.started(
+        [*command, "--stop-timeout=1", "--", *jobs.WAITER], stderr=subprocess.PIPE
+    ) as launcher:
         for _ in range(ranks):
             assert " rank " in launcher.stdout.readline()
         yield launcher, psutil.Process(launcher.pid).children(recursive=True)
@@ -260,6 +262,54 @@ def test_hosts_that_disagree_name_each_other(
             assert complaint in errors
 
 
+def test_a_host_that_cannot_start_tells_the_others(numbered_folder, tmp_path):
+    host = ["graphfeed", "host", f"--hosts={jobs.loopback_hosts(2)}", "--num-trainers=1"]
+    with (
+        processes.started(
+            [*host, "--host-rank=0", f"--part-config={numbered_folder}", "true"],
+            stderr=subprocess.PIPE,
+        ) as first,
+        processes.started(
+            [*host, "--host-rank=1", f"--part-config={tmp_path}/none", "true"]
+        ) as second,
+    ):
+        assert "cannot work with host 1 (127.0.0.1): " in (
+            errors := first.communicate(timeout=30)[1]
+        )
+        assert "it does not exist" in errors
+        assert (first.returncode, second.wait(30)) == (1, 1)
+
+
+def test_ctrl_c_reaches_every_trainer_as_itself(launch_command):
+    script = python_command("""
+        import time
+        try:
+            print("running")
+            time.sleep(600)
+        except KeyboardInterrupt:
+            print("saved")
+    """)
+    with processes.started(launch_command("--", *script, hosts=2)) as launcher:
+        assert [launcher.stdout.readline().split()[-1] for _ in range(2)] == ["running"] * 2
+        launcher.send_signal(signal.SIGINT)
+        assert jobs.lines_by_rank(launcher.stdout.read()) == {0: ["saved"], 1: ["saved"]}
+
+
+def test_ctrl_c_works_while_nobody_reads_the_output(launch_command):
+    with processes.started(launch_command("--stop-timeout=0", "--", "yes")) as launcher:
+        launcher.stdout.readline()
+        own = psutil.Process(launcher.pid).children(recursive=True)
+        launcher.send_signal(signal.SIGINT)
+        assert launcher.wait(30) == 130
+        processes.wait_until(lambda: all(map(processes.is_gone, own)))
+
+
+def test_a_script_may_be_named_alone_or_in_one_string(launch, tmp_path):
+    (tmp_path / "train.py").write_text("import sys; print(*sys.argv[1:])")
+    for command in (["train.py", "--cf", "x"], ["train.py --cf x"]):
+        assert jobs.lines_by_rank(launch(*command).stdout) == {0: ["--cf x"]}
+
+
 def test_a_host_that_never_comes_is_named(numbered_folder):
     flags = [
         f"--part-config={numbered_folder}",
@@ -274,7 +324,8 @@ def test_a_host_that_never_comes_is_named(numbered_folder):
 def test_a_dry_run_starts_nothing(launch, tmp_path):
     done = launch("--dry-run", "--num-samplers=3", "--", "touch", "it ran", hosts=2, trainers=2)
     assert "command touch 'it ran'" in done.stdout
-    assert "6 samplers, ranks 2 to 3" in done.stdout
+    assert "6 samplers, ranks 2 to 3\n  partitions 2, 3\n" in done.stdout
+    assert "does not exist" in launch("--dry-run", "true", folder="none").stderr
     assert not list(tmp_path.iterdir())
 
 
@@ -299,6 +350,7 @@ def test_a_bad_host_file_is_refused_with_its_line(launch, tmp_path, text, compla
     ("words", "status", "complaint"),
     [
         ([], 1, "no command"),
+        (["echo hello", "--dry-run"], 1, "put flags before it"),
         (["--num-smaplers=2", "true"], 1, 'no flag "--num-smaplers=2"'),
         (["--", "no-such-program"], 127, "cannot start no-such-program"),
         (["--workspace=nowhere", "--", "true"], 1, "cannot enter the workspace"),

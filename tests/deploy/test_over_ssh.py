@@ -130,12 +130,58 @@ def test_words_pass_ssh_unchanged(cluster, numbered_folder):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_ending_the_launcher_ends_the_job_on_every_host(cluster, numbered_folder, ending):
-    command = cluster.command(numbered_folder, "--num-trainers=2", "--", *jobs.WAITER)
+    command = cluster.command(
+        numbered_folder, "--num-trainers=2", "--stop-timeout=1", "--", *jobs.WAITER
+    )
     with processes.started(command) as launcher:
         waiters = [psutil.Process(int(launcher.stdout.readline().split()[-1])) for _ in range(6)]
         launcher.send_signal(ending)
         processes.wait_until(lambda: all(map(processes.is_gone, waiters)))
         assert launcher.wait(30) != 0
+
+
+def test_hosts_stop_when_the_launcher_is_cut_off(cluster, numbered_folder):
+    """Host 0 only launches, so the others hear nothing at all."""
+    cluster.hosts.host_file.write_text("\n".join(cluster.hosts.addresses[1:]))
+    command = cluster.command(
+        numbered_folder, "--num-trainers=1", "--stop-timeout=1", "--", *jobs.WAITER
+    )
+    with processes.started(command) as launcher:
+        waiters = [psutil.Process(int(launcher.stdout.readline().split()[-1])) for _ in range(2)]
+        cluster.hosts.set_link(0, up=False)
+        processes.wait_until(lambda: all(map(processes.is_gone, waiters)), timeout=90)
+        assert launcher.wait(30) != 0
+    # Their sshd would wait on for a reader. These are the children of those that the test started.
+    for daemon in cluster.daemons:
+        for session in psutil.Process(daemon.pid).children():
+            session.terminate()
+
+
+def test_gloo_is_given_an_interface_where_a_hosts_own_name_is_loopback(
+    namespaces, numbered_folder, tmp_path
+):
+    job = [
+        "--hosts=a,b",
+        f"--part-config={numbered_folder}",
+        "--num-trainers=1",
+        "--insecure",
+        "printenv",
+        "GLOO_SOCKET_IFNAME",
+    ]
+    with namespaces(2) as hosts, contextlib.ExitStack() as stack:
+        running = []
+        for rank, (own, other) in enumerate(["ab", "ba"]):
+            (tmp_path / own).write_text(f"127.0.1.1 {own}\n{hosts.addresses[1 - rank]} {other}\n")
+            command = hosts.on(
+                rank,
+                *jobs.with_names(tmp_path / own),
+                "graphfeed",
+                "host",
+                f"--host-rank={rank}",
+                *job,
+            )
+            running.append(stack.enter_context(processes.started(command)))
+        assert [each.communicate(timeout=60)[0].split()[-1] for each in running] == ["eth0"] * 2
 
 
 def test_an_unreachable_host_is_named(cluster, numbered_folder):

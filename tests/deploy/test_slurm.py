@@ -48,7 +48,7 @@ def slurm(namespaces, tmp_path):
         names = "".join(f"{address} node{rank}\n" for rank, address in enumerate(hosts.addresses))
         (tmp_path / "hosts").write_text(f"127.0.0.1 localhost {controller}\n{names}")
         environment = jobs.environment() | {"SLURM_CONF": str(tmp_path / "slurm.conf")}
-        named = ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', tmp_path / "hosts"]
+        named = jobs.with_names(tmp_path / "hosts")
 
         def start(rank, *command):
             log = stack.enter_context(open(tmp_path / f"{command[0]}{rank}.log", "w"))

@@ -75,13 +75,23 @@ def test_an_added_reverse_relation_needs_no_naming(serve):
 def test_the_reverse_of_a_named_reverse_is_excluded_too(serve):
     graph = serve(edges={BUYS: ([0, 1], [0, 0]), BOUGHT: ([0, 0], [0, 1])}, undirected=True)
     batch = graph.link_loader({BUYS: [0]}, reverse={BUYS: BOUGHT}, **ALL_HOPS).batch(0, 0)
-    assert [sampled(batch, relation) for relation in graph.edge_types] == [{(1, 0)}, {(0, 1)}, {(0, 1)}, {(1, 0)}]
+    assert [sampled(batch, relation) for relation in graph.edge_types] == [
+        {(1, 0)},
+        {(0, 1)},
+        {(0, 1)},
+        {(1, 0)},
+    ]
 
 
 @pytest.mark.parametrize("option", ["edge_mask", "time"])
 def test_a_named_reverse_that_would_show_hidden_edges_is_refused(serve, option):
-    graph = serve(edges={BUYS: ([0, 1], [0, 0]), BOUGHT: ([0, 0], [0, 1])}, edge_features={BUYS: {"f": np.array([1, 0], np.uint8)}})
-    with pytest.raises(gf.InvalidArgumentError, match=r'"f" and its reverse .*"bought_by".* would leak'):
+    graph = serve(
+        edges={BUYS: ([0, 1], [0, 0]), BOUGHT: ([0, 0], [0, 1])},
+        edge_features={BUYS: {"f": np.array([1, 0], np.uint8)}},
+    )
+    with pytest.raises(
+        gf.InvalidArgumentError, match=r'"f" and its reverse .*"bought_by".* would leak'
+    ):
         graph.link_loader({BUYS: [0]}, reverse={BUYS: BOUGHT}, **{option: "f"}, **ALL_HOPS)
 
 
@@ -153,7 +163,9 @@ def test_negatives_keep_their_source_and_have_an_item_as_destination(shop, trans
 @pytest.mark.parametrize("mode", ["uniform", "in_batch", "shared"])
 @pytest.mark.parametrize("fanouts", [[], [1]])
 def test_to_pyg_has_links_only_for_the_loaders_relations(shop, mode, strict, fanouts):
-    loader = shop.link_loader((BUYS, None), fanouts=fanouts, batch_size=30, negatives=gf.Negatives(2, mode, strict))
+    loader = shop.link_loader(
+        (BUYS, None), fanouts=fanouts, batch_size=30, negatives=gf.Negatives(2, mode, strict)
+    )
     batch = loader.batch(0, 0)
     data = batch.to_pyg()
     assert (list(data.edge_label_index_dict), len(data.edge_index_dict)) == ([BUYS], 2)
@@ -162,7 +174,9 @@ def test_to_pyg_has_links_only_for_the_loaders_relations(shop, mode, strict, fan
 
 def test_ranks_with_seeds_of_their_own_draw_negatives_of_their_own(shop):
     options = {"fanouts": [], "batch_size": 4, "negatives": 2, "split": "none", "world_size": 2}
-    batches = [shop.link_loader({BUYS: range(4)}, rank=rank, **options).batch(0, 0) for rank in (0, 1)]
+    batches = [
+        shop.link_loader({BUYS: range(4)}, rank=rank, **options).batch(0, 0) for rank in (0, 1)
+    ]
     assert len({tuple(ends_of(batch, BUYS, batch.negative_pairs[BUYS])) for batch in batches}) == 2
 
 

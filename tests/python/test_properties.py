@@ -93,7 +93,9 @@ def add_rule(graph, options, seed):
         count = len(graph["edges"][relation][0])
         for name, values in {
             "visible": rng.random(count) < 0.7,
-            "heft": (rng.random(count) ** (3 if "time" in rule else 8) * (rng.random(count) < 0.8)).astype(np.float32),
+            "heft": (
+                rng.random(count) ** (3 if "time" in rule else 8) * (rng.random(count) < 0.8)
+            ).astype(np.float32),
             "at": rng.integers(-4, 5, count) * time_step,
         }.items():
             if index == 0 or relation[1] == "back" or rng.random() < 0.8:

@@ -95,12 +95,16 @@ def test_times_beyond_2_to_the_53_stay_exact_and_ties_go_by_source_and_edge(serv
 
 def test_seed_times_are_rounded_as_float32_times_were(serve):
     graph = serve(edges=([0, 1], [2, 2]), edge_features={"t": np.float32([0.3, 0.7])})
-    loader = graph.link_loader(pairs=([1], [2]), seed_times=[0.7], time="t", fanouts=[-1], batch_size=1)
+    loader = graph.link_loader(
+        pairs=([1], [2]), seed_times=[0.7], time="t", fanouts=[-1], batch_size=1
+    )
     assert sources_of(loader.batch(0, 0)) == [0]
 
 
 def test_weights_that_a_later_edge_would_flatten_are_refused_with_time(serve):
-    graph = serve(edges=(range(4), [4] * 4), edge_features={"t": range(4), "w": np.exp([0, 5, 10, 80])})
+    graph = serve(
+        edges=(range(4), [4] * 4), edge_features={"t": range(4), "w": np.exp([0, 5, 10, 80])}
+    )
     with pytest.raises(gf.InvalidArgumentError, match=r"edge 1 has 148.* too wide a range"):
         graph.node_loader([4], seed_times=[2], time="t", weight="w", fanouts=[1], batch_size=1)
 

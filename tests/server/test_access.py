@@ -78,7 +78,7 @@ def test_mutual_tls_admits_only_the_authoritys_certificates(
         for variables in ({}, stranger):
             for name, value in variables.items():
                 monkeypatch.setenv(name, value)
-            with pytest.raises(gf.UnavailableError, match=address):
+            with pytest.raises(gf.UnavailableError, match=f"{address}: failed to connect"):
                 gf.connect(address, timeout=1)
         for name, value in member.items():
             monkeypatch.setenv(name, value)

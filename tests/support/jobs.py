@@ -41,6 +41,11 @@ def environment():
     return os.environ | {"PYTHONPATH": f"{os.environ.get('PYTHONPATH', '')}:{ROOT / 'tests'}"}
 
 
+def with_names(hosts_file):
+    """Goes before a command that has a mount namespace of its own, to give it this /etc/hosts."""
+    return ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', hosts_file]
+
+
 def free_ports(count):
     with contextlib.ExitStack() as stack:
         sockets = [

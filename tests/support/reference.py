@@ -151,7 +151,10 @@ class Reference:
         for attempt in range(64 if choices else 0):
             pair = (pairs[link][0], choices[pick(key, attempt, len(choices))])
             born = self.graph["node_features"][relation[2]].get(self.options["time"])
-            if born is not None and born[self.row_of[relation[2]][pair[1]]] > self.batch.seed_times[relation][link]:
+            if (
+                born is not None
+                and born[self.row_of[relation[2]][pair[1]]] > self.batch.seed_times[relation][link]
+            ):
                 continue
             if not rule.strict or (pair != pairs[link] and pair not in self.edge_sets[relation]):
                 return pair[1]

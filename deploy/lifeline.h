@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <thread>
+
+#include "graphfeed/common/file.h"
+
+namespace graphfeed {
+
+// The launcher's end of a host's standard input. It sends the job and then a heartbeat, from a
+// thread of its own so that a blocked terminal does not stop it. It closes on a stop signal, which
+// it passes on if that is SIGINT, or when destroyed.
+class Lifeline {
+ public:
+  Lifeline(UniqueFd pipe, std::string job);
+
+ private:
+  std::jthread thread_;
+};
+
+// The host's end, once it has read the job. It notes SIGINT if that is passed on, and SIGHUP when
+// the input closes or has been silent for a minute, as when the launcher's network is gone.
+void watch_lifeline();
+
+}  // namespace graphfeed
