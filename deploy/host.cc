@@ -8,6 +8,7 @@
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/common/version.h"
+#include "graphfeed/deploy/guard.h"
 #include "graphfeed/deploy/host_peers.h"
 #include "graphfeed/deploy/lifeline.h"
 #include "graphfeed/deploy/network.h"
