@@ -12,7 +12,8 @@ from torch import Tensor, nn
 import rgcn
 
 BATCH_SIZE = 4096
-NEGATIVES = 8
+NEGATIVES = 1
+POOL = 256
 WIDTH = 64
 
 
@@ -86,10 +87,17 @@ def train(triples: Triples, epoch_of_samples: Callable[[], Iterable[Sample]], ep
     for _ in range(epochs):
         for sample in epoch_of_samples():
             rows = model(embeddings.index_select(0, sample.node_ids), [sample.edges])
-            queries = model.queries(rows.index_select(0, sample.pairs[0]), sample.pair_relations)
-            ends = torch.cat([sample.pairs[1, :, None], sample.negatives], dim=1)
-            scores = (queries[:, None] * nn.functional.embedding(ends, rows)).sum(-1)
+            sources, destinations = (rows.index_select(0, ends) for ends in sample.pairs)
+            queries = model.queries(sources, sample.pair_relations)
+            # Negatives are uniform, so any link's will do for all, and many teach more than one.
+            pool = rows.index_select(0, sample.negatives.flatten()[:POOL])
+            # Left alone, DistMult ranks a source first among its own destinations.
+            negatives = torch.cat(
+                [queries @ pool.T, (queries * sources).sum(1, keepdim=True)], dim=1
+            )
             optimizer.zero_grad()
-            (rgcn.softmax_loss(scores[:, 0], scores[:, 1:]) / len(scores)).backward()
+            (
+                rgcn.softmax_loss((queries * destinations).sum(1), negatives) / len(queries)
+            ).backward()
             optimizer.step()
     return filtered_mrr(model, embeddings, triples)

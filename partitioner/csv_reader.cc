@@ -1,6 +1,7 @@
 #include "graphfeed/partitioner/csv_reader.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -10,6 +11,12 @@
 
 namespace graphfeed {
 namespace {
+
+// A line that starts with one is a row, not a comment.
+bool is_spreadsheet_error(std::string_view line) {
+  constexpr std::array kErrors{"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  return std::ranges::any_of(kErrors, [&](const char* error) { return line.starts_with(error); });
+}
 
 using Fields = std::vector<std::string_view>;
 
@@ -163,9 +170,8 @@ CsvTable read_csv(std::string_view text, CsvValues allowed) {
     const std::string_view line = text.substr(0, length);
     text.remove_prefix(std::min(length + 1, text.size()));
     if (trim(line).empty()) continue;
-    // Not a spreadsheet's #N/A or #REF!, which is a row.
     if (trim(line).starts_with('#') && (rows == 0 || trim(line).starts_with("# ")) &&
-        !trim(line).starts_with("#N/A")) {
+        !is_spreadsheet_error(trim(line))) {
       if (columns == 0) last_comment = trim(line).substr(1);
       continue;
     }

@@ -135,7 +135,7 @@ class Refusal final : public grpc::ServerGenericBidiReactor {
 };
 
 // Takes the same time wherever the two differ.
-bool is_secret(grpc::string_ref given, const std::string& secret) {
+bool is_secret(const grpc::string_ref& given, const std::string& secret) {
   if (given.size() != secret.size()) return false;
   volatile unsigned char difference = 0;
   for (size_t i = 0; i < secret.size(); ++i)

@@ -92,15 +92,15 @@ class TypedBuilder final : public BatchBuilder {
       for (const uint32_t seed : draft_.nodes[type].seeds().subspan(node_times_[type].size()))
         node_times_[type].push_back(draft_.seed_times[seed]);
     }
-    std::vector<Frontier<Index>> frontiers;
+    std::vector<Frontier<Index>> frontiers(schema_.relations.size());
     for (uint32_t relation = 0; relation < schema_.relations.size(); ++relation)
-      frontiers.push_back(make_frontier(plan, epoch, step, hop, relation));
+      frontiers[relation] = make_frontier(plan, epoch, step, hop, relation);
 
     const auto results = hop_sampler_.sample(loader.view, plan.view, frontiers, draft_.cost);
     for (uint32_t relation = 0; relation < results.size(); ++relation) {
-      add_edges(
-          plan, hop, relation,
-          draft_.excluded[relation].restore(results[relation], frontiers[relation].rule.max_edges));
+      const Picks<Index>* restored =
+          draft_.excluded[relation].restore(results[relation], frontiers[relation].rule.max_edges);
+      add_edges(plan, hop, relation, restored ? *restored : results[relation]);
     }
     note_counts();
   }

@@ -73,8 +73,8 @@ void ExcludedEdges<Index>::remove_copies(Frontier<Index>& frontier) {
 }
 
 template <typename Index>
-const Picks<Index>& ExcludedEdges<Index>::restore(const Picks<Index>& picks, uint64_t max_edges) {
-  if (copies_.empty()) return picks;
+const Picks<Index>* ExcludedEdges<Index>::restore(const Picks<Index>& picks, uint64_t max_edges) {
+  if (copies_.empty()) return nullptr;
   std::vector<uint64_t> starts(picks.counts.size());
   std::exclusive_scan(picks.counts.begin(), picks.counts.end(), starts.begin(), uint64_t{0});
   restored_ = {};
@@ -89,7 +89,7 @@ const Picks<Index>& ExcludedEdges<Index>::restore(const Picks<Index>& picks, uin
     if (!picks.edges.empty())
       std::copy_n(picks.edges.data() + starts[from], count, std::back_inserter(restored_.edges));
   }
-  return restored_;
+  return &restored_;
 }
 
 template class ExcludedEdges<uint32_t>;

@@ -23,7 +23,8 @@ class ExcludedEdges {
   // would all pick the same, so to keep the work linear they are taken out of the frontier, and
   // restore() puts their picks back.
   void apply(Frontier<Index>& frontier, size_t reach);
-  const Picks<Index>& restore(const Picks<Index>& picks, uint64_t max_edges);
+  // Null if there were no copies.
+  const Picks<Index>* restore(const Picks<Index>& picks, uint64_t max_edges);
 
  private:
   static constexpr uint32_t kNone = ~uint32_t{0};

@@ -40,7 +40,8 @@ void check_both_are_limited(const Schema& schema, const LoaderPlan& plan, uint32
   // A reverse with fewer edges may be of the visible ones alone.
   const bool leaks_masked =
       has.mask && !lacks.mask && count > 0 && count >= schema.relations[limited].count;
-  if (!leaks_masked && !(has.time && !lacks.time && count > 0)) return;
+  const bool leaks_future = has.time && !lacks.time && count > 0;
+  if (!leaks_masked && !leaks_future) return;
   refuse(
       "{} has the feature {} and its reverse {} does not, and would leak what that hides; store it "
       "on both",

@@ -108,6 +108,7 @@ def test_features_ids_and_an_assignment_from_files(tmp_path):
         (b"0,99999999999999999999\n", "not a 64-bit integer"),
         (b"0|1\n", "columns must be separated by commas"),
         (b"0,1\n#N/A,2\n", 'line 2: "#N/A" is not'),
+        (b"src,dst\n#DIV/0!,1\n1,2\n", 'line 2: "#DIV/0!" is not'),
         (b"0,1,5\n", "two columns"),
         (b"", "it is empty"),
         (b"\x1f\x8b\x08\x00", "if it is compressed"),
