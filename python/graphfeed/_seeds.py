@@ -26,7 +26,8 @@ def _choose(seeds: Seeds, given: Any, extent: Callable[[], tuple[int, bool]]) ->
         ids.dtype == np.uint8 and ids.shape == (count,) and count > 2 and ids.max() <= 1
     )
     if is_mask and ids.shape != (count,):
-        valid = f"one bool for each of the {count} IDs"
+        noun = "nodes" if isinstance(seeds, _core.NodeSeeds) else "edges"
+        valid = f"one bool for each of the {count} {noun}"
         raise _arguments.refuse("the shape of the seed mask", ids.shape, valid)
     if is_mask and not dense:
         raise InvalidArgumentError(

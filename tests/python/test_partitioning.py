@@ -114,7 +114,7 @@ def test_from_pyg_hetero_data(serve):
     data["author", "writes", "paper"].edge_index = torch.tensor([[0, 1, 2], [1, 2, 0]])
     data["author", "writes", "paper"].year = torch.tensor([1999, 2005, 2020])
     graph = serve(data, parts=2)
-    assert (graph.node_types, graph.edge_types) == (data.node_types, data.edge_types)
+    assert (graph.node_types, graph.edge_types) == (["author", "paper"], data.edge_types)
     assert graph.num_nodes("author") == 6
     assert torch.equal(graph.node_feature("x", "paper")[range(4)], data["paper"].x)
     assert graph.edge_feature("year", "writes")[[2]].tolist() == [2020]

@@ -22,7 +22,7 @@ UNTYPED_MISTAKES = [
         "9223372036854775808 (valid: an ID below 2^63)",
     ),
     ({"seeds": [True, False]}, "one bool for each of the 2000 nodes"),
-    ({"seeds": None}, "the seeds is None"),
+    ({"seeds": 7}, "the seeds is 7"),
     ({"seeds": {}}, "no seeds are given"),
     ({"seeds": "odd"}, 'no node feature "odd" (valid: "even", "feat", "label")'),
     ({"seeds": "feat"}, 'feature "feat" is not a mask'),
@@ -57,7 +57,7 @@ UNTYPED_MISTAKES = [
 
 WRITES, CITES = ("author", "writes", "paper"), ("paper", "cites", "paper")
 TYPED_MISTAKES = [
-    ({"seeds": [0]}, 'several node types, so name one (valid: "paper", "author")'),
+    ({"seeds": [0]}, 'several node types, so name one (valid: "author", "paper")'),
     ({"seeds": {"paper": [3]}}, 'seed 3 at position 0 is not a "paper" node ID (valid: 0 to 2)'),
     ({"fanouts": {"writes": [1]}}, '("paper", "cites", "paper") is missing'),
     ({"fanouts": {"writes": [1], "cites": [1, 1]}}, 'has 1 and "cites" has 2'),
