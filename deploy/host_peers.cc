@@ -68,12 +68,10 @@ v1::HostCard HostPeers::meet(const v1::HostCard& own, const InterruptCheck& chec
     }
     for (uint32_t rank = 0; rank < greetings.size(); ++rank) {
       if (!greetings[rank] || !greetings[rank]->answered()) continue;
-      try {
+      within("cannot work with " + host_label(job_, rank), [&] {
         cards[rank] = parse<v1::HostCard>(std::exchange(greetings[rank], nullptr)->wait_for_head());
         check_agreement(own, cards[rank], rank);
-      } catch (const Error& error) {
-        throw error.within("cannot work with " + host_label(job_, rank));
-      }
+      });
     }
   }
   watches_.resize(channels_.size());

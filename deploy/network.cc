@@ -22,13 +22,18 @@ std::string numeric(const sockaddr* address) {
   return text.data();
 }
 
-std::set<std::string> resolve(const std::string& host, int flags = 0) {
-  const addrinfo hints{.ai_flags = flags, .ai_socktype = SOCK_STREAM};
+// Null if the host is unknown.
+std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> look_up(const std::string& host,
+                                                           const char* port, addrinfo hints) {
   addrinfo* found = nullptr;
-  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return {};
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  return {getaddrinfo(host.c_str(), port, &hints, &found) == 0 ? found : nullptr, freeaddrinfo};
+}
+
+std::set<std::string> resolve(const std::string& host, int flags = 0) {
+  const auto found = look_up(host, nullptr, {.ai_flags = flags, .ai_socktype = SOCK_STREAM});
   std::set<std::string> addresses;
-  for (; found; found = found->ai_next) addresses.insert(numeric(found->ai_addr));
+  for (const addrinfo* each = found.get(); each; each = each->ai_next)
+    addresses.insert(numeric(each->ai_addr));
   return addresses;
 }
 
@@ -46,11 +51,9 @@ std::optional<std::string> interface_of(const std::string& host) {
 }
 
 std::optional<std::string> interface_toward(const Address& host) {
-  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(host.host.c_str(), std::to_string(host.port).c_str(), &hints, &found) != 0)
-    return std::nullopt;
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  const auto found =
+      look_up(host.host, std::to_string(host.port).c_str(), {.ai_socktype = SOCK_DGRAM});
+  if (!found) return std::nullopt;
   const UniqueFd probe(socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   sockaddr_storage own{};
   socklen_t size = sizeof(own);

@@ -21,11 +21,7 @@ std::string_view text_of(const Mapping& file) {
 template <typename Reader>
 auto read_named(const std::string& path, Reader reader) {
   const Mapping file = Mapping::of_file(path);
-  try {
-    return reader(file);
-  } catch (const Error& error) {
-    throw error.within(quote(path));
-  }
+  return within(quote(path), [&] { return reader(file); });
 }
 
 Array row_of(const Array& pairs, uint64_t row) {

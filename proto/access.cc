@@ -23,14 +23,12 @@ std::string read_pem(const char* variable, const char* label) {
     refuse("{} is not set; TLS needs all of {}, {} and {}", variable, kTlsCaVariable,
            kTlsCertVariable, kTlsKeyVariable);
   }
-  try {
+  return within(variable, [&] {
     std::string text = read_file(path);
     if (text.find(std::string(label) + "-----") == text.npos)
       refuse("{} holds no {} in PEM", quote(path), label);
     return text;
-  } catch (const Error& error) {
-    throw error.within(variable);
-  }
+  });
 }
 
 }  // namespace

@@ -33,10 +33,13 @@ class Sampler {
     }
     while (auto message = server_.receive()) {
       const auto command = parse<v1::SamplerCommand>(message->bytes);
-      if (command.has_row_cache()) next_.cache_layout = command.row_cache();
-      if (command.has_row_cache() || command.has_edge_view()) {
-        (command.has_row_cache() ? next_.cache_file : next_.view_file) =
-            std::move(message->descriptor);
+      if (command.has_row_cache()) {
+        next_.cache_layout = command.row_cache();
+        next_.cache_file = std::move(message->descriptor);
+        continue;
+      }
+      if (command.has_edge_view()) {
+        next_.view_file = std::move(message->descriptor);
         continue;
       }
       v1::SamplerReport report;

@@ -90,10 +90,9 @@ std::shared_ptr<const FilledCache> CacheKeeper::cache_for(const Cluster& cluster
 
   const std::lock_guard lock(mutex_);
   if (cache_.use_count() == 1 && cache_->features != features) cache_.reset();
-  try {
-    if (!cache_) cache_ = std::make_shared<FilledCache>(fill(cluster, features, budget_));
-  } catch (const Error& error) {
-    throw error.within("filling the cache");
+  if (!cache_) {
+    cache_ = std::make_shared<FilledCache>(
+        within("filling the cache", [&] { return fill(cluster, features, budget_); }));
   }
   // A loader that could not use it must not keep it from being replaced.
   const bool useful = std::ranges::any_of(cache_->layout.columns(), [&](const auto& column) {

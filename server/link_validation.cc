@@ -31,9 +31,8 @@ void check_negatives(const Rule& rule, const LoaderPlan& plan) {
 }
 
 // Otherwise what is hidden or still to come in one direction would be seen in the other.
-void check_both_are_limited(const Schema& schema, const LoaderPlan& plan, uint32_t limited,
-                            uint32_t other) {
-  const ViewFeatures features = find_view_features(schema, plan.view);
+void check_both_are_limited(const Schema& schema, const LoaderPlan& plan,
+                            const ViewFeatures& features, uint32_t limited, uint32_t other) {
   const ViewFeatures::Relation& has = features.relations[limited];
   const ViewFeatures::Relation& lacks = features.relations[other];
   const uint64_t count = schema.relations[other].count;
@@ -54,6 +53,7 @@ void check_both_are_limited(const Schema& schema, const LoaderPlan& plan, uint32
 std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Request& request,
                                               const LoaderPlan& plan) {
   std::vector<std::set<uint32_t>> reverses(schema.relations.size());
+  const ViewFeatures features = find_view_features(schema, plan.view);
   for (const auto& given : request.reverses()) {
     const uint32_t relation = schema.find_relation(from_message(given.relation()));
     const uint32_t reverse = schema.find_relation(from_message(given.reverse()));
@@ -63,8 +63,8 @@ std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Reques
       refuse("{} cannot be the reverse of {}: its end types must be the same, swapped",
              back.to_string(), forth.to_string());
     }
-    check_both_are_limited(schema, plan, relation, reverse);
-    check_both_are_limited(schema, plan, reverse, relation);
+    check_both_are_limited(schema, plan, features, relation, reverse);
+    check_both_are_limited(schema, plan, features, reverse, relation);
     reverses[relation].insert(reverse);
     reverses[reverse].insert(relation);
   }

@@ -73,12 +73,8 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
 void LoaderRegistry::add(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
                          const std::shared_ptr<rpc::Responder>& responder) {
   v1::RegisterLoaderReply reply;
-  std::shared_ptr<LoaderQueue::Setup> setup;
-  try {
-    setup = std::make_shared<LoaderQueue::Setup>(prepare(cluster, request, reply));
-  } catch (const Error& error) {
-    throw error.within(loader_label(request.name()));
-  }
+  const auto setup = std::make_shared<LoaderQueue::Setup>(
+      within(loader_label(request.name()), [&] { return prepare(cluster, request, reply); }));
   defer(
       [this, setup, reply, responder] {
         pool_.fill(samplers_);

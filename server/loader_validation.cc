@@ -55,15 +55,13 @@ template <typename Wanted>
 BatchSchema::FeatureLists resolve_features(const char* option, const Schema& schema, size_t owners,
                                            const Wanted& wanted) {
   BatchSchema::FeatureLists lists(owners);
-  try {
+  within(option, [&] {
     for (const auto& one : wanted) {
       for (const auto& [owner, feature] : find_features(schema, one)) {
         if (std::ranges::count(lists[owner], feature) == 0) lists[owner].push_back(feature);
       }
     }
-  } catch (const Error& error) {
-    throw error.within(option);
-  }
+  });
   return lists;
 }
 

@@ -21,7 +21,7 @@ RULES = [
 ]
 
 
-def check_spread(serve, graph, seed, batches, make_loader, spreads=SPREADS):
+def check_spread(serve, graph, seed, batches, make_loader, spreads):
     """`batches` are two epochs from one partition."""
     method = ["random", "metis"][seed % 2]
     for servers, samplers, cache in spreads:
@@ -61,27 +61,27 @@ def random_loader(graph, seed):
     }
 
 
-@pytest.mark.parametrize("seed", range(32))
-def test_batches_match_the_reference_in_every_configuration(serve, seed):
-    graph = graphs.random_typed(seed)
-    seeds, options = random_loader(graph, seed)
+def check_node_loader(serve, graph, seed, seeds, options, spreads, **serving):
     reference = Reference(graph, options)
 
-    loader = serve(**graph, parts=1, num_samplers=1).node_loader(seeds, **options)
+    def make_loader(served, **more):
+        return served.node_loader(seeds, **options, **more)
+
+    loader = make_loader(serve(**graph, **serving))
     batches = [*loader, *loader]
     for batch in batches:
         reference.check(batch, seeds)
     for kind, given in seeds.items():
         seen = np.concatenate([batch.input_index[kind] for batch in batches[: len(loader)]])
         assert sorted(seen) == list(range(len(given)))
+    check_spread(serve, graph, seed, batches, make_loader, spreads)
 
-    check_spread(
-        serve,
-        graph,
-        seed,
-        batches,
-        lambda served, **more: served.node_loader(seeds, **options, **more),
-    )
+
+@pytest.mark.parametrize("seed", range(32))
+def test_batches_match_the_reference_in_every_configuration(serve, seed):
+    graph = graphs.random_typed(seed)
+    seeds, options = random_loader(graph, seed)
+    check_node_loader(serve, graph, seed, seeds, options, SPREADS, parts=1, num_samplers=1)
 
 
 def add_rule(graph, options, seed):
@@ -127,19 +127,7 @@ def test_each_sampling_rule_matches_the_reference(serve, seed):
     seeds, options = random_loader(graph, seed)
     add_rule(graph, options, seed)
     add_seed_times(options, seeds, graph["node_features"], seed)
-    reference = Reference(graph, options)
-    loader = serve(**graph).node_loader(seeds, **options)
-    batches = [*loader, *loader]
-    for batch in batches:
-        reference.check(batch, seeds)
-    check_spread(
-        serve,
-        graph,
-        seed,
-        batches,
-        lambda served, **more: served.node_loader(seeds, **options, **more),
-        SPREADS[-1:],
-    )
+    check_node_loader(serve, graph, seed, seeds, options, SPREADS[-1:])
 
 
 def add_reverse(graph, rng):
