@@ -41,6 +41,11 @@ class ReleasedGil {
   PyThreadState* thread_;
 };
 
+// Python before 3.14 unwinds a daemon thread that wants the GIL during exit, which aborts the
+// process if the thread is making or dropping a tensor. This has threads that have used Graphfeed
+// sleep there too.
+void park_threads_that_outlive_python();
+
 // The InterruptCheck for code under a ReleasedGil. It lets Python's signal handlers run.
 void check_signals();
 

@@ -1,8 +1,10 @@
 #include <cxxabi.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstring>
+#include <exception>
 
 #include "binding.h"
 
@@ -25,6 +27,13 @@ void take_gil(PyThreadState* thread) {
 thread_local PyThreadState* released_thread = nullptr;
 
 }  // namespace
+
+void park_threads_that_outlive_python() {
+  static const std::terminate_handler kPrevious = std::set_terminate([] {
+    while (released_thread && !Py_IsInitialized() && syscall(SYS_gettid) != getpid()) pause();
+    kPrevious();
+  });
+}
 
 ReleasedGil::ReleasedGil() : thread_(PyEval_SaveThread()) { released_thread = thread_; }
 

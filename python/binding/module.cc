@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   });
   // Batches in globals or in daemon threads rightly outlive the interpreter.
   nanobind::set_leak_warnings(false);
+  python::park_threads_that_outlive_python();
   module.attr("__version__") = kVersion;
   python::bind_loader_options(module);
   python::bind_client(module);

@@ -256,21 +256,27 @@ def test_opening_in_a_fork_of_a_user_is_refused_at_once(numbered_folder):
     )
 
 
-def test_a_daemon_thread_that_is_pulling_does_not_spoil_the_exit(numbered_folder):
+def test_daemon_threads_that_are_pulling_do_not_spoil_the_exit(numbered_folder):
+    """Many threads and quick switches, so that the exit finds some in the middle of a tensor."""
     code = """
         import sys, threading
         import graphfeed as gf
 
-        loader = gf.open(sys.argv[1]).node_loader(None, fanouts=[2], batch_size=1)
-        pulling = threading.Event()
+        graph = gf.open(sys.argv[1])
+        pulling = threading.Semaphore(0)
+        sys.setswitchinterval(1e-6)
 
         def pull():
+            loader = graph.node_loader(None, fanouts=[1] * 20, batch_size=1)
             for _ in range(100):
-                for _ in loader:
-                    pulling.set()
+                for batch in loader:
+                    if batch.step == 10:
+                        pulling.release()
 
-        threading.Thread(target=pull, daemon=True).start()
-        pulling.wait()
+        for _ in range(8):
+            threading.Thread(target=pull, daemon=True).start()
+        for _ in range(8):
+            pulling.acquire()
     """
     for _ in range(3):
         assert subprocess.call(processes.python_command(code, numbered_folder), timeout=120) == 0
