@@ -35,7 +35,7 @@ void read_local_rows(const PartitionBook& book, ColumnId id, std::span<const Ind
     const auto block = std::span(addresses).first(std::min(kBlockRows, rows.size() - first));
     for (size_t i = 0; i < block.size(); ++i) block[i] = column.row(rows[first + i]);
     if (stream) {
-      stream_rows(block, column.row_bytes, out + first * column.row_bytes, simd_level());
+      deliver_rows(block, column.row_bytes, out + first * column.row_bytes);
     } else {
       copy_rows(block, column.row_bytes, out + first * column.row_bytes);
     }

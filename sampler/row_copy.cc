@@ -120,7 +120,20 @@ void copy_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out) {
   // IDs, labels and weights: a constant size compiles to one move.
   if (row_bytes == 8) return copy(std::integral_constant<size_t, 8>());
   if (row_bytes == 4) return copy(std::integral_constant<size_t, 4>());
-  copy(row_bytes);
+
+  // A store waits for its line to be read, and the hardware does not run far enough ahead.
+  constexpr uint64_t kOutputLead = 32 * kCacheLine;
+  for (size_t row = 0; row < rows.size(); ++row, out += row_bytes) {
+    prefetcher.before_copying(row);
+    for (uint64_t offset = 0; offset < std::min(row_bytes, kOutputLead); offset += kCacheLine)
+      __builtin_prefetch(out + kOutputLead + offset, 1);
+    std::memcpy(out, rows[row], row_bytes);
+  }
+}
+
+void deliver_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out) {
+  streams_rows_slowly() ? copy_rows(rows, row_bytes, out)
+                        : stream_rows(rows, row_bytes, out, simd_level());
 }
 
 void stream_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out,

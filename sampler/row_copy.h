@@ -18,4 +18,7 @@ void copy_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out);
 // Call stream_fence() before handing the result on.
 void stream_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out, SimdLevel level);
 
+// Whichever of the two fills a slot faster on this processor, on the terms of stream_rows().
+void deliver_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out);
+
 }  // namespace graphfeed

@@ -87,7 +87,7 @@ class RowGather::Pass {
           block[i] = column.row(row);
         }
       }
-      stream_rows(block, column.row_bytes, out + first * column.row_bytes, simd_level());
+      deliver_rows(block, column.row_bytes, out + first * column.row_bytes);
       for (const auto& reply : replies_) {
         if (reply) reply->rows.release();
       }

@@ -38,4 +38,13 @@ SimdLevel simd_level() {
   return kLevel;
 }
 
+bool streams_rows_slowly() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
+         __builtin_cpu_is("cooperlake");
+#else
+  return false;
+#endif
+}
+
 }  // namespace graphfeed

@@ -18,6 +18,10 @@ SimdLevel best_simd_level();
 // The best level, or a lower one if GRAPHFEED_SIMD is "baseline" or "avx2".
 SimdLevel simd_level();
 
+// On Skylake servers and their two successors, streaming stores are slow: prefetched plain ones
+// copy scattered rows in a quarter less time.
+bool streams_rows_slowly();
+
 // Fetches into the second-level cache, which can have about twice as many misses in flight as the
 // first. That number is what bounds random reads.
 inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }

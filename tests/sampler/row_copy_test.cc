@@ -22,7 +22,8 @@ TEST(RowCopy, EveryPathCopiesEverySizeAndTouchesNothingElse) {
   ASSERT_EQ(mprotect(memory.data() + 2 * kGuard, kGuard, PROT_NONE), 0);
   const Mapping out = Mapping::anonymous(kMiB);
 
-  for (int level = 0; level <= static_cast<int>(best_simd_level()); ++level) {
+  constexpr int kThroughCache = -1;
+  for (int level = kThroughCache; level <= static_cast<int>(best_simd_level()); ++level) {
     for (uint64_t row_bytes = 0; row_bytes < 10'000; row_bytes += row_bytes < 270 ? 1 : 3001) {
       for (const size_t count : {0, 1, 2, 67}) {
         // The first and last rows of the source border on the guards.
@@ -34,7 +35,9 @@ TEST(RowCopy, EveryPathCopiesEverySizeAndTouchesNothingElse) {
         }
         expected.resize(expected.size() + 2 * kCacheLine, kUntouched);
         std::fill_n(out.data(), expected.size(), kUntouched);
-        stream_rows(rows, row_bytes, out.data(), static_cast<SimdLevel>(level));
+        level == kThroughCache
+            ? copy_rows(rows, row_bytes, out.data())
+            : stream_rows(rows, row_bytes, out.data(), static_cast<SimdLevel>(level));
         stream_fence();
         ASSERT_TRUE(std::ranges::equal(expected, out.bytes().first(expected.size())))
             << count << " rows of " << row_bytes << " bytes at level " << level;
