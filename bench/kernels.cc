@@ -26,7 +26,7 @@ void build_batches(benchmark::State& state, const Cluster& cluster, bool with_fe
   for (uint32_t i = 0; i < seeds.size(); ++i)
     seeds[i] = {reduce(mix(i), schema.node_types[0].count), 0, i};
 
-  const uint64_t stride = round_up(plan.max_batch_bytes(schema), kHugePage);
+  const uint64_t stride = round_up(plan.bounds(schema).bytes(), kHugePage);
   const Mapping slots = Mapping::anonymous(kSlots * stride);
   const auto builder = BatchBuilder::create(cluster);
   const BatchBuilder::Loader loader{plan, SeedTable(std::as_bytes(std::span(seeds)), {}),
@@ -44,7 +44,7 @@ void build_batches(benchmark::State& state, const Cluster& cluster, bool with_fe
 void run(const char* folder) {
   const PartitionBook book(folder);
   if (book.schema().typed) refuse("the kernel benchmark takes an untyped graph");
-  const Cluster cluster(book, {});
+  const Cluster cluster(book);
   for (const bool with_features : {false, true}) {
     benchmark::RegisterBenchmark(with_features ? "with_features" : "sampling",
                                  [&cluster, with_features](benchmark::State& state) {

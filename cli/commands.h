@@ -9,6 +9,7 @@ void add_host_command(CLI::App& app);
 void add_launch_command(CLI::App& app);
 void add_partition_command(CLI::App& app);
 void add_serve_command(CLI::App& app);
+void add_status_command(CLI::App& app);
 void add_verify_command(CLI::App& app);
 
 // Gives each NAME=VALUE after --extra-envs a flag of its own, so that the list ends at the command.

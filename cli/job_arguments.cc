@@ -10,6 +10,7 @@
 #include "graphfeed/deploy/host_file.h"
 #include "graphfeed/deploy/job_output.h"
 #include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/manifest.h"
 
 namespace graphfeed {
 namespace {
@@ -58,6 +59,28 @@ std::vector<Address> HostListArguments::read(const std::string& base) const {
   return list ? parse_host_list(*list) : std::vector<Address>();
 }
 
+void RecoveryArguments::add_to(CLI::App& command) {
+  const auto add_timeout = [&](const char* flag, double& seconds, const char* help) {
+    command.add_option(both_spellings(flag), seconds, help)
+        ->check(CLI::Range(Seconds(kShortestTimeout).count(), Seconds(kLongestTimeout).count()))
+        ->capture_default_str();
+  };
+  add_timeout("--recovery-timeout", recovery_timeout_s, "Seconds to wait for a lost server");
+  add_timeout("--sampler-timeout", sampler_timeout_s,
+              "Seconds that a batch may take, before its sampler is replaced");
+  command.add_option("--replicas", replicas, "How many hosts hold each partition")
+      ->capture_default_str();
+  command.add_flag("--verify", verify, "First read the partitions, and compare their checksums");
+}
+
+std::chrono::milliseconds RecoveryArguments::recovery_timeout() const {
+  return std::chrono::round<std::chrono::milliseconds>(Seconds(recovery_timeout_s));
+}
+
+std::chrono::milliseconds RecoveryArguments::sampler_timeout() const {
+  return std::chrono::round<std::chrono::milliseconds>(Seconds(sampler_timeout_s));
+}
+
 void JobArguments::add_ignored(const std::string& flag, bool takes_value,
                                const std::string& reason) {
   CLI::Option* option = takes_value ? command_->add_option(both_spellings(flag))
@@ -95,6 +118,10 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   add("--stop-timeout", stop_timeout_s_, "Seconds that a trainer has to stop, before SIGKILL")
       ->check(CLI::Range(0.0, 1e6))
       ->capture_default_str();
+  recovery_.add_to(command);
+  add("--max-restarts", max_restarts_, "How often each host's server may be restarted")
+      ->capture_default_str();
+  add("--metrics-port", metrics_port_, "Where each server answers Prometheus, with no token");
   add("--job", name_, "The job's name")->type_name("NAME");
   add("--log-dir", log_folder, "Where to keep the output")->type_name("DIR");
   command.add_flag("--insecure", insecure_, "Let anyone who can reach the servers use them");
@@ -165,6 +192,13 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
   if (ring_memory_) job.set_ring_memory(*ring_memory_);
   job.set_cache_memory(cache_memory_);
   job.set_insecure(insecure_);
+  job.set_recovery_timeout_ms(recovery_.recovery_timeout().count());
+  job.set_sampler_timeout_ms(recovery_.sampler_timeout().count());
+  job.set_max_restarts(max_restarts_);
+  check_replicas(recovery_.replicas, job.hosts_size());
+  job.set_replicas(recovery_.replicas);
+  job.set_verify(recovery_.verify);
+  if (metrics_port_) job.set_metrics_port(*metrics_port_);
   for (const auto& [option, notice] : ignored_) {
     if (option->count() > 0) say(notice);
   }

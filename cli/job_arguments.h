@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/address.h"
 #include "graphfeed/proto/control.pb.h"
 
@@ -23,6 +24,19 @@ struct HostListArguments {
   std::optional<std::string> list;
 };
 
+// The flags for bearing failures, which `serve` has too.
+struct RecoveryArguments {
+  void add_to(CLI::App& command);
+
+  std::chrono::milliseconds recovery_timeout() const;
+  std::chrono::milliseconds sampler_timeout() const;
+
+  double recovery_timeout_s = Seconds(kDefaultRecoveryTimeout).count();
+  double sampler_timeout_s = Seconds(kDefaultSamplerTimeout).count();
+  uint32_t replicas = 1;
+  bool verify = false;
+};
+
 // The flags that `launch` and `host` share.
 class JobArguments {
  public:
@@ -39,6 +53,9 @@ class JobArguments {
 
   CLI::App* command_ = nullptr;
   HostListArguments hosts_;
+  RecoveryArguments recovery_;
+  uint32_t max_restarts_ = kDefaultMaxRestarts;
+  std::optional<uint16_t> metrics_port_;
   std::string workspace_ = ".";
   std::optional<std::string> folder_;
   std::optional<std::string> name_;

@@ -7,6 +7,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/deploy/host.h"
 #include "graphfeed/deploy/launcher.h"
+#include "graphfeed/deploy/lifeline.h"
 
 namespace graphfeed {
 namespace {
@@ -56,6 +57,8 @@ void add_launch_command(CLI::App& app) {
     const v1::Job job = arguments->job.make_job(new_job_name());
     LaunchOptions& launch_options = arguments->options;
     launch_options.log_folder = arguments->job.log_folder;
+    launch_options.shell.patience =
+        longest_silence(std::chrono::milliseconds(job.recovery_timeout_ms()));
     if (auto& source = launch_options.copy_from) source = std::filesystem::absolute(*source);
     exit_with(launch(job, launch_options));
   });

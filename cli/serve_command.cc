@@ -11,6 +11,7 @@ struct Arguments {
   ServerOptions options;
   std::optional<std::string> listen;
   HostListArguments hosts;
+  RecoveryArguments recovery;
   std::optional<uint32_t> host_rank;
   std::vector<uint32_t> parts;
   bool no_parts = false;
@@ -37,6 +38,10 @@ std::optional<uint32_t> find_rank(const Arguments& arguments, const std::vector<
 
 void run(const Arguments& arguments) {
   ServerOptions options = arguments.options;
+  options.recovery_timeout = arguments.recovery.recovery_timeout();
+  options.sampler_timeout = arguments.recovery.sampler_timeout();
+  options.replicas = arguments.recovery.replicas;
+  options.verify = arguments.recovery.verify;
   const std::vector<Address> hosts = arguments.hosts.read();
   for (const Address& host : hosts) options.peers.push_back(host.to_string());
   const std::optional<uint32_t> rank =
@@ -87,6 +92,9 @@ void add_serve_command(CLI::App& app) {
       ->transform(CLI::AsSizeValue(false));
   add("--cache-memory", options.cache_memory, "Memory for other hosts' rows")
       ->transform(CLI::AsSizeValue(false));
+  arguments->recovery.add_to(command);
+  add("--metrics-listen", options.metrics_listen, "Where to answer Prometheus, with no token")
+      ->type_name("HOST:PORT");
   command.add_flag("--insecure", options.insecure, "Listen beyond loopback without a token");
   command.add_option("--share", options.share)->group("");
   command.add_flag("--supervised", options.supervised)->group("");

@@ -120,6 +120,16 @@ bool ChildProcess::has_exited() const noexcept {
          info.si_pid != 0;
 }
 
+bool ChildProcess::is_stopped() const noexcept {
+  siginfo_t info{};
+  return !ending_ && waitid(P_PID, pid_, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+         info.si_pid != 0;
+}
+
+void ChildProcess::kill() const noexcept {
+  if (!has_exited()) ::kill(pid_, SIGKILL);
+}
+
 // shutdown() reaches the child even while a forked process holds a copy of the socket.
 void ChildProcess::ask_to_stop() const noexcept { shutdown(socket_.descriptor().get(), SHUT_WR); }
 
@@ -134,7 +144,7 @@ Ending ChildProcess::stop(std::chrono::milliseconds grace) noexcept {
   }
   // Until the child is reaped, its ID cannot have passed to another group.
   siginfo_t info{};
-  if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0) kill(-pid_, SIGKILL);
+  if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0) ::kill(-pid_, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(pid_, &ending_.emplace().wait_status, 0));
   socket_ = {};
   return *ending_;

@@ -47,6 +47,10 @@ class ChildProcess {
   const MessageSocket& socket() const { return socket_; }
 
   bool has_exited() const noexcept;
+  // By a signal such as SIGSTOP.
+  bool is_stopped() const noexcept;
+  // Sends SIGKILL, and does not wait.
+  void kill() const noexcept;
   // Closes this end of the socket for writing.
   void ask_to_stop() const noexcept;
   // Asks, gives the child `grace` to exit, kills its process group and reaps it. In a forked copy

@@ -24,13 +24,26 @@ class Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
 
+  // The server gave no answer at all, so the call may be made again.
+  static Error of_link(const std::string& message) {
+    Error error(ErrorCode::kUnavailable, message);
+    error.link_failed_ = true;
+    return error;
+  }
+
   ErrorCode code() const { return code_; }
+  bool link_failed() const { return link_failed_; }
 
   // The same error with "context: " before its message.
-  Error within(const std::string& context) const { return {code_, context + ": " + what()}; }
+  Error within(const std::string& context) const {
+    Error error(code_, context + ": " + what());
+    error.link_failed_ = link_failed_;
+    return error;
+  }
 
  private:
   ErrorCode code_;
+  bool link_failed_ = false;
 };
 
 Error as_error(const std::exception& exception);

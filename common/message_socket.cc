@@ -99,6 +99,12 @@ bool MessageSocket::send(std::string_view bytes, const UniqueFd& descriptor) con
   fail_errno("cannot send {} bytes over a Unix socket", bytes.size());
 }
 
+void MessageSocket::send_if_room(std::string_view bytes) const {
+  // A Unix socket counts as writable while at most a quarter of its buffer is taken.
+  pollfd watched{socket_.get(), POLLOUT, 0};
+  if (poll(&watched, 1, 0) > 0) send(bytes);
+}
+
 std::optional<MessageSocket::Message> MessageSocket::receive() const {
   const ssize_t size = TEMP_FAILURE_RETRY(recv(socket_.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC));
   if (size == 0 || (size < 0 && peer_is_gone())) return std::nullopt;

@@ -34,6 +34,8 @@ class MessageSocket {
 
   // Never blocks. Returns false if the peer is gone. `bytes` must not be empty.
   bool send(std::string_view bytes, const UniqueFd& descriptor = {}) const;
+  // For news that is repeated: it is dropped if the peer has much left unread.
+  void send_if_room(std::string_view bytes) const;
   // Blocks. Empty once the peer is gone.
   std::optional<Message> receive() const;
   // Whether receive() would return at once.

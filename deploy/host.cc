@@ -15,7 +15,7 @@
 #include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/deploy/trainers.h"
 #include "graphfeed/partition_book/manifest.h"
-#include "graphfeed/trainer_client/private_servers.h"
+#include "graphfeed/trainer_client/supervised_server.h"
 
 namespace graphfeed {
 namespace {
@@ -40,16 +40,26 @@ void enter_job(const v1::Job& job) {
   }
 }
 
-std::vector<std::string> server_arguments(const v1::Job& job, const Address& address) {
-  std::vector<std::string> arguments{
-      "--share", std::to_string(job.host_rank()), std::to_string(job.hosts_size()),
-      "--listen=" + listen_address(address).to_string(),
-      "--num-samplers=" + std::to_string(std::max(job.samplers(), 1U))};
-  if (job.has_ring_memory())
-    arguments.push_back("--ring-memory=" + std::to_string(job.ring_memory()));
-  arguments.push_back("--cache-memory=" + std::to_string(job.cache_memory()));
-  if (job.insecure()) arguments.emplace_back("--insecure");
-  return arguments;
+client::SupervisedServer::Setup server_setup(const v1::Job& job, const Address& address) {
+  client::SupervisedServer::Setup setup{
+      job.folder(),
+      listen_address(address),
+      {.num_samplers = std::max(job.samplers(), 1U),
+       .servers = job.hosts_size(),
+       .cache_memory = job.cache_memory(),
+       .recovery_timeout = std::chrono::milliseconds(job.recovery_timeout_ms()),
+       .sampler_timeout = std::chrono::milliseconds(job.sampler_timeout_ms()),
+       .max_restarts = job.max_restarts(),
+       .verify = job.verify()},
+      job.host_rank(),
+      {"--replicas=" + std::to_string(job.replicas())}};
+  if (job.has_ring_memory()) setup.options.ring_memory = job.ring_memory();
+  if (job.insecure()) setup.more_arguments.emplace_back("--insecure");
+  if (job.has_metrics_port()) {
+    const Address metrics{setup.listen.host, static_cast<uint16_t>(job.metrics_port())};
+    setup.more_arguments.push_back("--metrics-listen=" + metrics.to_string());
+  }
+  return setup;
 }
 
 class Host {
@@ -104,22 +114,26 @@ class Host {
     *introduction.mutable_addresses() = job_.hosts();
 
     const auto on_line = [this](auto line) { reporter_.line("server", Stream::kErrors, line); };
-    server_.emplace(
-        client::server_command(job_.folder(), server_arguments(job_, address)),
-        SpawnOptions{.output = pump_.add_pipe(on_line), .errors = pump_.add_pipe(on_line)});
-    address.port = Address::parse(client::wait_for_address(*server_, [this] { tick(); })).port;
-    server_->socket().send(introduction.SerializeAsString());
+    client::SupervisedServer::Setup setup = server_setup(job_, address);
+    setup.log = on_line;
+    setup.spawn_options = [this, on_line] {
+      return SpawnOptions{.output = pump_.add_pipe(on_line), .errors = pump_.add_pipe(on_line)};
+    };
+    address.port = server_.emplace(std::move(setup)).wait_until_up([this] { tick(); }).port;
+    server_->introduce(introduction);
     reporter_.server_ready();
 
     peers_.emplace(job_, address.to_string());
-    const v1::HostCard first = peers_->meet(introduction.card(), [this] { tick(); });
+    const v1::HostCard first = peers_->meet(introduction.card(), [this] {
+      tick();
+      server_->tend();
+    });
     trainers_.emplace(job_, address.to_string(), first.master_port(), pump_, reporter_);
   }
 
   v1::Verdict supervise() {
     for (;; tick()) {
-      if (server_->has_exited())
-        fail(ErrorCode::kUnavailable, "its server {}", server_->stop({}).text());
+      server_->tend();
       const std::optional<v1::Verdict> own = trainers_->verdict();
       if (own && own->status() != 0) return *own;
       // This host's server stays up, since other hosts' trainers may still need its partitions.
@@ -131,14 +145,19 @@ class Host {
 
   void finish(const v1::Verdict& verdict) {
     if (trainers_) trainers_->ask_to_stop(verdict.status() == 128 + SIGINT);
-    if (!peers_ && !reporter_.has_launcher()) abort_job(job_, verdict);
-    if (peers_) peers_->announce(verdict);
+    const bool can_be_watched = peers_ && !server_->is_lost();
+    if (can_be_watched) peers_->announce(verdict);
+
     // A host that failed to meet the others stays a moment too, so that they find out the same.
     const auto deadline = std::chrono::steady_clock::now() + kFarewell;
-    while (peers_ && !peers_->all_heard() && std::chrono::steady_clock::now() < deadline) {
+    while (can_be_watched && !peers_->all_heard() && std::chrono::steady_clock::now() < deadline) {
       peers_->verdict();
       pump_.pump(kTick);
     }
+    // A host that was cut off just now would take a job that went well for a loss.
+    const bool must_tell =
+        verdict.status() == 0 ? !peers_->all_heard() : !can_be_watched && !reporter_.has_launcher();
+    if (must_tell) end_job(job_, verdict);
     trainers_.reset();
     if (server_) server_->stop(kFarewell);
     pump_.drain();
@@ -147,7 +166,7 @@ class Host {
   const v1::Job& job_;
   Reporter& reporter_;
   LinePump pump_;
-  std::optional<ChildProcess> server_;
+  std::optional<client::SupervisedServer> server_;
   std::optional<HostPeers> peers_;
   std::optional<Trainers> trainers_;
 };
@@ -156,7 +175,7 @@ class Host {
 
 int run_host(const v1::Job& job, Reporter& reporter) {
   catch_stop_signals(time_to_stop(job) + 2 * kFarewell);
-  if (reporter.has_launcher()) watch_lifeline();
+  if (reporter.has_launcher()) watch_lifeline(std::chrono::milliseconds(job.recovery_timeout_ms()));
   return Host(job, reporter).run();
 }
 

@@ -17,7 +17,8 @@ namespace {
 constexpr std::chrono::seconds kNoticePeriod{30};
 constexpr std::chrono::seconds kAbortPatience{10};
 
-bool any_open(const std::vector<std::unique_ptr<rpc::Call>>& calls) {
+template <typename Call>
+bool any_open(const std::vector<std::unique_ptr<Call>>& calls) {
   return std::ranges::any_of(calls, [](const auto& call) { return call != nullptr; });
 }
 
@@ -39,8 +40,22 @@ void check_agreement(const v1::HostCard& own, const v1::HostCard& other, uint32_
 
 HostPeers::HostPeers(const v1::Job& job, const std::string& own_address) : job_(job) {
   for (const std::string& address : job.hosts()) {
-    channels_.emplace_back(channels_.size() == job.host_rank() ? own_address : address);
+    channels_.emplace_back(channels_.size() == job.host_rank() ? own_address : address,
+                           rpc::Access::from_environment(),
+                           std::chrono::milliseconds(job.recovery_timeout_ms()));
   }
+  inbox_ = stand(job.host_rank(), rpc::kAwaitAbort);
+}
+
+std::unique_ptr<StandingCall> HostPeers::stand(uint32_t rank, const char* method,
+                                               std::string request) const {
+  return std::make_unique<StandingCall>(channels_[rank], method, std::move(request),
+                                        std::chrono::milliseconds(job_.recovery_timeout_ms()));
+}
+
+std::optional<v1::Verdict> HostPeers::pushed_verdict() {
+  const std::optional<std::string> head = inbox_->poll();
+  return head ? std::optional(parse<v1::Verdict>(*head)) : std::nullopt;
 }
 
 v1::HostCard HostPeers::meet(const v1::HostCard& own, const InterruptCheck& check) {
@@ -51,15 +66,13 @@ v1::HostCard HostPeers::meet(const v1::HostCard& own, const InterruptCheck& chec
   for (const rpc::Channel& channel : channels_) {
     greetings.push_back(std::make_unique<rpc::Call>(channel, rpc::kGreetHost, "", patient));
   }
-  rpc::Call abort(channels_[job_.host_rank()], rpc::kAwaitAbort, "");
   auto notice_at = std::chrono::steady_clock::now() + kNoticePeriod;
   std::vector<v1::HostCard> cards(channels_.size());
   // In order of arrival, so that a refusal is not held up by a host that is slow to start.
   while (any_open(greetings)) {
     check();
-    if (abort.answered())
-      fail(ErrorCode::kUnavailable, "cannot work with {}",
-           parse<v1::Verdict>(abort.wait_for_head()).cause());
+    if (const auto verdict = pushed_verdict())
+      fail(ErrorCode::kUnavailable, "cannot work with {}", verdict->cause());
     if (std::chrono::steady_clock::now() > notice_at) {
       notice_at += kNoticePeriod;
       const auto absent =
@@ -76,33 +89,49 @@ v1::HostCard HostPeers::meet(const v1::HostCard& own, const InterruptCheck& chec
   }
   watches_.resize(channels_.size());
   for (uint32_t rank = 0; rank < channels_.size(); ++rank) {
-    if (rank != job_.host_rank())
-      watches_[rank] = std::make_unique<rpc::Call>(channels_[rank], rpc::kWatchHost, "");
+    if (rank != job_.host_rank()) watches_[rank] = stand(rank, rpc::kWatchHost);
   }
   return cards.front();
 }
 
 std::optional<v1::Verdict> HostPeers::verdict() {
-  for (uint32_t rank = 0; rank < watches_.size(); ++rank) {
-    if (!watches_[rank] || !watches_[rank]->answered()) continue;
-    try {
-      // Hanging up is what tells that host it has been heard.
-      auto verdict = parse<v1::Verdict>(std::exchange(watches_[rank], nullptr)->wait_for_head());
-      if (verdict.status() != 0) return verdict;
-    } catch (const Error& error) {
-      return make_verdict(1, std::format("{} was lost: {}", host_label(job_, rank), error.what()));
+  uint32_t rank = job_.host_rank();
+  try {
+    announcement_heard_ = announcement_ && announcement_->poll();
+    if (auto verdict = pushed_verdict()) return verdict;
+    for (rank = 0; rank < watches_.size(); ++rank) {
+      const auto head = watches_[rank] ? watches_[rank]->poll() : std::nullopt;
+      if (!head) continue;
+      acknowledge(rank);
+      auto verdict = parse<v1::Verdict>(*head);
+      if (verdict.status() == 0) continue;
+      failed_elsewhere_ = true;
+      return verdict;
     }
+  } catch (const Error& error) {
+    return make_verdict(1, std::format("{} was lost: {}", host_label(job_, rank), error.what()));
   }
   return any_open(watches_) ? std::nullopt : std::optional(v1::Verdict());
 }
 
-void HostPeers::announce(const v1::Verdict& verdict) {
-  if (announcement_) return;
-  announcement_ = std::make_unique<rpc::Call>(channels_[job_.host_rank()], rpc::kAnnounceVerdict,
-                                              serialize(verdict));
+void HostPeers::acknowledge(uint32_t rank) {
+  v1::HostCard own;
+  own.set_host_rank(job_.host_rank());
+  acknowledgements_.emplace_back(std::exchange(watches_[rank], nullptr)->channel(),
+                                 rpc::kAcknowledgeVerdict, serialize(own));
 }
 
-void abort_job(const v1::Job& job, const v1::Verdict& verdict) {
+bool HostPeers::all_heard() const {
+  return (announcement_heard_ || failed_elsewhere_) &&
+         std::ranges::all_of(acknowledgements_, &rpc::Call::answered);
+}
+
+void HostPeers::announce(const v1::Verdict& verdict) {
+  if (!announcement_)
+    announcement_ = stand(job_.host_rank(), rpc::kAnnounceVerdict, serialize(verdict));
+}
+
+void end_job(const v1::Job& job, const v1::Verdict& verdict) {
   v1::AbortRequest request;
   request.set_job(job.name());
   *request.mutable_verdict() = verdict;

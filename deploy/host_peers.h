@@ -1,11 +1,12 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "graphfeed/deploy/standing_call.h"
 #include "graphfeed/proto/control.pb.h"
-#include "graphfeed/proto/rpc_client.h"
 
 namespace graphfeed {
 
@@ -24,16 +25,26 @@ class HostPeers {
   // Tells the other hosts how this one ended.
   void announce(const v1::Verdict& verdict);
   // Whether they have all heard it, so that this host's server may go.
-  bool all_heard() const { return announcement_ && announcement_->answered(); }
+  bool all_heard() const;
 
  private:
+  std::unique_ptr<StandingCall> stand(uint32_t rank, const char* method,
+                                      std::string request = {}) const;
+  std::optional<v1::Verdict> pushed_verdict();
+  void acknowledge(uint32_t rank);
+
   const v1::Job& job_;
-  std::vector<rpc::Channel> channels_;               // By host rank.
-  std::vector<std::unique_ptr<rpc::Call>> watches_;  // Null once that host has finished.
-  std::unique_ptr<rpc::Call> announcement_;
+  std::vector<rpc::Channel> channels_;                  // By host rank.
+  std::vector<std::unique_ptr<StandingCall>> watches_;  // Null once that host has finished.
+  std::unique_ptr<StandingCall> inbox_;                 // For end_job() on another host.
+  std::unique_ptr<StandingCall> announcement_;
+  std::list<rpc::Call> acknowledgements_;
+  bool announcement_heard_ = false;
+  bool failed_elsewhere_ = false;  // The others then hear it from there.
 };
 
-// Tells the other hosts, for a few seconds, that this one will not be coming.
-void abort_job(const v1::Job& job, const v1::Verdict& verdict);
+// Tells the other hosts, for a few seconds, how the job has ended, where they cannot watch this
+// one.
+void end_job(const v1::Job& job, const v1::Verdict& verdict);
 
 }  // namespace graphfeed

@@ -49,8 +49,8 @@ std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& option
                     "--launched"};
     if (!local) plan.command = options.shell.run(plan.name, plan.command);
     if (!options.copy_from) continue;
-    const auto parts =
-        even_run(read_manifest(*options.copy_from).partition_count, is_local.size(), rank);
+    const auto parts = even_run(read_manifest(*options.copy_from).partition_count, is_local.size(),
+                                rank, job.replicas());
     plan.copy = options.shell.copy(*options.copy_from, parts,
                                    local ? std::nullopt : std::optional(plan.name), job.folder());
   }
@@ -71,7 +71,8 @@ void print_plan(const v1::Job& job, const std::string& folder, const std::vector
                         rank * job.trainers(), (rank + 1) * job.trainers() - 1);
     if (manifest) {
       std::vector<std::string> parts;
-      for (const uint32_t part : even_run(manifest->partition_count, plans.size(), rank))
+      for (const uint32_t part :
+           even_run(manifest->partition_count, plans.size(), rank, job.replicas()))
         parts.push_back(std::to_string(part));
       text += "  partitions " + join(parts) + "\n";
     }

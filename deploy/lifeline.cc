@@ -16,8 +16,6 @@ namespace {
 constexpr char kHeartbeat = '.';
 constexpr char kInterrupt = '!';
 constexpr std::chrono::seconds kHeartbeatPeriod{2};
-// Longer than ssh takes to give up on the launcher's side.
-constexpr std::chrono::milliseconds kLongestSilence{60'000};
 
 void hold(const std::stop_token& stop, UniqueFd owned, std::string unsent) {
   const UniqueFd pipe = std::move(owned);
@@ -43,11 +41,11 @@ void hold(const std::stop_token& stop, UniqueFd owned, std::string unsent) {
 Lifeline::Lifeline(UniqueFd pipe, std::string job)
     : thread_(hold, std::move(pipe), std::move(job)) {}
 
-void watch_lifeline() {
-  std::thread([] {
+void watch_lifeline(std::chrono::milliseconds recovery_timeout) {
+  std::thread([patience_ms = static_cast<int>(longest_silence(recovery_timeout).count())] {
     char byte = kHeartbeat;
     pollfd input{STDIN_FILENO, POLLIN, 0};
-    while (byte != kInterrupt && TEMP_FAILURE_RETRY(poll(&input, 1, kLongestSilence.count())) > 0 &&
+    while (byte != kInterrupt && TEMP_FAILURE_RETRY(poll(&input, 1, patience_ms)) > 0 &&
            read(STDIN_FILENO, &byte, 1) == 1) {
     }
     note_stop_signal(byte == kInterrupt ? SIGINT : SIGHUP);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <thread>
 
@@ -19,7 +20,13 @@ class Lifeline {
 };
 
 // The host's end, once it has read the job. It notes SIGINT if that is passed on, and SIGHUP when
-// the input closes or has been silent for a minute, as when the launcher's network is gone.
-void watch_lifeline();
+// the input closes or has been silent for too long, as when the launcher's network is gone.
+void watch_lifeline(std::chrono::milliseconds recovery_timeout);
+
+// How long either end bears a silent link. TCP doubles its pauses, so one that heals just within
+// the recovery timeout may stay silent for as long again.
+inline std::chrono::milliseconds longest_silence(std::chrono::milliseconds recovery_timeout) {
+  return 2 * recovery_timeout + std::chrono::seconds(10);
+}
 
 }  // namespace graphfeed

@@ -30,8 +30,12 @@ std::string shell_line(const Command& command) {
 
 Command RemoteShell::ssh() const {
   // No terminal, so bytes pass unchanged; no prompts, since nobody could answer them.
-  Command command{"ssh", "-T", "-oBatchMode=yes", "-oConnectTimeout=10",
-                  "-oServerAliveInterval=10"};
+  Command command{"ssh",
+                  "-T",
+                  "-oBatchMode=yes",
+                  "-oConnectTimeout=10",
+                  "-oServerAliveInterval=5",
+                  "-oServerAliveCountMax=" + std::to_string(patience / std::chrono::seconds(5))};
   if (config_file) command.insert(command.end(), {"-F", *config_file});
   if (port) command.insert(command.end(), {"-p", std::to_string(*port)});
   if (user) command.insert(command.end(), {"-l", *user});

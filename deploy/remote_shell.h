@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +16,8 @@ struct RemoteShell {
   std::optional<uint16_t> port;
   std::optional<std::string> user;
   std::optional<std::string> config_file;
+  // How long a silent connection is kept.
+  std::chrono::milliseconds patience = std::chrono::seconds(30);
 
   Command run(const std::string& host, const Command& command) const;
 

@@ -1,8 +1,7 @@
 #include "graphfeed/proto/convert.h"
 
-#include <limits>
-
 #include "graphfeed/common/text.h"
+#include "graphfeed/proto/limits.h"
 
 namespace graphfeed {
 namespace {
@@ -47,12 +46,15 @@ BatchSchema::FeatureLists read_lists(const Repeated<v1::FeatureList>& messages) 
 
 }  // namespace
 
+void check_request_size(uint64_t bytes) {
+  if (bytes <= kMaxRequestBytes) return;
+  fail(ErrorCode::kResourceExhausted,
+       "a request of {} bytes is over the limit of {}; give seeds as a mask, or read in pieces",
+       bytes, format_bytes(kMaxRequestBytes));
+}
+
 std::string serialize(const google::protobuf::MessageLite& message) {
-  const uint64_t bytes = message.ByteSizeLong();
-  if (bytes > std::numeric_limits<int32_t>::max()) {
-    fail(ErrorCode::kResourceExhausted, "a request of {} is over the limit of 2 GiB",
-         format_bytes(bytes));
-  }
+  check_request_size(message.ByteSizeLong());
   return message.SerializeAsString();
 }
 

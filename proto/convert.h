@@ -22,7 +22,8 @@ Message parse(const std::string& bytes) {
   return message;
 }
 
-// Throws where protobuf would quietly give an empty string.
+// Both throw past the limit on requests.
+void check_request_size(uint64_t bytes);
 std::string serialize(const google::protobuf::MessageLite& message);
 
 v1::Schema to_message(const Schema& schema);

@@ -45,8 +45,9 @@ Error to_error(const grpc::Status& status, const std::string& address) {
   for (const auto& [ours, theirs] : kCodes) {
     if (theirs == status.error_code() && !link_failed) return {ours, status.error_message()};
   }
-  return {ErrorCode::kUnavailable,
-          "no answer from the server at " + address + ": " + status.error_message()};
+  if (status.error_code() == grpc::UNIMPLEMENTED)
+    return {ErrorCode::kUnavailable, "the server at " + address + " does not know the call"};
+  return Error::of_link("no answer from the server at " + address + ": " + status.error_message());
 }
 
 grpc::ByteBuffer to_buffer(std::string bytes) {

@@ -10,10 +10,6 @@
 // What rpc_client.cc and rpc_server.cc share. No other file includes gRPC.
 namespace graphfeed::rpc {
 
-// A client pings a silent server this often during a call, and gives it this long to answer.
-inline constexpr int kKeepaliveMs = 10'000;
-inline constexpr int kKeepaliveTimeoutMs = 20'000;
-
 inline constexpr const char* kTokenHeader = "authorization";
 inline constexpr const char* kTokenScheme = "Bearer ";
 

@@ -28,8 +28,12 @@ std::shared_ptr<grpc::ChannelCredentials> credentials_of(const Access& access) {
 
 }  // namespace
 
-Channel::Channel(const std::string& address, const Access& access)
-    : address_(Address::parse(address).to_string()), token_(access.token) {
+Channel::Channel(const std::string& address, const Access& access,
+                 std::chrono::milliseconds recovery_timeout)
+    : address_(Address::parse(address).to_string()),
+      access_(access),
+      recovery_timeout_(recovery_timeout) {
+  const auto ping_ms = static_cast<int>(ping_period(recovery_timeout).count());
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -38,9 +42,11 @@ Channel::Channel(const std::string& address, const Access& access)
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
-  arguments.SetInt("grpc.http2.ping_timeout_ms", kKeepaliveTimeoutMs);
+  // Despite its name, this is how long an attempt to connect may take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 2 * ping_ms);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, ping_ms);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * ping_ms);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 2 * ping_ms);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   channel_ = grpc::CreateCustomChannel("dns:///" + address_, credentials_of(access), arguments);
 }
@@ -57,8 +63,8 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   void start(const char* method, std::shared_ptr<Reactor> self) {
     self_ = std::move(self);
     context_.set_wait_for_ready(options_.wait_for_server);
-    if (!channel_.token_.empty())
-      context_.AddMetadata(kTokenHeader, kTokenScheme + channel_.token_);
+    if (!channel_.access_.token.empty())
+      context_.AddMetadata(kTokenHeader, kTokenScheme + channel_.access_.token);
     if (options_.timeout)
       context_.set_deadline(std::chrono::system_clock::now() + *options_.timeout);
     grpc::GenericStubCallback(channel_.channel_)

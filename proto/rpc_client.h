@@ -7,6 +7,7 @@
 #include <string>
 
 #include "graphfeed/common/interrupt.h"
+#include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/access.h"
 #include "graphfeed/proto/framing.h"
 
@@ -19,7 +20,12 @@ namespace graphfeed::rpc {
 // A connection to one server, made on first use. Copies share it. Thread-safe.
 class Channel {
  public:
-  explicit Channel(const std::string& address, const Access& access = Access::from_environment());
+  explicit Channel(const std::string& address, const Access& access = Access::from_environment(),
+                   std::chrono::milliseconds recovery_timeout = kDefaultRecoveryTimeout);
+
+  // A channel with a connection of its own, and so none of this one's back-off or cached names.
+  Channel renewed() const { return Channel(address_, access_, recovery_timeout_); }
+  bool operator==(const Channel& other) const { return channel_ == other.channel_; }
 
   const std::string& address() const { return address_; }
 
@@ -27,7 +33,8 @@ class Channel {
   friend class Call;
 
   std::string address_;
-  std::string token_;
+  Access access_;
+  std::chrono::milliseconds recovery_timeout_;
   std::shared_ptr<grpc::Channel> channel_;
 };
 

@@ -9,7 +9,9 @@
 #include <array>
 #include <mutex>
 
+#include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/grpc_common.h"
+#include "graphfeed/proto/limits.h"
 
 namespace graphfeed::rpc {
 namespace {
@@ -55,6 +57,11 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
     on_end_ = std::move(on_end);
     buffer_ = to_buffer(std::move(head));
     StartWrite(&buffer_);
+  }
+
+  bool abandoned() override {
+    const std::lock_guard lock(mutex_);
+    return cancelled_;
   }
 
   void OnReadDone(bool ok) override {
@@ -193,11 +200,11 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
   for (const Address& alias : aliases) find_free_port(alias);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
-  builder.SetMaxReceiveMessageSize(-1);
+  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   // With SO_REUSEPORT a second server would silently take half of the first one's callers.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
-                             kKeepaliveMs / 2);
+                             static_cast<int>(ping_period({}).count()) / 2);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   // Another machine can vanish without closing anything, and its loaders would stay for hours.
   if (!address.is_loopback())

@@ -25,6 +25,8 @@ class Responder {
   // Sends the head and leaves the call open. `on_end` runs once the caller has ended it or is gone,
   // which may be at once.
   virtual void hold(std::string head, std::function<void()> on_end) = 0;
+  // Whether the caller has cancelled the call, or is gone.
+  virtual bool abandoned() = 0;
 };
 
 // Runs on a thread of gRPC's, so it must not wait. An exception becomes the call's status.

@@ -5,6 +5,7 @@
 
 #include "graphfeed/sampler/hop_sampler.h"
 #include "graphfeed/sampler/seeder.h"
+#include "graphfeed/sampler/thinning.h"
 
 namespace graphfeed {
 namespace {
@@ -34,24 +35,40 @@ class TypedBuilder final : public BatchBuilder {
   Built build(const Loader& loader, uint64_t epoch, uint64_t step, BatchWriter& writer) override {
     const LoaderPlan& plan = loader.plan;
     const auto started = std::chrono::steady_clock::now();
+    BatchCost& cost = draft_.cost = {};
+    const auto size_at = [&](std::optional<int64_t> last_fanout) {
+      last_fanout_ = last_fanout;
+      sample(loader, epoch, step, writer);
+      return draft_.final_size();
+    };
+    const uint64_t size = size_at(std::nullopt);
+    if (plan.max_batch_bytes && size > *plan.max_batch_bytes) thin(plan, size, widest_, size_at);
+    draft_.make_room_for_rows();
+
+    cost.sample_seconds = seconds_since(started);
+    cost += row_gather_.gather(draft_.selections, &loader.cache);
+    stream_fence();
+    cost.gather_seconds = seconds_since(started) - cost.sample_seconds;
+    return {
+        writer.finish(epoch, step, plan.schedule.global_size(step), last_fanout_.value_or(-1) + 1),
+        cost};
+  }
+
+ private:
+  // All but the stored rows.
+  void sample(const Loader& loader, uint64_t epoch, uint64_t step, BatchWriter& writer) {
+    const LoaderPlan& plan = loader.plan;
     draft_.start(writer, plan.timed());
     counts_.assign(schema_.node_types.size(), {});
     for (auto& times : node_times_) times.clear();
+    widest_ = 0;
 
     seeder_.add_seeds(plan, loader.seeds, loader.view, epoch, step);
     note_counts();
     for (uint32_t hop = 0; hop < plan.batch.hops; ++hop) add_hop(loader, epoch, step, hop);
     for (uint32_t type = 0; type < counts_.size(); ++type) add_nodes(plan, type);
-
-    BatchCost& cost = draft_.cost;
-    cost.sample_seconds = seconds_since(started);
-    cost += row_gather_.gather(draft_.selections, &loader.cache);
-    stream_fence();
-    cost.gather_seconds = seconds_since(started) - cost.sample_seconds;
-    return {writer.finish(epoch, step, plan.schedule.global_size(step)), cost};
   }
 
- private:
   void note_counts() {
     for (uint32_t type = 0; type < counts_.size(); ++type)
       counts_[type].push_back(std::ssize(draft_.nodes[type].nodes()));
@@ -74,6 +91,7 @@ class TypedBuilder final : public BatchBuilder {
     Frontier<Index> frontier{{relation, plan.fanouts[hop][relation], plan.replace, key,
                               plan.wants_edges(relation), max_edges, plan.strategy,
                               plan.strict_time}};
+    if (last_fanout_ && hop + 1 == plan.batch.hops) cap_fanout(frontier.rule, *last_fanout_);
     const int64_t start = frontier_start(plan, hop, type);
     if (frontier.rule.fanout != 0) {
       frontier.nodes = draft_.nodes[type].nodes().subspan(start);
@@ -110,6 +128,8 @@ class TypedBuilder final : public BatchBuilder {
     const RelationSchema& schema = schema_.relations[relation];
     const int64_t start = frontier_start(plan, hop, schema.destination_type);
     const uint64_t edges = picks.sources.size();
+    if (plan.thin && hop + 1 == plan.batch.hops && edges > 0)
+      widest_ = std::max<int64_t>(widest_, std::ranges::max(picks.counts));
     int64_t* edge_index =
         draft_.writer->add_integers({TensorRole::kEdgeIndex, relation, hop}, 2 * edges);
     if (plan.timed()) {
@@ -150,6 +170,8 @@ class TypedBuilder final : public BatchBuilder {
   std::vector<std::vector<int64_t>> counts_;  // By type: its nodes after the seeds and each hop.
   std::vector<Scratch<int64_t>> node_times_;  // By type: the time of each node's seed.
   Scratch<uint32_t> edge_seeds_;
+  std::optional<int64_t> last_fanout_;  // What the last hop is thinned to.
+  int64_t widest_ = 0;  // The most edges that a node has at the last hop, if it may be thinned.
   std::map<std::pair<uint32_t, uint32_t>, Scratch<EdgeIndex>> kept_edges_;  // By hop and relation.
 };
 

@@ -19,20 +19,39 @@ struct BatchDraft {
   }
 
   void start(BatchWriter& slot, bool timed) {
+    // An earlier draft's streamed stores must not land on top of this one's.
+    stream_fence();
     writer = &slot;
+    writer->restart();
     for (BatchNodes<Index>& type : nodes) type.start_batch(timed);
     for (auto& edges : excluded) edges.clear();
     seed_times.clear();
     selections.clear();
-    cost = {};
+    selection_keys.clear();
   }
 
-  // Makes room for a tensor of stored rows. They are gathered last, so `rows` must last till then.
+  // Notes a tensor of stored rows. They are gathered last, so `rows` must last till then.
   template <typename Row>
   void select(TensorKey key, ColumnKind kind, std::span<const Row> rows) {
-    const ColumnId column{kind, key.owner, key.feature};
-    selections.push_back(
-        {column, rows, writer->add(key, rows.size(), book.column(column).row_bytes)});
+    selections.push_back({{kind, key.owner, key.feature}, rows, nullptr});
+    selection_keys.push_back(key);
+  }
+
+  // Known before the stored rows, which are most of a batch, have taken any memory.
+  uint64_t final_size() const {
+    std::vector<uint64_t> sizes;
+    sizes.reserve(selections.size());
+    for (const RowGather::Selection& selection : selections)
+      sizes.push_back(
+          saturating_multiply(selection.size(), book.column(selection.column).row_bytes));
+    return writer->size_with(sizes);
+  }
+
+  void make_room_for_rows() {
+    auto key = selection_keys.begin();
+    for (RowGather::Selection& selection : selections)
+      selection.out =
+          writer->add(*key++, selection.size(), book.column(selection.column).row_bytes);
   }
 
   template <typename Values>
@@ -56,6 +75,7 @@ struct BatchDraft {
   std::vector<ExcludedEdges<Index>> excluded;  // By relation.
   std::vector<int64_t> seed_times;             // By the seed's number. Empty without `time`.
   std::vector<RowGather::Selection> selections;
+  std::vector<TensorKey> selection_keys;
   BatchCost cost;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "graphfeed/partition_book/partition_book.h"
@@ -14,19 +14,25 @@ class Cluster {
   // Holders are numbered. This one is the process itself, and the rest are other servers.
   static constexpr uint32_t kLocal = 0;
 
-  // `addresses` has one for each partition; those of partitions that `book` holds are ignored.
-  Cluster(const PartitionBook& book, std::vector<std::string> addresses);
+  struct Peer {
+    rpc::Channel channel;
+    std::vector<uint32_t> partitions;
+    bool is_this_process = false;
+  };
+
+  // Between them, `book` and the peers must hold every partition.
+  explicit Cluster(const PartitionBook& book, const std::vector<Peer>& peers = {});
 
   const PartitionBook& book() const { return book_; }
-  const std::vector<std::string>& addresses() const { return addresses_; }
-
+  // Where ranks' loaders are compared: the first peer that holds partition 0. Empty for here.
+  const std::optional<rpc::Channel>& referee() const { return referee_; }
   uint32_t holder_count() const { return channels_.size() + 1; }
   uint32_t holder_of(uint32_t part) const { return holders_[part]; }
   const rpc::Channel& channel(uint32_t holder) const { return channels_[holder - 1]; }
 
  private:
   const PartitionBook& book_;
-  std::vector<std::string> addresses_;
+  std::optional<rpc::Channel> referee_;
   std::vector<uint32_t> holders_;
   std::vector<rpc::Channel> channels_;
 };

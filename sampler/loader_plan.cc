@@ -45,7 +45,7 @@ SeedExtras LoaderPlan::seed_extras() const {
   return {links.from_pairs(), timed(), given ? batch.negatives : 0};
 }
 
-uint64_t LoaderPlan::max_batch_bytes(const Schema& schema) const {
+v1::BatchBounds LoaderPlan::bounds(const Schema& schema) const {
   uint64_t bytes = 0;
   uint64_t tensors = 0;
   const auto add = [&](uint64_t rows, uint64_t row_bytes) {
@@ -69,8 +69,11 @@ uint64_t LoaderPlan::max_batch_bytes(const Schema& schema) const {
   // Under `time`, each seed may have its own copy of every node and edge.
   const uint64_t copies = timed() ? seeds : 1;
   std::vector<uint64_t> nodes(schema.node_types.size(), first_nodes);
+  std::vector<uint64_t> met = nodes;  // By the latest hop.
+  std::vector<uint64_t> all_edges(schema.relations.size());
   for (const std::vector<int64_t>& hop : fanouts) {
-    const std::vector<uint64_t> frontier = nodes;
+    const std::vector<uint64_t> frontier = batch.blocks ? nodes : met;
+    std::ranges::fill(met, 0);
     for (uint32_t index = 0; index < hop.size(); ++index) {
       const RelationSchema& relation = schema.relations[index];
       uint64_t edges = saturating_multiply(relation.count, copies);
@@ -87,6 +90,9 @@ uint64_t LoaderPlan::max_batch_bytes(const Schema& schema) const {
       sources =
           std::min(saturating_add(sources, edges),
                    saturating_multiply(schema.node_types[relation.source_type].count, copies));
+      met[relation.source_type] =
+          std::min(saturating_add(met[relation.source_type], edges), sources);
+      all_edges[index] = saturating_add(all_edges[index], edges);
     }
   }
 
@@ -101,7 +107,11 @@ uint64_t LoaderPlan::max_batch_bytes(const Schema& schema) const {
       add(nodes[type], features[feature].row_bytes());
     for (const uint32_t label : batch.labels[type]) add(seeds, features[label].row_bytes());
   }
-  return saturating_add(bytes, BatchWriter::overhead(tensors));
+  v1::BatchBounds bounds;
+  bounds.set_bytes(saturating_add(bytes, BatchWriter::overhead(tensors)));
+  bounds.mutable_nodes()->Assign(nodes.begin(), nodes.end());
+  bounds.mutable_edges()->Assign(all_edges.begin(), all_edges.end());
+  return bounds;
 }
 
 }  // namespace graphfeed

@@ -23,6 +23,8 @@ struct LoaderPlan {
   Strategy strategy = Strategy::kUniform;
   bool strict_time = false;
   v1::LinkPlan links;
+  std::optional<uint64_t> max_batch_bytes;
+  bool thin = false;  // A larger batch is thinned, where it would otherwise fail.
 
   bool timed() const { return batch.time_dtype.has_value(); }
   bool shares_negatives() const { return links.negatives().mode() == v1::NegativeRule::SHARED; }
@@ -39,8 +41,8 @@ struct LoaderPlan {
   uint64_t negative_key(uint64_t epoch, uint64_t step, uint32_t relation) const;
   uint64_t pool_key(uint64_t epoch, uint64_t step, uint32_t destination_type) const;
 
-  // No batch is larger than this.
-  uint64_t max_batch_bytes(const Schema& schema) const;
+  // For a batch that is not held to `max_batch_bytes`.
+  v1::BatchBounds bounds(const Schema& schema) const;
 };
 
 }  // namespace graphfeed

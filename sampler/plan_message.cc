@@ -20,6 +20,8 @@ v1::LoaderPlan to_message(const LoaderPlan& plan) {
   message.set_strategy(static_cast<v1::PickStrategy>(plan.strategy));
   message.set_strict_time(plan.strict_time);
   *message.mutable_links() = plan.links;
+  if (plan.max_batch_bytes) message.set_max_batch_bytes(*plan.max_batch_bytes);
+  message.set_thin(plan.thin);
   return message;
 }
 
@@ -33,7 +35,9 @@ LoaderPlan from_message(const v1::LoaderPlan& message) {
                   .view = message.view(),
                   .strategy = static_cast<Strategy>(message.strategy()),
                   .strict_time = message.strict_time(),
-                  .links = message.links()};
+                  .links = message.links(),
+                  .thin = message.thin()};
+  if (message.has_max_batch_bytes()) plan.max_batch_bytes = message.max_batch_bytes();
   const auto relations = std::ssize(plan.batch.edge_features);
   for (auto next = message.fanouts().begin(); plan.fanouts.size() < plan.batch.hops;
        next += relations) {

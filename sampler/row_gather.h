@@ -25,6 +25,10 @@ class RowGather {
     ColumnId column;
     Rows rows;       // In range.
     std::byte* out;  // Starts a cache line.
+
+    uint64_t size() const {
+      return std::visit([](auto span) { return span.size(); }, rows);
+    }
   };
 
   BatchCost gather(std::span<const Selection> selections, const RowCache* cache = nullptr);

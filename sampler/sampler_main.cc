@@ -11,8 +11,11 @@
 #include "graphfeed/common/allocator.h"
 #include "graphfeed/common/child_process.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/truncation_guard.h"
 #include "graphfeed/sampler/batch_builder.h"
+#include "graphfeed/sampler/peer_directory.h"
 #include "graphfeed/sampler/plan_message.h"
+#include "graphfeed/sampler/remote_views.h"
 #include "graphfeed/shm/ring.h"
 
 namespace graphfeed {
@@ -27,7 +30,7 @@ class Sampler {
     // Mapped at once, as the server's was, so that both outlast a replacement of the folder.
     std::optional<Error> open_error;
     try {
-      book_.emplace(folder_, parts_);
+      guard_.emplace(book_.emplace(folder_, parts_));
     } catch (const std::exception& exception) {
       open_error = as_error(exception);
     }
@@ -81,9 +84,9 @@ class Sampler {
       fail(ErrorCode::kDamagedData, "{} was partitioned again after the server started; restart it",
            quote(folder_));
     }
-    if (!builder_) {
-      cluster_.emplace(*book_, std::vector(loader.holders().begin(), loader.holders().end()));
-      builder_ = BatchBuilder::create(*cluster_);
+    if (!peers_) {
+      peers_.emplace(*book_, std::vector(loader.peers().begin(), loader.peers().end()),
+                     std::chrono::milliseconds(loader.recovery_timeout_ms()));
     }
     const Ring ring(ring_file, from_message(loader.ring()));
     const LoaderPlan plan = from_message(loader.plan());
@@ -99,7 +102,29 @@ class Sampler {
     BatchWriter writer(loader.ring.slot(work.slot()), reserved, [&](uint64_t needed) {
       return reserved = grow(loader.ring, work.slot(), reserved, needed);
     });
-    return builder_->build(loader.source, work.epoch(), work.step(), writer);
+    const InterruptCheck while_waiting = [this] { report_waiting(); };
+    BatchBuilder::Built built;
+    const auto attempt = [&](const std::shared_ptr<const Cluster>& cluster, bool is_retry) {
+      if (cluster != cluster_) {
+        builder_ = BatchBuilder::create(*cluster);
+        cluster_ = cluster;
+      }
+      // A server that was restarted has lost its views.
+      if (is_retry) {
+        for (rpc::Call& call : request_view(*cluster, loader.source.plan.view))
+          call.wait(while_waiting);
+      }
+      built = builder_->build(loader.source, work.epoch(), work.step(), writer);
+    };
+    guard_->checked([&] { peers_->run(attempt, while_waiting); });
+    return built;
+  }
+
+  // Tells the server that this sampler is not stuck.
+  void report_waiting() const {
+    v1::SamplerReport report;
+    report.set_waiting(true);
+    server_.send_if_room(serialize(report));
   }
 
   // The server keeps the accounts. The slow part, getting the pages, is done here.
@@ -108,7 +133,7 @@ class Sampler {
     request.set_needs_bytes(needed);
     server_.send(serialize(request));
     const auto answer = server_.receive();
-    if (!answer) fail(ErrorCode::kUnavailable, "the server is gone");
+    if (!answer) fail(ErrorCode::kInternal, "the server is gone");
     const auto grant = parse<v1::SamplerCommand>(answer->bytes).grant();
     if (grant.has_refusal()) throw from_message(grant.refusal());
     ring.reserve(answer->descriptor, slot, reserved, grant.reserved_bytes());
@@ -119,7 +144,9 @@ class Sampler {
   std::vector<uint32_t> parts_;
   MessageSocket server_{UniqueFd(kParentSocketFd)};
   std::optional<PartitionBook> book_;
-  std::optional<Cluster> cluster_;
+  std::optional<TruncationGuard> guard_;
+  std::optional<PeerDirectory> peers_;
+  std::shared_ptr<const Cluster> cluster_;  // The one that `builder_` uses.
   std::unique_ptr<BatchBuilder> builder_;
   std::map<uint64_t, Loader> loaders_;
   Attachments next_;

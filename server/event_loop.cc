@@ -4,6 +4,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 
 namespace graphfeed {
@@ -60,6 +61,14 @@ EventLoop::Watch EventLoop::watch(const UniqueFd& descriptor, Task on_readable) 
       std::make_shared<Watcher>(state_->context, descriptor.get(), std::move(on_readable));
   watcher->arm();
   return {watcher.get(), [watcher](void*) { watcher->end(); }};
+}
+
+void EventLoop::repeat(std::chrono::milliseconds period, Task task) {
+  const auto timer = std::make_shared<asio::steady_timer>(state_->context, period);
+  timer->async_wait([this, timer, period, task = std::move(task)](boost::system::error_code) {
+    task();
+    repeat(period, task);
+  });
 }
 
 void EventLoop::run() {

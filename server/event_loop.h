@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 
@@ -29,6 +30,9 @@ class EventLoop {
 
   // Calls `on_readable` for as long as the descriptor is readable. It must outlive the watch.
   [[nodiscard]] Watch watch(const UniqueFd& descriptor, Task on_readable);
+
+  // Calls `task` for ever, with at least `period` between calls. Missed calls are not made up for.
+  void repeat(std::chrono::milliseconds period, Task task);
 
   // Returns after stop(), SIGINT or SIGTERM.
   void run();

@@ -1,8 +1,10 @@
 #include "graphfeed/server/graph_reads.h"
 
+#include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/sampler/row_gather.h"
+#include "graphfeed/server/memory_limit.h"
 
 namespace graphfeed {
 namespace {
@@ -32,7 +34,14 @@ std::vector<uint64_t> gather_indexes(const Cluster& cluster, ColumnId column,
 
 Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows) {
   const uint64_t row_bytes = cluster.book().column(column).row_bytes;
-  Mapping out = Mapping::anonymous(saturating_multiply(rows.size(), row_bytes));
+  const uint64_t bytes = saturating_multiply(rows.size(), row_bytes);
+  static const uint64_t kLargestRead = memory_limit() / 2;
+  if (bytes > kLargestRead) {
+    fail(ErrorCode::kResourceExhausted,
+         "a read of {} is over the limit of {}, half of the server's memory; read in pieces",
+         format_bytes(bytes), format_bytes(kLargestRead));
+  }
+  Mapping out = Mapping::anonymous(bytes);
   RowGather(cluster).gather_in_pieces(column, rows, out.data());
   return out;
 }

@@ -21,15 +21,8 @@ rpc::Handler HostService::on_loop(Action action) {
 void HostService::spread_verdict() {
   if (abort_ && abort_watcher_) abort_watcher_->reply(*abort_);
   if (!verdict_) return;
-  for (const Responder& watcher : std::exchange(watchers_, {})) {
-    watcher->hold(*verdict_, [this] {
-      loop_.post([this] {
-        ++heard_;
-        spread_verdict();
-      });
-    });
-  }
-  if (heard_ + 1 >= card_->host_count()) announcer_->reply({});
+  for (const Responder& watcher : std::exchange(watchers_, {})) watcher->reply(*verdict_);
+  if (heard_.size() + 1 >= card_->host_count()) announcer_->reply({});
 }
 
 rpc::Handlers HostService::handlers() {
@@ -37,8 +30,15 @@ rpc::Handlers HostService::handlers() {
   handlers[rpc::kGreetHost] = on_loop([this](const std::string&, const Responder& responder) {
     responder->reply(serialize(*card_));
   });
-  handlers[rpc::kWatchHost] = on_loop(
-      [this](const std::string&, const Responder& responder) { watchers_.push_back(responder); });
+  handlers[rpc::kWatchHost] = on_loop([this](const std::string&, const Responder& responder) {
+    std::erase_if(watchers_, [](const Responder& other) { return other->abandoned(); });
+    watchers_.push_back(responder);
+  });
+  handlers[rpc::kAcknowledgeVerdict] =
+      on_loop([this](const std::string& bytes, const Responder& responder) {
+        if (v1::HostCard card; card.ParseFromString(bytes)) heard_.insert(card.host_rank());
+        responder->reply({});
+      });
   handlers[rpc::kAnnounceVerdict] =
       on_loop([this](const std::string& verdict, const Responder& responder) {
         verdict_ = verdict;

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "graphfeed/proto/control.pb.h"
@@ -30,7 +31,7 @@ class HostService {
   std::optional<v1::HostCard> card_;
   std::optional<std::string> verdict_;
   std::vector<Responder> watchers_;
-  uint32_t heard_ = 0;
+  std::set<uint32_t> heard_;  // By rank.
   Responder announcer_;
   std::optional<std::string> abort_;
   Responder abort_watcher_;

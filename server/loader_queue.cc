@@ -9,9 +9,10 @@ namespace graphfeed {
 // One more for the batch being handed over, and one for a peek.
 uint32_t LoaderQueue::slots_needed(uint32_t prefetch) { return prefetch + kMaxHeldSlots + 2; }
 
-LoaderQueue::LoaderQueue(Setup setup, RingBudget& budget, Defer defer)
+LoaderQueue::LoaderQueue(Setup setup, RingBudget& budget, DeliveryMeter& server_meter, Defer defer)
     : setup_(std::move(setup)),
       budget_(budget),
+      server_meter_(server_meter),
       defer_(std::move(defer)),
       ring_(setup_.ring_file, from_message(setup_.introduction.ring())),
       slots_(ring_.geometry().slot_count) {
@@ -61,8 +62,10 @@ void LoaderQueue::pull(const v1::PullBatchRequest& request,
       abandon(ahead_.front());
     }
     if (ahead_.empty()) after_ahead_ = pull_->position;
+    last_position_ = pull_->position;
   }
   advance();
+  if (pull_) pull_->waited = true;
 }
 
 void LoaderQueue::end_pull(const Error& error) {
@@ -115,7 +118,8 @@ bool LoaderQueue::is_starving() const { return awaited() && slots_[*awaited()].s
 
 std::optional<uint32_t> LoaderQueue::next_queued() const {
   const auto is_queued = [&](uint32_t slot) {
-    return slots_[slot].state == State::kQueued && (!slots_[slot].starved || awaited() == slot);
+    const bool on_demand = slots_[slot].starved || slots_[slot].parked;
+    return slots_[slot].state == State::kQueued && (!on_demand || awaited() == slot);
   };
   if (peeked_ && is_queued(*peeked_)) return peeked_;
   const auto found = std::ranges::find_if(ahead_, is_queued);
@@ -161,7 +165,43 @@ void LoaderQueue::finish_work(uint32_t index, const v1::SamplerReport& report) {
   if (slot.state == State::kBuilt && lacked_memory && !std::exchange(slot.starved, true)) {
     slot.state = State::kQueued;
   }
+  const bool lacked_server = slot.error && slot.error->code() == ErrorCode::kUnavailable;
+  if (slot.state == State::kBuilt && lacked_server && awaited() != index) {
+    slot.state = State::kQueued;
+    slot.parked = true;
+  }
   advance();
+}
+
+void LoaderQueue::lose_work(std::optional<uint32_t> index, const Error& cause, uint32_t strikes) {
+  if (!index) {
+    if ((strikes_ += strikes) >= kMaxStrikes) fail(cause.within("no sampler could take it on"));
+    return;
+  }
+  Slot& slot = slots_[*index];
+  // The sampler may not have got the pages that it was granted.
+  shrink(*index);
+  slot.state = slot.state == State::kAbandoned ? State::kFree : State::kQueued;
+  if (slot.state == State::kQueued && (slot.strikes += strikes) >= kMaxStrikes) {
+    slot.state = State::kBuilt;
+    slot.error = cause.within("every sampler that was given this batch was lost");
+  }
+  advance();
+}
+
+v1::StatusReply::Loader LoaderQueue::status() const {
+  v1::StatusReply::Loader status = setup_.identity;
+  status.set_epoch(last_position_.epoch);
+  status.set_step(last_position_.step);
+  status.set_steps(setup_.steps);
+  status.set_prefetch(setup_.prefetch);
+  status.set_queue_depth(std::ranges::count(slots_, State::kBuilt, &Slot::state));
+  uint64_t bytes = ring_.geometry().seed_bytes;
+  for (const Slot& slot : slots_) bytes += slot.reserved_bytes;
+  status.set_ring_bytes(bytes);
+  status.set_batches_per_second(meter_.batches_per_second());
+  *status.mutable_counters() = meter_.counters();
+  return status;
 }
 
 void LoaderQueue::shrink(uint32_t slot) {
@@ -193,6 +233,10 @@ void LoaderQueue::deliver(uint32_t index, const Pull& pull) {
   reply.set_slot(index);
   reply.set_size(slot.size);
   *reply.mutable_cost() = slot.cost;
+  if (pull.waited)
+    reply.set_starved_seconds(Seconds(std::chrono::steady_clock::now() - pull.arrival).count());
+  meter_.count(reply);
+  server_meter_.count(reply);
   slot.state = pull.stream ? State::kStreaming : State::kLent;
   if (!pull.stream) return pull.responder->reply(serialize(reply));
 

@@ -9,6 +9,7 @@
 #include "graphfeed/proto/control.pb.h"
 #include "graphfeed/proto/rpc_server.h"
 #include "graphfeed/server/cache_keeper.h"
+#include "graphfeed/server/delivery_meter.h"
 #include "graphfeed/server/ring_budget.h"
 #include "graphfeed/shm/ring.h"
 
@@ -17,13 +18,18 @@ namespace graphfeed {
 // With this many batches alive, a trainer copies further ones out of the ring.
 inline constexpr uint32_t kMaxHeldSlots = 4;
 
+// What may befall the samplers that one piece of work is given to, before the work is blamed.
+// A death is one strike. Getting stuck is two, as it takes so long.
+inline constexpr uint32_t kMaxStrikes = 6;
+
 // One loader's ring, and what each slot is doing. Used only on the event loop.
 //
 //   free -> queued -> building -> built -> lent or streaming -> free
 //
 // Slots are queued in step order before any sampler sees them, and there are always enough for the
 // prefetch depth plus all that the trainer may hold, so neither side ever waits for the other's.
-// A batch that finds no memory is starved: once it is pulled, it gets one more try, alone.
+// A batch that finds no memory is starved: once it is pulled, it gets one more try, alone. One
+// that finds no server before it is pulled is parked till then, by when the server may be back.
 class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
  public:
   struct Setup {
@@ -34,6 +40,9 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     UniqueFd ring_file;
     std::shared_ptr<const FilledCache> cache;  // May be null.
     const UniqueFd* view_file = nullptr;       // Empty for the edges as they are stored.
+    std::string client_id;
+    v1::StatusReply::Loader identity;  // Its name, job and rank.
+    std::shared_ptr<void> claim;       // Keeps its terms before the other ranks.
   };
 
   // Runs a function on the event loop, from any thread, and then gives samplers any new work.
@@ -41,7 +50,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
 
   static uint32_t slots_needed(uint32_t prefetch);
 
-  LoaderQueue(Setup setup, RingBudget& budget, Defer defer);
+  LoaderQueue(Setup setup, RingBudget& budget, DeliveryMeter& server_meter, Defer defer);
   ~LoaderQueue();
 
   const Setup& setup() const { return setup_; }
@@ -55,6 +64,13 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   // Returns how much of the slot is now the sampler's to reserve, or throws.
   uint64_t grow(uint32_t slot, uint64_t needed_bytes);
   void finish_work(uint32_t index, const v1::SamplerReport& report);
+
+  // The sampler with this work is dead, so the work is given out again, or in the end fails.
+  // With no slot, the work was taking on the loader.
+  void lose_work(std::optional<uint32_t> index, const Error& cause, uint32_t strikes);
+  void note_acknowledged() { strikes_ = 0; }
+
+  v1::StatusReply::Loader status() const;
 
   // Whether a pull is waiting for a starved batch.
   bool is_starving() const;
@@ -76,6 +92,8 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     uint64_t size = 0;
     v1::BatchCost cost;
     bool starved = false;
+    bool parked = false;
+    uint32_t strikes = 0;
     std::optional<Error> error;
   };
   struct Pull {
@@ -83,6 +101,8 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     bool stream = false;
     bool peek = false;
     std::shared_ptr<rpc::Responder> responder;
+    std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
+    bool waited = false;
   };
 
   void check_pull(const v1::PullBatchRequest& request) const;
@@ -98,6 +118,8 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
 
   Setup setup_;
   RingBudget& budget_;
+  DeliveryMeter& server_meter_;
+  DeliveryMeter meter_;
   Defer defer_;
   Ring ring_;
   std::vector<Slot> slots_;
@@ -106,6 +128,8 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   std::optional<uint32_t> peeked_;
   std::optional<Pull> pull_;
   uint64_t last_sequence_ = 0;
+  Position last_position_;
+  uint32_t strikes_ = 0;
   std::optional<Error> failure_;
 };
 

@@ -1,10 +1,15 @@
 #include "graphfeed/server/loader_registry.h"
 
+#include <algorithm>
 #include <random>
 
+#include "graphfeed/proto/limits.h"
 #include "graphfeed/sampler/plan_message.h"
+#include "graphfeed/server/loader_contracts.h"
 #include "graphfeed/server/loader_seeds.h"
+#include "graphfeed/server/loader_terms.h"
 #include "graphfeed/server/loader_validation.h"
+#include "graphfeed/server/memory_limit.h"
 
 namespace graphfeed {
 namespace {
@@ -18,47 +23,67 @@ std::vector<std::string> sampler_command(const PartitionBook& book) {
 }  // namespace
 
 LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewStore& views,
-                               uint32_t samplers, uint64_t ring_memory, uint64_t cache_memory)
+                               const ServerOptions& options)
     : loop_(loop),
+      book_(book),
       views_(views),
-      samplers_(std::max(samplers, 1U)),
+      samplers_(std::max<int64_t>(options.num_samplers, 1)),
+      recovery_timeout_(options.recovery_timeout),
       // A handle from before a restart must not name one of this server's loaders.
       next_handle_(uint64_t{std::random_device()()} << 31 | 1),
-      budget_(ring_memory),
-      caches_(cache_memory),
-      pool_(loop, loaders_, sampler_command(book)),
+      budget_(std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit())),
+      caches_(options.cache_memory),
+      pool_(loop, loaders_, sampler_command(book), options.sampler_timeout),
       ring_socket_(loop, loaders_) {
-  pool_.fill(samplers);
+  pool_.crew().fill(options.num_samplers);
+}
+
+void LoaderRegistry::set_peers(const std::vector<std::string>& addresses) {
+  if (book_.holds_all()) return;
+  peers_ = addresses;
+  pool_.crew().allow(4 * ping_period(recovery_timeout_));
 }
 
 LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
                                            const v1::RegisterLoaderRequest& request,
                                            v1::RegisterLoaderReply& reply) {
-  const PartitionBook& book = cluster.book();
-  LoaderPlan plan = validate_loader(book.schema(), request);
-  const std::vector<uint64_t> seeds = resolve_seeds(cluster, request, plan);
+  const Schema& schema = book_.schema();
+  LoaderPlan plan = validate_loader(schema, request);
+  LoaderTerms terms;
+  const std::vector<uint64_t> seeds = resolve_seeds(cluster, request, plan, terms);
+  add_option_terms(book_.manifest(), request, plan, terms);
+  check_seeds_fit(schema, plan, SeedTable(std::as_bytes(std::span(seeds)), plan.seed_extras()),
+                  budget_.limit());
+  LoaderClaims::Claim claim = claims_.claim(cluster, request, terms);
+  v1::BatchBounds bounds = plan.bounds(schema);
   const SharedView& view = views_.prepare_everywhere(cluster, plan.view);
 
   // One batch for each sampler to work on, and one finished and waiting.
   const auto prefetch =
       static_cast<uint32_t>(request.has_prefetch() ? request.prefetch() : samplers_ + 1);
-  const RingGeometry geometry{
-      seeds.size() * sizeof(uint64_t), LoaderQueue::slots_needed(prefetch),
-      round_up(std::min(plan.max_batch_bytes(book.schema()), budget_.limit()), kHugePage)};
+  const RingGeometry geometry{seeds.size() * sizeof(uint64_t), LoaderQueue::slots_needed(prefetch),
+                              round_up(std::min(bounds.bytes(), budget_.limit()), kHugePage)};
   LoaderQueue::Setup setup{loader_label(request.name()),
                            plan.schedule.steps(),
                            prefetch,
                            {},
                            create_ring_file(geometry, std::as_bytes(std::span(seeds))),
                            caches_.cache_for(cluster, plan.batch.features),
-                           &view.file};
+                           &view.file,
+                           request.client_id(),
+                           {},
+                           std::move(claim)};
+  setup.identity.set_name(request.name());
+  setup.identity.set_job(request.job());
+  setup.identity.set_rank(request.rank());
 
   v1::SamplerCommand::AddLoader& introduction = setup.introduction;
   introduction.set_handle(next_handle_++);
   *introduction.mutable_plan() = to_message(plan);
   *introduction.mutable_ring() = to_message(geometry);
-  introduction.mutable_holders()->Assign(cluster.addresses().begin(), cluster.addresses().end());
-  introduction.set_partitioning_id(book.manifest().partitioning_id);
+  introduction.mutable_peers()->Assign(peers_.begin(), peers_.end());
+  introduction.set_partitioning_id(book_.manifest().partitioning_id);
+  introduction.set_recovery_timeout_ms(recovery_timeout_.count());
 
   reply.set_handle(introduction.handle());
   *reply.mutable_batch_schema() = introduction.plan().batch_schema();
@@ -67,7 +92,35 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   *reply.mutable_ring() = introduction.ring();
   reply.set_ring_socket(ring_socket_.name());
   reply.set_max_held_slots(kMaxHeldSlots);
+  reply.mutable_terms()->insert(terms.begin(), terms.end());
+  bounds.set_bytes(std::min(bounds.bytes(), plan.max_batch_bytes.value_or(bounds.bytes())));
+  *reply.mutable_bounds() = std::move(bounds);
   return setup;
+}
+
+void LoaderRegistry::admit(LoaderQueue::Setup setup) {
+  const auto is_clients = [&](const auto& other) {
+    return other.second->setup().client_id == setup.client_id;
+  };
+  if (std::ranges::count_if(loaders_, is_clients) >= kMaxLoadersPerClient) {
+    fail(ErrorCode::kResourceExhausted,
+         "this client has {} loaders open, which is the limit; close those that are done",
+         kMaxLoadersPerClient);
+  }
+  pool_.crew().fill(samplers_);
+  const uint64_t handle = setup.introduction.handle();
+  setup.identity.set_number(admitted_++);
+  loaders_.emplace(handle, std::make_shared<LoaderQueue>(
+                               std::move(setup), budget_, meter_,
+                               [this](std::function<void()> action) { defer(std::move(action)); }));
+}
+
+void LoaderRegistry::add_status(v1::StatusReply& status) {
+  status.set_ring_limit_bytes(budget_.limit());
+  status.set_ring_bytes(budget_.limit() - budget_.available());
+  *status.mutable_counters() = meter_.counters();
+  pool_.crew().add_status(status);
+  for (const auto& [handle, loader] : loaders_) *status.add_loaders() = loader->status();
 }
 
 void LoaderRegistry::add(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
@@ -76,13 +129,10 @@ void LoaderRegistry::add(const Cluster& cluster, const v1::RegisterLoaderRequest
   const auto setup = std::make_shared<LoaderQueue::Setup>(
       within(loader_label(request.name()), [&] { return prepare(cluster, request, reply); }));
   defer(
-      [this, setup, reply, responder] {
-        pool_.fill(samplers_);
+      [this, setup, reply, responder, replaced = request.replaces()] {
+        remove(replaced);
+        within(std::string(setup->label), [&] { admit(std::move(*setup)); });
         const uint64_t handle = reply.handle();
-        loaders_.emplace(handle,
-                         std::make_shared<LoaderQueue>(
-                             std::move(*setup), budget_,
-                             [this](std::function<void()> action) { defer(std::move(action)); }));
         responder->hold(serialize(reply),
                         [this, handle] { defer([this, handle] { remove(handle); }); });
       },

@@ -10,6 +10,7 @@
 #include "graphfeed/server/graph_reads.h"
 #include "graphfeed/server/loader_validation.h"
 #include "graphfeed/server/masks.h"
+#include "graphfeed/server/seed_digest.h"
 #include "graphfeed/server/seed_times.h"
 #include "graphfeed/server/view_features.h"
 
@@ -24,6 +25,7 @@ struct SeedGroup {
   std::vector<NodeIndex> sources;
   std::vector<int64_t> times;
   std::vector<NodeIndex> negatives;
+  std::vector<uint64_t> edge_ids;
 };
 
 class SeedResolver {
@@ -55,7 +57,7 @@ class SeedResolver {
     const RelationName name = from_message(given.relation());
     if (given.has_mask()) {
       for (const auto& [relation, feature] : find_edge_features(schema_, name, given.mask())) {
-        add_links(relation, {find_masked(cluster_, {ColumnKind::kEdgeFeature, relation, feature})},
+        add_edges(relation, find_masked(cluster_, {ColumnKind::kEdgeFeature, relation, feature}),
                   given);
       }
       return;
@@ -66,8 +68,32 @@ class SeedResolver {
                                     ? std::vector<uint64_t>(schema_.relations[relation].count)
                                     : rpc::unpack<uint64_t>(given.ids());
     if (given.all()) std::iota(ids.begin(), ids.end(), 0);
-    add_links(relation, {within("seeds", [&] { return find_edges(cluster_, relation, ids); })},
-              given);
+    add_edges(relation, std::move(ids), given);
+  }
+
+  // By the users' IDs, so that neither the partitioning nor the way of naming them matters.
+  void add_terms(LoaderTerms& terms) const {
+    SeedDigest seeds;
+    SeedDigest sources;
+    SeedDigest times;
+    SeedDigest negatives;
+    for (const auto& [owner, group] : groups_) {
+      times.add(owner, group.times);
+      if (!plan_.batch.links) {
+        seeds.add(owner, user_ids(owner, group.indexes));
+        continue;
+      }
+      const RelationSchema& relation = schema_.relations[owner];
+      plan_.links.from_pairs()
+          ? seeds.add(owner, user_ids(relation.destination_type, group.indexes))
+          : seeds.add(owner, group.edge_ids);
+      sources.add(owner, user_ids(relation.source_type, group.sources));
+      negatives.add(owner, user_ids(relation.destination_type, group.negatives));
+    }
+    terms["seeds"] = seeds.text(plan_.batch.links && !plan_.links.from_pairs() ? "edges" : "nodes");
+    terms["seeds.sources"] = sources.text("nodes");
+    terms["seeds.times"] = times.text("times");
+    terms["seeds.negatives"] = negatives.text("nodes");
   }
 
   std::vector<uint64_t> keep() {
@@ -109,6 +135,19 @@ class SeedResolver {
     if (!plan_.batch.links) return book_.node_ranges(owner);
     return plan_.links.from_pairs() ? book_.node_ranges(schema_.relations[owner].destination_type)
                                     : book_.edge_ranges(owner);
+  }
+
+  std::vector<UserId> user_ids(uint32_t type, const std::vector<NodeIndex>& nodes) const {
+    std::vector<UserId> ids(nodes.size());
+    std::ranges::transform(nodes, ids.begin(),
+                           [&](NodeIndex node) { return book_.ids(type).user_ids()[node]; });
+    return ids;
+  }
+
+  void add_edges(uint32_t relation, std::vector<uint64_t> ids, const Request::Links& given) {
+    SeedGroup group{within("seeds", [&] { return find_edges(cluster_, relation, ids); })};
+    group.edge_ids = std::move(ids);
+    add_links(relation, std::move(group), given);
   }
 
   SeedGroup find_pairs(uint32_t relation, const Request::Links::Pairs& pairs) const {
@@ -177,12 +216,13 @@ class SeedResolver {
 }  // namespace
 
 std::vector<uint64_t> resolve_seeds(const Cluster& cluster, const Request& request,
-                                    LoaderPlan& plan) {
+                                    LoaderPlan& plan, LoaderTerms& terms) {
   if (request.seeds().empty() && request.links().empty())
     refuse("no seeds are given; give IDs or the name of a mask");
   SeedResolver resolver(cluster, plan);
   for (const auto& given : request.seeds()) resolver.add(given);
   for (const auto& given : request.links()) resolver.add(given);
+  resolver.add_terms(terms);
   return resolver.keep();
 }
 

@@ -8,6 +8,7 @@
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/sampler/batch_nodes.h"
 #include "graphfeed/server/link_validation.h"
+#include "graphfeed/server/loader_contracts.h"
 #include "graphfeed/server/view_features.h"
 
 namespace graphfeed {
@@ -138,6 +139,18 @@ void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan&
   }
 }
 
+void add_size_bound(const Request& request, LoaderPlan& plan) {
+  if (!Request::Oversize_IsValid(request.on_oversize()))
+    refuse("this server does not know the value of on_oversize; upgrade it");
+  plan.thin = request.on_oversize() == Request::THIN;
+  if (request.has_max_batch_bytes()) {
+    plan.max_batch_bytes = in_range("max_batch_bytes", request.max_batch_bytes(), 1,
+                                    std::numeric_limits<int64_t>::max());
+  } else if (plan.thin) {
+    refuse(R"(on_oversize "thin" needs max_batch_bytes)");
+  }
+}
+
 }  // namespace
 
 std::vector<FoundFeature> find_edge_features(const Schema& schema, const RelationName& relation,
@@ -180,6 +193,8 @@ LoaderPlan validate_loader(const Schema& schema, const Request& request) {
       resolve_features("labels", schema, schema.relations.size(), request.edge_labels())};
   add_sampling_rule(schema, request, plan);
   validate_links(schema, request, plan);
+  add_size_bound(request, plan);
+  check_expectations(schema, plan.batch, request);
   return plan;
 }
 

@@ -4,7 +4,6 @@
 
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
-#include "graphfeed/server/graph_reads.h"
 #include "graphfeed/server/view_features.h"
 
 namespace graphfeed {
@@ -71,7 +70,7 @@ std::vector<uint64_t> find_masked(const Cluster& cluster, ColumnId mask) {
     const uint64_t row = of_nodes ? book.ids(mask.owner).index_at_rank(rank) : rank;
     if (is_set[row]) rows.push_back(row);
   }
-  return of_nodes ? rows : find_edges(cluster, mask.owner, rows);
+  return rows;
 }
 
 }  // namespace graphfeed

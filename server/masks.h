@@ -10,7 +10,8 @@ namespace graphfeed {
 void list_masked(const PartitionBook& book, ColumnId mask, uint32_t part,
                  std::vector<uint64_t>& rows);
 
-// The indexes of the nodes or edges whose mask is set, in order of ID. May block on other servers.
+// The indexes of the nodes whose mask is set, or the IDs of such edges, in order of ID. May block
+// on other servers.
 std::vector<uint64_t> find_masked(const Cluster& cluster, ColumnId mask);
 
 }  // namespace graphfeed

@@ -9,6 +9,7 @@
 #include "graphfeed/sampler/local_rows.h"
 #include "graphfeed/sampler/neighbor_picker.h"
 #include "graphfeed/server/masks.h"
+#include "graphfeed/server/memory_limit.h"
 
 namespace graphfeed {
 namespace {
@@ -40,7 +41,7 @@ void check_source(const PartitionBook& book, const RelationSchema& relation, Nod
 
 template <typename Index>
 void pick(const EdgeView& view, const v1::SampleHopRequest& request,
-          const v1::SampleHopRequest::Frontier& given, Picks<Index>& picks) {
+          const v1::SampleHopRequest::Frontier& given, uint64_t room, Picks<Index>& picks) {
   const PartitionBook& book = view.book();
   const RelationSchema& relation = relation_at(book, given.relation());
   if (given.fanout() < kAllNeighbors || given.fanout() > kMaxFanout)
@@ -66,7 +67,7 @@ void pick(const EdgeView& view, const v1::SampleHopRequest& request,
                       given.replace(),
                       given.key(),
                       given.want_edges(),
-                      std::min(request.max_edges(), kMaxHopEdges),
+                      std::min({request.max_edges(), kMaxHopEdges, room}),
                       static_cast<Strategy>(given.strategy()),
                       given.strict_time()};
   pick_neighbors<Index>(view, {rule, nodes, times, exclusions}, picks);
@@ -79,8 +80,12 @@ void sample_hop(const EdgeView& view, const v1::SampleHopRequest& request,
   auto picks = results->begin();
   v1::SampleHopReply reply;
   std::vector<std::span<const std::byte>> parts;
+  // However many frontiers it has, one request must not take the server's memory.
+  static const uint64_t kMostEdges = memory_limit() / 4 / (sizeof(Index) + sizeof(EdgeIndex));
+  uint64_t room = kMostEdges;
   for (const auto& frontier : request.frontiers()) {
-    pick(view, request, frontier, *picks);
+    pick(view, request, frontier, room, *picks);
+    room -= picks->sources.size();
     reply.add_edge_counts(picks->sources.size());
     parts.push_back(std::as_bytes(std::span(picks->counts)));
     parts.push_back(std::as_bytes(std::span(picks->sources)));
@@ -150,8 +155,9 @@ Request parse_for(const PartitionBook& book, const std::string& bytes) {
 
 void check_partitioning(const PartitionBook& book, const std::string& partitioning_id) {
   if (partitioning_id == book.manifest().partitioning_id) return;
-  refuse("the request is for the partitioning {}, and this server holds {}", quote(partitioning_id),
-         quote(book.manifest().partitioning_id));
+  // The caller then looks for the right server, and finds out which one is wrong.
+  fail(ErrorCode::kUnavailable, "the request is for the partitioning {}, and this server holds {}",
+       quote(partitioning_id), quote(book.manifest().partitioning_id));
 }
 
 rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views) {

@@ -1,7 +1,5 @@
 #include "graphfeed/server/sampler_pool.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 
 #include "graphfeed/proto/convert.h"
@@ -17,20 +15,19 @@ v1::SamplerReport report_of(const Error& error) {
 
 }  // namespace
 
-SamplerPool::SamplerPool(EventLoop& loop, const Loaders& loaders, std::vector<std::string> command)
-    : loop_(loop), loaders_(loaders), command_(std::move(command)) {}
-
-void SamplerPool::fill(size_t count) {
-  while (samplers_.size() < count) {
-    Sampler& sampler = samplers_.emplace_back(command_);
-    sampler.watch = loop_.watch(sampler.process.socket().descriptor(),
-                                [this, &sampler] { on_readable(sampler); });
-  }
-}
+SamplerPool::SamplerPool(EventLoop& loop, const Loaders& loaders, std::vector<std::string> command,
+                         std::chrono::milliseconds timeout)
+    : loaders_(loaders),
+      crew_(loop, {std::move(command), timeout,
+                   [this](Sampler& sampler, const auto& report) { on_report(sampler, report); },
+                   [this] { dispatch(); },
+                   [this](const Error& error) {
+                     for (const auto& [handle, loader] : loaders_) loader->fail(error);
+                   }}) {}
 
 void SamplerPool::dispatch() {
-  for (Sampler& sampler : samplers_) {
-    while (!sampler.task) {
+  for (Sampler& sampler : crew_.samplers()) {
+    while (!sampler.task && !sampler.why_killed) {
       try {
         command(sampler);
         break;
@@ -41,11 +38,12 @@ void SamplerPool::dispatch() {
   }
 }
 
-std::shared_ptr<LoaderQueue> SamplerPool::next_with_work() const {
+std::shared_ptr<LoaderQueue> SamplerPool::next_with_work() {
   for (const auto& [handle, loader] : loaders_) {
     if (!loader->is_starving()) continue;
-    const bool building = std::ranges::any_of(
-        samplers_, [](const Sampler& sampler) { return sampler.task && sampler.task->slot; });
+    const bool building = std::ranges::any_of(crew_.samplers(), [](const Sampler& sampler) {
+      return sampler.task && sampler.task->slot;
+    });
     return building || !loader->has_work() ? nullptr : loader;
   }
   auto next = loaders_.upper_bound(last_served_);
@@ -65,7 +63,7 @@ void SamplerPool::command(Sampler& sampler) {
     return !loaders_.contains(handle);
   });
   if (command.has_drop_loaders()) {
-    sampler.task = Task{};
+    sampler.task = Sampler::Task{};
     socket.send(serialize(command));
     return;
   }
@@ -74,7 +72,7 @@ void SamplerPool::command(Sampler& sampler) {
   if (!loader) return;
   const LoaderQueue::Setup& setup = loader->setup();
   if (!sampler.acknowledged.contains(setup.introduction.handle())) {
-    sampler.task = Task{loader};
+    sampler.task = Sampler::Task{loader};
     if (setup.cache) {
       *command.mutable_row_cache() = setup.cache->layout;
       socket.send(serialize(command), setup.cache->file);
@@ -92,15 +90,11 @@ void SamplerPool::command(Sampler& sampler) {
   }
   last_served_ = setup.introduction.handle();
   *command.mutable_build() = loader->start_work();
-  sampler.task = Task{loader, command.build().slot()};
+  sampler.task = Sampler::Task{loader, command.build().slot()};
   socket.send(serialize(command));
 }
 
-void SamplerPool::on_readable(Sampler& sampler) {
-  if (!sampler.process.socket().wait_readable({})) return;
-  const auto message = sampler.process.socket().receive();
-  if (!message) return on_death(sampler);
-  const auto report = parse<v1::SamplerReport>(message->bytes);
+void SamplerPool::on_report(Sampler& sampler, const v1::SamplerReport& report) {
   if (report.has_needs_bytes()) return answer_growth(sampler, report.needs_bytes());
   end_task(sampler, report);
   dispatch();
@@ -128,26 +122,16 @@ void SamplerPool::answer_growth(const Sampler& sampler, uint64_t needed_bytes) c
 }
 
 void SamplerPool::end_task(Sampler& sampler, const v1::SamplerReport& report) {
-  const auto [loader, slot] = std::exchange(sampler.task, std::nullopt).value_or(Task{});
+  const auto [loader, slot] = std::exchange(sampler.task, std::nullopt).value_or(Sampler::Task{});
   if (!loader) return;
   if (slot) {
     loader->finish_work(*slot, report);
   } else if (report.has_failure()) {
     loader->fail(from_message(report.failure()));
   } else {
+    loader->note_acknowledged();
     sampler.acknowledged.insert(loader->setup().introduction.handle());
   }
-}
-
-void SamplerPool::on_death(Sampler& sampler) {
-  sampler.watch = nullptr;
-  const pid_t pid = sampler.process.pid();
-  const Error error(ErrorCode::kUnavailable, std::format("the sampler with process ID {} {}", pid,
-                                                         sampler.process.stop({}).text()));
-  spdlog::warn("{}", error.what());
-  for (const auto& [handle, loader] : loaders_) loader->fail(error);
-  end_task(sampler, report_of(error));
-  samplers_.remove_if([&](const Sampler& other) { return &other == &sampler; });
 }
 
 }  // namespace graphfeed

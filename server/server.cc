@@ -7,57 +7,28 @@
 
 #include <csignal>
 #include <filesystem>
+#include <future>
 
 #include "graphfeed/common/allocator.h"
+#include "graphfeed/common/version.h"
+#include "graphfeed/partition_book/verify.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
+#include "graphfeed/sampler/peer_directory.h"
 #include "graphfeed/server/graph_reads.h"
+#include "graphfeed/server/guarded_handler.h"
 #include "graphfeed/server/host_service.h"
 #include "graphfeed/server/loader_registry.h"
-#include "graphfeed/server/loader_validation.h"
-#include "graphfeed/server/memory_limit.h"
+#include "graphfeed/server/metrics_server.h"
+#include "graphfeed/server/metrics_text.h"
 #include "graphfeed/server/partition_service.h"
-#include "graphfeed/server/peer_directory.h"
+#include "graphfeed/server/process_status.h"
 
 namespace graphfeed {
 namespace {
 
 using Responder = std::shared_ptr<rpc::Responder>;
-
-Address validated_address(const ServerOptions& options, const rpc::Access& access) {
-  const Address address = Address::parse(options.listen);
-  if (!address.is_loopback() && access.token.empty() && !access.tls && !options.insecure) {
-    refuse(
-        "will not listen on {}, beyond loopback, without a token; set {}, or pass --insecure to "
-        "let anyone in",
-        address.to_string(), rpc::kTokenVariable);
-  }
-  if (options.cache_memory > memory_limit()) {
-    refuse("the cache memory is {} (valid: at most the memory limit, {})",
-           format_bytes(options.cache_memory), format_bytes(memory_limit()));
-  }
-  if (options.num_samplers < 0 || options.num_samplers >= kMaxPrefetch) {
-    refuse("the number of samplers is {} (valid: 0 to {})", options.num_samplers, kMaxPrefetch - 1);
-  }
-  if (options.ring_memory && *options.ring_memory < kReservationUnit) {
-    refuse("the ring memory is {} bytes (valid: {} or more)", *options.ring_memory,
-           kReservationUnit);
-  }
-  return address;
-}
-
-std::optional<std::vector<uint32_t>> held_partitions(const ServerOptions& options) {
-  if (!options.share) return options.partitions;
-  const auto [run, runs] = *options.share;
-  if (run >= runs) refuse("there is no share {} of {}", run, runs);
-  return even_run(read_manifest(options.folder).partition_count, runs, run);
-}
-
-std::vector<Address> aliases(const ServerOptions& options, const Address& address) {
-  const bool covered = address.is_loopback() || address.host == "0.0.0.0" || address.host == "::";
-  if (!options.also_on_loopback || covered) return {};
-  return {{"127.0.0.1", address.port}};
-}
+using Offload = void (EventLoop::*)(EventLoop::Task);
 
 // Each open loader takes one descriptor.
 void raise_descriptor_limit() {
@@ -71,25 +42,28 @@ class Server {
  public:
   explicit Server(const ServerOptions& options)
       : access_(rpc::Access::from_environment()),
-        address_(validated_address(options, access_)),
-        book_(std::filesystem::absolute(options.folder), held_partitions(options)),
-        peers_(book_),
+        address_(options.validated_address(access_)),
+        recovery_timeout_(options.recovery_timeout),
+        book_(std::filesystem::absolute(options.folder), options.held_partitions()),
+        guard_(book_),
         views_(book_),
-        registry_(loop_, book_, views_, options.num_samplers,
-                  std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit()),
-                  options.cache_memory),
-        hosts_(loop_),
-        rpc_(address_, aliases(options, address_), access_, handlers()) {
-    peers_.set_addresses(options.peers);
+        registry_(loop_, book_, views_, options),
+        hosts_(loop_) {
+    if (options.verify) guard_.checked([&] { verify_checksums(book_); });
+    set_peers(options.peers);
+    rpc_.emplace(address_, options.aliases(), access_, handlers());
+    if (options.metrics_listen)
+      metrics_.emplace(Address::parse(*options.metrics_listen), [this] { return metrics_page(); });
   }
 
-  std::string address() const { return rpc_.address().to_string(); }
+  std::string address() const { return rpc_->address().to_string(); }
 
   void follow(const MessageSocket& parent) {
     const auto peers = parent.receive();
     if (!peers) exit();
     const auto message = parse<v1::ServerPeers>(peers->bytes);
-    peers_.set_addresses({message.addresses().begin(), message.addresses().end()});
+    set_peers({message.addresses().begin(), message.addresses().end()});
+    restarts_ = message.restarts();
     if (message.has_card()) hosts_.set_card(message.card());
     watches_.push_back(loop_.watch(parent.descriptor(), [this] { loop_.stop(); }));
     // The socket alone would stay open in any process that the parent has forked.
@@ -102,6 +76,7 @@ class Server {
   [[noreturn]] void run() {
     spdlog::info("serving {} of {} partitions of {} on {}", book_.held().size(),
                  book_.manifest().partition_count, quote(book_.folder()), address());
+    if (metrics_) spdlog::info("metrics are at http://{}/metrics", metrics_->address().to_string());
     try {
       loop_.run();
     } catch (const std::exception& exception) {
@@ -118,22 +93,66 @@ class Server {
     std::_Exit(status);
   }
 
+  void set_peers(const std::vector<std::string>& addresses) {
+    registry_.set_peers(peers_.emplace(book_, addresses, recovery_timeout_, id_).addresses());
+  }
+
   // For calls that may block. Going by way of the loop holds them back until the peers are known.
+  void answer_later(const Responder& responder, std::function<void()> action,
+                    Offload offload = &EventLoop::offload) {
+    loop_.post([this, responder, offload, action = std::move(action)] {
+      (loop_.*offload)([responder, action] {
+        try {
+          action();
+        } catch (const std::exception& exception) {
+          responder->fail(as_error(exception));
+        }
+      });
+    });
+  }
+
+  // The action runs again if a peer is lost.
   template <typename Request, typename Action>
-  rpc::Handler with_cluster(Action action,
-                            void (EventLoop::*offload)(EventLoop::Task) = &EventLoop::offload) {
+  rpc::Handler with_cluster(Action action, Offload offload = &EventLoop::offload) {
     return [this, action, offload](const std::string& bytes, const Responder& responder) {
       const auto request = std::make_shared<const Request>(parse<Request>(bytes));
-      loop_.post([=, this] {
-        (loop_.*offload)([=, this] {
-          try {
-            action(peers_.cluster(), *request, responder);
-          } catch (const std::exception& exception) {
-            responder->fail(as_error(exception));
-          }
-        });
-      });
+      check_callers_partitioning(request->partitioning_id());
+      const auto run = [=, this] {
+        peers_->run([&](const auto& cluster, bool) { action(*cluster, *request, responder); },
+                    [&] {
+                      if (responder->abandoned()) refuse("the caller is gone");
+                    });
+      };
+      answer_later(responder, run, offload);
     };
+  }
+
+  void check_callers_partitioning(const std::string& id) const {
+    if (id.empty() || id == book_.manifest().partitioning_id) return;
+    fail(ErrorCode::kDamagedData,
+         "the server at {} now holds partitions from another run of the partitioner",
+         address_.to_string());
+  }
+
+  v1::StatusReply status() {
+    v1::StatusReply reply;
+    reply.set_address(address());
+    reply.set_version(kVersion);
+    if (metrics_) reply.set_metrics_address(metrics_->address().to_string());
+    reply.set_uptime_seconds(Seconds(std::chrono::steady_clock::now() - started_).count());
+    reply.mutable_partitions()->Assign(book_.held().begin(), book_.held().end());
+    reply.set_partition_count(book_.manifest().partition_count);
+    *reply.mutable_process() = process_status(getpid());
+    reply.set_server_restarts(restarts_);
+    registry_.add_status(reply);
+    return reply;
+  }
+
+  std::string metrics_page() {
+    std::packaged_task<v1::StatusReply()> task([this] { return status(); });
+    auto result = task.get_future();
+    loop_.post([task = std::make_shared<decltype(task)>(std::move(task))] { (*task)(); });
+    return metrics_text(result.get());
   }
 
   std::string describe() const {
@@ -146,23 +165,16 @@ class Server {
     for (uint32_t type = 0; type < book_.schema().node_types.size(); ++type) {
       reply.add_dense_ids(book_.ids(type).is_dense());
     }
+    reply.set_server_id(id_);
+    reply.set_recovery_timeout_ms(recovery_timeout_.count());
     return serialize(reply);
   }
 
-  rpc::Handlers handlers() {
+  // The calls that read the graph's arrays.
+  rpc::Handlers reading_handlers() {
     rpc::Handlers handlers = partition_handlers(book_, views_);
-    handlers.merge(hosts_.handlers());
-    handlers[rpc::kDescribe] = [this](const std::string&, const Responder& responder) {
-      responder->reply(describe());
-    };
     handlers[rpc::kRegisterLoader] = with_cluster<v1::RegisterLoaderRequest>(
         [this](const auto&... arguments) { registry_.add(arguments...); });
-    handlers[rpc::kPullBatch] = [this](const std::string& bytes, const Responder& responder) {
-      registry_.pull(parse<v1::PullBatchRequest>(bytes), responder);
-    };
-    handlers[rpc::kCloseLoader] = [this](const std::string& bytes, const Responder& responder) {
-      registry_.close(parse<v1::CloseLoaderRequest>(bytes).handle(), responder);
-    };
     handlers[rpc::kPrepareView] = with_cluster<v1::PrepareViewRequest>(
         [this](const Cluster& cluster, const auto& request, const Responder& responder) {
           check_partitioning(book_, request.partitioning_id());
@@ -179,17 +191,51 @@ class Server {
     return handlers;
   }
 
+  rpc::Handlers handlers() {
+    rpc::Handlers handlers = hosts_.handlers();
+    for (const auto& [method, handler] : reading_handlers())
+      handlers[method] = guarded(guard_, handler);
+    handlers[rpc::kDescribe] = [this](const std::string& bytes, const Responder& responder) {
+      if (!parse<v1::DescribeRequest>(bytes).check_peers()) return responder->reply(describe());
+      answer_later(responder, [this, responder] {
+        peers_->check_peers();
+        responder->reply(describe());
+      });
+    };
+    handlers[rpc::kStatus] = [this](const std::string& bytes, const Responder& responder) {
+      parse<v1::StatusRequest>(bytes);
+      loop_.post([this, responder] { responder->reply(serialize(status())); });
+    };
+    handlers[rpc::kPullBatch] = [this](const std::string& bytes, const Responder& responder) {
+      registry_.pull(parse<v1::PullBatchRequest>(bytes), responder);
+    };
+    handlers[rpc::kCloseLoader] = [this](const std::string& bytes, const Responder& responder) {
+      registry_.close(parse<v1::CloseLoaderRequest>(bytes).handle(), responder);
+    };
+    handlers[rpc::kClaimLoader] = [this](const std::string& bytes, const Responder& responder) {
+      responder->hold(
+          {}, [claim = registry_.claims().claim_here(parse<v1::ClaimLoaderRequest>(bytes))] {});
+    };
+    return handlers;
+  }
+
+  const std::string id_ = random_hex();
+  const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   rpc::Access access_;
   Address address_;
+  std::chrono::milliseconds recovery_timeout_;
+  uint32_t restarts_ = 0;
   PartitionBook book_;
-  PeerDirectory peers_;
+  TruncationGuard guard_;
+  std::optional<PeerDirectory> peers_;
   ViewStore views_;
   EventLoop loop_;
   LoaderRegistry registry_;
   HostService hosts_;
   UniqueFd parent_exit_;
   std::vector<EventLoop::Watch> watches_;
-  rpc::Server rpc_;
+  std::optional<rpc::Server> rpc_;
+  std::optional<MetricsServer> metrics_;
 };
 
 }  // namespace

@@ -1,36 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
+#include "graphfeed/server/server_options.h"
 
 namespace graphfeed {
-
-struct ServerOptions {
-  std::string folder;
-  // All, unless listed.
-  std::optional<std::vector<uint32_t>> partitions;
-  // In place of a list: run `first` of the partitions cut into `second` even runs.
-  std::optional<std::pair<uint32_t, uint32_t>> share;
-  // Port 0 lets the kernel choose.
-  std::string listen = "127.0.0.1:0";
-  // Listen on 127.0.0.1 too, at the same port.
-  bool also_on_loopback = false;
-  // Listen beyond loopback even with neither a token nor TLS.
-  bool insecure = false;
-  // Servers that may hold the other partitions.
-  std::vector<std::string> peers;
-  // With 0, one is started when a loader first needs it.
-  int64_t num_samplers = 2;
-  // Half of the memory limit by default, which leaves room for the graph and the trainers.
-  std::optional<uint64_t> ring_memory;
-  // For copies of other servers' rows.
-  uint64_t cache_memory = 0;
-  // Started as a ChildProcess: it reports to its parent, learns its peers from it and ends with it.
-  bool supervised = false;
-};
 
 // Serves until SIGINT, SIGTERM or the parent's end, then stops the samplers and exits the process.
 // Throws if it cannot start, unless supervised, in which case the parent gets the error.

@@ -3,7 +3,7 @@
 #include <list>
 
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/proto/methods.h"
+#include "graphfeed/sampler/remote_views.h"
 #include "graphfeed/server/view_builder.h"
 
 namespace graphfeed {
@@ -20,8 +20,7 @@ const SharedView* ViewStore::look_up(const v1::EdgeViewSpec& spec) {
 
 const SharedView& ViewStore::find(const v1::EdgeViewSpec& spec) {
   const SharedView* view = look_up(spec);
-  if (!view)
-    refuse("the view has not been prepared; if a server was restarted, make the loader again");
+  if (!view) fail(ErrorCode::kUnavailable, "the view has not been prepared");
   return *view;
 }
 
@@ -38,14 +37,7 @@ const SharedView& ViewStore::prepare_here(const Cluster& cluster, const v1::Edge
 
 const SharedView& ViewStore::prepare_everywhere(const Cluster& cluster,
                                                 const v1::EdgeViewSpec& spec) {
-  v1::PrepareViewRequest request;
-  request.set_partitioning_id(cluster.book().manifest().partitioning_id);
-  *request.mutable_view() = spec;
-  std::list<rpc::Call> calls;
-  for (uint32_t holder = Cluster::kLocal + 1;
-       spec.ByteSizeLong() > 0 && holder < cluster.holder_count(); ++holder) {
-    calls.emplace_back(cluster.channel(holder), rpc::kPrepareView, serialize(request));
-  }
+  std::list<rpc::Call> calls = request_view(cluster, spec);
   const SharedView& view = prepare_here(cluster, spec);
   for (rpc::Call& call : calls) call.wait();
   return view;

@@ -20,7 +20,7 @@ struct BatchHeader {
   uint64_t epoch = 0;
   uint64_t step = 0;
   uint64_t global_size = 0;
-  uint64_t reserved = 0;
+  uint64_t thinned = 0;  // Zero, or one more than the fanout that the last hop was cut down to.
 };
 
 enum class TensorRole : uint32_t {

@@ -29,8 +29,13 @@ class BatchWriter {
 
   uint64_t capacity() const { return slot_.size(); }
 
+  // The size that the batch would have after tensors of these sizes.
+  uint64_t size_with(std::span<const uint64_t> tensor_bytes) const;
+  // Forgets every tensor.
+  void restart();
+
   // Writes the table and the header, and returns the batch's size.
-  uint64_t finish(uint64_t epoch, uint64_t step, uint64_t global_size);
+  uint64_t finish(uint64_t epoch, uint64_t step, uint64_t global_size, uint64_t thinned = 0);
 
  private:
   std::byte* append(uint64_t bytes);

@@ -1,5 +1,5 @@
 graphfeed_folder_library(trainer_client
   batch_memory.cc batch_view.cc connection.cc feed.cc job_environment.cc loader_request.cc
-  private_servers.cc registration.cc)
+  private_servers.cc registration.cc server_link.cc subscription.cc supervised_server.cc)
 target_link_libraries(graphfeed_trainer_client
   PUBLIC graphfeed_common graphfeed_shm PRIVATE graphfeed_proto)

@@ -36,14 +36,16 @@ size_t SlotLeases::held_count() const {
 
 std::vector<uint32_t> SlotLeases::report_held() {
   const std::lock_guard lock(mutex_);
-  unreported_.clear();
   return {held_.begin(), held_.end()};
 }
 
 void SlotLeases::orphan() {
   const std::lock_guard lock(mutex_);
   orphaned_ = true;
-  for (const uint32_t slot : std::exchange(unreported_, {})) ring_.discard(slot);
+  // A server that died gave back none, and one kept tensor would keep them all.
+  for (uint32_t slot = 0; slot < ring_.geometry().slot_count; ++slot) {
+    if (!held_.contains(slot)) ring_.discard(slot);
+  }
 }
 
 void SlotLeases::release(uint32_t slot) {
@@ -51,7 +53,7 @@ void SlotLeases::release(uint32_t slot) {
   if (getpid() != process_) return;
   const std::lock_guard lock(mutex_);
   held_.erase(slot);
-  orphaned_ ? ring_.discard(slot) : unreported_.push_back(slot);
+  if (orphaned_) ring_.discard(slot);
 }
 
 BatchMemory BufferPool::take(uint64_t size) {

@@ -42,7 +42,6 @@ class SlotLeases : public std::enable_shared_from_this<SlotLeases> {
   const pid_t process_;
   mutable std::mutex mutex_;
   std::set<uint32_t> held_;
-  std::vector<uint32_t> unreported_;  // Let go, but still ours as far as the server knows.
   bool orphaned_ = false;
 };
 

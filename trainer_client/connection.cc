@@ -1,17 +1,33 @@
 #include "graphfeed/trainer_client/connection.h"
 
+#include <map>
+
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/trainer_client/job_environment.h"
 #include "graphfeed/trainer_client/loader_request.h"
-#include "graphfeed/trainer_client/private_servers.h"
-#include "graphfeed/trainer_client/registration.h"
+#include "graphfeed/trainer_client/subscription.h"
 
 namespace graphfeed::client {
+namespace {
+
+// Ranks make their loaders in one order, so this pairs them up even if a name is used again. It
+// counts for the process, since a rank may connect more than once.
+uint64_t count_namesakes(const std::string& address, const v1::RegisterLoaderRequest& request,
+                         uint64_t made) {
+  if (request.name().empty() || request.world_size() == 1) return 0;
+  static std::mutex mutex;
+  static std::map<std::tuple<std::string, std::string, std::string, int64_t>, uint64_t> counts;
+  const std::lock_guard lock(mutex);
+  return counts[{address, request.job(), request.name(), request.rank()}] += made;
+}
+
+}  // namespace
 
 struct Connection::Link {
-  rpc::Channel channel;
-  std::unique_ptr<PrivateServers> servers;
+  std::shared_ptr<ServerLink> server;
+  std::string job;
+  std::string client_id = random_hex();
   std::mutex mutex;
   std::vector<std::weak_ptr<Feed>> feeds;
 };
@@ -20,9 +36,11 @@ std::shared_ptr<Connection> Connection::open(const std::string& folder, const Op
                                              const InterruptCheck& check) {
   claim_process();
   auto servers = std::make_unique<PrivateServers>(folder, options, check);
-  const rpc::Channel channel(servers->address(), {rpc::Access::from_environment().token});
-  return std::make_shared<Connection>(std::make_shared<Link>(channel, std::move(servers)),
-                                      ConnectOptions(), check);
+  const std::string address = servers->address();
+  const auto server =
+      std::make_shared<ServerLink>(address, rpc::Access{rpc::Access::from_environment().token},
+                                   ConnectOptions().timeout, std::move(servers), check);
+  return std::make_shared<Connection>(std::make_shared<Link>(server, job_from_environment()));
 }
 
 std::shared_ptr<Connection> Connection::connect(const std::string& address,
@@ -31,17 +49,17 @@ std::shared_ptr<Connection> Connection::connect(const std::string& address,
   claim_process();
   rpc::Access access = rpc::Access::from_environment();
   if (options.token) access.set_token(*options.token);
-  const rpc::Channel channel(address.empty() ? address_from_environment() : address, access);
-  return std::make_shared<Connection>(std::make_shared<Link>(channel), options, check);
+  const std::string job = options.job.value_or(job_from_environment());
+  if (!is_utf8(job)) refuse("the job's name is not UTF-8");
+  const auto server =
+      std::make_shared<ServerLink>(address.empty() ? address_from_environment() : address, access,
+                                   options.timeout, nullptr, check);
+  return std::make_shared<Connection>(std::make_shared<Link>(server, job));
 }
 
-Connection::Connection(const std::shared_ptr<Link>& link, const ConnectOptions& options,
-                       const InterruptCheck& check)
-    : link_(link), address_(link->channel.address()) {
-  const auto reply =
-      parse<v1::DescribeReply>(rpc::Call(link->channel, rpc::kDescribe, "",
-                                         {.timeout = options.timeout, .wait_for_server = true})
-                                   .wait(check));
+Connection::Connection(const std::shared_ptr<Link>& link)
+    : link_(link), address_(link->server->address()) {
+  const v1::DescribeReply& reply = link->server->description();
   schema_ = from_message(reply.schema());
   graph_id_ = reply.graph_id();
   partition_count_ = reply.partition_count();
@@ -66,27 +84,47 @@ std::shared_ptr<Feed> Connection::link_feed(const std::vector<LinkSeeds>& seeds,
   return add_feed(make_link_request(seeds, options), options.transport, check);
 }
 
-std::shared_ptr<Feed> Connection::add_feed(const v1::RegisterLoaderRequest& request,
-                                           Transport transport, const InterruptCheck& check) {
+std::shared_ptr<Feed> Connection::add_feed(v1::RegisterLoaderRequest request, Transport transport,
+                                           const InterruptCheck& check) {
   const auto open_link = link();
+  request.set_partitioning_id(open_link->server->description().partitioning_id());
+  request.set_client_id(open_link->client_id);
+  request.set_job(open_link->job);
+  request.set_ordinal(count_namesakes(address_, request, 0));
   auto feed = std::make_shared<Feed>(
       shared_from_this(),
-      std::make_shared<Registration>(open_link->channel, schema_, request, transport, check),
+      std::make_shared<Subscription>(open_link->server, schema_, request, transport, check),
       loader_label(request.name()),
       request.world_size() > 1 && request.split() != v1::RegisterLoaderRequest::NONE);
+  count_namesakes(address_, request, 1);
+
   const std::lock_guard lock(open_link->mutex);
   std::erase_if(open_link->feeds, [](const auto& other) { return other.expired(); });
   open_link->feeds.push_back(feed);
   return feed;
 }
 
-Array Connection::read(const char* method, std::string request, Array shaped,
-                       const InterruptCheck& check) const {
-  const BatchMemory memory = std::make_shared<BufferPool>()->take(shaped.byte_count());
-  rpc::PayloadReader reader;
-  reader.expect(memory.bytes);
-  rpc::Call(link()->channel, method, std::move(request), {.on_payload = reader.sink()}).wait(check);
-  reader.finish();
+template <typename Request>
+Array Connection::read(const char* method, Request request, std::span<const int64_t> ids,
+                       Array shaped, const InterruptCheck& check) const {
+  const std::shared_ptr<ServerLink> server = link()->server;
+  check_request_size(ids.size_bytes());
+  request.set_ids(rpc::pack(ids));
+  request.set_partitioning_id(server->description().partitioning_id());
+
+  BatchMemory memory;
+  server->persist(
+      [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
+        rpc::PayloadReader reader;
+        // Memory is taken only once the server has agreed to the size.
+        const auto on_head = [&](const std::string&) {
+          memory = std::make_shared<BufferPool>()->take(shaped.byte_count());
+          reader.expect(memory.bytes);
+        };
+        rpc::Call(channel, method, serialize(request), {on_head, reader.sink()}).wait(waiting);
+        reader.finish();
+      },
+      check);
   shaped.data = memory.bytes.data();
   shaped.owner = memory.owner;
   return shaped;
@@ -99,9 +137,8 @@ Array Connection::read_node_feature(const std::string& name, const std::string& 
   v1::ReadNodeFeatureRequest request;
   request.set_node_type(type);
   request.set_name(name);
-  request.set_ids(rpc::pack(ids));
-  return read(rpc::kReadNodeFeature, serialize(request),
-              {feature.dtype, feature.shape_for(ids.size())}, check);
+  return read(rpc::kReadNodeFeature, request, ids, {feature.dtype, feature.shape_for(ids.size())},
+              check);
 }
 
 Array Connection::read_edge_feature(const std::string& name, const RelationName& relation,
@@ -111,17 +148,15 @@ Array Connection::read_edge_feature(const std::string& name, const RelationName&
   v1::ReadEdgeFeatureRequest request;
   *request.mutable_relation() = to_message(relation);
   request.set_name(name);
-  request.set_ids(rpc::pack(ids));
-  return read(rpc::kReadEdgeFeature, serialize(request),
-              {feature.dtype, feature.shape_for(ids.size())}, check);
+  return read(rpc::kReadEdgeFeature, request, ids, {feature.dtype, feature.shape_for(ids.size())},
+              check);
 }
 
 Array Connection::find_edges(const RelationName& relation, std::span<const int64_t> ids,
                              const InterruptCheck& check) const {
   v1::FindEdgesRequest request;
   *request.mutable_relation() = to_message(relation);
-  request.set_ids(rpc::pack(ids));
-  return read(rpc::kFindEdges, serialize(request), {DType::kInt64, {2, std::ssize(ids)}}, check);
+  return read(rpc::kFindEdges, request, ids, {DType::kInt64, {2, std::ssize(ids)}}, check);
 }
 
 void Connection::close() {
@@ -131,7 +166,7 @@ void Connection::close() {
   for (const auto& weak : link->feeds) {
     if (const auto feed = weak.lock()) feed->close();
   }
-  link->servers.reset();
+  link->server->close();
 }
 
 }  // namespace graphfeed::client

@@ -26,8 +26,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                              const InterruptCheck& check = never_interrupt);
 
   struct Link;
-  Connection(const std::shared_ptr<Link>& link, const ConnectOptions& options,
-             const InterruptCheck& check);
+  explicit Connection(const std::shared_ptr<Link>& link);
 
   const Schema& schema() const { return schema_; }
   const std::string& address() const { return address_; }
@@ -60,9 +59,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   std::shared_ptr<Link> link() const;
-  std::shared_ptr<Feed> add_feed(const v1::RegisterLoaderRequest& request, Transport transport,
+  std::shared_ptr<Feed> add_feed(v1::RegisterLoaderRequest request, Transport transport,
                                  const InterruptCheck& check);
-  Array read(const char* method, std::string request, Array shaped,
+  template <typename Request>
+  Array read(const char* method, Request request, std::span<const int64_t> ids, Array shaped,
              const InterruptCheck& check) const;
 
   ProcessBound<Link> link_;

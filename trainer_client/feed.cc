@@ -1,35 +1,56 @@
 #include "graphfeed/trainer_client/feed.h"
 
-#include "graphfeed/trainer_client/registration.h"
+#include "graphfeed/trainer_client/subscription.h"
 
 namespace graphfeed::client {
+namespace {
 
-Feed::Feed(std::shared_ptr<Connection> connection, std::shared_ptr<Registration> registration,
+BatchBounds bounds_of(const v1::BatchBounds& message) {
+  return {message.bytes(),
+          {message.nodes().begin(), message.nodes().end()},
+          {message.edges().begin(), message.edges().end()}};
+}
+
+}  // namespace
+
+Feed::Feed(std::shared_ptr<Connection> connection, std::shared_ptr<Subscription> subscription,
            std::string label, bool in_step_with_others)
     : connection_(std::move(connection)),
       label_(std::move(label)),
       in_step_with_others_(in_step_with_others),
-      schema_(registration->schema()),
-      steps_(registration->reply().steps()),
-      dropped_seeds_(registration->reply().dropped_seeds()),
-      shares_memory_(registration->shares_memory()),
-      registration_(std::move(registration)) {}
+      schema_(subscription->schema()),
+      steps_(subscription->reply().steps()),
+      dropped_seeds_(subscription->reply().dropped_seeds()),
+      shares_memory_(subscription->shares_memory()),
+      bounds_(bounds_of(subscription->reply().bounds())),
+      terms_(subscription->reply().terms().begin(), subscription->reply().terms().end()),
+      subscription_(std::move(subscription)) {}
 
-std::shared_ptr<Registration> Feed::registration() const {
-  auto registration = registration_.get();
-  if (!registration) fail(ErrorCode::kUnknownLoader, "{} is closed", label_);
-  return registration;
+std::shared_ptr<Subscription> Feed::subscription() const {
+  auto subscription = subscription_.get();
+  if (!subscription) fail(ErrorCode::kUnknownLoader, "{} is closed", label_);
+  return subscription;
 }
 
-BatchView Feed::pull(uint64_t epoch, uint64_t step, bool peek, const InterruptCheck& check) {
+BatchView Feed::pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptCheck& check) {
+  const auto source = subscription();
   const auto asked = std::chrono::steady_clock::now();
-  BatchCost cost;
-  BatchView batch = registration()->pull(epoch, step, peek, cost, check);
+  v1::PullBatchReply reply;
+  BatchView batch = source->pull({epoch, step, pass == nullptr}, reply, check);
+  const auto delivered = std::chrono::steady_clock::now();
+  const double waited = Seconds(delivered - asked).count();
+
   const std::lock_guard lock(mutex_);
-  stats_ += cost;
+  stats_ += from_message(reply.cost());
   ++stats_.batches;
-  stats_.wait_seconds +=
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - asked).count();
+  stats_.wait_seconds += waited;
+  stats_.thinned_batches += batch.header().thinned != 0;
+  stats_.reconnections = source->reconnections();
+  if (const auto previous = pass ? std::exchange(pass->last_delivery, delivered) : std::nullopt) {
+    stats_.trainer_seconds += Seconds(asked - *previous).count();
+    stats_.starved_seconds += reply.starved_seconds();
+    stats_.transport_seconds += std::max(waited - reply.starved_seconds(), 0.0);
+  }
   return batch;
 }
 
@@ -38,29 +59,58 @@ LoaderStats Feed::stats() {
   return stats_;
 }
 
+LoaderState Feed::state() {
+  const std::lock_guard lock(mutex_);
+  const Pass at = named_start_.value_or(latest_pass_.value_or(Pass()));
+  return {.epoch = at.epoch + at.ended, .step = at.ended ? 0 : at.step, .terms = terms_};
+}
+
+void Feed::load_state(const LoaderState& state, bool strict) {
+  if (state.version != kLoaderStateVersion) {
+    refuse("{}: the state has version {}, and this Graphfeed reads version {}", label_,
+           state.version, kLoaderStateVersion);
+  }
+  if (strict && state.terms != terms_) {
+    refuse(
+        "{}: the state is of a loader with other batches: {}; to take just its epoch and step, "
+        "turn strict off",
+        label_, describe_differences(terms_, state.terms, "in the state"));
+  }
+  if (state.step > steps_)
+    refuse("{}: the state is at step {}, and an epoch has {}", label_, state.step, steps_);
+  const std::lock_guard lock(mutex_);
+  named_start_ = {.epoch = state.epoch, .step = state.step};
+}
+
+// Training loops name every epoch, the one that they resume too.
 void Feed::set_epoch(uint64_t epoch) {
   const std::lock_guard lock(mutex_);
-  named_epoch_ = epoch;
+  if (!named_start_ || named_start_->epoch != epoch) named_start_ = {.epoch = epoch};
 }
 
 Pass Feed::begin_pass() {
-  registration();
+  subscription();
   const std::lock_guard lock(mutex_);
-  if (in_step_with_others_ && !named_epoch_ && latest_pass_ && latest_pass_->step < steps_) {
+  if (in_step_with_others_ && !named_start_ && latest_pass_ && latest_pass_->step < steps_) {
     refuse(
         "{}: epoch {} was left at step {} of {}; with several ranks, call set_epoch before the "
         "next pass, so that all are in the same epoch",
         label_, latest_pass_->epoch, latest_pass_->step, steps_);
   }
-  Pass pass = latest_pass_ ? Pass{latest_pass_->number + 1, latest_pass_->epoch + 1} : Pass{};
-  if (named_epoch_) pass.epoch = *std::exchange(named_epoch_, std::nullopt);
+  Pass pass = std::exchange(named_start_, std::nullopt)
+                  .value_or(Pass{.epoch = latest_pass_ ? latest_pass_->epoch + 1 : 0});
+  pass.number = latest_pass_ ? latest_pass_->number + 1 : 0;
   latest_pass_ = pass;
   return pass;
 }
 
 std::optional<BatchView> Feed::next(Pass& pass, const InterruptCheck& check) {
-  if (pass.step >= steps_) return std::nullopt;
-  BatchView batch = pull(pass.epoch, pass.step, false, check);
+  if (pass.step >= steps_) {
+    pass.ended = true;
+    move_to(pass, pass.step);
+    return std::nullopt;
+  }
+  BatchView batch = pull(pass.epoch, pass.step, &pass, check);
   move_to(pass, pass.step + 1);
   return batch;
 }
@@ -72,11 +122,11 @@ void Feed::move_to(Pass& pass, uint64_t step) {
 }
 
 BatchView Feed::batch(uint64_t epoch, uint64_t step, const InterruptCheck& check) {
-  return pull(epoch, step, true, check);
+  return pull(epoch, step, nullptr, check);
 }
 
 void Feed::close() {
-  if (const auto registration = registration_.take()) registration->close();
+  if (const auto subscription = subscription_.take()) subscription->close();
 }
 
 }  // namespace graphfeed::client

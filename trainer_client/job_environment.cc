@@ -23,6 +23,13 @@ std::optional<int64_t> number_from_environment(const char* variable) {
   return number;
 }
 
+std::string job_from_environment() {
+  if (const char* job = std::getenv("GRAPHFEED_JOB"); job && *job) return job;
+  const char* host = std::getenv("MASTER_ADDR");
+  const char* port = std::getenv("MASTER_PORT");
+  return host && port ? std::format("{}:{}", host, port) : "";
+}
+
 std::string address_from_environment() {
   const char* setting = std::getenv("GRAPHFEED_ADDRESS");
   std::istringstream list(setting ? setting : "");

@@ -14,4 +14,7 @@ std::optional<int64_t> number_from_environment(const char* variable);
 // default port on this machine.
 std::string address_from_environment();
 
+// GRAPHFEED_JOB or, under a plain torchrun, where its ranks meet. Otherwise empty.
+std::string job_from_environment();
+
 }  // namespace graphfeed::client

@@ -28,10 +28,21 @@ void add_features(const std::vector<EdgeFeatureName>& names,
   }
 }
 
+void add_expectation(const Expectation& expectation, Request& request) {
+  Request::Expectation& message = *request.add_expect();
+  *message.mutable_owner() = to_message(expectation.owner);
+  message.set_name(expectation.name);
+  if (expectation.dtype) message.set_dtype(name_of(*expectation.dtype));
+  if (const auto& shape = expectation.row_shape)
+    message.mutable_row_shape()->mutable_extents()->Assign(shape->begin(), shape->end());
+}
+
 template <typename Choice, typename Message>
 void set_seeds(const Choice& choice, const SeedTimes& times, Message& message) {
-  if (const auto* ids = std::get_if<std::vector<int64_t>>(&choice))
+  if (const auto* ids = std::get_if<std::vector<int64_t>>(&choice)) {
+    check_request_size(ids->size() * sizeof(int64_t));
     message.set_ids(rpc::pack<int64_t>(*ids));
+  }
   if (const auto* mask = std::get_if<std::string>(&choice)) message.set_mask(*mask);
   if (std::holds_alternative<All>(choice)) message.set_all(true);
   if (const auto* integers = std::get_if<std::vector<int64_t>>(&times))
@@ -78,6 +89,9 @@ Request make_shared_part(const LoaderOptions<LabelName>& options) {
   }
   request.set_rank(rank.value_or(0));
   if (options.prefetch) request.set_prefetch(*options.prefetch);
+  if (options.max_batch_bytes) request.set_max_batch_bytes(*options.max_batch_bytes);
+  request.set_on_oversize(static_cast<Request::Oversize>(options.on_oversize));
+  for (const Expectation& expectation : options.expect) add_expectation(expectation, request);
   return request;
 }
 

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "graphfeed/common/recovery.h"
 #include "graphfeed/common/schema.h"
 
 // docs/api.md says what each option means. Throughout, an empty type or relation name stands for
@@ -22,6 +23,12 @@ struct OpenOptions {
   std::optional<uint64_t> ring_memory;
   // Bytes, for copies of rows that the other servers hold.
   uint64_t cache_memory = 0;
+  // docs/failures.md explains these three.
+  std::chrono::milliseconds recovery_timeout = kDefaultRecoveryTimeout;
+  std::chrono::milliseconds sampler_timeout = kDefaultSamplerTimeout;
+  int64_t max_restarts = kDefaultMaxRestarts;
+  // Read every array first, and compare its checksum.
+  bool verify = false;
 };
 
 struct ConnectOptions {
@@ -29,6 +36,8 @@ struct ConnectOptions {
   std::chrono::milliseconds timeout = std::chrono::seconds(10);
   // GRAPHFEED_TOKEN by default.
   std::optional<std::string> token;
+  // Named loaders are compared with those of the same job. The launcher's by default.
+  std::optional<std::string> job;
 };
 
 enum class Layout { kSubgraph, kBlocks };
@@ -37,6 +46,7 @@ enum class Transport { kAuto, kShm, kGrpc };
 enum class SamplingStrategy { kUniform, kLatest, kLabor };
 enum class NegativeMode { kUniform, kShared, kInBatch, kLocal, kGiven };
 enum class Exclude { kBoth, kTarget, kNone };
+enum class Oversize { kError, kThin };
 
 struct All {};
 
@@ -84,6 +94,15 @@ struct EdgeFeatureName {
   std::string name;
 };
 
+// What the model needs of a feature or label that is loaded. What is left out may be anything.
+struct Expectation {
+  std::string name;
+  std::optional<DType> dtype;
+  std::optional<std::vector<int64_t>> row_shape;
+  // A node type's name, or a relation. By default, each that loads the feature.
+  RelationName owner;
+};
+
 // The server validates these when the loader registers.
 template <typename LabelName>
 struct LoaderOptions {
@@ -114,6 +133,9 @@ struct LoaderOptions {
   std::string time;
   bool strict_time = false;
   SamplingStrategy strategy = SamplingStrategy::kUniform;
+  std::vector<Expectation> expect;
+  std::optional<int64_t> max_batch_bytes;
+  Oversize on_oversize = Oversize::kError;
 };
 
 using NodeLoaderOptions = LoaderOptions<NodeFeatureName>;

@@ -1,19 +1,13 @@
 #pragma once
 
 #include <list>
+#include <mutex>
 #include <string>
-#include <vector>
+#include <thread>
 
-#include "graphfeed/common/child_process.h"
-#include "graphfeed/common/interrupt.h"
-#include "graphfeed/trainer_client/options.h"
+#include "graphfeed/trainer_client/supervised_server.h"
 
 namespace graphfeed::client {
-
-// How to start a server that reports to its parent, and how to hear that report.
-std::vector<std::string> server_command(const std::string& folder,
-                                        const std::vector<std::string>& arguments);
-std::string wait_for_address(ChildProcess& server, const InterruptCheck& check);
 
 // Servers that belong to this process. They end with this object, or with the process however it
 // ends. They listen on loopback, and use no TLS.
@@ -21,14 +15,22 @@ class PrivateServers {
  public:
   PrivateServers(const std::string& folder, const OpenOptions& options,
                  const InterruptCheck& check);
-  ~PrivateServers();
+  ~PrivateServers() { stop(); }
 
   // Of the server that runs the samplers.
-  const std::string& address() const { return addresses_.front(); }
+  const std::string& address() const { return address_; }
+  // Throws if a server is gone for good. Thread-safe.
+  void check();
+  void stop();
 
  private:
-  std::list<ChildProcess> servers_;
-  std::vector<std::string> addresses_;
+  void watch(const std::stop_token& stop);
+
+  std::string address_;
+  std::mutex mutex_;
+  std::list<SupervisedServer> servers_;
+  std::optional<Error> failure_;
+  std::jthread watcher_;
 };
 
 }  // namespace graphfeed::client

@@ -13,15 +13,15 @@ constexpr std::chrono::seconds kCloseTimeout{5};
 
 }  // namespace
 
-Registration::Registration(const rpc::Channel& channel, const Schema& graph,
-                           const v1::RegisterLoaderRequest& request, Transport transport,
-                           const InterruptCheck& check)
+Registration::Registration(const rpc::Channel& channel, const v1::RegisterLoaderRequest& request,
+                           Transport transport, const InterruptCheck& check)
     : channel_(channel),
       call_(channel, rpc::kRegisterLoader, serialize(request)),
-      reply_(parse<v1::RegisterLoaderReply>(call_.wait_for_head(check))),
-      schema_(std::make_shared<LoaderSchema>(graph, from_message(reply_.batch_schema()))) {
+      reply_(parse<v1::RegisterLoaderReply>(call_.wait_for_head(check))) {
   if (transport != Transport::kGrpc) attach_ring(check);
   if (transport == Transport::kShm && !leases_) {
+    // This throws if the true cause is that the server has just died.
+    ask_to_close();
     refuse(
         R"(transport "shm" needs the server at {} to run on this host as this user; use "grpc" or "auto")",
         channel.address());
@@ -41,9 +41,9 @@ void Registration::attach_ring(const InterruptCheck& check) {
        waited += kInterruptPeriod) {
     check();
     if (waited > kHandOverTimeout) {
-      fail(ErrorCode::kUnavailable,
-           "the server at {} did not hand over the ring; it may be out of descriptors",
-           channel_.address());
+      throw Error::of_link(
+          std::format("the server at {} did not hand over the ring; it may be out of descriptors",
+                      channel_.address()));
     }
   }
   const auto answer = socket->receive();
@@ -51,32 +51,20 @@ void Registration::attach_ring(const InterruptCheck& check) {
   leases_ = std::make_shared<SlotLeases>(Ring(answer->descriptor, from_message(reply_.ring())));
 }
 
-BatchView Registration::pull(uint64_t epoch, uint64_t step, bool peek, BatchCost& cost,
-                             const InterruptCheck& check) {
-  std::unique_lock lock(pull_mutex_, std::defer_lock);
-  while (!lock.try_lock_for(kInterruptPeriod)) check();
-
+BatchMemory Registration::pull(const Pull& pull, v1::PullBatchReply& reply,
+                               const InterruptCheck& check) {
   v1::PullBatchRequest request;
   request.set_handle(reply_.handle());
   request.set_sequence(++sequence_);
-  request.set_epoch(epoch);
-  request.set_step(step);
-  request.set_peek(peek);
+  request.set_epoch(pull.epoch);
+  request.set_step(pull.step);
+  request.set_peek(pull.peek);
   request.set_stream(!leases_);
   if (leases_) {
     for (const uint32_t slot : leases_->report_held()) request.add_held_slots(slot);
   }
-  v1::PullBatchReply reply;
-  auto [bytes, owner, in_ring] = leases_ ? borrow(serialize(request), reply, check)
-                                         : receive(serialize(request), reply, check);
-  cost = from_message(reply.cost());
-
-  BatchView batch(schema_, bytes, std::move(owner), in_ring);
-  if (batch.header().epoch != epoch || batch.header().step != step) {
-    fail(ErrorCode::kInternal, "asked for epoch {}, step {} and got epoch {}, step {}", epoch, step,
-         batch.header().epoch, batch.header().step);
-  }
-  return batch;
+  return leases_ ? borrow(serialize(request), reply, check)
+                 : receive(serialize(request), reply, check);
 }
 
 BatchMemory Registration::borrow(const std::string& request, v1::PullBatchReply& reply,
@@ -104,11 +92,15 @@ BatchMemory Registration::receive(const std::string& request, v1::PullBatchReply
   return memory;
 }
 
-void Registration::close() {
+void Registration::ask_to_close() {
   v1::CloseLoaderRequest request;
   request.set_handle(reply_.handle());
+  rpc::Call(channel_, rpc::kCloseLoader, serialize(request), {.timeout = kCloseTimeout}).wait();
+}
+
+void Registration::close() {
   try {
-    rpc::Call(channel_, rpc::kCloseLoader, serialize(request), {.timeout = kCloseTimeout}).wait();
+    ask_to_close();
   } catch (const Error& error) {
     // Either way, the server no longer has the loader.
     if (error.code() != ErrorCode::kUnavailable && error.code() != ErrorCode::kUnknownLoader) throw;

@@ -39,9 +39,30 @@ nb::list list_tensors(const BatchView& batch) {
 // In the order of the fields of Python's LoaderStats.
 auto list_stats(Feed& feed) {
   const LoaderStats stats = feed.stats();
-  return std::tuple(stats.batches, stats.wait_seconds, stats.sample_seconds, stats.gather_seconds,
-                    stats.requests, stats.round_trips, stats.remote_bytes, stats.remote_rows,
-                    stats.cached_rows);
+  return std::tuple(
+      stats.batches, stats.wait_seconds, stats.sample_seconds, stats.gather_seconds, stats.requests,
+      stats.round_trips, stats.remote_bytes, stats.remote_rows, stats.cached_rows,
+      stats.thinned_batches, stats.reconnections, stats.trainer_seconds, stats.starved_seconds,
+      stats.transport_seconds,
+      std::array{"trainer", "samplers", "transport"}.at(static_cast<size_t>(stats.bottleneck())));
+}
+
+// Each loaded feature as (role, owner, name, its schema).
+nb::list list_loaded(const Feed& feed) {
+  const auto& [graph, batch] = feed.schema();
+  nb::list loaded;
+  for (const auto& [role, lists] : {std::pair(TensorRole::kFeature, &batch.features),
+                                    std::pair(TensorRole::kLabel, &batch.labels),
+                                    std::pair(TensorRole::kEdgeFeature, &batch.edge_features),
+                                    std::pair(TensorRole::kLinkLabel, &batch.edge_labels)}) {
+    for (uint32_t owner = 0; owner < lists->size(); ++owner) {
+      for (const uint32_t position : (*lists)[owner]) {
+        FeatureSchema feature = *client::feature_of(graph, {role, owner, 0, position});
+        loaded.append(nb::make_tuple(role, owner, feature.name, feature));
+      }
+    }
+  }
+  return loaded;
 }
 
 void bind_schema(nb::module_& module) {
@@ -112,6 +133,7 @@ void bind_feed(nb::module_& module) {
       .def_prop_ro("epoch", [](const BatchView& batch) { return batch.header().epoch; })
       .def_prop_ro("step", [](const BatchView& batch) { return batch.header().step; })
       .def_prop_ro("global_size", [](const BatchView& batch) { return batch.header().global_size; })
+      .def_prop_ro("thinned", [](const BatchView& batch) { return batch.header().thinned; })
       .def_prop_ro("hops", [](const BatchView& batch) { return batch.schema()->batch.hops; })
       .def_prop_ro("blocks", [](const BatchView& batch) { return batch.schema()->batch.blocks; })
       .def_prop_ro("links", [](const BatchView& batch) { return batch.schema()->batch.links; })
@@ -127,6 +149,25 @@ void bind_feed(nb::module_& module) {
       .def_prop_ro("steps", &Feed::steps)
       .def_prop_ro("dropped_seeds", &Feed::dropped_seeds)
       .def_prop_ro("shares_memory", &Feed::shares_memory)
+      .def_prop_ro("links", [](const Feed& feed) { return feed.schema().batch.links; })
+      .def_prop_ro("time_dtype",
+                   [](const Feed& feed) {
+                     const auto dtype = feed.schema().batch.time_dtype;
+                     return dtype ? std::optional(std::string(name_of(*dtype))) : std::nullopt;
+                   })
+      .def("loaded", list_loaded)
+      .def("bounds",
+           [](const Feed& feed) {
+             return std::tuple(feed.bounds().bytes, feed.bounds().nodes, feed.bounds().edges);
+           })
+      .def("state",
+           [](Feed& feed) {
+             const auto [version, epoch, step, terms] = feed.state();
+             return std::tuple(version, epoch, step, terms);
+           })
+      .def("load_state",
+           [](Feed& feed, uint64_t version, uint64_t epoch, uint64_t step, const LoaderTerms& terms,
+              bool strict) { feed.load_state({version, epoch, step, terms}, strict); })
       .def("stats", list_stats)
       .def("set_epoch", &Feed::set_epoch)
       .def("begin_pass", &Feed::begin_pass)
@@ -190,20 +231,27 @@ void bind_connection(nb::module_& module) {
   module.def(
       "open",
       [](const nb::bytes& folder, int64_t num_samplers, int64_t servers,
-         std::optional<uint64_t> ring_memory, uint64_t cache_memory) {
+         std::optional<uint64_t> ring_memory, uint64_t cache_memory, int64_t recovery_timeout_ms,
+         int64_t sampler_timeout_ms, int64_t max_restarts, bool verify) {
         const std::string path(folder.c_str(), folder.size());
         const ReleasedGil released;
-        return Connection::open(path, {num_samplers, servers, ring_memory, cache_memory},
-                                check_signals);
+        return Connection::open(
+            path,
+            {num_samplers, servers, ring_memory, cache_memory,
+             std::chrono::milliseconds(recovery_timeout_ms),
+             std::chrono::milliseconds(sampler_timeout_ms), max_restarts, verify},
+            check_signals);
       },
-      "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none(), "cache_memory"_a);
+      "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none(), "cache_memory"_a,
+      "recovery_timeout_ms"_a, "sampler_timeout_ms"_a, "max_restarts"_a, "verify"_a);
   module.def(
       "connect",
-      [](Text address, int64_t timeout_ms, const std::optional<std::string>& token) {
-        return Connection::connect(address, {std::chrono::milliseconds(timeout_ms), token},
+      [](Text address, int64_t timeout_ms, const std::optional<std::string>& token,
+         const std::optional<std::string>& job) {
+        return Connection::connect(address, {std::chrono::milliseconds(timeout_ms), token, job},
                                    check_signals);
       },
-      "address"_a, "timeout_ms"_a, "token"_a.none(), WithoutGil());
+      "address"_a, "timeout_ms"_a, "token"_a.none(), "job"_a.none(), WithoutGil());
 }
 
 }  // namespace

@@ -34,6 +34,9 @@ void bind_choices(nb::module_& module) {
       .value("in_batch", NegativeMode::kInBatch)
       .value("local", NegativeMode::kLocal)
       .value("given", NegativeMode::kGiven);
+  nb::enum_<Oversize>(module, "Oversize")
+      .value("error", Oversize::kError)
+      .value("thin", Oversize::kThin);
   nb::enum_<Exclude>(module, "Exclude")
       .value("both", Exclude::kBoth)
       .value("target", Exclude::kTarget)
@@ -70,6 +73,17 @@ nb::class_<Options> bind_shared_options(nb::module_& module, const char* name) {
            [](Options& options, const RelationTuple& relation, Text feature) {
              options.edge_features.emplace_back(to_relation(relation), feature);
            })
+      .def(
+          "add_expectation",
+          [](Options& options, const RelationTuple& owner, Text feature, Text dtype,
+             const std::optional<std::vector<int64_t>>& row_shape) {
+            if (!dtype.empty() && !find_dtype(dtype))
+              refuse("expect: no feature can have the dtype {}", dtype);
+            options.expect.push_back({feature, find_dtype(dtype), row_shape, to_relation(owner)});
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def_rw("max_batch_bytes", &Options::max_batch_bytes)
+      .def_rw("on_oversize", &Options::on_oversize)
       .def_rw("batch_size", &Options::batch_size)
       .def_rw("layout", &Options::layout)
       .def_rw("edge_ids", &Options::edge_ids)

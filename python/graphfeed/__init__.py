@@ -16,6 +16,7 @@ from graphfeed.graph import Feature, Graph, connect, open
 from graphfeed.loader import Loader, LoaderStats
 from graphfeed.negatives import Negatives
 from graphfeed.partitioning import PartitionSummary, partition
+from graphfeed.schema import LoaderSchema, TensorSpec
 
 __all__ = [
     "AccessDeniedError",
@@ -27,11 +28,13 @@ __all__ = [
     "Hop",
     "InvalidArgumentError",
     "Loader",
+    "LoaderSchema",
     "LoaderStats",
     "Negatives",
     "OperatingSystemError",
     "PartitionSummary",
     "ResourceExhaustedError",
+    "TensorSpec",
     "TypedBatch",
     "TypedHop",
     "UnavailableError",

@@ -1,6 +1,7 @@
 """Turns what users pass into what the binding takes, or refuses it by name."""
 
 import enum
+import math
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -50,6 +51,12 @@ def integer(what: str, value: Any, *, unsigned: bool = False) -> int:
 
 def optional_integer(what: str, value: Any, *, unsigned: bool = False) -> int | None:
     return None if value is None else integer(what, value, unsigned=unsigned)
+
+
+def milliseconds(what: str, seconds: object) -> int:
+    if not isinstance(seconds, int | float) or not 0 < seconds <= 1e6:
+        raise refuse(what, seconds, "over 0 and at most a million seconds")
+    return math.ceil(seconds * 1000)
 
 
 def flag(what: str, value: object) -> bool:

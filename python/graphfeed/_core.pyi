@@ -38,6 +38,10 @@ class NegativeMode(enum.Enum):
     local = 3
     given = 4
 
+class Oversize(enum.Enum):
+    error = 0
+    thin = 1
+
 class Exclude(enum.Enum):
     both = 0
     target = 1
@@ -114,6 +118,11 @@ class _LoaderOptions:
     time: str
     strict_time: bool
     strategy: Strategy
+    max_batch_bytes: int | None
+    on_oversize: Oversize
+    def add_expectation(
+        self, owner: _Relation, name: str, dtype: str, row_shape: list[int] | None, /
+    ) -> None: ...
     def add_fanouts(self, relation: _Relation, fanouts: list[int], /) -> None: ...
     def add_feature(self, type: str, name: str, /) -> None: ...
     def add_edge_feature(self, relation: _Relation, name: str, /) -> None: ...
@@ -131,6 +140,7 @@ class BatchView:
     epoch: int
     step: int
     global_size: int
+    thinned: int
     hops: int
     blocks: bool
     links: bool
@@ -145,8 +155,20 @@ class Feed:
     steps: int
     dropped_seeds: int
     shares_memory: bool
+    links: bool
+    time_dtype: str | None
+    def loaded(self) -> list[tuple[Role, int, str, FeatureSchema]]: ...
+    def bounds(self) -> tuple[int, list[int], list[int]]: ...
+    def state(self) -> tuple[int, int, int, dict[str, str]]: ...
+    def load_state(
+        self, version: int, epoch: int, step: int, terms: dict[str, str], strict: bool, /
+    ) -> None: ...
     def set_epoch(self, epoch: int, /) -> None: ...
-    def stats(self) -> tuple[int, float, float, float, int, int, int, int, int]: ...
+    def stats(
+        self,
+    ) -> tuple[
+        int, float, float, float, int, int, int, int, int, int, int, float, float, float, str
+    ]: ...
     def begin_pass(self) -> Pass: ...
     def move_to(self, position: Pass, step: int, /) -> None: ...
     def next(self, position: Pass, /) -> BatchView | None: ...
@@ -167,9 +189,17 @@ class Connection:
     def close(self) -> None: ...
 
 def open(
-    folder: bytes, num_samplers: int, servers: int, ring_memory: int | None, cache_memory: int
+    folder: bytes,
+    num_samplers: int,
+    servers: int,
+    ring_memory: int | None,
+    cache_memory: int,
+    recovery_timeout_ms: int,
+    sampler_timeout_ms: int,
+    max_restarts: int,
+    verify: bool,
 ) -> Connection: ...
-def connect(address: str, timeout_ms: int, token: str | None) -> Connection: ...
+def connect(address: str, timeout_ms: int, token: str | None, job: str | None) -> Connection: ...
 def partition(
     folder: bytes,
     typed: bool,

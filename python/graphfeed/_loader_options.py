@@ -4,10 +4,11 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+import torch
 from typing_extensions import Required
 
-from graphfeed import _arguments, _core
-from graphfeed._arguments import ArrayLike
+from graphfeed import _arguments, _core, _expectations
+from graphfeed._arguments import ArrayLike, EdgeType
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.negatives import Negatives
 
@@ -40,6 +41,9 @@ class NodeLoaderOptions(TypedDict, total=False):
     seed_times: ArrayLike | Mapping[Any, ArrayLike] | None
     strict_time: bool
     strategy: Literal["uniform", "latest", "labor"]
+    expect: Mapping[Any, Any] | None
+    max_batch_bytes: int | None
+    on_oversize: Literal["error", "thin"]
 
 
 class LinkLoaderOptions(NodeLoaderOptions, total=False):
@@ -58,7 +62,7 @@ def _feature_name(what: str, value: object) -> str:
 
 
 _NULLABLE: dict[str, Callable[[str, Any], Any]] = {
-    **dict.fromkeys(["rank", "world_size", "prefetch"], _arguments.integer),
+    **dict.fromkeys(["rank", "world_size", "prefetch", "max_batch_bytes"], _arguments.integer),
     **dict.fromkeys(["edge_mask", "weight", "time"], _feature_name),
     "name": _arguments.text,
 }
@@ -74,6 +78,7 @@ _PLAIN: dict[str, Callable[[str, Any], Any]] = {
     "transport": functools.partial(_arguments.choice, choices=_core.Transport),
     "strategy": functools.partial(_arguments.choice, choices=_core.Strategy),
     "exclude": functools.partial(_arguments.choice, choices=_core.Exclude),
+    "on_oversize": functools.partial(_arguments.choice, choices=_core.Oversize),
 }
 
 
@@ -168,3 +173,13 @@ def for_links(options: Mapping[str, Any]) -> _core.LinkLoaderOptions:
     for relation, reverse in reverses.items():
         converted.add_reverse(_arguments.relation(relation), _arguments.relation(reverse))
     return converted
+
+
+def add_expectations(
+    options: Mapping[str, Any],
+    pair_labels: Mapping[EdgeType, torch.Tensor],
+    converted: _core.NodeLoaderOptions | _core.LinkLoaderOptions,
+) -> None:
+    for expected in _expectations.read(options.get("expect")):
+        if not _expectations.met_by_pair_labels(expected, pair_labels):
+            converted.add_expectation(*expected)

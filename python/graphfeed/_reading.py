@@ -30,6 +30,7 @@ def read_typed(
         view.step,
         view.global_size,
         "blocks" if view.blocks else "subgraph",
+        thinned_to=view.thinned - 1 if view.thinned else None,
         seeds={},
         input_index={},
         seed_index={kind: torch.empty(0, dtype=torch.int64) for kind in node_types if view.links},

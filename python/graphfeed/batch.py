@@ -59,6 +59,12 @@ class _BatchBase:
     step: int
     global_size: int
     layout: str
+    # The fanout that the last hop was cut down to, if the batch was over `max_batch_bytes`.
+    thinned_to: int | None = dataclasses.field(default=None, kw_only=True)
+
+    @property
+    def thinned(self) -> bool:
+        return self.thinned_to is not None
 
     def to(self: Self, device: torch.device | str | int, non_blocking: bool = False) -> Self:
         """Return the batch with every tensor on `device`."""

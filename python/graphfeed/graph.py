@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable, Mapping
 from typing import Any, overload
 
@@ -18,6 +17,7 @@ from graphfeed._loader_options import LinkLoaderOptions, NodeLoaderOptions
 from graphfeed._reading import read_typed, without_types
 from graphfeed.batch import Batch, TypedBatch
 from graphfeed.loader import Loader
+from graphfeed.schema import read_schema
 
 
 class Feature:
@@ -117,6 +117,7 @@ class Graph:
         """
         converted = _loader_options.for_nodes(options)
         chosen = _seeds.for_nodes(seeds, options.get("seed_times"), self._connection)
+        _loader_options.add_expectations(options, {}, converted)
         return self._loader(self._connection.node_feed(chosen, converted), {})
 
     def link_loader(
@@ -130,6 +131,7 @@ class Graph:
         """
         converted = _loader_options.for_links(options)
         links = _seeds.Links(edges, pairs, options, self._schema)
+        _loader_options.add_expectations(options, links.pair_labels, converted)
         return self._loader(self._connection.link_feed(links.seeds, converted), links.pair_labels)
 
     def _loader(
@@ -143,7 +145,7 @@ class Graph:
                 batch.labels[relation]["label"] = labels[batch.input_index[relation]]
             return batch if typed else without_types(batch)
 
-        return Loader(feed, read)
+        return Loader(feed, read, read_schema(feed, self._schema, pair_labels))
 
     def close(self) -> None:
         """Close every loader and stop any private servers. Batches already delivered stay valid."""
@@ -163,6 +165,10 @@ def open(
     servers: int = 1,
     ring_memory: int | None = None,
     cache_memory: int = 0,
+    recovery_timeout: float = 60,
+    sampler_timeout: float = 60,
+    max_restarts: int = 20,
+    verify: bool = False,
 ) -> Graph:
     """Serve a partition folder from processes that end with the graph, or with this process."""
     return Graph(
@@ -172,21 +178,32 @@ def open(
             _arguments.integer("servers", servers),
             _arguments.optional_integer("ring_memory", ring_memory, unsigned=True),
             _arguments.integer("cache_memory", cache_memory, unsigned=True),
+            _arguments.milliseconds("recovery_timeout", recovery_timeout),
+            _arguments.milliseconds("sampler_timeout", sampler_timeout),
+            _arguments.integer("max_restarts", max_restarts),
+            _arguments.flag("verify", verify),
         )
     )
 
 
-def connect(address: str | None = None, *, timeout: float = 10, token: str | None = None) -> Graph:
+def connect(
+    address: str | None = None,
+    *,
+    timeout: float = 10,
+    token: str | None = None,
+    job: str | None = None,
+) -> Graph:
     """Connect to the server at HOST:PORT, waiting up to `timeout` seconds for it to come up.
 
-    Under a launcher, the address and the token come from the environment.
+    Under a launcher, the address, the token and the job come from the environment.
     """
     if token is not None and not isinstance(token, str):
         raise _arguments.refuse("the type of token", type(token), "a string")
-    if not isinstance(timeout, int | float) or not 0 < timeout <= 1e6:
-        raise _arguments.refuse("timeout", timeout, "over 0 and at most a million seconds")
     return Graph(
         _core.connect(
-            _arguments.text("the address", address or ""), math.ceil(timeout * 1000), token
+            _arguments.text("the address", address or ""),
+            _arguments.milliseconds("timeout", timeout),
+            token,
+            None if job is None else _arguments.text("job", job),
         )
     )

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from graphfeed import _arguments, _core
 from graphfeed.batch import Batch, TypedBatch
+from graphfeed.schema import LoaderSchema
 
 BatchType = TypeVar("BatchType", Batch, TypedBatch)
+
+_STATE_KEYS = ("version", "epoch", "step", "terms")
 
 
 @dataclass(frozen=True)
 class LoaderStats:
-    """Sums over the batches that a loader has delivered. docs/api.md explains each."""
+    """Sums over the batches that a loader has delivered. docs/monitoring.md explains each."""
 
     batches: int
     wait_seconds: float
@@ -26,13 +29,22 @@ class LoaderStats:
     remote_bytes: int
     remote_rows: int
     cached_rows: int
+    thinned_batches: int
+    reconnections: int
+    trainer_seconds: float
+    starved_seconds: float
+    transport_seconds: float
+    bottleneck: str
 
 
 class Loader(Generic[BatchType]):
     """A stream of batches. Each pass over it is the next epoch, unless `set_epoch` names one."""
 
-    def __init__(self, feed: _core.Feed, read: Callable[[_core.BatchView], BatchType]) -> None:
+    def __init__(
+        self, feed: _core.Feed, read: Callable[[_core.BatchView], BatchType], schema: LoaderSchema
+    ) -> None:
         self._feed = feed
+        self._schema = schema
         self._read: Callable[[_core.BatchView], BatchType] = read
 
     def __len__(self) -> int:
@@ -40,6 +52,10 @@ class Loader(Generic[BatchType]):
 
     def __iter__(self) -> Iterator[BatchType]:
         return _Pass(self)
+
+    @property
+    def schema(self) -> LoaderSchema:
+        return self._schema
 
     @property
     def dropped_seeds(self) -> int:
@@ -56,6 +72,27 @@ class Loader(Generic[BatchType]):
 
     def set_epoch(self, epoch: int) -> None:
         self._feed.set_epoch(_arguments.integer("epoch", epoch, unsigned=True))
+
+    def state_dict(self) -> dict[str, Any]:
+        """Say which batch comes next, in a few plain values that JSON can hold."""
+        return dict(zip(_STATE_KEYS, self._feed.state(), strict=True))
+
+    def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
+        """Start the next pass where `state` was taken. A state of any rank will do.
+
+        If `strict`, the state is refused unless its loader gave the same batches as this one.
+        """
+        if not isinstance(state, Mapping) or not isinstance(state.get("terms"), Mapping):
+            raise _arguments.refuse("the state", state, "what a loader's state_dict() returned")
+        version, epoch, step = (
+            _arguments.integer(f"the state's {key}", state.get(key), unsigned=True)
+            for key in _STATE_KEYS[:3]
+        )
+        terms = {
+            _arguments.text("a term's name", name): _arguments.text(f"the term {name!r}", value)
+            for name, value in state["terms"].items()
+        }
+        self._feed.load_state(version, epoch, step, terms, _arguments.flag("strict", strict))
 
     def batch(self, epoch: int, step: int) -> BatchType:
         """Build any one batch. This advances nothing."""

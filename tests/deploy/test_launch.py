@@ -146,8 +146,8 @@ def test_ending_the_launcher_ends_its_job_and_no_other(launch_command, ending):
 
 
 @pytest.mark.parametrize("victim", ["host", "serve"])
-def test_a_killed_host_or_server_ends_the_job(launch_command, victim):
-    with waiting_job(launch_command(hosts=2), 2) as (launcher, own):
+def test_a_killed_host_or_a_server_with_no_restarts_ends_the_job(launch_command, victim):
+    with waiting_job(launch_command("--max-restarts=0", hosts=2), 2) as (launcher, own):
         [each for each in own if each.cmdline()[1:2] == [victim]][-1].kill()
         assert launcher.wait(30) != 0
         assert "graphfeed: host " in launcher.stderr.read()

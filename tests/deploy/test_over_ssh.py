@@ -144,7 +144,12 @@ def test_hosts_stop_when_the_launcher_is_cut_off(cluster, numbered_folder):
     """Host 0 only launches, so the others hear nothing at all."""
     cluster.hosts.host_file.write_text("\n".join(cluster.hosts.addresses[1:]))
     command = cluster.command(
-        numbered_folder, "--num-trainers=1", "--stop-timeout=1", "--", *jobs.WAITER
+        numbered_folder,
+        "--num-trainers=1",
+        "--stop-timeout=1",
+        "--recovery-timeout=1",
+        "--",
+        *jobs.WAITER,
     )
     with processes.started(command) as launcher:
         waiters = [psutil.Process(int(launcher.stdout.readline().split()[-1])) for _ in range(2)]

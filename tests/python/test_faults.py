@@ -1,13 +1,11 @@
-"""Processes that die, stop or run short."""
+"""Trainers that die or are interrupted, and memory that runs short."""
 
 import os
-import shutil
 import signal
 import socket
 import sys
 import threading
 
-import numpy as np
 import psutil
 import pytest
 
@@ -60,35 +58,6 @@ def test_closing_from_another_thread_ends_a_wait(numbered):
     thread.join()
 
 
-def test_a_dead_sampler_is_an_error_with_the_cause(numbered, transport):
-    victim, other = stop_samplers()
-    loader = numbered_loader(numbered, name="train", transport=transport)
-    thread = when_main_thread_waits(victim.kill)
-    with pytest.raises(
-        gf.UnavailableError,
-        match=f'"train": the sampler with process ID {victim.pid} was killed by SIGKILL',
-    ):
-        next(iter(loader))
-    thread.join()
-    other.resume()
-    assert len(list(numbered_loader(numbered))) == 40
-    assert len(processes.samplers()) == 2
-
-
-@pytest.mark.parametrize("victim", [0, 1])
-def test_a_dead_server_is_an_error_that_names_it(numbered_folder, transport, victim):
-    with gf.open(numbered_folder, servers=2) as graph:
-        batches = iter(numbered_loader(graph, transport=transport))
-        next(batches)
-        server = sorted(processes.servers(), key=lambda each: each.cmdline())[victim]
-        (port,) = {each.laddr.port for each in server.net_connections() if each.status == "LISTEN"}
-        family = [server, *server.children()]
-        server.kill()
-        processes.wait_until(lambda: all(map(processes.is_gone, family)))
-        with pytest.raises(gf.UnavailableError, match=f"server at 127.0.0.1:{port}"):
-            list(batches)
-
-
 def test_a_killed_trainer_leaves_nothing_even_after_forking(numbered_folder):
     code = """
         import os, sys
@@ -112,23 +81,44 @@ def test_a_killed_trainer_leaves_nothing_even_after_forking(numbered_folder):
     assert not [name for name in set(os.listdir("/dev/shm")) - names_before if "KMP" not in name]
 
 
-def test_a_killed_trainer_gives_back_its_loader(numbered):
+def test_one_of_two_trainers_is_killed_with_its_ring_full(numbered):
     code = """
         import sys
         import graphfeed as gf
 
-        kept = list(gf.connect(sys.argv[1]).node_loader("even", fanouts=[2], batch_size=10))
-        loader = gf.connect(sys.argv[1]).node_loader("even", fanouts=[2], batch_size=10)
-        batch = next(iter(loader))
+        loader = gf.connect(sys.argv[1]).node_loader("even", fanouts=[2], batch_size=10, prefetch=8)
+        kept = list(loader)
         print("ready", flush=True)
         sys.stdin.read()
     """
+
+    def loaders():
+        return processes.status(numbered.address)["loaders"]
+
+    expected = graphs.digests(numbered_loader(numbered))
     family = processes.servers() + processes.samplers()
-    with processes.started(processes.python_command(code, numbered.address)) as trainer:
-        assert trainer.stdout.readline() == "ready\n"
-        assert any(map(processes.ring_mappings, family))
+    with numbered_loader(numbered) as loader:
+        batches = iter(loader)
+        received = graphs.digests([next(batches)])
+        with processes.started(processes.python_command(code, numbered.address)) as trainer:
+            assert trainer.stdout.readline() == "ready\n"
+            processes.wait_until(lambda: [each["queue_depth"] for each in loaders()] == [3, 8])
+            assert any(map(processes.ring_mappings, family))
+        processes.wait_until(lambda: len(loaders()) == 1)
+        status = processes.status(numbered.address)
+        assert status["ring_bytes"] == status["loaders"][0]["ring_bytes"]
+        assert received + graphs.digests(batches) == expected
     processes.wait_until(lambda: not any(map(processes.ring_mappings, family)))
-    assert len(list(numbered_loader(numbered))) == 40
+    with gf.connect(numbered.address) as newcomer:
+        assert graphs.digests(numbered_loader(newcomer)) == expected
+
+
+def test_seeds_that_outgrow_the_ring_memory_are_refused_at_registration(serve):
+    graph = serve(**graphs.numbered(width=1000), ring_memory=2**20)
+    with pytest.raises(
+        gf.ResourceExhaustedError, match=r"needs 2020000 bytes .* the ring memory is 1048576"
+    ):
+        numbered_loader(graph, batch_size=500)
 
 
 def test_too_little_ring_memory_is_an_error_with_the_bytes(serve, transport):
@@ -148,18 +138,6 @@ def test_too_little_ring_memory_is_an_error_with_the_bytes(serve, transport):
         ) as loader:
             for batch in loader:
                 graphs.check_numbered(batch)
-
-
-@pytest.mark.parametrize("servers", [1, 4])
-@pytest.mark.parametrize("name", ["edges0.sources.bin", "edges0.offsets.bin"])
-def test_a_damaged_array_fails_the_batch_and_is_named(numbered_folder, tmp_path, name, servers):
-    folder = shutil.copytree(numbered_folder, tmp_path / "parts")
-    path = folder / "part2" / name
-    path.write_bytes(np.full(path.stat().st_size, 0xEE, dtype=np.uint8).tobytes())
-    with gf.open(folder, servers=servers) as graph:
-        with pytest.raises(gf.DamagedDataError, match=f'step 0: .*part2/{name}" is damaged'):
-            next(iter(numbered_loader(graph)))
-        assert len(list(numbered_loader(graph, fanouts=[]))) == 40
 
 
 def test_servers_listen_on_loopback_only(numbered_folder):

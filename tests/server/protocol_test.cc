@@ -3,6 +3,7 @@
 #include <google/protobuf/descriptor.h>
 
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/proto/rpc_client.h"
 #include "graphfeed/trainer_client/connection.h"
@@ -43,7 +44,6 @@ TEST_F(Protocol, EveryMethodOfTheContractIsServedAndRefusesTruncatedRequests) {
     for (int j = 0; j < contract.service(i)->method_count(); ++j, ++methods) {
       const std::string path = std::format("/{}/{}", std::string(contract.service(i)->full_name()),
                                            std::string(contract.service(i)->method(j)->name()));
-      if (path == rpc::kDescribe) continue;
       EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "not a valid", [&] {
         call(path, "\n\x7fshort");
       })) << path;
@@ -55,7 +55,8 @@ TEST_F(Protocol, EveryMethodOfTheContractIsServedAndRefusesTruncatedRequests) {
 TEST_F(Protocol, RefusesRowsThatAreMisSizedOutOfRangeOrHeldElsewhere) {
   v1::FetchRowsRequest request;
   auto& selection = *request.add_selections();
-  EXPECT_TRUE(refuses(rpc::kFetchRows, request, "the request is for the partitioning"));
+  EXPECT_TRUE(fails_with(ErrorCode::kUnavailable, "the request is for the partitioning",
+                         [&] { call(rpc::kFetchRows, serialize(request)); }));
   request.set_partitioning_id(folder.manifest().partitioning_id);
   selection.set_rows("12345");
   EXPECT_TRUE(refuses(rpc::kFetchRows, request, "not a whole number"));
@@ -92,7 +93,8 @@ TEST_F(Protocol, RefusesHopsThatAreOutOfRangeOrTooLarge) {
   frontier.set_strategy(v1::LABOR);
   EXPECT_TRUE(refuses(rpc::kSampleHop, request, "does not fit the view"));
   request.mutable_view()->set_fingerprints(true);
-  EXPECT_TRUE(refuses(rpc::kSampleHop, request, "has not been prepared"));
+  EXPECT_TRUE(fails_with(ErrorCode::kUnavailable, "has not been prepared",
+                         [&] { call(rpc::kSampleHop, serialize(request)); }));
 }
 
 TEST_F(Protocol, RefusesPairsThatAreOutOfRangeOrHeldElsewhere) {
@@ -106,6 +108,12 @@ TEST_F(Protocol, RefusesPairsThatAreOutOfRangeOrHeldElsewhere) {
     request.set_pairs(pair);
     EXPECT_TRUE(refuses(rpc::kHasEdges, request, complaint));
   }
+}
+
+TEST_F(Protocol, RefusesARequestOverTheLimit) {
+  EXPECT_TRUE(fails_with(ErrorCode::kResourceExhausted, std::to_string(kMaxRequestBytes), [&] {
+    rpc::Call(channel, rpc::kFindEdges, std::string(kMaxRequestBytes + 1, '\0')).wait();
+  }));
 }
 
 TEST_F(Protocol, PullsNeedALiveHandleAndARisingSequence) {

@@ -88,6 +88,16 @@ def digest(value):
     return hashlib.sha256(repr(content).encode()).hexdigest()
 
 
+def tensor_bytes(value):
+    if isinstance(value, torch.Tensor):
+        return value.nbytes
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    return sum(map(tensor_bytes, value)) if isinstance(value, list) else 0
+
+
 def digests(batches):
     return [digest(batch) for batch in batches]
 

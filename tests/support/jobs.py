@@ -6,7 +6,10 @@ import os
 import re
 import socket
 import sys
+import types
 from pathlib import Path
+
+import psutil
 
 from support import graphs, processes
 
@@ -56,6 +59,24 @@ def free_ports(count):
 
 def loopback_hosts(count):
     return ",".join(f"127.0.0.1:{port}" for port in free_ports(count))
+
+
+@contextlib.contextmanager
+def standing_servers(folders, *flags):
+    """One for each folder, on loopback. Gives their addresses, and a way to start one again."""
+    listed = loopback_hosts(len(folders))
+    with contextlib.ExitStack() as stack:
+
+        def start(rank, folder=None):
+            place = [f"--hosts={listed}", f"--host-rank={rank}", "--num-samplers=1"]
+            server, _ = stack.enter_context(
+                processes.served_by_hand(folder or folders[rank], *place, *flags)
+            )
+            return psutil.Process(server.pid)
+
+        yield types.SimpleNamespace(
+            addresses=listed.split(","), servers=list(map(start, range(len(folders)))), start=start
+        )
 
 
 def lines_by_rank(output):

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -48,6 +49,27 @@ def ring_mappings(process):
     return mappings(process, "graphfeed-ring")
 
 
+def port_of(server):
+    (port,) = {each.laddr.port for each in server.net_connections() if each.status == "LISTEN"}
+    return port
+
+
+def private_server(position):
+    """Of those of the one open graph."""
+    (server,) = [each for each in servers() if each.cmdline()[4] == str(position)]
+    return server
+
+
+def stop(process):
+    process.suspend()
+    wait_until(lambda: process.status() == psutil.STATUS_STOPPED)
+
+
+def kill(process):
+    process.kill()
+    wait_until(lambda: is_gone(process))
+
+
 def python_command(code, *arguments):
     return [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
 
@@ -68,6 +90,12 @@ def graphfeed(*arguments, **options):
     return subprocess.run(
         command, capture_output=True, text=True, timeout=300, check=False, **options
     )
+
+
+def status(address):
+    done = graphfeed("status", address, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
 
 
 @contextlib.contextmanager

@@ -54,6 +54,27 @@ TEST_P(TorchClient, DeliversLinksWithoutTheirOwnEdges) {
                          [&] { batch.negative_nodes("buys"); }));
 }
 
+TEST_P(TorchClient, ResumesAndKeepsItsContracts) {
+  NodeLoaderOptions options{.fanouts = {-1}, .features = {"x"}, .transport = transport};
+  options.expect = {{"x", DType::kFloat32, Ids{2}}};
+  const std::vector<NodeSeeds> users{{All(), "user"}};
+  Loader first = graph.node_loader(users, options);
+  first.set_epoch(3);
+  first.begin();
+  Loader second = graph.node_loader(users, options);
+  second.load_state_dict(first.state_dict());
+  Ids rest;
+  for (const Batch& batch : second) rest.push_back(batch.seeds("user").item<int64_t>());
+  EXPECT_EQ(rest, (Ids{1, 2, 3}));
+  EXPECT_EQ(second.state_dict().epoch, 4);
+  EXPECT_EQ(second.bounds().edges, (std::vector<uint64_t>{4, 4}));
+  EXPECT_EQ(second.batch(0, 0).thinned_to(), std::nullopt);
+
+  options.expect = {{.name = "x", .row_shape = Ids{3}}};
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "shape [2], and the model expects [3]",
+                         [&] { graph.node_loader(users, options); }));
+}
+
 TEST_P(TorchClient, SamplesByTimeByWeightAndByLayer) {
   const auto first_batch = [&](const NodeSeeds& seeds, NodeLoaderOptions options) {
     options.relation_fanouts = {{"buys", {2}}, {"follows", {0}}};

@@ -46,6 +46,9 @@ class Loader {
   Iterator begin() { return Iterator(feed_); }
   std::default_sentinel_t end() const { return {}; }
 
+  // What each batch holds, and the most that one can hold.
+  const client::LoaderSchema& schema() const { return feed_->schema(); }
+  const client::BatchBounds& bounds() const { return feed_->bounds(); }
   // Steps in an epoch.
   uint64_t size() const { return feed_->steps(); }
   uint64_t dropped_seeds() const { return feed_->dropped_seeds(); }
@@ -55,6 +58,10 @@ class Loader {
 
   LoaderStats stats() const { return feed_->stats(); }
 
+  LoaderState state_dict() const { return feed_->state(); }
+  void load_state_dict(const LoaderState& state, bool strict = true) {
+    feed_->load_state(state, strict);
+  }
   void set_epoch(uint64_t epoch) { feed_->set_epoch(epoch); }
   // Any one batch. It advances nothing.
   Batch batch(uint64_t epoch, uint64_t step) { return Batch(feed_->batch(epoch, step)); }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+// How long failures are borne. docs/failures.md says what each governs.
+namespace graphfeed {
+
+using Seconds = std::chrono::duration<double>;
+
+// Outlasts a server's restart and a switch's failover.
+inline constexpr std::chrono::milliseconds kDefaultRecoveryTimeout{60'000};
+// A batch read from a cold disk may take many seconds.
+inline constexpr std::chrono::milliseconds kDefaultSamplerTimeout{60'000};
+inline constexpr std::chrono::milliseconds kShortestTimeout{100};
+inline constexpr std::chrono::milliseconds kLongestTimeout{1'000'000'000};
+// A stopped process is plainly not working, but a job's processes are not all resumed at once.
+inline constexpr std::chrono::milliseconds kStoppedTimeout{5'000};
+inline constexpr uint32_t kDefaultMaxRestarts = 20;
+
+// A caller pings a silent server after this long, and gives it twice as long to answer.
+inline std::chrono::milliseconds ping_period(std::chrono::milliseconds recovery_timeout) {
+  using std::chrono::milliseconds;
+  return std::clamp(recovery_timeout / 12, milliseconds(250), milliseconds(5'000));
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,35 @@
+#include "graphfeed/common/terms.h"
+
+#include <format>
+
+#include "graphfeed/common/text.h"
+
+namespace graphfeed {
+namespace {
+
+// Terms may come from a file or another process, so only plain ones go into a message as they are.
+std::string printable(const std::string& text) {
+  const std::string quoted = quote(text);
+  return quoted == '"' + text + '"' ? text : quoted;
+}
+
+std::string show(const LoaderTerms& terms, const std::string& name) {
+  return terms.contains(name) ? printable(terms.at(name)) : "the default";
+}
+
+}  // namespace
+
+std::string describe_differences(const LoaderTerms& ours, const LoaderTerms& theirs,
+                                 const std::string& there) {
+  LoaderTerms all = ours;
+  all.insert(theirs.begin(), theirs.end());
+  std::string text;
+  for (const auto& [name, value] : all) {
+    if (ours.contains(name) && theirs.contains(name) && theirs.at(name) == value) continue;
+    text += std::format("{}{} is {} here and {} {}", text.empty() ? "" : "; ", printable(name),
+                        show(ours, name), show(theirs, name), there);
+  }
+  return text;
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+// docs/api.md lists every limit.
+namespace graphfeed {
+
+// Holds 130 million IDs. Larger sets of seeds go as a mask.
+inline constexpr int kMaxRequestBytes = 1 << 30;
+inline constexpr int64_t kMaxLoadersPerClient = 512;
+
+}  // namespace graphfeed

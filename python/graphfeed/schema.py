@@ -1,0 +1,74 @@
+"""What a loader's batches hold, known before the first of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from graphfeed import _core
+from graphfeed._arguments import EdgeType
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    """A tensor's dtype and the shape of one row. In `expect`, None stands for any."""
+
+    dtype: torch.dtype | None = None
+    row_shape: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class LoaderSchema:
+    """On a typed graph, all but the last two fields go by node type or relation, as a batch's do.
+
+    Every other tensor of a batch is int64, except `negative_valid`, which is bool.
+    """
+
+    features: dict[Any, Any]
+    labels: dict[Any, Any]
+    edge_features: dict[Any, Any]
+    max_nodes: Any
+    max_edges: Any  # Over all hops.
+    max_batch_bytes: int
+    time_dtype: torch.dtype | None
+
+
+def spec_of(tensor: torch.Tensor) -> TensorSpec:
+    return TensorSpec(tensor.dtype, tuple(tensor.shape[1:]))
+
+
+def read_schema(
+    feed: _core.Feed, graph: _core.Schema, pair_labels: Mapping[EdgeType, torch.Tensor]
+) -> LoaderSchema:
+    node_types, relations = graph.node_types, graph.edge_types
+    label_role = _core.Role.link_labels if feed.links else _core.Role.labels
+    owners: dict[_core.Role, list[Any]] = {
+        _core.Role.features: node_types,
+        label_role: relations if feed.links else node_types,
+        _core.Role.edge_features: relations,
+    }
+    specs: dict[_core.Role, dict[Any, dict[str, TensorSpec]]] = {
+        role: {key: {} for key in keys} for role, keys in owners.items()
+    }
+    for role, owner, name, feature in feed.loaded():
+        spec = TensorSpec(getattr(torch, feature.dtype), tuple(feature.row_shape))
+        specs[role][owners[role][owner]][name] = spec
+    for relation, labels in pair_labels.items():
+        specs[label_role][relation]["label"] = spec_of(labels)
+
+    def as_in_batch(by_key: dict[Any, Any]) -> Any:
+        return by_key if graph.typed else next(iter(by_key.values()))
+
+    max_bytes, max_nodes, max_edges = feed.bounds()
+    return LoaderSchema(
+        features=as_in_batch(specs[_core.Role.features]),
+        labels=as_in_batch(specs[label_role]),
+        edge_features=as_in_batch(specs[_core.Role.edge_features]),
+        max_nodes=as_in_batch(dict(zip(node_types, max_nodes, strict=True))),
+        max_edges=as_in_batch(dict(zip(relations, max_edges, strict=True))),
+        max_batch_bytes=max_bytes,
+        time_dtype=getattr(torch, feed.time_dtype) if feed.time_dtype else None,
+    )

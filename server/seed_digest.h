@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <format>
+#include <span>
+#include <vector>
+
+#include "graphfeed/partition_book/checksum.h"
+
+namespace graphfeed {
+
+// Sums up lists of users' IDs or times as one of a loader's terms.
+class SeedDigest {
+ public:
+  template <typename Word>
+  void add(uint64_t owner, const std::vector<Word>& words) {
+    static_assert(sizeof(Word) == sizeof(uint64_t));
+    if (words.empty()) return;
+    const std::array<uint64_t, 2> heading{owner, words.size()};
+    checksum_.add(std::as_bytes(std::span(heading)));
+    checksum_.add(std::as_bytes(std::span(words)));
+    count_ += words.size();
+  }
+
+  // Empty if nothing was added.
+  std::string text(const char* noun) const {
+    return count_ == 0 ? ""
+                       : std::format("{} {} with the hash {}", count_, noun, checksum_.to_hex());
+  }
+
+ private:
+  Checksum checksum_;
+  uint64_t count_ = 0;
+};
+
+}  // namespace graphfeed

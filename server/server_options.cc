@@ -1,0 +1,49 @@
+#include "graphfeed/server/server_options.h"
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/manifest.h"
+#include "graphfeed/server/loader_validation.h"
+#include "graphfeed/server/memory_limit.h"
+#include "graphfeed/shm/ring.h"
+
+namespace graphfeed {
+
+Address ServerOptions::validated_address(const rpc::Access& access) const {
+  const Address address = Address::parse(listen);
+  if (!address.is_loopback() && access.token.empty() && !access.tls && !insecure) {
+    refuse(
+        "will not listen on {}, beyond loopback, without a token; set {}, or pass --insecure to "
+        "let anyone in",
+        address.to_string(), rpc::kTokenVariable);
+  }
+  if (cache_memory > memory_limit()) {
+    refuse("the cache memory is {} (valid: at most the memory limit, {})",
+           format_bytes(cache_memory), format_bytes(memory_limit()));
+  }
+  if (num_samplers < 0 || num_samplers >= kMaxPrefetch) {
+    refuse("the number of samplers is {} (valid: 0 to {})", num_samplers, kMaxPrefetch - 1);
+  }
+  if (ring_memory && *ring_memory < kReservationUnit) {
+    refuse("the ring memory is {} bytes (valid: {} or more)", *ring_memory, kReservationUnit);
+  }
+  return address;
+}
+
+std::optional<std::vector<uint32_t>> ServerOptions::held_partitions() const {
+  if (!share && replicas != 1)
+    refuse("--replicas needs a list of hosts, and does not go with --part");
+  if (!share) return partitions;
+  const auto [run, runs] = *share;
+  if (run >= runs) refuse("there is no share {} of {}", run, runs);
+  return even_run(read_manifest(folder).partition_count, runs, run, replicas);
+}
+
+std::vector<Address> ServerOptions::aliases() const {
+  const Address address = Address::parse(listen);
+  const bool covered = address.is_loopback() || address.host == "0.0.0.0" || address.host == "::";
+  if (!also_on_loopback || covered) return {};
+  return {{"127.0.0.1", address.port}};
+}
+
+}  // namespace graphfeed

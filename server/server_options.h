@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graphfeed/common/recovery.h"
+#include "graphfeed/proto/access.h"
+#include "graphfeed/proto/address.h"
+
+namespace graphfeed {
+
+struct ServerOptions {
+  // Checks every option, and returns where to listen.
+  Address validated_address(const rpc::Access& access) const;
+  // Further addresses to listen on.
+  std::vector<Address> aliases() const;
+  std::optional<std::vector<uint32_t>> held_partitions() const;
+
+  std::string folder;
+  // All, unless listed.
+  std::optional<std::vector<uint32_t>> partitions;
+  // In place of a list: run `first` of the partitions cut into `second` even runs.
+  std::optional<std::pair<uint32_t, uint32_t>> share;
+  // How many servers hold each run.
+  uint32_t replicas = 1;
+  // Port 0 lets the kernel choose.
+  std::string listen = "127.0.0.1:0";
+  // Listen on 127.0.0.1 too, at the same port.
+  bool also_on_loopback = false;
+  // Listen beyond loopback even with neither a token nor TLS.
+  bool insecure = false;
+  // Servers that may hold the other partitions.
+  std::vector<std::string> peers;
+  // With 0, one is started when a loader first needs it.
+  int64_t num_samplers = 2;
+  // Half of the memory limit by default, which leaves room for the graph and the trainers.
+  std::optional<uint64_t> ring_memory;
+  // For copies of other servers' rows.
+  uint64_t cache_memory = 0;
+  std::chrono::milliseconds recovery_timeout = kDefaultRecoveryTimeout;
+  std::chrono::milliseconds sampler_timeout = kDefaultSamplerTimeout;
+  // Where to serve Prometheus's metrics, if anywhere.
+  std::optional<std::string> metrics_listen;
+  // Read every held array first, and compare its checksum.
+  bool verify = false;
+  // Started as a ChildProcess: it reports to its parent, learns its peers from it and ends with it.
+  bool supervised = false;
+};
+
+}  // namespace graphfeed
