@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bench import accuracy, costs, hosts, network, systems
 from bench.comparison import compare
+from bench.soak import run as soak
 from bench.systems import CORES, Setting
 
 DGL = [
@@ -51,6 +52,7 @@ ALONE = {
     "memory": costs.report_memory,
     "exclusion": costs.report_exclusion,
     "hubs": costs.report_hubs,
+    "soak": soak.report,
 }
 ON_HOSTS = {
     "hosts": hosts.compare_nodes,

@@ -1,0 +1,98 @@
+"""The four hosts of a soak, and their processes."""
+
+import contextlib
+import os
+import random
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import psutil
+
+from bench import network
+from bench.soak.trainer import RANKS
+
+_ROOT = Path(__file__).resolve().parents[2]
+_LONGEST_WAIT = 120
+KINDS = {"host": "host", "server": "serve", "sampler": "-sampler", "trainer": "soak.trainer"}
+
+
+def is_gone(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return not process.is_running() or bool(process.status() == psutil.STATUS_ZOMBIE)
+    return True
+
+
+class Job:
+    def __init__(
+        self, hosts: list[subprocess.Popen[bytes]], links: network.Network | None, log: Path
+    ) -> None:
+        self.hosts = hosts
+        self.links = links
+        self.seen: set[psutil.Process] = set()
+        self._log = log
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        deadline = time.monotonic() + _LONGEST_WAIT
+        while not condition():
+            if any(host.poll() for host in self.hosts) or time.monotonic() > deadline:
+                raise RuntimeError(f"the job failed or hangs:\n{self._log.read_text()[-5000:]}")
+            time.sleep(0.002)
+
+    def processes(self, rank: int, kind: str) -> list[psutil.Process]:
+        host = psutil.Process(self.hosts[rank].pid)
+        family = [host, *host.children(recursive=True)]
+        self.seen.update(family)
+        found = []
+        for process in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if any(word.endswith(KINDS[kind]) for word in process.cmdline()[:3]):
+                    found.append(process)
+        return found
+
+    def pick(self, rank: int, kind: str, rng: random.Random) -> psutil.Process:
+        found: list[psutil.Process] = []
+
+        def look() -> bool:
+            found.extend(self.processes(rank, kind))
+            return bool(found)
+
+        self.wait_until(look)
+        # One draw however many there are, so that the later faults follow from the seed.
+        return found[int(rng.random() * len(found))]
+
+
+def _loopback_hosts() -> str:
+    with contextlib.ExitStack() as stack:
+        taken = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(RANKS)]
+        return ",".join(f"127.0.0.1:{each.getsockname()[1]}" for each in taken)
+
+
+@contextlib.contextmanager
+def started(folder: Path, flags: list[str]) -> Iterator[Job]:
+    """In network namespaces where there can be any, and otherwise on loopback."""
+    environment = os.environ | {"GRAPHFEED_TOKEN": secrets.token_hex()}
+    trainer = [sys.executable, "-m", "bench.soak.trainer", str(folder)]
+    with contextlib.ExitStack() as stack:
+        links = None if network.obstacle() else stack.enter_context(network.network(RANKS))
+        listed = f"--ip-config={links.host_file}" if links else f"--hosts={_loopback_hosts()}"
+        log = stack.enter_context((folder / "log").open("w"))
+        hosts = []
+        for rank in range(RANKS):
+            command = ["graphfeed", "host", f"--host-rank={rank}", listed, "--num-trainers=1"]
+            command += [f"--part-config={folder / 'parts'}", *flags, "--", *trainer]
+            host = subprocess.Popen(
+                links.on(rank, *command) if links else command,
+                cwd=_ROOT,
+                env=environment,
+                stdout=log,
+                stderr=log,
+            )
+            stack.callback(host.wait)
+            stack.callback(host.terminate)
+            hosts.append(host)
+        yield Job(hosts, links, folder / "log")

@@ -1,0 +1,83 @@
+"""A soak's trainer. It notes each batch in a file that the driver reads as it goes."""
+
+import hashlib
+import itertools
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import graphfeed as gf
+
+RANKS = 4
+PREFETCH = 3
+_ENTRY = np.dtype([("asked", "f8"), ("delivered", "f8"), ("digest", "u8")])
+
+
+class Ledger:
+    """Shared memory for the driver and the trainers. With `steps`, it is made."""
+
+    def __init__(self, folder: Path, steps: int | None = None) -> None:
+        def mapped(name: str, dtype: Any, shape: tuple[int, ...]) -> Any:
+            mode = "w+" if steps else "r+"
+            return np.lib.format.open_memmap(folder / f"{name}.npy", mode, dtype, shape)
+
+        self.entries = mapped("entries", _ENTRY, (RANKS, steps or 0))
+        self.progress = mapped("progress", np.int64, (RANKS,))
+        # Trainers wait at this step, so that none runs past the faults that are still to come.
+        self.gate = mapped("gate", np.int64, (1,))
+
+    def longest_wait(self, start: float, end: float) -> float:
+        """Of the pulls that were under way at any time between the two."""
+        asked, delivered = self.entries["asked"], self.entries["delivered"]
+        return float((delivered - asked)[(delivered > start) & (asked < end)].max(initial=0))
+
+
+def digests(graph: gf.Graph, rank: int) -> Iterator[int]:
+    """Weights and ranks' names bring in the servers' views and claims, which a restart loses."""
+    with graph.node_loader(
+        None,
+        fanouts=[5, 3],
+        batch_size=32,
+        features="feat",
+        weight="weight",
+        shuffle=True,
+        split="global",
+        name="soak",
+        rank=rank,
+        world_size=RANKS,
+        prefetch=PREFETCH,
+        transport="grpc" if rank % 2 else "shm",
+    ) as loader:
+        for batch in itertools.chain.from_iterable(itertools.repeat(loader)):
+            digest = hashlib.blake2b(f"{batch.epoch} {batch.step}".encode(), digest_size=8)
+            edges = (hop.edge_index for hop in batch.hops)
+            for tensor in (batch.seeds, batch.node_ids, batch.features["feat"], *edges):
+                digest.update(tensor.numpy().tobytes())
+            yield int.from_bytes(digest.digest())
+
+
+def main() -> None:
+    ledger, rank = Ledger(Path(sys.argv[1])), int(os.environ["RANK"])
+
+    def wait_at(step: int) -> None:
+        while ledger.gate[0] <= step:
+            time.sleep(0.002)
+
+    with gf.connect() as graph:
+        batches = digests(graph, rank)
+        for step in range(ledger.entries.shape[1]):
+            wait_at(step)
+            asked = time.monotonic()
+            digest = next(batches)
+            ledger.entries[rank, step] = (asked, time.monotonic(), digest)
+            ledger.progress[rank] = step + 1
+        wait_at(ledger.entries.shape[1])
+
+
+if __name__ == "__main__":
+    main()

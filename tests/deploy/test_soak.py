@@ -1,0 +1,22 @@
+from bench.soak import faults
+from bench.soak.run import soak
+
+
+def test_a_short_soak_changes_no_batch_and_leaks_nothing():
+    counts = {
+        faults.kill_sampler: 24,
+        faults.kill_server: 4,
+        faults.kill_two_servers: 1,
+        faults.stop_sampler: 1,
+        faults.pause_server: 1,
+        faults.cut_link: 1,
+    }
+    outcome = soak(4000, counts, seed=1, sampler_timeout=2)
+    assert (outcome.batches, outcome.wrong_batches) == (4000, 0)
+    assert (len(outcome.costs["kill_sampler"]), len(outcome.costs["kill_server"])) == (24, 4)
+    assert outcome.exit_statuses == [0] * 4
+    assert outcome.left_behind == []
+    # A connection to each host may be open or not at any one moment.
+    for kind, (descriptors, mib) in outcome.early.items():
+        assert outcome.late[kind][0] <= descriptors + 4, kind
+        assert outcome.late[kind][1] <= mib + 16, kind
