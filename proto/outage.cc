@@ -13,6 +13,7 @@ using std::chrono::milliseconds;
 // A restart takes a fraction of a second. A longer outage is not worth as many tries.
 constexpr milliseconds kShortestPause{20};
 constexpr milliseconds kLongestPause{500};
+constexpr int kMaxFreshStarts = 3;
 
 }  // namespace
 
@@ -21,6 +22,10 @@ milliseconds Outage::elapsed() const {
 }
 
 Outage::Clock::time_point Outage::note_failure(const Error& error) {
+  const milliseconds time_to_notice =
+      std::max(4 * ping_period(timeout_), patience() + kLongestPause);
+  if (start_ && Clock::now() - latest_try_ > time_to_notice && fresh_starts_++ < kMaxFreshStarts)
+    start_.reset();
   if (!start_) start_ = latest_try_ = Clock::now();
   if (latest_try_ - *start_ >= timeout_) {
     fail(ErrorCode::kUnavailable, "gave up after the recovery timeout of {} s: {}",

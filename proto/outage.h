@@ -9,7 +9,8 @@
 namespace graphfeed::rpc {
 
 // The tries of one operation at a server that has been lost. It gives up only when a try that began
-// after the timeout has failed, so a link that heals in time is always found.
+// after the timeout has failed, so a link that heals in time is always found. A try that goes on
+// for long before it fails did reach the server, so the timeout starts again, a few times at most.
 class Outage {
  public:
   using Clock = std::chrono::steady_clock;
@@ -32,6 +33,7 @@ class Outage {
   std::chrono::milliseconds timeout_;
   std::optional<Clock::time_point> start_;
   Clock::time_point latest_try_;
+  int fresh_starts_ = 0;
 };
 
 }  // namespace graphfeed::rpc

@@ -111,10 +111,9 @@ std::shared_ptr<const Cluster> PeerDirectory::discover(rpc::Outage& outage,
 }
 
 void PeerDirectory::check_peers() {
-  if (current()) return;
   Census census(*this);
   census.ask(rpc::Outage(recovery_timeout_).patience(), never_interrupt);
-  if (!census.missing_partition()) adopt(census);
+  if (!current() && !census.missing_partition()) adopt(census);
 }
 
 void PeerDirectory::run(const Action& action, const InterruptCheck& while_waiting) {

@@ -12,9 +12,9 @@ LoaderClaims::Claim LoaderClaims::claim_here(const v1::ClaimLoaderRequest& reque
   for (auto [other, end] = claims_.equal_range(key); other != end; ++other) {
     const auto& [rank, theirs] = other->second;
     if (rank == request.rank() || theirs == terms) continue;
-    refuse("rank {} disagrees with rank {}: {}{}", request.rank(), rank,
-           describe_differences(terms, theirs, std::format("on rank {}", rank)),
-           request.job().empty() ? "; if that is another job's, give connect() a job" : "");
+    refuse("rank {} disagrees with rank {}: {}; if they are of two jobs, give connect() a job",
+           request.rank(), rank,
+           describe_differences(terms, theirs, std::format("on rank {}", rank)));
   }
   const auto entry = claims_.emplace(key, std::pair(request.rank(), std::move(terms)));
   return {&entry->second, [this, entry](void*) {

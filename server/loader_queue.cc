@@ -47,6 +47,7 @@ void LoaderQueue::pull(const v1::PullBatchRequest& request,
                        std::shared_ptr<rpc::Responder> responder) {
   check_pull(request);
   last_sequence_ = request.sequence();
+  if (std::exchange(resting_, false)) strikes_ = 0;
   end_pull({ErrorCode::kInvalidArgument, setup_.label + ": a newer pull took this one's place"});
   for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
     if (slots_[slot].state == State::kLent && std::ranges::count(request.held_slots(), slot) == 0) {
@@ -77,6 +78,11 @@ void LoaderQueue::fail(const Error& error) {
   if (!failure_) failure_ = error.within(setup_.label);
   end_pull(*failure_);
   for (const uint32_t slot : std::exchange(ahead_, {})) abandon(slot);
+}
+
+void LoaderQueue::rest(const Error& error) {
+  resting_ = true;
+  end_pull(error.within(setup_.label));
 }
 
 void LoaderQueue::advance() {
@@ -173,14 +179,15 @@ void LoaderQueue::finish_work(uint32_t index, const v1::SamplerReport& report) {
   advance();
 }
 
-void LoaderQueue::lose_work(std::optional<uint32_t> index, const Error& cause, uint32_t strikes) {
-  if (!index) {
-    if ((strikes_ += strikes) >= kMaxStrikes) fail(cause.within("no sampler could take it on"));
-    return;
-  }
-  Slot& slot = slots_[*index];
+void LoaderQueue::lose_introduction(const Error& cause, uint32_t strikes) {
+  strikes_ = std::max(strikes_, strikes);
+  if (strikes_ >= kMaxStrikes) rest(cause.within("no sampler could take it on"));
+}
+
+void LoaderQueue::lose_work(uint32_t index, const Error& cause, uint32_t strikes) {
+  Slot& slot = slots_[index];
   // The sampler may not have got the pages that it was granted.
-  shrink(*index);
+  shrink(index);
   slot.state = slot.state == State::kAbandoned ? State::kFree : State::kQueued;
   if (slot.state == State::kQueued && (slot.strikes += strikes) >= kMaxStrikes) {
     slot.state = State::kBuilt;

@@ -58,16 +58,21 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   void pull(const v1::PullBatchRequest& request, std::shared_ptr<rpc::Responder> responder);
   // This and every later pull get the error, and nothing more is built.
   void fail(const Error& error);
+  // For what may pass: a waiting pull gets the error, and nothing is built until the next one.
+  void rest(const Error& error);
 
-  bool has_work() const { return next_queued().has_value(); }
+  bool has_work() const { return !resting_ && next_queued().has_value(); }
   v1::SamplerCommand::Build start_work();
   // Returns how much of the slot is now the sampler's to reserve, or throws.
   uint64_t grow(uint32_t slot, uint64_t needed_bytes);
   void finish_work(uint32_t index, const v1::SamplerReport& report);
 
   // The sampler with this work is dead, so the work is given out again, or in the end fails.
-  // With no slot, the work was taking on the loader.
-  void lose_work(std::optional<uint32_t> index, const Error& cause, uint32_t strikes);
+  void lose_work(uint32_t index, const Error& cause, uint32_t strikes);
+  // Likewise for a sampler that was taking on the loader. Many may be at once, and their deaths
+  // count as one, so `strikes` includes those that the loader had when the sampler began.
+  void lose_introduction(const Error& cause, uint32_t strikes);
+  uint32_t strikes() const { return strikes_; }
   void note_acknowledged() { strikes_ = 0; }
 
   v1::StatusReply::Loader status() const;
@@ -130,6 +135,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   uint64_t last_sequence_ = 0;
   Position last_position_;
   uint32_t strikes_ = 0;
+  bool resting_ = false;
   std::optional<Error> failure_;
 };
 

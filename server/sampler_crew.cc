@@ -105,8 +105,9 @@ void SamplerCrew::on_death(Sampler& sampler) {
   ++deaths_;
   if (!sampler.has_spoken && sampler.age < kInfancy) note_failed_start();
   if (const auto& task = sampler.task; task && task->loader) {
-    const bool stuck = sampler.silent > setup_.timeout + allowance_;
-    task->loader->lose_work(task->slot, cause, stuck ? 2 : 1);
+    const uint32_t strikes = sampler.silent > setup_.timeout + allowance_ ? 2 : 1;
+    task->slot ? task->loader->lose_work(*task->slot, cause, strikes)
+               : task->loader->lose_introduction(cause, task->loaders_strikes + strikes);
   }
   samplers_.remove_if([&](const Sampler& other) { return &other == &sampler; });
   start_missing();

@@ -16,6 +16,7 @@ struct Sampler {
   struct Task {
     std::shared_ptr<LoaderQueue> loader;  // Null while dropping loaders.
     std::optional<uint32_t> slot;         // Set while building.
+    uint32_t loaders_strikes = 0;         // At the start.
   };
 
   explicit Sampler(const std::vector<std::string>& command) : process(command) {}

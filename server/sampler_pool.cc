@@ -22,7 +22,7 @@ SamplerPool::SamplerPool(EventLoop& loop, const Loaders& loaders, std::vector<st
                    [this](Sampler& sampler, const auto& report) { on_report(sampler, report); },
                    [this] { dispatch(); },
                    [this](const Error& error) {
-                     for (const auto& [handle, loader] : loaders_) loader->fail(error);
+                     for (const auto& [handle, loader] : loaders_) loader->rest(error);
                    }}) {}
 
 void SamplerPool::dispatch() {
@@ -72,7 +72,7 @@ void SamplerPool::command(Sampler& sampler) {
   if (!loader) return;
   const LoaderQueue::Setup& setup = loader->setup();
   if (!sampler.acknowledged.contains(setup.introduction.handle())) {
-    sampler.task = Sampler::Task{loader};
+    sampler.task = Sampler::Task{loader, std::nullopt, loader->strikes()};
     if (setup.cache) {
       *command.mutable_row_cache() = setup.cache->layout;
       socket.send(serialize(command), setup.cache->file);
@@ -122,12 +122,13 @@ void SamplerPool::answer_growth(const Sampler& sampler, uint64_t needed_bytes) c
 }
 
 void SamplerPool::end_task(Sampler& sampler, const v1::SamplerReport& report) {
-  const auto [loader, slot] = std::exchange(sampler.task, std::nullopt).value_or(Sampler::Task{});
+  const auto [loader, slot, strikes] =
+      std::exchange(sampler.task, std::nullopt).value_or(Sampler::Task{});
   if (!loader) return;
   if (slot) {
     loader->finish_work(*slot, report);
   } else if (report.has_failure()) {
-    loader->fail(from_message(report.failure()));
+    loader->rest(from_message(report.failure()));
   } else {
     loader->note_acknowledged();
     sampler.acknowledged.insert(loader->setup().introduction.handle());

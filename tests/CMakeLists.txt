@@ -16,6 +16,7 @@ graphfeed_test(graphfeed-tests
     common/random_test.cc
     partition_book/range_map_test.cc
     proto/framing_test.cc
+    proto/outage_test.cc
     sampler/draws_test.cc
     sampler/node_table_test.cc
     sampler/row_copy_test.cc

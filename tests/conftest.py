@@ -6,9 +6,10 @@ from support import graphs, processes
 
 
 @pytest.fixture(autouse=True)
-def _leave_no_process(monkeypatch):
+def _leave_no_process(monkeypatch, request):
     for variable in ("RANK", "WORLD_SIZE", "GROUP_RANK", "GRAPHFEED_ADDRESS", "GRAPHFEED_TOKEN"):
         monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("GRAPHFEED_JOB", request.node.nodeid)
     yield
     processes.wait_until(lambda: not psutil.Process().children(recursive=True))
 

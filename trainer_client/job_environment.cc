@@ -1,6 +1,10 @@
 #include "graphfeed/trainer_client/job_environment.h"
 
+#include <unistd.h>
+
+#include <array>
 #include <charconv>
+#include <climits>
 #include <cstdlib>
 #include <sstream>
 #include <vector>
@@ -27,7 +31,12 @@ std::string job_from_environment() {
   if (const char* job = std::getenv("GRAPHFEED_JOB"); job && *job) return job;
   const char* host = std::getenv("MASTER_ADDR");
   const char* port = std::getenv("MASTER_PORT");
-  return host && port ? std::format("{}:{}", host, port) : "";
+  if (!host || !port) return "";
+  // Jobs that each keep to one machine all meet on loopback.
+  std::array<char, HOST_NAME_MAX + 1> machine{};
+  if (Address{host}.is_loopback() && gethostname(machine.data(), HOST_NAME_MAX) == 0)
+    host = machine.data();
+  return std::format("{}:{}", host, port);
 }
 
 std::string address_from_environment() {

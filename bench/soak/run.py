@@ -124,7 +124,9 @@ def soak(batches: int, counts: Mapping[Fault, int], seed: int, sampler_timeout: 
             for rank in range(RANKS if running.links else 0):
                 assert running.links
                 outcome.left_behind += map(str, running.links.processes(rank))
-        outcome.left_behind += sorted(set(os.listdir("/dev/shm")) - names_before)
+        # Every process that imports PyTorch, on the whole machine, has a name of OpenMP's there.
+        new_names = set(os.listdir("/dev/shm")) - names_before
+        outcome.left_behind += sorted(name for name in new_names if "KMP" not in name)
 
         with gf.open(folder / "parts") as graph:
             for rank, entries in enumerate(ledger.entries):

@@ -89,6 +89,21 @@ def test_samplers_killed_at_every_few_steps_change_nothing(numbered, transport):
     processes.wait_until(lambda: len(processes.samplers()) == 2)
 
 
+def test_many_samplers_that_die_at_once_are_one_strike_against_a_loader(numbered_folder):
+    with gf.open(numbered_folder, num_samplers=8) as graph:
+        expected = graphs.digests(numbered_loader(graph))
+        samplers = processes.samplers()
+        for sampler in samplers:
+            processes.stop(sampler)
+        loader = numbered_loader(graph)
+        with ThreadPoolExecutor() as pool:
+            received = pool.submit(graphs.digests, loader)
+            processes.wait_until(received.running)
+            for sampler in samplers:
+                sampler.kill()
+            assert received.result(60) == expected
+
+
 def test_a_stopped_sampler_is_killed_and_replaced(numbered_folder):
     with gf.open(numbered_folder, num_samplers=1, sampler_timeout=1) as graph:
         expected = graphs.digests(numbered_loader(graph))
@@ -125,13 +140,16 @@ def test_samplers_that_cannot_run_are_an_error_and_the_server_goes_on(numbered):
     server.rlimit(resource.RLIMIT_STACK, (4096, limits[1]))
     for sampler in processes.samplers():
         processes.kill(sampler)
+    batches, received = iter(numbered_loader(numbered)), []
     with pytest.raises(gf.Error, match="sampler"):
-        list(numbered_loader(numbered))
+        next(batches)
     server.rlimit(resource.RLIMIT_STACK, limits)
 
     def works():
         with contextlib.suppress(gf.Error):
-            return graphs.digests(numbered_loader(numbered)) == expected
+            received.extend(batches)
+            return True
 
     processes.wait_until(works)
+    assert graphs.digests(received) == expected
     assert processes.servers() == [server]

@@ -128,8 +128,7 @@ def test_a_server_that_stays_away_is_named_and_the_pass_goes_on_once_it_is_back(
 
 
 @pytest.mark.parametrize("fault", [processes.kill, processes.stop])
-@pytest.mark.parametrize("victim", [1, 2])
-def test_reads_fail_over_to_a_replica(numbered_folder, expected, fault, victim):
+def test_reads_fail_over_to_a_replica(numbered_folder, expected, fault):
     """Server 0 lacks only the last share, which both of the others hold."""
     flags = ["--replicas=2", "--recovery-timeout=3"]
     with (
@@ -140,18 +139,30 @@ def test_reads_fail_over_to_a_replica(numbered_folder, expected, fault, victim):
         assert held == [[0, 1, 2], [2, 3], [0, 1, 3]]
         batches = iter(numbered_loader(graph))
         first = next(batches)
-        fault(cluster.servers[victim])
+        (sampler,) = processes.samplers(cluster.servers[0])
+
+        def holders_in_use():
+            ports = {each.raddr.port for each in sampler.net_connections() if each.raddr}
+            return [each for each in cluster.servers[1:] if processes.port_of(each) in ports]
+
+        processes.wait_until(lambda: len(holders_in_use()) == 1)
+        fault(*holders_in_use())
         assert graphs.digests([first, *batches]) == expected
         assert graph.node_feature("label")[:].tolist() == [*range(0, -graphs.NUMBERED_NODES, -1)]
+
+
+def check_refuse_each_other(addresses):
+    for own, other in (addresses, reversed(addresses)):
+        # A peer that takes over a second to answer is passed over.
+        with pytest.raises(gf.DamagedDataError, match=f"server at {other} .* another run"):
+            processes.wait_until(lambda own=own: gf.connect(own).close())
 
 
 def test_a_server_from_another_run_of_the_partitioner_is_refused_on_connecting(
     numbered_folder, other_folder
 ):
     with jobs.standing_servers([numbered_folder, other_folder]) as cluster:
-        for own, other in (cluster.addresses, reversed(cluster.addresses)):
-            with pytest.raises(gf.DamagedDataError, match=f"server at {other} .* another run"):
-                gf.connect(own)
+        check_refuse_each_other(cluster.addresses)
 
 
 @pytest.mark.parametrize("victim", [0, 1])
@@ -170,6 +181,7 @@ def test_a_server_that_comes_back_with_other_partitions_is_refused(
                 gf.DamagedDataError, match=f"server at {cluster.addresses[victim]} .* another run"
             ):
                 use()
+        check_refuse_each_other(cluster.addresses)
 
 
 def test_closing_ends_the_wait_for_a_lost_server(numbered_folder):

@@ -37,7 +37,13 @@ def samplers(root=None):
 
 
 def servers(root=None):
-    return [each for each in _running("graphfeed", root) if "serve" in each.cmdline()]
+    found = {}
+    for each in _running("graphfeed", root):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "serve" in each.cmdline():
+                found[each] = each.ppid()
+    # A sampler that is being started looks like its server.
+    return [each for each, parent in found.items() if parent not in {one.pid for one in found}]
 
 
 def mappings(process, label):
