@@ -20,6 +20,7 @@ graphfeed_test(graphfeed-tests
     sampler/node_table_test.cc
     sampler/row_copy_test.cc
     server/protocol_test.cc
+    shm/batch_memory_test.cc
     shm/batch_test.cc
     shm/ring_test.cc
   LIBRARIES graphfeed_sampler graphfeed_trainer_client)
