@@ -26,10 +26,12 @@ find_package(gRPC CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
 find_library(METIS_LIBRARY metis REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 include(cmake/folder_library.cmake)
+include(cmake/sanitizers.cmake)
 
 # What `./dev demo` needs: the programs and the Python package.
 add_custom_target(product)

@@ -1,6 +1,14 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+# The C++ tests and the programs that they start.
+add_custom_target(cpp-tests)
+
+if(GRAPHFEED_SANITIZE STREQUAL "thread")
+  add_subdirectory(shm)
+  return()
+endif()
+
 function(graphfeed_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${test_SOURCES})
@@ -8,6 +16,7 @@ function(graphfeed_test name)
   target_compile_options(${name} PRIVATE -O1)
   target_link_libraries(${name} PRIVATE graphfeed_partitioner ${test_LIBRARIES} GTest::gtest_main)
   add_dependencies(${name} graphfeed graphfeed-sampler)
+  add_dependencies(cpp-tests ${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 
