@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
@@ -14,7 +15,8 @@ void require(bool holds, const char* complaint) {
 }
 
 bool fits(uint64_t offset, uint64_t rows, uint64_t row_bytes, uint64_t size) {
-  return offset % kCacheLine == 0 &&
+  // Rows of no bytes always fit, but their number must still be an extent.
+  return offset % kCacheLine == 0 && rows <= INT64_MAX &&
          saturating_add(offset, saturating_multiply(rows, row_bytes)) <= size;
 }
 
@@ -34,7 +36,9 @@ BatchReader::BatchReader(std::span<const std::byte> bytes) : bytes_(bytes) {
 
   const auto* table = reinterpret_cast<const TensorEntry*>(bytes.data() + header_.table_offset);
   table_.assign(table, table + header_.tensor_count);
-  require(std::ranges::is_sorted(table_, {}, &TensorEntry::key), "its table is out of order");
+  require(
+      std::ranges::adjacent_find(table_, std::greater_equal(), &TensorEntry::key) == table_.end(),
+      "its table is out of order");
   for (const TensorEntry& entry : table_) {
     require(fits(entry.offset, entry.rows, entry.row_bytes, bytes.size()),
             "a tensor is out of bounds");

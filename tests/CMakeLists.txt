@@ -32,6 +32,7 @@ graphfeed_test(graphfeed-tests
     shm/batch_memory_test.cc
     shm/batch_test.cc
     shm/ring_test.cc
+    trainer_client/batch_view_test.cc
   LIBRARIES graphfeed_sampler graphfeed_trainer_client)
 
 if(GRAPHFEED_BUILD_TORCH)

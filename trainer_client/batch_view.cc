@@ -1,15 +1,30 @@
 #include "graphfeed/trainer_client/batch_view.h"
 
+#include "graphfeed/common/error.h"
+
 namespace graphfeed::client {
 namespace {
 
 // A kept tensor then pins at most this many times its own size.
 constexpr uint64_t kSmallShare = 16;
 
+void require(bool holds, const char* complaint) {
+  if (!holds) fail(ErrorCode::kDamagedData, "a batch is damaged: {}", complaint);
+}
+
+template <typename Owner>
+const FeatureSchema* feature_in(const std::vector<Owner>& owners, TensorKey key) {
+  require(key.owner < owners.size() && key.feature < owners[key.owner].features.size(),
+          "it has a feature that the graph does not");
+  return &owners[key.owner].features[key.feature];
+}
+
 // Of a tensor that is no stored feature.
 DType dtype_of(const BatchSchema& batch, TensorRole role) {
-  if (role == TensorRole::kSeedTimes || role == TensorRole::kLinkTimes)
-    return batch.time_dtype.value();
+  if (role == TensorRole::kSeedTimes || role == TensorRole::kLinkTimes) {
+    require(batch.time_dtype.has_value(), "it has times, and its loader has none");
+    return *batch.time_dtype;
+  }
   return role == TensorRole::kNegativeValid ? DType::kBool : DType::kInt64;
 }
 
@@ -31,10 +46,10 @@ bool is_per_seed(TensorRole role) {
 
 const FeatureSchema* feature_of(const Schema& schema, TensorKey key) {
   if (key.role == TensorRole::kFeature || key.role == TensorRole::kLabel) {
-    return &schema.node_types.at(key.owner).features.at(key.feature);
+    return feature_in(schema.node_types, key);
   }
   if (key.role != TensorRole::kEdgeFeature && key.role != TensorRole::kLinkLabel) return nullptr;
-  return &schema.relations.at(key.owner).features.at(key.feature);
+  return feature_in(schema.relations, key);
 }
 
 BatchView::BatchView(std::shared_ptr<const LoaderSchema> schema, std::span<const std::byte> bytes,
@@ -55,6 +70,7 @@ Array BatchView::tensor(TensorKey key) const {
               feature ? feature->shape_for(rows)
                       : shape_of(schema_->batch, key.role, static_cast<int64_t>(rows)),
               data, owner_};
+  require(feature || array.size() == rows, "a tensor's length does not fit its shape");
   // Evaluation loops collect labels. A ring has few slots, so there nothing else needs copying.
   if (array.byte_count() == 0 || array.byte_count() > bytes().size() / kSmallShare ||
       (in_ring_ && !is_per_seed(key.role)))
