@@ -47,7 +47,7 @@ std::string IdMap::describe_valid() const {
   if (count == 0) return "none, as there are no such nodes";
   const UserId lowest = id_at_rank(0);
   const UserId highest = id_at_rank(count - 1);
-  if (static_cast<uint64_t>(highest - lowest) == count - 1) {
+  if (static_cast<uint64_t>(highest) - static_cast<uint64_t>(lowest) == count - 1) {
     return std::format("{} to {}", lowest, highest);
   }
   return std::format("{} IDs from {} to {}, with gaps", count, lowest, highest);

@@ -18,6 +18,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr uint64_t kMaxCount = uint64_t{1} << 56;
 constexpr uint64_t kMaxRowBytes = uint64_t{1} << 40;
+constexpr int kMaxDepth = 64;
 
 void require(bool holds, const std::string& complaint) {
   if (!holds) fail(ErrorCode::kDamagedData, "{}", complaint);
@@ -110,6 +111,17 @@ void read_relation(const Json& entry, uint64_t relation_count, Manifest& manifes
   }
 }
 
+// Link loaders look an edge's ends up in its reverse, where they must be in range.
+void check_reverses(const std::vector<RelationSchema>& relations) {
+  for (const RelationSchema& relation : relations) {
+    if (!relation.reverse) continue;
+    const RelationSchema& reverse = relations[*relation.reverse];
+    require(reverse.source_type == relation.destination_type &&
+                reverse.destination_type == relation.source_type,
+            "the reverse of " + quote(relation.name) + " must join its node types the other way");
+  }
+}
+
 Manifest read_graph(const Json& json) {
   require(json.at("format") == kFormatName, "this is not a Graphfeed manifest");
   const uint64_t version = read_number(json.at("version"), "version", kMaxCount);
@@ -128,6 +140,7 @@ Manifest read_graph(const Json& json) {
   require(!manifest.schema.node_types.empty(), "there must be a node type");
   const Json& relations = read_list(json, "relations");
   for (const Json& entry : relations) read_relation(entry, relations.size(), manifest);
+  check_reverses(manifest.schema.relations);
   require(
       manifest.schema.typed || (manifest.schema.node_types.size() == 1 && relations.size() == 1),
       "an untyped graph has one node type and one relation");
@@ -135,11 +148,17 @@ Manifest read_graph(const Json& json) {
   return manifest;
 }
 
+// The library copies values by recursion, so deep nesting would overflow the stack.
+bool limit_depth(int depth, Json::parse_event_t, const Json&) {
+  if (depth > kMaxDepth) fail(ErrorCode::kDamagedData, "it is nested too deeply");
+  return true;
+}
+
 template <typename Reader>
 auto read_json_file(const std::string& path, Reader reader) {
   const std::string text = read_file(path);
   try {
-    return reader(Json::parse(text));
+    return reader(Json::parse(text, limit_depth));
   } catch (const std::exception& exception) {
     fail(ErrorCode::kDamagedData, "{}: {}", quote(path), exception.what());
   }

@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/sampler/candidates.h"
 #include "graphfeed/sampler/draws.h"
 #include "graphfeed/sampler/layer_draws.h"
@@ -13,6 +15,15 @@ namespace graphfeed {
 namespace {
 
 constexpr size_t kNodesAhead = 2 * kGroupSize;
+
+[[noreturn]] void fail_bad_order(const PartitionBook& book, uint32_t relation, uint32_t part) {
+  fail(ErrorCode::kDamagedData,
+       "{} is damaged: a node's sources are out of order, so the fault is in {}, {} or {}; run "
+       "`graphfeed verify`",
+       quote(book.folder()), file_names::column(part, {ColumnKind::kEdgeSource, relation}),
+       file_names::offsets(part, relation),
+       file_names::node_ids(book.schema().relations[relation].source_type));
+}
 
 // The cost is in dependent cache misses: a node's offsets, then each neighbour drawn. So one loop
 // runs three stages at a distance from each other: it prefetches offsets, draws for a group of
@@ -100,10 +111,8 @@ class Picker {
       uint64_t free_from = 0;
       for (const Gap& gap : gaps_[lane]) {
         // Gaps can overlap only if the sources are out of order.
-        if (gap.start < std::exchange(free_from, gap.start + gap.size)) {
-          fail(ErrorCode::kDamagedData, "the {}s are out of order; run `graphfeed verify`",
-               book_.schema().edge_noun(rule_.relation));
-        }
+        if (gap.start < std::exchange(free_from, gap.start + gap.size))
+          fail_bad_order(book_, rule_.relation, lists[lane].shard - shards_);
         lists[lane].open -= gap.size;
       }
     }

@@ -23,6 +23,7 @@ endfunction()
 graphfeed_test(graphfeed-tests
   SOURCES
     common/random_test.cc
+    partition_book/damage_test.cc
     partition_book/range_map_test.cc
     proto/framing_test.cc
     sampler/draws_test.cc
