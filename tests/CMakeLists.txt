@@ -40,3 +40,5 @@ if(GRAPHFEED_BUILD_TORCH)
   graphfeed_test(graphfeed-torch-tests
     SOURCES trainer_client/torch_client_test.cc LIBRARIES Graphfeed::torch)
 endif()
+
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)

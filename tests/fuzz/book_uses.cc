@@ -1,0 +1,193 @@
+#include "book_uses.h"
+
+#include <sanitizer/asan_interface.h>
+#include <unistd.h>
+
+#include <array>
+#include <set>
+
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/sampler/edge_lookup.h"
+#include "graphfeed/sampler/neighbor_picker.h"
+#include "graphfeed/sampler/numbers.h"
+#include "graphfeed/server/cache_choice.h"
+#include "graphfeed/server/graph_reads.h"
+#include "graphfeed/server/masks.h"
+#include "graphfeed/server/view_builder.h"
+#include "target.h"
+
+namespace graphfeed::fuzz {
+namespace {
+
+// Over two groups of nodes, so that the picker's stages overlap.
+constexpr uint64_t kMostRows = 40;
+
+template <typename Index = uint64_t>
+std::vector<Index> some_below(uint64_t bound, Input& input) {
+  std::vector<Index> rows(bound == 0 ? 0 : input.below(kMostRows));
+  for (Index& row : rows) row = input.below(bound);
+  return rows;
+}
+
+bool all_below(const auto& values, uint64_t bound) {
+  return std::ranges::all_of(values, [&](uint64_t value) { return value < bound; });
+}
+
+class Uses {
+ public:
+  Uses(const PartitionBook& book, Input& input)
+      : book_(book),
+        input_(input),
+        cluster_(book, std::vector<std::string>(book.manifest().partition_count)),
+        type_(input.below(book.schema().node_types.size())),
+        relation_(input.below(book.schema().relations.size())),
+        edges_(book.schema().relations[relation_]),
+        source_count_(book.node_ranges(edges_.source_type).total()),
+        destination_count_(book.node_ranges(edges_.destination_type).total()) {}
+
+  void look_up_ids() {
+    const IdMap& ids = book_.ids(type_);
+    std::vector<UserId> wanted{input_.number<UserId>(), input_.number<int8_t>()};
+    for (const NodeIndex node : some_below(ids.user_ids().size(), input_))
+      wanted.push_back(ids.user_ids()[node]);
+    for (const UserId id : wanted) {
+      const auto found = ids.find(id);
+      expect(!found || ids.user_ids()[*found] == id, "a node that is found has the ID");
+    }
+    ids.is_dense();
+    ids.describe_valid();
+  }
+
+  void read_features() {
+    for_each_feature([&](ColumnId column, const FeatureSchema&) {
+      gather_rows(cluster_, column, some_below(book_.column(column).ranges->total(), input_));
+    });
+  }
+
+  void find_masks() {
+    for_each_feature([&](ColumnId column, const FeatureSchema& feature) {
+      if (!feature.is_mask()) return;
+      expect(all_below(find_masked(cluster_, column), book_.column(column).ranges->total()),
+             "masked rows are in range");
+    });
+  }
+
+  void find_ends() {
+    v1::FindEdgesRequest request;
+    *request.mutable_relation() = to_message(book_.schema().relation_name(relation_));
+    request.set_ids(rpc::pack<uint64_t>(some_below(edges_.count, input_)));
+    read_rows(cluster_, request);
+  }
+
+  void look_up_edges() {
+    std::vector<NodePair> pairs;
+    for (const NodeIndex destination : some_below(destination_count_, input_)) {
+      if (source_count_ > 0) pairs.push_back({relation_, input_.below(source_count_), destination});
+    }
+    has_local_edges(EdgeView(book_), pairs);
+  }
+
+  void sample() {
+    static constexpr std::array kTimes{"", "joined", "when"};
+    v1::EdgeViewSpec spec;
+    if (input_.flag()) spec.set_edge_mask("seen");
+    if (input_.flag()) spec.set_weight("weight");
+    spec.set_time(input_.one_of(kTimes));
+    spec.set_fingerprints(input_.flag());
+    const EdgeView view(book_, spec.ByteSizeLong() > 0 ? build_view(cluster_, spec) : UniqueFd());
+    with_index_type(book_.manifest().index_bytes,
+                    [&]<typename Index>(Index) { pick<Index>(view, spec); });
+  }
+
+ private:
+  void for_each_feature(auto use) {
+    const auto& features = book_.schema().node_types[type_].features;
+    for (uint32_t i = 0; i < features.size(); ++i)
+      use({ColumnKind::kNodeFeature, type_, i}, features[i]);
+    for (uint32_t i = 0; i < edges_.features.size(); ++i)
+      use({ColumnKind::kEdgeFeature, relation_, i}, edges_.features[i]);
+  }
+
+  PickRule choose_rule(const v1::EdgeViewSpec& spec) {
+    static constexpr std::array<int64_t, 7> kFanouts{kAllNeighbors, 0, 1, 2, 3, 9, 70};
+    const auto strategy = static_cast<Strategy>(input_.below(spec.fingerprints() ? 3 : 2));
+    return {.relation = relation_,
+            .fanout = input_.one_of(kFanouts),
+            .replace = input_.flag() && strategy == Strategy::kUniform,
+            .key = input_.number<uint8_t>(),
+            .want_edges = input_.flag(),
+            .max_edges = kMaxHopEdges,
+            .strategy = strategy,
+            .strict_time = input_.flag()};
+  }
+
+  template <typename Index>
+  void pick(const EdgeView& view, const v1::EdgeViewSpec& spec) {
+    const PickRule rule = choose_rule(spec);
+    const auto nodes = some_below<Index>(destination_count_, input_);
+    std::vector<int64_t> times(spec.time().empty() ? 0 : nodes.size());
+    for (int64_t& time : times) {
+      const uint32_t tick = input_.below(10);
+      time = tick == 9 ? INT64_MIN : spec.time() == "when" ? time_key(tick) : tick;
+    }
+    std::set<Exclusion> excluded;
+    for (const uint64_t position : some_below(nodes.size(), input_)) {
+      if (source_count_ > 0) excluded.insert({position, input_.below(source_count_)});
+    }
+    const std::vector exclusions(excluded.begin(), excluded.end());
+
+    Picks<Index> picks;
+    pick_neighbors<Index>(view, {rule, nodes, times, exclusions}, picks);
+    // The rest of a batch's way takes these on trust.
+    uint64_t total = 0;
+    for (const uint32_t count : picks.counts) total += count;
+    expect(picks.sources.size() == total && picks.edges.size() == (rule.want_edges ? total : 0),
+           "the counts add up to the picks");
+    expect(all_below(picks.sources, source_count_), "picked sources are in range");
+    expect(all_below(picks.edges, edges_.count), "picked edges are in range");
+  }
+
+  const PartitionBook& book_;
+  Input& input_;
+  const Cluster cluster_;
+  const uint32_t type_;
+  const uint32_t relation_;
+  const RelationSchema& edges_;
+  const uint64_t source_count_;
+  const uint64_t destination_count_;
+};
+
+}  // namespace
+
+void guard_arrays(const PartitionBook& book) {
+  for (const auto& [name, array] : book.files())
+    __asan_poison_memory_region(array.data() + array.size(), -array.size() % getpagesize());
+}
+
+void use_whole_book(const PartitionBook& book, Input& input) {
+  static constexpr std::array kUses{&Uses::sample,     &Uses::sample,       &Uses::sample,
+                                    &Uses::find_masks, &Uses::look_up_ids,  &Uses::read_features,
+                                    &Uses::find_ends,  &Uses::look_up_edges};
+  if (book.schema().relations.empty()) return;
+  Uses uses(book, input);
+  (uses.*input.one_of(kUses))();
+}
+
+void use_partial_book(const PartitionBook& book, Input& input) {
+  std::vector<uint64_t> row_bytes(book.schema().node_types.size());
+  for (uint64_t& bytes : row_bytes) bytes = input.below(16);
+  const uint64_t budget = input.number<uint8_t>();
+  const auto chosen = choose_cached_nodes(book, row_bytes, budget);
+  uint64_t spent = 0;
+  for (uint32_t type = 0; type < row_bytes.size(); ++type) {
+    const RangeMap& ranges = book.node_ranges(type);
+    for (const NodeIndex node : chosen[type]) {
+      expect(node < ranges.total() && !book.holds(ranges.partition_of(node)),
+             "a cached node is held elsewhere");
+      spent += row_bytes[type];
+    }
+  }
+  expect(spent <= budget, "the cache keeps to its budget");
+}
+
+}  // namespace graphfeed::fuzz

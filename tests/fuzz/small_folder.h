@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "graphfeed/common/file.h"
+
+namespace graphfeed::fuzz {
+
+// A temporary folder of users and items in three partitions, one of which has no items.
+// Nodes have the time "joined"; edges have the mask "seen", a "weight" and the time "when".
+class SmallFolder {
+ public:
+  static constexpr uint32_t kParts = 3;
+
+  // A hub has so many in-edges that they are searched and not scanned.
+  SmallFolder(bool wide_indexes, bool with_hub);
+  SmallFolder(const SmallFolder&) = delete;
+  SmallFolder& operator=(const SmallFolder&) = delete;
+  ~SmallFolder();
+
+  const std::string& path() const { return path_; }
+  UniqueFd open_for_writing(const std::string& file) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace graphfeed::fuzz
