@@ -1,6 +1,14 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+# The C++ tests and the programs that they start.
+add_custom_target(cpp-tests)
+
+if(GRAPHFEED_SANITIZE STREQUAL "thread")
+  add_subdirectory(shm)
+  return()
+endif()
+
 function(graphfeed_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${test_SOURCES})
@@ -8,12 +16,14 @@ function(graphfeed_test name)
   target_compile_options(${name} PRIVATE -O1)
   target_link_libraries(${name} PRIVATE graphfeed_partitioner ${test_LIBRARIES} GTest::gtest_main)
   add_dependencies(${name} graphfeed graphfeed-sampler)
+  add_dependencies(cpp-tests ${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 
 graphfeed_test(graphfeed-tests
   SOURCES
     common/random_test.cc
+    partition_book/damage_test.cc
     partition_book/range_map_test.cc
     proto/framing_test.cc
     proto/outage_test.cc
@@ -21,11 +31,15 @@ graphfeed_test(graphfeed-tests
     sampler/node_table_test.cc
     sampler/row_copy_test.cc
     server/protocol_test.cc
+    shm/batch_memory_test.cc
     shm/batch_test.cc
     shm/ring_test.cc
+    trainer_client/batch_view_test.cc
   LIBRARIES graphfeed_sampler graphfeed_trainer_client)
 
 if(GRAPHFEED_BUILD_TORCH)
   graphfeed_test(graphfeed-torch-tests
     SOURCES trainer_client/torch_client_test.cc LIBRARIES Graphfeed::torch)
 endif()
+
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)
