@@ -38,7 +38,7 @@ class Uses {
   Uses(const PartitionBook& book, Input& input)
       : book_(book),
         input_(input),
-        cluster_(book, std::vector<std::string>(book.manifest().partition_count)),
+        cluster_(book),
         type_(input.below(book.schema().node_types.size())),
         relation_(input.below(book.schema().relations.size())),
         edges_(book.schema().relations[relation_]),
