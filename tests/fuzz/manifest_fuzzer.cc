@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include <cctype>
+
 #include "book_uses.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/partition_book/file_names.h"
@@ -77,6 +79,16 @@ std::vector<std::string> make_seeds() {
     std::erase_if(text, [](char each) { return each == ' ' || each == '\n'; });
     for (char key = 0; key < 8; ++key)
       seeds.push_back(std::string{static_cast<char>(of_graph), key} + text);
+  }
+  // A manifest that is wrong in one small number gets furthest, and mutation seldom makes one.
+  const std::string graph = seeds.back();
+  for (size_t i = 3; i + 1 < graph.size(); ++i) {
+    if (graph[i - 1] != ':' || !std::isdigit(graph[i]) || graph[i + 1] != ',') continue;
+    for (const char digit : {'0', '1', '2'}) {
+      seeds.push_back(graph);
+      seeds.back()[1] = static_cast<char>(seeds.size());
+      seeds.back()[i] = digit;
+    }
   }
   return seeds;
 }
