@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/server/view_features.h"
@@ -28,8 +29,8 @@ std::vector<uint64_t> list_masked_anywhere(const Cluster& cluster, ColumnId mask
     rows = rpc::unpack<uint64_t>(payload);
   }
   if (!rows.empty() && std::ranges::max(rows) >= book.column(mask).ranges->total()) {
-    fail(ErrorCode::kDamagedData,
-         "partition {} lists a row that is out of range; run `graphfeed verify`", part);
+    fail(ErrorCode::kDamagedData, "the holder of partition {} lists a row that is out of range",
+         part);
   }
   return rows;
 }
@@ -49,6 +50,10 @@ void list_masked(const PartitionBook& book, ColumnId mask, uint32_t part,
     if (column.shards[part][row] == std::byte{0}) continue;
     rows.push_back(ids ? reinterpret_cast<const uint64_t*>(ids)[row]
                        : column.ranges->start(part) + row);
+    if (rows.back() >= column.ranges->total()) {
+      book.fail_damaged(file_names::column(part, {ColumnKind::kEdgeId, mask.owner}),
+                        "an entry is out of range");
+    }
   }
 }
 

@@ -60,10 +60,7 @@ bool explains(const Error& error, const std::string& file) {
   if (error.code() == ErrorCode::kInvalidArgument) {
     return has(file, ".feature") && (has(error.what(), "weight: ") || has(error.what(), "time: "));
   }
-  // The edge IDs under a mask may come from another server, so this error names only the partition.
-  const bool under_mask =
-      has(error.what(), "lists a row") && has(file, "/edges") && has(file, ".ids");
-  return error.code() == ErrorCode::kDamagedData && (has(error.what(), file) || under_mask);
+  return error.code() == ErrorCode::kDamagedData && has(error.what(), file);
 }
 
 }  // namespace
