@@ -113,7 +113,9 @@ class Host {
     *introduction.mutable_card() = make_card(address);
     *introduction.mutable_addresses() = job_.hosts();
 
-    const auto on_line = [this](auto line) { reporter_.line("server", Stream::kErrors, line); };
+    const auto on_line = [this](std::string_view line) {
+      reporter_.line("server", Stream::kErrors, line);
+    };
     client::SupervisedServer::Setup setup = server_setup(job_, address);
     setup.log = on_line;
     setup.spawn_options = [this, on_line] {

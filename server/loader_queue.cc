@@ -189,7 +189,8 @@ void LoaderQueue::lose_work(uint32_t index, const Error& cause, uint32_t strikes
   // The sampler may not have got the pages that it was granted.
   shrink(index);
   slot.state = slot.state == State::kAbandoned ? State::kFree : State::kQueued;
-  if (slot.state == State::kQueued && (slot.strikes += strikes) >= kMaxStrikes) {
+  slot.strikes += strikes;
+  if (slot.state == State::kQueued && slot.strikes >= kMaxStrikes) {
     slot.state = State::kBuilt;
     slot.error = cause.within("every sampler that was given this batch was lost");
   }
