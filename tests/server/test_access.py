@@ -32,8 +32,8 @@ def test_a_peer_with_another_token_is_named(numbered_folder):
     with (
         served_by_hand(numbered_folder, env=environment) as (_, holder),
         served_by_hand(numbered_folder, "--no-parts", f"--hosts={holder}") as (_, address),
-        gf.connect(address) as graph,
         pytest.raises(gf.AccessDeniedError, match=f"^[^0-9]*{holder} refused"),
+        gf.connect(address) as graph,
     ):
         graphs.numbered_loader(graph)
 
