@@ -14,6 +14,10 @@ dependencies:
   - libboost-devel=1.91
   - metis=5.2
   - xxhash=0.8
+  - libarrow=25
+  - libparquet=25
+  - libzip=1
+  - yaml-cpp=0.8
   - cli11=2
   - spdlog=1
   - nlohmann_json=3
@@ -23,6 +27,7 @@ dependencies:
   - numpy
   - typing_extensions
   - scipy
+  - pyarrow-core=25
   - gtest
   - benchmark
   - pytest

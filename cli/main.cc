@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "graphfeed/cli/commands.h"
+#include "graphfeed/cli/progress.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/version.h"
 
@@ -47,6 +48,7 @@ int main(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const std::exception& exception) {
+    graphfeed::clear_progress();
     std::fprintf(stderr, "graphfeed: %s\n", graphfeed::as_error(exception).what());
     return 1;
   }

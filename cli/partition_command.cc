@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "graphfeed/cli/commands.h"
+#include "graphfeed/cli/work_arguments.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/partitioner.h"
@@ -21,7 +22,9 @@ struct Arguments {
   std::optional<std::string> method;
   std::optional<std::string> assignment;
   std::string out;
+  bool undirected = false;
   PartitionOptions options;
+  WorkArguments work;
 };
 
 std::pair<std::string, std::string> split_setting(const std::string& setting, const char* form) {
@@ -43,26 +46,17 @@ GraphInput read_graph(const Arguments& arguments) {
   if (!arguments.edges && !arguments.sources) refuse("give --edges, or --src and --dst");
   RelationInput edges{{kUntypedNode, kUntypedRelation, kUntypedNode}};
   std::tie(edges.sources, edges.destinations) =
-      arguments.edges
-          ? read_edges(*arguments.edges)
-          : std::pair(read_array(*arguments.sources), read_array(*arguments.destinations));
+      arguments.edges ? std::pair<Rows, Rows>(read_edges(*arguments.edges))
+                      : std::pair<Rows, Rows>(read_array(*arguments.sources),
+                                              read_array(*arguments.destinations));
+  edges.undirected = arguments.undirected;
   edges.features = read_features(arguments.edge_features);
 
   NodeTypeInput nodes{kUntypedNode, arguments.num_nodes};
   nodes.features = read_features(arguments.node_features);
   if (arguments.node_ids) nodes.ids = read_array(*arguments.node_ids);
-  if (arguments.assignment) nodes.assignment = read_array(*arguments.assignment);
+  if (arguments.assignment) nodes.assignment = read_feature("", *arguments.assignment);
   return {false, {nodes}, {edges}};
-}
-
-std::string describe(const std::vector<FeatureSchema>& features) {
-  std::vector<std::string> descriptions;
-  for (const FeatureSchema& feature : features) {
-    std::string description = quote(feature.name) + " " + std::string(name_of(feature.dtype));
-    for (const int64_t extent : feature.row_shape) description += std::format("[{}]", extent);
-    descriptions.push_back(description);
-  }
-  return join(descriptions);
 }
 
 void run(const Arguments& arguments) {
@@ -70,17 +64,8 @@ void run(const Arguments& arguments) {
   if (arguments.method) options.method = parse_partition_method(*arguments.method);
   for (const std::string& setting : arguments.store_as)
     options.store_as.insert(split_setting(setting, "--store-as as NAME=DTYPE"));
-  const auto [manifest, cut_edges] = partition_graph(arguments.out, read_graph(arguments), options);
-
-  const NodeTypeSchema& nodes = manifest.schema.node_types.front();
-  const RelationSchema& edges = manifest.schema.relations.front();
-  const double cut_share =
-      static_cast<double>(cut_edges) / static_cast<double>(std::max<uint64_t>(edges.count, 1));
-  std::puts(std::format("graph {}\n{} nodes, features: {}\n{} edges, features: {}\n"
-                        "{} partitions, {:.1f}% of edges cut",
-                        manifest.graph_id, nodes.count, describe(nodes.features), edges.count,
-                        describe(edges.features), manifest.partition_count, 100 * cut_share)
-                .c_str());
+  Workspace workspace = arguments.work.make_workspace(arguments.out);
+  print_summary(partition_graph(arguments.out, read_graph(arguments), options, workspace));
 }
 
 }  // namespace
@@ -101,7 +86,7 @@ void add_partition_command(CLI::App& app) {
   auto* destinations = file("--dst", arguments->destinations, "The edges' destinations");
   sources->excludes(edges)->needs(destinations);
   destinations->needs(sources);
-  command.add_flag("--undirected", arguments->options.undirected, "Add the reverse of every edge");
+  command.add_flag("--undirected", arguments->undirected, "Add the reverse of every edge");
   command.add_option("--num-nodes", arguments->num_nodes,
                      "The nodes are 0 to this number less one");
   file("--node-ids", arguments->node_ids, "The ID of the node that each feature row belongs to");
@@ -118,6 +103,7 @@ void add_partition_command(CLI::App& app) {
       ->type_name("NAME");
   command.add_option("--seed", arguments->options.seed, "The method's random seed");
   command.add_option("--out", arguments->out, "The folder to write")->type_name("DIR")->required();
+  arguments->work.add_to(command);
   command.callback([arguments] { run(*arguments); });
 }
 

@@ -17,6 +17,8 @@ struct FeatureSchema {
   std::string name;
   DType dtype = DType::kFloat32;
   std::vector<int64_t> row_shape;  // Empty for one number a row.
+  // For a feature that was given as text: the text that each value stands for.
+  std::vector<std::string> categories;
 
   uint64_t row_bytes() const;
   std::vector<int64_t> shape_for(uint64_t rows) const;
@@ -28,6 +30,8 @@ struct NodeTypeSchema {
   std::string name;
   uint64_t count = 0;
   std::vector<FeatureSchema> features;
+  // Whether the nodes were given as strings. Their IDs then count from 0, in byte order.
+  bool string_ids = false;
 };
 
 struct RelationSchema {

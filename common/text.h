@@ -21,6 +21,12 @@ std::string format_bytes(uint64_t bytes);
 
 std::string_view trim(std::string_view text);
 
+// Of ASCII letters only.
+std::string lower_case(std::string_view text);
+
+// The pieces between separators, empty ones included.
+std::vector<std::string> split(std::string_view text, std::string_view separator);
+
 bool is_utf8(std::string_view text);
 
 std::string hex(uint64_t value);

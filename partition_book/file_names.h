@@ -16,6 +16,14 @@ inline std::string nodes_by_id(uint32_t type) {
   return "nodes" + std::to_string(type) + ".by_id.bin";
 }
 
+inline std::string strings(uint32_t type) {
+  return "nodes" + std::to_string(type) + ".strings.bin";
+}
+
+inline std::string string_offsets(uint32_t type) {
+  return "nodes" + std::to_string(type) + ".string_offsets.bin";
+}
+
 inline std::string partition(uint32_t part) { return "part" + std::to_string(part); }
 
 inline std::string partition_manifest(uint32_t part) { return partition(part) + "/part.json"; }

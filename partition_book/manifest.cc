@@ -42,6 +42,7 @@ Json write_features(const std::vector<FeatureSchema>& features) {
     list.push_back({{"name", feature.name},
                     {"dtype", name_of(feature.dtype)},
                     {"row_shape", feature.row_shape}});
+    if (!feature.categories.empty()) list.back()["categories"] = feature.categories;
   }
   return list;
 }
@@ -57,6 +58,7 @@ std::vector<FeatureSchema> read_features(const Json& owner) {
       feature.row_shape.push_back(
           static_cast<int64_t>(read_number(extent, "row_shape", kMaxRowBytes)));
     }
+    if (entry.contains("categories")) read_list(entry, "categories").get_to(feature.categories);
     require(feature.row_bytes() <= kMaxRowBytes, "the rows of a feature are too large");
   }
   return features;
@@ -94,8 +96,8 @@ void read_node_type(const Json& entry, Manifest& manifest) {
   const uint64_t count = manifest.node_starts.back().back();
   require(manifest.index_bytes == 8 || count <= std::numeric_limits<uint32_t>::max(),
           "index_bytes is too small for the node count");
-  manifest.schema.node_types.push_back(
-      {entry.at("name").get<std::string>(), count, read_features(entry)});
+  manifest.schema.node_types.push_back({entry.at("name").get<std::string>(), count,
+                                        read_features(entry), entry.value("string_ids", false)});
 }
 
 void read_relation(const Json& entry, uint64_t relation_count, Manifest& manifest) {
@@ -201,6 +203,7 @@ std::string to_json(const Manifest& manifest) {
                           {"count", type.count},
                           {"partition_starts", manifest.node_starts[i]},
                           {"features", write_features(type.features)}});
+    if (type.string_ids) node_types.back()["string_ids"] = true;
   }
   Json relations = Json::array();
   for (size_t i = 0; i < schema.relations.size(); ++i) {

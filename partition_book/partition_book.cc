@@ -51,6 +51,14 @@ const Column& PartitionBook::column(ColumnId id) const {
   return found->second;
 }
 
+const StringIds& PartitionBook::string_ids(uint32_t type) const {
+  const auto found = string_ids_.find(type);
+  if (found == string_ids_.end()) {
+    refuse("the {} IDs were given as integers, so use them as they are", schema().node_noun(type));
+  }
+  return found->second;
+}
+
 void PartitionBook::fail_damaged(const std::string& file, const std::string& complaint) const {
   fail(ErrorCode::kDamagedData, "{} is damaged: {}", quote(folder_ + "/" + file), complaint);
 }
@@ -80,10 +88,20 @@ void PartitionBook::map_node_type(uint32_t type) {
   ids_.emplace_back(map_array(file_names::node_ids(type), nodes.count, sizeof(UserId)),
                     map_array(by_id, nodes.count, manifest_.index_bytes), manifest_.index_bytes,
                     folder_ + "/" + by_id);
+  if (nodes.string_ids) map_strings(type);
   for (uint32_t feature = 0; feature < nodes.features.size(); ++feature) {
     map_column({ColumnKind::kNodeFeature, type, feature}, node_ranges_[type],
                nodes.features[feature].row_bytes());
   }
+}
+
+void PartitionBook::map_strings(uint32_t type) {
+  const std::string offsets_file = file_names::string_offsets(type);
+  const uint64_t count = schema().node_types[type].count;
+  const Mapping& offsets = map_array(offsets_file, count + 1, sizeof(uint64_t));
+  const Mapping& strings =
+      map_array(file_names::strings(type), offsets.values<uint64_t>().back(), 1);
+  string_ids_.try_emplace(type, strings, offsets, folder_ + "/" + offsets_file);
 }
 
 void PartitionBook::map_relation(uint32_t relation) {

@@ -11,6 +11,7 @@
 #include "graphfeed/partition_book/id_map.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/partition_book/range_map.h"
+#include "graphfeed/partition_book/string_ids.h"
 
 namespace graphfeed {
 
@@ -45,6 +46,8 @@ class PartitionBook {
   bool holds_all() const { return held_.size() == holds_.size(); }
 
   const IdMap& ids(uint32_t type) const { return ids_[type]; }
+  // Throws for a type whose nodes were given as integers.
+  const StringIds& string_ids(uint32_t type) const;
   const RangeMap& node_ranges(uint32_t type) const { return node_ranges_[type]; }
   const RangeMap& edge_ranges(uint32_t relation) const { return edge_ranges_[relation]; }
 
@@ -65,6 +68,7 @@ class PartitionBook {
   const Mapping& map_array(const std::string& file, uint64_t rows, uint64_t row_bytes);
   void map_column(ColumnId id, const RangeMap& ranges, uint64_t row_bytes);
   void map_node_type(uint32_t type);
+  void map_strings(uint32_t type);
   void map_relation(uint32_t relation);
 
   std::string folder_;
@@ -73,6 +77,7 @@ class PartitionBook {
   std::vector<bool> holds_;
   std::map<std::string, Mapping> files_;
   std::vector<IdMap> ids_;
+  std::map<uint32_t, StringIds> string_ids_;
   std::vector<RangeMap> node_ranges_;
   std::vector<RangeMap> edge_ranges_;
   std::vector<RangeMap> edge_id_ranges_;

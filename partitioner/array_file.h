@@ -1,57 +1,68 @@
 #pragma once
 
-#include <cstring>
+#include <optional>
 #include <span>
 #include <string>
 
-#include "graphfeed/common/interrupt.h"
-#include "graphfeed/common/mapping.h"
 #include "graphfeed/partition_book/checksum.h"
+#include "graphfeed/partition_book/column.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/partitioner/staged_folder.h"
+#include "graphfeed/partitioner/workspace.h"
 
 namespace graphfeed {
 
-// Writes the files of a staged folder, one at a time, and keeps their sizes and checksums.
-class ArrayFileWriter {
+// A partition folder in the making, with the size and checksum of each array written so far.
+struct FolderDraft {
+  // Ends the draft.
+  void write_manifests();
+
+  StagedFolder& folder;
+  Workspace& workspace;
+  Manifest manifest;
+  std::vector<FileRecords> part_files;
+};
+
+// Writes one array: as a top-level file, or cut into a file for each partition. A file is finished
+// as its last byte is appended. Advances the workspace by nothing.
+class ArrayWriter {
  public:
-  ArrayFileWriter(StagedFolder& folder, InterruptCheck check);
+  ArrayWriter(FolderDraft& draft, const std::string& name, uint64_t bytes);
+  ArrayWriter(FolderDraft& draft, ColumnId column, const PartitionStarts& starts,
+              uint64_t row_bytes);
+  // One file of a partition.
+  ArrayWriter(FolderDraft& draft, uint32_t part, const std::string& name, uint64_t bytes);
 
-  // Calls `fill`, which appends the file's bytes.
-  template <typename Fill>
-  FileRecord write(const std::string& name, Fill fill) {
-    begin(name);
-    fill();
-    flush();
-    return {written_, checksum_.to_hex()};
-  }
+  void append(std::span<const std::byte> bytes);
+  void append(const Rows& rows);
 
-  void append(std::span<const std::byte> bytes) {
-    if (bytes.size() > buffer_.size() - buffered_) return append_across_buffers(bytes);
-    if (!bytes.empty()) std::memcpy(buffer_.data() + buffered_, bytes.data(), bytes.size());
-    buffered_ += bytes.size();
-  }
-
-  // The low `width` bytes of `value`.
-  void append_integer(uint64_t value, size_t width = sizeof(uint64_t)) {
-    const auto bytes = std::as_bytes(std::span(&value, 1));
-    // Constant sizes let the copy compile to one store.
-    width == sizeof(uint32_t) ? append(bytes.first<sizeof(uint32_t)>()) : append(bytes);
+  // Appends value_at(i), as a T, for each i below `count`.
+  template <typename T, typename ValueAt>
+  void append_each(uint64_t count, ValueAt value_at) {
+    std::vector<T> values(std::min<uint64_t>(count, 4096));
+    for (uint64_t first = 0; first < count; first += values.size()) {
+      values.resize(std::min<uint64_t>(values.size(), count - first));
+      for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(value_at(first + i));
+      append(std::as_bytes(std::span(values)));
+    }
   }
 
  private:
-  void begin(const std::string& name);
-  void append_across_buffers(std::span<const std::byte> bytes);
-  void flush();
+  struct Planned {
+    FileRecords* records;
+    std::string name;
+    uint64_t bytes;
+  };
 
-  StagedFolder& folder_;
-  InterruptCheck check_;
-  Mapping buffer_;
-  const UniqueFd* file_ = nullptr;
-  std::string path_;
+  void write(std::span<const std::byte> bytes);
+
+  FolderDraft& draft_;
+  std::vector<Planned> planned_;
+  size_t current_ = 0;
+  std::optional<StagedFile> file_;
   Checksum checksum_;
-  uint64_t buffered_ = 0;
   uint64_t written_ = 0;
+  std::vector<std::byte> buffer_;
 };
 
 }  // namespace graphfeed

@@ -2,14 +2,18 @@
 
 #include <vector>
 
+#include "graphfeed/partitioner/partitioner.h"
 #include "graphfeed/partitioner/ranked_graph.h"
 
 namespace graphfeed {
 
+using Part = uint16_t;
+static_assert(kMaxPartitions <= 1 << 16);
+
 // The partition of each node, by type and rank.
-using Assignment = std::vector<std::vector<uint32_t>>;
+using Assignment = std::vector<LargeVector<Part>>;
 
 Assignment assign_nodes(const RankedGraph& graph, const PartitionOptions& options,
-                        const InterruptCheck& check);
+                        Workspace& workspace);
 
 }  // namespace graphfeed

@@ -40,12 +40,6 @@ void split(std::string_view line, char separator, Fields& fields) {
   }
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
 template <typename Number>
 std::optional<Number> parse_number(std::string_view field) {
   if (field.starts_with('+')) field.remove_prefix(1);

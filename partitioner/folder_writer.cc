@@ -1,230 +1,105 @@
 #include "graphfeed/partitioner/folder_writer.h"
 
 #include <algorithm>
-#include <format>
 #include <limits>
 #include <numeric>
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
-#include "graphfeed/partitioner/array_file.h"
+#include "graphfeed/partitioner/edge_writer.h"
+#include "graphfeed/partitioner/feature_writer.h"
+#include "graphfeed/partitioner/radix_sort.h"
 
 namespace graphfeed {
 namespace {
 
-struct NodeOrder {
-  std::vector<NodeRank> rank_at;    // By index.
-  std::vector<NodeIndex> index_of;  // By rank.
-  PartitionStarts starts;
-};
-
 // Within a partition, nodes with the most out-edges come first. They are the ones that batches
-// keep meeting, and together they share cache lines and pages.
-NodeOrder order_nodes(const RankedGraph& graph, uint32_t type, const std::vector<uint32_t>& part_of,
-                      uint32_t parts) {
-  std::vector<uint64_t> out_degree(part_of.size());
-  for (size_t relation = 0; relation < graph.edges.size(); ++relation) {
-    if (graph.schema.relations[relation].source_type != type) continue;
-    graph.edges[relation].for_each(
-        [&](uint64_t, NodeRank source, NodeRank) { ++out_degree[source]; });
-  }
-  NodeOrder order{std::vector<NodeRank>(part_of.size()), std::vector<NodeIndex>(part_of.size()),
-                  PartitionStarts(parts + 1)};
-  std::iota(order.rank_at.begin(), order.rank_at.end(), 0);
-  std::ranges::sort(order.rank_at, [&](NodeRank a, NodeRank b) {
-    return std::tie(part_of[a], out_degree[b], a) < std::tie(part_of[b], out_degree[a], b);
+// keep meeting, and together they share cache lines and pages. Returns the indexes, by rank.
+LargeVector<NodeIndex> order_nodes(const LargeVector<uint64_t>& out_degree,
+                                   const LargeVector<Part>& part_of, PartitionStarts next,
+                                   const Workspace& workspace) {
+  auto one = workspace.allocate<NodeRank>(part_of.size(), "the nodes' order");
+  auto other = workspace.allocate<NodeRank>(part_of.size(), "the nodes' order");
+  std::iota(one.begin(), one.end(), 0);
+  std::span<NodeRank> by_degree(one);
+  std::span<NodeIndex> index_of(other);
+  const uint64_t highest = out_degree.empty() ? 0 : std::ranges::max(out_degree);
+  radix_sort(by_degree, index_of, highest,
+             [&](NodeRank rank) { return highest - out_degree[rank]; });
+  for (const NodeRank rank : by_degree) index_of[rank] = next[part_of[rank]]++;
+  return std::move(index_of.data() == one.data() ? one : other);
+}
+
+void write_ids(FolderDraft& draft, uint32_t type, const RankedNodes& nodes,
+               std::span<const NodeIndex> index_of) {
+  auto ids = draft.workspace.allocate<UserId>(index_of.size(), "the node IDs");
+  for_each_block(nodes.ids, [&](NodeRank rank, const Array& block) {
+    for (const UserId id : block.values<UserId>()) ids[index_of[rank++]] = id;
   });
-  for (NodeIndex index = 0; index < part_of.size(); ++index)
-    order.index_of[order.rank_at[index]] = index;
-  for (const uint32_t part : part_of) ++order.starts[part + 1];
-  std::partial_sum(order.starts.begin(), order.starts.end(), order.starts.begin());
-  return order;
-}
-
-struct InEdge {
-  NodeRank source;
-  uint64_t id;
-
-  auto operator<=>(const InEdge&) const = default;
-};
-
-// A relation's edges by destination index, then by the source's ID, then by edge ID. Within a
-// destination that order does not depend on the partitioning, and so neither do the draws.
-struct EdgeOrder {
-  std::vector<EdgeIndex> offsets;
-  std::vector<InEdge> edges;
-};
-
-EdgeOrder order_edges(const RankedEdges& edges, const NodeOrder& destinations,
-                      const InterruptCheck& check) {
-  constexpr uint64_t kItemsPerCheck = 1 << 16;
-  EdgeOrder order{std::vector<EdgeIndex>(destinations.index_of.size() + 1)};
-  std::vector<EdgeIndex> next(destinations.index_of.size());  // By rank.
-  edges.for_each([&](uint64_t, NodeRank, NodeRank destination) { ++next[destination]; });
-  for (NodeIndex index = 0; index < next.size(); ++index) {
-    const EdgeIndex start = order.offsets[index];
-    order.offsets[index + 1] = start + std::exchange(next[destinations.rank_at[index]], start);
-  }
-  order.edges.resize(order.offsets.back());
-  edges.for_each([&](uint64_t id, NodeRank source, NodeRank destination) {
-    if (id % kItemsPerCheck == 0) check();
-    order.edges[next[destination]++] = {source, id};
+  ArrayWriter(draft, file_names::node_ids(type), ids.size() * sizeof(UserId))
+      .append(std::as_bytes(std::span(ids)));
+  with_index_type(draft.manifest.index_bytes, [&]<typename Index>(Index) {
+    ArrayWriter(draft, file_names::nodes_by_id(type), ids.size() * sizeof(Index))
+        .append_each<Index>(ids.size(), [&](NodeRank rank) { return index_of[rank]; });
   });
-  for (NodeIndex index = 0; index < next.size(); ++index) {
-    if (index % kItemsPerCheck == 0) check();
-    std::sort(order.edges.data() + order.offsets[index],
-              order.edges.data() + order.offsets[index + 1]);
-  }
-  return order;
+  if (!nodes.strings) return;
+  const auto& [offsets, bytes] = *nodes.strings;
+  ArrayWriter(draft, file_names::string_offsets(type), offsets.count() * sizeof(uint64_t))
+      .append(offsets);
+  ArrayWriter(draft, file_names::strings(type), bytes.count()).append(bytes);
 }
 
-// Covers the types, the node IDs and the edges, and so neither features nor partitioning.
-std::string compute_graph_id(const RankedGraph& graph) {
-  Checksum checksum;
-  const auto add_text = [&](const std::string& text) {
-    checksum.add(std::as_bytes(std::span(text)));
-  };
-  for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
-    const NodeTypeSchema& nodes = graph.schema.node_types[type];
-    add_text(std::format("nodes {} {}\n", quote(nodes.name), nodes.count));
-    checksum.add(std::as_bytes(std::span(graph.nodes[type].ids)));
+uint64_t count_nodes_with_edges(const RankedGraph& graph, uint32_t type) {
+  uint64_t count = 0;
+  for (NodeRank rank = 0; rank < graph.schema.node_types[type].count; ++rank) {
+    bool has_edge = graph.nodes[type].out_degree[rank] > 0;
+    for (size_t i = 0; !has_edge && i < graph.edges.size(); ++i)
+      has_edge =
+          graph.schema.relations[i].destination_type == type && graph.edges[i].in_degree[rank] > 0;
+    count += has_edge;
   }
-  for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
-    add_text(std::format("edges {} {}\n", graph.schema.relation_name(relation).to_string(),
-                         graph.schema.relations[relation].count));
-    checksum.add(graph.edges[relation].sources.bytes());
-    checksum.add(graph.edges[relation].destinations.bytes());
-  }
-  return checksum.to_hex();
+  return count;
 }
-
-class FolderWriter {
- public:
-  FolderWriter(const RankedGraph& graph, const PartitionOptions& options, StagedFolder& folder,
-               const InterruptCheck& check)
-      : graph_(graph), check_(check), out_(folder, check), part_files_(options.parts) {
-    manifest_ = {compute_graph_id(graph), random_hex(), static_cast<uint32_t>(options.parts)};
-    manifest_.schema = graph.schema;
-    const bool wide = std::ranges::any_of(graph.schema.node_types, [](const NodeTypeSchema& type) {
-      return type.count > std::numeric_limits<uint32_t>::max();
-    });
-    manifest_.index_bytes = wide || options.wide_indexes ? sizeof(uint64_t) : sizeof(uint32_t);
-  }
-
-  PartitionSummary write(const Assignment& assignment) {
-    for (uint32_t type = 0; type < graph_.nodes.size(); ++type) {
-      nodes_.push_back(order_nodes(graph_, type, assignment[type], manifest_.partition_count));
-      write_nodes(type);
-    }
-    uint64_t cut_edges = 0;
-    for (uint32_t relation = 0; relation < graph_.edges.size(); ++relation) {
-      write_edges(relation);
-      const auto& source_parts = assignment[graph_.schema.relations[relation].source_type];
-      const auto& destination_parts =
-          assignment[graph_.schema.relations[relation].destination_type];
-      graph_.edges[relation].for_each([&](uint64_t, NodeRank source, NodeRank destination) {
-        cut_edges += source_parts[source] != destination_parts[destination];
-      });
-    }
-    for (uint32_t part = 0; part < manifest_.partition_count; ++part) {
-      write_text(file_names::partition_manifest(part),
-                 to_json(PartitionManifest{manifest_.partitioning_id, part, part_files_[part]}));
-    }
-    write_text(file_names::kManifest, to_json(manifest_));
-    return {manifest_, cut_edges};
-  }
-
- private:
-  void write_text(const std::string& name, const std::string& text) {
-    out_.write(name, [&] { out_.append(std::as_bytes(std::span(text))); });
-  }
-
-  // Calls append_row for each index from `begin` to `end`.
-  template <typename AppendRow>
-  void write_rows(FileRecords& records, const std::string& name, uint64_t begin, uint64_t end,
-                  AppendRow append_row) {
-    records[name] = out_.write(name, [&] {
-      for (uint64_t index = begin; index < end; ++index) append_row(index);
-    });
-  }
-
-  template <typename AppendRow>
-  void write_column(ColumnId id, const PartitionStarts& starts, AppendRow append_row) {
-    for (uint32_t part = 0; part < manifest_.partition_count; ++part) {
-      write_rows(part_files_[part], file_names::column(part, id), starts[part], starts[part + 1],
-                 append_row);
-    }
-  }
-
-  template <typename RowAt>
-  void write_features(ColumnKind kind, uint32_t owner, const std::vector<Array>& features,
-                      const PartitionStarts& starts, RowAt row_at) {
-    for (uint32_t feature = 0; feature < features.size(); ++feature) {
-      const Array& array = features[feature];
-      const uint64_t row_bytes = array.bytes().size() / std::max<uint64_t>(array.rows(), 1);
-      write_column({kind, owner, feature}, starts, [&](uint64_t index) {
-        out_.append({array.data + row_at(index) * row_bytes, row_bytes});
-      });
-    }
-  }
-
-  void write_nodes(uint32_t type) {
-    const RankedNodes& nodes = graph_.nodes[type];
-    const NodeOrder& order = nodes_[type];
-    manifest_.node_starts.push_back(order.starts);
-    write_rows(manifest_.files, file_names::node_ids(type), 0, nodes.ids.size(),
-               [&](NodeIndex index) { out_.append_integer(nodes.ids[order.rank_at[index]]); });
-    write_rows(
-        manifest_.files, file_names::nodes_by_id(type), 0, nodes.ids.size(),
-        [&](NodeRank rank) { out_.append_integer(order.index_of[rank], manifest_.index_bytes); });
-    write_features(ColumnKind::kNodeFeature, type, nodes.features, order.starts,
-                   [&](NodeIndex index) { return nodes.row_of(order.rank_at[index]); });
-  }
-
-  void write_edges(uint32_t relation) {
-    const RankedEdges& edges = graph_.edges[relation];
-    const NodeOrder& sources = nodes_[graph_.schema.relations[relation].source_type];
-    const NodeOrder& destinations = nodes_[graph_.schema.relations[relation].destination_type];
-    const EdgeOrder order = order_edges(edges, destinations, check_);
-
-    PartitionStarts& starts = manifest_.edge_starts.emplace_back();
-    for (const NodeIndex first : destinations.starts) starts.push_back(order.offsets[first]);
-    for (uint32_t part = 0; part < manifest_.partition_count; ++part) {
-      write_rows(part_files_[part], file_names::offsets(part, relation), destinations.starts[part],
-                 destinations.starts[part + 1] + 1, [&](NodeIndex index) {
-                   out_.append_integer(order.offsets[index] - starts[part]);
-                 });
-    }
-    write_column({ColumnKind::kEdgeSource, relation}, starts, [&](EdgeIndex index) {
-      out_.append_integer(sources.index_of[order.edges[index].source], manifest_.index_bytes);
-    });
-    write_column({ColumnKind::kEdgeId, relation}, starts,
-                 [&](EdgeIndex index) { out_.append_integer(order.edges[index].id); });
-    write_features(ColumnKind::kEdgeFeature, relation, edges.features, starts,
-                   [&](EdgeIndex index) { return edges.row_of(order.edges[index].id); });
-
-    std::vector<EdgeIndex> index_of(order.edges.size());
-    for (EdgeIndex index = 0; index < index_of.size(); ++index)
-      index_of[order.edges[index].id] = index;
-    write_column({ColumnKind::kEdgeIndex, relation},
-                 edge_id_starts(index_of.size(), manifest_.partition_count),
-                 [&](uint64_t id) { out_.append_integer(index_of[id]); });
-  }
-
-  const RankedGraph& graph_;
-  const InterruptCheck& check_;
-  ArrayFileWriter out_;
-  Manifest manifest_;
-  std::vector<FileRecords> part_files_;
-  std::vector<NodeOrder> nodes_;
-};
 
 }  // namespace
 
-PartitionSummary write_folder(const RankedGraph& graph, const Assignment& assignment,
+PartitionSummary write_folder(RankedGraph& graph, Assignment assignment,
                               const PartitionOptions& options, StagedFolder& folder,
-                              const InterruptCheck& check) {
-  return FolderWriter(graph, options, folder, check).write(assignment);
+                              Workspace& workspace) {
+  const auto parts = static_cast<uint32_t>(options.parts);
+  const bool wide = std::ranges::any_of(graph.schema.node_types, [](const NodeTypeSchema& type) {
+    return type.count > std::numeric_limits<uint32_t>::max();
+  });
+  FolderDraft draft{
+      folder,
+      workspace,
+      {graph.graph_id, random_hex(), parts, wide || options.wide_indexes ? 8U : 4U, graph.schema},
+      std::vector<FileRecords>(parts)};
+  PartitionSummary summary;
+
+  std::vector<LargeVector<NodeIndex>> index_of;
+  for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
+    workspace.begin("ordering the " + graph.schema.node_noun(type) + "s", 0);
+    summary.nodes_with_edges.push_back(count_nodes_with_edges(graph, type));
+    PartitionStarts& starts = draft.manifest.node_starts.emplace_back(parts + 1);
+    for (const Part part : assignment[type]) ++starts[part + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    RankedNodes& nodes = graph.nodes[type];
+    index_of.push_back(order_nodes(std::exchange(nodes.out_degree, {}),
+                                   std::exchange(assignment[type], {}), starts, workspace));
+    write_ids(draft, type, nodes, index_of[type]);
+  }
+  for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
+    const RelationSchema& schema = graph.schema.relations[relation];
+    summary.cut_edges +=
+        write_edges(draft, relation, std::exchange(graph.edges[relation], {}),
+                    index_of[schema.source_type], index_of[schema.destination_type]);
+  }
+  for (uint32_t type = 0; type < graph.nodes.size(); ++type)
+    write_node_features(draft, type, graph.nodes[type].features, index_of[type]);
+  draft.write_manifests();
+  summary.manifest = std::move(draft.manifest);
+  return summary;
 }
 
 }  // namespace graphfeed

@@ -5,9 +5,10 @@
 
 namespace graphfeed {
 
-// Puts the nodes and edges in storage order and writes every file of the folder.
-PartitionSummary write_folder(const RankedGraph& graph, const Assignment& assignment,
+// Puts the nodes and edges in storage order and writes every file of the folder. It frees the
+// graph's degrees as it goes.
+PartitionSummary write_folder(RankedGraph& graph, Assignment assignment,
                               const PartitionOptions& options, StagedFolder& folder,
-                              const InterruptCheck& check);
+                              Workspace& workspace);
 
 }  // namespace graphfeed

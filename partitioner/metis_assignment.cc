@@ -13,38 +13,19 @@
 #include "graphfeed/common/child_process.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/mapping.h"
+#include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/forked_task.h"
 
 namespace graphfeed {
 namespace {
 
-// All node types as one undirected graph without loops or parallel edges, as METIS wants it.
-struct MetisGraph {
-  std::vector<idx_t> offsets;
-  std::vector<idx_t> neighbors;
-  std::vector<std::vector<idx_t>> constraints;  // A weight per node for each.
-};
+static_assert(std::is_same_v<idx_t, int32_t>);
 
-template <typename Visit>
-void for_each_edge(const RankedGraph& graph, const std::vector<uint64_t>& first_of_type,
-                   Visit visit) {
-  for (size_t relation = 0; relation < graph.edges.size(); ++relation) {
-    const uint64_t first_source = first_of_type[graph.schema.relations[relation].source_type];
-    const uint64_t first_destination =
-        first_of_type[graph.schema.relations[relation].destination_type];
-    graph.edges[relation].for_each([&](uint64_t, NodeRank source, NodeRank destination) {
-      visit(static_cast<idx_t>(first_source + source),
-            static_cast<idx_t>(first_destination + destination));
-    });
-  }
-}
-
-void remove_loops_and_repeats(MetisGraph& metis) {
+void remove_repeats(MetisGraph& metis) {
   const auto nodes = static_cast<idx_t>(metis.offsets.size() - 1);
   std::vector<idx_t> last_seen_by(nodes, -1);
   idx_t kept = 0;
   for (idx_t node = 0; node < nodes; ++node) {
-    last_seen_by[node] = node;
     for (idx_t i = std::exchange(metis.offsets[node], kept); i < metis.offsets[node + 1]; ++i) {
       const idx_t neighbor = metis.neighbors[i];
       if (std::exchange(last_seen_by[neighbor], node) != node) metis.neighbors[kept++] = neighbor;
@@ -55,57 +36,50 @@ void remove_loops_and_repeats(MetisGraph& metis) {
   metis.neighbors.shrink_to_fit();
 }
 
-MetisGraph make_metis_graph(const RankedGraph& graph, const std::vector<uint64_t>& first_of_type) {
-  const uint64_t nodes = first_of_type.back();
-  uint64_t edges = 0;
-  for (const RelationSchema& relation : graph.schema.relations) edges += relation.count;
-  if (std::max(3 * nodes, 2 * edges) > std::numeric_limits<idx_t>::max()) {
-    refuse(
-        "{} nodes and {} edges are too many for METIS's {}-bit indices; use the method \"random\" "
-        "or give an assignment",
-        nodes, edges, IDXTYPEWIDTH);
-  }
-
-  MetisGraph metis{std::vector<idx_t>(nodes + 1), std::vector<idx_t>(2 * edges)};
-  std::vector<idx_t> in_degree(nodes);
-  for_each_edge(graph, first_of_type, [&](idx_t source, idx_t destination) {
-    ++metis.offsets[source + 1];
-    ++metis.offsets[destination + 1];
-    ++in_degree[destination];
+MetisGraph make_metis_graph(const FlatGraph& graph, Workspace& workspace) {
+  workspace.begin("preparing for METIS", 2 * graph.pair_count());
+  MetisGraph metis{std::vector<idx_t>(graph.node_count() + 1)};
+  graph.for_each_block(workspace, [&](auto pairs, uint32_t) {
+    for (const auto [one, other] : pairs) {
+      ++metis.offsets[one + 1];
+      ++metis.offsets[other + 1];
+    }
   });
   std::partial_sum(metis.offsets.begin(), metis.offsets.end(), metis.offsets.begin());
+  metis.neighbors.resize(metis.offsets.back());
   std::vector<idx_t> next = metis.offsets;
-  for_each_edge(graph, first_of_type, [&](idx_t source, idx_t destination) {
-    metis.neighbors[next[source]++] = destination;
-    metis.neighbors[next[destination]++] = source;
+  graph.for_each_block(workspace, [&](auto pairs, uint32_t) {
+    for (const auto [one, other] : pairs) {
+      metis.neighbors.at(next[one]++) = static_cast<idx_t>(other);
+      metis.neighbors.at(next[other]++) = static_cast<idx_t>(one);
+    }
   });
-  remove_loops_and_repeats(metis);
-  metis.constraints.emplace_back(nodes, 1);
-  metis.constraints.push_back(std::move(in_degree));
+  remove_repeats(metis);
   return metis;
 }
 
-std::vector<idx_t> mask_weights(const RankedGraph& graph, const std::vector<const Array*>& masks) {
+// METIS divides by each constraint's total, and sums it in 32 bits.
+std::vector<idx_t> node_weights(std::span<const Load> loads) {
+  Load total{};
+  for (const Load& load : loads) add_to(total, load);
   std::vector<idx_t> weights;
-  for (size_t type = 0; type < masks.size(); ++type) {
-    const RankedNodes& nodes = graph.nodes[type];
-    for (NodeRank rank = 0; rank < nodes.ids.size(); ++rank) {
-      weights.push_back(masks[type] && masks[type]->data[nodes.row_of(rank)] != std::byte{0});
+  for (const Load& load : loads) {
+    for (size_t i = 0; i < load.size(); ++i) {
+      if (total[i] > 0)
+        weights.push_back(static_cast<idx_t>(divide_up(load[i], total[i] / (1 << 30) + 1)));
     }
   }
   return weights;
 }
 
-Mapping run_metis(MetisGraph& metis, idx_t parts, uint64_t seed, const InterruptCheck& check) {
-  // METIS divides by each constraint's total.
-  std::erase_if(metis.constraints,
-                [](const auto& weights) { return std::ranges::max(weights) == 0; });
-  auto nodes = static_cast<idx_t>(metis.offsets.size() - 1);
-  auto constraint_count = static_cast<idx_t>(metis.constraints.size());
-  std::vector<idx_t> weights;
-  for (idx_t node = 0; node < nodes; ++node) {
-    for (const auto& constraint : metis.constraints) weights.push_back(constraint[node]);
-  }
+}  // namespace
+
+LargeVector<Part> run_metis(MetisGraph graph, std::span<const Load> loads, uint32_t parts,
+                            uint64_t seed, Workspace& workspace) {
+  workspace.begin("running METIS", 0);
+  auto nodes = static_cast<idx_t>(loads.size());
+  std::vector<idx_t> weights = node_weights(loads);
+  auto constraints = static_cast<idx_t>(weights.size() / loads.size());
   std::array<idx_t, METIS_NOPTIONS> options{};
   METIS_SetDefaultOptions(options.data());
   options[METIS_OPTION_SEED] = static_cast<idx_t>(seed % std::numeric_limits<idx_t>::max());
@@ -114,42 +88,43 @@ Mapping run_metis(MetisGraph& metis, idx_t parts, uint64_t seed, const Interrupt
   const uint64_t bytes = nodes * sizeof(idx_t);
   if (!file || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0)
     fail_errno("cannot start METIS");
-  Mapping part_of = Mapping::shared(file, 0, bytes);
+  const Mapping part_of = Mapping::shared(file, 0, bytes);
   const auto task = [&] {
     idx_t cut = 0;
-    return METIS_OK - METIS_PartGraphKway(&nodes, &constraint_count, metis.offsets.data(),
-                                          metis.neighbors.data(), weights.data(), nullptr, nullptr,
-                                          &parts, nullptr, nullptr, options.data(), &cut,
+    auto count = static_cast<idx_t>(parts);
+    return METIS_OK - METIS_PartGraphKway(&nodes, &constraints, graph.offsets.data(),
+                                          graph.neighbors.data(), weights.data(), nullptr,
+                                          graph.weights.empty() ? nullptr : graph.weights.data(),
+                                          &count, nullptr, nullptr, options.data(), &cut,
                                           reinterpret_cast<idx_t*>(part_of.data()));
   };
-  const Ending ending{run_forked(task, check)};
+  const Ending ending{run_forked(task, [&] { workspace.advance(); })};
   if (ending.status() == METIS_OK - METIS_ERROR_MEMORY) {
-    fail(ErrorCode::kResourceExhausted, "METIS ran out of memory; try the method \"random\"");
+    fail(ErrorCode::kResourceExhausted, "METIS ran out of memory; try the method \"stream\"");
   }
   if (ending.status() != 0) fail(ErrorCode::kSystem, "METIS {}", ending.text());
-  return part_of;
+  return {part_of.values<idx_t>().begin(), part_of.values<idx_t>().end()};
 }
 
-}  // namespace
+// It keeps each coarser graph, and where there are no communities those are hardly smaller.
+uint64_t metis_memory(uint64_t nodes, uint64_t links) { return 250 * nodes + 80 * links; }
 
-Assignment metis_assignment(const RankedGraph& graph, const std::vector<const Array*>& masks,
-                            uint32_t parts, uint64_t seed, const InterruptCheck& check) {
-  std::vector<uint64_t> first_of_type{0};
-  for (const RankedNodes& nodes : graph.nodes) {
-    first_of_type.push_back(first_of_type.back() + nodes.ids.size());
+std::optional<std::string> metis_obstacle(const FlatGraph& graph, uint64_t memory) {
+  const uint64_t links = 2 * graph.pair_count();
+  if (std::max(3 * graph.node_count(), links) > std::numeric_limits<idx_t>::max()) {
+    return std::format("{} nodes and {} edges are too many for METIS's 32-bit indices",
+                       graph.node_count(), graph.pair_count());
   }
-  MetisGraph metis = make_metis_graph(graph, first_of_type);
-  if (!masks.empty()) metis.constraints.push_back(mask_weights(graph, masks));
-  check();
+  const uint64_t needed = metis_memory(graph.node_count(), links) + Workspace::kOverhead;
+  if (needed <= memory) return std::nullopt;
+  return std::format("METIS may need {}, and the memory bound is {}", format_bytes(needed),
+                     format_bytes(memory));
+}
 
-  const Mapping result = run_metis(metis, static_cast<idx_t>(parts), seed, check);
-  const auto part_of = result.values<idx_t>();
-  Assignment assignment;
-  for (size_t type = 0; type < graph.nodes.size(); ++type) {
-    assignment.emplace_back(part_of.data() + first_of_type[type],
-                            part_of.data() + first_of_type[type + 1]);
-  }
-  return assignment;
+LargeVector<Part> metis_assignment(const FlatGraph& graph, uint32_t parts, uint64_t seed,
+                                   Workspace& workspace) {
+  return run_metis(make_metis_graph(graph, workspace), graph.loads(workspace), parts, seed,
+                   workspace);
 }
 
 }  // namespace graphfeed

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 #include <set>
-#include <utility>
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
@@ -18,63 +17,77 @@ uint16_t to_bfloat16(float value) {
   return std::isnan(value) ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
-// Doubles go by way of float, as they do in PyTorch.
-template <typename Wide>
-Array narrow(const Array& wide, DType dtype, const std::string& what, const InterruptCheck& check) {
-  const bool half = dtype == DType::kFloat16;
-  const uint16_t infinity = half ? 0x7c00 : 0x7f80;
-  std::vector<uint16_t> rounded(wide.size());
-  for (uint64_t i = 0; i < rounded.size(); ++i) {
-    if (i % (1 << 22) == 0) check();
-    Wide value;
-    std::memcpy(&value, wide.data + i * sizeof(Wide), sizeof(Wide));
-    const auto single = static_cast<float>(value);
-    rounded[i] =
-        half ? std::bit_cast<uint16_t>(static_cast<_Float16>(single)) : to_bfloat16(single);
-    if ((rounded[i] & 0x7fff) == infinity && std::isfinite(value)) {
-      refuse("{}: {} at row {} is too large for {}", what, value, i / (wide.size() / wide.rows()),
-             name_of(dtype));
-    }
+// Returns whether the result is infinite.
+bool store(float value, DType dtype, std::byte* out) {
+  if (dtype == DType::kFloat32) {
+    std::memcpy(out, &value, sizeof(value));
+    return std::isinf(value);
   }
-  return make_array(dtype, std::move(rounded), wide.shape);
+  const bool half = dtype == DType::kFloat16;
+  const uint16_t bits =
+      half ? std::bit_cast<uint16_t>(static_cast<_Float16>(value)) : to_bfloat16(value);
+  std::memcpy(out, &bits, sizeof(bits));
+  return (bits & 0x7fff) == (half ? 0x7c00 : 0x7f80);
+}
+
+// Doubles go by way of float, as they do in PyTorch.
+Rows narrow(const Rows& given, DType dtype, const std::string& what) {
+  const Rows wide = cast(given, DType::kFloat64);
+  const uint64_t width = wide.row_bytes() / sizeof(double);
+  return convert(wide, dtype, wide.row_shape(),
+                 [=, size = size_of(dtype)](const std::byte* in, uint64_t first, uint64_t count,
+                                            std::byte* out) {
+                   const auto* values = reinterpret_cast<const double*>(in);
+                   for (uint64_t i = 0; i < count * width; ++i) {
+                     if (!store(static_cast<float>(values[i]), dtype, out + i * size) ||
+                         !std::isfinite(values[i]))
+                       continue;
+                     refuse("{}: {} at {} is too large for {}", what, values[i],
+                            wide.where(first + i / width), name_of(dtype));
+                   }
+                 });
+}
+
+void narrow_feature(FeatureSchema& schema, Rows& rows, const std::string& wanted,
+                    const std::string& what) {
+  const std::optional<DType> dtype = find_dtype(wanted);
+  if (dtype != DType::kFloat16 && dtype != DType::kBFloat16 && dtype != DType::kFloat32) {
+    refuse(R"({} cannot be stored as {} (valid: "float16", "bfloat16", "float32"))", what,
+           quote(wanted));
+  }
+  if (schema.dtype == dtype) return;
+  if (dtype != DType::kFloat32 && schema.dtype != DType::kFloat32 &&
+      schema.dtype != DType::kFloat64) {
+    refuse("{} is {}, and only float32 and float64 can be stored as {}", what,
+           name_of(schema.dtype), wanted);
+  }
+  schema.dtype = *dtype;
+  rows = narrow(rows, *dtype, what);
 }
 
 }  // namespace
 
-void narrow_features(RankedGraph& graph, const std::map<std::string, std::string>& dtypes,
-                     const InterruptCheck& check) {
+void narrow_features(RankedGraph& graph, const StoredDTypes& dtypes) {
   std::set<std::string> names;
-  const auto narrow_all = [&](std::vector<FeatureSchema>& schemas, std::vector<Array>& features,
-                              const std::string& noun) {
-    for (size_t i = 0; i < schemas.size(); ++i) {
-      names.insert(quote(schemas[i].name));
-      const auto wanted = dtypes.find(schemas[i].name);
+  const auto narrow_all = [&](std::vector<FeatureSchema>& schemas, auto& features,
+                              const std::string& noun, auto rows_of) {
+    for (size_t i = 0; i < features.size(); ++i) {
+      FeatureSchema& schema = schemas[schemas.size() - features.size() + i];
+      names.insert(quote(schema.name));
+      const auto wanted = dtypes.find(schema.name);
       if (wanted == dtypes.end()) continue;
-      const std::string what = noun + " feature " + quote(schemas[i].name);
-      const std::optional<DType> dtype = find_dtype(wanted->second);
-      if (dtype != DType::kFloat16 && dtype != DType::kBFloat16) {
-        refuse(R"({} cannot be stored as {} (valid: "float16", "bfloat16"))", what,
-               quote(wanted->second));
-      }
-      const DType given = std::exchange(schemas[i].dtype, *dtype);
-      if (given == DType::kFloat32) {
-        features[i] = narrow<float>(features[i], *dtype, what, check);
-      } else if (given == DType::kFloat64) {
-        features[i] = narrow<double>(features[i], *dtype, what, check);
-      } else if (given != dtype) {
-        refuse("{} is {}, and only float32 and float64 can be stored as {}", what, name_of(given),
-               wanted->second);
-      }
+      narrow_feature(schema, std::invoke(rows_of, features[i]), wanted->second,
+                     noun + " feature " + quote(schema.name));
     }
   };
   Schema& schema = graph.schema;
   for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
-    narrow_all(schema.node_types[type].features, graph.nodes[type].features,
-               schema.node_noun(type));
+    narrow_all(schema.node_types[type].features, graph.nodes[type].features, schema.node_noun(type),
+               &NodeRows::rows);
   }
   for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
     narrow_all(schema.relations[relation].features, graph.edges[relation].features,
-               schema.edge_noun(relation));
+               schema.edge_noun(relation), std::identity());
   }
   for (const auto& [name, dtype] : dtypes) {
     if (names.contains(quote(name))) continue;

@@ -12,24 +12,36 @@ namespace graphfeed {
 
 PartitionMethod parse_partition_method(const std::string& name) {
   if (name == "metis") return PartitionMethod::kMetis;
+  if (name == "stream") return PartitionMethod::kStream;
   if (name == "random") return PartitionMethod::kRandom;
-  refuse(R"(there is no partitioning method {} (valid: "metis", "random"))", quote(name));
+  refuse(R"(there is no partitioning method {} (valid: "metis", "stream", "random"))", quote(name));
 }
 
-PartitionSummary partition_graph(const std::string& folder, const GraphInput& input,
-                                 const PartitionOptions& options, const InterruptCheck& check) {
+void check_request(const std::string& folder, const PartitionOptions& options) {
   if (options.parts < 1 || options.parts > kMaxPartitions) {
     refuse("parts is {} (valid: 1 to {})", options.parts, kMaxPartitions);
   }
-  // Made first, so that a bad destination is refused before the long work.
+  check_replaceable(folder);
+}
+
+PartitionSummary partition_graph(const std::string& folder, const GraphInput& input,
+                                 const PartitionOptions& options, Workspace& workspace) {
+  check_request(folder, options);
   StagedFolder staged(folder);
-  RankedGraph graph = rank_graph(input, options.undirected, check);
-  narrow_features(graph, options.store_as, check);
-  const Assignment assignment = assign_nodes(graph, options, check);
-  PartitionSummary summary = write_folder(graph, assignment, options, staged, check);
-  check();
+  RankedGraph graph = rank_graph(input, workspace);
+  narrow_features(graph, options.store_as);
+  survey_edges(graph, workspace);
+  PartitionSummary summary =
+      write_folder(graph, assign_nodes(graph, options, workspace), options, staged, workspace);
+  workspace.begin("flushing to disk", 0);
   staged.commit();
   return summary;
+}
+
+PartitionSummary partition_graph(const std::string& folder, const GraphInput& input,
+                                 const PartitionOptions& options) {
+  Workspace workspace(folder);
+  return partition_graph(folder, input, options, workspace);
 }
 
 }  // namespace graphfeed

@@ -2,167 +2,15 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
-#include <set>
 #include <utility>
 
+#include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partitioner/integers.h"
+#include "graphfeed/partition_book/checksum.h"
+#include "graphfeed/partitioner/feature_inputs.h"
 
 namespace graphfeed {
 namespace {
-
-// One end of a relation's edges.
-struct EdgeEnds {
-  const Array* ids;
-  std::string what;
-};
-
-template <typename Integer>
-UserId checked_id(Integer value, const std::string& what, uint64_t row) {
-  if (std::cmp_less(+value, 0) || !std::in_range<UserId>(+value)) {
-    refuse("{}: {} at row {} is not a node ID (valid: 0 to 2^63 - 1)", what, +value, row);
-  }
-  return static_cast<UserId>(+value);
-}
-
-void append_ids(const Array& array, const std::string& what, std::vector<UserId>& ids) {
-  with_integers(array, what, [&](auto values) {
-    for (uint64_t row = 0; row < values.size(); ++row) {
-      ids.push_back(checked_id(values[row], what, row));
-    }
-  });
-}
-
-std::vector<UserId> mentioned_ids(const std::vector<EdgeEnds>& ends) {
-  std::vector<UserId> ids;
-  for (const EdgeEnds& end : ends) append_ids(*end.ids, end.what, ids);
-  const uint64_t limit = ids.empty() ? 0 : std::ranges::max(ids) + uint64_t{1};
-  if (limit > 8 * ids.size()) {
-    std::ranges::sort(ids);
-    return {ids.begin(), std::unique(ids.begin(), ids.end())};
-  }
-  // A bitmap is then smaller than the list, and far quicker than sorting it.
-  std::vector<bool> seen(limit);
-  for (const UserId id : ids) seen[id] = true;
-  std::vector<UserId> distinct;
-  for (uint64_t id = 0; id < limit; ++id) {
-    if (seen[id]) distinct.push_back(static_cast<UserId>(id));
-  }
-  return distinct;
-}
-
-void rank_given_ids(const Array& given, const std::string& noun, RankedNodes& nodes) {
-  std::vector<UserId> by_row;
-  append_ids(given, noun + " IDs", by_row);
-  nodes.rows.resize(by_row.size());
-  std::iota(nodes.rows.begin(), nodes.rows.end(), 0);
-  std::ranges::stable_sort(nodes.rows, {}, [&](uint64_t row) { return by_row[row]; });
-  for (const uint64_t row : nodes.rows) {
-    if (!nodes.ids.empty() && nodes.ids.back() == by_row[row]) {
-      refuse("{} IDs: {} is at both row {} and row {}", noun, by_row[row],
-             nodes.rows[nodes.ids.size() - 1], row);
-    }
-    nodes.ids.push_back(by_row[row]);
-  }
-}
-
-// Rows alone say how many nodes there are only if no edge reaches beyond them.
-void check_rows_cover_edges(uint64_t rows, const std::string& what,
-                            const std::vector<EdgeEnds>& ends, bool may_have_header = false) {
-  uint64_t needed = 0;
-  for (const EdgeEnds& end : ends) {
-    with_integers(*end.ids, end.what, [&](auto values) {
-      for (uint64_t row = 0; row < values.size(); ++row) {
-        needed = std::max(needed, checked_id(values[row], end.what, row) + uint64_t{1});
-      }
-    });
-  }
-  if (may_have_header && rows == needed + 1) {
-    refuse(
-        "{} has one row more than the edges need, and its first line could be a header of column "
-        "numbers; remove that line, or give the node count",
-        what);
-  }
-  if (needed <= rows) return;
-  refuse(
-      "{} has {} rows for {} nodes (edges mention ID {}); give a row for each ID from 0, or give "
-      "the node IDs that the rows belong to",
-      what, rows, needed, needed - 1);
-}
-
-RankedNodes rank_nodes(const NodeTypeInput& input, const std::string& noun,
-                       const std::vector<EdgeEnds>& ends) {
-  RankedNodes nodes{.assignment = input.assignment};
-  if (input.count && *input.count < 0)
-    refuse("the {} count is {} (valid: 0 or more)", noun, *input.count);
-  if (input.ids) {
-    rank_given_ids(*input.ids, noun, nodes);
-    if (input.count && std::cmp_not_equal(*input.count, nodes.ids.size())) {
-      refuse("there are {} {} IDs for {} nodes", nodes.ids.size(), noun, *input.count);
-    }
-    return nodes;
-  }
-  if (!input.count && input.features.empty() && !input.assignment) {
-    nodes.ids = mentioned_ids(ends);
-    return nodes;
-  }
-  if (input.count) {
-    nodes.ids.resize(*input.count);
-  } else if (!input.features.empty()) {
-    const FeatureInput& first = input.features.front();
-    nodes.ids.resize(first.rows.rows());
-    check_rows_cover_edges(nodes.ids.size(), noun + " feature " + quote(first.name), ends,
-                           first.may_have_header);
-  } else {
-    nodes.ids.resize(input.assignment->rows());
-    check_rows_cover_edges(nodes.ids.size(), "the " + noun + " assignment", ends);
-  }
-  std::iota(nodes.ids.begin(), nodes.ids.end(), 0);
-  return nodes;
-}
-
-Array rank_ends(const EdgeEnds& ends, const std::vector<UserId>& ids, const std::string& noun) {
-  const bool dense = ids.empty() || std::cmp_equal(ids.back(), ids.size() - 1);
-  // Dense int64 IDs are their own ranks, which saves a copy of the largest input.
-  const bool reusable = dense && size_of(ends.ids->dtype) == sizeof(NodeRank);
-  std::vector<NodeRank> ranks(reusable ? 0 : ends.ids->rows());
-  with_integers(*ends.ids, ends.what, [&](auto values) {
-    for (uint64_t row = 0; row < values.size(); ++row) {
-      const UserId id = checked_id(values[row], ends.what, row);
-      const NodeRank rank = dense ? id : std::ranges::lower_bound(ids, id) - ids.begin();
-      if (rank >= ids.size() || (!dense && ids[rank] != id)) {
-        refuse("{}: {} at row {} is not one of the {} {} IDs{}", ends.what, id, row, ids.size(),
-               noun, dense && !ids.empty() ? std::format(" (valid: 0 to {})", ids.back()) : "");
-      }
-      if (!reusable) ranks[row] = rank;
-    }
-  });
-  return reusable ? *ends.ids : make_array(DType::kUInt64, std::move(ranks));
-}
-
-void check_name(const std::string& name, const std::string& what) {
-  if (name.empty()) refuse("{} has an empty name", what);
-  if (!is_utf8(name)) refuse("{} has a name that is not UTF-8", what);
-}
-
-std::vector<Array> take_features(const std::vector<FeatureInput>& inputs, uint64_t rows,
-                                 const std::string& noun, std::vector<FeatureSchema>& schemas) {
-  std::vector<Array> features;
-  std::set<std::string> names;
-  for (const FeatureInput& input : inputs) {
-    const std::string& name = input.name;
-    const Array& array = input.rows;
-    check_name(name, "a " + noun + " feature");
-    if (!names.insert(name).second) refuse("{} feature {} is given twice", noun, quote(name));
-    if (array.shape.empty() || array.rows() != rows) {
-      refuse("{} feature {} has {} rows for {} {}s", noun, quote(name), array.rows(), rows, noun);
-    }
-    schemas.push_back({name, array.dtype, {array.shape.begin() + 1, array.shape.end()}});
-    features.push_back(array);
-  }
-  return features;
-}
 
 void add_relation(Schema& schema, RelationSchema relation) {
   for (const RelationSchema& other : schema.relations) {
@@ -215,76 +63,153 @@ std::vector<NodeTypeInput> outline_schema(const GraphInput& input, Schema& schem
   return types;
 }
 
-void add_reverse_edges(RankedGraph& graph) {
+void add_reverse_edges(RankedGraph& graph, uint32_t forward) {
   Schema& schema = graph.schema;
-  for (uint32_t forward = 0, given = schema.relations.size(); forward < given; ++forward) {
-    RelationSchema reverse = schema.relations[forward];
-    if (reverse.source_type == reverse.destination_type) {
-      graph.edges[forward].mirrored = true;
-      schema.relations[forward].count *= 2;
-      schema.relations[forward].reverse = forward;
-      continue;
-    }
-    reverse.name = "rev_" + reverse.name;
-    reverse.reverse = forward;
-    std::swap(reverse.source_type, reverse.destination_type);
-    schema.relations[forward].reverse = schema.relations.size();
-    add_relation(schema, std::move(reverse));
-    RankedEdges edges = graph.edges[forward];
-    std::swap(edges.sources, edges.destinations);
-    graph.edges.push_back(std::move(edges));
+  RelationSchema reverse = schema.relations[forward];
+  if (reverse.source_type == reverse.destination_type) {
+    graph.edges[forward].mirrored = true;
+    schema.relations[forward].count *= 2;
+    schema.relations[forward].reverse = forward;
+    return;
+  }
+  reverse.name = "rev_" + reverse.name;
+  reverse.reverse = forward;
+  std::swap(reverse.source_type, reverse.destination_type);
+  schema.relations[forward].reverse = schema.relations.size();
+  add_relation(schema, std::move(reverse));
+  RankedEdges edges = graph.edges[forward];
+  std::swap(edges.sources, edges.destinations);
+  graph.edges.push_back(std::move(edges));
+}
+
+void visit_blocks(const Rows& sources, const Rows& destinations, uint64_t first_id,
+                  Workspace& workspace, const RankedEdges::Visit& visit) {
+  // Both ends of so many edges stay in the second cache.
+  constexpr uint64_t kBlock = 16384;
+  std::vector<NodeRank> from;
+  std::vector<NodeRank> to;
+  for (uint64_t first = 0; first < sources.count(); first += kBlock) {
+    from.resize(std::min(kBlock, sources.count() - first));
+    to.resize(from.size());
+    sources.read(first, from.size(), from.data());
+    destinations.read(first, to.size(), to.data());
+    visit(first_id + first, from, to);
+    workspace.advance(from.size());
   }
 }
 
 }  // namespace
 
-RankedGraph rank_graph(const GraphInput& input, bool undirected, const InterruptCheck& check) {
+void RankedEdges::for_each_given_block(Workspace& workspace, const Visit& visit) const {
+  visit_blocks(sources, destinations, 0, workspace, visit);
+}
+
+void RankedEdges::for_each_block(Workspace& workspace, const Visit& visit) const {
+  for_each_given_block(workspace, visit);
+  if (mirrored) visit_blocks(destinations, sources, sources.count(), workspace, visit);
+}
+
+RankedGraph rank_graph(const GraphInput& input, Workspace& workspace) {
   RankedGraph graph{.schema = {.typed = input.typed}};
   Schema& schema = graph.schema;
   const std::vector<NodeTypeInput> types = outline_schema(input, schema);
 
-  const auto sources_of = [&](uint32_t relation) -> EdgeEnds {
-    return {&input.relations[relation].sources, schema.edge_noun(relation) + " sources"};
+  const auto sources_of = [&](uint32_t relation) -> IdList {
+    return {input.relations[relation].sources, schema.edge_noun(relation) + " sources"};
   };
-  const auto destinations_of = [&](uint32_t relation) -> EdgeEnds {
-    return {&input.relations[relation].destinations, schema.edge_noun(relation) + " destinations"};
+  const auto destinations_of = [&](uint32_t relation) -> IdList {
+    return {input.relations[relation].destinations, schema.edge_noun(relation) + " destinations"};
   };
 
+  std::vector<NodeRanks> ranks;
   for (uint32_t type = 0; type < types.size(); ++type) {
-    check();
-    std::vector<EdgeEnds> ends;
+    std::vector<IdList> ends;
     for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
       if (schema.relations[relation].source_type == type) ends.push_back(sources_of(relation));
       if (schema.relations[relation].destination_type == type)
         ends.push_back(destinations_of(relation));
     }
+    const NodeTypeInput& given = types[type];
     const std::string noun = schema.node_noun(type);
-    RankedNodes& nodes = graph.nodes.emplace_back(rank_nodes(types[type], noun, ends));
-    schema.node_types[type].count = nodes.ids.size();
-    nodes.features = take_features(types[type].features, nodes.ids.size(), noun,
-                                   schema.node_types[type].features);
+    const NodeRanks& nodes = ranks.emplace_back(given, noun, ends, workspace);
+    schema.node_types[type].count = nodes.count();
+    schema.node_types[type].string_ids = given.strings.has_value();
+    RankedNodes& ranked = graph.nodes.emplace_back(
+        nodes.ids(),
+        take_node_features(given, nodes, noun, schema.node_types[type].features, workspace));
+    ranked.strings = given.strings;
+    if (!given.assignment) continue;
+    const std::string what = "the " + noun + " assignment";
+    ranked.assignment = {as_integers(given.assignment->rows, what),
+                         nodes.ranks_of_rows(*given.assignment, what, workspace)};
   }
 
-  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
-    check();
+  for (uint32_t relation = 0; relation < input.relations.size(); ++relation) {
     const RelationInput& given = input.relations[relation];
     RelationSchema& edges = schema.relations[relation];
     const std::string noun = schema.edge_noun(relation);
-    edges.count = given.sources.rows();
-    if (given.destinations.rows() != edges.count) {
+    edges.count = given.sources.count();
+    if (given.destinations.count() != edges.count) {
       refuse("there are {} {} sources and {} destinations", edges.count, noun,
-             given.destinations.rows());
+             given.destinations.count());
     }
-    const auto rank = [&](const EdgeEnds& ends, uint32_t type) {
-      return rank_ends(ends, graph.nodes[type].ids, schema.node_noun(type));
-    };
     graph.edges.push_back(
-        {.sources = rank(sources_of(relation), edges.source_type),
-         .destinations = rank(destinations_of(relation), edges.destination_type),
-         .features = take_features(given.features, edges.count, noun, edges.features)});
+        {.sources = ranks[edges.source_type].ranks_of(sources_of(relation), workspace),
+         .destinations =
+             ranks[edges.destination_type].ranks_of(destinations_of(relation), workspace),
+         .features = take_edge_features(given, edges.count, noun, edges.features, workspace)});
   }
-  if (undirected) add_reverse_edges(graph);
+  for (uint32_t relation = 0; relation < input.relations.size(); ++relation) {
+    if (input.relations[relation].undirected) add_reverse_edges(graph, relation);
+  }
   return graph;
+}
+
+// The graph's ID covers the types, the node IDs and the edges, and so neither features nor
+// partitioning.
+void survey_edges(RankedGraph& graph, Workspace& workspace) {
+  const Schema& schema = graph.schema;
+  Checksum checksum;
+  const auto add_text = [&](const std::string& text) {
+    checksum.add(std::as_bytes(std::span(text)));
+  };
+  const auto add_rows = [&](const Rows& rows) {
+    for_each_block(rows, [&](uint64_t, const Array& block) { checksum.add(block.bytes()); });
+  };
+  const auto degrees = [&](uint32_t type) {
+    return workspace.allocate<uint64_t>(schema.node_types[type].count, "the nodes' degrees");
+  };
+  for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
+    RankedNodes& nodes = graph.nodes[type];
+    nodes.out_degree = degrees(type);
+    add_text(std::format("nodes {} {}\n", quote(schema.node_types[type].name), nodes.ids.count()));
+    add_rows(nodes.ids);
+    if (!nodes.strings) continue;
+    add_rows(nodes.strings->offsets);
+    add_rows(nodes.strings->bytes);
+  }
+  uint64_t ends = 0;
+  for (const RankedEdges& edges : graph.edges) ends += 2 * edges.sources.count();
+  workspace.begin("counting degrees", ends);
+  for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
+    const RelationSchema& types = schema.relations[relation];
+    RankedEdges& edges = graph.edges[relation];
+    edges.in_degree = degrees(types.destination_type);
+    LargeVector<uint64_t>& out_degree = graph.nodes[types.source_type].out_degree;
+    const auto count_into = [&](const Rows& ranks, LargeVector<uint64_t>& degree) {
+      for_each_block(ranks, [&](uint64_t, const Array& block) {
+        checksum.add(block.bytes());
+        for (const NodeRank rank : block.values<NodeRank>()) ++degree[rank];
+        workspace.advance(block.rows());
+      });
+    };
+    add_text(std::format("edges {} {}\n", schema.relation_name(relation).to_string(), types.count));
+    count_into(edges.sources, edges.mirrored ? edges.in_degree : out_degree);
+    count_into(edges.destinations, edges.in_degree);
+    for (NodeRank rank = 0; edges.mirrored && rank < out_degree.size(); ++rank)
+      out_degree[rank] += edges.in_degree[rank];
+  }
+  graph.graph_id = checksum.to_hex();
 }
 
 }  // namespace graphfeed

@@ -4,49 +4,51 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/partition_book/ids.h"
-#include "graphfeed/partitioner/partitioner.h"
+#include "graphfeed/partitioner/node_ranks.h"
 
 namespace graphfeed {
 
-// A node's position among its type's IDs in rising order.
-using NodeRank = uint64_t;
+// A row for each node, in any order.
+struct NodeRows {
+  Rows rows;
+  Rows ranks;  // Of the node that each row belongs to.
+};
 
 struct RankedNodes {
-  std::vector<UserId> ids;      // By rank.
-  std::vector<uint64_t> rows;   // The input row of each rank; empty where that is the rank.
-  std::vector<Array> features;  // By input row.
-  std::optional<Array> assignment;
-
-  uint64_t row_of(NodeRank rank) const { return rows.empty() ? rank : rows[rank]; }
+  Rows ids;  // By rank.
+  std::vector<NodeRows> features;
+  std::optional<NodeRows> assignment;
+  std::optional<StringsInput> strings;
+  LargeVector<uint64_t> out_degree;  // Over all relations.
 };
 
 struct RankedEdges {
-  Array sources;  // NodeRanks.
-  Array destinations;
-  bool mirrored = false;        // Whether edge E + row is the reverse of edge row.
-  std::vector<Array> features;  // By row.
+  using Ranks = std::span<const NodeRank>;
 
-  uint64_t row_of(uint64_t id) const { return id < sources.rows() ? id : id - sources.rows(); }
+  Rows sources;  // NodeRanks.
+  Rows destinations;
+  bool mirrored = false;       // Whether edge E + row is the reverse of edge row.
+  std::vector<Rows> features;  // By row.
+  LargeVector<uint64_t> in_degree;
 
-  // Calls visit(id, source, destination) for every edge, in order of ID.
-  template <typename Visit>
-  void for_each(Visit visit) const {
-    const auto from = sources.values<NodeRank>();
-    const auto to = destinations.values<NodeRank>();
-    for (uint64_t row = 0; row < from.size(); ++row) visit(row, from[row], to[row]);
-    if (!mirrored) return;
-    for (uint64_t row = 0; row < from.size(); ++row) visit(from.size() + row, to[row], from[row]);
-  }
+  // Both advance the workspace by one for each edge. The first leaves out mirror images.
+  using Visit = std::function<void(uint64_t first_id, Ranks sources, Ranks destinations)>;
+  void for_each_given_block(Workspace& workspace, const Visit& visit) const;
+  void for_each_block(Workspace& workspace, const Visit& visit) const;
 };
 
-// The user's graph after every check, with reverse edges added and IDs turned into ranks.
+// The user's graph, with reverse edges added and IDs turned into ranks.
 struct RankedGraph {
   Schema schema;
   std::vector<RankedNodes> nodes;  // Per node type.
   std::vector<RankedEdges> edges;  // Per relation.
+  std::string graph_id;
 };
 
-RankedGraph rank_graph(const GraphInput& input, bool undirected, const InterruptCheck& check);
+// Checks everything but the edges' ends, which are checked as they are read.
+RankedGraph rank_graph(const GraphInput& input, Workspace& workspace);
+
+// Reads every edge, to fill in the degrees and the graph's ID.
+void survey_edges(RankedGraph& graph, Workspace& workspace);
 
 }  // namespace graphfeed

@@ -95,11 +95,11 @@ FeatureInput read_feature(const std::string& name, const std::string& path) {
   return read_named(path, [&](const Mapping& file) -> FeatureInput {
     if (is_npy(file)) return {name, read_npy(file)};
     const CsvTable table = read_csv(text_of(file), CsvValues::kAny);
-    return {name, array_from_csv(table), table.numbered_first_row};
+    return {name, array_from_csv(table), {}, {}, table.numbered_first_row};
   });
 }
 
-Array read_array(const std::string& path) { return read_feature("", path).rows; }
+Rows read_array(const std::string& path) { return read_feature("", path).rows; }
 
 std::pair<Array, Array> read_edges(const std::string& path) {
   return read_named(path, [](const Mapping& file) {

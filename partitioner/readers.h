@@ -10,7 +10,7 @@ namespace graphfeed {
 
 // From CSV: int64 if every value is an integer, bool if true or false, and otherwise float32.
 // A single column gives one dimension.
-Array read_array(const std::string& path);
+Rows read_array(const std::string& path);
 
 FeatureInput read_feature(const std::string& name, const std::string& path);
 

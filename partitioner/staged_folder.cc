@@ -30,7 +30,8 @@ size_t most_open_files() {
   return std::min<size_t>(limit.rlim_cur / 4, 1024);
 }
 
-// Replacing a folder deletes it, so it must hold nothing that we did not write.
+}  // namespace
+
 void check_replaceable(const fs::path& folder) {
   if (!fs::exists(folder)) return;
   if (!fs::is_directory(folder)) refuse("{} exists and is not a folder", quote(folder.string()));
@@ -46,8 +47,6 @@ void check_replaceable(const fs::path& folder) {
            quote(folder.string()), quote(name));
   }
 }
-
-}  // namespace
 
 StagedFolder::StagedFolder(const std::string& destination) {
   if (destination.empty()) refuse("the output folder has an empty name");
@@ -91,28 +90,29 @@ fs::path StagedFolder::staging_path(const std::string& name) {
   return path;
 }
 
-const UniqueFd& StagedFolder::create(const std::string& name) {
-  if (files_.size() >= most_open_files()) close_files();
+StagedFile StagedFolder::create(const std::string& name) {
   constexpr int kFlags = O_WRONLY | O_CLOEXEC;
   UniqueFd file(open(destination_.parent_path().c_str(), kFlags | O_TMPFILE, 0666));
   const bool unnamed = static_cast<bool>(file);
   if (!unnamed) file = UniqueFd(open(staging_path(name).c_str(), kFlags | O_CREAT | O_EXCL, 0666));
   if (!file) fail_errno("cannot create {}", quote((destination_ / name).string()));
-  return files_.emplace_back(name, std::move(file), unnamed).descriptor;
+  return {name, std::move(file), unnamed};
+}
+
+void StagedFolder::add(StagedFile file) {
+  files_.push_back(std::move(file));
+  if (files_.size() >= most_open_files()) close_files();
 }
 
 void StagedFolder::close_files() {
-  const auto fail_on = [&](const OpenFile& file) {
+  const auto fail_on = [&](const StagedFile& file) {
     fail_errno("cannot write {}", quote((destination_ / file.name).string()));
   };
-  for (const OpenFile& file : files_) {
-    sync_file_range(file.descriptor.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-  }
   // All the slow flushing comes first, while the files still have no names to leave behind.
-  for (const OpenFile& file : files_) {
+  for (const StagedFile& file : files_) {
     if (fdatasync(file.descriptor.get()) != 0) fail_on(file);
   }
-  for (const OpenFile& file : files_) {
+  for (const StagedFile& file : files_) {
     const std::string link = "/proc/self/fd/" + std::to_string(file.descriptor.get());
     if (file.unnamed && linkat(AT_FDCWD, link.c_str(), AT_FDCWD, staging_path(file.name).c_str(),
                                AT_SYMLINK_FOLLOW) != 0) {
@@ -120,6 +120,16 @@ void StagedFolder::close_files() {
     }
   }
   files_.clear();
+}
+
+void StagedFolder::link_kept_files() {
+  for (const std::string& name : kept_) {
+    const fs::path path = staging_path(name);
+    if (link((destination_ / name).c_str(), path.c_str()) == 0) continue;
+    // Some file systems have no hard links.
+    fs::copy_file(destination_ / name, path);
+    if (fdatasync(open_for_reading(path).get()) != 0) fail_errno("cannot copy {}", quote(name));
+  }
 }
 
 // Afterwards the old folder, if there was one, is at staging_, where the destructor removes it.
@@ -146,6 +156,7 @@ void StagedFolder::move_into_place() {
 
 void StagedFolder::commit() {
   close_files();
+  link_kept_files();
   for (const auto& entry : fs::directory_iterator(staging_)) {
     if (entry.is_directory()) sync_folder(entry.path());
   }

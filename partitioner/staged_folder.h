@@ -9,6 +9,15 @@
 
 namespace graphfeed {
 
+// Replacing a folder deletes it, so this refuses one with anything but a partition folder's files.
+void check_replaceable(const std::filesystem::path& folder);
+
+struct StagedFile {
+  std::string name;
+  UniqueFd descriptor;
+  bool unnamed;
+};
+
 // A folder that appears whole or not at all.
 //
 // Files have no name until commit(), so even SIGKILL leaves nothing. Where the file system cannot
@@ -22,8 +31,11 @@ class StagedFolder {
   StagedFolder& operator=(const StagedFolder&) = delete;
   ~StagedFolder();
 
-  // `name` is a path within the folder. The descriptor is valid until the next call.
-  const UniqueFd& create(const std::string& name);
+  // `name` is a path within the folder. Once the file is written, hand it to add().
+  StagedFile create(const std::string& name);
+  void add(StagedFile file);
+  // Takes over a file of the folder that is being replaced.
+  void keep(const std::string& name) { kept_.push_back(name); }
 
   // Flushes the files to disk and moves the folder into place.
   void commit();
@@ -31,22 +43,18 @@ class StagedFolder {
   const std::filesystem::path& destination() const { return destination_; }
 
  private:
-  struct OpenFile {
-    std::string name;
-    UniqueFd descriptor;
-    bool unnamed;
-  };
-
   std::string staging_prefix() const;
   void remove_abandoned_stagings() const;
   std::filesystem::path staging_path(const std::string& name);
   void close_files();
+  void link_kept_files();
   void move_into_place();
 
   std::filesystem::path destination_;
   std::filesystem::path staging_;  // Empty until needed.
   UniqueFd staging_lock_;
-  std::vector<OpenFile> files_;
+  std::vector<StagedFile> files_;
+  std::vector<std::string> kept_;
 };
 
 }  // namespace graphfeed

@@ -15,6 +15,7 @@ void write_features(const std::vector<FeatureSchema>& features, Repeated<v1::Fea
     message.set_name(feature.name);
     message.set_dtype(name_of(feature.dtype));
     message.mutable_row_shape()->Assign(feature.row_shape.begin(), feature.row_shape.end());
+    message.mutable_categories()->Assign(feature.categories.begin(), feature.categories.end());
   }
 }
 
@@ -26,8 +27,10 @@ std::vector<FeatureSchema> read_features(const Repeated<v1::Feature>& messages) 
       fail(ErrorCode::kDamagedData, "feature {} has the unknown dtype {}; upgrade this client",
            quote(message.name()), quote(message.dtype()));
     }
-    features.push_back(
-        {message.name(), *dtype, {message.row_shape().begin(), message.row_shape().end()}});
+    features.push_back({message.name(),
+                        *dtype,
+                        {message.row_shape().begin(), message.row_shape().end()},
+                        {message.categories().begin(), message.categories().end()}});
   }
   return features;
 }
@@ -65,6 +68,7 @@ v1::Schema to_message(const Schema& schema) {
     v1::NodeType& entry = *message.add_node_types();
     entry.set_name(type.name);
     entry.set_count(type.count);
+    entry.set_string_ids(type.string_ids);
     write_features(type.features, *entry.mutable_features());
   }
   for (const RelationSchema& relation : schema.relations) {
@@ -82,7 +86,8 @@ v1::Schema to_message(const Schema& schema) {
 Schema from_message(const v1::Schema& message) {
   Schema schema{.typed = message.typed()};
   for (const v1::NodeType& type : message.node_types()) {
-    schema.node_types.push_back({type.name(), type.count(), read_features(type.features())});
+    schema.node_types.push_back(
+        {type.name(), type.count(), read_features(type.features()), type.string_ids()});
   }
   for (const v1::Relation& relation : message.relations()) {
     schema.relations.push_back(

@@ -1,7 +1,7 @@
 graphfeed_folder_library(server
   cache_choice.cc cache_keeper.cc event_loop.cc graph_reads.cc guarded_handler.cc host_service.cc
   link_validation.cc loader_claims.cc loader_contracts.cc loader_queue.cc loader_registry.cc
-  loader_seeds.cc loader_terms.cc loader_validation.cc masks.cc memory_limit.cc metrics_server.cc
+  loader_seeds.cc loader_terms.cc loader_validation.cc masks.cc metrics_server.cc
   metrics_text.cc partition_service.cc process_status.cc ring_socket.cc sampler_crew.cc
   sampler_pool.cc seed_times.cc server.cc server_options.cc view_builder.cc view_features.cc
   view_store.cc)

@@ -1,16 +1,26 @@
 #include "graphfeed/server/graph_reads.h"
 
+#include "graphfeed/common/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/sampler/row_gather.h"
-#include "graphfeed/server/memory_limit.h"
 
 namespace graphfeed {
 namespace {
 
 rpc::PayloadSource payload_of(const Mapping& rows) {
   return rpc::payload_of({rows.bytes()}, rows.owner());
+}
+
+Mapping room_for_read(uint64_t bytes) {
+  static const uint64_t kLargestRead = memory_limit() / 2;
+  if (bytes > kLargestRead) {
+    fail(ErrorCode::kResourceExhausted,
+         "a read of {} is over the limit of {}, half of the server's memory; read in pieces",
+         format_bytes(bytes), format_bytes(kLargestRead));
+  }
+  return Mapping::anonymous(bytes);
 }
 
 // For a column whose values are themselves indexes, which must be below `limit`.
@@ -34,14 +44,7 @@ std::vector<uint64_t> gather_indexes(const Cluster& cluster, ColumnId column,
 
 Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows) {
   const uint64_t row_bytes = cluster.book().column(column).row_bytes;
-  const uint64_t bytes = saturating_multiply(rows.size(), row_bytes);
-  static const uint64_t kLargestRead = memory_limit() / 2;
-  if (bytes > kLargestRead) {
-    fail(ErrorCode::kResourceExhausted,
-         "a read of {} is over the limit of {}, half of the server's memory; read in pieces",
-         format_bytes(bytes), format_bytes(kLargestRead));
-  }
-  Mapping out = Mapping::anonymous(bytes);
+  Mapping out = room_for_read(saturating_multiply(rows.size(), row_bytes));
   RowGather(cluster).gather_in_pieces(column, rows, out.data());
   return out;
 }
@@ -108,6 +111,43 @@ rpc::PayloadSource read_rows(const Cluster& cluster, const v1::FindEdgesRequest&
                   [&](auto index) { append(index, ColumnKind::kEdgeSource, schema.source_type); });
   append(NodeIndex{}, ColumnKind::kEdgeDestination, schema.destination_type);
   return rpc::payload_of(std::move(ends));
+}
+
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::EncodeIdsRequest& request) {
+  const Schema& schema = cluster.book().schema();
+  const uint32_t type = schema.find_node_type(request.node_type());
+  const StringIds& strings = cluster.book().string_ids(type);
+  std::vector<UserId> ids;
+  for (const std::string& string : request.strings()) {
+    const auto id = strings.encode(string);
+    if (!id)
+      refuse("{} at position {} is no {}", quote(string), ids.size(), schema.node_noun(type));
+    ids.push_back(*id);
+  }
+  return rpc::payload_of(std::move(ids));
+}
+
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::DecodeIdsRequest& request) {
+  const Schema& schema = cluster.book().schema();
+  const uint32_t type = schema.find_node_type(request.node_type());
+  const StringIds& strings = cluster.book().string_ids(type);
+  const auto ids = rpc::unpack<uint64_t>(request.ids());
+  std::vector<uint64_t> lengths;
+  uint64_t bytes = ids.size() * sizeof(uint64_t);
+  for (const uint64_t id : ids) {
+    if (id >= strings.count()) {
+      refuse("ID {} at position {} is not a {} ID (valid: {})", static_cast<UserId>(id),
+             lengths.size(), schema.node_noun(type), cluster.book().ids(type).describe_valid());
+    }
+    bytes += lengths.emplace_back(strings.decode(id).size());
+  }
+  const Mapping out = room_for_read(bytes);
+  std::byte* next = std::ranges::copy(std::as_bytes(std::span(lengths)), out.data()).out;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const std::string_view string = strings.decode(ids[i]).substr(0, lengths[i]);
+    next = std::ranges::copy(std::as_bytes(std::span(string)), next).out;
+  }
+  return payload_of(out);
 }
 
 }  // namespace graphfeed

@@ -25,5 +25,7 @@ Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uin
 rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRequest& request);
 rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request);
 rpc::PayloadSource read_rows(const Cluster& cluster, const v1::FindEdgesRequest& request);
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::EncodeIdsRequest& request);
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::DecodeIdsRequest& request);
 
 }  // namespace graphfeed

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <random>
 
+#include "graphfeed/common/memory_limit.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/sampler/plan_message.h"
 #include "graphfeed/server/loader_contracts.h"
 #include "graphfeed/server/loader_seeds.h"
 #include "graphfeed/server/loader_terms.h"
 #include "graphfeed/server/loader_validation.h"
-#include "graphfeed/server/memory_limit.h"
 
 namespace graphfeed {
 namespace {

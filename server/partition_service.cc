@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graphfeed/common/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/methods.h"
@@ -9,7 +10,6 @@
 #include "graphfeed/sampler/local_rows.h"
 #include "graphfeed/sampler/neighbor_picker.h"
 #include "graphfeed/server/masks.h"
-#include "graphfeed/server/memory_limit.h"
 
 namespace graphfeed {
 namespace {

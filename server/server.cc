@@ -188,6 +188,8 @@ class Server {
     handlers[rpc::kReadNodeFeature] = with_cluster<v1::ReadNodeFeatureRequest>(read);
     handlers[rpc::kReadEdgeFeature] = with_cluster<v1::ReadEdgeFeatureRequest>(read);
     handlers[rpc::kFindEdges] = with_cluster<v1::FindEdgesRequest>(read);
+    handlers[rpc::kEncodeIds] = with_cluster<v1::EncodeIdsRequest>(read);
+    handlers[rpc::kDecodeIds] = with_cluster<v1::DecodeIdsRequest>(read);
     return handlers;
   }
 

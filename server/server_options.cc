@@ -1,10 +1,10 @@
 #include "graphfeed/server/server_options.h"
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/server/loader_validation.h"
-#include "graphfeed/server/memory_limit.h"
 #include "graphfeed/shm/ring.h"
 
 namespace graphfeed {

@@ -22,6 +22,27 @@ uint64_t count_namesakes(const std::string& address, const v1::RegisterLoaderReq
   return counts[{address, request.job(), request.name(), request.rank()}] += made;
 }
 
+template <typename Request>
+Request with_ids(Request request, std::span<const int64_t> ids) {
+  check_request_size(ids.size_bytes());
+  request.set_ids(rpc::pack(ids));
+  return request;
+}
+
+std::vector<std::string> unpack_strings(std::string_view payload, size_t count) {
+  if (payload.size() < count * sizeof(uint64_t)) rpc::fail_too_short();
+  const auto lengths = rpc::unpack<uint64_t>(std::string(payload, 0, count * sizeof(uint64_t)));
+  payload.remove_prefix(count * sizeof(uint64_t));
+  std::vector<std::string> strings;
+  for (const uint64_t length : lengths) {
+    if (length > payload.size()) rpc::fail_too_short();
+    strings.emplace_back(payload.substr(0, length));
+    payload.remove_prefix(length);
+  }
+  if (!payload.empty()) rpc::fail_too_long();
+  return strings;
+}
+
 }  // namespace
 
 struct Connection::Link {
@@ -105,11 +126,9 @@ std::shared_ptr<Feed> Connection::add_feed(v1::RegisterLoaderRequest request, Tr
 }
 
 template <typename Request>
-Array Connection::read(const char* method, Request request, std::span<const int64_t> ids,
-                       Array shaped, const InterruptCheck& check) const {
+Array Connection::read(const char* method, Request request, Array shaped,
+                       const InterruptCheck& check) const {
   const std::shared_ptr<ServerLink> server = link()->server;
-  check_request_size(ids.size_bytes());
-  request.set_ids(rpc::pack(ids));
   request.set_partitioning_id(server->description().partitioning_id());
 
   BatchMemory memory;
@@ -137,8 +156,8 @@ Array Connection::read_node_feature(const std::string& name, const std::string& 
   v1::ReadNodeFeatureRequest request;
   request.set_node_type(type);
   request.set_name(name);
-  return read(rpc::kReadNodeFeature, request, ids, {feature.dtype, feature.shape_for(ids.size())},
-              check);
+  return read(rpc::kReadNodeFeature, with_ids(request, ids),
+              {feature.dtype, feature.shape_for(ids.size())}, check);
 }
 
 Array Connection::read_edge_feature(const std::string& name, const RelationName& relation,
@@ -148,15 +167,44 @@ Array Connection::read_edge_feature(const std::string& name, const RelationName&
   v1::ReadEdgeFeatureRequest request;
   *request.mutable_relation() = to_message(relation);
   request.set_name(name);
-  return read(rpc::kReadEdgeFeature, request, ids, {feature.dtype, feature.shape_for(ids.size())},
-              check);
+  return read(rpc::kReadEdgeFeature, with_ids(request, ids),
+              {feature.dtype, feature.shape_for(ids.size())}, check);
 }
 
 Array Connection::find_edges(const RelationName& relation, std::span<const int64_t> ids,
                              const InterruptCheck& check) const {
   v1::FindEdgesRequest request;
   *request.mutable_relation() = to_message(relation);
-  return read(rpc::kFindEdges, request, ids, {DType::kInt64, {2, std::ssize(ids)}}, check);
+  return read(rpc::kFindEdges, with_ids(request, ids), {DType::kInt64, {2, std::ssize(ids)}},
+              check);
+}
+
+Array Connection::encode_ids(const std::string& type, const std::vector<std::string>& strings,
+                             const InterruptCheck& check) const {
+  v1::EncodeIdsRequest request;
+  request.set_node_type(type);
+  request.mutable_strings()->Assign(strings.begin(), strings.end());
+  return read(rpc::kEncodeIds, std::move(request), {DType::kInt64, {std::ssize(strings)}}, check);
+}
+
+std::vector<std::string> Connection::decode_ids(const std::string& type,
+                                                std::span<const int64_t> ids,
+                                                const InterruptCheck& check) const {
+  const std::shared_ptr<ServerLink> server = link()->server;
+  auto request = with_ids(v1::DecodeIdsRequest(), ids);
+  request.set_node_type(type);
+  request.set_partitioning_id(server->description().partitioning_id());
+  std::string payload;
+  server->persist(
+      [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
+        const auto on_head = [&](const std::string&) { payload.clear(); };
+        const auto on_bytes = [&](std::span<const std::byte> bytes) {
+          payload.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+        };
+        rpc::Call(channel, rpc::kDecodeIds, serialize(request), {on_head, on_bytes}).wait(waiting);
+      },
+      check);
+  return unpack_strings(payload, ids.size());
 }
 
 void Connection::close() {

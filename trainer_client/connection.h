@@ -54,6 +54,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Array find_edges(const RelationName& relation, std::span<const int64_t> ids,
                    const InterruptCheck& check = never_interrupt) const;
 
+  // Between the strings that a type's nodes were given as and their IDs.
+  Array encode_ids(const std::string& type, const std::vector<std::string>& strings,
+                   const InterruptCheck& check = never_interrupt) const;
+  std::vector<std::string> decode_ids(const std::string& type, std::span<const int64_t> ids,
+                                      const InterruptCheck& check = never_interrupt) const;
+
   // Closes the loaders too, and stops any private servers. Batches already delivered stay valid.
   void close();
 
@@ -62,8 +68,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<Feed> add_feed(v1::RegisterLoaderRequest request, Transport transport,
                                  const InterruptCheck& check);
   template <typename Request>
-  Array read(const char* method, Request request, std::span<const int64_t> ids, Array shaped,
-             const InterruptCheck& check) const;
+  Array read(const char* method, Request request, Array shaped, const InterruptCheck& check) const;
 
   ProcessBound<Link> link_;
   std::string address_;

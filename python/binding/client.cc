@@ -69,7 +69,8 @@ void bind_schema(nb::module_& module) {
   nb::class_<FeatureSchema>(module, "FeatureSchema")
       .def_prop_ro("dtype",
                    [](const FeatureSchema& feature) { return std::string(name_of(feature.dtype)); })
-      .def_ro("row_shape", &FeatureSchema::row_shape);
+      .def_ro("row_shape", &FeatureSchema::row_shape)
+      .def_ro("categories", &FeatureSchema::categories);
   nb::class_<Schema>(module, "Schema")
       .def_ro("typed", &Schema::typed)
       .def_prop_ro("node_types",
@@ -90,6 +91,10 @@ void bind_schema(nb::module_& module) {
       .def("num_nodes",
            [](const Schema& schema, const std::string& type) {
              return schema.node_types[schema.find_node_type(type)].count;
+           })
+      .def("has_string_ids",
+           [](const Schema& schema, const std::string& type) {
+             return schema.node_types[schema.find_node_type(type)].string_ids;
            })
       .def("find_node_type", &Schema::find_node_type)
       .def("find_relation",
@@ -226,6 +231,19 @@ void bind_connection(nb::module_& module) {
                return self.find_edges(to_relation(relation), span, check_signals);
              });
            })
+      .def("encode_ids",
+           [](const Connection& self, Text type, const std::vector<std::string>& strings) {
+             return to_tensor([&] {
+               const ReleasedGil released;
+               return self.encode_ids(type, strings, check_signals);
+             }());
+           })
+      .def(
+          "decode_ids",
+          [](const Connection& self, Text type, const InputIds& ids) {
+            return self.decode_ids(type, {ids.data(), ids.size()}, check_signals);
+          },
+          WithoutGil())
       .def("close", &Connection::close, WithoutGil());
 
   module.def(

@@ -6,14 +6,11 @@ namespace graphfeed::python {
 namespace {
 
 using Features = std::vector<std::pair<std::string, InputArray>>;
-// The name, count, IDs, features and assignment.
-using NodeType = std::tuple<std::string, std::optional<int64_t>, std::optional<InputArray>,
-                            Features, std::optional<InputArray>>;
+// The name, count, IDs, features and assignment; and for string IDs, their offsets and bytes.
+using NodeType =
+    std::tuple<std::string, std::optional<int64_t>, std::optional<InputArray>, Features,
+               std::optional<InputArray>, std::optional<std::pair<InputArray, InputArray>>>;
 using Relation = std::tuple<RelationTuple, InputArray, InputArray, Features>;
-
-std::optional<Array> to_optional_array(const std::optional<InputArray>& array) {
-  return array ? std::optional(to_array(*array)) : std::nullopt;
-}
 
 std::vector<FeatureInput> to_features(const Features& features) {
   std::vector<FeatureInput> inputs;
@@ -25,24 +22,40 @@ auto partition(const nb::bytes& folder, bool typed, const std::vector<NodeType>&
                const std::vector<Relation>& relations, int64_t parts,
                const std::optional<std::string>& method, bool undirected,
                const std::optional<std::string>& train_mask, uint64_t seed,
-               const std::vector<std::pair<std::string, std::string>>& store_as) {
+               const StoredDTypes& store_as, std::optional<uint64_t> memory) {
   GraphInput input{typed};
-  for (const auto& [name, count, ids, features, assignment] : node_types) {
-    input.node_types.push_back({name, count, to_optional_array(ids), to_features(features),
-                                to_optional_array(assignment)});
+  for (const auto& [name, count, ids, features, assignment, strings] : node_types) {
+    NodeTypeInput& type = input.node_types.emplace_back(name, count);
+    type.features = to_features(features);
+    if (ids) type.ids = to_array(*ids);
+    if (assignment) type.assignment = {.rows = to_array(*assignment)};
+    if (strings) type.strings = {to_array(strings->first), to_array(strings->second)};
   }
   for (const auto& [name, sources, destinations, features] : relations) {
-    input.relations.push_back(
-        {to_relation(name), to_array(sources), to_array(destinations), to_features(features)});
+    input.relations.push_back({to_relation(name),
+                               to_array(sources),
+                               to_array(destinations),
+                               to_features(features),
+                               {},
+                               undirected});
   }
-  PartitionOptions options{parts,      {},   undirected,
-                           train_mask, seed, {store_as.begin(), store_as.end()}};
+  PartitionOptions options{parts, {}, train_mask, seed, store_as};
   if (method) options.method = parse_partition_method(*method);
   const std::string path(folder.c_str(), folder.size());
 
   const ReleasedGil released;
-  const auto [manifest, cut_edges] = partition_graph(path, input, options, check_signals);
-  return std::tuple(manifest.graph_id, manifest.node_starts, manifest.edge_starts, cut_edges);
+  // Taking the GIL can mean waiting for another thread, and blocks come far too often for that.
+  auto next_check = std::chrono::steady_clock::now();
+  const auto check = [&] {
+    if (std::chrono::steady_clock::now() < next_check) return;
+    check_signals();
+    next_check = std::chrono::steady_clock::now() + kInterruptPeriod;
+  };
+  Workspace workspace(path, {.memory = memory, .check = check});
+  const PartitionSummary summary = partition_graph(path, input, options, workspace);
+  const Manifest& manifest = summary.manifest;
+  return std::tuple(manifest.graph_id, manifest.node_starts, manifest.edge_starts,
+                    summary.cut_edges);
 }
 
 }  // namespace
@@ -51,7 +64,7 @@ void bind_partitioner(nb::module_& module) {
   using namespace nb::literals;
   module.def("partition", partition, "folder"_a, "typed"_a, "node_types"_a, "relations"_a,
              "parts"_a, "method"_a.none(), "undirected"_a, "train_mask"_a.none(), "seed"_a,
-             "store_as"_a);
+             "store_as"_a, "memory"_a.none());
 }
 
 }  // namespace graphfeed::python

@@ -12,7 +12,7 @@ from graphfeed.errors import (
     UnavailableError,
     UnknownLoaderError,
 )
-from graphfeed.graph import Feature, Graph, connect, open
+from graphfeed.graph import Feature, Graph, NodeIds, connect, open
 from graphfeed.loader import Loader, LoaderStats
 from graphfeed.negatives import Negatives
 from graphfeed.partitioning import PartitionSummary, partition
@@ -31,6 +31,7 @@ __all__ = [
     "LoaderSchema",
     "LoaderStats",
     "Negatives",
+    "NodeIds",
     "OperatingSystemError",
     "PartitionSummary",
     "ResourceExhaustedError",

@@ -49,6 +49,10 @@ def integer(what: str, value: Any, *, unsigned: bool = False) -> int:
     return number
 
 
+def is_scalar(value: object) -> bool:
+    return isinstance(value, int | np.integer) or getattr(value, "ndim", None) == 0
+
+
 def optional_integer(what: str, value: Any, *, unsigned: bool = False) -> int | None:
     return None if value is None else integer(what, value, unsigned=unsigned)
 

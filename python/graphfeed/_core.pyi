@@ -11,6 +11,7 @@ __version__: str
 _Relation = tuple[str, str, str]
 _Ids = npt.NDArray[np.int64]
 _Array = npt.NDArray[Any] | torch.Tensor
+_Strings = tuple[_Array, _Array]
 _Features = Sequence[tuple[str, _Array]]
 
 class Layout(enum.Enum):
@@ -72,11 +73,13 @@ class Role(enum.Enum):
 class FeatureSchema:
     dtype: str
     row_shape: list[int]
+    categories: list[str]
 
 class Schema:
     typed: bool
     node_types: list[str]
     edge_types: list[_Relation]
+    def has_string_ids(self, type: str, /) -> bool: ...
     def find_node_type(self, type: str, /) -> int: ...
     def find_relation(self, relation: _Relation, /) -> int: ...
     def num_nodes(self, type: str, /) -> int: ...
@@ -185,6 +188,8 @@ class Connection:
     def link_feed(self, seeds: Sequence[LinkSeeds], options: LinkLoaderOptions, /) -> Feed: ...
     def read_node_feature(self, name: str, type: str, ids: _Ids, /) -> torch.Tensor: ...
     def read_edge_feature(self, name: str, relation: _Relation, ids: _Ids, /) -> torch.Tensor: ...
+    def encode_ids(self, type: str, strings: Sequence[str], /) -> torch.Tensor: ...
+    def decode_ids(self, type: str, ids: _Ids, /) -> list[str]: ...
     def find_edges(self, relation: _Relation, ids: _Ids, /) -> torch.Tensor: ...
     def close(self) -> None: ...
 
@@ -203,12 +208,15 @@ def connect(address: str, timeout_ms: int, token: str | None, job: str | None) -
 def partition(
     folder: bytes,
     typed: bool,
-    node_types: Sequence[tuple[str, int | None, _Array | None, _Features, _Array | None]],
+    node_types: Sequence[
+        tuple[str, int | None, _Array | None, _Features, _Array | None, _Strings | None]
+    ],
     relations: Sequence[tuple[_Relation, _Array, _Array, _Features]],
     parts: int,
     method: str | None,
     undirected: bool,
     train_mask: str | None,
     seed: int,
-    store_as: Sequence[tuple[str, str]],
+    store_as: dict[str, str],
+    memory: int | None,
 ) -> tuple[str, list[list[int]], list[list[int]], int]: ...

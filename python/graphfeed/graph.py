@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, overload
 
 import numpy as np
@@ -31,6 +31,8 @@ class Feature:
     ) -> None:
         self.dtype: torch.dtype = getattr(torch, schema.dtype)
         self.shape = torch.Size([rows, *schema.row_shape])
+        # For a feature that was given as text: what each value stands for.
+        self.categories = schema.categories
         self._read = read
 
     def __len__(self) -> int:
@@ -39,9 +41,37 @@ class Feature:
     def __getitem__(self, ids: ArrayLike | int | slice) -> torch.Tensor:
         if isinstance(ids, slice):
             return self[np.arange(*ids.indices(len(self)))]
-        if isinstance(ids, int | np.integer) or getattr(ids, "ndim", None) == 0:
+        if _arguments.is_scalar(ids):
             return self[[_arguments.integer("the ID", ids)]][0]
         return self._read(_arguments.ids("the IDs", ids))
+
+
+class NodeIds:
+    """Between the strings that one type's nodes were given as and the IDs that batches carry."""
+
+    def __init__(self, connection: _core.Connection, kind: str) -> None:
+        self.are_strings = connection.schema.has_string_ids(kind)
+        self._connection = connection
+        self._kind = kind
+
+    def encode(self, strings: str | Iterable[str]) -> torch.Tensor:
+        if isinstance(strings, str):
+            return self.encode([strings])[0]
+        listed = _arguments.items("the strings", strings, "a list of strings")
+        return self._connection.encode_ids(
+            self._kind, [_arguments.text("one of the strings", each) for each in listed]
+        )
+
+    @overload
+    def decode(self, ids: int) -> str: ...
+
+    @overload
+    def decode(self, ids: ArrayLike) -> list[str]: ...
+
+    def decode(self, ids: Any) -> str | list[str]:
+        if _arguments.is_scalar(ids):
+            return self.decode([_arguments.integer("the ID", ids)])[0]
+        return self._connection.decode_ids(self._kind, _arguments.ids("the IDs", ids))
 
 
 class Graph:
@@ -81,6 +111,9 @@ class Graph:
 
     def num_edges(self, rel: RelationName | None = None) -> int:
         return self._schema.num_edges(_arguments.relation(rel))
+
+    def ids(self, type: str | None = None) -> NodeIds:
+        return NodeIds(self._connection, _arguments.node_type(type))
 
     def node_feature(self, name: str, type: str | None = None) -> Feature:
         name, kind = _arguments.text("the feature", name), _arguments.node_type(type)

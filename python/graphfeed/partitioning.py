@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from graphfeed import _arguments, _core
+from graphfeed import _arguments, _core, _string_ids
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike
 from graphfeed.errors import InvalidArgumentError
 
@@ -127,12 +127,13 @@ def partition(
     node_features: Features | Mapping[str, Features] | None = None,
     edge_features: Features | Mapping[EdgeType, Features] | None = None,
     parts: int = 1,
-    method: Literal["metis", "random"] | None = None,
+    method: Literal["metis", "stream", "random"] | None = None,
     assignment: ArrayLike | Mapping[str, ArrayLike] | None = None,
     undirected: bool = False,
     train_mask: str | None = None,
     seed: int = 0,
     store_as: Mapping[str, str | torch.dtype] | None = None,
+    memory: int | None = None,
 ) -> PartitionSummary:
     """Write a partition folder, whole or not at all. One that is already there is replaced.
 
@@ -161,6 +162,7 @@ def partition(
             _mapping(name, value, "a dict by type, as edges is") if typed else {only: value}
         )
 
+    strings = _string_ids.number_nodes(graph)
     relations = _relations(graph.pop("edges"), graph.pop("edge_features"))
     node_types = [
         (
@@ -169,6 +171,7 @@ def partition(
             _optional_array("node_ids", graph["node_ids"].get(kind)),
             _features("node_features", graph["node_features"].get(kind)),
             _optional_array("assignment", graph["assignment"].get(kind)),
+            strings.get(kind),
         )
         for kind in dict.fromkeys(itertools.chain(*graph.values()))
     ]
@@ -182,10 +185,11 @@ def partition(
         _arguments.flag("undirected", undirected),
         None if train_mask is None else _arguments.text("train_mask", train_mask),
         _arguments.integer("seed", seed, unsigned=True),
-        [
-            (_arguments.text("a name in store_as", name), str(dtype).removeprefix("torch."))
+        {
+            _arguments.text("a name in store_as", name): str(dtype).removeprefix("torch.")
             for name, dtype in _mapping("store_as", store_as, "a dict of dtypes by name").items()
-        ],
+        },
+        _arguments.optional_integer("memory", memory, unsigned=True),
     )
     return PartitionSummary(
         graph_id, _sizes(node_starts, parts), _sizes(edge_starts, parts), cut_edges

@@ -54,11 +54,11 @@ GraphInput make_graph(bool with_hub) {
                    {"train", tabulate<uint8_t>(DType::kBool, kUsers, any_below(2, 4))},
                    {"x",
                     tabulate<float>(DType::kFloat32, kUsers * 20, any_below(9, 5), {kUsers, 20})}},
-      .assignment = integers(kUsers, any_below(SmallFolder::kParts, 6))};
+      .assignment = {{.rows = integers(kUsers, any_below(SmallFolder::kParts, 6))}}};
   const NodeTypeInput items{
       .name = "item",
       .features = {{"joined", tabulate<int32_t>(DType::kInt32, kItems, any_below(8, 7))}},
-      .assignment = integers(kItems, [](int64_t i) { return i % 2 * 2; })};
+      .assignment = {{.rows = integers(kItems, [](int64_t i) { return i % 2 * 2; })}}};
   const int64_t purchases = kEdges + (with_hub ? kHubEdges : 0);
   const Array bought = integers(purchases, [](int64_t i) { return i < kEdges ? i % kItems : 0; });
   return {true,
@@ -74,8 +74,9 @@ GraphInput make_graph(bool with_hub) {
 
 SmallFolder::SmallFolder(bool wide_indexes, bool with_hub)
     : path_(std::filesystem::temp_directory_path() / ("graphfeed-fuzz-" + random_hex())) {
-  partition_graph(path_, make_graph(with_hub),
-                  {.parts = kParts, .undirected = !with_hub, .wide_indexes = wide_indexes});
+  GraphInput graph = make_graph(with_hub);
+  for (RelationInput& relation : graph.relations) relation.undirected = !with_hub;
+  partition_graph(path_, graph, {.parts = kParts, .wide_indexes = wide_indexes});
 }
 
 SmallFolder::~SmallFolder() {

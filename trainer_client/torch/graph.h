@@ -28,6 +28,24 @@ class Feature {
   Reader reader_;
 };
 
+// Between the strings that one type's nodes were given as and their IDs.
+class NodeIds {
+ public:
+  NodeIds(std::shared_ptr<client::Connection> connection, std::string type)
+      : connection_(std::move(connection)), type_(std::move(type)) {}
+
+  at::Tensor encode(const std::vector<std::string>& strings) const {
+    return to_tensor(connection_->encode_ids(type_, strings));
+  }
+  std::vector<std::string> decode(const at::Tensor& ids) const {
+    return connection_->decode_ids(type_, to_ids(ids));
+  }
+
+ private:
+  std::shared_ptr<client::Connection> connection_;
+  std::string type_;
+};
+
 // A served graph. Thread-safe. Copies share the connection, which ends with the last of them and of
 // their loaders. Every failure is a graphfeed::Error.
 class Graph {
@@ -44,6 +62,7 @@ class Graph {
   uint64_t num_nodes(const std::string& type = {}) const;
   uint64_t num_edges(const RelationName& relation = {}) const;
 
+  NodeIds ids(const std::string& type = {}) const { return {connection_, type}; }
   Feature node_feature(const std::string& name, const std::string& type = {}) const;
   Feature edge_feature(const std::string& name, const RelationName& relation = {}) const;
   // The edges' sources and destinations.

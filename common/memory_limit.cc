@@ -1,4 +1,4 @@
-#include "graphfeed/server/memory_limit.h"
+#include "graphfeed/common/memory_limit.h"
 
 #include <unistd.h>
 

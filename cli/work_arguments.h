@@ -1,0 +1,26 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <optional>
+#include <string>
+
+#include "graphfeed/partitioner/partitioner.h"
+
+namespace graphfeed {
+
+// The flags of the commands that write a partition folder.
+struct WorkArguments {
+  void add_to(CLI::App& command);
+  // Its notes go to the standard output, and its progress to the standard error.
+  Workspace make_workspace(const std::string& output_folder) const;
+
+  std::optional<uint64_t> memory;
+  std::optional<std::string> scratch;
+};
+
+// `"feat" float32[100], "label" int64`.
+std::string describe(const std::vector<FeatureSchema>& features);
+
+void print_summary(const PartitionSummary& summary);
+
+}  // namespace graphfeed

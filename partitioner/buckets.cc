@@ -1,0 +1,69 @@
+#include "graphfeed/partitioner/buckets.h"
+
+#include <algorithm>
+
+namespace graphfeed {
+namespace {
+
+// Sorting a bucket of this size stays in the processor's caches.
+constexpr uint64_t kCachedBytes = 4 * kMiB;
+// With more, the ends of the buckets would leave those caches.
+constexpr uint64_t kFewBuckets = 2048;
+// RangeMap numbers them in 16 bits, and runs are on average at least half full.
+constexpr uint64_t kMostBuckets = 16384;
+constexpr uint64_t kShortestRun = 4 * kKiB;
+constexpr uint64_t kLongestRun = 128 * kKiB;
+
+}  // namespace
+
+uint64_t Buckets::fitting_size(const Workspace& workspace, uint64_t records,
+                               uint64_t bytes_to_sort) {
+  const uint64_t least = records / kMostBuckets + 1;
+  workspace.require(4 * least * bytes_to_sort, "a share of the rows to sort");
+  const uint64_t quick = std::max(kCachedBytes / bytes_to_sort, records / kFewBuckets);
+  return std::max(least, std::min(quick, workspace.spare_memory() / 4 / bytes_to_sort));
+}
+
+Buckets::Buckets(Workspace& workspace, size_t count, size_t record_bytes, uint64_t records)
+    : workspace_(workspace), record_bytes_(record_bytes), spilled_(count) {
+  const uint64_t room = std::clamp(workspace.spare_memory() / 4 / count, kShortestRun, kLongestRun);
+  run_bytes_ = std::max<uint64_t>(std::min(room / record_bytes, records), 1) * record_bytes;
+  // Buffers a power of two apart would compete for the same cache sets.
+  const uint64_t stride = round_up(run_bytes_, 2 * kCacheLine) + kCacheLine;
+  memory_ = workspace.allocate<std::byte>(count * stride, "the buffers for sorting");
+  for (size_t bucket = 0; bucket < count; ++bucket) {
+    std::byte* start = memory_.data() + bucket * stride;
+    buffers_.push_back({start, start + run_bytes_});
+  }
+}
+
+void Buckets::spill(size_t bucket) {
+  if (!file_) file_ = workspace_.scratch_file();
+  spilled_[bucket].push_back(file_->append(buffered(bucket)));
+  buffers_[bucket].next -= run_bytes_;
+}
+
+uint64_t Buckets::size(size_t bucket) const {
+  return (spilled_[bucket].size() * run_bytes_ + buffered(bucket).size()) / record_bytes_;
+}
+
+void Buckets::read(size_t bucket, void* out) const {
+  auto* next = static_cast<std::byte*>(out);
+  for (const uint64_t start : spilled_[bucket]) {
+    file_->read(start, {next, run_bytes_});
+    next += run_bytes_;
+  }
+  std::ranges::copy(buffered(bucket), next);
+}
+
+void Buckets::for_each_run(size_t bucket,
+                           const std::function<void(std::span<const std::byte>)>& visit) const {
+  std::vector<std::byte> run(run_bytes_);
+  for (const uint64_t start : spilled_[bucket]) {
+    file_->read(start, run);
+    visit(run);
+  }
+  visit(buffered(bucket));
+}
+
+}  // namespace graphfeed

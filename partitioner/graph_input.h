@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/common/schema.h"
+#include "graphfeed/partitioner/rows.h"
+
+// A graph as the partitioner takes it, from any source. Nothing here has been checked.
+namespace graphfeed {
+
+struct FeatureInput {
+  std::string name;
+  Rows rows;
+  // For nodes: the ID that each row belongs to. Without it, rows go by position.
+  std::optional<Rows> ids;
+  std::vector<std::string> categories;  // As in FeatureSchema.
+  bool may_have_header = false;         // The first row came from a line that reads "0" or "0,1".
+};
+
+// Becomes a bool feature that is set for the listed nodes or edges.
+struct MaskInput {
+  std::string name;
+  Rows ids;
+};
+
+// Distinct strings in byte order. The ID of one is its position.
+struct StringsInput {
+  Rows offsets;  // uint64: where each starts, and then the total.
+  Rows bytes;
+};
+
+// The nodes of a type are, from the first that is given: `ids`; `count` from `first_id` on; as many
+// from there as a feature or the assignment has rows; the IDs of a feature's rows; or the IDs that
+// edges mention, in rising order. Rows that go by position follow that order.
+struct NodeTypeInput {
+  std::string name;
+  std::optional<int64_t> count;
+  std::optional<Rows> ids;
+  std::vector<FeatureInput> features;
+  std::optional<FeatureInput> assignment;
+  std::vector<MaskInput> masks;
+  int64_t first_id = 0;
+  std::optional<StringsInput> strings;
+};
+
+// An edge's ID is its row.
+struct RelationInput {
+  RelationName name;
+  Rows sources;
+  Rows destinations;
+  std::vector<FeatureInput> features;
+  std::vector<MaskInput> masks;
+  // Adds each edge's reverse: in this relation if both ends have one type, else in "rev_NAME".
+  bool undirected = false;
+};
+
+// A node type that only relations mention need not be listed.
+struct GraphInput {
+  bool typed = false;
+  std::vector<NodeTypeInput> node_types;
+  std::vector<RelationInput> relations;
+};
+
+}  // namespace graphfeed

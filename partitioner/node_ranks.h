@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/partition_book/ids.h"
+#include "graphfeed/partitioner/graph_input.h"
+#include "graphfeed/partitioner/workspace.h"
+
+namespace graphfeed {
+
+// A node's position among its type's IDs in rising order.
+using NodeRank = uint64_t;
+
+// A list of IDs, and what messages call it.
+struct IdList {
+  Rows rows;
+  std::string what;
+};
+
+// As int64. Refuses rows that are not one integer each.
+Rows as_integers(const Rows& rows, const std::string& what);
+
+// Which nodes one type has, by the rules of NodeTypeInput.
+class NodeRanks {
+ public:
+  // `ends` are the sources and destinations of this type. `noun` is as Schema::node_noun gives it.
+  NodeRanks(const NodeTypeInput& input, std::string noun, const std::vector<IdList>& ends,
+            Workspace& workspace);
+
+  uint64_t count() const { return ids_.count(); }
+  // In rising order.
+  const Rows& ids() const { return ids_; }
+
+  // The rank of each listed ID. An ID that is no node's is refused, here or once it is read.
+  Rows ranks_of(const IdList& list, Workspace& workspace) const;
+
+  // The rank that each row belongs to. Refuses rows that are not one for each node.
+  Rows ranks_of_rows(const FeatureInput& feature, const std::string& what,
+                     Workspace& workspace) const;
+
+ private:
+  struct Lookup;
+
+  void take_range(UserId first, uint64_t count);
+  void take_sorted(LargeVector<UserId> ids, const Workspace& workspace);
+  void take_listed(const IdList& list, Workspace& workspace);
+
+  std::string noun_;
+  Rows ids_;
+  Rows ranks_by_position_;
+  UserId first_ = 0;
+  std::shared_ptr<const Lookup> lookup_;  // Null if the IDs have no gaps.
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graphfeed/partitioner/workspace.h"
+
+struct zip;
+
+namespace graphfeed {
+
+// A ZIP file, as NumPy's .npz and PyTorch's .pt are. Errors do not name it.
+class ZipArchive {
+ public:
+  explicit ZipArchive(const std::string& path);
+
+  const std::vector<std::string>& names() const { return names_; }
+  bool has(const std::string& name) const;
+
+  // Unpacks a member to a scratch file, and checks its CRC. No name ever becomes a path.
+  std::shared_ptr<const DiskFile> extract(const std::string& name, Workspace& workspace) const;
+
+ private:
+  std::unique_ptr<zip, void (*)(zip*)> archive_;
+  std::vector<std::string> names_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "graphfeed/partitioner/buckets.h"
+
+namespace graphfeed {
+
+using ByteSink = std::function<void(std::span<const std::byte>)>;
+
+// Takes rows in any order, each with its position, and gives them back by position. They wait in
+// memory if it has room, and otherwise in a scratch file. A position given no row has zeroes.
+class RowScatter {
+ public:
+  RowScatter(Workspace& workspace, uint64_t count, uint64_t row_bytes);
+
+  // Where to write the row. `position` is below the count.
+  std::byte* place(uint64_t position) {
+    if (!buckets_) return rows_.data() + position * row_bytes_;
+    std::byte* record = buckets_->add(position >> bucket_shift_);
+    const auto within = static_cast<uint32_t>(position & ((uint64_t{1} << bucket_shift_) - 1));
+    std::memcpy(record, &within, sizeof(within));
+    return record + sizeof(within);
+  }
+
+  // Puts row i of `rows` at position i of `positions`, which is int64, unless that is not below the
+  // count.
+  void place_all(const Rows& rows, const Rows& positions);
+
+  void drain(const ByteSink& sink);
+
+ private:
+  Workspace& workspace_;
+  uint64_t count_;
+  uint64_t row_bytes_;
+  int bucket_shift_ = 0;
+  LargeVector<std::byte> rows_;  // All of them, or those of one bucket.
+  std::optional<Buckets> buckets_;
+};
+
+// Keeps in a scratch file what `fill` gives to its sink.
+Rows spool(const Workspace& workspace, DType dtype, const std::vector<int64_t>& shape,
+           const std::function<void(const ByteSink&)>& fill);
+
+// The first `count` rows, once each is at its position.
+Rows scatter(Workspace& workspace, const Rows& rows, const Rows& positions, uint64_t count);
+
+}  // namespace graphfeed

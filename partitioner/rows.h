@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/common/array.h"
+
+namespace graphfeed {
+
+// An array that may be larger than memory, and so is read a run of rows at a time. Copies share
+// what they read from. The functions below make new ones, and read nothing until asked.
+struct Rows {
+  using Reader = std::function<void(uint64_t first, uint64_t count, std::byte* out)>;
+
+  Rows() = default;
+  Rows(Array array);  // NOLINT(*-explicit-constructor)
+  Rows(DType dtype, std::vector<int64_t> shape, Reader reader)
+      : dtype(dtype), shape(std::move(shape)), reader(std::move(reader)) {}
+
+  uint64_t count() const { return shape.empty() ? 0 : shape.front(); }
+  uint64_t row_bytes() const;
+  std::vector<int64_t> row_shape() const { return {shape.begin() + 1, shape.end()}; }
+
+  void read(uint64_t first, uint64_t rows, void* out) const {
+    if (rows > 0 && row_bytes() > 0) reader(first, rows, static_cast<std::byte*>(out));
+  }
+
+  // For messages: `line 7 of "edges.csv"`, or `row 5`.
+  std::string where(uint64_t row) const;
+
+  DType dtype = DType::kInt64;
+  std::vector<int64_t> shape{0};
+  Reader reader;
+  std::function<std::string(uint64_t row)> locator;  // May be empty.
+};
+
+// Has `where` name the file.
+Rows located_in(Rows rows, const std::string& path);
+
+// As int64.
+Rows counting_from(int64_t start, uint64_t count);
+
+Rows slice(const Rows& rows, uint64_t first, uint64_t count);
+
+// There is at least one part, and all agree in dtype and in the shape of a row.
+Rows concatenate(std::vector<Rows> parts);
+
+// Takes `count` rows of the input, and fills as many of the output.
+using RowConversion =
+    std::function<void(const std::byte* in, uint64_t first, uint64_t count, std::byte* out)>;
+Rows convert(const Rows& rows, DType dtype, const std::vector<int64_t>& row_shape,
+             RowConversion conversion);
+
+// To int64, float32 or float64, as C++ would. Floats do not become integers.
+Rows cast(const Rows& rows, DType dtype);
+
+// Of rows with one dimension.
+Rows column_of(const Rows& rows, uint64_t column);
+
+// Calls `visit` with each run of about a megabyte, in order.
+void for_each_block(const Rows& rows,
+                    const std::function<void(uint64_t first, const Array& block)>& visit);
+
+}  // namespace graphfeed

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+
+#include "graphfeed/partitioner/flat_graph.h"
+#include "graphfeed/partitioner/stream/tally.h"
+
+namespace graphfeed {
+
+// An undirected, weighted graph with its nodes in memory and their links in a scratch file. It can
+// only be read from first node to last.
+class DiskGraph {
+ public:
+  using Node = FlatGraph::Node;
+  struct Link {
+    Node node;
+    uint32_t weight;
+  };
+  using Links = std::span<const Link>;
+
+  // So many links after a node's own can be read too, and name nodes.
+  static constexpr size_t kLookAhead = 24;
+
+  DiskGraph(const FlatGraph& graph, Workspace& workspace);
+  // A node for each cluster. `cluster_of` numbers them from 0.
+  DiskGraph(const DiskGraph& finer, std::span<const Node> cluster_of, uint64_t clusters,
+            Workspace& workspace);
+
+  uint64_t node_count() const { return loads_.size(); }
+  uint64_t link_count() const { return file_->size() / sizeof(Link); }
+  uint64_t most_links() const { return most_links_; }
+  const LargeVector<Load>& loads() const { return loads_; }
+  Load total_load() const;
+
+  // Advances the workspace by each link.
+  void for_each_node(Workspace& workspace, const std::function<void(Node, Links)>& visit) const;
+
+ private:
+  class Builder;
+
+  LargeVector<Load> loads_;
+  LargeVector<uint32_t> degrees_;
+  uint64_t most_links_ = 0;
+  std::shared_ptr<ScratchFile> file_;
+};
+
+// The weight of the links to each label.
+template <typename Label>
+std::span<const Tally::Sum> weigh_labels(DiskGraph::Links links, const Label* label_of,
+                                         Tally& tally) {
+  tally.start(links.size());
+  for (const DiskGraph::Link& link : links) {
+    __builtin_prefetch(label_of + (&link)[DiskGraph::kLookAhead].node);
+    tally.add(label_of[link.node], link.weight);
+  }
+  return tally.finish();
+}
+
+}  // namespace graphfeed

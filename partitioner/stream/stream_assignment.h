@@ -1,0 +1,13 @@
+#pragma once
+
+#include "graphfeed/partitioner/flat_graph.h"
+
+namespace graphfeed {
+
+// Cuts a graph whose edges stay on disk. Clusters become the nodes of a smaller graph, until METIS
+// can take that one; its cut is then carried back and refined at each level. The result depends on
+// the graph and the seed, and not on the memory bound.
+LargeVector<Part> stream_assignment(const FlatGraph& graph, uint32_t parts, uint64_t seed,
+                                    Workspace& workspace);
+
+}  // namespace graphfeed

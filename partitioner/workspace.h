@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/interrupt.h"
+#include "graphfeed/partitioner/disk_file.h"
+#include "graphfeed/partitioner/large_vector.h"
+
+namespace graphfeed {
+
+struct WorkspaceOptions {
+  // By default three quarters of the machine's or the control group's.
+  std::optional<uint64_t> memory;
+  // By default beside the output, where there must be room anyway; /tmp is often small.
+  std::optional<std::string> scratch;
+  InterruptCheck check = never_interrupt;
+  // `total` is 0 where it is not known.
+  std::function<void(const std::string& step, uint64_t done, uint64_t total)> on_progress;
+  // Takes each line about what was inferred or chosen.
+  std::function<void(const std::string& line)> on_note;
+};
+
+// What one run of the partitioner may use, and whom it tells. Whatever grows with the nodes is in
+// memory, and is asked for here; whatever grows with the edges or features streams through files.
+class Workspace {
+ public:
+  // For the program's code and for buffers of a few megabytes, which are not asked for.
+  static constexpr uint64_t kOverhead = 64 * kMiB;
+
+  explicit Workspace(const std::string& output_folder, WorkspaceOptions options = {});
+
+  uint64_t memory_bound() const { return bound_; }
+  bool bound_was_given() const { return options_.memory.has_value(); }
+  // Measured, so memory counts once it has been written to. It may decide the size of a buffer, but
+  // never a result.
+  uint64_t spare_memory() const;
+  // Throws, with the bound that would do, unless so much is spare.
+  void require(uint64_t bytes, const std::string& what) const;
+
+  template <typename T>
+  LargeVector<T> allocate(uint64_t count, const std::string& what, const T& value = {}) const {
+    require(saturating_multiply(count, sizeof(T)), what);
+    return LargeVector<T>(count, value);
+  }
+
+  // `rows` has values of the type T.
+  template <typename T>
+  LargeVector<T> load(const Rows& rows, const std::string& what) const {
+    auto values =
+        allocate<T>(saturating_multiply(rows.count(), rows.row_bytes()) / sizeof(T), what);
+    rows.read(0, rows.count(), values.data());
+    return values;
+  }
+
+  std::shared_ptr<ScratchFile> scratch_file() const;
+
+  void begin(std::string step, uint64_t total);
+  // Also checks for an interruption.
+  void advance(uint64_t amount = 0);
+  void note(const std::string& line) const;
+
+ private:
+  uint64_t used_memory() const;
+
+  WorkspaceOptions options_;
+  uint64_t bound_;
+  uint64_t used_at_start_;
+  std::string scratch_;
+  std::string step_;
+  uint64_t done_ = 0;
+  uint64_t total_ = 0;
+};
+
+}  // namespace graphfeed
