@@ -1,4 +1,6 @@
 graphfeed_folder_library(cli
+  add_feature_command.cc
+  file_arguments.cc
   job_arguments.cc
   job_commands.cc
   partition_command.cc

@@ -5,6 +5,7 @@
 namespace graphfeed {
 
 // Each adds one subcommand, which does its work when the command line has been parsed.
+void add_add_feature_command(CLI::App& app);
 void add_host_command(CLI::App& app);
 void add_launch_command(CLI::App& app);
 void add_partition_command(CLI::App& app);

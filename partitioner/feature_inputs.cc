@@ -4,7 +4,6 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partitioner/row_scatter.h"
 
 namespace graphfeed {
 namespace {
@@ -15,13 +14,6 @@ void add_schema(const FeatureInput& input, const std::string& noun,
   if (std::ranges::count(schemas, input.name, &FeatureSchema::name) > 0)
     refuse("{} feature {} is given twice", noun, quote(input.name));
   schemas.push_back({input.name, input.rows.dtype, input.rows.row_shape(), input.categories});
-}
-
-// Set at each of `positions`, which is int64.
-Rows make_mask(const Rows& positions, uint64_t count, Workspace& workspace) {
-  const Rows ones(DType::kBool, {static_cast<int64_t>(positions.count())},
-                  [](uint64_t, uint64_t rows, std::byte* out) { std::memset(out, 1, rows); });
-  return scatter(workspace, ones, positions, count);
 }
 
 }  // namespace
@@ -42,8 +34,7 @@ std::vector<NodeRows> take_node_features(const NodeTypeInput& input, const NodeR
     add_schema(feature, noun, schemas);
   }
   for (const auto& [name, ids] : input.masks) {
-    const Rows listed = nodes.ranks_of({ids, noun + " split " + quote(name)}, workspace);
-    const Rows mask = make_mask(listed, nodes.count(), workspace);
+    const Rows mask = nodes.mask_of({ids, noun + " split " + quote(name)}, workspace);
     features.push_back({mask, counting_from(0, nodes.count())});
     add_schema({name, mask}, noun, schemas);
   }
@@ -65,8 +56,8 @@ std::vector<Rows> take_edge_features(const RelationInput& input, uint64_t count,
   for (const auto& [name, ids] : input.masks) {
     // Edge IDs are checked as those of nodes from 0 are.
     const NodeRanks edges({.count = count}, noun, {}, workspace);
-    const Rows listed = edges.ranks_of({ids, noun + " split " + quote(name)}, workspace);
-    add_schema({name, features.emplace_back(make_mask(listed, count, workspace))}, noun, schemas);
+    features.push_back(edges.mask_of({ids, noun + " split " + quote(name)}, workspace));
+    add_schema({name, features.back()}, noun, schemas);
   }
   return features;
 }

@@ -25,13 +25,7 @@ void write_node_features(FolderDraft& draft, uint32_t type, const std::vector<No
   const auto& schemas = draft.manifest.schema.node_types[type].features;
   auto position = static_cast<uint32_t>(schemas.size() - features.size());
   for (const auto& [rows, ranks] : features) {
-    const Rows indexes =
-        convert(ranks, DType::kInt64, {},
-                [&](const std::byte* in, uint64_t, uint64_t count, std::byte* out) {
-                  for (uint64_t i = 0; i < count; ++i)
-                    reinterpret_cast<NodeIndex*>(out)[i] =
-                        index_of[reinterpret_cast<const NodeRank*>(in)[i]];
-                });
+    const Rows indexes = map_integers(ranks, [&](NodeRank rank) { return index_of[rank]; });
     write_feature(draft, {ColumnKind::kNodeFeature, type, position}, schemas[position].name,
                   draft.manifest.node_starts[type], rows, indexes);
     ++position;

@@ -92,6 +92,21 @@ void check_rows_cover_edges(const FeatureInput& feature, const std::string& what
          ids.where(std::ranges::find(earlier, repeated) - earlier.begin()), ids.where(later_row));
 }
 
+// A bit for each rank, since a mask may be of edges.
+LargeVector<bool> mark_once(const IdList& list, const Rows& ranks, uint64_t count,
+                            Workspace& workspace) {
+  workspace.require(count / 8, "the marks for " + list.what);
+  LargeVector<bool> seen(count);
+  for_each_block(ranks, [&](uint64_t row, const Array& block) {
+    for (const NodeRank rank : block.values<NodeRank>()) {
+      if (seen[rank]) refuse_repeat(list, row, workspace);
+      seen[rank] = true;
+      ++row;
+    }
+  });
+  return seen;
+}
+
 }  // namespace
 
 struct NodeRanks::Lookup {
@@ -195,16 +210,16 @@ Rows NodeRanks::ranks_of(const IdList& list, Workspace& workspace) const {
     }
   };
   if (!lookup_) return ranks;
-  // A look-up costs far more than reading its result again.
   workspace.begin("looking up " + list.what, ranks.count());
-  Rows kept = spool(workspace, ranks.dtype, ranks.shape, [&](const ByteSink& sink) {
-    for_each_block(ranks, [&](uint64_t, const Array& block) {
-      sink(block.bytes());
-      workspace.advance(block.rows());
-    });
-  });
-  kept.locator = ranks.locator;
-  return kept;
+  return spool(workspace, ranks);
+}
+
+Rows NodeRanks::mask_of(const IdList& list, Workspace& workspace) const {
+  const auto seen = std::make_shared<LargeVector<bool>>(
+      mark_once(list, ranks_of(list, workspace), count(), workspace));
+  return {DType::kBool, ids_.shape, [seen](uint64_t first, uint64_t rows, std::byte* out) {
+            for (uint64_t i = 0; i < rows; ++i) out[i] = (*seen)[first + i] ? std::byte{1} : std::byte{0};
+          }};
 }
 
 Rows NodeRanks::ranks_of_rows(const FeatureInput& feature, const std::string& what,
@@ -218,14 +233,8 @@ Rows NodeRanks::ranks_of_rows(const FeatureInput& feature, const std::string& wh
   if (list.rows.count() != feature.rows.count())
     refuse("{} has {} rows for {} IDs", what, feature.rows.count(), list.rows.count());
   Rows ranks = ranks_of(list, workspace);
-  auto seen = workspace.allocate<uint8_t>(count(), "the " + noun_ + "s that have a row");
-  for_each_block(ranks, [&](uint64_t row, const Array& block) {
-    for (const NodeRank rank : block.values<NodeRank>()) {
-      if (std::exchange(seen[rank], 1)) refuse_repeat(list, row, workspace);
-      ++row;
-    }
-  });
-  if (const auto missing = std::ranges::find(seen, 0); missing != seen.end()) {
+  const LargeVector<bool> seen = mark_once(list, ranks, count(), workspace);
+  if (const auto missing = std::find(seen.begin(), seen.end(), false); missing != seen.end()) {
     UserId id = 0;
     ids_.read(missing - seen.begin(), 1, &id);
     refuse("{} has {} rows for {} {}s; the first with none is {}", what, ranks.count(), count(),

@@ -37,6 +37,9 @@ class NodeRanks {
   // The rank of each listed ID. An ID that is no node's is refused, here or once it is read.
   Rows ranks_of(const IdList& list, Workspace& workspace) const;
 
+  // A bool for each rank, set for the listed IDs. An ID that is listed twice is refused.
+  Rows mask_of(const IdList& list, Workspace& workspace) const;
+
   // The rank that each row belongs to. Refuses rows that are not one for each node.
   Rows ranks_of_rows(const FeatureInput& feature, const std::string& what,
                      Workspace& workspace) const;

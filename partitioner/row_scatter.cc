@@ -69,6 +69,17 @@ Rows spool(const Workspace& workspace, DType dtype, const std::vector<int64_t>& 
   return rows_in(file, 0, dtype, shape);
 }
 
+Rows spool(Workspace& workspace, const Rows& rows) {
+  Rows kept = spool(workspace, rows.dtype, rows.shape, [&](const ByteSink& sink) {
+    for_each_block(rows, [&](uint64_t, const Array& block) {
+      sink(block.bytes());
+      workspace.advance(block.rows());
+    });
+  });
+  kept.locator = rows.locator;
+  return kept;
+}
+
 Rows scatter(Workspace& workspace, const Rows& rows, const Rows& positions, uint64_t count) {
   RowScatter scattered(workspace, count, rows.row_bytes());
   scattered.place_all(rows, positions);

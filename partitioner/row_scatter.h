@@ -42,6 +42,9 @@ class RowScatter {
 Rows spool(const Workspace& workspace, DType dtype, const std::vector<int64_t>& shape,
            const std::function<void(const ByteSink&)>& fill);
 
+// For rows that cost more to make than to read again. Advances the workspace by each.
+Rows spool(Workspace& workspace, const Rows& rows);
+
 // The first `count` rows, once each is at its position.
 Rows scatter(Workspace& workspace, const Rows& rows, const Rows& positions, uint64_t count);
 

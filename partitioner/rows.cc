@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
@@ -165,6 +166,17 @@ Rows column_of(const Rows& rows, uint64_t column) {
                    for (uint64_t row = 0; row < count; ++row)
                      std::memcpy(out + row * size, in + row * stride + column * size, size);
                  });
+}
+
+Rows runs_of(const std::shared_ptr<const LargeVector<int64_t>>& offsets) {
+  return {
+      DType::kInt64, {offsets->back()}, [offsets](uint64_t first, uint64_t count, std::byte* out) {
+        auto run = std::ranges::upper_bound(*offsets, static_cast<int64_t>(first));
+        for (uint64_t i = 0; i < count; ++i) {
+          while (std::cmp_greater_equal(first + i, *run)) ++run;
+          reinterpret_cast<int64_t*>(out)[i] = run - offsets->begin() - 1;
+        }
+      }};
 }
 
 void for_each_block(const Rows& rows,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graphfeed/common/array.h"
+#include "graphfeed/partitioner/large_vector.h"
 
 namespace graphfeed {
 
@@ -52,11 +53,25 @@ using RowConversion =
 Rows convert(const Rows& rows, DType dtype, const std::vector<int64_t>& row_shape,
              RowConversion conversion);
 
+// Takes int64 rows, and gives function(value) for each.
+template <typename Function>
+Rows map_integers(const Rows& rows, Function function) {
+  return convert(rows, DType::kInt64, {},
+                 [function](const std::byte* in, uint64_t, uint64_t count, std::byte* out) {
+                   for (uint64_t i = 0; i < count; ++i)
+                     reinterpret_cast<int64_t*>(out)[i] =
+                         static_cast<int64_t>(function(reinterpret_cast<const int64_t*>(in)[i]));
+                 });
+}
+
 // To int64, float32 or float64, as C++ would. Floats do not become integers.
 Rows cast(const Rows& rows, DType dtype);
 
 // Of rows with one dimension.
 Rows column_of(const Rows& rows, uint64_t column);
+
+// For each item, as int64, the run that it is in. `offsets` rises from 0 to the number of items.
+Rows runs_of(const std::shared_ptr<const LargeVector<int64_t>>& offsets);
 
 // Calls `visit` with each run of about a megabyte, in order.
 void for_each_block(const Rows& rows,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -37,8 +38,9 @@ class StagedFolder {
   // Takes over a file of the folder that is being replaced.
   void keep(const std::string& name) { kept_.push_back(name); }
 
-  // Flushes the files to disk and moves the folder into place.
-  void commit();
+  // Flushes the files to disk and moves the folder into place. `check_last` comes just
+  // before that, while no other writer can replace the folder.
+  void commit(const std::function<void()>& check_last = [] {});
 
   const std::filesystem::path& destination() const { return destination_; }
 

@@ -1,5 +1,22 @@
+find_package(Parquet CONFIG REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 
 # Apart from the partitioner, so that the Python module does not load these libraries.
-add_library(graphfeed_readers STATIC zip_archive.cc)
-target_link_libraries(graphfeed_readers PUBLIC graphfeed_partitioner PRIVATE ${ZIP_LIBRARY})
+add_library(graphfeed_readers STATIC
+  array_table.cc banner.cc block_parser.cc block_reader.cc column_names.cc column_roles.cc fields.cc
+  graph_yaml.cc load_graph.cc npy_reader.cc ogb_folder.cc parquet_table.cc records.cc sample_rows.cc
+  sparse_matrix.cc string_numbering.cc table.cc table_head.cc table_options.cc table_use.cc
+  text_layout.cc text_stream.cc text_table.cc zip_archive.cc)
+target_link_libraries(graphfeed_readers PUBLIC graphfeed_partitioner
+  PRIVATE Boost::headers yaml-cpp::yaml-cpp ZLIB::ZLIB ${ZIP_LIBRARY} ${CMAKE_DL_LIBS})
+# These only sort out which file and column is which.
+set_source_files_properties(column_roles.cc graph_yaml.cc load_graph.cc ogb_folder.cc table_use.cc
+  PROPERTIES COMPILE_OPTIONS -O0)
+
+add_library(graphfeed-parquet MODULE parquet_file.cc)
+target_link_libraries(graphfeed-parquet PRIVATE graphfeed_common Parquet::parquet_shared)
+set_target_properties(graphfeed-parquet PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(product graphfeed-parquet)

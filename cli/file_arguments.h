@@ -1,0 +1,38 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "graphfeed/partitioner/partitioner.h"
+#include "graphfeed/partitioner/readers/graph_files.h"
+#include "graphfeed/partitioner/stored_graph.h"
+
+namespace graphfeed {
+
+// The flags that give features and splits, and those that say how any file is to be read.
+class FileArguments {
+ public:
+  void add_to(CLI::App& command);
+
+  void add_features_to(NodeFiles& nodes, EdgeFiles& edges) const;
+  bool has_features() const {
+    return std::ranges::any_of(named_, [](const auto& flag) { return !flag.second.empty(); });
+  }
+  // A flag that names no file is for the edges, or, where none are given, for every file.
+  void set_options(GraphFiles& graph) const;
+  StoredDTypes store_as() const;
+
+ private:
+  std::vector<NamedFiles> named(const std::string& flag) const;
+
+  std::map<std::string, std::vector<std::string>> named_;    // By flag.
+  std::map<std::string, std::vector<std::string>> options_;  // By the name in TableOptions.
+  std::vector<std::string> store_as_;
+};
+
+// No files yet, but what is needed to read those about the nodes that a folder has.
+NodeFiles stored_nodes(const StoredGraph& stored, uint32_t type, Workspace& workspace);
+
+}  // namespace graphfeed

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "graphfeed/partitioner/readers/table.h"
+
+// NumPy's and SciPy's files. For edges a table has a column for each end, and otherwise one column
+// that is the whole array.
+namespace graphfeed {
+
+std::unique_ptr<Table> open_npy_table(const std::string& path, Purpose purpose);
+
+// A sparse matrix, or one array: the only one, or the one that `member` names.
+std::unique_ptr<Table> open_npz_table(const std::string& path, Purpose purpose,
+                                      const std::optional<std::string>& member,
+                                      Workspace& workspace);
+
+// What a request gets of columns that have a dtype of their own.
+Cells cells_of(const std::vector<Rows>& columns, const ColumnRequest& request,
+               Workspace& workspace);
+
+}  // namespace graphfeed

@@ -1,0 +1,248 @@
+#include "graphfeed/partitioner/readers/block_parser.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+#include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/readers/fields.h"
+
+namespace graphfeed {
+namespace {
+
+// Takes up to 18 digits with no leading zero, the first eight at once. Returns null for all else.
+const char* take_digits(const char* next, int64_t& value) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  uint64_t word = 0;
+  std::memcpy(&word, next, sizeof(word));
+  word ^= '0' * kOnes;
+  const int count = std::countr_zero(((word + 0x76 * kOnes) | word) & 0x80 * kOnes) / 8;
+  if (count == 0 || (*next == '0' && count > 1)) return nullptr;
+  word <<= 64 - 8 * count;
+  word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+  word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+  value = static_cast<int64_t>((word * 10000 + (word >> 32)) & 0xffffffff);
+  const char* const start = next;
+  for (next += count; count == 8 && *next >= '0' && *next <= '9'; ++next) {
+    if (next - start == 18) return nullptr;
+    value = 10 * value + (*next - '0');
+  }
+  return next;
+}
+
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+std::string separator_hint(std::string_view field) {
+  return field.find_first_of("\t;, |") == field.npos ? ""
+                                                     : "; the separator must be the same on every "
+                                                       "line, and numbers must not mark thousands";
+}
+
+int64_t as_float_bits(int64_t integer) {
+  if (static_cast<long double>(static_cast<double>(integer)) != static_cast<long double>(integer))
+    refuse("the column has fractions, and no float can hold {}", integer);
+  return std::bit_cast<int64_t>(static_cast<double>(integer));
+}
+
+}  // namespace
+
+BlockParser::BlockParser(const Dialect& dialect, const std::vector<ColumnRequest>& requests)
+    : cells(requests.size()), dialect_(dialect), targets_(dialect.width) {
+  for (size_t i = 0; i < requests.size(); ++i) {
+    const std::vector<size_t>& columns = requests[i].columns;
+    for (size_t position = 0; position < columns.size(); ++position)
+      targets_[columns[position]] = {&requests[i], &cells[i], columns.size(), position};
+    if (requests[i].as == ReadAs::kIds) cells[i].dtype = DType::kInt64;
+  }
+  std::fill(may_start_plain_row_.begin() + '!', may_start_plain_row_.end(), true);
+  const auto exclude = [&](std::string_view text) {
+    may_start_plain_row_[text.empty() ? 0 : static_cast<uint8_t>(text[0])] = false;
+  };
+  for (const std::string& mark : dialect.comment_marks) exclude(mark);
+  if (!dialect.header.empty()) exclude(dialect.header.front());
+  exclude("\xEF\xBB\xBF");
+  exclude({&dialect.separator, 1});
+}
+
+void BlockParser::make_room() {
+  room_ = 2 * room_ + std::max<uint64_t>(text_.size() / 12 / targets_.size(), 1);
+  for (const Target& target : targets_) {
+    if (!target.request || target.position > 0) continue;
+    if (target.request->strings) {
+      target.cells->strings.resize(room_);
+    } else {
+      target.cells->numbers.resize(room_ * target.stride);
+    }
+  }
+}
+
+// The usual row, with no quotes, no padding and numbers like those before. Returns where the next
+// row starts, or null if this one needs more care.
+const char* BlockParser::parse_plain_row(const char* next, const char* end) {
+  if (!may_start_plain_row_[static_cast<uint8_t>(*next)]) return nullptr;
+  const char separator = dialect_.separator;
+  for (const Target& target : targets_) {
+    if (!target.request || target.request->strings) {
+      const char* const start = next;
+      while (*next != separator && static_cast<uint8_t>(*next) >= ' ') ++next;
+      if (next == start || *start == '"' || *start == '=' || *start == '#' || *start == '{' ||
+          *start == ' ' || next[-1] == ' ')
+        return nullptr;
+      if (target.request) target.cells->strings[rows] = {start, next};
+    } else if (int64_t& cell = target.cells->numbers[rows * target.stride + target.position];
+               target.cells->dtype == DType::kInt64) {
+      next = take_digits(next, cell);
+      if (!next) return nullptr;
+    } else if (double number = 0;
+               target.cells->dtype == DType::kFloat64 && dialect_.decimal == '.') {
+      const auto [after, failure] = std::from_chars(next, end, number);
+      if (failure != std::errc() || std::abs(number) >= 0x1p53) return nullptr;
+      cell = std::bit_cast<int64_t>(number);
+      next = after;
+    } else {
+      return nullptr;
+    }
+    if (&target == &targets_.back()) break;
+    if (separator == ' ' ? !is_blank(*next) : *next != separator) return nullptr;
+    ++next;
+    while (*next == ' ') ++next;
+  }
+  next += *next == '\r';
+  return *next == '\n' ? next + 1 : nullptr;
+}
+
+bool BlockParser::is_comment(std::string_view line) {
+  if (!dialect_.starts_comment(line)) return false;
+  const size_t after_mark = line.find_first_not_of(line.front());
+  std::string_view text = line;
+  if (dialect_.comments_are_doubtful && after_mark != line.npos && !is_blank(line[after_mark]) &&
+      record_.take(text, dialect_.separator) && record_.filled_width() == dialect_.width) {
+    refuse("{} could be a comment or a row; give --comment none or --comment '{}'", quote(line),
+           line.substr(0, after_mark));
+  }
+  return true;
+}
+
+// Returns whether it took a row of the table, as against a line to leave out.
+bool BlockParser::take_row(std::string_view& text, bool keeps_empty_cells) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::string_view after_line = text;
+  const std::string_view line = take_line(after_line);
+  if (line.empty() || is_comment(line)) {
+    comments += !line.empty();
+    text = after_line;
+    return false;
+  }
+  if (!record_.take(text, dialect_.separator)) refuse("a quote is never closed");
+  if (record_.has_stray_quote())
+    refuse("a quoted field goes on after its quote; within quotes, write one as \"\"");
+  const auto& fields = record_.fields();
+  if (record_.filled_width() == 0 && !keeps_empty_cells) return false;
+  if (fields.size() < dialect_.width || record_.filled_width() > dialect_.width) {
+    refuse("it has {} columns, and the table has {}; if it is not a row, remove it{}",
+           fields.size(), dialect_.width, rows == 0 ? " or give --skip-rows" : "");
+  }
+  if (std::ranges::equal(std::span(fields).first(dialect_.width), dialect_.header)) {
+    ++repeated_headers;
+    return false;
+  }
+  for (size_t column = 0; column < targets_.size(); ++column) {
+    if (targets_[column].request) store(targets_[column], fields[column]);
+  }
+  return true;
+}
+
+int64_t BlockParser::to_id(const ColumnRequest& request, std::string_view field) const {
+  if (field.size() > 1 && field.front() == '0' && !request.allows_leading_zeros &&
+      kind_of_field(field) == FieldKind::kZeroPadded) {
+    refuse(
+        "{} has a leading zero, and no ID at the start of the file has; give --ids string to keep "
+        "it, or --ids integer to drop it",
+        quote(field));
+  }
+  if (const auto id = parse_integer(field)) return *id;
+  if (const auto id = parse_whole_float(field, dialect_.decimal)) return *id;
+  refuse("{} is not a 64-bit integer{}; if the IDs are text, give --ids string", quote(field),
+         separator_hint(field));
+}
+
+void BlockParser::store(const Target& target, std::string_view field) {
+  const ColumnRequest& request = *target.request;
+  if (trim(field).empty() && request.as != ReadAs::kCategories) refuse("a value is missing");
+  if (!request.strings) {
+    if (request.as == ReadAs::kValues) return store_value(target, trim(field));
+    target.cells->numbers[rows] = to_id(request, trim(field));
+    return;
+  }
+  if (is_spreadsheet_error(field)) refuse("{} is a spreadsheet's error", quote(field));
+  if (request.as == ReadAs::kCategories && (field.starts_with("{'") || field.starts_with("{\"")))
+    refuse("{} starts a dictionary; write its values as columns of their own", quote(field));
+  const bool in_text = std::less_equal()(text_.data(), field.data()) &&
+                       std::less()(field.data(), text_.data() + text_.size());
+  target.cells->strings[rows] = in_text ? field : kept_.emplace_back(field);
+}
+
+void BlockParser::store_value(const Target& target, std::string_view field) {
+  BlockCells& column = *target.cells;
+  std::optional<int64_t> integer = parse_integer(field);
+  std::optional<double> number;
+  std::optional<bool> truth;
+  if (!integer && field.find_first_not_of("0123456789", 1) == field.npos &&
+      kind_of_field(field) == FieldKind::kInteger)
+    refuse("{} is not a 64-bit integer", quote(field));
+  if (!integer && !(number = parse_float(field, dialect_.decimal)) &&
+      !(truth = parse_bool(field))) {
+    number = parse_time(field);
+    if (!number) {
+      refuse(
+          "{} is not a number or a date such as 2024-01-31{}; to leave its column out, name that - "
+          "in --columns",
+          quote(field), separator_hint(field));
+    }
+    if (*number == std::trunc(*number)) integer = static_cast<int64_t>(*number);
+  }
+  if (column.dtype && (column.dtype == DType::kBool) != truth.has_value())
+    refuse("{} mixes numbers with true and false", quote(field));
+  if (!integer && !truth && column.dtype == DType::kInt64) {
+    for (int64_t& earlier : std::span(column.numbers).first((rows + 1) * target.stride))
+      earlier = as_float_bits(earlier);
+  }
+  column.dtype = truth                                        ? DType::kBool
+                 : integer && column.dtype != DType::kFloat64 ? DType::kInt64
+                                                              : DType::kFloat64;
+  int64_t& cell = column.numbers[rows * target.stride + target.position];
+  if (column.dtype == DType::kFloat64) {
+    cell = integer ? as_float_bits(*integer) : std::bit_cast<int64_t>(*number);
+  } else {
+    cell = truth ? *truth : *integer;
+  }
+}
+
+void BlockParser::parse(std::string_view text, bool by_position, bool is_last, uint64_t most_rows) {
+  text_ = text;
+  const char* const end = text.data() + text.size();
+  const char* const tail =
+      is_last
+          ? text.data() + (text.find_last_not_of(std::string("\"\t\r\n ") + dialect_.separator) + 1)
+          : end;
+  try {
+    for (const char* next = text.data(); next < end;) {
+      if (rows == room_) make_room();
+      const char* after = parse_plain_row(next, end);
+      const bool plain = after != nullptr;
+      std::string_view rest(next, end);
+      const bool is_row = plain || take_row(rest, by_position && next < tail);
+      stopped_early = is_row && rows == most_rows;
+      if (stopped_early) break;
+      lines += plain ? 1 : std::count(next, rest.data(), '\n');
+      next = plain ? after : rest.data();
+      rows += is_row;
+    }
+  } catch (const Error& failure) {
+    error = failure;
+  }
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/partitioner/graph_input.h"
+#include "graphfeed/partitioner/readers/table.h"
+
+// Which files hold a graph. Flags, GRAPH.yaml and OGB's folders all come down to this.
+namespace graphfeed {
+
+enum class IdKind { kInteger, kString };
+
+IdKind parse_id_kind(const std::string& name);
+
+struct NamedFiles {
+  std::string name;
+  TableFiles files;
+};
+
+struct NodeFiles {
+  std::string name;
+  std::optional<int64_t> count;
+  std::optional<int64_t> first_id;
+  std::optional<IdKind> id_kind;
+  std::optional<TableFiles> table;  // IDs, and a feature in each other column.
+  std::optional<std::string> id_column;
+  std::vector<NamedFiles> features;
+  std::vector<NamedFiles> splits;
+  std::optional<TableFiles> assignment;
+  // For nodes that a partition folder already has. No other string is then a node.
+  std::optional<StringsInput> strings;
+};
+
+struct EdgeFiles {
+  RelationName name;
+  std::optional<TableFiles> table;  // The ends, and a feature in each other column.
+  std::optional<std::string> source_column;
+  std::optional<std::string> destination_column;
+  std::optional<TableFiles> sources;  // These two in place of a table.
+  std::optional<TableFiles> destinations;
+  std::optional<bool> undirected;  // By default, as the file declares.
+  std::vector<NamedFiles> features;
+  std::vector<NamedFiles> splits;
+};
+
+struct GraphFiles {
+  bool typed = false;
+  std::vector<NodeFiles> node_types;
+  std::vector<EdgeFiles> relations;
+};
+
+// Tells the workspace all that it infers.
+GraphInput load_graph(const GraphFiles& files, Workspace& workspace);
+
+// Unless `any_path`, the files must be within the YAML file's folder.
+GraphFiles read_graph_yaml(const std::string& path, bool any_path);
+
+// The folder of a data set, or its `raw` folder.
+bool is_ogb_folder(const std::string& path);
+GraphFiles list_ogb_folder(const std::string& path, Workspace& workspace);
+
+}  // namespace graphfeed

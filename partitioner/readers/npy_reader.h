@@ -1,0 +1,13 @@
+#pragma once
+
+#include "graphfeed/partitioner/disk_file.h"
+
+namespace graphfeed {
+
+// A .npy file of any byte order and memory order.
+Rows read_npy(const std::shared_ptr<const DiskFile>& file);
+
+// Of an array with the shape (2, E) or (E, 2).
+std::pair<Rows, Rows> read_npy_pairs(const std::shared_ptr<const DiskFile>& file);
+
+}  // namespace graphfeed

@@ -1,0 +1,104 @@
+#include "graphfeed/partitioner/readers/parquet_table.h"
+
+#include <dlfcn.h>
+
+#include "graphfeed/common/child_process.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/readers/array_table.h"
+#include "graphfeed/partitioner/readers/fields.h"
+#include "graphfeed/partitioner/readers/parquet_file.h"
+
+namespace graphfeed {
+namespace {
+
+ParquetFile* open_file(const std::string& path) {
+  static void* const kModule = dlopen(find_program("graphfeed-parquet.so").c_str(), RTLD_NOW);
+  void* const opener = kModule ? dlsym(kModule, "graphfeed_open_parquet") : nullptr;
+  if (!opener) fail(ErrorCode::kSystem, "the Parquet reader cannot be loaded: {}", dlerror());
+  return reinterpret_cast<decltype(&graphfeed_open_parquet)>(opener)(path.c_str());
+}
+
+int64_t number_of(std::string_view string, const ColumnRequest& request) {
+  if (string.empty() && request.as == ReadAs::kIds) refuse("a value is missing");
+  if (request.strings) return request.strings->number(string);
+  if (const auto integer = parse_integer(string)) return *integer;
+  refuse("{} is not a 64-bit integer", quote(string));
+}
+
+class ParquetTable : public Table {
+ public:
+  explicit ParquetTable(const std::string& path) : path_(path), file_(open_file(path)) {
+    form = "Parquet";
+    for (const auto& [name, is_text] : file_->columns()) columns.push_back({name, is_text});
+    stored_ = columns;
+  }
+
+  std::vector<Cells> read(const std::vector<ColumnRequest>& requests,
+                          Workspace& workspace) override {
+    uint64_t count = 0;
+    for (const ColumnRequest& request : requests) count += request.columns.size();
+    workspace.begin("reading " + label, count * file_->rows());
+    const auto scratch = workspace.scratch_file();
+    std::vector<Cells> cells;
+    for (const ColumnRequest& request : requests) {
+      std::vector<Rows> chosen;
+      for (const size_t column : request.columns) {
+        const std::string place = label + ": column " + quote(stored_[column].name);
+        chosen.push_back(
+            within(place, [&] { return read_column(column, request, scratch, workspace); }));
+      }
+      const bool numbered = request.strings && stored_[request.columns.front()].is_text;
+      cells.push_back(numbered ? Cells{chosen.front()} : within(label, [&] {
+        return cells_of(chosen, request, workspace);
+      }));
+    }
+    return cells;
+  }
+
+ private:
+  Rows read_column(size_t column, const ColumnRequest& request,
+                   const std::shared_ptr<ScratchFile>& scratch, Workspace& workspace) {
+    const uint64_t offset = scratch->size();
+    Rows kept;
+    file_->read(column, [&](const ParquetFile::Run& run) {
+      const Array array =
+          run.strings.empty() ? run.numbers : number_strings(run, request, kept.count());
+      const Rows fresh(array);
+      if (kept.count() > 0 && fresh.row_shape() != kept.row_shape())
+        refuse("row {}: its list differs in length from those before it", kept.count());
+      scratch->append(array.bytes());
+      std::vector<int64_t> shape = array.shape;
+      shape.front() += kept.shape.front();
+      kept = rows_in(scratch, offset, array.dtype, shape);
+      workspace.advance(array.rows());
+    });
+    if (kept.count() != file_->rows())
+      refuse("it has {} rows of the file's {}", kept.count(), file_->rows());
+    return located_in(kept, path_);
+  }
+
+  static Array number_strings(const ParquetFile::Run& run, const ColumnRequest& request,
+                              uint64_t first_row) {
+    std::vector<int64_t> numbers;
+    try {
+      for (const std::string_view string : run.strings)
+        numbers.push_back(number_of(string, request));
+    } catch (const Error& error) {
+      throw error.within(std::format("row {}", first_row + numbers.size()));
+    }
+    return make_array(DType::kInt64, std::move(numbers));
+  }
+
+  std::string path_;
+  std::unique_ptr<ParquetFile> file_;
+  std::vector<TableColumn> stored_;  // Before any renaming.
+};
+
+}  // namespace
+
+std::unique_ptr<Table> open_parquet_table(const std::string& path) {
+  return std::make_unique<ParquetTable>(path);
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "graphfeed/partitioner/readers/table.h"
+
+namespace graphfeed {
+
+std::unique_ptr<Table> open_parquet_table(const std::string& path);
+
+}  // namespace graphfeed

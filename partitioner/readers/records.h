@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// How a text file is cut into rows and fields.
+namespace graphfeed {
+
+struct Dialect {
+  bool starts_comment(std::string_view line) const;
+
+  char separator = ',';  // A space stands for any run of spaces and tabs.
+  char decimal = '.';
+  std::vector<std::string> comment_marks{"#", "%", "//"};
+  // Set where a row could start with such a mark, as "#topic,alice" does.
+  bool comments_are_doubtful = false;
+  size_t width = 0;
+  std::vector<std::string> header;  // A row that repeats it is no row, as after `cat a.csv b.csv`.
+};
+
+// One row's fields, without the blanks around them or their quotes.
+class Record {
+ public:
+  // Takes a row from the front of `text`: a line, or more if a quoted field has a line's end.
+  // Returns false, taking nothing, if the text ends within quotes.
+  bool take(std::string_view& text, char separator);
+
+  const std::vector<std::string_view>& fields() const { return fields_; }
+  // Of the fields up to the last that is not empty.
+  size_t filled_width() const;
+  // Whether a closing quote had more of its field after it.
+  bool has_stray_quote() const { return stray_quote_; }
+
+ private:
+  bool take_quoted(std::string_view& text);
+
+  std::vector<std::string_view> fields_;
+  std::deque<std::string> unescaped_;
+  bool stray_quote_ = false;
+};
+
+// Takes a line, and returns it without blanks around it.
+std::string_view take_line(std::string_view& text);
+
+// The length of the whole rows at the front of `text`.
+size_t whole_rows(std::string_view text, const Dialect& dialect);
+
+}  // namespace graphfeed

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/partitioner/readers/string_numbering.h"
+
+namespace graphfeed {
+
+// Each overrides one thing that is otherwise inferred.
+struct TableOptions {
+  // By the name of its flag, with an underscore for a dash. Returns false if there is no such.
+  bool set(const std::string& name, const std::string& value);
+
+  std::optional<char> separator;  // A space stands for any run of spaces and tabs.
+  std::optional<bool> header;
+  std::optional<uint64_t> skip_rows;
+  std::optional<std::string> comment;  // Empty for none.
+  std::optional<char> decimal;
+  std::optional<std::string> member;  // Of a .npz file.
+  // A name for each column. "-" leaves one out, "x*3" stands for three and "x*" for all the rest.
+  std::vector<std::string> columns;
+};
+
+// One table, in one file or cut by rows into several.
+struct TableFiles {
+  std::vector<std::string> paths;
+  TableOptions options;
+};
+
+enum class Purpose { kEdges, kNodes, kValues };
+
+// What a column holds, as far as the start of its file shows.
+struct TableColumn {
+  std::string name;  // Empty if it has none.
+  bool is_text = false;
+  bool has_leading_zeros = false;
+  bool has_distinct_integers = false;
+};
+
+// What a file says of the graph as a whole.
+struct Declarations {
+  bool symmetric = false;
+  bool bipartite = false;  // Sources and destinations are numbered apart.
+  int64_t first_id = 0;
+  std::optional<int64_t> sources;
+  std::optional<int64_t> destinations;
+};
+
+enum class ReadAs { kValues, kIds, kCategories };
+
+struct ColumnRequest {
+  std::vector<size_t> columns;  // Several make a matrix, of values.
+  ReadAs as = ReadAs::kValues;
+  StringNumbering* strings = nullptr;  // For categories, and for IDs that are strings.
+  bool allows_leading_zeros = false;   // For IDs that are integers.
+};
+
+// The cells of one request, or of some of its rows.
+struct Cells {
+  Rows rows;
+  // Numbers from text have no dtype until all are known; these say which would hold them.
+  bool from_text = false;
+  bool fits_float32 = true;
+  bool fits_float64 = true;
+};
+
+Cells join_cells(const std::vector<Cells>& parts);
+// Numbers from text become int64, bool, or float32 if that holds them and otherwise float64.
+Rows settle_dtype(const Cells& cells);
+
+class Table {
+ public:
+  virtual ~Table() = default;
+
+  // Reads the file once, to scratch files where need be. Errors name it.
+  virtual std::vector<Cells> read(const std::vector<ColumnRequest>& requests,
+                                  Workspace& workspace) = 0;
+
+  bool has_names() const;
+
+  std::string label;  // For messages: the quoted path.
+  std::string form;   // What was inferred, in words.
+  std::vector<TableColumn> columns;
+  Declarations declared;
+  // The first row is 0, 1, 2 and so on, which is also the header that pandas gives unnamed columns.
+  bool numbered_first_row = false;
+  // Whether leaving out a row of empty cells would move later rows to other nodes or edges.
+  bool rows_go_by_position = false;
+};
+
+// Files are told apart by their content. A folder stands for the files in it.
+std::unique_ptr<Table> open_table(const TableFiles& files, Purpose purpose, Workspace& workspace);
+
+// The path itself, a folder's files or a pattern's matches, in natural order.
+std::vector<std::string> expand_path(const std::string& path);
+
+}  // namespace graphfeed

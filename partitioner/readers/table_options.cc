@@ -1,0 +1,54 @@
+#include <charconv>
+#include <map>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/readers/table.h"
+
+namespace graphfeed {
+namespace {
+
+char parse_separator(const std::string& value) {
+  static const std::map<std::string, char> kNamed{{"comma", ','}, {"tab", '\t'},
+                                                  {"\\t", '\t'},  {"semicolon", ';'},
+                                                  {"space", ' '}, {"spaces", ' '}};
+  if (kNamed.contains(value)) return kNamed.at(value);
+  if (value.size() == 1 && !std::isalnum(static_cast<unsigned char>(value[0])) &&
+      value.find_first_of("\"\r\n.+-") == value.npos) {
+    return value[0];
+  }
+  refuse("the separator is {} (valid: comma, tab, semicolon, spaces, or one other mark)",
+         quote(value));
+}
+
+}  // namespace
+
+bool TableOptions::set(const std::string& name, const std::string& value) {
+  if (name == "separator") {
+    separator = parse_separator(value);
+  } else if (name == "header") {
+    header = value == "yes" || value == "true";
+    if (!*header && value != "no" && value != "false")
+      refuse("header is {} (valid: yes, no)", quote(value));
+  } else if (name == "skip_rows") {
+    const auto [end, error] =
+        std::from_chars(value.data(), value.data() + value.size(), skip_rows.emplace());
+    if (error != std::errc() || *end != '\0')
+      refuse("the rows to skip are {} (valid: a whole number)", quote(value));
+  } else if (name == "comment") {
+    comment = value == "none" ? "" : value;
+  } else if (name == "decimal") {
+    if (value != "." && value != ",")
+      refuse(R"(the decimal mark is {} (valid: ".", ","))", quote(value));
+    decimal = value[0];
+  } else if (name == "member") {
+    member = value;
+  } else if (name == "columns") {
+    columns = split(value, ",");
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace graphfeed
