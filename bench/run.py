@@ -4,7 +4,7 @@ import argparse
 import functools
 from pathlib import Path
 
-from bench import accuracy, costs, hosts, network, systems
+from bench import accuracy, costs, hosts, network, partitioning, reading, systems
 from bench.comparison import compare
 from bench.soak import run as soak
 from bench.systems import CORES, Setting
@@ -53,6 +53,10 @@ ALONE = {
     "exclusion": costs.report_exclusion,
     "hubs": costs.report_hubs,
     "soak": soak.report,
+    "writing": partitioning.compare_writing,
+    "stream": partitioning.compare_stream,
+    "scale": partitioning.report_scale,
+    "reading": reading.compare_reading,
 }
 ON_HOSTS = {
     "hosts": hosts.compare_nodes,
@@ -84,10 +88,15 @@ def main() -> None:
     parser.add_argument(
         "--wn18rr", type=Path, help="compare MRR on the triples in this folder instead"
     )
+    parser.add_argument(
+        "--cut", type=Path, nargs="+", help="compare stream's cut with METIS's on these edges instead"
+    )
     args = parser.parse_args()
     data = args.data / str(args.nodes)
     if args.wn18rr:
         return accuracy.compare_mrr(args.wn18rr)
+    if args.cut:
+        return partitioning.compare_cuts(args.cut)
 
     for measure in args.measures or measures:
         if measure in COMPARISONS:

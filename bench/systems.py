@@ -70,8 +70,7 @@ def read_result(output: str) -> dict[str, float]:
 
 
 def generate(data: Path, nodes: int) -> None:
-    """The shape follows ogbn-products: mean degree 50, 100 floats a node, 8% training nodes."""
-    graph = synthetic_graph.generate(nodes, degree=50, width=100, classes=47, signal=0.1)
+    graph = synthetic_graph.generate(nodes, workload.DEGREE, workload.WIDTH, workload.CLASSES, signal=0.1)
     for name, array in vars(graph).items():
         np.save(data / f"{name}.npy", array)
 

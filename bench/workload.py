@@ -10,6 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 import numpy.typing as npt
 
+# The shape follows ogbn-products.
+DEGREE = 50
+WIDTH = 100
+CLASSES = 47
+
 FANOUTS = [15, 10, 5]  # From the seeds outward.
 BATCH_SIZE = 1024
 LINK_FANOUTS = [10, 5]  # For each relation.

@@ -15,34 +15,42 @@ class SyntheticGraph:
     train_mask: npt.NDArray[np.bool_]
 
 
+class Communities:
+    """Each class is a community that keeps 80% of its edges."""
+
+    def __init__(self, nodes: int, classes: int, rng: np.random.Generator) -> None:
+        self.of_node = np.arange(nodes) * classes // nodes
+        # Each node holds tickets in proportion to its weight, and an edge joins two tickets.
+        weight = np.minimum(rng.pareto(2.0, nodes) + 0.15, 400)
+        tickets = np.ceil(weight * (8 / weight.mean())).astype(np.int64)
+        self._holder = np.repeat(np.arange(nodes, dtype=np.int32), tickets)
+        first_node = np.searchsorted(self.of_node, np.arange(classes + 1))
+        self._first_ticket = np.concatenate([[0], np.cumsum(tickets)])[first_node]
+        self._rng = rng
+
+    def draw_pairs(self, count: int) -> tuple[npt.NDArray[np.int32], npt.NDArray[np.int32]]:
+        one_end = self._holder[self._rng.integers(len(self._holder), size=count)]
+        inside = self._rng.random(count) < 0.8
+        low = np.where(inside, self._first_ticket[self.of_node[one_end]], 0)
+        high = np.where(inside, self._first_ticket[self.of_node[one_end] + 1], len(self._holder))
+        return one_end, self._holder[self._rng.integers(low, high)]
+
+
 def generate(
     nodes: int, degree: int, width: int, classes: int, signal: float, seed: int = 0
 ) -> SyntheticGraph:
-    """Each class is a community that keeps 80% of its edges, and 8% of nodes are for training.
+    """8% of nodes are for training.
 
     A feature row is noise plus `signal` times its class's centre, so one row says little and a
     neighbourhood says a lot. IDs are shuffled, so their order gives nothing away.
     """
     rng = np.random.default_rng(seed)
-    pairs = nodes * degree // 2
-    community = np.arange(nodes) * classes // nodes
-
-    # Each node holds tickets in proportion to its weight, and an edge joins two tickets.
-    weight = np.minimum(rng.pareto(2.0, nodes) + 0.15, 400)
-    tickets = np.ceil(weight * (8 / weight.mean())).astype(np.int64)
-    holder = np.repeat(np.arange(nodes, dtype=np.int32), tickets)
-    first_node = np.searchsorted(community, np.arange(classes + 1))
-    first_ticket = np.concatenate([[0], np.cumsum(tickets)])[first_node]
-
-    one_end = holder[rng.integers(len(holder), size=pairs)]
-    inside = rng.random(pairs) < 0.8
-    low = np.where(inside, first_ticket[community[one_end]], 0)
-    high = np.where(inside, first_ticket[community[one_end] + 1], len(holder))
-    other_end = holder[rng.integers(low, high)]
+    communities = Communities(nodes, classes, rng)
+    one_end, other_end = communities.draw_pairs(nodes * degree // 2)
 
     new_id = rng.permutation(nodes)
     label = np.empty(nodes, dtype=np.int64)
-    label[new_id] = community
+    label[new_id] = communities.of_node
     centres = rng.standard_normal((classes, width), dtype=np.float32)
     feat = rng.standard_normal((nodes, width), dtype=np.float32) + signal * centres[label]
     return SyntheticGraph(

@@ -218,7 +218,8 @@ Rows NodeRanks::mask_of(const IdList& list, Workspace& workspace) const {
   const auto seen = std::make_shared<LargeVector<bool>>(
       mark_once(list, ranks_of(list, workspace), count(), workspace));
   return {DType::kBool, ids_.shape, [seen](uint64_t first, uint64_t rows, std::byte* out) {
-            for (uint64_t i = 0; i < rows; ++i) out[i] = (*seen)[first + i] ? std::byte{1} : std::byte{0};
+            for (uint64_t i = 0; i < rows; ++i)
+              out[i] = (*seen)[first + i] ? std::byte{1} : std::byte{0};
           }};
 }
 

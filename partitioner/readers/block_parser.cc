@@ -56,7 +56,8 @@ BlockParser::BlockParser(const Dialect& dialect, const std::vector<ColumnRequest
       targets_[columns[position]] = {&requests[i], &cells[i], columns.size(), position};
     if (requests[i].as == ReadAs::kIds) cells[i].dtype = DType::kInt64;
   }
-  std::fill(may_start_plain_row_.begin() + '!', may_start_plain_row_.end(), true);
+  std::fill(may_start_plain_row_.begin() + '!', may_start_plain_row_.end(),
+            dialect.spacers.empty());
   const auto exclude = [&](std::string_view text) {
     may_start_plain_row_[text.empty() ? 0 : static_cast<uint8_t>(text[0])] = false;
   };
@@ -147,6 +148,9 @@ bool BlockParser::take_row(std::string_view& text, bool keeps_empty_cells) {
   if (std::ranges::equal(std::span(fields).first(dialect_.width), dialect_.header)) {
     ++repeated_headers;
     return false;
+  }
+  for (const size_t column : dialect_.spacers) {
+    if (!fields[column].empty()) refuse("column {} has a value, and has none above", column + 1);
   }
   for (size_t column = 0; column < targets_.size(); ++column) {
     if (targets_[column].request) store(targets_[column], fields[column]);

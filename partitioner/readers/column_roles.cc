@@ -20,7 +20,8 @@ Meaning meaning_at(const Table& table, size_t column) {
 Columns kept_columns(const Table& table) {
   Columns kept;
   for (size_t column = 0; column < table.columns.size(); ++column) {
-    if (table.columns[column].name != "-") kept.push_back(column);
+    if (table.columns[column].name != "-" && !table.columns[column].is_spacer)
+      kept.push_back(column);
   }
   if (kept.empty()) refuse("{}: every column is left out", table.label);
   return kept;

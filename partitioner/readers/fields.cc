@@ -37,6 +37,19 @@ std::optional<int> take(std::string_view& text, std::string_view pattern) {
   return value;
 }
 
+// Such as "14 Apr 2021", which must not pass for the name of a category.
+bool is_spelt_date(std::string_view field) {
+  constexpr std::array kMonths{"jan", "feb", "mar", "apr", "may", "jun",
+                               "jul", "aug", "sep", "oct", "nov", "dec"};
+  const std::string lower = lower_case(field);
+  const size_t word = lower.find_first_not_of("0123456789 -/.");
+  return word != lower.npos && std::ranges::count_if(field, is_digit) >= 4 &&
+         std::ranges::count_if(field, [](char c) { return c == ' ' || c == '-' || c == '/'; }) >=
+             2 &&
+         std::ranges::any_of(kMonths,
+                             [&](const char* month) { return lower.compare(word, 3, month) == 0; });
+}
+
 }  // namespace
 
 bool is_spreadsheet_error(std::string_view text) {
@@ -120,7 +133,7 @@ FieldKind kind_of_field(std::string_view field) {
   const bool has_letter = std::ranges::any_of(
       field, [](char c) { return c == '_' || ((c | 32) >= 'a' && (c | 32) <= 'z'); });
   const bool like = !has_letter && wide <= 6 && std::ranges::any_of(field, is_digit);
-  return like ? FieldKind::kNumberLike : FieldKind::kWord;
+  return like || is_spelt_date(field) ? FieldKind::kNumberLike : FieldKind::kWord;
 }
 
 }  // namespace graphfeed

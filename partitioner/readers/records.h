@@ -17,6 +17,7 @@ struct Dialect {
   // Set where a row could start with such a mark, as "#topic,alice" does.
   bool comments_are_doubtful = false;
   size_t width = 0;
+  std::vector<size_t> spacers;      // Columns that must be empty.
   std::vector<std::string> header;  // A row that repeats it is no row, as after `cat a.csv b.csv`.
 };
 

@@ -36,6 +36,7 @@ enum class Purpose { kEdges, kNodes, kValues };
 struct TableColumn {
   std::string name;  // Empty if it has none.
   bool is_text = false;
+  bool is_spacer = false;  // With no name and no values, as spreadsheets have.
   bool has_leading_zeros = false;
   bool has_distinct_integers = false;
 };

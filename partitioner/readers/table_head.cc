@@ -25,7 +25,7 @@ class HeadFinder {
     for (size_t column = 0; column < width; ++column) {
       int64_t lead = 0;
       for (const SampleRow& row : rows.subspan(rows.size() / 2)) {
-        if (column < row.filled_width)
+        if (column < row.filled_width && !row.fields[column].empty())
           lead += looks_like_value(row.fields[column]) &&
                           kind_of_field(row.fields[column]) != FieldKind::kWord
                       ? 1
@@ -66,8 +66,9 @@ class HeadFinder {
 
   bool is_title(size_t row) const {
     const SampleRow& line = rows_[row];
-    if (looks_like_value(line.fields[0]) || line.fields[0].empty() || has_usual_names(row) ||
-        recurs(row))
+    const std::string& start = *std::ranges::find_if_not(line.fields, &std::string::empty);
+    if (looks_like_value(start) || (line.fields[0].empty() && is_full(row)) ||
+        has_usual_names(row) || recurs(row))
       return false;
     if (!is_full(row)) return true;
     // A title can have as many fields as the table by chance, but then a header tells them apart.
@@ -157,9 +158,9 @@ std::optional<std::vector<std::string>> header_in(std::string_view comment,
     if (!record.take(text, separator) || record.filled_width() != dialect.width) continue;
     const std::vector<std::string> names(record.fields().data(),
                                          record.fields().data() + dialect.width);
-    // Any remark has words, so between spaces they must be usual for a header.
+    // Between spaces, or above rows of text, only usual names tell a header from a remark or a row.
     const bool usual = std::ranges::count_if(names, is_usual_name) >= 2;
-    if (usual || (separator != ' ' && names.size() > 1 && std::ranges::none_of(names, has_space) &&
+    if (usual || (separator != ' ' && !dialect.comments_are_doubtful && names.size() > 1 && std::ranges::none_of(names, has_space) &&
                   std::ranges::none_of(names, looks_like_value)))
       return names;
   }

@@ -27,8 +27,9 @@ bool TableOptions::set(const std::string& name, const std::string& value) {
   if (name == "separator") {
     separator = parse_separator(value);
   } else if (name == "header") {
-    header = value == "yes" || value == "true";
-    if (!*header && value != "no" && value != "false")
+    const std::string word = lower_case(value);
+    header = word == "yes" || word == "true";
+    if (!*header && word != "no" && word != "false")
       refuse("header is {} (valid: yes, no)", quote(value));
   } else if (name == "skip_rows") {
     const auto [end, error] =

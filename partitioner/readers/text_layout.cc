@@ -137,6 +137,14 @@ TextLayout infer_layout(std::string_view sample, Purpose purpose, const TableOpt
                      : options.header == false ? std::nullopt
                                                : header_in(top.comment_above, dialect);
   for (size_t i = 0; names && i < dialect.width; ++i) layout.columns[i].name = (*names)[i];
+  for (size_t i = 0; i < dialect.width; ++i) {
+    const auto is_empty = [&](const SampleRow& row) {
+      return i >= row.fields.size() || row.fields[i].empty();
+    };
+    layout.columns[i].is_spacer =
+        std::ranges::all_of(std::span(rows).subspan(head.titles), is_empty) && body.size() > 1;
+    if (layout.columns[i].is_spacer) dialect.spacers.push_back(i);
+  }
   // With no header, leading comments are left to the reader, which knows a doubtful one.
   const char* start = head.header                ? top.line.data() + top.line.size()
                       : names || head.titles > 0 ? top.line.data()

@@ -93,9 +93,10 @@ class TextTable : public Table {
     if (declared_rows_.value_or(rows_) != rows_)
       refuse("{} has {} entries, and declares {}", label, rows_, *declared_rows_);
     if (comments_ > 0)
-      workspace.note(std::format("{}: left out {} lines of comments", label, comments_));
+      workspace.note(std::format("{}: lines left out as comments: {}", label, comments_));
     if (headers_ > 0)
-      workspace.note(std::format("{}: left out {} repeats of the header", label, headers_));
+      workspace.note(
+          std::format("{}: lines left out as repeats of the header: {}", label, headers_));
     std::vector<Cells> joined(pieces_.size());
     std::ranges::transform(std::exchange(pieces_, {}), joined.begin(), join_cells);
     file_.reset();

@@ -4,32 +4,18 @@ import contextlib
 import os
 import resource
 import signal
+import subprocess
 
 import numpy as np
 import psutil
 import pytest
-import torch
 
 import graphfeed as gf
 from support import graphs, processes
+from support.partitioning import contents, partition, stored_edges
 from support.processes import graphfeed
 
 EDGES = np.array([[0, 1, 2], [1, 2, 4]])
-
-
-def partition(folder, *arguments, **options):
-    return graphfeed("partition", "--parts", 2, "--out", "parts", *arguments, cwd=folder, **options)
-
-
-def stored_edges(folder):
-    with gf.open(folder / "parts") as graph:
-        return torch.stack(graph.find_edges(range(graph.num_edges()))).tolist()
-
-
-def contents(folder):
-    return {
-        path.relative_to(folder): path.is_dir() or path.read_bytes() for path in folder.rglob("*")
-    }
 
 
 @pytest.mark.parametrize(
@@ -102,16 +88,17 @@ def test_features_ids_and_an_assignment_from_files(tmp_path):
     [
         (b"0,1\n1,x\n", 'line 2: "x" is not a 64-bit integer'),
         (b"0,1\n1.5,2\n", 'line 2: "1.5" is not'),
-        (b"0,1\n2\n", "line 2: it has 1 columns, and the first line has 2"),
+        (b"0,1\n2\n", "line 2: it has 1 columns, and the table has 2"),
         (b"0,1\n2,\n", "line 2: a value is missing"),
         (b"0,one\n1,2\n", 'line 1: "one" is not'),
         (b"0,99999999999999999999\n", "not a 64-bit integer"),
-        (b"0|1\n", "columns must be separated by commas"),
+        (b"0:1\n", "if it has more, give --separator"),
         (b"0,1\n#N/A,2\n", 'line 2: "#N/A" is not'),
         (b"src,dst\n#DIV/0!,1\n1,2\n", 'line 2: "#DIV/0!" is not'),
-        (b"0,1,5\n", "two columns"),
+        (b"0\n1\n", "two columns"),
         (b"", "it is empty"),
-        (b"\x1f\x8b\x08\x00", "if it is compressed"),
+        (b"\x1f\x8b\x08\x00", "gzip data is cut short"),
+        (b"\xfd7zXZ\x00\x00", "if it is compressed"),
         (b"\x93NUMPY\x01\x00\xff\xff{'descr'", "header is cut short"),
         (np.eye(2, dtype=int), "could be rows or columns"),
         (np.zeros(3, dtype=int), "(2, E) or (E, 2)"),
@@ -148,8 +135,9 @@ def test_a_truncated_npy_and_an_index_column_are_refused(tmp_path):
     [
         ("0\n1\n2\n3\n4\n5\n", "could be a header of column numbers"),
         ("0,1,2\n" + "4,4,4\n" * 5, "could be a header or a row"),
-        ("nid,a\n" + "4,4\n" * 5, "looks like an index"),
-        ("0.5\n16777217\n1\n1\n1\n", "cannot hold 16777217"),
+        ("nid,a\n" + "4,4\n" * 5, '4 is at both line 2 of "x.csv" and line 3'),
+        ("".join(f"{7 - row},0.5\n" for row in range(8)), "column 1 looks like an index"),
+        ("0.5\n9007199254740993\n1\n1\n1\n", "no float can hold 9007199254740993"),
         ("1,2\n,\n" + "4,4\n" * 4, "line 2: a value is missing"),
     ],
 )
@@ -201,6 +189,25 @@ def is_writing(pid, folder):
         links = [os.readlink(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd")]
         return any(link.startswith(f"{folder}/#") for link in links)
     return False
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
+def test_a_full_disk_leaves_the_old_folder(large_job):
+    script = """
+        mount -t tmpfs -o size=24m tmpfs disk || exit 77
+        cp -r parts disk
+        graphfeed partition --edges edges.npy --parts 2 --method random --out disk/parts
+        diff -r parts disk/parts && ls -A disk
+    """
+    (large_job / "disk").mkdir()
+    command = ["unshare", "--mount", "sh", "-c", script]
+    done = subprocess.run(command, cwd=large_job, capture_output=True, text=True, check=False)
+    if done.returncode == 77 or done.stderr.startswith("unshare"):
+        pytest.skip(f"a small disk cannot be mounted: {done.stderr}")
+    assert "No space left on device" in done.stderr
+    assert done.returncode == 0
+    assert done.stdout.endswith("\nparts\n")
+    assert "staging" not in done.stdout
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

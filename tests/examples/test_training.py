@@ -12,8 +12,8 @@ import synthetic_graph
 from support import graphs
 
 
-def last_accuracy(*command):
-    output = subprocess.check_output(list(map(str, command)), text=True, timeout=600)
+def last_accuracy(*command, cwd=None):
+    output = subprocess.check_output(list(map(str, command)), text=True, timeout=600, cwd=cwd)
     return float(output.splitlines()[-1].split("accuracy")[1].split()[0])
 
 
@@ -39,6 +39,15 @@ def test_cora(tmp_path):
         accuracies = [graphsage.train(graph, 7, 30, 64, seed, test_every=30) for seed in range(3)]
     assert np.mean(accuracies) >= 0.78
     assert last_accuracy("graphsage", tmp_path, 7) >= 0.75
+
+
+def test_cora_from_its_files_as_the_readme_shows(tmp_path):
+    readme = (Path(graphsage.__file__).parents[1] / "README.md").read_text()
+    commands = readme[readme.index("    ./dev exec graphfeed partition --edges cora/") :]
+    script = commands.split("\n\n")[0].replace("./dev exec ", "")
+    (tmp_path / "cora").symlink_to(graphs.public_folder("cora"))
+    (tmp_path / "examples").symlink_to(Path(graphsage.__file__).parent)
+    assert last_accuracy("bash", "-ec", script, cwd=tmp_path) >= 0.75
 
 
 def test_facebook_pages(tmp_path):

@@ -1,0 +1,57 @@
+"""Runs `graphfeed partition` in a folder, and reads its result back through a server."""
+
+import json
+
+import torch
+
+import graphfeed as gf
+from support.processes import graphfeed
+
+
+def partition(folder, *arguments, parts=2, out="parts", **options):
+    return graphfeed("partition", "--parts", parts, "--out", out, *arguments, cwd=folder, **options)
+
+
+def succeed(folder, *arguments, **options):
+    done = partition(folder, *arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def refusal(folder, *arguments, **options):
+    done = partition(folder, *arguments, **options)
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert not (folder / "parts").exists()
+    return done.stderr
+
+
+def write(folder, **files):
+    """An underscore before the last word of a name stands for its dot."""
+    for name, content in files.items():
+        path = folder / ".".join(name.rsplit("_", 1))
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def edges_of(graph, relation=None):
+    return torch.stack(graph.find_edges(range(graph.num_edges(relation)), relation)).tolist()
+
+
+def stored_edges(folder):
+    with gf.open(folder / "parts") as graph:
+        return edges_of(graph)
+
+
+def manifest(folder):
+    return json.loads((folder / "graph.json").read_text())
+
+
+def fingerprint(folder):
+    """Equal for folders that hold the same graph, features and assignment."""
+    manifests = [json.loads(path.read_text()) for path in sorted(folder.rglob("*.json"))]
+    return [{**each, "partitioning_id": None} for each in manifests]
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder): path.is_dir() or path.read_bytes() for path in folder.rglob("*")
+    }
