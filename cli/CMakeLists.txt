@@ -1,4 +1,5 @@
 graphfeed_folder_library(cli
+  folder_commands.cc
   job_arguments.cc
   job_commands.cc
   partition_command.cc
@@ -6,10 +7,10 @@ graphfeed_folder_library(cli
   serve_command.cc
   status_command.cc
   status_format.cc
-  verify_command.cc
   work_arguments.cc)
 target_link_libraries(graphfeed_cli PUBLIC CLI11::CLI11 graphfeed_common
-  PRIVATE graphfeed_deploy graphfeed_readers graphfeed_server nlohmann_json::nlohmann_json)
+  PRIVATE graphfeed_deploy graphfeed_inspector graphfeed_readers graphfeed_server
+  nlohmann_json::nlohmann_json)
 # These files only parse flags, and optimising CLI11 in each would triple their build time.
 target_compile_options(graphfeed_cli PUBLIC -O0)
 

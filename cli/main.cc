@@ -20,7 +20,9 @@ int run(int argc, char** argv) {
   graphfeed::add_launch_command(app);
   graphfeed::add_host_command(app);
   graphfeed::add_status_command(app);
+  graphfeed::add_inspect_command(app);
   graphfeed::add_verify_command(app);
+  graphfeed::add_ids_command(app);
   try {
     const auto words = graphfeed::with_one_setting_per_flag({argv + 1, argv + argc});
     app.parse(std::vector(words.rbegin(), words.rend()));

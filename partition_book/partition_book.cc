@@ -6,6 +6,7 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/verify.h"
 
 namespace graphfeed {
 
@@ -99,8 +100,12 @@ void PartitionBook::map_strings(uint32_t type) {
   const std::string offsets_file = file_names::string_offsets(type);
   const uint64_t count = schema().node_types[type].count;
   const Mapping& offsets = map_array(offsets_file, count + 1, sizeof(uint64_t));
-  const Mapping& strings =
-      map_array(file_names::strings(type), offsets.values<uint64_t>().back(), 1);
+  const std::string strings_file = file_names::strings(type);
+  const Mapping& strings = files_[strings_file] = Mapping::of_file(folder_ + "/" + strings_file);
+  if (const uint64_t end = offsets.values<uint64_t>().back(); end != strings.size()) {
+    fail_disagreement(*this, strings_file, offsets_file,
+                      std::format("the text has {} bytes, and the offsets end at {}", strings.size(), end));
+  }
   string_ids_.try_emplace(type, strings, offsets, folder_ + "/" + offsets_file);
 }
 

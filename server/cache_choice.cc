@@ -5,6 +5,9 @@
 #include <limits>
 #include <numeric>
 
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/sampler/row_cache.h"
+
 namespace graphfeed {
 namespace {
 
@@ -60,6 +63,36 @@ void for_each_remote_partition(const PartitionBook& book, uint32_t type, std::ve
 }
 
 }  // namespace
+
+uint64_t cache_directory_bytes(const PartitionBook& book, uint32_t type) {
+  return round_up(divide_up(book.node_ranges(type).total(), 64) * sizeof(CacheWord), kCacheLine);
+}
+
+uint64_t cache_overhead_bytes(const PartitionBook& book, const BatchSchema::FeatureLists& features) {
+  uint64_t bytes = 0;
+  for (uint32_t type = 0; type < features.size(); ++type) {
+    if (!features[type].empty())
+      bytes += cache_directory_bytes(book, type) + features[type].size() * kCacheLine;
+  }
+  return bytes;
+}
+
+std::vector<uint64_t> row_bytes_by_type(const PartitionBook& book,
+                                        const BatchSchema::FeatureLists& features) {
+  std::vector<uint64_t> row_bytes(features.size());
+  for (uint32_t type = 0; type < features.size(); ++type) {
+    for (const uint32_t feature : features[type])
+      row_bytes[type] += book.column({ColumnKind::kNodeFeature, type, feature}).row_bytes;
+  }
+  return row_bytes;
+}
+
+std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
+                                                        const BatchSchema::FeatureLists& features,
+                                                        uint64_t budget) {
+  return choose_cached_nodes(book, row_bytes_by_type(book, features),
+                             budget - std::min(budget, cache_overhead_bytes(book, features)));
+}
 
 std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
                                                         const std::vector<uint64_t>& row_bytes,

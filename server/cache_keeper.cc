@@ -12,23 +12,6 @@ namespace {
 
 using ChosenNodes = std::vector<std::vector<NodeIndex>>;
 
-uint64_t directory_bytes(const PartitionBook& book, uint32_t type) {
-  return round_up(divide_up(book.node_ranges(type).total(), 64) * sizeof(CacheWord), kCacheLine);
-}
-
-// The directories and the padding count against the budget too.
-ChosenNodes choose(const PartitionBook& book, const BatchSchema::FeatureLists& features,
-                   uint64_t budget) {
-  std::vector<uint64_t> row_bytes(features.size());
-  for (uint32_t type = 0; type < features.size(); ++type) {
-    if (!features[type].empty())
-      budget -= std::min(budget, directory_bytes(book, type) + features[type].size() * kCacheLine);
-    for (const uint32_t feature : features[type])
-      row_bytes[type] += book.column({ColumnKind::kNodeFeature, type, feature}).row_bytes;
-  }
-  return choose_cached_nodes(book, row_bytes, budget);
-}
-
 v1::RowCacheLayout lay_out(const PartitionBook& book, const BatchSchema::FeatureLists& features,
                            const ChosenNodes& chosen) {
   v1::RowCacheLayout layout;
@@ -39,7 +22,7 @@ v1::RowCacheLayout lay_out(const PartitionBook& book, const BatchSchema::Feature
   };
   for (uint32_t type = 0; type < features.size(); ++type) {
     if (chosen[type].empty()) continue;
-    const uint64_t directory = allot(directory_bytes(book, type));
+    const uint64_t directory = allot(cache_directory_bytes(book, type));
     for (const uint32_t feature : features[type]) {
       auto& column = *layout.add_columns();
       column.set_node_type(type);
@@ -61,7 +44,7 @@ void write_directory(std::span<const NodeIndex> nodes, CacheWord* directory) {
 
 FilledCache fill(const Cluster& cluster, BatchSchema::FeatureLists features, uint64_t budget) {
   const PartitionBook& book = cluster.book();
-  const ChosenNodes chosen = choose(book, features, budget);
+  const ChosenNodes chosen = choose_cached_nodes(book, features, budget);
   FilledCache cache{.layout = lay_out(book, features, chosen)};
   cache.features = std::move(features);
   if (cache.layout.columns().empty()) return cache;

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/inspector/survey.h"
+
+namespace graphfeed {
+
+struct BatchOptions {
+  std::vector<int64_t> fanouts;
+  int64_t batch_size = 1024;
+  std::string layout = "subgraph";
+  std::vector<std::string> features;  // Empty for all of floating point.
+  std::optional<uint32_t> hosts;      // By default, one for each partition.
+};
+
+// Sums over some sampled batches.
+struct BatchSums {
+  uint64_t batches = 0;
+  uint64_t seeds = 0;
+  uint64_t nodes = 0;
+  uint64_t edges = 0;
+  uint64_t feature_bytes = 0;
+  uint64_t remote_nodes = 0;
+  uint64_t remote_bytes = 0;           // Of features.
+  std::vector<uint64_t> cached_bytes;  // What each size of cache holds of those.
+
+  BatchSums& operator+=(const BatchSums& other);
+  // Of all tensors.
+  uint64_t bytes() const;
+};
+
+struct HostTrial {
+  uint32_t host = 0;
+  BatchSums sums;
+};
+
+struct BatchEstimate {
+  BatchOptions options;  // With the defaults filled in.
+  bool seeds_from_mask = false;
+  std::vector<uint64_t> cache_sizes;  // Doubling, up to one that holds every remote row.
+  uint64_t suggested_cache = 0;
+  std::vector<HostTrial> trials;
+  BatchSums total;
+};
+
+// Samples the first few batches of a few hosts, as if each had one trainer. The seeds are those of
+// `seed_type`, if it is given, that `mask` picks out, if it applies.
+BatchEstimate estimate_batches(const PartitionBook& book, const BatchOptions& options,
+                               const TrainMask& mask, std::optional<uint32_t> seed_type);
+
+}  // namespace graphfeed

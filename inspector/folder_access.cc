@@ -1,0 +1,58 @@
+#include "graphfeed/inspector/folder_access.h"
+
+#include <unistd.h>
+
+#include "graphfeed/common/text.h"
+#include "graphfeed/inspector/wording.h"
+#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/truncation_guard.h"
+#include "graphfeed/partition_book/verify.h"
+
+namespace graphfeed {
+
+std::vector<uint32_t> present_partitions(const std::string& folder) {
+  const uint32_t count = read_manifest(folder).partition_count;
+  std::vector<uint32_t> present;
+  for (uint32_t part = 0; part < count; ++part) {
+    // Any other failure is left for opening to report.
+    const std::string path = folder + "/" + file_names::partition(part);
+    if (access(path.c_str(), F_OK) == 0 || errno != ENOENT) present.push_back(part);
+  }
+  return present;
+}
+
+std::vector<uint32_t> absent_partitions(const PartitionBook& book) {
+  std::vector<uint32_t> absent;
+  for (uint32_t part = 0; part < book.manifest().partition_count; ++part) {
+    if (!book.holds(part)) absent.push_back(part);
+  }
+  return absent;
+}
+
+void with_book(const std::string& folder, const std::vector<uint32_t>& parts,
+               const std::function<void(const PartitionBook&)>& action) {
+  try {
+    const PartitionBook book(folder, parts);
+    TruncationGuard(book).checked([&] { action(book); });
+  } catch (const Error& error) {
+    throw Error(error.code(), printable(error.what()));
+  }
+}
+
+std::string verify_partitions(const std::string& folder,
+                              const std::optional<std::vector<uint32_t>>& parts) {
+  std::string verdict;
+  with_book(folder, parts ? *parts : present_partitions(folder), [&](const PartitionBook& book) {
+    const std::string absent = format_runs(absent_partitions(book));
+    if (!parts && !book.holds_all()) {
+      refuse("{} lacks partitions: {}; copy them, or name those to check with --part",
+             quote(folder), absent);
+    }
+    verify_folder(book);
+    verdict = std::format("all {} arrays are intact{}\n", book.files().size(),
+                          book.holds_all() ? "" : "; partitions not checked: " + absent);
+  });
+  return verdict;
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "graphfeed/inspector/report.h"
+
+namespace graphfeed {
+
+// One page that runs no script and loads nothing.
+std::string report_as_html(const Report& report);
+
+}  // namespace graphfeed

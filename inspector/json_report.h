@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "graphfeed/inspector/report.h"
+
+// Each is one line of ASCII. The keys are a promise to scripts: see docs/inspecting.md.
+namespace graphfeed {
+
+std::string report_as_json(const Report& report);
+std::string node_as_json(const PartitionBook& book, const NodeDetails& details);
+std::string edge_as_json(const PartitionBook& book, const EdgeDetails& details);
+
+}  // namespace graphfeed

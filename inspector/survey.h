@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/inspector/degrees.h"
+
+namespace graphfeed {
+
+// The mask that picks out the training nodes, in the types that have it.
+struct TrainMask {
+  // With no name it is "train_mask", which need not exist.
+  TrainMask(const Schema& schema, const std::optional<std::string>& given);
+
+  // A byte for each of a held partition's nodes; empty if the type has no such mask.
+  std::span<const uint8_t> flags(const PartitionBook& book, uint32_t type, uint32_t part) const;
+
+  std::optional<std::string> name;                // Unset if no type has it.
+  std::vector<std::optional<uint32_t>> features;  // By type.
+};
+
+// One figure for each partition, where it is known.
+struct Spread {
+  std::vector<std::optional<uint64_t>> values;
+
+  uint64_t known() const;
+  uint64_t total() const;
+  double mean() const;
+  uint32_t largest() const;
+  // The largest over the mean. Unset if the total is zero.
+  std::optional<double> imbalance() const;
+};
+
+// Edges by where their ends live. Beyond 64 partitions, neighbouring ones are counted together.
+struct Traffic {
+  uint32_t group_size = 1;
+  // By the destination's group, then the source's. A row is empty if none of its group is held.
+  std::vector<std::vector<uint64_t>> edges;
+};
+
+// What one pass over the held partitions finds.
+struct Survey {
+  Spread nodes;
+  Spread edges;
+  Spread bytes;
+  Spread training_nodes;
+  Spread cut_edges;  // In-edges whose source is in another partition.
+  std::optional<double> cut_share;
+  double random_cut_share = 0;
+  Traffic traffic;
+  std::vector<Degrees> degrees;                  // By relation.
+  std::vector<uint64_t> nodes_without_in_edges;  // By type.
+};
+
+Survey survey_folder(const PartitionBook& book, const TrainMask& mask);
+
+// Of a partition's arrays. It need not be held.
+uint64_t partition_bytes(const PartitionBook& book, uint32_t part);
+
+}  // namespace graphfeed

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graphfeed/inspector/survey.h"
+
+namespace graphfeed {
+
+// Of the largest partition over the mean.
+inline constexpr double kMostImbalance = 1.25;
+
+struct Warning {
+  std::string code;  // For scripts. docs/inspecting.md lists them.
+  std::string message;
+  std::string advice;
+};
+
+std::vector<Warning> find_warnings(const PartitionBook& book, const TrainMask& mask,
+                                   const Survey& survey);
+
+}  // namespace graphfeed

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace graphfeed {
+
+// Escapes whatever could steer a terminal: ASCII controls and stray bytes as \xNN, and Unicode's
+// other controls, line breaks and changes of direction as \uNNNN.
+std::string printable(std::string_view text);
+
+// As one word of a shell command.
+std::string shell_word(std::string_view text);
+
+// "1,234,567".
+std::string format_count(uint64_t count);
+// "12.5%".
+std::string format_share(double share);
+// "0 to 3, 7".
+std::string format_runs(const std::vector<uint32_t>& rising);
+// As a flag takes it: "512M".
+std::string format_size_flag(uint64_t bytes);
+
+// Zero if there is no whole.
+inline double ratio(uint64_t part, uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,62 @@
+#include <format>
+
+#include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/verify.h"
+
+namespace graphfeed {
+namespace {
+
+void verify_id_range(const PartitionBook& book, uint32_t type) {
+  const bool numbered = book.schema().node_types[type].string_ids;
+  const std::span<const UserId> ids = book.ids(type).user_ids();
+  for (uint64_t index = 0; index < ids.size(); ++index) {
+    if (ids[index] >= 0 && (!numbered || ids[index] < std::ssize(ids))) continue;
+    book.fail_damaged(file_names::node_ids(type),
+                      std::format("entry {} is {}, which is out of range", index, ids[index]));
+  }
+}
+
+// If the IDs rise strictly, no index comes twice, so the two arrays are also inverse.
+void verify_id_order(const PartitionBook& book, uint32_t type) {
+  const IdMap& map = book.ids(type);
+  UserId previous = -1;
+  for (uint64_t rank = 0; rank < map.user_ids().size(); ++rank) {
+    const UserId id = map.user_ids()[map.index_at_rank(rank)];
+    if (id <= previous) {
+      fail_disagreement(book, file_names::nodes_by_id(type), file_names::node_ids(type),
+                        std::format("in order of ID, node {} comes after node {}", id, previous));
+    }
+    previous = id;
+  }
+}
+
+void verify_strings(const PartitionBook& book, uint32_t type) {
+  const std::string offsets_file = file_names::string_offsets(type);
+  if (book.files().at(offsets_file).values<uint64_t>().front() != 0)
+    book.fail_damaged(offsets_file, "it does not start at 0");
+  const StringIds& strings = book.string_ids(type);
+  // Decoding checks an offset, and all are checked before any text is blamed.
+  for (uint64_t id = 0; id < strings.count(); ++id) strings.decode(id);
+
+  const auto fail_at = [&](uint64_t id, const char* complaint) {
+    fail_disagreement(book, file_names::strings(type), offsets_file,
+                      std::format("string {} {}", id, complaint));
+  };
+  for (uint64_t id = 0; id < strings.count(); ++id) {
+    const std::string_view string = strings.decode(id);
+    if (!is_utf8(string)) fail_at(id, "is not UTF-8");
+    if (id == 0 || strings.decode(id - 1) < string) continue;
+    fail_at(id, strings.decode(id - 1) == string ? "repeats the one before" : "is out of order");
+  }
+}
+
+}  // namespace
+
+void verify_nodes(const PartitionBook& book, uint32_t type) {
+  verify_id_range(book, type);
+  verify_id_order(book, type);
+  if (book.schema().node_types[type].string_ids) verify_strings(book, type);
+}
+
+}  // namespace graphfeed
