@@ -41,9 +41,10 @@ std::vector<std::string> words_of(const CLI::App& command, const CLI::Option& fl
 }
 
 CLI::Option* add_batch_options(CLI::App& command, BatchOptions& batch) {
-  auto* fanouts = command.add_option("--fanouts", batch.fanouts, "Estimate batches, as with 15,10,5")
-                      ->delimiter(',')
-                      ->allow_extra_args(false);
+  auto* fanouts =
+      command.add_option("--fanouts", batch.fanouts, "Estimate batches, as with 15,10,5")
+          ->delimiter(',')
+          ->allow_extra_args(false);
   const auto add = [&](const char* flag, auto& value, const char* help) {
     return command.add_option(flag, value, help)->needs(fanouts);
   };
@@ -106,12 +107,16 @@ void add_ids_command(CLI::App& app) {
       add_folder_command(app, "ids", "Turn string IDs into integers and back, or list them all",
                          "graphfeed ids parts --type user --encode alice bob", options->folder);
   command.add_option("--type", options->type, "The node type, if several have string IDs");
-  auto* encode = command.add_option("--encode", "Print the integer for each")->type_name("STRING...");
-  auto* decode = command.add_option("--decode", "Print the string for each")->type_name("ID...")->excludes(encode);
+  auto* encode =
+      command.add_option("--encode", "Print the integer for each")->type_name("STRING...");
+  auto* decode = command.add_option("--decode", "Print the string for each")
+                     ->type_name("ID...")
+                     ->excludes(encode);
   command.add_flag("--csv", options->csv, "Quote strings as CSV does, instead of escaping them");
   command.allow_extras();
   command.callback([&command, options, encode, decode] {
-    if (!*encode && !*decode && command.remaining_size() > 0) throw CLI::ExtrasError(command.remaining());
+    if (!*encode && !*decode && command.remaining_size() > 0)
+      throw CLI::ExtrasError(command.remaining());
     options->encode = words_of(command, *encode);
     options->decode = words_of(command, *decode);
     options->to_terminal = isatty(STDOUT_FILENO) != 0;

@@ -98,9 +98,9 @@ class Estimator {
     for (uint32_t host = 0; host < *options_.hosts; ++host) {
       const std::vector<uint32_t> parts = partitions_of(host);
       const bool whole = std::ranges::all_of(parts, [&](uint32_t p) { return book_.holds(p); });
-      const bool has_seeds = book_.holds_all()
-                                 ? host < seeds_.size()
-                                 : std::ranges::any_of(parts, [&](uint32_t p) { return seeded[p]; });
+      const bool has_seeds =
+          book_.holds_all() ? host < seeds_.size()
+                            : std::ranges::any_of(parts, [&](uint32_t p) { return seeded[p]; });
       if (whole && has_seeds) able.push_back(host);
     }
     std::vector<uint32_t> chosen(std::min(able.size(), kMostHosts));
@@ -158,7 +158,8 @@ class Estimator {
  private:
   std::vector<TrialBatch> sample(uint32_t host, const PartitionBook& own) const {
     const auto batch_size = static_cast<uint64_t>(options_.batch_size);
-    const SeedSchedule schedule{seeds_.size(), batch_size, host, *options_.hosts, Split::kLocal, true};
+    const SeedSchedule schedule{seeds_.size(),   batch_size,    host,
+                                *options_.hosts, Split::kLocal, true};
     const std::vector<bool> keeps = schedule.keep(seed_partitions_);
     std::vector<Seed> kept;
     for (uint64_t i = 0; i < seeds_.size(); ++i) {
@@ -216,15 +217,17 @@ uint64_t BatchSums::bytes() const {
 
 BatchEstimate estimate_batches(const PartitionBook& book, const BatchOptions& options,
                                const TrainMask& mask, std::optional<uint32_t> seed_type) {
-  BatchEstimate estimate{options, seed_type ? mask.features[*seed_type].has_value() : mask.name.has_value()};
+  BatchEstimate estimate{options,
+                         seed_type ? mask.features[*seed_type].has_value() : mask.name.has_value()};
   estimate.options.hosts = options.hosts.value_or(book.manifest().partition_count);
   check(estimate.options, book.manifest().partition_count);
-  const Estimator estimator(book, estimate.options,
-                            choose_features(book.schema(), estimate.options.features),
-                            list_seeds(book, estimate.seeds_from_mask ? &mask : nullptr, seed_type));
+  const Estimator estimator(
+      book, estimate.options, choose_features(book.schema(), estimate.options.features),
+      list_seeds(book, estimate.seeds_from_mask ? &mask : nullptr, seed_type));
   const std::vector<uint32_t> hosts = estimator.choose_hosts();
   if (hosts.empty()) {
-    refuse("--fanouts: {}", book.holds_all()
+    refuse("--fanouts: {}",
+           book.holds_all()
                ? "there are no seeds to sample from; give another --train-mask or --type"
                : "no host has both seeds and all its partitions here; copy more, or raise --hosts");
   }

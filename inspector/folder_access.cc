@@ -9,6 +9,7 @@
 #include "graphfeed/partition_book/verify.h"
 
 namespace graphfeed {
+namespace {
 
 std::vector<uint32_t> present_partitions(const std::string& folder) {
   const uint32_t count = read_manifest(folder).partition_count;
@@ -21,6 +22,8 @@ std::vector<uint32_t> present_partitions(const std::string& folder) {
   return present;
 }
 
+}  // namespace
+
 std::vector<uint32_t> absent_partitions(const PartitionBook& book) {
   std::vector<uint32_t> absent;
   for (uint32_t part = 0; part < book.manifest().partition_count; ++part) {
@@ -29,10 +32,10 @@ std::vector<uint32_t> absent_partitions(const PartitionBook& book) {
   return absent;
 }
 
-void with_book(const std::string& folder, const std::vector<uint32_t>& parts,
+void with_book(const std::string& folder, const std::optional<std::vector<uint32_t>>& parts,
                const std::function<void(const PartitionBook&)>& action) {
   try {
-    const PartitionBook book(folder, parts);
+    const PartitionBook book(folder, parts ? *parts : present_partitions(folder));
     TruncationGuard(book).checked([&] { action(book); });
   } catch (const Error& error) {
     throw Error(error.code(), printable(error.what()));
@@ -42,7 +45,7 @@ void with_book(const std::string& folder, const std::vector<uint32_t>& parts,
 std::string verify_partitions(const std::string& folder,
                               const std::optional<std::vector<uint32_t>>& parts) {
   std::string verdict;
-  with_book(folder, parts ? *parts : present_partitions(folder), [&](const PartitionBook& book) {
+  with_book(folder, parts, [&](const PartitionBook& book) {
     const std::string absent = format_runs(absent_partitions(book));
     if (!parts && !book.holds_all()) {
       refuse("{} lacks partitions: {}; copy them, or name those to check with --part",

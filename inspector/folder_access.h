@@ -9,13 +9,11 @@
 
 namespace graphfeed {
 
-// The partitions whose folders are on this host.
-std::vector<uint32_t> present_partitions(const std::string& folder);
 std::vector<uint32_t> absent_partitions(const PartitionBook& book);
 
-// Opens the folder for `action`. A file that is lost meanwhile is an error and not a signal, and
-// errors come out fit for a terminal.
-void with_book(const std::string& folder, const std::vector<uint32_t>& parts,
+// Opens `parts` for `action`, or else the partitions whose folders are on this host. A file that is
+// lost meanwhile is an error and not a signal, and errors come out fit for a terminal.
+void with_book(const std::string& folder, const std::optional<std::vector<uint32_t>>& parts,
                const std::function<void(const PartitionBook&)>& action);
 
 // Verifies `parts`, or else all, and returns a line that says so.

@@ -1,5 +1,7 @@
 #include "graphfeed/inspector/id_listing.h"
 
+#include <utility>
+
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/inspector/folder_access.h"
@@ -30,7 +32,7 @@ std::string as_field(std::string_view string, const IdListingOptions& options) {
 
 void list_ids(const IdListingOptions& options,
               const std::function<void(const std::string&)>& print) {
-  with_book(options.folder, {}, [&](const PartitionBook& book) {
+  with_book(options.folder, std::vector<uint32_t>(), [&](const PartitionBook& book) {
     const uint32_t type = choose_type(book.schema(), options.type);
     const StringIds& strings = book.string_ids(type);
     // Nothing is printed unless every look-up succeeds.

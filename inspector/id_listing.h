@@ -16,6 +16,7 @@ struct IdListingOptions {
 };
 
 // A line for each of `encode` or `decode`, or with neither the whole mapping, in pieces.
-void list_ids(const IdListingOptions& options, const std::function<void(const std::string&)>& print);
+void list_ids(const IdListingOptions& options,
+              const std::function<void(const std::string&)>& print);
 
 }  // namespace graphfeed

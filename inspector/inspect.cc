@@ -23,7 +23,8 @@ uint32_t find_relation(const Schema& schema, const std::string& text) {
     const RelationName name = schema.relation_name(relation);
     if (text == name.source + ":" + name.name + ":" + name.destination) return relation;
   }
-  return within("--relation, as NAME or SOURCE:NAME:DESTINATION", [&] { return schema.find_relation(text); });
+  return within("--relation, as NAME or SOURCE:NAME:DESTINATION",
+                [&] { return schema.find_relation(text); });
 }
 
 void write_page(const std::string& path, const std::string& html) {
@@ -53,7 +54,8 @@ std::string inspect_book(const PartitionBook& book, const InspectOptions& option
     return options.json ? node_as_json(book, node) : node_as_text(book, node);
   }
   if (options.edge) {
-    const EdgeDetails edge = look_up_edge(book, find_relation(book.schema(), options.relation), *options.edge);
+    const EdgeDetails edge =
+        look_up_edge(book, find_relation(book.schema(), options.relation), *options.edge);
     return options.json ? edge_as_json(book, edge) : edge_as_text(book, edge);
   }
   return inspect_whole(book, options);
@@ -63,7 +65,7 @@ std::string inspect_book(const PartitionBook& book, const InspectOptions& option
 
 std::string inspect(const InspectOptions& options) {
   std::string output;
-  with_book(options.folder, present_partitions(options.folder),
+  with_book(options.folder, std::nullopt,
             [&](const PartitionBook& book) { output = inspect_book(book, options); });
   return output;
 }

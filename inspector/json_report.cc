@@ -140,7 +140,8 @@ Json value_json(const FeatureValue& value) {
 Json values_json(const std::vector<FeatureRow>& features) {
   Json json = Json::object();
   for (const auto& [schema, values] : features)
-    json[schema->name] = schema->row_shape.empty() ? value_json(values[0]) : list_of(values, value_json);
+    json[schema->name] =
+        schema->row_shape.empty() ? value_json(values[0]) : list_of(values, value_json);
   return json;
 }
 

@@ -21,7 +21,8 @@ UserId parse_id(const std::string& text) {
 
 NodeIndex find_node(const PartitionBook& book, uint32_t type, const std::string& text) {
   const bool is_string = book.schema().node_types[type].string_ids;
-  const auto index = book.ids(type).find(is_string ? encode_string(book, type, text) : parse_id(text));
+  const auto index =
+      book.ids(type).find(is_string ? encode_string(book, type, text) : parse_id(text));
   if (index) return *index;
   // A damaged map could have hidden it.
   verify_nodes(book, type);

@@ -47,20 +47,24 @@ std::string node_as_text(const PartitionBook& book, const NodeDetails& details) 
   const NamedNode& node = details.node;
   std::vector<Section> sections{{"<<"}, value_section(details.features)};
   std::vector<TableRow> summary{
-      {schema.node_noun(node.type), node.label() + (node.string ? std::format(", ID {}", node.id) : "")},
+      {schema.node_noun(node.type),
+       node.label() + (node.string ? std::format(", ID {}", node.id) : "")},
       {"partition", describe_owner(node.partition, details.present)}};
   const auto add = [&](const std::vector<Neighbors>& lists, const char* degree, const char* end) {
     for (const Neighbors& list : lists) {
-      const std::string relation = schema.typed ? schema.relation_name(list.relation).to_string() : "";
-      summary.push_back({degree, format_count(list.count) + (schema.typed ? " in " : "") + relation});
+      const std::string relation =
+          schema.typed ? schema.relation_name(list.relation).to_string() : "";
+      summary.push_back(
+          {degree, format_count(list.count) + (schema.typed ? " in " : "") + relation});
       sections.push_back(neighbor_section(list, end, relation));
     }
   };
   add(details.in, "in-degree", "FROM");
   add(details.out, "out-degree", "TO");
   if (!book.holds_all()) {
-    summary.push_back({"absent", "Partitions not on this host: " + format_runs(absent_partitions(book)) +
-                                     ". Edges into them are left out."});
+    summary.push_back(
+        {"absent", "Partitions not on this host: " + format_runs(absent_partitions(book)) +
+                       ". Edges into them are left out."});
   }
   sections.front().rows = summary;
   return as_text(sections);

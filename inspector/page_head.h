@@ -16,19 +16,20 @@ h3 { margin: 0; font-size: 14px; }
 p { margin: 0 0 6px; color: #566274; }
 code { padding: 1px 4px; border-radius: 4px; background: #1c253312; color: #1c2533; font-size: 12.5px; }
 summary { cursor: pointer; }
-.cards, .tiles { display: grid; gap: 12px; align-items: start; }
+.cards, .tiles { display: grid; gap: 12px; }
 .cards { grid-template-columns: repeat(auto-fill, minmax(min(420px, 100%), 1fr)); }
 .tiles { grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); margin: 12px 0; }
 .tiles b { display: block; font-size: 21px; }
 .card { min-width: 0; padding: 12px 16px; border: 1px solid #dfe4ec; border-radius: 8px;
         background: white; overflow-x: auto; }
-.tall { grid-row: span 2; }
+.tall { display: grid; grid-row: span 2; }
 body > .card { margin-top: 10px; }
 .warning { padding: 8px 16px 2px; border-color: #ecd3a5; border-left: 4px solid #d9822b; background: #fffaf0; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th { color: #566274; font-size: 11px; letter-spacing: .04em; }
 th, td { max-width: 420px; padding: 4px 8px; text-align: left; vertical-align: top; }
 tr + tr td { border-top: 1px solid #edf0f5; }
+.number + :not(.number) { padding-left: 32px; }
 .number { text-align: right; white-space: nowrap; }
 svg { display: block; width: 100%; }
 svg text { fill: #566274; font-size: 11px; pointer-events: none; }

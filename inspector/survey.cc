@@ -99,7 +99,9 @@ std::span<const uint8_t> TrainMask::flags(const PartitionBook& book, uint32_t ty
   return shard_of<uint8_t>(book, {ColumnKind::kNodeFeature, type, *features[type]}, part);
 }
 
-uint64_t Spread::known() const { return values.size() - std::ranges::count(values, std::optional<uint64_t>()); }
+uint64_t Spread::known() const {
+  return values.size() - std::ranges::count(values, std::optional<uint64_t>());
+}
 
 uint64_t Spread::total() const {
   uint64_t sum = 0;

@@ -25,8 +25,9 @@ Section summary_section(const Report& report) {
   Section section{"<<"};
   section.rows = {
       {"folder", quote(report.book.folder())},
-      {"graph", std::format("{}: {} nodes, {} edges", manifest.graph_id,
-                            format_count(survey.nodes.total()), format_count(survey.edges.total()))},
+      {"graph",
+       std::format("{}: {} nodes, {} edges", manifest.graph_id, format_count(survey.nodes.total()),
+                   format_count(survey.edges.total()))},
       {"partitions", std::format("{}, taking {}", format_count(manifest.partition_count),
                                  format_bytes(survey.bytes.total()))},
       {"cut", describe_cut(report)}};
@@ -42,11 +43,13 @@ Section histogram_section(const Report& report, uint32_t relation) {
   constexpr double kWidth = 40;
   const Schema& schema = report.book.schema();
   const Degrees& degrees = report.survey.degrees[relation];
-  Section section{">><", {"IN-DEGREE", "NODES", schema.typed ? relation_label(schema, relation) : ""}};
+  Section section{">><",
+                  {"IN-DEGREE", "NODES", schema.typed ? relation_label(schema, relation) : ""}};
   for (const DegreeBin& bin : degrees.histogram) {
     if (degrees.max == 0 || bin.max < degrees.min) continue;
-    section.rows.push_back({degree_label(bin), format_count(bin.nodes),
-                            std::string(std::lround(kWidth * ratio(bin.nodes, degrees.nodes)), '#')});
+    section.rows.push_back(
+        {degree_label(bin), format_count(bin.nodes),
+         std::string(std::lround(kWidth * ratio(bin.nodes, degrees.nodes)), '#')});
   }
   return section;
 }
@@ -55,10 +58,11 @@ Section cache_section(const BatchEstimate& estimate) {
   const BatchSums& sums = estimate.total;
   Section section{">>><", {"CACHE", "HITS", "STILL FETCHED", ""}};
   for (size_t i = 0; sums.remote_bytes > 0 && i < estimate.cache_sizes.size(); ++i) {
-    section.rows.push_back({format_size_flag(estimate.cache_sizes[i]),
-                            format_share(ratio(sums.cached_bytes[i], sums.remote_bytes)),
-                            format_bytes((sums.remote_bytes - sums.cached_bytes[i]) / sums.batches),
-                            estimate.cache_sizes[i] == estimate.suggested_cache ? "suggested" : ""});
+    section.rows.push_back(
+        {format_size_flag(estimate.cache_sizes[i]),
+         format_share(ratio(sums.cached_bytes[i], sums.remote_bytes)),
+         format_bytes((sums.remote_bytes - sums.cached_bytes[i]) / sums.batches),
+         estimate.cache_sizes[i] == estimate.suggested_cache ? "suggested" : ""});
   }
   return section;
 }
@@ -79,14 +83,14 @@ Section node_type_section(const Report& report) {
 
 Section relation_section(const Report& report) {
   const Schema& schema = report.book.schema();
-  Section section{"<>>>>>>", {"RELATION", "EDGES", "MEAN IN-DEGREE", "MIN", "MEDIAN", "P99", "MAX"}};
+  Section section{"<>>>>>>",
+                  {"RELATION", "EDGES", "MEAN IN-DEGREE", "MIN", "MEDIAN", "P99", "MAX"}};
   for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
     const Degrees& degrees = report.survey.degrees[relation];
-    section.rows.push_back({relation_label(schema, relation),
-                            format_count(schema.relations[relation].count),
-                            std::format("{:.1f}", degrees.mean), format_count(degrees.min),
-                            format_count(degrees.median), format_count(degrees.p99),
-                            format_count(degrees.max)});
+    section.rows.push_back(
+        {relation_label(schema, relation), format_count(schema.relations[relation].count),
+         std::format("{:.1f}", degrees.mean), format_count(degrees.min),
+         format_count(degrees.median), format_count(degrees.p99), format_count(degrees.max)});
   }
   return section;
 }
@@ -160,7 +164,8 @@ Section batch_section(const Report& report) {
                     ? "none is suggested"
                     : "--cache-memory " + format_size_flag(estimate.suggested_cache)}};
   if (!report.book.holds_all())
-    section.rows.push_back({"note", "Sizes are too low: absent partitions' nodes were not expanded."});
+    section.rows.push_back(
+        {"note", "Sizes are too low: absent partitions' nodes were not expanded."});
   return section;
 }
 

@@ -30,9 +30,10 @@ class Adviser {
     check_balance("node_imbalance", "nodes", survey_.nodes, "Its host needs the most memory.");
     check_balance("edge_imbalance", "edges", survey_.edges, "Its host answers the most requests.");
     check_balance("training_imbalance", "training nodes", survey_.training_nodes,
-                  "Other hosts' trainers get its seeds, and fetch their neighbours from afar.");
+                  "Other hosts train on them from afar.");
     if (mask_.name && book_.holds_all() && survey_.training_nodes.total() == 0) {
-      warnings_.push_back({"no_training_nodes", "The mask " + quote(*mask_.name) + " is set for no node.",
+      warnings_.push_back({"no_training_nodes",
+                           "The mask " + quote(*mask_.name) + " is set for no node.",
                            "Check how it was made, or name another with --train-mask."});
     }
     check_cut();
@@ -62,8 +63,9 @@ class Adviser {
       if (*survey_.nodes.values[part] == 0) empty.push_back(part);
     }
     if (empty.empty()) return;
-    warnings_.push_back({"empty_partitions", "Partitions with no nodes: " + format_runs(empty) + ".",
-                         "Use fewer: " + repartition(std::max<uint32_t>(parts_ - empty.size(), 1), "")});
+    warnings_.push_back(
+        {"empty_partitions", "Partitions with no nodes: " + format_runs(empty) + ".",
+         "Use fewer: " + repartition(std::max<uint32_t>(parts_ - empty.size(), 1), "")});
   }
 
   void check_balance(const char* code, const char* what, const Spread& spread, const char* effect) {
@@ -71,10 +73,12 @@ class Adviser {
     const uint64_t most = *spread.values[spread.largest()];
     // A handful of items cannot be spread any better.
     if (most <= divide_up(spread.total(), spread.known())) return;
-    warnings_.push_back({code,
-                         std::format("Partition {} has {} {}, {:.2f} times the mean. {}", spread.largest(),
-                                     format_count(most), what, *spread.imbalance(), effect),
-                         "Even them out: " + repartition(parts_, " --method metis")});
+    warnings_.push_back(
+        {code,
+         std::format("Partition {} has {} {}, {:.2f} times the mean. {}", spread.largest(),
+                     format_count(most), what, *spread.imbalance(), effect),
+         "Even them out: " + repartition(parts_, " --method metis") +
+             ". If that fails, use fewer parts."});
   }
 
   void check_cut() {
@@ -93,13 +97,15 @@ class Adviser {
     for (const uint32_t part : book_.held()) held += book_.node_ranges(type).size(part);
     const uint64_t lonely = survey_.nodes_without_in_edges[type];
     if (ratio(lonely, held) <= kMostWithoutInEdges) return;
-    const bool one_way = std::ranges::any_of(schema_.relations, [&](const RelationSchema& relation) {
-      return relation.source_type == type && !relation.reverse;
-    });
+    const bool one_way =
+        std::ranges::any_of(schema_.relations, [&](const RelationSchema& relation) {
+          return relation.source_type == type && !relation.reverse;
+        });
     warnings_.push_back(
         {"no_in_edges",
          std::format("{} of {}s ({}) have no in-edges, so sampling finds them no neighbours.",
-                     format_share(ratio(lonely, held)), schema_.node_noun(type), format_count(lonely)),
+                     format_share(ratio(lonely, held)), schema_.node_noun(type),
+                     format_count(lonely)),
          one_way ? "If messages should flow both ways: " + repartition(parts_, " --undirected")
                  : "They have no edges at all. Check --num-nodes or --node-ids, or leave them out "
                    "of the seeds."});

@@ -103,8 +103,9 @@ void PartitionBook::map_strings(uint32_t type) {
   const std::string strings_file = file_names::strings(type);
   const Mapping& strings = files_[strings_file] = Mapping::of_file(folder_ + "/" + strings_file);
   if (const uint64_t end = offsets.values<uint64_t>().back(); end != strings.size()) {
-    fail_disagreement(*this, strings_file, offsets_file,
-                      std::format("the text has {} bytes, and the offsets end at {}", strings.size(), end));
+    fail_disagreement(
+        *this, strings_file, offsets_file,
+        std::format("the text has {} bytes, and the offsets end at {}", strings.size(), end));
   }
   string_ids_.try_emplace(type, strings, offsets, folder_ + "/" + offsets_file);
 }

@@ -13,8 +13,9 @@ void verify_below(const PartitionBook& book, ColumnId id, uint32_t part, std::sp
                   uint64_t bound) {
   const auto wrong = std::ranges::find_if(values, [&](T value) { return value >= bound; });
   if (wrong == values.end()) return;
-  book.fail_damaged(file_names::column(part, id), std::format("entry {} is {} (valid: below {})",
-                                                              wrong - values.begin(), *wrong, bound));
+  book.fail_damaged(
+      file_names::column(part, id),
+      std::format("entry {} is {} (valid: below {})", wrong - values.begin(), *wrong, bound));
 }
 
 // The held rows of a column of edge IDs or edge indexes are in range, and none comes twice.
@@ -47,9 +48,10 @@ void verify_inverse(const PartitionBook& book, ColumnId there, ColumnId back) {
     for (const uint64_t value : shard_of<uint64_t>(book, there, part)) {
       const uint32_t other = inverse.ranges->partition_of(value);
       if (book.holds(other) && *reinterpret_cast<const uint64_t*>(inverse.row(value)) != row) {
-        fail_disagreement(book, file_names::column(part, there), file_names::column(other, back),
-                          std::format("the first maps {} to {}, and the second does not map it back",
-                                      row, value));
+        fail_disagreement(
+            book, file_names::column(part, there), file_names::column(other, back),
+            std::format("the first maps {} to {}, and the second does not map it back", row,
+                        value));
       }
       ++row;
     }
@@ -62,9 +64,9 @@ void verify_order(const PartitionBook& book, uint32_t relation, uint32_t part) {
   const std::span<const uint64_t> offsets = book.offsets(relation, part);
   const auto edge_ids = shard_of<UserId>(book, {ColumnKind::kEdgeId, relation}, part);
   const auto fail_at = [&](uint64_t edge, ColumnKind kind, const char* order) {
-    fail_disagreement(book, file_names::column(part, {kind, relation}),
-                      file_names::offsets(part, relation),
-                      std::format("at entry {}, a node's in-edges are not in order of {}", edge, order));
+    fail_disagreement(
+        book, file_names::column(part, {kind, relation}), file_names::offsets(part, relation),
+        std::format("at entry {}, a node's in-edges are not in order of {}", edge, order));
   };
   with_sources(book, relation, part, [&](auto sources) {
     for (uint64_t node = 0; node + 1 < offsets.size(); ++node) {

@@ -68,7 +68,8 @@ uint64_t cache_directory_bytes(const PartitionBook& book, uint32_t type) {
   return round_up(divide_up(book.node_ranges(type).total(), 64) * sizeof(CacheWord), kCacheLine);
 }
 
-uint64_t cache_overhead_bytes(const PartitionBook& book, const BatchSchema::FeatureLists& features) {
+uint64_t cache_overhead_bytes(const PartitionBook& book,
+                              const BatchSchema::FeatureLists& features) {
   uint64_t bytes = 0;
   for (uint32_t type = 0; type < features.size(); ++type) {
     if (!features[type].empty())

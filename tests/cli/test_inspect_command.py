@@ -3,6 +3,7 @@
 import html.parser
 import itertools
 import json
+import os
 import re
 import shlex
 
@@ -12,7 +13,7 @@ import torch
 
 import graphfeed as gf
 from support import graphs
-from support.folders import copy_without, edited_array, edited_json
+from support.folders import copy_without, edited_array, edited_json, replace_array
 from support.processes import graphfeed
 from synthetic_graph import generate
 
@@ -140,14 +141,18 @@ def test_the_schema_and_degrees(library):
     }
     reached = np.union1d(library.rows[CITES][1], library.rows[WRITES][1])
     assert column(report["node_types"], "nodes_without_in_edges") == [300 - len(reached), 90]
-    for found, (relation, (_, heads)) in zip(report["relations"], library.rows.items(), strict=True):
+    for found, (relation, (_, heads)) in zip(
+        report["relations"], library.rows.items(), strict=True
+    ):
         assert (tuple(found["relation"]), found["edges"]) == (relation, len(heads))
         degrees = np.bincount(heads, minlength=len(library.ids[relation[2]]))
         figures = found["in_degree"]
         quantiles = np.quantile(degrees, [0, 0.5, 0.99, 1], method="inverted_cdf")
         assert [figures[key] for key in ("min", "median", "p99", "max")] == quantiles.tolist()
         assert figures["mean"] == pytest.approx(degrees.mean())
-        assert figures["max_node"] == (library.node("paper", degrees.argmax()) if len(heads) else None)
+        assert figures["max_node"] == (
+            library.node("paper", degrees.argmax()) if len(heads) else None
+        )
         bins = np.bincount([int(degree).bit_length() for degree in degrees])
         assert figures["histogram"] == [
             {"min": 2**i // 2, "max": 2**i - 1, "nodes": nodes} for i, nodes in enumerate(bins)
@@ -231,7 +236,9 @@ def test_a_host_with_some_partitions_says_which_are_absent(library, tmp_path):
     ]
     traffic = library.traffic()
     assert report["traffic"]["edges"] == [traffic[0].tolist(), None, None, traffic[3].tolist()]
-    assert report["cut_share"] == pytest.approx(1 - traffic.diagonal()[::3].sum() / traffic[::3].sum())
+    assert report["cut_share"] == pytest.approx(
+        1 - traffic.diagonal()[::3].sum() / traffic[::3].sum()
+    )
     assert column(report["batch"]["by_host"], "host") == [0, 3]
     shown = text(folder, "--fanouts", "3,3")
     assert "Partitions not on this host: 1 to 2." in shown
@@ -302,6 +309,30 @@ def test_warnings_say_what_to_do(tmp_path, changes, codes, advice):
         assert shlex.split(command)[2] == str(folder)
 
 
+def test_a_large_float32_feature_could_be_halved(tmp_path):
+    gf.partition(tmp_path, edges=([0], [0]), node_features={"x": np.ones((1, 1), np.float32)})
+    with edited_json(tmp_path / "graph.json") as manifest:
+        manifest["node_types"][0]["features"][0]["row_shape"] = [2**26]
+    os.truncate(tmp_path / "part0/nodes0.feature0.bin", 2**28)
+    (warning,) = inspect(tmp_path)["warnings"]
+    assert warning["code"] == "large_float32_feature"
+    assert "--store-as x=float16" in warning["advice"]
+
+
+def test_wide_indexes_change_only_the_bytes(library, tmp_path):
+    folder = copy_without(library.folder, tmp_path / "parts")
+    with edited_json(folder / "graph.json") as manifest:
+        manifest["index_bytes"] = 8
+    for path in [*folder.glob("nodes*.by_id.bin"), *folder.glob("*/*.sources.bin")]:
+        replace_array(folder, str(path.relative_to(folder)), np.fromfile(path, "u4").astype("u8"))
+    assert graphfeed("verify", folder).returncode == 0
+    narrow, wide = (inspect(each, "--fanouts", "-1,2") for each in (library.folder, folder))
+    assert wide["bytes"] == narrow["bytes"] + 4 * 2500
+    assert (wide["traffic"], wide["batch"]) == (narrow["traffic"], narrow["batch"])
+    node = ("--type", "paper", "--node", library.ids["paper"][0])
+    assert inspect(folder, *node) == inspect(library.folder, *node)
+
+
 def real_means(graph, host, seeds, **options):
     """Of the batches that the estimate for this host claims to have sampled."""
 
@@ -348,7 +379,9 @@ def test_the_suggested_cache_hits_as_estimated(tmp_path):
 
     host = estimate["by_host"][0]
     options = {"fanouts": [5, 4], "batch_size": 16, "features": ["feat"], "world_size": 2}
-    for cache in [each for each in host["cache"] if each["cache_memory"] in (suggested, suggested // 8)]:
+    for cache in [
+        each for each in host["cache"] if each["cache_memory"] in (suggested, suggested // 8)
+    ]:
         with gf.open(tmp_path, servers=2, cache_memory=cache["cache_memory"]) as graph:
             (nodes, _, _), stats = real_means(graph, host, "train_mask", **options)
             remote = (stats.cached_rows + stats.remote_rows) / stats.batches

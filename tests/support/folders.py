@@ -15,15 +15,20 @@ def edited_json(path):
     path.write_text(json.dumps(content))
 
 
+def replace_array(folder, name, array):
+    """Write the array, and record its size and checksum as the partitioner would."""
+    path = folder / name
+    array.tofile(path)
+    checksum = xxhash.xxh3_64_hexdigest(array.tobytes())
+    with edited_json(path.with_name("part.json" if "/" in name else "graph.json")) as manifest:
+        manifest["files"][name] = {"bytes": array.nbytes, "xxh3": checksum}
+
+
 @contextlib.contextmanager
 def edited_array(folder, name, dtype):
-    """Give the array to change in place, and then record its new checksum."""
-    path = folder / name
-    array = np.fromfile(path, dtype)
+    array = np.fromfile(folder / name, dtype)
     yield array
-    array.tofile(path)
-    with edited_json(path.with_name("part.json" if "/" in name else "graph.json")) as manifest:
-        manifest["files"][name]["xxh3"] = xxhash.xxh3_64_hexdigest(array.tobytes())
+    replace_array(folder, name, array)
 
 
 def copy_without(folder, copy, *parts):
