@@ -126,8 +126,8 @@ def test_partitions_are_measured_as_numpy_does(library):
     other = inspect(library.folder, "--train-mask", "held_out")["partitions"]
     held_out = np.bincount(papers[library.features["held_out"] > 0])
     assert column(other, "training_nodes") == held_out.tolist()
-    row = rf"\n2 +{expected['nodes'][2]} +{expected['edges'][2]:,} .* {cut[2] / traffic[2].sum():.1%}\n"
-    assert re.search(row, text(library.folder))
+    nodes, edges = expected["nodes"][2], expected["edges"][2]
+    assert re.search(rf"\n2 +{nodes} +{edges:,} .* {cut[2] / edges:.1%}\n", text(library.folder))
 
 
 def test_the_schema_and_degrees(library):
