@@ -24,7 +24,9 @@ CUT_PARTS = "--parts=4"
 
 def files_of(data: Path) -> list[str]:
     ends = [f"--{end}={data / end}.npy" for end in ("src", "dst")]
-    return ends + [f"--node-feature={name}={data / name}.npy" for name in ("feat", "label", "train_mask")]
+    return ends + [
+        f"--node-feature={name}={data / name}.npy" for name in ("feat", "label", "train_mask")
+    ]
 
 
 def given_halves(data: Path) -> list[str]:
@@ -42,7 +44,9 @@ def time_command(out: Path, *flags: str) -> Result:
 def quality(folder: Path) -> str:
     """The cut, and how far the fullest partition is over its share."""
     manifest = json.loads((folder / "graph.json").read_text())
-    nodes, edges = (np.array(manifest[key][0]["partition_starts"]) for key in ("node_types", "relations"))
+    nodes, edges = (
+        np.array(manifest[key][0]["partition_starts"]) for key in ("node_types", "relations")
+    )
     cut = 0
     for part in range(manifest["partitions"]):
         sources = np.memmap(folder / f"part{part}/edges0.sources.bin", np.uint32, "r")
@@ -54,7 +58,10 @@ def quality(folder: Path) -> str:
 def compare_writing(data: Path, nodes: int, rounds: int) -> None:
     systems.prepare(data, nodes, [])
     flags = [*files_of(data), *given_halves(data), "--memory=1G"]
-    peers = [Setting("distdgl", "DGL partition_graph, tuned"), Setting("distdgl", "DGL partition_graph", tuned=False)]
+    peers = [
+        Setting("distdgl", "DGL partition_graph, tuned"),
+        Setting("distdgl", "DGL partition_graph", tuned=False),
+    ]
     with tempfile.TemporaryDirectory(dir=data) as out:
         compare(
             "Writing two partitions from a given assignment",
@@ -85,7 +92,11 @@ def compare_stream(data: Path, nodes: int, rounds: int) -> None:
         stream, metis = Path(folder, "stream"), Path(folder, "metis")
         compare(
             "Four parts: all of the command with stream, and METIS's own time alone",
-            {"stream, --memory 1G": lambda: time_command(stream, *flags, "--method=stream", "--memory=1G")},
+            {
+                "stream, --memory 1G": lambda: time_command(
+                    stream, *flags, "--method=stream", "--memory=1G"
+                )
+            },
             {"METIS": lambda: time_metis(metis, *flags)},
             rounds,
         )
@@ -98,7 +109,12 @@ def compare_cuts(paths: Sequence[Path]) -> None:
         for method in ("stream", "metis"):
             for seed in range(3):
                 with tempfile.TemporaryDirectory() as out:
-                    flags = [f"--edges={path}", "--undirected", f"--method={method}", f"--seed={seed}"]
+                    flags = [
+                        f"--edges={path}",
+                        "--undirected",
+                        f"--method={method}",
+                        f"--seed={seed}",
+                    ]
                     time_command(Path(out), *flags, CUT_PARTS)
                     print(f"  {method}: {quality(Path(out))}", flush=True)
 

@@ -47,7 +47,9 @@ def compare_reading(data: Path, nodes: int, rounds: int) -> None:
                 f"Reading {path.stat().st_size / 1e6:.0f} MB of CSV, with {title} a line",
                 {"Graphfeed": functools.partial(time_graphfeed, path)},
                 {
-                    f"pyarrow, blocks of {kib} KiB": functools.partial(time_pyarrow, path, table.schema, kib * 1024)
+                    f"pyarrow, blocks of {kib} KiB": functools.partial(
+                        time_pyarrow, path, table.schema, kib * 1024
+                    )
                     for kib in (256, 1024, 8192)
                 },
                 rounds,

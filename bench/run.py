@@ -89,7 +89,10 @@ def main() -> None:
         "--wn18rr", type=Path, help="compare MRR on the triples in this folder instead"
     )
     parser.add_argument(
-        "--cut", type=Path, nargs="+", help="compare stream's cut with METIS's on these edges instead"
+        "--cut",
+        type=Path,
+        nargs="+",
+        help="compare stream's cut with METIS's on these edges instead",
     )
     args = parser.parse_args()
     data = args.data / str(args.nodes)

@@ -70,7 +70,9 @@ def read_result(output: str) -> dict[str, float]:
 
 
 def generate(data: Path, nodes: int) -> None:
-    graph = synthetic_graph.generate(nodes, workload.DEGREE, workload.WIDTH, workload.CLASSES, signal=0.1)
+    graph = synthetic_graph.generate(
+        nodes, workload.DEGREE, workload.WIDTH, workload.CLASSES, signal=0.1
+    )
     for name, array in vars(graph).items():
         np.save(data / f"{name}.npy", array)
 

@@ -3,7 +3,7 @@
 #include "graphfeed/cli/progress.h"
 #include "graphfeed/cli/work_arguments.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/text.h"
+#include "graphfeed/inspector/inspect.h"
 #include "graphfeed/partitioner/add_features.h"
 
 namespace graphfeed {
@@ -16,11 +16,6 @@ struct Arguments {
   FileArguments files;
   WorkArguments work;
 };
-
-RelationName parse_relation(const std::string& text) {
-  const std::vector<std::string> parts = split(text, ":");
-  return parts.size() == 3 ? RelationName(parts[0], parts[1], parts[2]) : RelationName(text);
-}
 
 void run(const Arguments& arguments) {
   if (!arguments.files.has_features())
@@ -42,7 +37,7 @@ void run(const Arguments& arguments) {
     known.splits = nodes.splits;
   }
   if (!edges.features.empty() || !edges.splits.empty()) {
-    relation = schema.find_relation(parse_relation(arguments.relation));
+    relation = find_relation(schema, arguments.relation);
     edges.name = schema.relation_name(*relation);
     files.relations.push_back(edges);
   }

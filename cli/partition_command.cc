@@ -44,10 +44,14 @@ void refuse_flags_for_files(const Arguments& arguments) {
 
 GraphInput read_stored_graph(const Arguments& arguments, Workspace& workspace) {
   refuse_flags_for_files(arguments);
-  if (arguments.files.has_features() || arguments.edge_settings.undirected || arguments.id_kind)
-    refuse("repartitioning keeps the graph as it is; `graphfeed add-feature` adds features");
+  if (arguments.files.has_features() || arguments.id_kind)
+    refuse(
+        "repartitioning keeps the IDs and features as they are; `graphfeed add-feature` adds "
+        "features");
   const StoredGraph stored(*arguments.graph);
   GraphInput input = stored.to_input(workspace);
+  for (RelationInput& relation : input.relations)
+    relation.undirected = arguments.edge_settings.undirected.value_or(relation.undirected);
   if (arguments.assignment.empty()) return input;
   GraphFiles files{false,
                    {stored_nodes(stored, stored.manifest().schema.find_node_type(""), workspace)}};

@@ -5,21 +5,18 @@
 #include <format>
 #include <random>
 
+#include "graphfeed/common/escaping.h"
+
 namespace graphfeed {
 
 std::string quote(std::string_view text) {
   constexpr size_t kLongest = 300;
-  std::string quoted = "\"";
+  std::string escaped;
   for (const char character : text.substr(0, kLongest)) {
-    const auto code = static_cast<unsigned char>(character);
-    if (code < 0x20 || code == 0x7f) {
-      quoted += std::format("\\x{:02x}", code);
-      continue;
-    }
-    if (character == '"' || character == '\\') quoted += '\\';
-    quoted += character;
+    if (character == '"' || character == '\\') escaped += '\\';
+    escaped += character;
   }
-  return quoted + (text.size() > kLongest ? "...\"" : "\"");
+  return '"' + printable(escaped) + (text.size() > kLongest ? "...\"" : "\"");
 }
 
 std::string loader_label(std::string_view name) {

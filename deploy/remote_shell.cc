@@ -1,26 +1,9 @@
 #include "graphfeed/deploy/remote_shell.h"
 
-#include <algorithm>
-
+#include "graphfeed/common/escaping.h"
 #include "graphfeed/partition_book/file_names.h"
 
 namespace graphfeed {
-namespace {
-
-// Within single quotes, a quote is written by leaving them. rsync reads its -e the same way,
-// but knows no backslash.
-std::string shell_word(const std::string& word) {
-  const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
-    return std::isalnum(c) ||
-           std::string_view("_-+=./:,@").find(static_cast<char>(c)) != std::string_view::npos;
-  });
-  if (plain) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\"'\"'") : std::string(1, c);
-  return quoted + "'";
-}
-
-}  // namespace
 
 std::string shell_line(const Command& command) {
   std::string line;

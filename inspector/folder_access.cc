@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "graphfeed/common/escaping.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/inspector/wording.h"
 #include "graphfeed/partition_book/file_names.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "graphfeed/common/escaping.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/inspector/page_head.h"
 #include "graphfeed/inspector/plots.h"

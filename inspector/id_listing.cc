@@ -4,6 +4,7 @@
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/escaping.h"
 #include "graphfeed/inspector/folder_access.h"
 #include "graphfeed/inspector/lookup.h"
 #include "graphfeed/inspector/wording.h"

@@ -17,16 +17,6 @@ uint32_t find_type(const Schema& schema, const std::string& name) {
   return within("--type", [&] { return schema.find_node_type(name); });
 }
 
-// Names may have colons of their own, so the text is compared and not split.
-uint32_t find_relation(const Schema& schema, const std::string& text) {
-  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
-    const RelationName name = schema.relation_name(relation);
-    if (text == name.source + ":" + name.name + ":" + name.destination) return relation;
-  }
-  return within("--relation, as NAME or SOURCE:NAME:DESTINATION",
-                [&] { return schema.find_relation(text); });
-}
-
 void write_page(const std::string& path, const std::string& html) {
   const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!file) fail_errno("cannot write {}", quote(path));
@@ -62,6 +52,16 @@ std::string inspect_book(const PartitionBook& book, const InspectOptions& option
 }
 
 }  // namespace
+
+// Names may have colons of their own, so the text is compared and not split.
+uint32_t find_relation(const Schema& schema, const std::string& text) {
+  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
+    const RelationName name = schema.relation_name(relation);
+    if (text == name.source + ":" + name.name + ":" + name.destination) return relation;
+  }
+  return within("--relation, as NAME or SOURCE:NAME:DESTINATION",
+                [&] { return schema.find_relation(text); });
+}
 
 std::string inspect(const InspectOptions& options) {
   std::string output;

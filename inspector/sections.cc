@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graphfeed/common/escaping.h"
 #include "graphfeed/inspector/wording.h"
 
 namespace graphfeed {

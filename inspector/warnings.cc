@@ -4,6 +4,7 @@
 #include <format>
 
 #include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/escaping.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/inspector/wording.h"
 

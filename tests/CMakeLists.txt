@@ -40,6 +40,8 @@ graphfeed_test(graphfeed-tests
 if(GRAPHFEED_BUILD_TORCH)
   graphfeed_test(graphfeed-torch-tests
     SOURCES trainer_client/torch_client_test.cc LIBRARIES Graphfeed::torch)
+  target_compile_definitions(graphfeed-torch-tests
+    PRIVATE GRAPHFEED_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 endif()
 
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)

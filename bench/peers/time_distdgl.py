@@ -2,8 +2,11 @@
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -31,15 +34,31 @@ def partition(graph: Any, assignment: Any, folder: Path, graphbolt: bool) -> Non
     dgl.distributed.partition_graph(graph, "graph", 2, str(folder), use_graphbolt=graphbolt)
 
 
-def prepare(data: Path) -> None:
+def read_graph(data: Path) -> Any:
     src, dst, feat, label, train_mask = (
         torch.from_numpy(workload.load(data, name))
         for name in ("src", "dst", "feat", "label", "train_mask")
     )
+    graph = dgl.graph((src, dst), num_nodes=len(feat))
+    graph.ndata.update(feat=feat, label=label, train_mask=train_mask.byte())
+    return graph
+
+
+def prepare(data: Path) -> None:
     for graphbolt in (False, True):
-        graph = dgl.graph((src, dst), num_nodes=len(feat))
-        graph.ndata.update(feat=feat, label=label, train_mask=train_mask.byte())
-        partition(graph, workload.assignment(data, 2), folder_of(data, False, graphbolt), graphbolt)
+        folder = folder_of(data, False, graphbolt)
+        partition(read_graph(data), workload.assignment(data, 2), folder, graphbolt)
+
+
+def time_writing(data: Path) -> None:
+    """The call alone: neither reading the graph nor flushing the result to disk."""
+    graph, assignment = read_graph(data), workload.assignment(data, 2)
+    with tempfile.TemporaryDirectory(dir=data) as folder:
+        start = time.perf_counter()
+        partition(graph, assignment, Path(folder), False)
+        elapsed = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    workload.report({"ms": 1e3 * elapsed, "MiB at most": peak})
 
 
 def prepare_links(data: Path) -> None:
@@ -130,6 +149,8 @@ def main() -> None:
         prepare(args.data)
     elif args.measure == "prepare-links":
         prepare_links(args.data)
+    elif args.measure == "write":
+        time_writing(args.data)
     elif "DGL_ROLE" in os.environ:
         run_role(args)
     else:

@@ -160,8 +160,9 @@ std::optional<std::vector<std::string>> header_in(std::string_view comment,
                                          record.fields().data() + dialect.width);
     // Between spaces, or above rows of text, only usual names tell a header from a remark or a row.
     const bool usual = std::ranges::count_if(names, is_usual_name) >= 2;
-    if (usual || (separator != ' ' && !dialect.comments_are_doubtful && names.size() > 1 && std::ranges::none_of(names, has_space) &&
-                  std::ranges::none_of(names, looks_like_value)))
+    if (usual ||
+        (separator != ' ' && !dialect.comments_are_doubtful && names.size() > 1 &&
+         std::ranges::none_of(names, has_space) && std::ranges::none_of(names, looks_like_value)))
       return names;
   }
   return std::nullopt;

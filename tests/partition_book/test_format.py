@@ -51,6 +51,16 @@ def test_a_folder_of_format_1_opens_whole():
         assert batch.hops[0].edge_ids[KNOWS].tolist() == [5, 4, 1, 2, 9, 3, 8]
 
 
+def test_strings_and_categories_of_format_1_open_whole():
+    folder = FORMAT_1.with_name("strings_v1")
+    assert graphfeed("verify", folder).returncode == 0
+    with gf.open(folder) as graph:
+        ends = [graph.ids().decode(each) for each in graph.find_edges([0, 1])]
+        assert ends == [["zoë", "007"], ["007", "a,b"]]
+        kind = graph.edge_feature("kind")
+        assert [kind.categories[code] for code in kind[:]] == ["pays", "calls"]
+
+
 def test_the_partitioner_still_writes_format_1(tmp_path):
     def contents(folder):
         run = json.loads((folder / "graph.json").read_text())["partitioning_id"].encode()

@@ -22,6 +22,16 @@ def test_repartitioning_gives_what_the_input_would(tmp_path, seed):
     assert fingerprint(tmp_path / "parts") == fingerprint(tmp_path / "direct")
 
 
+def test_repartitioning_can_add_reverse_edges_and_round_features(tmp_path):
+    graph = graphs.numbered()
+    gf.partition(tmp_path / "parts", **graph)
+    gf.partition(
+        tmp_path / "direct", **graph, parts=2, undirected=True, store_as={"feat": "float16"}
+    )
+    succeed(tmp_path, "parts", "--undirected", "--store-as=feat=float16")
+    assert fingerprint(tmp_path / "parts") == fingerprint(tmp_path / "direct")
+
+
 def test_repartitioning_keeps_strings_and_takes_an_assignment(tmp_path):
     write(tmp_path, e_csv="src,dst,kind\nb,a,x\na,c,y\n", to_csv="id,part\nc,2\na,0\nb,2\n")
     succeed(tmp_path, "--edges=e.csv")

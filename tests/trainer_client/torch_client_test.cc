@@ -75,6 +75,15 @@ TEST_P(TorchClient, ResumesAndKeepsItsContracts) {
                          [&] { graph.node_loader(users, options); }));
 }
 
+TEST(TorchClientIds, MapsStringsBothWays) {
+  const auto tests = std::filesystem::path(GRAPHFEED_TESTS_FOLDER);
+  const NodeIds ids = Graph::open(tests / "data/strings_v1").ids();
+  EXPECT_EQ(flat(ids.encode({"zoë", "007"})), (Ids{2, 0}));
+  EXPECT_EQ(ids.decode(ids.encode({"a,b", "007"})), (std::vector<std::string>{"a,b", "007"}));
+  EXPECT_TRUE(
+      fails_with(ErrorCode::kInvalidArgument, "\"7\" at position 0", [&] { ids.encode({"7"}); }));
+}
+
 TEST_P(TorchClient, SamplesByTimeByWeightAndByLayer) {
   const auto first_batch = [&](const NodeSeeds& seeds, NodeLoaderOptions options) {
     options.relation_fanouts = {{"buys", {2}}, {"follows", {0}}};
