@@ -82,7 +82,8 @@ LargeVector<Part> run_metis(MetisGraph graph, std::span<const Load> loads, uint3
   auto constraints = static_cast<idx_t>(weights.size() / loads.size());
   std::array<idx_t, METIS_NOPTIONS> options{};
   METIS_SetDefaultOptions(options.data());
-  options[METIS_OPTION_SEED] = static_cast<idx_t>(seed % std::numeric_limits<idx_t>::max());
+  // It takes the seed 0 for 1.
+  options[METIS_OPTION_SEED] = static_cast<idx_t>(seed % std::numeric_limits<idx_t>::max()) + 1;
 
   const UniqueFd file(memfd_create("graphfeed-assignment", MFD_CLOEXEC));
   const uint64_t bytes = nodes * sizeof(idx_t);
