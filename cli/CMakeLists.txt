@@ -1,6 +1,8 @@
 graphfeed_folder_library(cli
+  import_dgl_command.cc
   job_arguments.cc
   job_commands.cc
+  job_folder.cc
   partition_command.cc
   progress.cc
   serve_command.cc
@@ -9,7 +11,8 @@ graphfeed_folder_library(cli
   verify_command.cc
   work_arguments.cc)
 target_link_libraries(graphfeed_cli PUBLIC CLI11::CLI11 graphfeed_common
-  PRIVATE graphfeed_deploy graphfeed_readers graphfeed_server nlohmann_json::nlohmann_json)
+  PRIVATE graphfeed_deploy graphfeed_dgl graphfeed_readers graphfeed_server
+    nlohmann_json::nlohmann_json)
 # These files only parse flags, and optimising CLI11 in each would triple their build time.
 target_compile_options(graphfeed_cli PUBLIC -O0)
 

@@ -6,6 +6,7 @@ namespace graphfeed {
 
 // Each adds one subcommand, which does its work when the command line has been parsed.
 void add_host_command(CLI::App& app);
+void add_import_dgl_command(CLI::App& app);
 void add_launch_command(CLI::App& app);
 void add_partition_command(CLI::App& app);
 void add_serve_command(CLI::App& app);

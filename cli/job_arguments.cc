@@ -9,7 +9,6 @@
 #include "graphfeed/common/version.h"
 #include "graphfeed/deploy/host_file.h"
 #include "graphfeed/deploy/job_output.h"
-#include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/manifest.h"
 
 namespace graphfeed {
@@ -24,17 +23,6 @@ bool is_setting(const std::string& word) {
   const size_t name_end =
       word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
   return name_end != 0 && name_end != word.npos && word[name_end] == '=';
-}
-
-std::string partition_folder(const fs::path& given) {
-  if (given.filename() == file_names::kManifest) return given.parent_path();
-  if (given.extension() == ".json") {
-    refuse(
-        "{} is not a Graphfeed partition folder or its graph.json; make one with `graphfeed "
-        "partition`",
-        quote(given.string()));
-  }
-  return given;
 }
 
 }  // namespace
@@ -95,7 +83,10 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   const auto add = [&](const char* flag, auto& value, const char* help) {
     return command.add_option(both_spellings(flag), value, help);
   };
-  add("--part-config", folder_, "The partition folder, on every host (required)")->type_name("DIR");
+  add("--part-config", folder_, "The partition folder on every host, or DGL's JSON (required)")
+      ->type_name("DIR");
+  add("--import-to", import_to_, "Where to convert DGL's partitions; beside the JSON by default")
+      ->type_name("DIR");
   hosts_.add_to(command);
   add("--workspace", workspace_, "The working folder on every host, and the base of relative paths")
       ->type_name("DIR");
@@ -165,9 +156,18 @@ void JobArguments::add_command(v1::Job& job) const {
   job.mutable_command()->Assign(words.begin(), words.end());
 }
 
+std::string JobArguments::workspace() const { return fs::absolute(workspace_).lexically_normal(); }
+
+JobFolder JobArguments::folder_of(const std::string& path) const {
+  if (!import_to_) return {path, std::nullopt};
+  return {path, fs::path(workspace()) / *import_to_};
+}
+
+JobFolder JobArguments::folder() const { return folder_of(fs::path(workspace()) / *folder_); }
+
 v1::Job JobArguments::make_job(const std::string& default_name) const {
   v1::Job job;
-  job.set_workspace(fs::absolute(workspace_).lexically_normal().string());
+  job.set_workspace(workspace());
   add_command(job);
   if (!folder_ || !trainers_) refuse("--part-config and --num-trainers are required");
   job.set_version(kVersion);
@@ -176,7 +176,7 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
     refuse("the job's name is {} (valid: letters, digits, dots, dashes and underscores)",
            quote(job.name()));
   }
-  job.set_folder(partition_folder(fs::path(job.workspace()) / *folder_));
+  job.set_folder(folder().path());
   for (const Address& host : hosts_.read(job.workspace())) job.add_hosts(host.to_string());
   // Alone, a host can take any free port, so that jobs on one machine never collide.
   if (job.hosts().empty()) job.add_hosts("127.0.0.1:0");

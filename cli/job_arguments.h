@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "graphfeed/cli/job_folder.h"
 #include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/address.h"
 #include "graphfeed/proto/control.pb.h"
@@ -45,11 +46,15 @@ class JobArguments {
 
   // Call it after parsing. Prints a notice for each flag that has no meaning here.
   v1::Job make_job(const std::string& default_name) const;
+  // That of --part-config. Call it after make_job().
+  JobFolder folder() const;
+  JobFolder folder_of(const std::string& path) const;
 
   std::optional<std::string> log_folder;
 
  private:
   void add_command(v1::Job& job) const;
+  std::string workspace() const;
 
   CLI::App* command_ = nullptr;
   HostListArguments hosts_;
@@ -58,6 +63,7 @@ class JobArguments {
   std::optional<uint16_t> metrics_port_;
   std::string workspace_ = ".";
   std::optional<std::string> folder_;
+  std::optional<std::string> import_to_;
   std::optional<std::string> name_;
   std::optional<uint32_t> trainers_;
   uint32_t samplers_per_trainer_ = 0;

@@ -6,6 +6,7 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/deploy/host.h"
+#include "graphfeed/deploy/job_output.h"
 #include "graphfeed/deploy/launcher.h"
 #include "graphfeed/deploy/lifeline.h"
 
@@ -24,6 +25,31 @@ std::string new_job_name() {
 
 void exit_with(int status) {
   if (status != 0) throw CLI::RuntimeError(status);
+}
+
+// With --copy-from, that is where the partitions are, and --part-config only says where they go.
+void prepare_source(const v1::Job& job, const JobArguments& arguments, LaunchOptions& options) {
+  const JobFolder source = options.copy_from
+                               ? arguments.folder_of(std::filesystem::absolute(*options.copy_from))
+                               : arguments.folder();
+  if (options.dry_run) {
+    options.partition_count = source.rehearse();
+  } else {
+    source.prepare();
+  }
+  if (options.copy_from) {
+    options.copy_from = source.path();
+  } else if (source.is_from_dgl() && job.hosts_size() > 1) {
+    say("if the hosts do not share that folder, give the JSON to --copy-from too");
+  }
+}
+
+void prepare_own_folder(const v1::Job& job, const JobFolder& folder) {
+  if (folder.is_from_dgl() && job.hosts_size() > 1) {
+    say("the hosts must share one conversion; with no shared folder, run `graphfeed import-dgl` "
+        "once and copy its output");
+  }
+  folder.prepare();
 }
 
 }  // namespace
@@ -49,7 +75,8 @@ void add_launch_command(CLI::App& app) {
   add("--ssh-config", options.shell.config_file, "In place of ~/.ssh/config")->type_name("FILE");
   add("--remote-program", options.remote_program, "Where graphfeed is on other machines")
       ->type_name("PATH");
-  add("--copy-from", options.copy_from, "First send each host its share of this folder")
+  add("--copy-from", options.copy_from,
+      "First send each host its share of this folder, or DGL's JSON")
       ->type_name("DIR");
   command.add_flag(both_spellings("--dry-run"), options.dry_run,
                    "Print the plan and start nothing");
@@ -59,7 +86,7 @@ void add_launch_command(CLI::App& app) {
     launch_options.log_folder = arguments->job.log_folder;
     launch_options.shell.patience =
         longest_silence(std::chrono::milliseconds(job.recovery_timeout_ms()));
-    if (auto& source = launch_options.copy_from) source = std::filesystem::absolute(*source);
+    prepare_source(job, arguments->job, launch_options);
     exit_with(launch(job, launch_options));
   });
 }
@@ -92,6 +119,7 @@ void add_host_command(CLI::App& app) {
     if (std::cmp_greater_equal(job.host_rank(), job.hosts_size())) {
       refuse("--host-rank is {} (valid: 0 to {})", job.host_rank(), job.hosts_size() - 1);
     }
+    prepare_own_folder(job, arguments->job.folder());
     std::optional<std::string> log_folder = arguments->job.log_folder;
     if (log_folder) log_folder = std::filesystem::absolute(*log_folder);
     Reporter reporter = Reporter::to_terminal(job, log_folder);

@@ -16,6 +16,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", std::string("graphfeed ") + graphfeed::kVersion);
   app.require_subcommand(1);
   graphfeed::add_partition_command(app);
+  graphfeed::add_import_dgl_command(app);
   graphfeed::add_serve_command(app);
   graphfeed::add_launch_command(app);
   graphfeed::add_host_command(app);

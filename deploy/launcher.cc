@@ -34,6 +34,10 @@ struct HostPlan {
   bool local = false;
 };
 
+uint32_t count_partitions(const std::string& folder, const LaunchOptions& options) {
+  return options.partition_count ? *options.partition_count : read_manifest(folder).partition_count;
+}
+
 std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& options) {
   const std::string program = find_program("graphfeed");
   // A name that does not resolve can take many seconds to say so.
@@ -49,7 +53,7 @@ std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& option
                     "--launched"};
     if (!local) plan.command = options.shell.run(plan.name, plan.command);
     if (!options.copy_from) continue;
-    const auto parts = even_run(read_manifest(*options.copy_from).partition_count, is_local.size(),
+    const auto parts = even_run(count_partitions(*options.copy_from, options), is_local.size(),
                                 rank, job.replicas());
     plan.copy = options.shell.copy(*options.copy_from, parts,
                                    local ? std::nullopt : std::optional(plan.name), job.folder());
@@ -57,11 +61,13 @@ std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& option
   return plans;
 }
 
-void print_plan(const v1::Job& job, const std::string& folder, const std::vector<HostPlan>& plans) {
+void print_plan(const v1::Job& job, const LaunchOptions& options,
+                const std::vector<HostPlan>& plans) {
+  const std::string folder = options.copy_from.value_or(job.folder());
   // A machine that only launches need not have the partitions.
-  const bool is_here =
-      std::filesystem::exists(folder) || std::ranges::any_of(plans, &HostPlan::local);
-  const auto manifest = is_here ? std::optional(read_manifest(folder)) : std::nullopt;
+  const bool is_here = options.partition_count || std::filesystem::exists(folder) ||
+                       std::ranges::any_of(plans, &HostPlan::local);
+  const uint32_t partition_count = is_here ? count_partitions(folder, options) : 0;
   std::string text = std::format("workspace {}\npartitions {}\ncommand {}\n",
                                  shell_line({job.workspace()}), shell_line({job.folder()}),
                                  shell_line({job.command().begin(), job.command().end()}));
@@ -69,10 +75,9 @@ void print_plan(const v1::Job& job, const std::string& folder, const std::vector
     text += std::format("host {}: server at {}, {} samplers, ranks {} to {}\n", rank,
                         job.hosts(static_cast<int>(rank)), std::max(job.samplers(), 1U),
                         rank * job.trainers(), (rank + 1) * job.trainers() - 1);
-    if (manifest) {
+    if (is_here) {
       std::vector<std::string> parts;
-      for (const uint32_t part :
-           even_run(manifest->partition_count, plans.size(), rank, job.replicas()))
+      for (const uint32_t part : even_run(partition_count, plans.size(), rank, job.replicas()))
         parts.push_back(std::to_string(part));
       text += "  partitions " + join(parts) + "\n";
     }
@@ -203,7 +208,7 @@ int launch(v1::Job job, const LaunchOptions& options) {
   const Clock::time_point started = Clock::now();
   const std::vector<HostPlan> plans = plan_hosts(job, options);
   if (options.dry_run) {
-    print_plan(job, options.copy_from.value_or(job.folder()), plans);
+    print_plan(job, options, plans);
     return 0;
   }
   catch_stop_signals(time_to_stop(job) + 2 * kHostMargin);

@@ -17,6 +17,8 @@ struct LaunchOptions {
   // By default a folder named after the job, under graphfeed-logs in the working folder.
   std::optional<std::string> log_folder;
   bool dry_run = false;
+  // For a dry run whose folder is yet to be written.
+  std::optional<uint32_t> partition_count;
 };
 
 // Runs `graphfeed host` on each of the job's hosts, and returns the job's exit status.

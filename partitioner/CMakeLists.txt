@@ -9,3 +9,4 @@ target_link_libraries(graphfeed_partitioner
 target_include_directories(graphfeed_partitioner SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
 
 add_subdirectory(readers)
+add_subdirectory(dgl)

@@ -15,3 +15,8 @@ graphfeed_fuzzer(batch graphfeed_trainer_client)
 graphfeed_fuzzer(framing graphfeed_proto)
 graphfeed_fuzzer(manifest graphfeed_fuzz_folder json_mutator.cc)
 graphfeed_fuzzer(partition graphfeed_fuzz_folder)
+
+graphfeed_fuzzer(dgl graphfeed_dgl json_mutator.cc)
+target_compile_definitions(fuzz-dgl PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/data/distdgl")
+target_include_directories(fuzz-dgl SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
+target_link_libraries(fuzz-dgl PRIVATE ${ZIP_LIBRARY})

@@ -11,17 +11,11 @@ import torch
 
 import graphfeed as gf
 from support import jobs, pyg_link_peer
+from support.peers import run_peer
 from support.pyg_link_peer import RELATION
 
 NODES = 30
 BACK = ("b", "back", "a")
-
-
-def run_peer(name, script, *arguments, **options):
-    python = os.environ.get(f"GRAPHFEED_{name}_PYTHON") or pytest.skip("run ./dev test --peers")
-    command = [python, jobs.ROOT / "tests/support" / script, *arguments]
-    environment = os.environ | {"PYTHONPATH": "", "DGLBACKEND": "pytorch"}
-    return subprocess.check_output(command, env=environment, text=True, timeout=300, **options)
 
 
 def random_edges(rng):
