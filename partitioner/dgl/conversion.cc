@@ -72,6 +72,9 @@ void Conversion::update(const WorkspaceOptions& options) const {
     if (TEMP_FAILURE_RETRY(flock(stamp.get(), LOCK_EX)) != 0)
       fail_errno("cannot lock {}", quote(stamp_path_));
   }
+  // On NFS, opening a folder refreshes what this host remembers of it.
+  const std::string above = std::filesystem::path(folder_).parent_path();
+  const UniqueFd refreshed(open(above.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (is_current()) return;
 
   workspace.note(std::format("converting {} to {}", quote(config_path_), quote(folder_)));

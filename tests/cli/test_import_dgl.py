@@ -118,6 +118,27 @@ def test_the_layout_code_and_feature_keys_of_dgl_0_9(tmp_path):
     check_import(tmp_path / "out", FIXTURES / "homo_2p/expected")
 
 
+def test_more_edges_than_fit_in_the_memory_bound(tmp_path):
+    nodes, edges = 50_000, 9_000_000
+    ids = np.arange(edges) * 1_000_003 % edges
+    config = dgl_folders.write_untyped(tmp_path, nodes, ids % nodes, ids // 200, ids)
+    # A child of this process would start with its peak.
+    measure = """
+        import resource, subprocess, sys
+        subprocess.run(sys.argv[1:], check=True)
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+    """
+    words = ["graphfeed", "import-dgl", config, "--out", tmp_path / "out", "--memory", "128M"]
+    output = subprocess.check_output(processes.python_command(measure, *words), timeout=300)
+    assert int(output.split()[-1]) < 128 * 1024
+    some = torch.from_numpy(ids[:10_000])
+    with gf.open(tmp_path / "out", num_samplers=1) as graph:
+        sources, destinations = graph.find_edges(some)
+    assert torch.equal(sources, some % nodes)
+    assert torch.equal(destinations, some // 200)
+    shutil.rmtree(tmp_path)
+
+
 def test_features_can_be_narrowed(tmp_path):
     imported(FIXTURES / "homo_2p/homo_2p.json", tmp_path / "out", "--store-as", "feat=bfloat16")
     expected = torch.from_numpy(np.load(FIXTURES / "homo_2p/expected/_N.feat.npy"))

@@ -5,6 +5,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <map>
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
@@ -43,6 +44,9 @@ constexpr auto kPlaces = std::to_array<Place>({
     {"tiny_csc", kGraphBolt, "fused_csc_sampling_graph/data/3"},
 });
 
+// Without a counter for each place, libFuzzer would drop seeds that give the same graph.
+__attribute__((used, section("__libfuzzer_extra_counters"))) uint8_t read_whole[kPlaces.size()];
+
 // Inputs leave out the part of a graph.dgl that nothing reads.
 constexpr size_t kPaddingStart = 32;
 constexpr size_t kPaddingBytes = 4064;
@@ -56,12 +60,37 @@ fs::path make_folder(const fs::path& folder, const Place& place) {
   return folder;
 }
 
+// By name. Empty unless the place is a member.
+using Members = std::map<std::string, std::string>;
+
+Members read_members(const Place& place) {
+  Members members;
+  if (!place.member) return members;
+  Workspace workspace(fs::temp_directory_path() / "out");
+  const ZipArchive archive(fs::path(FIXTURES) / place.graph / place.file);
+  for (const std::string& name : archive.names())
+    members[name] = archive.extract(name, workspace)->read_text(0, UINT64_MAX);
+  return members;
+}
+
+void write_members(const fs::path& path, const Members& members) {
+  zip_t* archive = zip_open(path.c_str(), ZIP_CREATE, nullptr);
+  for (const auto& [name, bytes] : members) {
+    zip_source_t* source = zip_source_buffer(archive, bytes.data(), bytes.size(), 0);
+    zip_set_file_compression(archive, zip_file_add(archive, name.c_str(), source, 0), ZIP_CM_STORE,
+                             0);
+  }
+  expect(zip_close(archive) == 0, "a ZIP file can be written");
+}
+
 // A copy of a fixture for each place, so that nothing needs restoring.
 struct Subjects {
   Subjects() {
     fs::create_directory(root);
-    for (const Place& place : kPlaces)
+    for (const Place& place : kPlaces) {
       folders.push_back(make_folder(root / std::to_string(folders.size()), place));
+      members.push_back(read_members(place));
+    }
   }
   ~Subjects() {
     std::error_code ignored;
@@ -70,15 +99,8 @@ struct Subjects {
 
   fs::path root = fs::temp_directory_path() / ("graphfeed-fuzz-" + random_hex());
   std::vector<fs::path> folders;
+  std::vector<Members> members;
 };
-
-void replace_member(const fs::path& path, const char* member, const std::string& bytes) {
-  zip_t* archive = zip_open(path.c_str(), 0, nullptr);
-  const int64_t index = zip_file_add(
-      archive, member, zip_source_buffer(archive, bytes.data(), bytes.size(), 0), ZIP_FL_OVERWRITE);
-  zip_set_file_compression(archive, index, ZIP_CM_STORE, 0);
-  expect(index >= 0 && zip_close(archive) == 0, "a member can be replaced");
-}
 
 void check_below(const Rows& ids, uint64_t bound) {
   for_each_block(ids, [&](uint64_t, const Array& block) {
@@ -110,12 +132,9 @@ void check_graph(const GraphInput& graph, const dgl::PartConfig& config) {
 
 std::vector<std::string> make_seeds() {
   std::vector<std::string> seeds;
-  Workspace workspace(fs::temp_directory_path() / "out");
   for (const Place& place : kPlaces) {
     const fs::path path = fs::path(FIXTURES) / place.graph / place.file;
-    const auto file =
-        place.member ? ZipArchive(path).extract(place.member, workspace) : open_input(path);
-    std::string bytes = file->read_text(0, file->size());
+    std::string bytes = place.member ? read_members(place).at(place.member) : read_file(path);
     if (is_padded(place)) bytes.erase(kPaddingStart, kPaddingBytes);
     if (path.extension() == ".json")
       std::erase_if(bytes, [](char each) { return each == ' ' || each == '\n'; });
@@ -132,8 +151,12 @@ void run(Input input) {
   std::string bytes(input.rest());
   if (is_padded(place) && bytes.size() > kPaddingStart)
     bytes.insert(kPaddingStart, kPaddingBytes, '\0');
+  // Writing over a file would make ext4 wait for the disk.
+  fs::remove(folder / place.file);
   if (place.member) {
-    replace_member(folder / place.file, place.member, bytes);
+    Members members = kSubjects.members[choice];
+    members[place.member] = bytes;
+    write_members(folder / place.file, members);
   } else {
     std::ofstream(folder / place.file, std::ios::binary) << bytes;
   }
@@ -142,6 +165,7 @@ void run(Input input) {
   try {
     const dgl::PartConfig config = dgl::read_part_config(folder / "graph.json");
     check_graph(dgl::read_graph(config, workspace), config);
+    read_whole[choice] = 1;
   } catch (const Error& error) {
     expect(std::string_view(error.what()).find(folder.string()) != std::string_view::npos,
            "an error names a file", error.what());

@@ -2,15 +2,13 @@
 
 import dataclasses
 import json
-import os
-import subprocess
 
 import numpy as np
 import pytest
 import torch
 
 import graphfeed as gf
-from support import jobs, pyg_link_peer
+from support import pyg_link_peer
 from support.peers import run_peer
 from support.pyg_link_peer import RELATION
 

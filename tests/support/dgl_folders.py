@@ -14,6 +14,7 @@ from support.jobs import ROOT
 FIXTURES = ROOT / "tests/data/distdgl"
 GRAPHBOLT = "fused_csc_sampling_graph.pt"
 TENSOR_MAGIC = struct.pack("<Q", 0xDD5E40F096B4A13F)
+COO_MAGIC = struct.pack("<Q", 0xDD61FFD305DFF127)
 
 
 def config_of(folder):
@@ -33,12 +34,12 @@ def edit_config(config, change):
 
 def keep_only_graphbolt(config):
     """Gives the form that DGL 2.5 writes."""
-    for path in config.parent.glob("part*/graph.dgl"):
-        path.unlink()
-        edit_config(
-            config,
-            lambda content, key=f"part-{path.parent.name[4:]}": content[key].pop("part_graph"),
-        )
+
+    def change(content):
+        for part in range(content["num_parts"]):
+            (config.parent / content[f"part-{part}"].pop("part_graph")).unlink()
+
+    edit_config(config, change)
 
 
 def replace_member(path, name, change):
@@ -50,7 +51,7 @@ def replace_member(path, name, change):
 
 
 def flat_tensors(data):
-    """Writable views of the flat int64 tensors in a file's bytes, each with the 3 bytes before it."""
+    """Writable views of a file's flat int64 tensors, each with the three bytes before it."""
     start = -1
     while (start := data.find(TENSOR_MAGIC, start + 1)) >= 0:
         dimensions, kind, bits, _, count = struct.unpack_from("<iBBHq", data, start + 24)
@@ -65,6 +66,34 @@ def graph_columns(data):
     rows, columns, order = (values for _, values in tensors[6:9])
     nodes, edges = (values for key, values in tensors if key == b"_ID")
     return {"rows": rows, "columns": columns, "order": order, "nodes": nodes, "edges": edges}
+
+
+def write_untyped(into, nodes, sources, destinations, edge_ids):
+    """Gives a graph of one partition and no features, made by stretching a fixture's graph.dgl."""
+    config = copy("homo_2p", into)
+    part = config.parent / "part0"
+    data = (part / "graph.dgl").read_bytes()
+
+    def tensor(values):
+        return (
+            TENSOR_MAGIC
+            + struct.pack("<QiiiBBHqq", 0, 1, 0, 1, 0, 64, 1, len(values), 8 * len(values))
+            + np.asarray(values, "<i8").tobytes()
+        )
+
+    with open(part / "graph.dgl", "wb") as file:
+        file.write(data[: data.index(COO_MAGIC)] + COO_MAGIC + struct.pack("<qq", nodes, nodes))
+        file.writelines(map(tensor, (sources, destinations, [])))
+        file.write(struct.pack("<2xQq", 1, nodes))
+        for ids in (np.arange(nodes), edge_ids):
+            file.writelines([struct.pack("<QQQ3s", 1, 1, 3, b"_ID"), tensor(ids)])
+    for name in ("node_feat.dgl", "edge_feat.dgl"):
+        shutil.copy(FIXTURES / "tiny_csc/part0/edge_feat.dgl", part / name)
+    edges = len(edge_ids)
+    counts = {"num_parts": 1, "num_nodes": nodes, "num_edges": edges}
+    maps = {"node_map": {"_N": [[0, nodes]]}, "edge_map": {"_N:_E:_N": [[0, edges]]}}
+    edit_config(config, lambda content: content.update(counts | maps))
+    return config
 
 
 def _check_features(stored, read, stem, count):

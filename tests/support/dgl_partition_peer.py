@@ -120,6 +120,12 @@ def write(folder, form):
         np.savetxt(f"{stem}.csv", table, "%d", ",", header="eid,src,dst", comments="")
 
 
+def deal_nodes(graph, parts, **_):
+    return torch.randint(parts, (graph.num_nodes(),))
+
+
 if __name__ == "__main__":
+    # Only the METIS method writes trainer_id, and conda-forge's DGL cannot run its 32-bit METIS.
+    dgl.distributed.partition.metis_partition_assignment = deal_nodes
     for name in sys.argv[2:]:
         write(Path(sys.argv[1], name), FORMS[name])
