@@ -1,6 +1,5 @@
 #include "graphfeed/partitioner/dgl/pickle.h"
 
-#include <cstring>
 #include <map>
 
 #include "graphfeed/common/text.h"
@@ -105,7 +104,7 @@ class Walker {
   template <typename T>
   T number() {
     T value{};
-    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    take(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 
