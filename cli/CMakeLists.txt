@@ -2,8 +2,10 @@ graphfeed_folder_library(cli
   add_feature_command.cc
   file_arguments.cc
   folder_commands.cc
+  import_dgl_command.cc
   job_arguments.cc
   job_commands.cc
+  job_folder.cc
   partition_command.cc
   progress.cc
   serve_command.cc
@@ -11,7 +13,7 @@ graphfeed_folder_library(cli
   status_format.cc
   work_arguments.cc)
 target_link_libraries(graphfeed_cli PUBLIC CLI11::CLI11 graphfeed_common
-  PRIVATE graphfeed_deploy graphfeed_inspector graphfeed_readers graphfeed_server
+  PRIVATE graphfeed_deploy graphfeed_dgl graphfeed_inspector graphfeed_readers graphfeed_server
   nlohmann_json::nlohmann_json)
 # These files only parse flags, and optimising CLI11 in each would triple their build time.
 target_compile_options(graphfeed_cli PUBLIC -O0)

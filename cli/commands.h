@@ -9,6 +9,7 @@ void add_add_feature_command(CLI::App& app);
 void add_host_command(CLI::App& app);
 void add_ids_command(CLI::App& app);
 void add_inspect_command(CLI::App& app);
+void add_import_dgl_command(CLI::App& app);
 void add_launch_command(CLI::App& app);
 void add_partition_command(CLI::App& app);
 void add_serve_command(CLI::App& app);

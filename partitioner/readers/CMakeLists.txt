@@ -1,6 +1,7 @@
 find_package(Parquet CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 
 # Apart from the partitioner, so that the Python module does not load these libraries.
@@ -11,6 +12,7 @@ add_library(graphfeed_readers STATIC
   text_layout.cc text_stream.cc text_table.cc zip_archive.cc)
 target_link_libraries(graphfeed_readers PUBLIC graphfeed_partitioner
   PRIVATE Boost::headers yaml-cpp::yaml-cpp ZLIB::ZLIB ${ZIP_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(graphfeed_readers SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
 # These only sort out which file and column is which.
 set_source_files_properties(column_roles.cc graph_yaml.cc load_graph.cc ogb_folder.cc table_use.cc
   PROPERTIES COMPILE_OPTIONS -O0)
