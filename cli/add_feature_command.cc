@@ -43,7 +43,7 @@ void run(const Arguments& arguments) {
   }
   arguments.files.set_options(files);
   const Schema now =
-      add_features(stored, load_graph(files, workspace), arguments.files.store_as(), workspace)
+      add_features(stored, load_graph(files, workspace), arguments.work.store_as(), workspace)
           .schema;
   if (type)
     print_line(now.node_noun(*type) + " features: " + describe(now.node_types[*type].features));

@@ -2,18 +2,13 @@
 
 #include <filesystem>
 
+#include "graphfeed/cli/work_arguments.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/paths.h"
 
 namespace graphfeed {
 namespace {
-
-std::pair<std::string, std::string> split_setting(const std::string& setting,
-                                                  const std::string& form) {
-  const size_t equals = setting.find('=');
-  if (equals == setting.npos) refuse("write {}, not {}", form, quote(setting));
-  return {setting.substr(0, equals), setting.substr(equals + 1)};
-}
 
 // The edges' tables, and then all tables.
 std::pair<std::vector<TableFiles*>, std::vector<TableFiles*>> tables_of(GraphFiles& graph) {
@@ -38,10 +33,39 @@ std::pair<std::vector<TableFiles*>, std::vector<TableFiles*>> tables_of(GraphFil
   return {of_edges, tables};
 }
 
-bool has_file(const TableFiles& table, const std::filesystem::path& file) {
-  return std::ranges::any_of(table.paths, [&](const std::filesystem::path& path) {
-    return path.lexically_normal() == file.lexically_normal() || path.filename() == file;
-  });
+// `name` is the file's path or its last part, or the folder or pattern that it was given by.
+std::vector<std::string> files_named(const TableFiles& table, const std::string& name) {
+  const auto is_named = [&](const std::filesystem::path& path) {
+    return (path / "").lexically_normal() == std::filesystem::path(name + "/").lexically_normal() ||
+           path.filename() == name;
+  };
+  std::vector<std::string> files;
+  for (const std::string& given : table.paths) {
+    for (const std::string& path : expand_path(given)) {
+      if (is_named(given) || is_named(path)) files.push_back(path);
+    }
+  }
+  return files;
+}
+
+void set_for_all(TableFiles& table, const std::string& name, const std::string& value) {
+  table.options.set(name, value);
+  for (auto& [path, options] : table.options_of) options.set(name, value);
+}
+
+// Returns whether the table has such a file.
+bool set_for_file(TableFiles& table, const std::string& file, const std::string& name,
+                  const std::string& value) {
+  const std::vector<std::string> chosen = files_named(table, file);
+  size_t all = 0;
+  for (const std::string& given : table.paths) all += expand_path(given).size();
+  if (chosen.size() == all) {
+    set_for_all(table, name, value);
+    return true;
+  }
+  for (const std::string& path : chosen)
+    table.options_of.try_emplace(path, table.options).first->second.set(name, value);
+  return !chosen.empty();
 }
 
 }  // namespace
@@ -54,8 +78,6 @@ void FileArguments::add_to(CLI::App& command) {
   add_named("--edge-feature", "A row per edge");
   add_named("--node-split", "A mask that is set for the listed nodes");
   add_named("--edge-split", "A mask that is set for the listed edges");
-  command.add_option("--store-as", store_as_, "Round a feature to float16, bfloat16 or float32")
-      ->type_name("NAME=DTYPE");
 
   const auto add_option = [&](std::string name, const std::string& value, const char* help) {
     std::vector<std::string>& settings = options_[name];
@@ -69,6 +91,7 @@ void FileArguments::add_to(CLI::App& command) {
   add_option("header", "yes|no", "Whether the first row names the columns");
   add_option("skip_rows", "N", "Lines to leave out at the start");
   add_option("comment", "MARK", "What starts a comment, or none");
+  add_option("quotes", "yes|no", "Whether double quotes enclose fields");
   add_option("decimal", "MARK", ". or ,");
   add_option("columns", "NAMES", "Such as src,dst,weight or id,feat*100,label; - leaves one out");
   add_option("member", "NAME", "The array to take from a .npz file");
@@ -95,28 +118,25 @@ void FileArguments::add_features_to(NodeFiles& nodes, EdgeFiles& edges) const {
 
 void FileArguments::set_options(GraphFiles& graph) const {
   const auto [of_edges, all] = tables_of(graph);
+  // A path may have an equals sign, and so may a mark be one.
+  const auto equals_in = [](const std::string& setting) {
+    return setting.size() < 2 ? setting.npos : setting.rfind('=', setting.size() - 2);
+  };
   for (const auto& [name, settings] : options_) {
     for (const std::string& setting : settings) {
-      // A path may have an equals sign, and so may a mark be one.
-      const size_t equals =
-          setting.size() < 2 ? setting.npos : setting.rfind('=', setting.size() - 2);
-      std::vector<TableFiles*> chosen =
-          equals == setting.npos && !of_edges.empty() ? of_edges : all;
-      if (equals != setting.npos)
-        std::erase_if(chosen, [&](TableFiles* table) {
-          return !has_file(*table, setting.substr(0, equals));
-        });
-      if (chosen.empty()) refuse("{} is for none of the files that are read", quote(setting));
-      for (TableFiles* table : chosen) table->options.set(name, setting.substr(equals + 1));
+      if (equals_in(setting) != setting.npos) continue;
+      if (all.empty()) refuse("{} is for none of the files that are read", quote(setting));
+      for (TableFiles* table : of_edges.empty() ? all : of_edges)
+        set_for_all(*table, name, setting);
+    }
+    for (const std::string& setting : settings) {
+      const size_t equals = equals_in(setting);
+      bool found = equals == setting.npos;
+      for (size_t i = 0; equals != setting.npos && i < all.size(); ++i)
+        found |= set_for_file(*all[i], setting.substr(0, equals), name, setting.substr(equals + 1));
+      if (!found) refuse("{} is for none of the files that are read", quote(setting));
     }
   }
-}
-
-StoredDTypes FileArguments::store_as() const {
-  StoredDTypes dtypes;
-  for (const std::string& setting : store_as_)
-    dtypes.insert(split_setting(setting, "--store-as as NAME=DTYPE"));
-  return dtypes;
 }
 
 NodeFiles stored_nodes(const StoredGraph& stored, uint32_t type, Workspace& workspace) {

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/partitioner/partitioner.h"
 #include "graphfeed/partitioner/readers/graph_files.h"
 #include "graphfeed/partitioner/stored_graph.h"
 
@@ -22,14 +21,12 @@ class FileArguments {
   }
   // A flag that names no file is for the edges, or, where none are given, for every file.
   void set_options(GraphFiles& graph) const;
-  StoredDTypes store_as() const;
 
  private:
   std::vector<NamedFiles> named(const std::string& flag) const;
 
   std::map<std::string, std::vector<std::string>> named_;    // By flag.
   std::map<std::string, std::vector<std::string>> options_;  // By the name in TableOptions.
-  std::vector<std::string> store_as_;
 };
 
 // No files yet, but what is needed to read those about the nodes that a folder has.

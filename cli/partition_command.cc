@@ -52,12 +52,15 @@ GraphInput read_stored_graph(const Arguments& arguments, Workspace& workspace) {
   GraphInput input = stored.to_input(workspace);
   for (RelationInput& relation : input.relations)
     relation.undirected = arguments.edge_settings.undirected.value_or(relation.undirected);
-  if (arguments.assignment.empty()) return input;
-  GraphFiles files{false,
-                   {stored_nodes(stored, stored.manifest().schema.find_node_type(""), workspace)}};
-  files.node_types[0].assignment = table_of(arguments.assignment);
+  GraphFiles files;
+  if (!arguments.assignment.empty()) {
+    files.node_types = {
+        stored_nodes(stored, stored.manifest().schema.find_node_type(""), workspace)};
+    files.node_types[0].assignment = table_of(arguments.assignment);
+  }
   arguments.files.set_options(files);
-  input.node_types[0].assignment = load_graph(files, workspace).node_types[0].assignment;
+  for (const NodeTypeInput& read : load_graph(files, workspace).node_types)
+    input.node_types[0].assignment = read.assignment;
   return input;
 }
 
@@ -115,7 +118,7 @@ void partition(Arguments& arguments) {
     arguments.graph = arguments.edges[0];
   PartitionOptions& options = arguments.options;
   if (arguments.method) options.method = parse_partition_method(*arguments.method);
-  options.store_as = arguments.files.store_as();
+  options.store_as = arguments.work.store_as();
   Workspace workspace = arguments.work.make_workspace(arguments.out.value_or("parts"));
   if (arguments.dry_run) {
     read_graph(arguments, workspace);

@@ -1,11 +1,23 @@
 #include "graphfeed/cli/work_arguments.h"
 
 #include "graphfeed/cli/progress.h"
+#include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
 
+std::pair<std::string, std::string> split_setting(const std::string& setting,
+                                                  const std::string& form) {
+  const size_t equals = setting.find('=');
+  if (equals == setting.npos) refuse("write {}, not {}", form, quote(setting));
+  return {setting.substr(0, equals), setting.substr(equals + 1)};
+}
+
 void WorkArguments::add_to(CLI::App& command) {
+  command
+      .add_option("--store-as", stored_dtypes, "Round a feature to float16, bfloat16 or float32")
+      ->type_name("NAME=DTYPE")
+      ->allow_extra_args(false);
   command.add_option("--memory", memory, "The most that the command may use, such as 4G")
       ->transform(CLI::AsSizeValue(false));
   command.add_option("--scratch", scratch, "For temporary files; beside the output by default")
@@ -14,6 +26,13 @@ void WorkArguments::add_to(CLI::App& command) {
 
 Workspace WorkArguments::make_workspace(const std::string& output_folder) const {
   return Workspace(output_folder, {memory, scratch, never_interrupt, show_progress, print_line});
+}
+
+StoredDTypes WorkArguments::store_as() const {
+  StoredDTypes dtypes;
+  for (const std::string& setting : stored_dtypes)
+    dtypes.insert(split_setting(setting, "--store-as as NAME=DTYPE"));
+  return dtypes;
 }
 
 std::string describe(const std::vector<FeatureSchema>& features) {

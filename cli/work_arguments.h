@@ -13,10 +13,16 @@ struct WorkArguments {
   void add_to(CLI::App& command);
   // Its notes go to the standard output, and its progress to the standard error.
   Workspace make_workspace(const std::string& output_folder) const;
+  StoredDTypes store_as() const;
 
+  std::vector<std::string> stored_dtypes;
   std::optional<uint64_t> memory;
   std::optional<std::string> scratch;
 };
+
+// At its first equals sign. `form` is for the error.
+std::pair<std::string, std::string> split_setting(const std::string& setting,
+                                                  const std::string& form);
 
 // `"feat" float32[100], "label" int64`.
 std::string describe(const std::vector<FeatureSchema>& features);

@@ -47,7 +47,15 @@ uint64_t Buckets::size(size_t bucket) const {
   return (spilled_[bucket].size() * run_bytes_ + buffered(bucket).size()) / record_bytes_;
 }
 
+// A bucket's runs lie all over the file, so the kernel cannot foresee them.
+void Buckets::read_ahead(size_t bucket) const {
+  constexpr size_t kAhead = 4;
+  if (bucket + kAhead >= spilled_.size()) return;
+  for (const uint64_t start : spilled_[bucket + kAhead]) file_->expect_read(start, run_bytes_);
+}
+
 void Buckets::read(size_t bucket, void* out) const {
+  read_ahead(bucket);
   auto* next = static_cast<std::byte*>(out);
   for (const uint64_t start : spilled_[bucket]) {
     file_->read(start, {next, run_bytes_});
@@ -58,6 +66,7 @@ void Buckets::read(size_t bucket, void* out) const {
 
 void Buckets::for_each_run(size_t bucket,
                            const std::function<void(std::span<const std::byte>)>& visit) const {
+  read_ahead(bucket);
   std::vector<std::byte> run(run_bytes_);
   for (const uint64_t start : spilled_[bucket]) {
     file_->read(start, run);

@@ -33,7 +33,7 @@ class Buckets {
   }
 
   uint64_t size(size_t bucket) const;
-  // Both give records in the order that they were added.
+  // Both give records in the order that they were added. Take the buckets in order too.
   void read(size_t bucket, void* out) const;
   void for_each_run(size_t bucket,
                     const std::function<void(std::span<const std::byte>)>& visit) const;
@@ -48,6 +48,7 @@ class Buckets {
     return {buffers_[bucket].end - run_bytes_, buffers_[bucket].next};
   }
   void spill(size_t bucket);
+  void read_ahead(size_t bucket) const;
 
   Workspace& workspace_;
   size_t record_bytes_;

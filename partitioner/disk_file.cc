@@ -25,6 +25,16 @@ void read_at(const UniqueFd& file, uint64_t offset, std::span<std::byte> out,
   }
 }
 
+// Has the disk work while the caller does. Reads are sequential, but the kernel cannot tell that of
+// a file that is opened anew for each.
+void read_ahead(const UniqueFd& file, uint64_t offset, uint64_t bytes) {
+  constexpr uint64_t kWindow = 4 * kMiB;
+  const uint64_t reached = (offset + bytes) / kWindow;
+  if (reached == offset / kWindow) return;
+  posix_fadvise(file.get(), static_cast<off_t>(reached * kWindow), 4 * kWindow,
+                POSIX_FADV_WILLNEED);
+}
+
 class InputFile : public DiskFile {
  public:
   explicit InputFile(std::string path)
@@ -35,6 +45,7 @@ class InputFile : public DiskFile {
   void read(uint64_t offset, std::span<std::byte> out) const override {
     const UniqueFd file = open_for_reading(path_);
     read_at(file, offset, out, path_);
+    read_ahead(file, offset, out.size());
     if (identity_of(file) != identity_) refuse("{} changed while it was being read", quote(path_));
   }
 
@@ -85,6 +96,11 @@ uint64_t ScratchFile::append(std::span<const std::byte> bytes) {
 
 void ScratchFile::read(uint64_t offset, std::span<std::byte> out) const {
   read_at(file_, offset, out, folder_);
+}
+
+void ScratchFile::expect_read(uint64_t offset, uint64_t bytes) const {
+  posix_fadvise(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
+                POSIX_FADV_WILLNEED);
 }
 
 Rows rows_in(std::shared_ptr<const DiskFile> file, uint64_t offset, DType dtype,

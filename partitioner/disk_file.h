@@ -36,6 +36,9 @@ class ScratchFile : public DiskFile {
   // Returns where the bytes start.
   uint64_t append(std::span<const std::byte> bytes);
 
+  // Has the disk start on bytes that are no longer cached.
+  void expect_read(uint64_t offset, uint64_t bytes) const;
+
   uint64_t size() const override { return size_; }
   void read(uint64_t offset, std::span<std::byte> out) const override;
 

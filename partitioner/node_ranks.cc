@@ -148,7 +148,10 @@ NodeRanks::NodeRanks(const NodeTypeInput& input, std::string noun, const std::ve
   } else if (const auto& [feature, what] = tables.front(); feature->ids) {
     take_listed({*feature->ids, what}, workspace);
   } else {
-    check_rows_cover_edges(*feature, what, input.first_id, ends, workspace);
+    explain_unknown_ = [feature = *feature, what, first = input.first_id, ends, &workspace] {
+      check_rows_cover_edges(feature, what, first, ends, workspace);
+    };
+    if (feature->may_have_header) explain_unknown_();
     take_range(input.first_id, feature->rows.count());
   }
 }
@@ -185,8 +188,10 @@ void NodeRanks::take_listed(const IdList& list, Workspace& workspace) {
 
 Rows NodeRanks::ranks_of(const IdList& list, Workspace& workspace) const {
   const auto refuse_unknown = [list, count = count(), noun = noun_, first = first_,
-                               gaps = lookup_ != nullptr](UserId id, uint64_t row) {
+                               gaps = lookup_ != nullptr,
+                               explain = explain_unknown_](UserId id, uint64_t row) {
     if (id < 0) refuse_id(list, id, row);
+    if (explain) explain();
     refuse("{}: {} at {} is not one of the {} {} IDs{}", list.what, id, list.rows.where(row), count,
            noun,
            gaps || count == 0 ? "" : std::format(" (valid: {} to {})", first, first + count - 1));

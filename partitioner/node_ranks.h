@@ -56,6 +56,8 @@ class NodeRanks {
   Rows ranks_by_position_;
   UserId first_ = 0;
   std::shared_ptr<const Lookup> lookup_;  // Null if the IDs have no gaps.
+  // May throw a better error for an ID that is no node's, at the cost of reading all edges.
+  std::function<void()> explain_unknown_;
 };
 
 }  // namespace graphfeed

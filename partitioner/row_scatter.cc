@@ -20,16 +20,18 @@ void copy_row(std::byte* to, const std::byte* from, uint64_t bytes) {
 }  // namespace
 
 RowScatter::RowScatter(Workspace& workspace, uint64_t count, uint64_t row_bytes)
-    : workspace_(workspace), count_(count), row_bytes_(row_bytes) {
-  uint64_t rows_at_once = count;
-  if (saturating_multiply(count, row_bytes) > workspace.spare_memory() / 2) {
+    : workspace_(workspace), count_(count), row_bytes_(row_bytes), held_(count) {
+  const uint64_t room = workspace.spare_memory() / 4 * 3;
+  if (saturating_multiply(count, row_bytes) > room) {
     const uint64_t fitting = Buckets::fitting_size(workspace, count, row_bytes);
     bucket_shift_ = std::min(static_cast<int>(std::bit_width(fitting)) - 1, 32);
-    rows_at_once = uint64_t{1} << bucket_shift_;
-    buckets_.emplace(workspace, divide_up(count, rows_at_once), sizeof(uint32_t) + row_bytes,
-                     count);
+    const uint64_t bucket_rows = uint64_t{1} << bucket_shift_;
+    buckets_.emplace(workspace, divide_up(count, bucket_rows), sizeof(uint32_t) + row_bytes, count);
+    held_ = std::max(std::min(workspace.spare_memory() / 4 * 3 / row_bytes, count) >> bucket_shift_,
+                     uint64_t{1})
+            << bucket_shift_;
   }
-  rows_ = workspace.allocate<std::byte>(rows_at_once * row_bytes, "the rows to put in order");
+  rows_ = workspace.allocate<std::byte>(held_ * row_bytes, "the rows to put in order");
 }
 
 void RowScatter::place_all(const Rows& rows, const Rows& positions) {
@@ -46,10 +48,10 @@ void RowScatter::place_all(const Rows& rows, const Rows& positions) {
 }
 
 void RowScatter::drain(const ByteSink& sink) {
-  if (!buckets_) return sink(rows_);
   const uint64_t rows_at_once = uint64_t{1} << bucket_shift_;
-  for (uint64_t first = 0; first < count_; first += rows_at_once) {
-    std::ranges::fill(rows_, std::byte{0});
+  sink(std::span(rows_).first(std::min(held_, count_) * row_bytes_));
+  for (uint64_t first = held_; first < count_; first += rows_at_once) {
+    std::fill_n(rows_.begin(), rows_at_once * row_bytes_, std::byte{0});
     buckets_->for_each_run(first >> bucket_shift_, [&](std::span<const std::byte> run) {
       for (size_t at = 0; at < run.size(); at += sizeof(uint32_t) + row_bytes_) {
         uint32_t within = 0;

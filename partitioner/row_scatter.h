@@ -8,15 +8,15 @@ namespace graphfeed {
 
 using ByteSink = std::function<void(std::span<const std::byte>)>;
 
-// Takes rows in any order, each with its position, and gives them back by position. They wait in
-// memory if it has room, and otherwise in a scratch file. A position given no row has zeroes.
+// Takes rows in any order, each with its position, and gives them back by position. As many as
+// have room wait in memory, and the rest in a scratch file. A position given no row has zeroes.
 class RowScatter {
  public:
   RowScatter(Workspace& workspace, uint64_t count, uint64_t row_bytes);
 
   // Where to write the row. `position` is below the count.
   std::byte* place(uint64_t position) {
-    if (!buckets_) return rows_.data() + position * row_bytes_;
+    if (position < held_) return rows_.data() + position * row_bytes_;
     std::byte* record = buckets_->add(position >> bucket_shift_);
     const auto within = static_cast<uint32_t>(position & ((uint64_t{1} << bucket_shift_) - 1));
     std::memcpy(record, &within, sizeof(within));
@@ -33,8 +33,9 @@ class RowScatter {
   Workspace& workspace_;
   uint64_t count_;
   uint64_t row_bytes_;
+  uint64_t held_;  // The positions below this are in memory.
   int bucket_shift_ = 0;
-  LargeVector<std::byte> rows_;  // All of them, or those of one bucket.
+  LargeVector<std::byte> rows_;
   std::optional<Buckets> buckets_;
 };
 

@@ -10,6 +10,7 @@
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/partitioner/dgl/damage.h"
 #include "graphfeed/partitioner/disk_file.h"
+#include "graphfeed/partitioner/paths.h"
 
 namespace graphfeed::dgl {
 namespace {
@@ -143,6 +144,19 @@ PartConfig read_config(const Json& json, const std::string& path) {
   return config;
 }
 
+void refuse_links_out(const PartConfig& config) {
+  const std::string folder = fs::path(config.path).parent_path();
+  for (const std::string& file : config.files()) {
+    if (std::error_code absent;
+        file == config.path || !fs::exists(file, absent) || lies_within(file, folder))
+      continue;
+    refuse(
+        "a link leads {} out of this file's folder; to allow that, run `graphfeed import-dgl "
+        "--any-path`",
+        quote(file));
+  }
+}
+
 }  // namespace
 
 bool PartConfig::typed() const {
@@ -168,7 +182,7 @@ std::vector<std::string> PartConfig::files() const {
   return all;
 }
 
-PartConfig read_part_config(const std::string& path) {
+PartConfig read_part_config(const std::string& path, bool any_path) {
   std::error_code unreadable;
   if (fs::is_directory(path, unreadable))
     refuse("{} is a folder; give the JSON file that DGL wrote in it", quote(path));
@@ -176,7 +190,9 @@ PartConfig read_part_config(const std::string& path) {
   return within(quote(path), [&] {
     if (file->size() > kMostBytes) refuse("it is too large to be DGL's JSON file");
     try {
-      return read_config(Json::parse(file->read_text(0, kMostBytes)), path);
+      PartConfig config = read_config(Json::parse(file->read_text(0, kMostBytes)), path);
+      if (!any_path) refuse_links_out(config);
+      return config;
     } catch (const Json::exception& exception) {
       damaged("it is not JSON: {}", quote(exception.what()));
     }

@@ -44,8 +44,9 @@ struct PartConfig {
   RowFiles edge_files;
 };
 
-// Checks all that the file itself can show, and opens no other.
-PartConfig read_part_config(const std::string& path);
+// Checks all that the file itself can show, and opens no other. Unless `any_path`, no link may lead
+// out of its folder.
+PartConfig read_part_config(const std::string& path, bool any_path = false);
 
 // Whether a path is meant as DGL's JSON. A graph.json may be either DGL's or Graphfeed's.
 bool is_part_config(const std::string& path);

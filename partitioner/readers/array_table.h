@@ -13,8 +13,4 @@ std::unique_ptr<Table> open_npz_table(const std::string& path, Purpose purpose,
                                       const std::optional<std::string>& member,
                                       Workspace& workspace);
 
-// What a request gets of columns that have a dtype of their own.
-Cells cells_of(const std::vector<Rows>& columns, const ColumnRequest& request,
-               Workspace& workspace);
-
 }  // namespace graphfeed

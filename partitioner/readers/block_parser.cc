@@ -32,6 +32,8 @@ const char* take_digits(const char* next, int64_t& value) {
   return next;
 }
 
+constexpr const char* kQuotesHint = "; if quotes are part of the text, give --quotes FILE=no";
+
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 std::string separator_hint(std::string_view field) {
@@ -49,7 +51,7 @@ int64_t as_float_bits(int64_t integer) {
 }  // namespace
 
 BlockParser::BlockParser(const Dialect& dialect, const std::vector<ColumnRequest>& requests)
-    : cells(requests.size()), dialect_(dialect), targets_(dialect.width) {
+    : cells(requests.size()), dialect_(dialect), targets_(dialect.width), record_(dialect) {
   for (size_t i = 0; i < requests.size(); ++i) {
     const std::vector<size_t>& columns = requests[i].columns;
     for (size_t position = 0; position < columns.size(); ++position)
@@ -116,14 +118,24 @@ const char* BlockParser::parse_plain_row(const char* next, const char* end) {
 
 bool BlockParser::is_comment(std::string_view line) {
   if (!dialect_.starts_comment(line)) return false;
-  const size_t after_mark = line.find_first_not_of(line.front());
+  const size_t after_mark = std::min(line.find_first_not_of(line.front()), line.size() - 1);
   std::string_view text = line;
-  if (dialect_.comments_are_doubtful && after_mark != line.npos && !is_blank(line[after_mark]) &&
-      record_.take(text, dialect_.separator) && record_.filled_width() == dialect_.width) {
-    refuse("{} could be a comment or a row; give --comment none or --comment '{}'", quote(line),
-           line.substr(0, after_mark));
-  }
-  return true;
+  const bool spaced =
+      line[after_mark] == ' ' || (line[after_mark] == '\t' && dialect_.separator != '\t');
+  if (dialect_.comments_were_given || spaced || !record_.take(text, dialect_.separator) ||
+      record_.filled_width() != dialect_.width)
+    return true;
+  // Among numbers, "#1,2" is a row that was struck out and "#Nodes: 5" a remark, but "#ai,2" a row.
+  const auto is_number = [&](std::string_view field) {
+    return parse_float(field, dialect_.decimal).has_value();
+  };
+  const std::string_view first = record_.fields().front();
+  if (!dialect_.starts_with_text &&
+      (first.ends_with(':') || is_number(first.substr(std::min(after_mark, first.size()))) ||
+       std::ranges::none_of(record_.fields(), is_number)))
+    return true;
+  refuse("{} could be a comment or a row; give --comment FILE=none or --comment 'FILE={}'",
+         quote(line), line.substr(0, std::max<size_t>(after_mark, 1)));
 }
 
 // Returns whether it took a row of the table, as against a line to leave out.
@@ -136,30 +148,38 @@ bool BlockParser::take_row(std::string_view& text, bool keeps_empty_cells) {
     text = after_line;
     return false;
   }
-  if (!record_.take(text, dialect_.separator)) refuse("a quote is never closed");
-  if (record_.has_stray_quote())
-    refuse("a quoted field goes on after its quote; within quotes, write one as \"\"");
+  if (!record_.take(text, dialect_.separator)) refuse("a quote is never closed{}", kQuotesHint);
+  // Writers of such files often quote nothing, and then two stray quotes would swallow rows.
+  if (text.data() > after_line.data() && !dialect_.quotes &&
+      (dialect_.separator == '\t' || dialect_.separator == ' '))
+    refuse("a quoted field goes on in the next line{}, or else FILE=yes", kQuotesHint);
+  if (record_.has_stray_quote()) refuse("a quoted field goes on after its quote{}", kQuotesHint);
   const auto& fields = record_.fields();
   if (record_.filled_width() == 0 && !keeps_empty_cells) return false;
   if (fields.size() < dialect_.width || record_.filled_width() > dialect_.width) {
     refuse("it has {} columns, and the table has {}; if it is not a row, remove it{}",
-           fields.size(), dialect_.width, rows == 0 ? " or give --skip-rows" : "");
+           fields.size(), dialect_.width, rows == 0 ? " or give --skip-rows FILE=N" : "");
   }
   if (std::ranges::equal(std::span(fields).first(dialect_.width), dialect_.header)) {
     ++repeated_headers;
     return false;
   }
   for (const size_t column : dialect_.spacers) {
-    if (!fields[column].empty()) refuse("column {} has a value, and has none above", column + 1);
+    if (!fields[column].empty() && !targets_[column].request)
+      refuse("column {} has a value, and has none above", column + 1);
   }
   for (size_t column = 0; column < targets_.size(); ++column) {
-    if (targets_[column].request) store(targets_[column], fields[column]);
+    try {
+      if (targets_[column].request) store(targets_[column], fields[column]);
+    } catch (const Error& failure) {
+      refuse("{} (column {})", failure.what(), column + 1);
+    }
   }
   return true;
 }
 
 int64_t BlockParser::to_id(const ColumnRequest& request, std::string_view field) const {
-  if (field.size() > 1 && field.front() == '0' && !request.allows_leading_zeros &&
+  if (field.size() > 1 && field.front() == '0' && !request.kind_was_given &&
       kind_of_field(field) == FieldKind::kZeroPadded) {
     refuse(
         "{} has a leading zero, and no ID at the start of the file has; give --ids string to keep "
@@ -180,6 +200,8 @@ void BlockParser::store(const Target& target, std::string_view field) {
     target.cells->numbers[rows] = to_id(request, trim(field));
     return;
   }
+  if (request.as == ReadAs::kIds && field.find('\n') != field.npos)
+    refuse("an ID has a line's end in it{}", kQuotesHint);
   if (is_spreadsheet_error(field)) refuse("{} is a spreadsheet's error", quote(field));
   if (request.as == ReadAs::kCategories && (field.starts_with("{'") || field.starts_with("{\"")))
     refuse("{} starts a dictionary; write its values as columns of their own", quote(field));
@@ -201,8 +223,8 @@ void BlockParser::store_value(const Target& target, std::string_view field) {
     number = parse_time(field);
     if (!number) {
       refuse(
-          "{} is not a number or a date such as 2024-01-31{}; to leave its column out, name that - "
-          "in --columns",
+          "{} is not a number or a date such as 2024-01-31{}; in --columns FILE=..., name its "
+          "column - to leave it out or NAME:text for categories",
           quote(field), separator_hint(field));
     }
     if (*number == std::trunc(*number)) integer = static_cast<int64_t>(*number);

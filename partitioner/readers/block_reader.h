@@ -10,7 +10,7 @@
 
 namespace graphfeed {
 
-inline constexpr uint64_t kLongestRow = 8 * kMiB;
+inline constexpr uint64_t kLongestRow = 2 * kMiB;
 
 // Whole rows, with BlockParser's padding after them.
 struct Block {

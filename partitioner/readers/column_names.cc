@@ -54,8 +54,9 @@ Meaning meaning_of(std::string_view name) {
       plain == "endid")
     return Meaning::kDestination;
   if (is_attribute(stem)) return Meaning::kAttribute;
-  if (is_among(plain, {"idx", "index"}) || lower.ends_with("_id") || lower.ends_with(" id") ||
-      name.ends_with("Id") || name.ends_with("ID"))
+  if (is_among(plain, {"idx", "index"})) return Meaning::kIndex;
+  if (lower.ends_with("_id") || lower.ends_with(" id") || name.ends_with("Id") ||
+      name.ends_with("ID"))
     return Meaning::kSomeId;
   const bool usual = is_among(stem, {"user", "item", "name", "entity"}) ||
                      is_among(plain, {"node1", "node2", "nodea", "nodeb", "id1", "id2"});

@@ -67,12 +67,35 @@ std::optional<size_t> named_id_column(const Table& table) {
   const Columns kept = without(table, kept_columns(table), Meaning::kRowNumber);
   const Columns ids = meaning(table, kept, Meaning::kId);
   if (ids.size() > 1) {
-    refuse("{}: both {} and {} could be the IDs; rename one with --columns", table.label,
+    refuse("{}: both {} and {} could be the IDs; rename one with --columns FILE=...", table.label,
            column_label(table, ids[0]), column_label(table, ids[1]));
   }
   if (!ids.empty()) return ids.front();
-  if (!kept.empty() && meaning_at(table, kept.front()) == Meaning::kSomeId) return kept.front();
+  const Meaning first = kept.empty() ? Meaning::kUnknown : meaning_at(table, kept.front());
+  if (first == Meaning::kSomeId || first == Meaning::kIndex) return kept.front();
   return std::nullopt;
+}
+
+// For columns of which none is named as a source or a destination.
+bool first_two_are_ends(const Table& table, const Columns& candidates) {
+  if (candidates.size() == 2) return true;
+  const TableColumn& one = table.columns[candidates[0]];
+  const TableColumn& other = table.columns[candidates[1]];
+  // In "paris capital_of france" the second is no node.
+  if (!table.has_names())
+    return !other.is_text || (one.is_text && !table.columns[candidates[2]].is_text);
+  // "u,v", "gene1,gene2" and "user,item" are pairs; "txn_id,user_id,item_id" is not.
+  const auto stem = [](const TableColumn& column) {
+    return column.name.substr(0, column.name.size() - 1);
+  };
+  const auto is_end = [&](size_t column) {
+    return meaning_at(table, column) == Meaning::kSomeId ||
+           meaning_at(table, column) == Meaning::kEitherEnd;
+  };
+  return (stem(one) == stem(other) && stem(one) != stem(table.columns[candidates[2]])) ||
+         (stem(one).empty() && stem(other).empty()) ||
+         (is_end(candidates[0]) && is_end(candidates[1]) &&
+          std::ranges::count_if(candidates, is_end) == 2);
 }
 
 }  // namespace
@@ -91,10 +114,9 @@ ColumnRoles roles_in_edge_table(const Table& table, const std::optional<std::str
         "--separator",
         table.label, candidates.size());
   }
-  if (const Columns ends =
-          without(table, without(table, candidates, Meaning::kAttribute), Meaning::kId);
-      ends.size() >= 2)
-    candidates = ends;
+  for (const Meaning other : {Meaning::kId, Meaning::kIndex, Meaning::kAttribute}) {
+    if (const Columns ends = without(table, candidates, other); ends.size() >= 2) candidates = ends;
+  }
   const auto named = [&](const std::optional<std::string>& given,
                          Meaning end) -> std::optional<size_t> {
     if (given) return find_column(table, *given);
@@ -107,13 +129,10 @@ ColumnRoles roles_in_edge_table(const Table& table, const std::optional<std::str
   };
   std::optional<size_t> from = named(source, Meaning::kSource);
   std::optional<size_t> to = named(destination, Meaning::kDestination);
-  const auto is_text = [&](size_t column) { return table.columns[column].is_text; };
-  // In "a,b,source" the last may tell where the row came from; in "paris capital_of france" the
-  // second is no node.
+  // In "a,b,source" the last may tell where the row came from.
   const bool unclear =
       from || to ? from.value_or(to.value_or(0)) > candidates[1] && !source && !destination
-                 : candidates.size() > 2 && is_text(candidates[1]) &&
-                       (is_text(candidates[2]) || (!is_text(candidates[0]) && !table.has_names()));
+                 : !first_two_are_ends(table, candidates);
   if ((!from || !to) && unclear) {
     refuse(
         "{}: it is not clear which columns are the ends of edges; name them, as in --columns "
@@ -130,8 +149,8 @@ ColumnRoles roles_in_node_table(const Table& table, const std::optional<std::str
   if (id) return with_features(table, {find_column(table, *id)});
   if (const auto named = named_id_column(table)) return with_features(table, {*named});
   const Columns kept = kept_columns(table);
-  const Meaning first = meaning_at(table, kept.front());
-  if (kept.size() > 1 && (first == Meaning::kRowNumber || first == Meaning::kAttribute))
+  const bool indexed = !meaning(table, kept, Meaning::kRowNumber).empty();
+  if (kept.size() > 1 && (indexed || meaning_at(table, kept.front()) == Meaning::kAttribute))
     refuse("{}: no column is named like an ID; give --id-column, by name or by number",
            table.label);
   return with_features(table, {kept.front()});
@@ -143,7 +162,7 @@ ColumnRoles roles_in_id_list(const Table& table) {
   if (kept.size() != 1) {
     refuse(
         "{} has {} columns, and a list of IDs has one; to leave others out, name them - in "
-        "--columns",
+        "--columns FILE=...",
         table.label, kept.size());
   }
   return {kept};
@@ -156,19 +175,23 @@ ColumnRoles roles_in_feature_file(const Table& table, const std::string& name, b
   std::optional<size_t> id = named_id_column(table);
   if (!id && of_nodes && first.is_text && (values.size() == 2 || !table.columns[values[1]].is_text))
     id = values[0];
-  const bool numbered = !id && meaning_at(table, values[0]) == Meaning::kRowNumber;
-  if (numbered || (id && !of_nodes) || (!id && !table.has_names() && first.has_distinct_integers)) {
+  const Columns numbered = meaning(table, values, Meaning::kRowNumber);
+  const bool named_as_values = !first.name.empty() && first.name == table.columns[values[1]].name;
+  const bool keyed = !named_as_values && (first.has_distinct_integers ||
+                                          meaning_at(table, values[0]) == Meaning::kEitherEnd);
+  if (id ? !of_nodes : !numbered.empty() || keyed) {
     refuse(
-        "{}: {} looks like an index; name the columns, as in --columns {}, or as x* if it is a "
-        "value",
-        table.label, column_label(table, id.value_or(values[0])),
-        of_nodes ? "id,x* if it has the nodes' IDs" : "-,x* to leave it out");
+        "{}: {} looks like an index; in --columns FILE=..., name it {}, or name all columns x* if "
+        "it is a value",
+        table.label, column_label(table, id.value_or(numbered.empty() ? values[0] : numbered[0])),
+        of_nodes ? "id if it has the nodes' IDs" : "- to leave it out");
   }
-  if (table.numbered_first_row && values.size() > 2)
+  if (table.numbered_first_row && values.size() > 2) {
     refuse(
-        "{}: the first line counts 0, 1, 2 and could be a header or a row; give --header yes or "
-        "--header no",
+        "{}: the first line counts 0, 1, 2 and could be a header or a row; give --header FILE=yes "
+        "or --header FILE=no",
         table.label);
+  }
   if (!id) return {{}, {{name, values}}};
   std::erase(values, *id);
   values = without(table, values, Meaning::kRowNumber);

@@ -50,6 +50,18 @@ bool is_spelt_date(std::string_view field) {
                              [&](const char* month) { return lower.compare(word, 3, month) == 0; });
 }
 
+// Such as "1/2/2024 3:04 PM".
+bool has_time_of_day(std::string_view field) {
+  const size_t colon = field.find(':');
+  if (colon == 0 || colon == field.npos || field.find(' ') == field.npos) return false;
+  std::string_view minutes = field.substr(colon - 1);
+  return take(minutes, "0:00") && std::ranges::count_if(field, is_digit) >= 7;
+}
+
+bool is_list_of_numbers(std::string_view field) {
+  return field.starts_with('[') && field.find_first_not_of("[] \n,.+-eE0123456789") == field.npos;
+}
+
 }  // namespace
 
 bool is_spreadsheet_error(std::string_view text) {
@@ -116,15 +128,18 @@ std::optional<int64_t> parse_whole_float(std::string_view field, char decimal) {
                                                                 : std::nullopt;
 }
 
-FieldKind kind_of_field(std::string_view field) {
+bool is_missing_mark(std::string_view field) {
   constexpr std::array<std::string_view, 10> kMissing{"",    "-",    "?",    "NA",   "N/A",
                                                       "n/a", "null", "NULL", "None", "\\N"};
+  return std::ranges::count(kMissing, field) > 0;
+}
+
+FieldKind kind_of_field(std::string_view field) {
   const bool has_sign = field.starts_with('-') || field.starts_with('+');
   if (field.size() > (has_sign ? 1 : 0) &&
       std::ranges::all_of(field.substr(has_sign ? 1 : 0), is_digit))
     return field.size() > 1 && field.front() == '0' ? FieldKind::kZeroPadded : FieldKind::kInteger;
-  if (std::ranges::count(kMissing, field) > 0 || is_spreadsheet_error(field))
-    return FieldKind::kMissing;
+  if (is_missing_mark(field) || is_spreadsheet_error(field)) return FieldKind::kMissing;
   if (parse_float(field, '.') || parse_float(field, ',') || parse_bool(field) || parse_time(field))
     return FieldKind::kNumber;
   // Signs of currencies and wide spaces are not ASCII, but neither are most of the world's letters.
@@ -133,7 +148,9 @@ FieldKind kind_of_field(std::string_view field) {
   const bool has_letter = std::ranges::any_of(
       field, [](char c) { return c == '_' || ((c | 32) >= 'a' && (c | 32) <= 'z'); });
   const bool like = !has_letter && wide <= 6 && std::ranges::any_of(field, is_digit);
-  return like || is_spelt_date(field) ? FieldKind::kNumberLike : FieldKind::kWord;
+  return like || is_spelt_date(field) || has_time_of_day(field) || is_list_of_numbers(field)
+             ? FieldKind::kNumberLike
+             : FieldKind::kWord;
 }
 
 }  // namespace graphfeed

@@ -27,6 +27,8 @@ std::optional<double> parse_time(std::string_view field);
 // "12.0" or "1.2e1", but not "1.2e9", whose last digits a spreadsheet may have rounded away.
 std::optional<int64_t> parse_whole_float(std::string_view field, char decimal);
 
+// Empty, "NA", "NULL" and their like.
+bool is_missing_mark(std::string_view field);
 bool is_spreadsheet_error(std::string_view text);
 
 }  // namespace graphfeed

@@ -43,6 +43,7 @@ struct EdgeFiles {
   std::optional<bool> undirected;  // By default, as the file declares.
   std::vector<NamedFiles> features;
   std::vector<NamedFiles> splits;
+  std::optional<uint64_t> count;  // That the table must have.
 };
 
 struct GraphFiles {

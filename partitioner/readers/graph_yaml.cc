@@ -5,6 +5,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/paths.h"
 #include "graphfeed/partitioner/readers/fields.h"
 #include "graphfeed/partitioner/readers/graph_files.h"
 
@@ -13,12 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using YAML::Node;
-
-bool lies_within(const fs::path& path, const fs::path& folder) {
-  const fs::path relative =
-      fs::weakly_canonical(fs::absolute(path)).lexically_relative(fs::canonical(folder / "."));
-  return !relative.empty() && *relative.begin() != "..";
-}
 
 template <typename Action>
 auto at(const Node& node, Action action) {
@@ -49,7 +44,7 @@ std::vector<std::string> texts_of(const Node& node) {
 
 // `take` returns false for a key that it does not know, and `valid` lists those that it does.
 template <typename Take>
-void for_each_key(const Node& map, const char* valid, Take take) {
+void for_each_key(const Node& map, const char* valid, Take take, bool allows_empty = false) {
   if (map.IsNull()) return;
   if (!map.IsMap())
     refuse_at(map, std::format("there must be a mapping here, with keys ({})", valid));
@@ -57,6 +52,8 @@ void for_each_key(const Node& map, const char* valid, Take take) {
   for (const auto& entry : map) {
     const std::string key = text_of(entry.first);
     if (!seen.insert(key).second) refuse_at(entry.first, quote(key) + " is given twice");
+    if (entry.second.IsNull() && !allows_empty)
+      refuse_at(entry.first, quote(key) + " has no value");
     if (!take(key, entry.second))
       refuse_at(entry.first, std::format("there is no key {} (valid: {})", quote(key), valid));
   }
@@ -71,10 +68,13 @@ class YamlReader {
     GraphFiles graph{true};
     for_each_key(root, "nodes, edges", [&](const std::string& key, const Node& value) {
       if (key == "nodes") {
-        for_each_key(value, "names of node types", [&](const std::string& name, const Node& type) {
-          graph.node_types.push_back(read_nodes(name, type));
-          return true;
-        });
+        for_each_key(
+            value, "names of node types",
+            [&](const std::string& name, const Node& type) {
+              graph.node_types.push_back(read_nodes(name, type));
+              return true;
+            },
+            true);
       } else if (key == "edges") {
         if (!value.IsSequence()) refuse_at(value, "edges must be a list");
         for (const Node& relation : value) graph.relations.push_back(read_edges(relation));
@@ -88,7 +88,7 @@ class YamlReader {
   std::vector<std::string> read_paths(const Node& node) const {
     std::vector<std::string> paths;
     for (const std::string& given : texts_of(node)) {
-      for (const std::string& path : expand_path(folder_ / given)) {
+      for (const std::string& path : expand_path(given, folder_)) {
         if (!any_path_ && !lies_within(path, folder_))
           refuse_at(node, quote(given) +
                               " leads out of this file's folder; to allow that, give --any-path");
@@ -104,7 +104,8 @@ class YamlReader {
   TableFiles read_table(const Node& node) const {
     if (!node.IsMap()) return {read_paths(node)};
     TableFiles table;
-    for_each_key(node, "files, separator, header, skip_rows, comment, decimal, columns, member",
+    for_each_key(node,
+                 "files, separator, header, skip_rows, comment, quotes, decimal, columns, member",
                  [&](const std::string& key, const Node& value) {
                    if (key == "files") {
                      table.paths = read_paths(value);
@@ -208,7 +209,10 @@ GraphFiles read_graph_yaml(const std::string& path, bool any_path) {
   const std::string text = read_file(path);
   return within(quote(path), [&] {
     try {
-      return YamlReader(path, any_path).read(YAML::Load(text));
+      const std::vector<Node> documents = YAML::LoadAll(text);
+      if (documents.size() != 1)
+        refuse("it has {} YAML documents, and must have one", documents.size());
+      return YamlReader(path, any_path).read(documents.front());
     } catch (const YAML::Exception& exception) {
       refuse("line {}: it is not YAML: {}", exception.mark.line + 1, quote(exception.msg));
     }

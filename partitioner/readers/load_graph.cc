@@ -134,6 +134,9 @@ class GraphLoader {
                                       std::pair(files.name.destination, declared.destinations)}) {
       NodeTypeInput& nodes = type_named(name).input;
       if (!count || nodes.count) continue;
+      if (nodes.first_id != 0 && nodes.first_id != declared.first_id)
+        refuse("{} numbers its nodes from {}, not {}", table.label, declared.first_id,
+               nodes.first_id);
       nodes.count = count;
       nodes.first_id = declared.first_id;
     }
@@ -153,6 +156,10 @@ class GraphLoader {
             input.sources = read.ids[0];
             input.destinations = read.ids[1];
             input.features = read.features;
+            if (files.count.value_or(input.sources.count()) != input.sources.count()) {
+              refuse("{} has {} edges, and the data set declares {}",
+                     quote(files.table->paths.front()), input.sources.count(), *files.count);
+            }
           });
       take_declarations(table, files, input);
     } else if (files.sources && files.destinations) {

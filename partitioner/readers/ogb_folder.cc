@@ -90,6 +90,10 @@ void add_splits(const fs::path& root, const std::string& type, NodeFiles& nodes)
 
 EdgeFiles list_relation(const fs::path& folder, const RelationName& name) {
   EdgeFiles edges{name, table_of(require_csv(folder / "edge"), {"src", "dst"})};
+  if (const auto path = find_csv(folder / "num-edge-list")) {
+    if (const auto counts = read_small_csv(*path); !counts.empty())
+      edges.count = parse_integer(counts[0][0]);
+  }
   add_features(folder, "edge", edges.features);
   return edges;
 }

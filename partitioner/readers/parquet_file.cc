@@ -97,29 +97,32 @@ Array numbers_of(const std::shared_ptr<arrow::Array>& array, std::vector<int64_t
 
 class ArrowParquetFile : public ParquetFile {
  public:
-  explicit ArrowParquetFile(std::string path) : path_(std::move(path)) {
-    const auto reader = open(1);
-    check(reader->GetSchema(&schema_));
-    rows_ = reader->parquet_reader()->metadata()->num_rows();
+  explicit ArrowParquetFile(const std::string& path) : reader_(open(path)) {
+    check(reader_->GetSchema(&schema_));
   }
 
   std::vector<Column> columns() const override {
     std::vector<Column> list;
-    for (const auto& field : schema_->fields())
-      list.push_back({field->name(), is_text(*field->type())});
+    for (const auto& field : schema_->fields()) {
+      const arrow::DataType& type = *field->type();
+      const bool is_time = arrow::is_temporal(type.id()) || type.id() == arrow::Type::DURATION;
+      list.push_back({field->name(), is_text(type), arrow::is_integer(type.id()),
+                      is_time ? split(type.ToString(), ",").front() : ""});
+    }
     return list;
   }
 
-  uint64_t rows() const override { return rows_; }
+  uint64_t rows() const override { return reader_->parquet_reader()->metadata()->num_rows(); }
 
   void read(size_t column, const std::function<void(const Run&)>& visit) override {
-    const bool nested = arrow::is_nested(schema_->field(static_cast<int>(column))->type()->id());
-    const auto reader = open(nested ? 512 : 65536);
-    const parquet::arrow::SchemaField* leaf = &reader->manifest().schema_fields.at(column);
+    // A row of a list or a text may be large.
+    const arrow::DataType& type = *schema_->field(static_cast<int>(column))->type();
+    reader_->set_batch_size(arrow::is_nested(type.id()) || is_text(type) ? 512 : 65536);
+    const parquet::arrow::SchemaField* leaf = &reader_->manifest().schema_fields.at(column);
     while (!leaf->children.empty()) leaf = &leaf->children.front();
-    std::vector<int> groups(reader->num_row_groups());
+    std::vector<int> groups(reader_->num_row_groups());
     std::iota(groups.begin(), groups.end(), 0);
-    const auto batches = checked(reader->GetRecordBatchReader(groups, {leaf->column_index}));
+    const auto batches = checked(reader_->GetRecordBatchReader(groups, {leaf->column_index}));
     uint64_t row = 0;
     while (const auto batch = checked(batches->Next())) {
       const std::shared_ptr<arrow::Array> array = batch->column(0);
@@ -139,7 +142,7 @@ class ArrowParquetFile : public ParquetFile {
 
  private:
   // Page by page, and from malloc, so that memory stays small and is given back.
-  std::unique_ptr<parquet::arrow::FileReader> open(int64_t batch_rows) const {
+  static std::unique_ptr<parquet::arrow::FileReader> open(const std::string& path) {
     arrow::MemoryPool* pool = arrow::system_memory_pool();
     parquet::ReaderProperties pages(pool);
     pages.enable_buffered_stream();
@@ -147,15 +150,13 @@ class ArrowParquetFile : public ParquetFile {
     pages.set_page_checksum_verification(true);
     parquet::ArrowReaderProperties batches(false);
     batches.set_pre_buffer(false);
-    batches.set_batch_size(batch_rows);
     parquet::arrow::FileReaderBuilder builder;
-    check(builder.Open(checked(arrow::io::ReadableFile::Open(path_, pool)), pages));
+    check(builder.Open(checked(arrow::io::ReadableFile::Open(path, pool)), pages));
     return checked(builder.memory_pool(pool)->properties(batches)->Build());
   }
 
-  std::string path_;
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::shared_ptr<arrow::Schema> schema_;
-  uint64_t rows_ = 0;
 };
 
 }  // namespace

@@ -16,6 +16,8 @@ class ParquetFile {
   struct Column {
     std::string name;
     bool is_text;
+    bool is_integer;
+    std::string time_unit;  // Empty if it is no time.
   };
   // Some rows of one column: strings if it is text.
   struct Run {

@@ -5,7 +5,7 @@
 #include "graphfeed/common/child_process.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partitioner/readers/array_table.h"
+#include "graphfeed/partitioner/readers/cells.h"
 #include "graphfeed/partitioner/readers/fields.h"
 #include "graphfeed/partitioner/readers/parquet_file.h"
 
@@ -28,9 +28,17 @@ int64_t number_of(std::string_view string, const ColumnRequest& request) {
 
 class ParquetTable : public Table {
  public:
-  explicit ParquetTable(const std::string& path) : path_(path), file_(open_file(path)) {
+  explicit ParquetTable(const std::string& path) : path_(path) {
     form = "Parquet";
-    for (const auto& [name, is_text] : file_->columns()) columns.push_back({name, is_text});
+    const std::unique_ptr<ParquetFile> file(open_file(path));
+    rows_ = file->rows();
+    const std::vector<ParquetFile::Column> found = file->columns();
+    for (const auto& [name, is_text, is_integer, time_unit] : found) {
+      TableColumn& column = columns.emplace_back(name, is_text);
+      column.time_unit = time_unit;
+      // No value has been read, but a column of integers before others is likely enough a key.
+      column.has_distinct_integers = is_integer && !found.back().is_integer;
+    }
     stored_ = columns;
   }
 
@@ -38,15 +46,15 @@ class ParquetTable : public Table {
                           Workspace& workspace) override {
     uint64_t count = 0;
     for (const ColumnRequest& request : requests) count += request.columns.size();
-    workspace.begin("reading " + label, count * file_->rows());
-    const auto scratch = workspace.scratch_file();
+    workspace.begin("reading " + label, count * rows_);
+    const std::unique_ptr<ParquetFile> file(open_file(path_));
     std::vector<Cells> cells;
     for (const ColumnRequest& request : requests) {
       std::vector<Rows> chosen;
       for (const size_t column : request.columns) {
         const std::string place = label + ": column " + quote(stored_[column].name);
         chosen.push_back(
-            within(place, [&] { return read_column(column, request, scratch, workspace); }));
+            within(place, [&] { return read_column(*file, column, request, workspace); }));
       }
       const bool numbered = request.strings && stored_[request.columns.front()].is_text;
       cells.push_back(numbered ? Cells{chosen.front()} : within(label, [&] {
@@ -57,11 +65,11 @@ class ParquetTable : public Table {
   }
 
  private:
-  Rows read_column(size_t column, const ColumnRequest& request,
-                   const std::shared_ptr<ScratchFile>& scratch, Workspace& workspace) {
+  Rows read_column(ParquetFile& file, size_t column, const ColumnRequest& request,
+                   Workspace& workspace) {
     const uint64_t offset = scratch->size();
     Rows kept;
-    file_->read(column, [&](const ParquetFile::Run& run) {
+    file.read(column, [&](const ParquetFile::Run& run) {
       const Array array =
           run.strings.empty() ? run.numbers : number_strings(run, request, kept.count());
       const Rows fresh(array);
@@ -73,8 +81,7 @@ class ParquetTable : public Table {
       kept = rows_in(scratch, offset, array.dtype, shape);
       workspace.advance(array.rows());
     });
-    if (kept.count() != file_->rows())
-      refuse("it has {} rows of the file's {}", kept.count(), file_->rows());
+    if (kept.count() != rows_) refuse("it has {} rows of the file's {}", kept.count(), rows_);
     return located_in(kept, path_);
   }
 
@@ -91,7 +98,7 @@ class ParquetTable : public Table {
   }
 
   std::string path_;
-  std::unique_ptr<ParquetFile> file_;
+  uint64_t rows_ = 0;
   std::vector<TableColumn> stored_;  // Before any renaming.
 };
 

@@ -56,8 +56,9 @@ bool Record::take(std::string_view& text, char separator) {
   while (true) {
     skip_while(is_blank);
     if (spaces && (rest.empty() || rest.front() == '\n')) break;
-    if (rest.starts_with("=\"")) rest.remove_prefix(1);  // How Excel is made to keep leading zeros.
-    if (rest.starts_with('"')) {
+    if (honours_quotes_ && rest.starts_with("=\""))
+      rest.remove_prefix(1);  // How Excel is made to keep leading zeros.
+    if (honours_quotes_ && rest.starts_with('"')) {
       if (!take_quoted(rest)) return false;
       stray_quote_ |= !trim(skip_while(in_field)).empty();
     } else {
@@ -79,7 +80,7 @@ size_t Record::filled_width() const {
 size_t whole_rows(std::string_view text, const Dialect& dialect) {
   const std::string_view lines = text.substr(0, text.rfind('\n') + 1);
   std::string_view rest = lines;
-  Record record;
+  Record record(dialect);
   // Only a line with a quote can go on in the next.
   for (size_t quote = rest.find('"'); quote != rest.npos; quote = rest.find('"')) {
     rest.remove_prefix(rest.rfind('\n', quote) + 1);

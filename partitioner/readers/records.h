@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +15,10 @@ struct Dialect {
   char separator = ',';  // A space stands for any run of spaces and tabs.
   char decimal = '.';
   std::vector<std::string> comment_marks{"#", "%", "//"};
-  // Set where a row could start with such a mark, as "#topic,alice" does.
-  bool comments_are_doubtful = false;
+  // Unless the user said so, a row could start with such a mark, as "#topic,alice" does.
+  bool comments_were_given = false;
+  bool starts_with_text = false;  // Whether the first column is text.
+  std::optional<bool> quotes;     // As the user gave it; by default they are honoured.
   size_t width = 0;
   std::vector<size_t> spacers;      // Columns that must be empty.
   std::vector<std::string> header;  // A row that repeats it is no row, as after `cat a.csv b.csv`.
@@ -24,6 +27,8 @@ struct Dialect {
 // One row's fields, without the blanks around them or their quotes.
 class Record {
  public:
+  explicit Record(const Dialect& dialect = {}) : honours_quotes_(dialect.quotes != false) {}
+
   // Takes a row from the front of `text`: a line, or more if a quoted field has a line's end.
   // Returns false, taking nothing, if the text ends within quotes.
   bool take(std::string_view& text, char separator);
@@ -37,6 +42,7 @@ class Record {
  private:
   bool take_quoted(std::string_view& text);
 
+  bool honours_quotes_;
   std::vector<std::string_view> fields_;
   std::deque<std::string> unescaped_;
   bool stray_quote_ = false;

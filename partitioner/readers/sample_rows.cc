@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <map>
 
+#include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
 namespace {
 
 constexpr size_t kMostRows = 300;
+// These two keep the sample within the memory that is not asked for.
+constexpr size_t kMostColumns = 65536;
+constexpr size_t kMostFields = 4 * kMostColumns;
 
 // Of rows that start with a number, if there are any: titles could outnumber those of a short file.
 size_t commonest_width(const std::vector<SampleRow>& rows) {
@@ -36,8 +40,8 @@ bool is_numeric(FieldKind kind) {
 std::vector<SampleRow> sample_rows(std::string_view text, const Dialect& dialect) {
   std::vector<SampleRow> rows;
   std::string_view comment;
-  Record record;
-  while (!text.empty() && rows.size() < kMostRows) {
+  Record record(dialect);
+  for (size_t fields = 0; !text.empty() && rows.size() < kMostRows && fields < kMostFields;) {
     std::string_view from = text;
     const char* start = text.data();
     const std::string_view line = take_line(text);
@@ -51,6 +55,9 @@ std::vector<SampleRow> sample_rows(std::string_view text, const Dialect& dialect
     }
     text = from;
     if (record.filled_width() == 0) continue;
+    fields += record.fields().size();
+    if (record.fields().size() > kMostColumns)
+      refuse("a line has over {} columns; save such a table as .npy", kMostColumns);
     rows.push_back({{start, text.data()},
                     std::exchange(comment, {}),
                     {record.fields().begin(), record.fields().end()},
@@ -64,6 +71,7 @@ char infer_separator(std::string_view text, Dialect dialect, Purpose purpose) {
   std::pair<size_t, size_t> best_score;
   // On a tie the earlier wins: a tab is less likely to be part of a field than a space is.
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
+    if (separator == dialect.decimal) continue;
     dialect.separator = separator;
     const std::vector<SampleRow> rows = sample_rows(text, dialect);
     const size_t width = commonest_width(rows);

@@ -6,6 +6,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/readers/fields.h"
 #include "graphfeed/partitioner/row_scatter.h"
 
 namespace graphfeed {
@@ -59,6 +60,10 @@ int64_t StringNumbering::number(std::string_view string) {
   auto& numbers = strings_->numbers;
   if (const auto found = numbers.find(string); found != numbers.end()) return found->second;
   if (!is_utf8(string)) refuse("the text is not UTF-8; save the file in that encoding");
+  if (doubts_missing_marks_ && (is_missing_mark(string) || string == "nan" || string == "NaN") &&
+      string.size() > 1)
+    refuse("{} could be an ID or a missing value; if it is an ID, give --ids string",
+           quote(string));
   if (closed_) refuse("{} {}", quote(string), complaint_);
   if (string.size() + sizeof(uint64_t) > room_) refuse("{}", complaint_);
   room_ -= string.size() + sizeof(uint64_t);

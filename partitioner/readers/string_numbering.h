@@ -22,6 +22,8 @@ class StringNumbering {
 
   // The number for now.
   int64_t number(std::string_view string);
+  // From here on, a new string such as "NULL" is refused.
+  void doubt_missing_marks() { doubts_missing_marks_ = true; }
   void add_all(const StringsInput& strings);
   // From here on, a new string is refused with `complaint` after it.
   void close(std::string complaint);
@@ -39,6 +41,7 @@ class StringNumbering {
   uint64_t room_;
   std::string complaint_;
   bool closed_ = false;
+  bool doubts_missing_marks_ = false;
   std::unique_ptr<Strings> strings_;
   std::shared_ptr<LargeVector<int64_t>> final_numbers_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,9 +19,11 @@ struct TableOptions {
   std::optional<bool> header;
   std::optional<uint64_t> skip_rows;
   std::optional<std::string> comment;  // Empty for none.
+  std::optional<bool> quotes;
   std::optional<char> decimal;
   std::optional<std::string> member;  // Of a .npz file.
   // A name for each column. "-" leaves one out, "x*3" stands for three and "x*" for all the rest.
+  // "x:text" makes categories of any values.
   std::vector<std::string> columns;
 };
 
@@ -28,6 +31,7 @@ struct TableOptions {
 struct TableFiles {
   std::vector<std::string> paths;
   TableOptions options;
+  std::map<std::string, TableOptions> options_of;  // For a file that differs from the others.
 };
 
 enum class Purpose { kEdges, kNodes, kValues };
@@ -36,7 +40,9 @@ enum class Purpose { kEdges, kNodes, kValues };
 struct TableColumn {
   std::string name;  // Empty if it has none.
   bool is_text = false;
-  bool is_spacer = false;  // With no name and no values, as spreadsheets have.
+  bool is_spacer = false;  // Empty in every row, as spreadsheets and Gephi have.
+  bool has_values = true;  // False if the file has no rows.
+  std::string time_unit;
   bool has_leading_zeros = false;
   bool has_distinct_integers = false;
 };
@@ -56,7 +62,7 @@ struct ColumnRequest {
   std::vector<size_t> columns;  // Several make a matrix, of values.
   ReadAs as = ReadAs::kValues;
   StringNumbering* strings = nullptr;  // For categories, and for IDs that are strings.
-  bool allows_leading_zeros = false;   // For IDs that are integers.
+  bool kind_was_given = false;         // Then "007" may be an integer ID.
 };
 
 // The cells of one request, or of some of its rows.
@@ -67,10 +73,6 @@ struct Cells {
   bool fits_float32 = true;
   bool fits_float64 = true;
 };
-
-Cells join_cells(const std::vector<Cells>& parts);
-// Numbers from text become int64, bool, or float32 if that holds them and otherwise float64.
-Rows settle_dtype(const Cells& cells);
 
 class Table {
  public:
@@ -90,12 +92,10 @@ class Table {
   bool numbered_first_row = false;
   // Whether leaving out a row of empty cells would move later rows to other nodes or edges.
   bool rows_go_by_position = false;
+  std::shared_ptr<ScratchFile> scratch;  // Set it before reading. Many files share one.
 };
 
 // Files are told apart by their content. A folder stands for the files in it.
 std::unique_ptr<Table> open_table(const TableFiles& files, Purpose purpose, Workspace& workspace);
-
-// The path itself, a folder's files or a pattern's matches, in natural order.
-std::vector<std::string> expand_path(const std::string& path);
 
 }  // namespace graphfeed

@@ -59,7 +59,9 @@ class HeadFinder {
         (fields[0].empty() && counts_from_zero(fields.subspan(1))))
       return true;
     for (size_t column = 0; column < width_; ++column) {
-      if (numeric_[column] && looks_like_value(fields[column])) return false;
+      // After text, an empty field is more likely a missing number than a missing name.
+      const bool missing = fields[column].empty() && !numeric_[0];
+      if (numeric_[column] && (missing || looks_like_value(fields[column]))) return false;
     }
     return has_numbers() && !recurs(row);
   }
@@ -70,11 +72,26 @@ class HeadFinder {
     if (looks_like_value(start) || (line.fields[0].empty() && is_full(row)) ||
         has_usual_names(row) || recurs(row))
       return false;
-    if (!is_full(row)) return true;
+    const bool header_follows = has_usual_names(row + 1) || is_header(row + 1);
+    if (!is_full(row)) return header_follows || !could_be_broken(row);
     // A title can have as many fields as the table by chance, but then a header tells them apart.
-    return row + 1 < rows_.size() && !looks_like_value(rows_[row + 1].fields[0]) &&
-           (has_usual_names(row + 1) ||
-            (numeric_[0] && std::ranges::any_of(line.fields, has_space)));
+    const bool has_spaces = std::ranges::any_of(line.fields, has_space);
+    return !looks_like_value(rows_[row + 1].fields[0]) &&
+           (has_usual_names(row + 1) ? has_spaces || numeric_[0] : has_spaces && numeric_[0]);
+  }
+
+  // R names no column for its row names.
+  bool lacks_one_name(size_t row) const {
+    return width_ > 2 && rows_[row].filled_width + 1 == width_;
+  }
+
+  // Whether a short line could as well be a row or a header that lacks a field.
+  bool could_be_broken(size_t row) const {
+    const SampleRow& line = rows_[row];
+    if (row + 1 < rows_.size() && !is_full(row + 1)) return false;
+    const bool one_word =
+        line.filled_width == 1 && !has_space(line.fields[0]) && !line.line.starts_with("sep=");
+    return one_word || !numeric_[0] || lacks_one_name(row);
   }
 
   // For a table of text alone. IDs recur, or have digits as those below them do.
@@ -134,17 +151,18 @@ TableHead infer_head(std::span<const SampleRow> rows, size_t width, const TableO
       finder.is_header(head.titles) || std::ranges::all_of(row.fields, named_earlier);
   if (finder.is_full(head.titles) && options.header.value_or(inferred)) {
     head.header.emplace(row.fields.data(), row.fields.data() + width);
-  } else if (options.header != false && row.filled_width + 1 == width && width > 2 &&
-             finder.has_usual_names(head.titles)) {
-    head.header = row.fields;  // R names no column for its row names.
+  } else if (finder.lacks_one_name(head.titles) &&
+             options.header.value_or(finder.has_usual_names(head.titles) ||
+                                     (row.line.starts_with('"') &&
+                                      std::ranges::none_of(row.fields, looks_like_value) &&
+                                      finder.has_numbers()))) {
+    head.header = row.fields;
     head.header->insert(head.header->begin(), "");
     head.header->resize(width);
-  } else if (head.titles > 0 &&
-             (!finder.has_numbers() || (rows[head.titles - 1].filled_width == 1 &&
-                                        !has_space(rows[head.titles - 1].fields[0]) &&
-                                        !rows[head.titles - 1].line.starts_with("sep=")))) {
-    head.titles = 0;  // It is as likely to be a broken row or header, and reading it will say so.
-  } else if (!options.header && !first && !finder.has_numbers() && finder.is_full(head.titles)) {
+  } else if (head.titles > 0 && !finder.has_numbers()) {
+    head.titles = 0;  // They are as likely to be broken rows, and reading them will say so.
+  } else if (!options.header && (!first || first->has_names()) && !finder.has_numbers() &&
+             finder.is_full(head.titles)) {
     head.in_doubt = !finder.is_surely_data(head.titles);
   }
   return head;
@@ -161,7 +179,7 @@ std::optional<std::vector<std::string>> header_in(std::string_view comment,
     // Between spaces, or above rows of text, only usual names tell a header from a remark or a row.
     const bool usual = std::ranges::count_if(names, is_usual_name) >= 2;
     if (usual ||
-        (separator != ' ' && !dialect.comments_are_doubtful && names.size() > 1 &&
+        (separator != ' ' && !dialect.starts_with_text && names.size() > 1 &&
          std::ranges::none_of(names, has_space) && std::ranges::none_of(names, looks_like_value)))
       return names;
   }

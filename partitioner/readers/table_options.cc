@@ -21,16 +21,22 @@ char parse_separator(const std::string& value) {
          quote(value));
 }
 
+bool parse_flag(const std::string& name, const std::string& value) {
+  const std::string word = lower_case(value);
+  if (word == "yes" || word == "true") return true;
+  if (word == "no" || word == "false") return false;
+  refuse("{} is {} (valid: yes, no)", name, quote(value));
+}
+
 }  // namespace
 
 bool TableOptions::set(const std::string& name, const std::string& value) {
   if (name == "separator") {
     separator = parse_separator(value);
   } else if (name == "header") {
-    const std::string word = lower_case(value);
-    header = word == "yes" || word == "true";
-    if (!*header && word != "no" && word != "false")
-      refuse("header is {} (valid: yes, no)", quote(value));
+    header = parse_flag(name, value);
+  } else if (name == "quotes") {
+    quotes = parse_flag(name, value);
   } else if (name == "skip_rows") {
     const auto [end, error] =
         std::from_chars(value.data(), value.data() + value.size(), skip_rows.emplace());

@@ -5,6 +5,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/readers/cells.h"
 
 namespace graphfeed {
 namespace {
@@ -17,6 +18,7 @@ constexpr uint64_t kMostCategoryBytes = kMiB;
 void IdColumns::settle(const Workspace& workspace) {
   if (kind ? kind == IdKind::kString : !sign_of_strings.empty()) strings.emplace(workspace);
   if (kind) return;
+  if (strings) strings->doubt_missing_marks();
   workspace.note(
       strings ? std::format("{} IDs: strings, because {} (--ids overrides)", noun, sign_of_strings)
               : noun + " IDs: integers");
@@ -56,6 +58,7 @@ TableContents TableUse::read(Workspace& workspace) {
             " has too many distinct texts for a feature; to leave it out, name it - in --columns");
   }
 
+  table_->scratch = workspace.scratch_file();
   const std::vector<Cells> cells = table_->read(requests, workspace);
   TableContents contents;
   for (size_t i = 0; i < requests.size(); ++i) {

@@ -35,6 +35,7 @@ std::vector<TableColumn> infer_columns(std::span<const SampleRow> rows, size_t w
       if (kind != FieldKind::kMissing) lead_of_words += kind == FieldKind::kWord ? 1 : -1;
       if (kind == FieldKind::kInteger && column == 0) integers.insert(row.fields[column]);
     }
+    columns[column].has_values = !rows.empty();
     columns[column].is_text = lead_of_words > 0;
     columns[column].has_distinct_integers =
         integers.size() == rows.size() && rows.size() >= kFewestToLookLikeIds;
@@ -47,7 +48,7 @@ std::vector<TableColumn> infer_columns(std::span<const SampleRow> rows, size_t w
 void find_leading_zeros(std::string_view text, const Dialect& dialect,
                         std::vector<TableColumn>& columns) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  Record record;
+  Record record(dialect);
   for (size_t at = text.find('0'); at < text.size() - 1; at = text.find('0', at + 1)) {
     if (!is_digit(text[at + 1]) || (at > 0 && (is_digit(text[at - 1]) || text[at - 1] == '.')))
       continue;
@@ -77,7 +78,8 @@ char infer_decimal(std::span<const SampleRow> rows, std::string_view sample) {
   }
   if (!doubtful) return '.';
   refuse(
-      "line {}: the comma in {} could mark decimals or thousands; give --decimal , or save numbers "
+      "line {}: the comma in {} could mark decimals or thousands; give --decimal FILE=, or save "
+      "numbers "
       "without thousands",
       line_at(sample, doubtful->line.data()), quote(example));
 }
@@ -111,6 +113,9 @@ TextLayout infer_layout(std::string_view sample, Purpose purpose, const TableOpt
   }
   if (options.comment)
     dialect.comment_marks.assign(options.comment->empty() ? 0 : 1, *options.comment);
+  dialect.comments_were_given = options.comment.has_value();
+  dialect.quotes = options.quotes;
+  dialect.decimal = options.decimal.value_or('.');
   dialect.separator =
       options.separator ? *options.separator : infer_separator(text, dialect, purpose);
   const std::vector<SampleRow> rows = sample_rows(text, dialect);
@@ -123,13 +128,13 @@ TextLayout infer_layout(std::string_view sample, Purpose purpose, const TableOpt
   const TableHead head = infer_head(rows, dialect.width, options, first);
   const SampleRow& top = rows[head.titles];
   if (head.in_doubt) {
-    refuse("line {}: {} could be a header or a row; give --header yes or --header no",
+    refuse("line {}: {} could be a header or a row; give --header FILE=yes or --header FILE=no",
            line_at(sample, top.line.data()), quote(trim(top.line)));
   }
   const auto body = std::span(rows).subspan(head.titles + (head.header ? 1 : 0));
   layout.columns = infer_columns(body, dialect.width);
   dialect.decimal = options.decimal ? *options.decimal : infer_decimal(body, sample);
-  dialect.comments_are_doubtful = !options.comment && layout.columns.front().is_text;
+  dialect.starts_with_text = layout.columns.front().is_text;
   dialect.header = head.header.value_or(dialect.header);
   layout.numbered_first_row = !options.header && !head.header && counts_from_zero(top.fields);
 
@@ -141,8 +146,8 @@ TextLayout infer_layout(std::string_view sample, Purpose purpose, const TableOpt
     const auto is_empty = [&](const SampleRow& row) {
       return i >= row.fields.size() || row.fields[i].empty();
     };
-    layout.columns[i].is_spacer =
-        std::ranges::all_of(std::span(rows).subspan(head.titles), is_empty) && body.size() > 1;
+    layout.columns[i].is_spacer = std::ranges::all_of(body, is_empty) && body.size() > 1 &&
+                                  (layout.columns[i].name.empty() || dialect.width > 2);
     if (layout.columns[i].is_spacer) dialect.spacers.push_back(i);
   }
   // With no header, leading comments are left to the reader, which knows a doubtful one.

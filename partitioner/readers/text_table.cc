@@ -11,6 +11,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/readers/banner.h"
 #include "graphfeed/partitioner/readers/block_reader.h"
+#include "graphfeed/partitioner/readers/cells.h"
 
 namespace graphfeed {
 namespace {
@@ -87,7 +88,6 @@ class TextTable : public Table {
 
   std::vector<Cells> read(const std::vector<ColumnRequest>& requests,
                           Workspace& workspace) override {
-    file_ = workspace.scratch_file();
     pieces_.resize(requests.size());
     within(label, [&] { read_blocks(requests, workspace); });
     if (declared_rows_.value_or(rows_) != rows_)
@@ -99,7 +99,6 @@ class TextTable : public Table {
           std::format("{}: lines left out as repeats of the header: {}", label, headers_));
     std::vector<Cells> joined(pieces_.size());
     std::ranges::transform(std::exchange(pieces_, {}), joined.begin(), join_cells);
-    file_.reset();
     return joined;
   }
 
@@ -114,7 +113,7 @@ class TextTable : public Table {
     while (auto block = reader.next()) {
       running.push_back(std::async(std::launch::async, [&, taken = std::move(*block)]() mutable {
         return std::make_unique<ParsedBlock>(std::move(taken), layout_->dialect, requests,
-                                             rows_go_by_position, file_);
+                                             rows_go_by_position, scratch);
       }));
       const uint64_t before = std::exchange(position, reader.stream().position());
       workspace.advance(position - before);
@@ -155,13 +154,12 @@ class TextTable : public Table {
       again.parse(parsed.block.rows(), false, false, numbers.size());
       throw error.within(std::format("line {}", first_line + again.lines));
     }
-    return keep_numbers(numbers, DType::kInt64, {std::ssize(numbers)}, file_);
+    return keep_numbers(numbers, DType::kInt64, {std::ssize(numbers)}, scratch);
   }
 
   std::string path_;
   std::shared_ptr<const TextLayout> layout_;
   std::optional<uint64_t> declared_rows_;
-  std::shared_ptr<ScratchFile> file_;
   std::vector<std::vector<Cells>> pieces_;  // Per request and block.
   uint64_t rows_ = 0;
   uint64_t lines_ = 0;

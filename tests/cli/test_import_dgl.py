@@ -254,10 +254,11 @@ def test_a_path_cannot_leave_the_folder(tmp_path, key, way):
     assert "a relative path within the JSON's folder" in refusal(config)
 
 
-def test_a_partition_may_be_a_link_to_another_disk(tmp_path):
+def test_a_link_to_another_disk_is_followed_only_on_request(tmp_path):
     config = dgl_folders.copy("homo_2p", tmp_path)
     (config.parent / "part1").symlink_to((config.parent / "part1").rename(tmp_path / "disk"))
-    assert "1000 edges, features" in imported(config, tmp_path / "out")
+    assert "out of this file's folder" in refusal(config)
+    assert "1000 edges, features" in imported(config, tmp_path / "out", "--any-path")
 
 
 @pytest.mark.parametrize("file", [f"part0/{GRAPHBOLT}", "node_mapping.pt"])

@@ -63,7 +63,7 @@ void compare_with_plain_reading(std::string text, const TableOptions& options,
   if (parser.error) return;
 
   uint64_t row = 0;
-  Record record;
+  Record record(dialect);
   for (std::string_view rest = block.rows(); !rest.empty();) {
     if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
     if (std::string_view after = rest; dialect.starts_comment(take_line(after))) {

@@ -67,6 +67,18 @@ def test_a_bad_parquet_column_is_named(tmp_path, columns, message):
     assert message in error
 
 
+def test_parquet_that_could_be_misread_is_refused(tmp_path):
+    for unit in ("ms", "ns"):
+        edges = {"src": [0], "dst": [1], "when": pa.array([1], pa.timestamp(unit))}
+        pq.write_table(pa.table(edges), tmp_path / f"{unit}.parquet")
+    assert "times in another unit" in refusal(tmp_path, "--edges", "ms.parquet", "ns.parquet")
+    pq.write_table(pa.table({"x": [0.5, 2], "__index_level_0__": [1, 0]}), tmp_path / "x.parquet")
+    assert "looks like an index" in refusal(
+        tmp_path, "--edges=ms.parquet", "--node-feature=x=x.parquet"
+    )
+    assert "give --id-column" in refusal(tmp_path, "--edges=ms.parquet", "--nodes=x.parquet")
+
+
 def test_files_that_are_cut_short_are_named(tmp_path):
     pq.write_table(pa.table({"src": [0, 1], "dst": [1, 2]}), tmp_path / "e.parquet")
     scipy.sparse.save_npz(tmp_path / "e.npz", scipy.sparse.eye(3, format="csr"))
@@ -105,6 +117,6 @@ def test_arrays_in_any_order_and_in_an_archive(tmp_path):
     np.savez_compressed(tmp_path / "all.npz", edges=edges.astype(float), other=[1])
     np.save(tmp_path / "x.npy", np.asfortranarray(x.astype(">f8")))
     flags = ["--edges=all.npz", "--node-feature=x=x.npy"]
-    assert '--member (valid: "edges", "other")' in refusal(tmp_path, *flags)
+    assert '--member FILE=NAME (valid: "edges", "other")' in refusal(tmp_path, *flags)
     succeed(tmp_path, *flags, "--member=edges", parts=1)
     assert fingerprint(tmp_path / "parts") == fingerprint(tmp_path / "clean")

@@ -68,6 +68,8 @@ def test_a_typed_graph_from_yaml(shop):
         ("skip_rows: 1", "header: maybe", 'line 9: header is "maybe"'),
         ("[user, buys, item]", "buys", "line 11: give relation: [source type,"),
         ("table: shelves.mtx", "src: shelves.mtx", "line 16: give either table, or src and dst"),
+        ("first_id: 1", "first_id:", 'line 7: "first_id" has no value'),
+        ("edges:", "---\nedges:", "it has 2 YAML documents"),
         ("    undirected", "   undirected", "it is not YAML"),
     ],
 )
@@ -131,6 +133,10 @@ def test_a_typed_ogb_folder(tmp_path):
     write_gzipped(tmp_path / "mag", files)
     write_gzipped(tmp_path / "bad", files | {"raw/num-node-dict": "author,..\n3,2\n"})
     assert '".." cannot name a folder of the data set' in refusal(tmp_path, "bad")
+    write_gzipped(
+        tmp_path / "cut", files | {"raw/relations/author___writes___paper/num-edge-list": "3"}
+    )
+    assert "has 2 edges, and the data set declares 3" in refusal(tmp_path, "cut")
     succeed(tmp_path, "mag")
     with gf.open(tmp_path / "parts") as graph:
         assert graph.num_nodes("author") == 3

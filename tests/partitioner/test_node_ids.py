@@ -69,6 +69,7 @@ def test_rows_can_start_at_another_id(tmp_path):
         ("0,1\n1,2\n", "--node-split=m=", "1\n0\n1\n", '1 is at both line 1 of "f.csv" and'),
         (EDGES, "--edge-split=m=", "2\n", "is not one of the 2 edge IDs (valid: 0 to 1)"),
         (EDGES, "--edge-feature=w=", "id,w\n1,5\n0,6\n", "looks like an index"),
+        ("0,1\n", "--node-feature=x=", "user,age\n1,20\n0,30\n", '"user" looks like an index'),
         (NAMED, "--nodes=", "id\nann\nbob\n", '"edges.csv": line 3: "zoë" is not in the table'),
         (NAMED, "--node-feature=x=", "id,x\nann,1\nbob,2\n", '"zoë" has no row in the feature'),
         (NAMED, "--node-split=m=", "id\nann\nAnn\n", '"f.csv": line 3: "Ann" is no node'),

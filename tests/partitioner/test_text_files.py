@@ -1,6 +1,7 @@
 """Edge lists as people save them: the same graph as a clean file gives, or a clear refusal."""
 
 import gzip
+import resource
 
 import numpy as np
 import pytest
@@ -42,6 +43,8 @@ def read(folder, text, *arguments):
         "FromNodeId,w,to_node\n10,0.5,11\n11,2,12\n12,-1.25,14\n",
         ",user,item,w\n0,10,11,0.5\n1,11,12,2\n2,12,14,-1.25\n",
         '"from" "to" "w"\n"1" 10 11 0.5\n"2" 11 12 2\n"3" 12 14 -1.25\n',
+        '"a" "b" "w"\n"1" 10 11 0.5\n"2" 11 12 2\n"3" 12 14 -1.25\n',
+        "Source,Target,Label,w\n10,11,,0.5\n11,12,,2\n12,14,,-1.25\n",
         "src,dst,w\n10.0,1.100000e+01,5e-1\n11.0,12.0,+2\n12.0,14.0,-1.25\n",
         "\ufeffsrc,dst,w\n10,11,0.5\n\ufeffsrc,dst,w\n11,12,2\n12,14,-1.25\n",
     ],
@@ -92,6 +95,18 @@ def test_each_inference_has_a_flag(tmp_path, text, flags):
         ("a,b,source\n1,2,3\n", "not clear which columns are the ends"),
         ("src,from,to\n1,2,3\n", 'both column "src" and column "from"'),
         ("3 2\n0 1 0.5\n1 2 0.5\n", "line 1: it has 2 columns, and the table has 3"),
+        ("txn_id,user_id,item_id\n1,2,3\n", "not clear which columns are the ends"),
+        ("created_at,follower,followee\n1,2,3\n", "not clear which columns are the ends"),
+        ("tag,user\n#ai,1\n2024,4\n", 'line 2: "#ai,1" could be a comment or a row'),
+        ("src\tdst\na\tb\n#\tthe\n", "line 3: "),
+        ('src\tdst\na\tb\n"\tthe\nb\ta\n"\tsat\n', "line 3: a quoted field goes on in the next"),
+        (NAMED + 'ann,"b\nc"\n', "line 5: an ID has a line's end in it"),
+        (NAMED + "ann,NULL\n", 'line 5: "NULL" could be an ID or a missing value'),
+        ("ann,bob,\ncy,di,1\ned,flo,2\n", "line 1: a value is missing (column 3)"),
+        ("ann,bob\ncy,di,1\ned,flo,2\n", "line 1: it has 2 columns"),
+        ("cat,dog\nhead,tail\nsun,moon\n", "could be a header or a row"),
+        ("1,2,1/2/2024 3:04 PM\n", "is not a number or a date"),
+        ('1,2,"[1.0e-03, 2.5]"\n', "is not a number or a date"),
         ("1,2\n3,4\nTotal: 2\n", "line 3: it has 1 columns"),
         ("1,2\n3,4,5\n6,7\n", "line 2: it has 3 columns"),
         ("src,dst\nNA,NA\n1,2\n3,4\n", 'line 2: "NA" is not a 64-bit integer'),
@@ -119,6 +134,13 @@ def test_what_is_ambiguous_or_broken_is_refused(tmp_path, text, message):
     error = refusal(tmp_path, "--edges=edges.txt")
     assert '"edges.txt"' in error
     assert message in error
+
+
+@pytest.mark.parametrize("header", ["index,u,v", "time,user_id,item_id", "id,gene1,gene2"])
+def test_a_column_that_is_named_as_no_end_is_passed_over(tmp_path, header):
+    write(tmp_path, edges_csv=header + "\n0,10,11\n1,11,12\n")
+    succeed(tmp_path, "--edges=edges.csv")
+    assert stored_edges(tmp_path) == [[10, 11], [11, 12]]
 
 
 def test_extra_columns_become_features(tmp_path):
@@ -174,6 +196,31 @@ def test_many_files_are_one_table_in_natural_order(tmp_path):
     write(tmp_path / "edges", part5_csv="src,dst,v\n1,2,3\n")
     (tmp_path / "parts").rename(tmp_path / "other")
     assert '"edges/part5.csv" has no column "w"' in refusal(tmp_path, "--edges=edges")
+
+
+def test_a_flag_for_one_file_leaves_the_others(tmp_path):
+    (tmp_path / "edges").mkdir()
+    write(tmp_path / "edges", a_csv="1\n2\nsrc,dst,w\n10,11,0.5\n", b_csv="2,12,11\n-1.25,14,12\n")
+    flags = ["--skip-rows=a.csv=2", "--columns=edges/b.csv=w,dst,src", "--separator=edges=comma"]
+    succeed(tmp_path, "--edges=edges/", *flags, out="joined")
+    assert fingerprint(tmp_path / "joined") == read(tmp_path, CLEAN)
+
+
+def test_more_files_than_descriptors(tmp_path):
+    write(
+        tmp_path, p0_csv="src,dst\n", **{f"p{i}_csv": f"src,dst\nn{i},n0\n" for i in range(1, 99)}
+    )
+    few = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (48, 48))}
+    assert "\n98 edges" in succeed(tmp_path, "--edges=p*.csv", **few)
+
+
+def test_text_can_be_taken_as_it_is(tmp_path):
+    write(tmp_path, edges_tsv='src\tdst\tzip\n"\tNULL\t02134\n#\t"\t7\n')
+    flags = ["--quotes=no", "--comment=none", "--ids=string", "--columns=src,dst,zip:text"]
+    succeed(tmp_path, "--edges=edges.tsv", *flags)
+    with gf.open(tmp_path / "parts") as graph:
+        assert [graph.ids().decode(ends) for ends in edges_of(graph)] == [['"', "#"], ["NULL", '"']]
+        assert graph.edge_feature("zip").categories == ["02134", "7"]
 
 
 @pytest.fixture(scope="module")

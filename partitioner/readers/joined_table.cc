@@ -1,0 +1,90 @@
+#include "graphfeed/partitioner/readers/joined_table.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/readers/cells.h"
+
+namespace graphfeed {
+namespace {
+
+class JoinedTable : public Table {
+ public:
+  explicit JoinedTable(std::vector<std::unique_ptr<Table>> parts) : parts_(std::move(parts)) {
+    const Table& first = *parts_.front();
+    label = std::format("{} and {} more", first.label, parts_.size() - 1);
+    form = first.form;
+    columns = first.columns;
+    declared = first.declared;
+    numbered_first_row = first.numbered_first_row;
+    for (const auto& part : parts_) {
+      if (part->declared.sources || part->declared.symmetric != declared.symmetric)
+        refuse("{} declares a whole graph, and so cannot be joined with other files", part->label);
+      positions_.push_back(match_columns(first, *part));
+      for (size_t i = 0; i < columns.size(); ++i)
+        merge(columns[i], part->columns[positions_.back()[i]], *part);
+    }
+  }
+
+  std::vector<Cells> read(const std::vector<ColumnRequest>& requests,
+                          Workspace& workspace) override {
+    std::vector<std::vector<Cells>> pieces(requests.size());
+    for (size_t part = 0; part < parts_.size(); ++part) {
+      std::vector<ColumnRequest> own = requests;
+      for (ColumnRequest& request : own) {
+        for (size_t& column : request.columns) column = positions_[part][column];
+      }
+      parts_[part]->rows_go_by_position = rows_go_by_position;
+      parts_[part]->scratch = scratch;
+      const std::vector<Cells> cells = parts_[part]->read(own, workspace);
+      for (size_t i = 0; i < cells.size(); ++i) pieces[i].push_back(cells[i]);
+    }
+    std::vector<Cells> joined(pieces.size());
+    std::ranges::transform(pieces, joined.begin(), join_cells);
+    return joined;
+  }
+
+ private:
+  // The first part with rows says what a column holds.
+  static void merge(TableColumn& column, const TableColumn& other, const Table& part) {
+    if (column.time_unit != other.time_unit) {
+      refuse("{} has times in another unit than the files before it, in {}", part.label,
+             quote(other.name));
+    }
+    if (!column.has_values) column.is_text = other.is_text;
+    column.has_values |= other.has_values;
+    column.has_leading_zeros |= other.has_leading_zeros;
+    column.is_spacer &= other.is_spacer;
+  }
+
+  static std::vector<size_t> match_columns(const Table& first, const Table& other) {
+    if (other.columns.size() != first.columns.size()) {
+      refuse("{} has {} columns, and {} has {}", other.label, other.columns.size(), first.label,
+             first.columns.size());
+    }
+    std::vector<size_t> positions;
+    for (const TableColumn& column : first.columns) {
+      size_t position = positions.size();
+      if (first.has_names() && other.has_names() && other.columns[position].name != column.name) {
+        position = std::ranges::find(other.columns, column.name, &TableColumn::name) -
+                   other.columns.begin();
+      }
+      if (position == other.columns.size() || std::ranges::count(positions, position) > 0)
+        refuse("{} has no column {}, which {} has", other.label, quote(column.name), first.label);
+      positions.push_back(position);
+    }
+    return positions;
+  }
+
+  std::vector<std::unique_ptr<Table>> parts_;
+  std::vector<std::vector<size_t>> positions_;  // Per part, where it has each column.
+};
+
+}  // namespace
+
+std::unique_ptr<Table> join_tables(std::vector<std::unique_ptr<Table>> parts) {
+  return parts.size() == 1 ? std::move(parts[0]) : std::make_unique<JoinedTable>(std::move(parts));
+}
+
+}  // namespace graphfeed
