@@ -139,7 +139,7 @@ void add_partition_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand(
       "partition", "Write a partition folder from a graph's files, or from another");
   command.footer(
-      "Examples:\n  graphfeed partition --edges edges.csv --node-feature feat=x.npy --parts 4 "
+      "Example:\n  graphfeed partition --edges edges.csv --node-feature feat=x.npy --parts 4 "
       "--out parts\n"
       "  graphfeed partition graph.yaml --parts 4 --memory 8G --out parts");
   auto* graph =

@@ -5,7 +5,7 @@
 namespace graphfeed {
 namespace {
 
-// Sorting a bucket of this size stays in the processor's caches.
+// Sorting in so much room stays in the processor's caches.
 constexpr uint64_t kCachedBytes = 4 * kMiB;
 // With more, the ends of the buckets would leave those caches.
 constexpr uint64_t kFewBuckets = 2048;

@@ -24,6 +24,8 @@ class Buckets {
     Buffer& buffer = buffers_[bucket];
     if (buffer.next == buffer.end) [[unlikely]]
       spill(bucket);
+    // The processor follows too few streams of writes to fetch these lines itself.
+    __builtin_prefetch(buffer.next + 2 * kCacheLine, 0, 2);
     return std::exchange(buffer.next, buffer.next + record_bytes_);
   }
 

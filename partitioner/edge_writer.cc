@@ -1,11 +1,13 @@
 #include "graphfeed/partitioner/edge_writer.h"
 
+#include <future>
 #include <limits>
 #include <numeric>
 
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/range_map.h"
 #include "graphfeed/partitioner/feature_writer.h"
+#include "graphfeed/partitioner/prefetched.h"
 #include "graphfeed/partitioner/radix_sort.h"
 #include "graphfeed/partitioner/row_scatter.h"
 
@@ -73,23 +75,40 @@ class EdgeWriter {
 
   void distribute(const RangeMap& runs, const LargeVector<Word>& index_of, Buckets& buckets) {
     workspace_.begin(step("sorting"), schema_.count);
-    std::vector<Word> indexes;
     edges_.for_each_block(workspace_, [&](uint64_t first, auto sources, auto destinations) {
-      // Apart, so that the cache misses overlap.
-      indexes.resize(destinations.size());
-      for (size_t i = 0; i < indexes.size(); ++i) indexes[i] = index_of[destinations[i]];
-      for (size_t i = 0; i < indexes.size(); ++i) {
-        buckets.add(runs.partition_of(indexes[i]),
-                    Edge{indexes[i], static_cast<Word>(sources[i]), static_cast<Word>(first + i)});
-      }
+      const auto index_at = [&](size_t i) { return &index_of[destinations[i]]; };
+      for_each_prefetched(sources.size(), index_at, [&](size_t i) {
+        buckets.add(
+            runs.partition_of(*index_at(i)),
+            Edge{*index_at(i), static_cast<Word>(sources[i]), static_cast<Word>(first + i)});
+      });
     });
+  }
+
+  // `room` holds the bucket twice. The result has sources as indexes.
+  static std::span<const Edge> sort_bucket(const Buckets& buckets,
+                                           const std::vector<uint64_t>& starts, size_t run,
+                                           const LargeVector<Word>& index_of_source,
+                                           std::span<Edge> room) {
+    std::span<Edge> sorted = room.first(buckets.size(run));
+    std::span<Edge> spare = room.last(sorted.size());
+    buckets.read(run, sorted.data());
+    // They came in order of ID, and both sorts are stable.
+    radix_sort(sorted, spare, index_of_source.size() - 1,
+               [](const Edge& edge) { return edge.source; });
+    const auto index_at = [&](size_t i) { return &index_of_source[sorted[i].source]; };
+    for_each_prefetched(sorted.size(), index_at,
+                        [&](size_t i) { sorted[i].source = *index_at(i); });
+    radix_sort(sorted, spare, starts[run + 1] - starts[run] - 1,
+               [first = starts[run]](const Edge& edge) { return edge.destination - first; });
+    return sorted;
   }
 
   // Returns each edge's index, by ID.
   RowScatter sort_and_write(std::span<const NodeIndex> source_index,
                             std::span<const NodeIndex> destination_index) {
     const uint64_t most =
-        Buckets::fitting_size(workspace_, schema_.count + offsets_.size(), 2 * sizeof(Edge));
+        Buckets::fitting_size(workspace_, schema_.count + offsets_.size(), 4 * sizeof(Edge));
     const auto starts = cut_runs(
         offsets_.size() - 1,
         [&](NodeIndex node) { return offsets_[node + 1] - offsets_[node] + uint64_t{1}; }, most,
@@ -101,7 +120,7 @@ class EdgeWriter {
     for (size_t run = 0; run + 1 < starts.size(); ++run)
       largest = std::max(largest, buckets.size(run));
     auto room =
-        workspace_.template allocate<Edge>(2 * largest, "the in-edges of the node that has most");
+        workspace_.template allocate<Edge>(4 * largest, "the in-edges of the node that has most");
     const LargeVector<Word> index_of_source = narrowed(source_index);
     RowScatter index_of_edge(workspace_, schema_.count, sizeof(Word));
 
@@ -110,26 +129,28 @@ class EdgeWriter {
     ArrayWriter sources(draft_, {ColumnKind::kEdgeSource, relation_}, edge_starts, index_bytes);
     ArrayWriter ids(draft_, {ColumnKind::kEdgeId, relation_}, edge_starts, sizeof(UserId));
     workspace_.begin(step("writing"), schema_.count);
-    for (size_t run = 0; run + 1 < starts.size() && largest > 0; ++run) {
-      std::span<Edge> sorted(room.data(), buckets.size(run));
-      std::span<Edge> spare(room.data() + largest, sorted.size());
-      buckets.read(run, sorted.data());
-      // They came in order of ID, and both sorts are stable.
-      radix_sort(sorted, spare, source_index.size() - 1,
-                 [](const Edge& edge) { return edge.source; });
-      for (Edge& edge : sorted) edge.source = index_of_source[edge.source];
-      radix_sort(sorted, spare, starts[run + 1] - starts[run] - 1,
-                 [first = starts[run]](const Edge& edge) { return edge.destination - first; });
-
+    // One bucket is sorted while the one before is written.
+    const size_t runs = largest > 0 ? starts.size() - 1 : 0;
+    const auto start_sorting = [&](size_t run) {
+      return std::async(std::launch::async, sort_bucket, std::cref(buckets), std::cref(starts), run,
+                        std::cref(index_of_source),
+                        std::span(room).subspan(run % 2 * 2 * largest, 2 * largest));
+    };
+    std::future<std::span<const Edge>> next;
+    if (runs > 0) next = start_sorting(0);
+    for (size_t run = 0; run < runs; ++run) {
+      const std::span<const Edge> sorted = next.get();
+      if (run + 1 < runs) next = start_sorting(run + 1);
       with_index_type(index_bytes, [&]<typename Index>(Index) {
         sources.append_each<Index>(sorted.size(), [&](size_t i) { return sorted[i].source; });
       });
       ids.append_each<UserId>(sorted.size(), [&](size_t i) { return sorted[i].id; });
-      Word index = offsets_[starts[run]];
-      for (const Edge& edge : sorted) {
-        std::memcpy(index_of_edge.place(edge.id), &index, sizeof(Word));
-        ++index;
-      }
+      for_each_prefetched(
+          sorted.size(), [&](size_t i) { return index_of_edge.place_if_held(sorted[i].id); },
+          [&, first = offsets_[starts[run]]](size_t i) {
+            const Word index = first + i;
+            std::memcpy(index_of_edge.place(sorted[i].id), &index, sizeof(Word));
+          });
       count_cut(sorted);
       workspace_.advance(sorted.size());
     }

@@ -8,6 +8,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/checksum.h"
 #include "graphfeed/partitioner/feature_inputs.h"
+#include "graphfeed/partitioner/prefetched.h"
 
 namespace graphfeed {
 namespace {
@@ -199,7 +200,10 @@ void survey_edges(RankedGraph& graph, Workspace& workspace) {
     const auto count_into = [&](const Rows& ranks, LargeVector<uint64_t>& degree) {
       for_each_block(ranks, [&](uint64_t, const Array& block) {
         checksum.add(block.bytes());
-        for (const NodeRank rank : block.values<NodeRank>()) ++degree[rank];
+        const auto place_of = [ends = block.values<NodeRank>(), counts = degree.data()](size_t i) {
+          return counts + ends[i];
+        };
+        for_each_prefetched(block.rows(), place_of, [&](size_t i) { ++*place_of(i); });
         workspace.advance(block.rows());
       });
     };

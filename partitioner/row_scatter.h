@@ -23,6 +23,11 @@ class RowScatter {
     return record + sizeof(within);
   }
 
+  // For prefetching.
+  const std::byte* place_if_held(uint64_t position) const {
+    return rows_.data() + (position < held_ ? position * row_bytes_ : 0);
+  }
+
   // Puts row i of `rows` at position i of `positions`, which is int64, unless that is not below the
   // count.
   void place_all(const Rows& rows, const Rows& positions);

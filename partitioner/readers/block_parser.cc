@@ -12,14 +12,14 @@
 namespace graphfeed {
 namespace {
 
-// Takes up to 18 digits with no leading zero, the first eight at once. Returns null for all else.
+// Takes up to 18 digits, the first eight at once. Returns null if there are none or more.
 const char* take_digits(const char* next, int64_t& value) {
   constexpr uint64_t kOnes = 0x0101010101010101;
   uint64_t word = 0;
   std::memcpy(&word, next, sizeof(word));
   word ^= '0' * kOnes;
   const int count = std::countr_zero(((word + 0x76 * kOnes) | word) & 0x80 * kOnes) / 8;
-  if (count == 0 || (*next == '0' && count > 1)) return nullptr;
+  if (count == 0) return nullptr;
   word <<= 64 - 8 * count;
   word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
   word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
@@ -30,6 +30,31 @@ const char* take_digits(const char* next, int64_t& value) {
     value = 10 * value + (*next - '0');
   }
   return next;
+}
+
+// With so few digits both the integer and the power of ten are exact, and so their quotient is
+// rounded rightly. Returns null for a number that must be read with more care.
+const char* take_float(const char* next, const char* end, double& value) {
+  constexpr int kExactDigits = 15;
+  static constexpr auto kPowers = [] {
+    std::array<int64_t, kExactDigits> powers{1};
+    for (size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
+    return powers;
+  }();
+  const char* const start = next + (*next == '-');
+  int64_t whole = 0;
+  int64_t fraction = 0;
+  const char* const point = take_digits(start, whole);
+  const char* const after = point && *point == '.' ? take_digits(point + 1, fraction) : nullptr;
+  if (after && after - start - 1 <= kExactDigits && (*after | 32) != 'e') {
+    const int64_t power = kPowers[after - point - 1];
+    value =
+        std::copysign(static_cast<double>(whole * power + fraction) / static_cast<double>(power),
+                      static_cast<double>(next - start));
+    return after;
+  }
+  const auto [last, failure] = std::from_chars(next, end, value);
+  return failure != std::errc() || std::abs(value) >= 0x1p53 ? nullptr : last;
 }
 
 constexpr const char* kQuotesHint = "; if quotes are part of the text, give --quotes FILE=no";
@@ -96,14 +121,14 @@ const char* BlockParser::parse_plain_row(const char* next, const char* end) {
       if (target.request) target.cells->strings[rows] = {start, next};
     } else if (int64_t& cell = target.cells->numbers[rows * target.stride + target.position];
                target.cells->dtype == DType::kInt64) {
+      const char* const start = next;
       next = take_digits(next, cell);
-      if (!next) return nullptr;
+      if (!next || (*start == '0' && next - start > 1)) return nullptr;
     } else if (double number = 0;
                target.cells->dtype == DType::kFloat64 && dialect_.decimal == '.') {
-      const auto [after, failure] = std::from_chars(next, end, number);
-      if (failure != std::errc() || std::abs(number) >= 0x1p53) return nullptr;
+      next = take_float(next, end, number);
+      if (!next) return nullptr;
       cell = std::bit_cast<int64_t>(number);
-      next = after;
     } else {
       return nullptr;
     }

@@ -58,5 +58,15 @@ def test_an_address_beyond_loopback_is_refused(tmp_path):
 def test_usage():
     assert graphfeed("--version").stdout == f"graphfeed {gf.__version__}\n"
     assert graphfeed().returncode == 2
-    for command in ("partition", "serve", "launch", "host", "inspect", "verify", "ids"):
+    for command in (
+        "partition",
+        "add-feature",
+        "import-dgl",
+        "serve",
+        "launch",
+        "host",
+        "inspect",
+        "verify",
+        "ids",
+    ):
         assert f"graphfeed {command} " in graphfeed(command, "--help").stdout.split("Example:")[1]

@@ -166,6 +166,16 @@ def test_extra_columns_become_features(tmp_path):
         assert [kind.categories[code] for code in kind[:]] == ['a "b",\nc', "plain"]
 
 
+def test_floats_are_rounded_as_python_rounds_them(tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal(5000) * 10.0 ** rng.integers(-4, 11, 5000)
+    texts = [f"{value:.{rng.integers(1, 19)}{rng.choice(['f', 'e'])}}" for value in values]
+    write(tmp_path, edges_csv="".join(f"0,1,{text}\n" for text in texts))
+    succeed(tmp_path, "--edges=edges.csv")
+    with gf.open(tmp_path / "parts") as graph:
+        assert graph.edge_feature("column3")[:].numpy().tobytes() == np.float64(texts).tobytes()
+
+
 def test_matrix_market_keeps_its_ids_and_its_symmetry(tmp_path):
     write(
         tmp_path, m_mtx="%%MatrixMarket matrix coordinate real symmetric\n%\n5 5 2\n2 1 .5\n4 2 3"

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+namespace graphfeed {
+
+// Calls visit(i) for each i below `count`, having had place_of(i) fetched. Random access to a large
+// array is otherwise bound by the latency of memory.
+template <typename PlaceOf, typename Visit>
+void for_each_prefetched(size_t count, PlaceOf place_of, Visit visit) {
+  constexpr size_t kAhead = 48;
+  size_t i = 0;
+  for (; i + kAhead < count; ++i) {
+    __builtin_prefetch(place_of(i + kAhead), 0, 2);
+    visit(i);
+  }
+  for (; i < count; ++i) visit(i);
+}
+
+}  // namespace graphfeed
