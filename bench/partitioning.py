@@ -50,7 +50,7 @@ def quality(folder: Path) -> str:
     cut = 0
     for part in range(manifest["partitions"]):
         sources = np.memmap(folder / f"part{part}/edges0.sources.bin", np.uint32, "r")
-        cut += np.count_nonzero((sources < nodes[part]) | (sources >= nodes[part + 1]))
+        cut += int(np.count_nonzero((sources < nodes[part]) | (sources >= nodes[part + 1])))
     over = [np.diff(starts).max() / np.diff(starts).mean() - 1 for starts in (nodes, edges)]
     return f"{cut / edges[-1]:.1%} cut, {over[0]:.1%} over in nodes, {over[1]:.1%} in edges"
 

@@ -10,6 +10,6 @@ namespace graphfeed {
 std::string printable(std::string_view text);
 
 // As one word of a shell command.
-std::string shell_word(std::string_view text);
+std::string shell_word(std::string_view word);
 
 }  // namespace graphfeed
