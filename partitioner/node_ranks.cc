@@ -132,6 +132,7 @@ NodeRanks::NodeRanks(const NodeTypeInput& input, std::string noun, const std::ve
     refuse("the {} count is {} (valid: 0 or more)", noun_, *input.count);
   if (input.first_id < 0) refuse("the first {} ID is {} (valid: 0 or more)", noun_, input.first_id);
   std::vector<std::pair<const FeatureInput*, std::string>> tables;
+  tables.reserve(input.features.size() + 1);
   for (const FeatureInput& feature : input.features)
     tables.emplace_back(&feature, noun_ + " feature " + quote(feature.name));
   if (input.assignment) tables.emplace_back(&*input.assignment, "the " + noun_ + " assignment");

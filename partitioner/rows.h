@@ -55,7 +55,7 @@ Rows convert(const Rows& rows, DType dtype, const std::vector<int64_t>& row_shap
 
 // Takes int64 rows, and gives function(value) for each.
 template <typename Function>
-Rows map_integers(const Rows& rows, Function function) {
+Rows map_integers(const Rows& rows, const Function& function) {
   return convert(rows, DType::kInt64, {},
                  [function](const std::byte* in, uint64_t, uint64_t count, std::byte* out) {
                    for (uint64_t i = 0; i < count; ++i)

@@ -21,6 +21,7 @@ class ArrayTable : public Table {
     std::vector<Cells> cells;
     for (const ColumnRequest& request : requests) {
       std::vector<Rows> chosen;
+      chosen.reserve(request.columns.size());
       for (const size_t column : request.columns) chosen.push_back(arrays_[column]);
       cells.push_back(within(label, [&] { return cells_of(chosen, request, workspace); }));
     }

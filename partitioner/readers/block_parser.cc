@@ -238,13 +238,12 @@ void BlockParser::store(const Target& target, std::string_view field) {
 void BlockParser::store_value(const Target& target, std::string_view field) {
   BlockCells& column = *target.cells;
   std::optional<int64_t> integer = parse_integer(field);
-  std::optional<double> number;
-  std::optional<bool> truth;
+  std::optional<double> number = integer ? std::nullopt : parse_float(field, dialect_.decimal);
+  const std::optional<bool> truth = integer || number ? std::nullopt : parse_bool(field);
   if (!integer && field.find_first_not_of("0123456789", 1) == field.npos &&
       kind_of_field(field) == FieldKind::kInteger)
     refuse("{} is not a 64-bit integer", quote(field));
-  if (!integer && !(number = parse_float(field, dialect_.decimal)) &&
-      !(truth = parse_bool(field))) {
+  if (!integer && !number && !truth) {
     number = parse_time(field);
     if (!number) {
       refuse(
@@ -287,7 +286,7 @@ void BlockParser::parse(std::string_view text, bool by_position, bool is_last, u
       const bool is_row = plain || take_row(rest, by_position && next < tail);
       stopped_early = is_row && rows == most_rows;
       if (stopped_early) break;
-      lines += plain ? 1 : std::count(next, rest.data(), '\n');
+      lines += plain ? 1 : std::count(next, end - rest.size(), '\n');
       next = plain ? after : rest.data();
       rows += is_row;
     }

@@ -139,8 +139,7 @@ class YamlReader {
                    else if (key == "id_column")
                      nodes.id_column = text_of(value);
                    else if (key == "ids")
-                     nodes.id_kind =
-                         at(value, [kind = text_of(value)] { return parse_id_kind(kind); });
+                     nodes.id_kind = at(value, [&] { return parse_id_kind(value.Scalar()); });
                    else if (key == "count")
                      nodes.count = integer_of(value);
                    else if (key == "first_id")

@@ -48,7 +48,7 @@ class GraphLoader {
   }
 
   template <typename FindRoles, typename Take>
-  const Table& plan(const TableFiles& files, Purpose purpose, std::vector<IdColumns*> ids,
+  const Table& plan(const TableFiles& files, Purpose purpose, const std::vector<IdColumns*>& ids,
                     FindRoles find_roles, Take take) {
     std::unique_ptr<Table> table = open_table(files, purpose, workspace_);
     const ColumnRoles roles = find_roles(*table);

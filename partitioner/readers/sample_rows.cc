@@ -43,14 +43,14 @@ std::vector<SampleRow> sample_rows(std::string_view text, const Dialect& dialect
   Record record(dialect);
   for (size_t fields = 0; !text.empty() && rows.size() < kMostRows && fields < kMostFields;) {
     std::string_view from = text;
-    const char* start = text.data();
+    const auto start = text.begin();
     const std::string_view line = take_line(text);
     if (dialect.starts_comment(line)) {
       comment = trim(line.substr(std::min(line.find_first_not_of(line.front()), line.size())));
       continue;
     }
     if (!record.take(from, dialect.separator)) {
-      rows.push_back({{start, text.data()}, {}, {std::string(line)}, 1});
+      rows.push_back({{start, text.begin()}, {}, {std::string(line)}, 1});
       continue;
     }
     text = from;
@@ -58,7 +58,7 @@ std::vector<SampleRow> sample_rows(std::string_view text, const Dialect& dialect
     fields += record.fields().size();
     if (record.fields().size() > kMostColumns)
       refuse("a line has over {} columns; save such a table as .npy", kMostColumns);
-    rows.push_back({{start, text.data()},
+    rows.push_back({{start, text.begin()},
                     std::exchange(comment, {}),
                     {record.fields().begin(), record.fields().end()},
                     record.filled_width()});

@@ -174,8 +174,7 @@ std::optional<std::vector<std::string>> header_in(std::string_view comment,
     Record record;
     std::string_view text = comment;
     if (!record.take(text, separator) || record.filled_width() != dialect.width) continue;
-    const std::vector<std::string> names(record.fields().data(),
-                                         record.fields().data() + dialect.width);
+    std::vector<std::string> names(record.fields().data(), record.fields().data() + dialect.width);
     // Between spaces, or above rows of text, only usual names tell a header from a remark or a row.
     const bool usual = std::ranges::count_if(names, is_usual_name) >= 2;
     if (usual ||

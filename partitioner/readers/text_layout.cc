@@ -14,8 +14,9 @@ namespace {
 // Fewer distinct integers than this could well be values.
 constexpr size_t kFewestToLookLikeIds = 8;
 
-uint64_t line_at(std::string_view sample, const char* place) {
-  return 1 + std::count(sample.data(), place, '\n');
+// `part` lies within `sample`.
+uint64_t line_at(std::string_view sample, std::string_view part) {
+  return 1 + std::count(sample.begin(), part.begin(), '\n');
 }
 
 std::string name_of_separator(char separator) {
@@ -81,7 +82,7 @@ char infer_decimal(std::span<const SampleRow> rows, std::string_view sample) {
       "line {}: the comma in {} could mark decimals or thousands; give --decimal FILE=, or save "
       "numbers "
       "without thousands",
-      line_at(sample, doubtful->line.data()), quote(example));
+      line_at(sample, doubtful->line), quote(example));
 }
 
 std::string describe(const TextLayout& layout, const TableHead& head,
@@ -93,10 +94,9 @@ std::string describe(const TextLayout& layout, const TableHead& head,
   if (dialect.decimal == ',') form += ", decimal commas";
   for (const SampleRow& title : rows.first(head.titles))
     form += std::format(", the title {} on line {}", quote(trim(title.line)),
-                        line_at(sample, title.line.data()));
+                        line_at(sample, title.line));
   if (head.header)
-    return form +
-           std::format(", a header on line {}", line_at(sample, rows[head.titles].line.data()));
+    return form + std::format(", a header on line {}", line_at(sample, rows[head.titles].line));
   return form + (layout.columns.front().name.empty() ? ", no header" : ", a header in a comment");
 }
 
@@ -129,7 +129,7 @@ TextLayout infer_layout(std::string_view sample, Purpose purpose, const TableOpt
   const SampleRow& top = rows[head.titles];
   if (head.in_doubt) {
     refuse("line {}: {} could be a header or a row; give --header FILE=yes or --header FILE=no",
-           line_at(sample, top.line.data()), quote(trim(top.line)));
+           line_at(sample, top.line), quote(trim(top.line)));
   }
   const auto body = std::span(rows).subspan(head.titles + (head.header ? 1 : 0));
   layout.columns = infer_columns(body, dialect.width);
@@ -155,7 +155,7 @@ TextLayout infer_layout(std::string_view sample, Purpose purpose, const TableOpt
                       : names || head.titles > 0 ? top.line.data()
                                                  : text.data();
   layout.bytes_before_rows = start - sample.data();
-  layout.lines_before_rows = line_at(sample, start) - 1;
+  layout.lines_before_rows = line_at(sample, sample.substr(layout.bytes_before_rows)) - 1;
   if (!body.empty())
     find_leading_zeros(sample.substr(layout.bytes_before_rows), dialect, layout.columns);
   layout.form = describe(layout, head, rows, sample);

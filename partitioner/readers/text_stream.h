@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(*-identifier-naming)
 
 namespace graphfeed {
 

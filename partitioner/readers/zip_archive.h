@@ -6,7 +6,7 @@
 
 #include "graphfeed/partitioner/workspace.h"
 
-struct zip;
+struct zip;  // NOLINT(*-identifier-naming)
 
 namespace graphfeed {
 
