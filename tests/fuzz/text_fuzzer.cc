@@ -54,6 +54,7 @@ void compare_with_plain_reading(std::string text, const TableOptions& options,
   if (layout.columns.empty()) return;
   StringNumbering unused(workspace);
   std::vector<ColumnRequest> requests;
+  requests.reserve(layout.columns.size());
   for (const TableColumn& column : layout.columns)
     requests.push_back({{requests.size()}, ReadAs::kValues, column.is_text ? &unused : nullptr});
   const Block block{
