@@ -40,7 +40,7 @@ def compare(title: str, ours: Runs, peers: Runs, rounds: int) -> None:
     print(f"  ratios are against {best}")
 
     for name in ours:
-        for key in {"nodes", "edges"} & results[best][0].keys():
+        for key in {"nodes", "edges", "in the output's sum"} & results[best][0].keys():
             if abs(median(name, key) / median(best, key) - 1) > MOST_SIZE_DIFFERENCE:
                 raise SystemExit(
                     f"{name} and {best} differ in {key} per batch, so the ratio is void"

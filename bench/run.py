@@ -4,7 +4,7 @@ import argparse
 import functools
 from pathlib import Path
 
-from bench import accuracy, costs, hosts, network, partitioning, reading, systems
+from bench import accuracy, costs, hosts, network, partitioning, reading, systems, tables
 from bench.comparison import compare
 from bench.soak import run as soak
 from bench.systems import CORES, Setting
@@ -62,6 +62,9 @@ ON_HOSTS = {
     "hosts": hosts.compare_nodes,
     "links-hosts": hosts.compare_links,
     "traffic": hosts.report_traffic,
+    "embeddings": tables.compare_embeddings,
+    "inference": tables.compare_inference,
+    "saving": tables.report_saving,
 }
 
 

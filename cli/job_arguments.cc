@@ -102,6 +102,8 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
       ->transform(CLI::AsSizeValue(false));
   add("--cache-memory", cache_memory_, "Memory for other hosts' rows, per host")
       ->transform(CLI::AsSizeValue(false));
+  add("--table-dir", table_dir_, "Where tables' files go on each host; TMPDIR or /var/tmp")
+->type_name("DIR");
   add("--master-port", master_port_, "The port for torch.distributed; any free one by default");
   add("--start-timeout", start_timeout_s_, "Seconds to wait for the hosts")
       ->check(CLI::Range(0.01, 1e6))
@@ -191,6 +193,7 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
   job.set_start_timeout_ms(static_cast<uint64_t>(start_timeout_s_ * 1000));
   if (ring_memory_) job.set_ring_memory(*ring_memory_);
   job.set_cache_memory(cache_memory_);
+  job.set_table_dir(table_dir_);
   job.set_insecure(insecure_);
   job.set_recovery_timeout_ms(recovery_.recovery_timeout().count());
   job.set_sampler_timeout_ms(recovery_.sampler_timeout().count());

@@ -73,6 +73,7 @@ class JobArguments {
   double stop_timeout_s_ = 10;
   std::optional<uint64_t> ring_memory_;
   uint64_t cache_memory_ = 0;
+  std::string table_dir_;
   bool insecure_ = false;
   std::vector<std::pair<CLI::Option*, std::string>> ignored_;
 };

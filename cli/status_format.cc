@@ -31,6 +31,8 @@ Json to_json(const protobuf::Message& message) {
       value = to_json(values.GetMessage(message, field));
     } else if (type == protobuf::FieldDescriptor::CPPTYPE_STRING) {
       value = values.GetString(message, field);
+    } else if (type == protobuf::FieldDescriptor::CPPTYPE_BOOL) {
+      value = values.GetBool(message, field);
     } else if (type == protobuf::FieldDescriptor::CPPTYPE_DOUBLE) {
       value = values.GetDouble(message, field);
     } else if (type == protobuf::FieldDescriptor::CPPTYPE_UINT32) {
@@ -69,11 +71,12 @@ std::string process_table(const Status& status) {
   return table(rows);
 }
 
+std::string named(const std::string& name) { return name.empty() ? "-" : quote(name); }
+
 std::string loader_table(const Status& status) {
   if (status.loaders().empty()) return "no loader is open\n";
   std::vector<Row> rows{{"LOADER", "JOB", "RANK", "EPOCH", "STEP", "QUEUE", "BATCHES/S", "SAMPLE",
                          "GATHER", "STARVED", "RING"}};
-  const auto named = [](const std::string& name) { return name.empty() ? "-" : quote(name); };
   for (const Status::Loader& loader : status.loaders()) {
     const Status::Counters& sums = loader.counters();
     const auto per_batch = [&](double seconds) {
@@ -89,6 +92,17 @@ std::string loader_table(const Status& status) {
                     per_batch(sums.starved_seconds()), format_bytes(loader.ring_bytes())});
   }
   return table(rows);
+}
+
+std::string tables_table(const Status& status) {
+  if (status.tables().empty()) return "";
+  std::vector<Row> rows{{"TABLE", "TYPE", "JOB", "ROWS", "SIZE", "LAST CHECKPOINT"}};
+  for (const Status::Table& held : status.tables()) {
+    rows.push_back({named(held.name()), named(held.node_type()), named(held.job()),
+                    held.lost() ? "lost" : std::to_string(held.rows()), format_bytes(held.bytes()),
+                    named(held.last_checkpoint())});
+  }
+  return "\n" + table(rows);
 }
 
 }  // namespace
@@ -117,7 +131,7 @@ std::string status_as_text(const Status& status) {
                    sums.remote_rows(), sums.cached_rows())}};
   if (!status.metrics_address().empty())
     summary.push_back({"metrics", "http://" + status.metrics_address() + "/metrics"});
-  return table(summary) + "\n" + process_table(status) + "\n" + loader_table(status);
+  return table(summary) + "\n" + process_table(status) + "\n" + loader_table(status) + tables_table(status);
 }
 
 }  // namespace graphfeed

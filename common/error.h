@@ -17,6 +17,7 @@ enum class ErrorCode {
   kSystem,             // The operating system refused.
   kInternal,           // A fault in Graphfeed.
   kAccessDenied,       // The server wants another token.
+  kTableLost,          // A table's rows are gone, and must be loaded from a checkpoint.
 };
 
 // The one exception that Graphfeed throws. It keeps its code across processes.

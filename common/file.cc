@@ -33,6 +33,22 @@ UniqueFd open_for_reading(const std::string& path) {
   return file;
 }
 
+UniqueFd open_folder(const std::string& path) {
+  return UniqueFd(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+void sync_folder(const std::string& path) { fsync(open_folder(path).get()); }
+
+UniqueFd create_unnamed_file(const std::string& folder, const char* what) {
+  UniqueFd file(open(folder.c_str(), O_RDWR | O_CLOEXEC | O_TMPFILE, 0600));
+  if (file) return file;
+  std::string path = folder + "/.graphfeed-scratch-XXXXXX";
+  file = UniqueFd(mkostemp(path.data(), O_CLOEXEC));
+  if (!file) fail_errno("cannot create {} in {}", what, quote(folder));
+  unlink(path.c_str());
+  return file;
+}
+
 std::pair<UniqueFd, UniqueFd> make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("cannot create a pipe");
@@ -50,6 +66,18 @@ std::string read_file(const std::string& path) {
     if (count == 0) return text;
     if (count > 0) text.append(block.data(), count);
     if (count < 0 && errno != EINTR) fail_errno("cannot read {}", quote(path));
+  }
+}
+
+void read_at(const UniqueFd& file, uint64_t offset, std::span<std::byte> out,
+             const std::string& path) {
+  while (!out.empty()) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(pread(file.get(), out.data(), out.size(), static_cast<off_t>(offset)));
+    if (count < 0) fail_errno("cannot read {}", quote(path));
+    if (count == 0) fail(ErrorCode::kDamagedData, "{} is cut short", quote(path));
+    out = out.subspan(count);
+    offset += count;
   }
 }
 

@@ -30,6 +30,15 @@ class UniqueFd {
 // Opens a regular file.
 UniqueFd open_for_reading(const std::string& path);
 
+// For locking and flushing. Empty if it cannot be opened.
+UniqueFd open_folder(const std::string& path);
+// Flushes the names in it to disk, where the file system can.
+void sync_folder(const std::string& path);
+
+// An empty file in `folder` that has no name, and so goes with its last descriptor or mapping.
+// `what` is for the error message.
+UniqueFd create_unnamed_file(const std::string& folder, const char* what);
+
 // The reading end and the writing end.
 std::pair<UniqueFd, UniqueFd> make_pipe();
 
@@ -38,7 +47,9 @@ uint64_t size_of_file(const UniqueFd& file);
 // For small files, those under /proc included.
 std::string read_file(const std::string& path);
 
-// `path` is only for the error message.
+// In both, `path` is only for the error message. The first throws unless it fills `out`.
+void read_at(const UniqueFd& file, uint64_t offset, std::span<std::byte> out,
+             const std::string& path);
 void write_all(const UniqueFd& file, std::span<const std::byte> bytes, const std::string& path);
 
 }  // namespace graphfeed

@@ -7,6 +7,9 @@
 #include <fstream>
 #include <string>
 
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+
 namespace graphfeed {
 
 uint64_t memory_limit() {
@@ -27,6 +30,14 @@ uint64_t memory_limit() {
     }
   }
   return limit;
+}
+
+void check_transfer_size(const char* what, uint64_t bytes) {
+  static const uint64_t kLargest = memory_limit() / 2;
+  if (bytes <= kLargest) return;
+  fail(ErrorCode::kResourceExhausted,
+       "a {0} of {1} is over the limit of {2}, half of the server's memory; {0} in pieces", what,
+       format_bytes(bytes), format_bytes(kLargest));
 }
 
 }  // namespace graphfeed

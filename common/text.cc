@@ -32,6 +32,12 @@ std::string join(const std::vector<std::string>& items) {
   return joined;
 }
 
+std::string format_shape(const std::vector<int64_t>& shape) {
+  std::string text;
+  for (const int64_t extent : shape) text += (text.empty() ? "" : ", ") + std::to_string(extent);
+  return "[" + text + "]";
+}
+
 std::string format_bytes(uint64_t bytes) {
   constexpr std::array kUnits{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   if (bytes < 1024) return std::format("{} bytes", bytes);

@@ -16,6 +16,9 @@ std::string loader_label(std::string_view name);
 // "a, b, c", or "none". A long list is cut.
 std::string join(const std::vector<std::string>& items);
 
+// "[3, 4]".
+std::string format_shape(const std::vector<int64_t>& shape);
+
 // "1.5 GiB".
 std::string format_bytes(uint64_t bytes);
 

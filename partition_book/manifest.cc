@@ -3,64 +3,28 @@
 #include <algorithm>
 #include <filesystem>
 #include <limits>
-#include <nlohmann/json.hpp>
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/file.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/json_files.h"
 
 namespace graphfeed {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr uint64_t kMaxCount = uint64_t{1} << 56;
-constexpr uint64_t kMaxRowBytes = uint64_t{1} << 40;
-constexpr int kMaxDepth = 64;
-
-void require(bool holds, const std::string& complaint) {
-  if (!holds) fail(ErrorCode::kDamagedData, "{}", complaint);
-}
-
-// The library would turn -1 or 0.5 into some unsigned number without a word.
-uint64_t read_number(const Json& json, const std::string& what, uint64_t most) {
-  require(json.is_number_unsigned() && json.get<uint64_t>() <= most,
-          std::format("{} must be a whole number from 0 to {}", what, most));
-  return json.get<uint64_t>();
-}
-
-const Json& read_list(const Json& json, const char* key) {
-  require(json.at(key).is_array(), std::format("{} must be a list", key));
-  return json.at(key);
-}
+using namespace json_files;
 
 Json write_features(const std::vector<FeatureSchema>& features) {
   Json list = Json::array();
-  for (const FeatureSchema& feature : features) {
-    list.push_back({{"name", feature.name},
-                    {"dtype", name_of(feature.dtype)},
-                    {"row_shape", feature.row_shape}});
-    if (!feature.categories.empty()) list.back()["categories"] = feature.categories;
-  }
+  for (const FeatureSchema& feature : features) list.push_back(write_feature(feature));
   return list;
 }
 
 std::vector<FeatureSchema> read_features(const Json& owner) {
   std::vector<FeatureSchema> features;
-  for (const Json& entry : read_list(owner, "features")) {
-    const auto dtype_name = entry.at("dtype").get<std::string>();
-    const auto dtype = find_dtype(dtype_name);
-    require(dtype.has_value(), "unknown dtype " + quote(dtype_name));
-    FeatureSchema& feature = features.emplace_back(entry.at("name").get<std::string>(), *dtype);
-    for (const Json& extent : read_list(entry, "row_shape")) {
-      feature.row_shape.push_back(
-          static_cast<int64_t>(read_number(extent, "row_shape", kMaxRowBytes)));
-    }
-    if (entry.contains("categories")) read_list(entry, "categories").get_to(feature.categories);
-    require(feature.row_bytes() <= kMaxRowBytes, "the rows of a feature are too large");
-  }
+  for (const Json& entry : read_list(owner, "features")) features.push_back(read_feature(entry));
   return features;
 }
 
@@ -74,21 +38,6 @@ PartitionStarts read_starts(const Json& owner, uint32_t partition_count) {
               starts.back() == read_number(owner.at("count"), "count", kMaxCount),
           "partition_starts must rise from 0 to count, with one step per partition");
   return starts;
-}
-
-Json write_files(const FileRecords& files) {
-  Json json = Json::object();
-  for (const auto& [path, file] : files) json[path] = {{"bytes", file.bytes}, {"xxh3", file.xxh3}};
-  return json;
-}
-
-FileRecords read_files(const Json& json) {
-  FileRecords files;
-  for (const auto& [path, file] : json.at("files").items()) {
-    files[path] = {read_number(file.at("bytes"), "bytes", std::numeric_limits<int64_t>::max()),
-                   file.at("xxh3").get<std::string>()};
-  }
-  return files;
 }
 
 void read_node_type(const Json& entry, Manifest& manifest) {
@@ -126,10 +75,7 @@ void check_reverses(const std::vector<RelationSchema>& relations) {
 
 Manifest read_graph(const Json& json) {
   require(json.at("format") == kFormatName, "this is not a Graphfeed manifest");
-  const uint64_t version = read_number(json.at("version"), "version", kMaxCount);
-  require(version == kFormatVersion,
-          std::format("the format version is {}, and this Graphfeed reads version {}; upgrade it",
-                      version, kFormatVersion));
+  read_version(json, kFormatVersion);
   Manifest manifest{json.at("graph_id").get<std::string>(),
                     json.at("partitioning_id").get<std::string>()};
   manifest.partition_count = read_number(json.at("partitions"), "partitions", kMaxPartitions);
@@ -148,22 +94,6 @@ Manifest read_graph(const Json& json) {
       "an untyped graph has one node type and one relation");
   manifest.files = read_files(json);
   return manifest;
-}
-
-// The library copies values by recursion, so deep nesting would overflow the stack.
-bool limit_depth(int depth, Json::parse_event_t, const Json&) {
-  if (depth > kMaxDepth) fail(ErrorCode::kDamagedData, "it is nested too deeply");
-  return true;
-}
-
-template <typename Reader>
-auto read_json_file(const std::string& path, Reader reader) {
-  const std::string text = read_file(path);
-  try {
-    return reader(Json::parse(text, limit_depth));
-  } catch (const std::exception& exception) {
-    fail(ErrorCode::kDamagedData, "{}: {}", quote(path), exception.what());
-  }
 }
 
 }  // namespace
@@ -243,17 +173,22 @@ Manifest read_manifest(const std::string& folder) {
     refuse("{} is not a partition folder: {}", quote(folder),
            std::filesystem::exists(folder) ? "it has no graph.json" : "it does not exist");
   }
-  return read_json_file(path, read_graph);
+  Manifest manifest;
+  parse_file(path, read_file(path), [&](const Json& json) { manifest = read_graph(json); });
+  return manifest;
 }
 
 PartitionManifest read_partition_manifest(const std::string& folder, const Manifest& manifest,
                                           uint32_t part) {
-  return read_json_file(folder + "/" + file_names::partition_manifest(part), [&](const Json& json) {
+  const std::string path = folder + "/" + file_names::partition_manifest(part);
+  PartitionManifest read{manifest.partitioning_id, part};
+  parse_file(path, read_file(path), [&](const Json& json) {
     require(json.at("partitioning_id") == manifest.partitioning_id,
             "it comes from another run of the partitioner than graph.json");
     require(json.at("partition") == part, "it belongs to another partition");
-    return PartitionManifest{manifest.partitioning_id, part, read_files(json)};
+    read.files = read_files(json);
   });
+  return read;
 }
 
 }  // namespace graphfeed

@@ -13,18 +13,6 @@
 namespace graphfeed {
 namespace {
 
-void read_at(const UniqueFd& file, uint64_t offset, std::span<std::byte> out,
-             const std::string& path) {
-  while (!out.empty()) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(pread(file.get(), out.data(), out.size(), static_cast<off_t>(offset)));
-    if (count < 0) fail_errno("cannot read {}", quote(path));
-    if (count == 0) fail(ErrorCode::kDamagedData, "{} is cut short", quote(path));
-    out = out.subspan(count);
-    offset += count;
-  }
-}
-
 // Has the disk work while the caller does. Reads are sequential, but the kernel cannot tell that of
 // a file that is opened anew for each.
 void read_ahead(const UniqueFd& file, uint64_t offset, uint64_t bytes) {
@@ -75,13 +63,7 @@ std::shared_ptr<const DiskFile> open_input(const std::string& path) {
 }
 
 ScratchFile::ScratchFile(const std::string& folder)
-    : folder_(folder), file_(open(folder.c_str(), O_RDWR | O_CLOEXEC | O_TMPFILE, 0600)) {
-  if (file_) return;
-  std::string path = folder + "/.graphfeed-scratch-XXXXXX";
-  file_ = UniqueFd(mkostemp(path.data(), O_CLOEXEC));
-  if (!file_) fail_errno("cannot create a scratch file in {}", quote(folder));
-  unlink(path.c_str());
-}
+    : folder_(folder), file_(create_unnamed_file(folder, "a scratch file")) {}
 
 uint64_t ScratchFile::append(std::span<const std::byte> bytes) {
   const uint64_t start = size_.fetch_add(bytes.size());

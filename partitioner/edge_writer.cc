@@ -8,7 +8,7 @@
 #include "graphfeed/partition_book/range_map.h"
 #include "graphfeed/partitioner/feature_writer.h"
 #include "graphfeed/partitioner/prefetched.h"
-#include "graphfeed/partitioner/radix_sort.h"
+#include "graphfeed/common/radix_sort.h"
 #include "graphfeed/partitioner/row_scatter.h"
 
 namespace graphfeed {

@@ -8,7 +8,7 @@
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partitioner/edge_writer.h"
 #include "graphfeed/partitioner/feature_writer.h"
-#include "graphfeed/partitioner/radix_sort.h"
+#include "graphfeed/common/radix_sort.h"
 
 namespace graphfeed {
 namespace {

@@ -18,12 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-UniqueFd open_folder(const fs::path& path) {
-  return UniqueFd(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-}
-
-void sync_folder(const fs::path& path) { fsync(open_folder(path).get()); }
-
 size_t most_open_files() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);

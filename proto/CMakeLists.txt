@@ -1,13 +1,15 @@
 set(generated_root ${PROJECT_BINARY_DIR}/generated)
-set(generated ${generated_root}/graphfeed/proto)
-set(messages ${generated}/graphfeed.pb.cc ${generated}/control.pb.cc)
-set(message_headers ${generated}/graphfeed.pb.h ${generated}/control.pb.h)
-file(MAKE_DIRECTORY ${generated})
-add_custom_command(
-  OUTPUT ${messages} ${message_headers}
-  COMMAND protobuf::protoc --proto_path=${PROJECT_BINARY_DIR}/include/proto
-          --cpp_out=${generated_root} graphfeed/proto/graphfeed.proto graphfeed/proto/control.proto
-  DEPENDS graphfeed.proto control.proto)
+file(MAKE_DIRECTORY ${generated_root}/graphfeed/proto)
+foreach(name graphfeed control tables table_control)
+  set(stem ${generated_root}/graphfeed/proto/${name})
+  add_custom_command(
+    OUTPUT ${stem}.pb.cc ${stem}.pb.h
+    COMMAND protobuf::protoc --proto_path=${PROJECT_BINARY_DIR}/include/proto
+            --cpp_out=${generated_root} graphfeed/proto/${name}.proto
+    DEPENDS ${name}.proto)
+  list(APPEND messages ${stem}.pb.cc)
+  list(APPEND message_headers ${stem}.pb.h)
+endforeach()
 add_custom_target(graphfeed_messages DEPENDS ${message_headers})
 set_source_files_properties(${messages} PROPERTIES COMPILE_OPTIONS "-O1;-w")
 

@@ -7,7 +7,7 @@
 namespace graphfeed::rpc {
 namespace {
 
-constexpr std::array<std::pair<ErrorCode, grpc::StatusCode>, 8> kCodes{{
+constexpr std::array<std::pair<ErrorCode, grpc::StatusCode>, 9> kCodes{{
     {ErrorCode::kInvalidArgument, grpc::INVALID_ARGUMENT},
     {ErrorCode::kUnknownLoader, grpc::NOT_FOUND},
     {ErrorCode::kDamagedData, grpc::DATA_LOSS},
@@ -16,6 +16,7 @@ constexpr std::array<std::pair<ErrorCode, grpc::StatusCode>, 8> kCodes{{
     {ErrorCode::kSystem, grpc::FAILED_PRECONDITION},
     {ErrorCode::kInternal, grpc::INTERNAL},
     {ErrorCode::kAccessDenied, grpc::UNAUTHENTICATED},
+    {ErrorCode::kTableLost, grpc::ABORTED},
 }};
 
 // Escaped, a message may triple, and gRPC drops a status of over 8 KiB.
@@ -56,6 +57,26 @@ grpc::ByteBuffer to_buffer(std::string bytes) {
       owned->data(), owned->size(), [](void* text) { delete static_cast<std::string*>(text); },
       owned);
   return {&slice, 1};
+}
+
+grpc::ByteBuffer borrow(Chunk chunk) {
+  using Owner = std::shared_ptr<const void>;
+  const std::array slices{grpc::Slice(chunk_prefix(chunk.bytes.size())),
+                          grpc::Slice(
+                              const_cast<std::byte*>(chunk.bytes.data()), chunk.bytes.size(),
+                              [](void* owner) { delete static_cast<Owner*>(owner); },
+                              new Owner(std::move(chunk.owner)))};
+  return {slices.data(), slices.size()};
+}
+
+void unframe(const grpc::ByteBuffer& message, const std::function<void(Chunk)>& take) {
+  const auto slices = std::make_shared<std::vector<grpc::Slice>>();
+  if (!message.Dump(slices.get()).ok()) fail(ErrorCode::kDamagedData, "a message is unreadable");
+  std::vector<std::span<const std::byte>> pieces;
+  pieces.reserve(slices->size());
+  for (const grpc::Slice& slice : *slices)
+    pieces.push_back(std::as_bytes(std::span(slice.begin(), slice.size())));
+  unframe_chunk(pieces, [&](std::span<const std::byte> bytes) { take({bytes, slices}); });
 }
 
 std::string to_string(const grpc::ByteBuffer& buffer) {

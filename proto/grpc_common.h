@@ -6,6 +6,7 @@
 #include <string>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/proto/framing.h"
 
 // What rpc_client.cc and rpc_server.cc share. No other file includes gRPC.
 namespace graphfeed::rpc {
@@ -18,5 +19,9 @@ Error to_error(const grpc::Status& status, const std::string& address);
 
 grpc::ByteBuffer to_buffer(std::string bytes);
 std::string to_string(const grpc::ByteBuffer& buffer);
+
+// A chunk of payload as a message, and the pieces in which one has arrived. Neither copies.
+grpc::ByteBuffer borrow(Chunk chunk);
+void unframe(const grpc::ByteBuffer& message, const std::function<void(Chunk)>& take);
 
 }  // namespace graphfeed::rpc

@@ -8,5 +8,6 @@ namespace graphfeed {
 // Holds 130 million IDs. Larger sets of seeds go as a mask.
 inline constexpr int kMaxRequestBytes = 1 << 30;
 inline constexpr int64_t kMaxLoadersPerClient = 512;
+inline constexpr int64_t kMaxWorldSize = 1 << 20;
 
 }  // namespace graphfeed

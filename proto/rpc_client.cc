@@ -69,7 +69,7 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
       context_.set_deadline(std::chrono::system_clock::now() + *options_.timeout);
     grpc::GenericStubCallback(channel_.channel_)
         .PrepareBidiStreamingCall(&context_, method, {}, this);
-    StartWriteLast(&request_, {});
+    options_.upload ? StartWrite(&request_) : StartWriteLast(&request_, {});
     StartRead(&reply_);
     // Reads may be resumed from the caller's thread. The hold ends with the last of them.
     AddHold();
@@ -95,6 +95,11 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   bool answered() {
     const std::lock_guard lock(mutex_);
     return done_ || head_;
+  }
+
+  bool ended() {
+    const std::lock_guard lock(mutex_);
+    return done_;
   }
 
   Chunk next_chunk() {
@@ -132,11 +137,22 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
       head_ ? take_chunk() : take_head();
       reply_.Clear();
     } catch (const std::exception& exception) {
-      callback_error_ = as_error(exception);
-      context_.TryCancel();
+      abandon(exception);
       return RemoveHold();
     }
     if (!pause_if_full()) StartRead(&reply_);
+  }
+
+  void OnWriteDone(bool ok) override {
+    if (!ok || !options_.upload) return;
+    try {
+      Chunk chunk = options_.upload();
+      if (chunk.bytes.empty()) return StartWritesDone();
+      request_ = borrow(std::move(chunk));
+      StartWrite(&request_);
+    } catch (const std::exception& exception) {
+      abandon(exception);
+    }
   }
 
   void OnDone(const grpc::Status& status) override {
@@ -155,6 +171,11 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   }
 
  private:
+  void abandon(const std::exception& cause) {
+    if (const std::lock_guard lock(mutex_); !callback_error_) callback_error_ = as_error(cause);
+    context_.TryCancel();
+  }
+
   void take_head() {
     std::string head = to_string(reply_);
     if (options_.on_head) options_.on_head(head);
@@ -164,21 +185,15 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   }
 
   void take_chunk() {
-    const auto slices = std::make_shared<std::vector<grpc::Slice>>();
-    if (!(options_.on_payload || options_.keep_payload) || !reply_.Dump(slices.get()).ok()) {
+    if (options_.on_payload)
+      return unframe(reply_, [&](const Chunk& chunk) { options_.on_payload(chunk.bytes); });
+    if (!options_.keep_payload)
       fail(ErrorCode::kDamagedData, "an unexpected reply from {}", channel_.address());
-    }
-    std::vector<std::span<const std::byte>> pieces;
-    pieces.reserve(slices->size());
-    for (const grpc::Slice& slice : *slices) {
-      pieces.push_back(std::as_bytes(std::span(slice.begin(), slice.size())));
-    }
-    if (!options_.keep_payload) return unframe_chunk(pieces, options_.on_payload);
 
     const std::lock_guard lock(mutex_);
-    unframe_chunk(pieces, [&](std::span<const std::byte> bytes) {
-      kept_.push_back({bytes, slices});
-      kept_bytes_ += bytes.size();
+    unframe(reply_, [&](Chunk chunk) {
+      kept_bytes_ += chunk.bytes.size();
+      kept_.push_back(std::move(chunk));
     });
     changed_.notify_all();
   }
@@ -223,6 +238,8 @@ const std::string& Call::wait_for_head(const InterruptCheck& check) {
 const std::string& Call::wait(const InterruptCheck& check) { return reactor_->wait(true, check); }
 
 bool Call::answered() const { return reactor_->answered(); }
+
+bool Call::ended() const { return reactor_->ended(); }
 
 Chunk Call::next_chunk() { return reactor_->next_chunk(); }
 

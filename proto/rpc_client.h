@@ -48,6 +48,8 @@ struct CallOptions {
   bool wait_for_server = false;
   // In place of on_payload: the caller draws the payload from next_chunk().
   bool keep_payload = false;
+  // A payload to send after the request. gRPC's threads draw on it, and it may throw too.
+  PayloadSource upload;
 };
 
 // A call in flight. Destroying it cancels the call and waits until its callbacks have returned.
@@ -63,6 +65,7 @@ class Call {
   const std::string& wait(const InterruptCheck& check = never_interrupt);
   // Whether wait_for_head() would return at once.
   bool answered() const;
+  bool ended() const;
 
   // Blocks. Empty at the payload's end; throws the call's error.
   Chunk next_chunk();

@@ -6,7 +6,7 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
-#include <array>
+#include <future>
 #include <mutex>
 
 #include "graphfeed/common/recovery.h"
@@ -18,17 +18,7 @@ namespace {
 
 constexpr int kCallerKeepaliveMs = 60'000;
 
-grpc::ByteBuffer borrow(Chunk chunk) {
-  using Owner = std::shared_ptr<const void>;
-  const std::array slices{grpc::Slice(chunk_prefix(chunk.bytes.size())),
-                          grpc::Slice(
-                              const_cast<std::byte*>(chunk.bytes.data()), chunk.bytes.size(),
-                              [](void* owner) { delete static_cast<Owner*>(owner); },
-                              new Owner(std::move(chunk.owner)))};
-  return {slices.data(), slices.size()};
-}
-
-// Whoever moves the stage away from kWaiting or kHeld has the sole right to write or finish.
+// Whoever moves the stage away from kWaiting or kHeld has the sole right to read, write or finish.
 class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
  public:
   static Reactor* start(const Handler& handler) {
@@ -39,6 +29,17 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   }
 
   explicit Reactor(const Handler& handler) : handler_(handler) {}
+
+  std::vector<Chunk> receive(uint64_t bytes) override {
+    if (!claim()) refuse("the caller is gone");
+    Upload& upload = upload_.emplace(bytes);
+    std::future<void> ended = upload.ended.get_future();
+    StartRead(&request_);
+    ended.get();
+    if (upload.received != bytes)
+      refuse("the request has {} bytes of rows, and needs {}", upload.received, bytes);
+    return std::move(upload.chunks);
+  }
 
   void reply(std::string head, PayloadSource payload) override {
     if (!claim()) return;
@@ -65,6 +66,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   }
 
   void OnReadDone(bool ok) override {
+    if (upload_) return continue_upload(ok);
     try {
       if (!ok) refuse("the call has no request");
       std::string request = to_string(request_);
@@ -76,7 +78,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   }
 
   void OnWriteDone(bool ok) override {
-    if (on_end_) return wait_for_caller(ok);
+    if (on_end_) return give_up_claim(Stage::kHeld, ok);
     if (!ok) return Finish(grpc::Status::CANCELLED);
     try {
       Chunk chunk = payload_();
@@ -106,6 +108,13 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
  private:
   enum class Stage { kWaiting, kAnswering, kHeld };
 
+  struct Upload {
+    uint64_t expected;
+    uint64_t received = 0;
+    std::vector<Chunk> chunks;
+    std::promise<void> ended;
+  };
+
   bool claim() {
     const std::lock_guard lock(mutex_);
     if (stage_ != Stage::kWaiting) return false;
@@ -113,10 +122,28 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
     return true;
   }
 
-  void wait_for_caller(bool head_sent) {
+  void continue_upload(bool more) {
+    std::exception_ptr failure;
+    try {
+      if (more) {
+        unframe(request_, [&](Chunk chunk) {
+          upload_->received += chunk.bytes.size();
+          upload_->chunks.push_back(std::move(chunk));
+        });
+        request_.Clear();
+        if (upload_->received <= upload_->expected) return StartRead(&request_);
+      }
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    give_up_claim(Stage::kWaiting, true);
+    failure ? upload_->ended.set_exception(failure) : upload_->ended.set_value();
+  }
+
+  void give_up_claim(Stage next, bool caller_is_there) {
     std::unique_lock lock(mutex_);
-    if (head_sent && !cancelled_) {
-      stage_ = Stage::kHeld;
+    if (caller_is_there && !cancelled_) {
+      stage_ = next;
       return;
     }
     lock.unlock();
@@ -129,6 +156,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   grpc::ByteBuffer buffer_;
   PayloadSource payload_;
   std::function<void()> on_end_;
+  std::optional<Upload> upload_;
 
   std::mutex mutex_;
   Stage stage_ = Stage::kWaiting;

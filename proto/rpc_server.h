@@ -19,6 +19,10 @@ class Responder {
  public:
   virtual ~Responder() = default;
 
+  // The payload that follows the request, where it arrived. It blocks, so a handler must call it
+  // from another thread, and before any answer. Throws unless there are just that many bytes.
+  virtual std::vector<Chunk> receive(uint64_t bytes) = 0;
+
   // Sends the head and the payload, and ends the call. gRPC's threads draw on `payload`.
   virtual void reply(std::string head, PayloadSource payload = {}) = 0;
   virtual void fail(const Error& error) = 0;

@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS
   binding/client.cc binding/conversions.cc binding/loader_options.cc binding/module.cc
-  binding/partitioner.cc)
+  binding/partitioner.cc binding/tables.cc)
 target_link_libraries(_core PRIVATE graphfeed_trainer_client graphfeed_partitioner)
 add_dependencies(product _core)
 

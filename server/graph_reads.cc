@@ -14,12 +14,7 @@ rpc::PayloadSource payload_of(const Mapping& rows) {
 }
 
 Mapping room_for_read(uint64_t bytes) {
-  static const uint64_t kLargestRead = memory_limit() / 2;
-  if (bytes > kLargestRead) {
-    fail(ErrorCode::kResourceExhausted,
-         "a read of {} is over the limit of {}, half of the server's memory; read in pieces",
-         format_bytes(bytes), format_bytes(kLargestRead));
-  }
+  check_transfer_size("read", bytes);
   return Mapping::anonymous(bytes);
 }
 

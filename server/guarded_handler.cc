@@ -8,6 +8,8 @@ class GuardedResponder final : public rpc::Responder {
   GuardedResponder(const TruncationGuard& guard, std::shared_ptr<rpc::Responder> responder)
       : guard_(guard), responder_(std::move(responder)) {}
 
+  std::vector<rpc::Chunk> receive(uint64_t bytes) override { return responder_->receive(bytes); }
+
   void reply(std::string head, rpc::PayloadSource payload) override {
     fail_if_lost();
     if (!payload) return responder_->reply(std::move(head));

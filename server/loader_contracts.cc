@@ -48,23 +48,16 @@ bool applies(const Expectation& expected, const Loaded& loaded) {
           owner == RelationName(loaded.owner.name));
 }
 
-template <typename Extents>
-std::string shape_text(const Extents& extents) {
-  std::string text;
-  for (const int64_t extent : extents) text += (text.empty() ? "" : ", ") + std::to_string(extent);
-  return "[" + text + "]";
-}
-
 void check(const Expectation& expected, const Loaded& loaded) {
   const FeatureSchema& stored = *loaded.feature;
   if (!expected.dtype().empty() && expected.dtype() != name_of(stored.dtype)) {
     refuse("expect: the {} has the dtype {}, and the model expects {}", loaded.label,
            quote(name_of(stored.dtype)), quote(expected.dtype()));
   }
-  if (expected.has_row_shape() &&
-      !std::ranges::equal(expected.row_shape().extents(), stored.row_shape)) {
+  const auto& extents = expected.row_shape().extents();
+  if (expected.has_row_shape() && !std::ranges::equal(extents, stored.row_shape)) {
     refuse("expect: the {} has rows of shape {}, and the model expects {}", loaded.label,
-           shape_text(stored.row_shape), shape_text(expected.row_shape().extents()));
+           format_shape(stored.row_shape), format_shape({extents.begin(), extents.end()}));
   }
 }
 

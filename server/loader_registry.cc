@@ -34,7 +34,11 @@ LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewS
       budget_(std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit())),
       caches_(options.cache_memory),
       pool_(loop, loaders_, sampler_command(book), options.sampler_timeout),
-      ring_socket_(loop, loaders_) {
+      ring_socket_(loop, [this](const MessageSocket& socket, const auto& request) {
+        const auto loader = loaders_.find(std::strtoull(request.bytes.c_str(), nullptr, 10));
+        if (loader != loaders_.end()) socket.send("ring", loader->second->setup().ring_file);
+        return nullptr;
+      }) {
   pool_.crew().fill(options.num_samplers);
 }
 

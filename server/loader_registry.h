@@ -5,7 +5,7 @@
 
 #include "graphfeed/sampler/cluster.h"
 #include "graphfeed/server/loader_claims.h"
-#include "graphfeed/server/ring_socket.h"
+#include "graphfeed/server/local_listener.h"
 #include "graphfeed/server/sampler_pool.h"
 #include "graphfeed/server/server_options.h"
 #include "graphfeed/server/view_store.h"
@@ -57,7 +57,7 @@ class LoaderRegistry {
   LoaderClaims claims_;
   Loaders loaders_;
   SamplerPool pool_;
-  RingSocket ring_socket_;
+  LocalListener ring_socket_;  // Hands a ring to whoever sends its loader's handle.
 };
 
 }  // namespace graphfeed

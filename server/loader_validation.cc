@@ -6,6 +6,7 @@
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/limits.h"
 #include "graphfeed/sampler/batch_nodes.h"
 #include "graphfeed/server/link_validation.h"
 #include "graphfeed/server/loader_contracts.h"
@@ -18,7 +19,6 @@ using Request = v1::RegisterLoaderRequest;
 
 constexpr int kMaxHops = 32;
 constexpr int64_t kMaxBatchSize = std::numeric_limits<int32_t>::max();
-constexpr int64_t kMaxWorldSize = 1 << 20;
 
 uint64_t in_range(const char* option, int64_t value, int64_t least, int64_t most) {
   if (value < least || value > most)

@@ -88,6 +88,19 @@ void add_loaders(const Status& status, Page& page) {
                 loaders, [](const Loader& loader) { return loader.counters().starved_seconds(); });
 }
 
+void add_tables(const Status& status, Page& page) {
+  std::vector<std::pair<std::string, const Status::Table*>> tables;
+  for (const Status::Table& table : status.tables()) {
+    tables.emplace_back(std::format("name={},type={},run={}", label_value(table.name()),
+                                    label_value(table.node_type()), label_value(table.job())),
+                        &table);
+  }
+  page.add_each("table_bytes", "This server's rows, with the optimisers' state.", tables,
+                &Status::Table::bytes);
+  page.add_each("table_lost", "1 if the rows are gone.", tables,
+                [](const Status::Table& table) { return table.lost() ? 1 : 0; });
+}
+
 }  // namespace
 
 std::string metrics_text(const Status& status) {
@@ -103,6 +116,7 @@ std::string metrics_text(const Status& status) {
   add_counters(status.counters(), page);
   add_processes(status, page);
   add_loaders(status, page);
+  add_tables(status, page);
   return page.text();
 }
 

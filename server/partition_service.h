@@ -13,4 +13,7 @@ rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views);
 // Throws unless it is the book's.
 void check_partitioning(const PartitionBook& book, const std::string& partitioning_id);
 
+// For a trainer's request, which need not give the ID. A mismatch is final.
+void check_callers_partitioning(const PartitionBook& book, const std::string& partitioning_id);
+
 }  // namespace graphfeed

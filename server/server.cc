@@ -23,6 +23,8 @@
 #include "graphfeed/server/metrics_text.h"
 #include "graphfeed/server/partition_service.h"
 #include "graphfeed/server/process_status.h"
+#include "graphfeed/server/shard_service.h"
+#include "graphfeed/server/table_service.h"
 
 namespace graphfeed {
 namespace {
@@ -48,7 +50,11 @@ class Server {
         guard_(book_),
         views_(book_),
         registry_(loop_, book_, views_, options),
-        hosts_(loop_) {
+        hosts_(loop_),
+        table_identity_{id_, options.primary_partitions(book_.held(), book_.manifest().partition_count),
+                        options.prepared_table_dir()},
+        blocking_calls_(loop_, book_),
+        table_service_(loop_, book_, blocking_calls_, tables_) {
     if (options.verify) guard_.checked([&] { verify_checksums(book_); });
     set_peers(options.peers);
     rpc_.emplace(address_, options.aliases(), access_, handlers());
@@ -59,11 +65,12 @@ class Server {
   std::string address() const { return rpc_->address().to_string(); }
 
   void follow(const MessageSocket& parent) {
-    const auto peers = parent.receive();
+    auto peers = parent.receive();
     if (!peers) exit();
     const auto message = parse<v1::ServerPeers>(peers->bytes);
     set_peers({message.addresses().begin(), message.addresses().end()});
     restarts_ = message.restarts();
+    ledger_ = std::move(peers->descriptor);
     if (message.has_card()) hosts_.set_card(message.card());
     watches_.push_back(loop_.watch(parent.descriptor(), [this] { loop_.stop(); }));
     // The socket alone would stay open in any process that the parent has forked.
@@ -78,6 +85,8 @@ class Server {
                  book_.manifest().partition_count, quote(book_.folder()), address());
     if (metrics_) spdlog::info("metrics are at http://{}/metrics", metrics_->address().to_string());
     try {
+      tables_.emplace(book_, tables::TableHost::Setup{table_identity_, address(), peers_->addresses(), recovery_timeout_},
+                      std::move(ledger_));
       loop_.run();
     } catch (const std::exception& exception) {
       spdlog::critical("{}", exception.what());
@@ -116,7 +125,7 @@ class Server {
   rpc::Handler with_cluster(Action action, Offload offload = &EventLoop::offload) {
     return [this, action, offload](const std::string& bytes, const Responder& responder) {
       const auto request = std::make_shared<const Request>(parse<Request>(bytes));
-      check_callers_partitioning(request->partitioning_id());
+      check_callers_partitioning(book_, request->partitioning_id());
       const auto run = [=, this] {
         peers_->run([&](const auto& cluster, bool) { action(*cluster, *request, responder); },
                     [&] {
@@ -125,13 +134,6 @@ class Server {
       };
       answer_later(responder, run, offload);
     };
-  }
-
-  void check_callers_partitioning(const std::string& id) const {
-    if (id.empty() || id == book_.manifest().partitioning_id) return;
-    fail(ErrorCode::kDamagedData,
-         "the server at {} now holds partitions from another run of the partitioner",
-         address_.to_string());
   }
 
   v1::StatusReply status() {
@@ -145,6 +147,7 @@ class Server {
     *reply.mutable_process() = process_status(getpid());
     reply.set_server_restarts(restarts_);
     registry_.add_status(reply);
+    tables_->store().add_status(reply);
     return reply;
   }
 
@@ -173,6 +176,8 @@ class Server {
   // The calls that read the graph's arrays.
   rpc::Handlers reading_handlers() {
     rpc::Handlers handlers = partition_handlers(book_, views_);
+    handlers.merge(table_service_.handlers());
+    handlers.merge(shard_handlers(blocking_calls_, tables_));
     handlers[rpc::kRegisterLoader] = with_cluster<v1::RegisterLoaderRequest>(
         [this](const auto&... arguments) { registry_.add(arguments...); });
     handlers[rpc::kPrepareView] = with_cluster<v1::PrepareViewRequest>(
@@ -234,6 +239,11 @@ class Server {
   EventLoop loop_;
   LoaderRegistry registry_;
   HostService hosts_;
+  tables::ShardCommands::Identity table_identity_;
+  UniqueFd ledger_;
+  std::optional<tables::TableHost> tables_;
+  BlockingCalls blocking_calls_;
+  TableService table_service_;
   UniqueFd parent_exit_;
   std::vector<EventLoop::Watch> watches_;
   std::optional<rpc::Server> rpc_;

@@ -1,5 +1,7 @@
 #include "graphfeed/server/server_options.h"
 
+#include <filesystem>
+
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/memory_limit.h"
 #include "graphfeed/common/text.h"
@@ -37,6 +39,21 @@ std::optional<std::vector<uint32_t>> ServerOptions::held_partitions() const {
   const auto [run, runs] = *share;
   if (run >= runs) refuse("there is no share {} of {}", run, runs);
   return even_run(read_manifest(folder).partition_count, runs, run, replicas);
+}
+
+std::vector<uint32_t> ServerOptions::primary_partitions(const std::vector<uint32_t>& held,
+                                                        uint32_t count) const {
+  return share ? even_run(count, share->second, share->first) : held;
+}
+
+std::string ServerOptions::prepared_table_dir() const {
+  // /tmp is often memory, and is emptied when the machine starts.
+  const char* usual = std::getenv("TMPDIR");
+  if (table_dir.empty()) return usual && *usual ? usual : "/var/tmp";
+  std::error_code failure;
+  std::filesystem::create_directories(table_dir, failure);
+  if (failure) refuse("cannot keep tables in {}: {}", quote(table_dir), failure.message());
+  return table_dir;
 }
 
 std::vector<Address> ServerOptions::aliases() const {

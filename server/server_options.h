@@ -18,6 +18,10 @@ struct ServerOptions {
   // Further addresses to listen on.
   std::vector<Address> aliases() const;
   std::optional<std::vector<uint32_t>> held_partitions() const;
+  // Of those held, all that are not replicas.
+  std::vector<uint32_t> primary_partitions(const std::vector<uint32_t>& held, uint32_t count) const;
+  // Makes it, if it was given and does not exist.
+  std::string prepared_table_dir() const;
 
   std::string folder;
   // All, unless listed.
@@ -40,6 +44,8 @@ struct ServerOptions {
   std::optional<uint64_t> ring_memory;
   // For copies of other servers' rows.
   uint64_t cache_memory = 0;
+  // Where the files behind tables go. TMPDIR by default, or else /var/tmp.
+  std::string table_dir;
   std::chrono::milliseconds recovery_timeout = kDefaultRecoveryTimeout;
   std::chrono::milliseconds sampler_timeout = kDefaultSamplerTimeout;
   // Where to serve Prometheus's metrics, if anywhere.

@@ -4,6 +4,7 @@
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/methods.h"
+#include "graphfeed/trainer_client/connection_link.h"
 #include "graphfeed/trainer_client/job_environment.h"
 #include "graphfeed/trainer_client/loader_request.h"
 #include "graphfeed/trainer_client/subscription.h"
@@ -44,14 +45,6 @@ std::vector<std::string> unpack_strings(std::string_view payload, size_t count) 
 }
 
 }  // namespace
-
-struct Connection::Link {
-  std::shared_ptr<ServerLink> server;
-  std::string job;
-  std::string client_id = random_hex();
-  std::mutex mutex;
-  std::vector<std::weak_ptr<Feed>> feeds;
-};
 
 std::shared_ptr<Connection> Connection::open(const std::string& folder, const OpenOptions& options,
                                              const InterruptCheck& check) {

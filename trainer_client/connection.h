@@ -27,6 +27,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   struct Link;
   explicit Connection(const std::shared_ptr<Link>& link);
+  // Throws once the connection is closed.
+  std::shared_ptr<Link> link() const;
 
   const Schema& schema() const { return schema_; }
   const std::string& address() const { return address_; }
@@ -64,7 +66,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void close();
 
  private:
-  std::shared_ptr<Link> link() const;
   std::shared_ptr<Feed> add_feed(v1::RegisterLoaderRequest request, Transport transport,
                                  const InterruptCheck& check);
   template <typename Request>

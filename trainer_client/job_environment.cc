@@ -27,6 +27,14 @@ std::optional<int64_t> number_from_environment(const char* variable) {
   return number;
 }
 
+RankInJob rank_in_job(std::optional<int64_t> rank, std::optional<int64_t> world_size) {
+  // One that is told that it is alone, as for validation, is rank 0 whatever the job's rank.
+  if (!rank && world_size != 1) rank = number_from_environment("RANK");
+  if (!world_size) world_size = number_from_environment("WORLD_SIZE").value_or(1);
+  if (!rank && *world_size > 1) refuse("world_size is {}, so give rank or set RANK", *world_size);
+  return {rank.value_or(0), *world_size};
+}
+
 std::string job_from_environment() {
   if (const char* job = std::getenv("GRAPHFEED_JOB"); job && *job) return job;
   const char* host = std::getenv("MASTER_ADDR");

@@ -10,6 +10,14 @@ namespace graphfeed::client {
 // Empty if the variable is unset or empty.
 std::optional<int64_t> number_from_environment(const char* variable);
 
+struct RankInJob {
+  int64_t rank;
+  int64_t world_size;
+};
+
+// What is not given comes from RANK and WORLD_SIZE. The server checks the ranges.
+RankInJob rank_in_job(std::optional<int64_t> rank, std::optional<int64_t> world_size);
+
 // GRAPHFEED_ADDRESS or, if that is a list, its entry for this host. Under a plain torchrun, the
 // default port on this machine.
 std::string address_from_environment();

@@ -77,17 +77,10 @@ Request make_shared_part(const LoaderOptions<LabelName>& options) {
   request.set_shuffle(options.shuffle);
   request.set_seed(options.seed);
   request.set_drop_last(options.drop_last);
-  request.set_world_size(options.world_size ? *options.world_size
-                                            : number_from_environment("WORLD_SIZE").value_or(1));
-  // A loader told that it is alone, such as one for validation, is rank 0 whatever the job's rank.
-  const bool alone = options.world_size == 1;
-  const std::optional<int64_t> rank =
-      options.rank || alone ? options.rank : number_from_environment("RANK");
-  if (!rank && request.world_size() > 1) {
-    refuse("{}: world_size is {}, so give rank or set RANK", loader_label(options.name),
-           request.world_size());
-  }
-  request.set_rank(rank.value_or(0));
+  const auto [rank, world_size] = within(
+      loader_label(options.name), [&] { return rank_in_job(options.rank, options.world_size); });
+  request.set_world_size(world_size);
+  request.set_rank(rank);
   if (options.prefetch) request.set_prefetch(*options.prefetch);
   if (options.max_batch_bytes) request.set_max_batch_bytes(*options.max_batch_bytes);
   request.set_on_oversize(static_cast<Request::Oversize>(options.on_oversize));

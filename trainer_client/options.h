@@ -29,6 +29,8 @@ struct OpenOptions {
   int64_t max_restarts = kDefaultMaxRestarts;
   // Read every array first, and compare its checksum.
   bool verify = false;
+  // Where the files behind tables go. TMPDIR by default, or else /var/tmp.
+  std::string table_dir;
 };
 
 struct ConnectOptions {
@@ -36,7 +38,7 @@ struct ConnectOptions {
   std::chrono::milliseconds timeout = std::chrono::seconds(10);
   // GRAPHFEED_TOKEN by default.
   std::optional<std::string> token;
-  // Named loaders are compared with those of the same job. The launcher's by default.
+  // Tables belong to a job, and named loaders are compared within one. The launcher's by default.
   std::optional<std::string> job;
 };
 

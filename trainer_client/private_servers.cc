@@ -19,7 +19,8 @@ PrivateServers::PrivateServers(const std::string& folder, const OpenOptions& opt
   if (options.servers < 1 || options.servers > kMaxServers) {
     refuse("servers is {} (valid: 1 to {})", options.servers, kMaxServers);
   }
-  SupervisedServer::Setup setup{folder, {"127.0.0.1", 0}, options};
+  const Address any_port{"127.0.0.1", 0};
+  SupervisedServer::Setup setup{folder, any_port, options};
   setup.spawn_options = [token = rpc::Access::from_environment().token] {
     return SpawnOptions{{{rpc::kTokenVariable, token},
                          {rpc::kTlsCaVariable, ""},

@@ -1,5 +1,7 @@
 #include "graphfeed/trainer_client/supervised_server.h"
 
+#include <sys/mman.h>
+
 #include <filesystem>
 
 #include "graphfeed/proto/convert.h"
@@ -24,11 +26,14 @@ std::string seconds(const char* option, std::chrono::milliseconds timeout) {
 }  // namespace
 
 SupervisedServer::SupervisedServer(Setup setup)
-    : setup_(std::move(setup)), program_(find_program("graphfeed")) {
+    : setup_(std::move(setup)), program_(find_program("graphfeed")), ledger_(memfd_create("graphfeed-ledger", MFD_CLOEXEC)) {
+  if (!ledger_) fail_errno("cannot create a server's ledger");
   if (setup_.options.max_restarts < 0)
     refuse("max_restarts is {} (valid: 0 or more)", setup_.options.max_restarts);
   // The working folder may have changed by the time of a restart.
   setup_.folder = std::filesystem::absolute(setup_.folder);
+  if (std::string& tables = setup_.options.table_dir; !tables.empty())
+    tables = std::filesystem::absolute(tables);
   start();
 }
 
@@ -48,6 +53,7 @@ void SupervisedServer::start() {
       "--sampler-timeout=" + seconds("sampler_timeout", options.sampler_timeout)};
   if (options.ring_memory)
     command.push_back("--ring-memory=" + std::to_string(*options.ring_memory));
+  if (!options.table_dir.empty()) command.push_back("--table-dir=" + options.table_dir);
   // Trainers are waiting for a restart, and the files have been read once.
   if (options.verify && introduction_.restarts() == 0) command.emplace_back("--verify");
   command.insert(command.end(), setup_.more_arguments.begin(), setup_.more_arguments.end());
@@ -74,7 +80,7 @@ const Address& SupervisedServer::wait_until_up(const InterruptCheck& check) {
 
 void SupervisedServer::introduce(const v1::ServerPeers& peers) {
   introduction_ = peers;
-  process_->socket().send(serialize(introduction_));
+  process_->socket().send(serialize(introduction_), ledger_);
 }
 
 void SupervisedServer::finish_restart() {
@@ -85,7 +91,7 @@ void SupervisedServer::finish_restart() {
     cause_ = "could not start: " + report.failure().message();
     return;
   }
-  process_->socket().send(serialize(introduction_));
+  process_->socket().send(serialize(introduction_), ledger_);
   starting_since_.reset();
 }
 

@@ -55,6 +55,7 @@ class SupervisedServer {
   Setup setup_;
   std::string program_;
   v1::ServerPeers introduction_;
+  UniqueFd ledger_;  // Where the server lists its tables, for those that follow it.
   std::optional<ChildProcess> process_;
   std::optional<Clock::time_point> starting_since_;
   std::optional<Clock::time_point> stopped_since_;

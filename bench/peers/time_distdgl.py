@@ -17,6 +17,7 @@ import torch
 
 import mag_graph
 from bench import workload
+from bench.peers import distdgl_tables
 from bench.peers.time_dgl_links import EXCLUSION, make_graph
 
 WARM_UP_BATCHES = 5
@@ -81,6 +82,9 @@ def run_host(args: argparse.Namespace) -> None:
         "DGL_SERVER_ID": args.host_rank,
         "RANK": args.host_rank,
         "WORLD_SIZE": 2,
+        "MASTER_ADDR": Path(args.ip_config).read_text().split()[0],
+        "MASTER_PORT": 29500,
+        "GLOO_SOCKET_IFNAME": "eth0",
     }
     environment = os.environ | {name: str(value) for name, value in settings.items()}
     command = [sys.executable, "-m", "bench.peers.time_distdgl", *sys.argv[1:]]
@@ -124,16 +128,27 @@ def link_batches(graph: Any) -> Iterator[tuple[int, int]]:
         yield sum(map(len, nodes.values())), sum(block.num_edges() for block in blocks)
 
 
+def time_loader(batches: Iterator[tuple[int, int]]) -> dict[str, float]:
+    next(batches)
+    first_batch_ms = workload.since_launch_ms()
+    result = workload.time_batches(batches, lambda size: size, WARM_UP_BATCHES)
+    return {**result, "ms to the first batch": first_batch_ms}
+
+
 def run_role(args: argparse.Namespace) -> None:
     # A server stays in this call.
     dgl.distributed.initialize(args.ip_config, use_graphbolt=args.graphbolt)
     graph = dgl.distributed.DistGraph("graph", part_config=os.environ["DGL_CONF_PATH"])
-    batches = link_batches(graph) if args.measure == "links-hosts" else node_batches(graph)
-    next(batches)
-    first_batch_ms = workload.since_launch_ms()
-    result = workload.time_batches(batches, lambda size: size, WARM_UP_BATCHES)
+    if args.measure == "embeddings":
+        result = distdgl_tables.time_steps(graph)
+    elif args.measure == "inference":
+        result = distdgl_tables.time_inference(graph, args.batch_size)
+    else:
+        result = time_loader(
+            (link_batches if args.measure == "links-hosts" else node_batches)(graph)
+        )
     graph.barrier()
-    workload.report({**result, "ms to the first batch": first_batch_ms})
+    workload.report(result)
 
 
 def main() -> None:
@@ -143,6 +158,7 @@ def main() -> None:
     parser.add_argument("--ip-config")
     parser.add_argument("--host-rank", type=int)
     parser.add_argument("--samplers", type=int, default=0)
+    parser.add_argument("--batch-size", type=int, help="for inference")
     parser.add_argument("--graphbolt", action="store_true")
     args = parser.parse_args()
     if args.measure == "prepare":

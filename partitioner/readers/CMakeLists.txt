@@ -1,4 +1,3 @@
-find_package(Parquet CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
@@ -12,14 +11,10 @@ add_library(graphfeed_readers STATIC
   sparse_matrix.cc string_numbering.cc table.cc table_head.cc table_options.cc table_use.cc
   text_layout.cc text_stream.cc text_table.cc zip_archive.cc)
 target_link_libraries(graphfeed_readers PUBLIC graphfeed_partitioner
-  PRIVATE Boost::headers yaml-cpp::yaml-cpp ZLIB::ZLIB ${ZIP_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE Boost::headers yaml-cpp::yaml-cpp ZLIB::ZLIB ${ZIP_LIBRARY})
 target_include_directories(graphfeed_readers SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
 # These only sort out which file and column is which.
 set_source_files_properties(column_roles.cc graph_yaml.cc load_graph.cc ogb_folder.cc table_use.cc
   PROPERTIES COMPILE_OPTIONS -O0)
 
-add_library(graphfeed-parquet MODULE parquet_file.cc)
-target_link_libraries(graphfeed-parquet PRIVATE graphfeed_common Parquet::parquet_shared)
-set_target_properties(graphfeed-parquet PROPERTIES
-  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-add_dependencies(product graphfeed-parquet)
+graphfeed_parquet_module(graphfeed-parquet parquet_file.cc)

@@ -1,9 +1,7 @@
 #include "graphfeed/partitioner/readers/parquet_table.h"
 
-#include <dlfcn.h>
-
-#include "graphfeed/common/child_process.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/module.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/readers/cells.h"
 #include "graphfeed/partitioner/readers/fields.h"
@@ -13,9 +11,7 @@ namespace graphfeed {
 namespace {
 
 ParquetFile* open_file(const std::string& path) {
-  static void* const kModule = dlopen(find_program("graphfeed-parquet.so").c_str(), RTLD_NOW);
-  void* const opener = kModule ? dlsym(kModule, "graphfeed_open_parquet") : nullptr;
-  if (!opener) fail(ErrorCode::kSystem, "the Parquet reader cannot be loaded: {}", dlerror());
+  void* const opener = find_in_module("graphfeed-parquet.so", "graphfeed_open_parquet");
   return reinterpret_cast<decltype(&graphfeed_open_parquet)>(opener)(path.c_str());
 }
 

@@ -4,7 +4,7 @@
 
 #include "graphfeed/partition_book/range_map.h"
 #include "graphfeed/partitioner/buckets.h"
-#include "graphfeed/partitioner/radix_sort.h"
+#include "graphfeed/common/radix_sort.h"
 
 namespace graphfeed {
 

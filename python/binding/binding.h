@@ -27,6 +27,8 @@ using RelationTuple = std::tuple<std::string, std::string, std::string>;
 Array to_array(const InputArray& array);
 // Goes by DLPack, so it works with whichever PyTorch is installed.
 nb::object to_tensor(Array array);
+// For paths, which need not be UTF-8.
+inline std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 RelationName to_relation(const RelationTuple& name);
 
 // nanobind's guards abort the process when a daemon thread wants the GIL back during exit.
@@ -42,6 +44,27 @@ class ReleasedGil {
   PyThreadState* thread_;
 };
 
+// Within a ReleasedGil, for a call back into Python.
+class RegainedGil {
+ public:
+  RegainedGil();
+  RegainedGil(const RegainedGil&) = delete;
+  RegainedGil& operator=(const RegainedGil&) = delete;
+  ~RegainedGil();
+};
+
+using WithoutGil = nb::call_guard<ReleasedGil>;
+
+template <typename Read>
+nb::object read_without_gil(const InputIds& ids, Read read) {
+  Array rows;
+  {
+    const ReleasedGil released;
+    rows = read(std::span(ids.data(), ids.size()));
+  }
+  return to_tensor(std::move(rows));
+}
+
 // Python before 3.14 unwinds a daemon thread that wants the GIL during exit, which aborts the
 // process if the thread is making or dropping a tensor. This has threads that have used Graphfeed
 // sleep there too.
@@ -54,6 +77,7 @@ void raise_in_python(const Error& error);
 
 void bind_loader_options(nb::module_& module);
 void bind_client(nb::module_& module);
+void bind_tables(nb::module_& module);
 void bind_partitioner(nb::module_& module);
 
 }  // namespace graphfeed::python

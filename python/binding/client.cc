@@ -8,17 +8,6 @@ using client::BatchView;
 using client::Connection;
 using client::Feed;
 using client::Pass;
-using WithoutGil = nb::call_guard<ReleasedGil>;
-
-template <typename Read>
-nb::object read_without_gil(const InputIds& ids, Read read) {
-  Array rows;
-  {
-    const ReleasedGil released;
-    rows = read(std::span(ids.data(), ids.size()));
-  }
-  return to_tensor(std::move(rows));
-}
 
 // Each tensor as (role, owner, hop, feature name, tensor). Node counts come as a list.
 nb::list list_tensors(const BatchView& batch) {
@@ -250,18 +239,19 @@ void bind_connection(nb::module_& module) {
       "open",
       [](const nb::bytes& folder, int64_t num_samplers, int64_t servers,
          std::optional<uint64_t> ring_memory, uint64_t cache_memory, int64_t recovery_timeout_ms,
-         int64_t sampler_timeout_ms, int64_t max_restarts, bool verify) {
-        const std::string path(folder.c_str(), folder.size());
+         int64_t sampler_timeout_ms, int64_t max_restarts, bool verify, const nb::bytes& table_dir) {
+        const std::string path = to_string(folder);
+ const std::string tables = to_string(table_dir);
         const ReleasedGil released;
         return Connection::open(
             path,
             {num_samplers, servers, ring_memory, cache_memory,
              std::chrono::milliseconds(recovery_timeout_ms),
-             std::chrono::milliseconds(sampler_timeout_ms), max_restarts, verify},
+             std::chrono::milliseconds(sampler_timeout_ms), max_restarts, verify, tables},
             check_signals);
       },
       "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none(), "cache_memory"_a,
-      "recovery_timeout_ms"_a, "sampler_timeout_ms"_a, "max_restarts"_a, "verify"_a);
+      "recovery_timeout_ms"_a, "sampler_timeout_ms"_a, "max_restarts"_a, "verify"_a, "table_dir"_a);
   module.def(
       "connect",
       [](Text address, int64_t timeout_ms, const std::optional<std::string>& token,

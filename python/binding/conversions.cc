@@ -39,6 +39,10 @@ ReleasedGil::ReleasedGil() : thread_(PyEval_SaveThread()) { released_thread = th
 
 ReleasedGil::~ReleasedGil() { take_gil(thread_); }
 
+RegainedGil::RegainedGil() { take_gil(released_thread); }
+
+RegainedGil::~RegainedGil() { PyEval_SaveThread(); }
+
 Array to_array(const InputArray& array) {
   for (size_t kind = 0; kind < kCodes.size(); ++kind) {
     if (array.dtype().code != static_cast<uint8_t>(kCodes[kind])) continue;
@@ -68,9 +72,7 @@ RelationName to_relation(const RelationTuple& name) {
 }
 
 void check_signals() {
-  take_gil(released_thread);
-  const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> release_again(
-      released_thread, [](PyThreadState*) { PyEval_SaveThread(); });
+  const RegainedGil regained;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
@@ -83,7 +85,8 @@ void raise_in_python(const Error& error) {
                                 "UnavailableError",
                                 "OperatingSystemError",
                                 "Error",
-                                "AccessDeniedError"};
+                                "AccessDeniedError",
+"TableLostError"};
   const nb::object type =
       nb::module_::import_("graphfeed.errors").attr(kClasses.at(static_cast<size_t>(error.code())));
   // A message may quote a path or a line that is not UTF-8.

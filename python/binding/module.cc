@@ -24,5 +24,6 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = kVersion;
   python::bind_loader_options(module);
   python::bind_client(module);
+  python::bind_tables(module);
   python::bind_partitioner(module);
 }

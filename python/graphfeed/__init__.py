@@ -1,7 +1,10 @@
 """Minibatches for GNN training, from a partitioned graph."""
 
+from graphfeed import optim
 from graphfeed._core import __version__
+from graphfeed._layer_pass import Block
 from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
+from graphfeed.embedding import Embedding
 from graphfeed.errors import (
     AccessDeniedError,
     DamagedDataError,
@@ -9,19 +12,26 @@ from graphfeed.errors import (
     InvalidArgumentError,
     OperatingSystemError,
     ResourceExhaustedError,
+    TableLostError,
     UnavailableError,
     UnknownLoaderError,
 )
-from graphfeed.graph import Feature, Graph, NodeIds, connect, open
+from graphfeed.feature import Feature
+from graphfeed.graph import Graph, NodeIds, connect, open
+from graphfeed.inference import infer
 from graphfeed.loader import Loader, LoaderStats
 from graphfeed.negatives import Negatives
 from graphfeed.partitioning import PartitionSummary, partition
 from graphfeed.schema import LoaderSchema, TensorSpec
+from graphfeed.table import Checkpoint, Table, TableInfo
 
 __all__ = [
     "AccessDeniedError",
     "Batch",
+    "Block",
+    "Checkpoint",
     "DamagedDataError",
+    "Embedding",
     "Error",
     "Feature",
     "Graph",
@@ -35,6 +45,9 @@ __all__ = [
     "OperatingSystemError",
     "PartitionSummary",
     "ResourceExhaustedError",
+    "Table",
+    "TableInfo",
+    "TableLostError",
     "TensorSpec",
     "TypedBatch",
     "TypedHop",
@@ -42,6 +55,8 @@ __all__ = [
     "UnknownLoaderError",
     "__version__",
     "connect",
+    "infer",
     "open",
+    "optim",
     "partition",
 ]

@@ -2,6 +2,7 @@
 
 import enum
 import math
+import numbers
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,6 +18,10 @@ EdgeType = tuple[str, str, str]
 RelationName = EdgeType | str
 ArrayLike = torch.Tensor | npt.NDArray[Any] | Sequence[Any]
 PathLike = str | os.PathLike[str]
+Ranks = tuple[int | None, int | None, int]
+
+# Seconds to wait for the other ranks. It outlasts an evaluation on one of them.
+RANK_TIMEOUT = 300.0
 
 Choice = TypeVar("Choice", bound=enum.Enum)
 
@@ -57,6 +62,32 @@ def optional_integer(what: str, value: Any, *, unsigned: bool = False) -> int | 
     return None if value is None else integer(what, value, unsigned=unsigned)
 
 
+def number(what: str, value: Any) -> float:
+    if isinstance(value, torch.Tensor) and value.numel() == 1:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise refuse(what, value, "a number")
+    return float(value)
+
+
+def dtype_name(value: Any) -> str:
+    """Of PyTorch's dtype or NumPy's, or of a name."""
+    if isinstance(value, type) and issubclass(value, np.generic):
+        value = np.dtype(value)
+    name = str(value).removeprefix("torch.")
+    if name not in _TORCH_DTYPES:
+        raise refuse("the dtype", value, "bool, an integer or a float, such as torch.float32")
+    return name
+
+
+def ranks(rank: Any, world_size: Any, timeout: Any) -> Ranks:
+    return (
+        optional_integer("rank", rank),
+        optional_integer("world_size", world_size),
+        milliseconds("timeout", timeout),
+    )
+
+
 def milliseconds(what: str, seconds: object) -> int:
     if not isinstance(seconds, int | float) or not 0 < seconds <= 1e6:
         raise refuse(what, seconds, "over 0 and at most a million seconds")
@@ -75,9 +106,9 @@ def text(what: str, value: object) -> str:
     return str(value)
 
 
-def path(value: PathLike) -> bytes:
+def path(value: PathLike, what: str = "the folder") -> bytes:
     if not isinstance(value, str | bytes | os.PathLike) or b"\0" in os.fsencode(value):
-        raise refuse("the folder", value, "a path")
+        raise refuse(what, value, "a path")
     return os.fsencode(value)
 
 

@@ -31,3 +31,7 @@ class OperatingSystemError(Error):
 
 class AccessDeniedError(Error):
     """The server wants a token, or another one."""
+
+
+class TableLostError(Error):
+    """A table's rows are gone: it was dropped, or a server that held some has restarted."""

@@ -3,47 +3,22 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, overload
 
-import numpy as np
-import numpy.typing as npt
 import torch
 from typing_extensions import Unpack
 
 from graphfeed import _arguments, _core, _loader_options, _seeds
+from graphfeed import table as _table
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
 from graphfeed._loader_options import LinkLoaderOptions, NodeLoaderOptions
 from graphfeed._reading import read_typed, without_types
 from graphfeed.batch import Batch, TypedBatch
+from graphfeed.feature import Feature
 from graphfeed.loader import Loader
 from graphfeed.schema import read_schema
-
-
-class Feature:
-    """A stored feature. Indexing it with IDs fetches their rows, in that order."""
-
-    def __init__(
-        self,
-        schema: _core.FeatureSchema,
-        rows: int,
-        read: Callable[[npt.NDArray[np.int64]], torch.Tensor],
-    ) -> None:
-        self.dtype: torch.dtype = getattr(torch, schema.dtype)
-        self.shape = torch.Size([rows, *schema.row_shape])
-        # For a feature that was given as text: what each value stands for.
-        self.categories = schema.categories
-        self._read = read
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, ids: ArrayLike | int | slice) -> torch.Tensor:
-        if isinstance(ids, slice):
-            return self[np.arange(*ids.indices(len(self)))]
-        if _arguments.is_scalar(ids):
-            return self[[_arguments.integer("the ID", ids)]][0]
-        return self._read(_arguments.ids("the IDs", ids))
+from graphfeed.table import Checkpoint, Table, TableInfo
 
 
 class NodeIds:
@@ -180,6 +155,61 @@ class Graph:
 
         return Loader(feed, read, read_schema(feed, self._schema, pair_labels))
 
+    def table(
+        self,
+        name: str,
+        shape: Sequence[int] | int | None = None,
+        dtype: Any = None,
+        type: str | None = None,
+    ) -> Table:
+        """Attach to this job's table of writable rows, or create it, full of zeroes.
+
+        `shape` is that of one row. Creating takes it or `dtype`; they default to () and float32.
+        """
+        return Table(
+            _core.open_table(
+                self._connection,
+                _arguments.text("the table's name", name),
+                _arguments.node_type(type),
+                None if shape is None else _table.row_shape(shape),
+                "" if dtype is None else _arguments.dtype_name(dtype),
+            )
+        )
+
+    def tables(self) -> list[TableInfo]:
+        return _table.read_infos(_core.list_tables(self._connection))
+
+    def drop_table(self, name: str, type: str | None = None) -> bool:
+        """Free a table, even a lost one. Return whether there was one."""
+        name = _arguments.text("the table's name", name)
+        return _core.drop_table(self._connection, name, _arguments.node_type(type))
+
+    def save_tables(
+        self, folder: PathLike, names: Sequence[str] | str | None = None, *, state: Any = None
+    ) -> None:
+        """Have the servers write a checkpoint of this job's tables, with their optimisers' state.
+
+        `state`, such as a model's and a loader's, is saved with them. No other rank need call this.
+        """
+        chosen, packed = _table.chosen_names(names), _table.pack_state(state)
+        _core.save_tables(self._connection, _arguments.path(folder), chosen, packed)
+
+    def load_tables(self, folder: PathLike, names: Sequence[str] | str | None = None) -> Checkpoint:
+        """Create or replace tables from a checkpoint of this graph, however that was partitioned."""
+        chosen = _table.chosen_names(names)
+        tables, state = _core.load_tables(self._connection, _arguments.path(folder), chosen)
+        return Checkpoint(_table.read_infos(tables), state)
+
+    def barrier(
+        self,
+        *,
+        rank: int | None = None,
+        world_size: int | None = None,
+        timeout: float = _arguments.RANK_TIMEOUT,
+    ) -> None:
+        """Wait for every rank of the job. If one does not come, the error names it."""
+        _core.barrier(self._connection, _arguments.ranks(rank, world_size, timeout))
+
     def close(self) -> None:
         """Close every loader and stop any private servers. Batches already delivered stay valid."""
         self._connection.close()
@@ -202,6 +232,7 @@ def open(
     sampler_timeout: float = 60,
     max_restarts: int = 20,
     verify: bool = False,
+    table_dir: PathLike | None = None,
 ) -> Graph:
     """Serve a partition folder from processes that end with the graph, or with this process."""
     return Graph(
@@ -215,6 +246,7 @@ def open(
             _arguments.milliseconds("sampler_timeout", sampler_timeout),
             _arguments.integer("max_restarts", max_restarts),
             _arguments.flag("verify", verify),
+            b"" if table_dir is None else _arguments.path(table_dir, "table_dir"),
         )
     )
 

@@ -8,7 +8,7 @@ set(include_root ${PROJECT_BINARY_DIR}/include/torch)
 file(MAKE_DIRECTORY ${include_root}/graphfeed)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/graphfeed.h ${include_root}/graphfeed/graphfeed.h SYMBOLIC)
 
-add_library(graphfeed_torch STATIC batch.cc graph.cc tensors.cc)
+add_library(graphfeed_torch STATIC batch.cc embedding.cc graph.cc tensors.cc)
 add_library(Graphfeed::torch ALIAS graphfeed_torch)
 target_include_directories(graphfeed_torch PUBLIC ${include_root})
 target_include_directories(graphfeed_torch SYSTEM PUBLIC

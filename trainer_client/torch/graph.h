@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "graphfeed/trainer_client/connection.h"
+#include "graphfeed/trainer_client/steps.h"
 #include "graphfeed/trainer_client/torch/loader.h"
-#include "graphfeed/trainer_client/torch/tensors.h"
+#include "graphfeed/trainer_client/torch/table.h"
 
 namespace graphfeed {
 
@@ -76,10 +76,32 @@ class Graph {
   Loader link_loader(const std::string& mask, const LinkLoaderOptions& options) const;
   Loader link_loader(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) const;
 
+  // Attaches to this job's table, or creates it, full of zeroes.
+  Table table(const std::string& name, const TableOptions& options = {}) const {
+    return Table({connection_, name, options});
+  }
+  std::vector<TableInfo> tables() const { return client::list_tables(*connection_); }
+  // Even a lost one. Returns whether there was one.
+  bool drop_table(const std::string& name, const std::string& type = {}) const {
+    return client::drop_table(*connection_, name, type);
+  }
+  // With no names, all of the job's. `state` is saved with them. No other rank need call either.
+  void save_tables(const std::string& folder, const std::vector<std::string>& names = {},
+                   const std::string& state = {}) const {
+    client::save_tables(*connection_, folder, names, state);
+  }
+  Checkpoint load_tables(const std::string& folder, const std::vector<std::string>& names = {}) const {
+    return client::load_tables(*connection_, folder, names);
+  }
+  // Waits for every rank of the job.
+  void barrier(const RankOptions& options = {}) const { client::barrier(*connection_, options); }
+
   // Closes the loaders too. Tensors already delivered stay valid.
   void close() { connection_->close(); }
 
  private:
+  friend class EmbeddingImpl;
+
   explicit Graph(std::shared_ptr<client::Connection> connection)
       : connection_(std::move(connection)) {}
 

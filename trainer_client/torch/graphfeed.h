@@ -4,5 +4,6 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/trainer_client/torch/batch.h"
+#include "graphfeed/trainer_client/torch/embedding.h"
 #include "graphfeed/trainer_client/torch/graph.h"
 #include "graphfeed/trainer_client/torch/loader.h"

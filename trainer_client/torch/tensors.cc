@@ -2,20 +2,36 @@
 
 #include <ATen/ops/from_blob.h>
 
+#include <algorithm>
 #include <array>
 
 #include "graphfeed/common/error.h"
 
 namespace graphfeed {
 
+namespace {
+
+// In the order of DType.
+constexpr std::array kScalarTypes{at::kBool,     at::kChar,   at::kShort,  at::kInt,    at::kLong,
+                                  at::kByte,     at::kUInt16, at::kUInt32, at::kUInt64, at::kHalf,
+                                  at::kBFloat16, at::kFloat,  at::kDouble};
+
+}  // namespace
+
 at::Tensor to_tensor(const Array& array) {
-  // In the order of DType.
-  constexpr std::array kScalarTypes{at::kBool,     at::kChar,   at::kShort,  at::kInt,    at::kLong,
-                                    at::kByte,     at::kUInt16, at::kUInt32, at::kUInt64, at::kHalf,
-                                    at::kBFloat16, at::kFloat,  at::kDouble};
   return at::from_blob(
       const_cast<std::byte*>(array.data), array.shape, [owner = array.owner](void*) {},
       at::TensorOptions(kScalarTypes.at(static_cast<size_t>(array.dtype))));
+}
+
+Array to_array(const at::Tensor& tensor) {
+  const auto* type = std::ranges::find(kScalarTypes, tensor.scalar_type());
+  if (type == kScalarTypes.end())
+    refuse("the dtype {} is not supported", at::toString(tensor.scalar_type()));
+  const auto dense =
+      std::make_shared<at::Tensor>(tensor.detach().cpu().to_dense().resolve_neg().contiguous());
+  return {static_cast<DType>(type - kScalarTypes.begin()), dense->sizes().vec(),
+          static_cast<const std::byte*>(dense->const_data_ptr()), dense};
 }
 
 std::vector<int64_t> to_ids(const at::Tensor& ids) {

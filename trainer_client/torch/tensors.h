@@ -11,6 +11,9 @@ namespace graphfeed {
 // A view that keeps the array's memory alive.
 at::Tensor to_tensor(const Array& array);
 
+// The values on the host, copied only if need be.
+Array to_array(const at::Tensor& tensor);
+
 // The values of a one-dimensional integer tensor, as seeds are given.
 std::vector<int64_t> to_ids(const at::Tensor& ids);
 

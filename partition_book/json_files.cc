@@ -1,0 +1,89 @@
+#include "graphfeed/partition_book/json_files.h"
+
+#include <limits>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+
+namespace graphfeed::json_files {
+namespace {
+
+constexpr uint64_t kMaxRowBytes = uint64_t{1} << 40;
+constexpr int kMaxDepth = 64;
+
+// The library copies values by recursion, so deep nesting would overflow the stack.
+bool limit_depth(int depth, Json::parse_event_t, const Json&) {
+  if (depth > kMaxDepth) fail(ErrorCode::kDamagedData, "it is nested too deeply");
+  return true;
+}
+
+}  // namespace
+
+void require(bool holds, const std::string& complaint) {
+  if (!holds) fail(ErrorCode::kDamagedData, "{}", complaint);
+}
+
+uint64_t read_number(const Json& json, const std::string& what, uint64_t most) {
+  require(json.is_number_unsigned() && json.get<uint64_t>() <= most,
+          std::format("{} must be a whole number from 0 to {}", what, most));
+  return json.get<uint64_t>();
+}
+
+const Json& read_list(const Json& json, const char* key) {
+  require(json.at(key).is_array(), std::format("{} must be a list", key));
+  return json.at(key);
+}
+
+void read_version(const Json& json, uint64_t known) {
+  const uint64_t version = read_number(json.at("version"), "version", kMaxCount);
+  require(version == known,
+          std::format("the format version is {}, and this Graphfeed reads version {}; upgrade it",
+                      version, known));
+}
+
+Json write_feature(const FeatureSchema& feature) {
+  Json entry{
+      {"name", feature.name}, {"dtype", name_of(feature.dtype)}, {"row_shape", feature.row_shape}};
+  if (!feature.categories.empty()) entry["categories"] = feature.categories;
+  return entry;
+}
+
+FeatureSchema read_feature(const Json& entry) {
+  const auto dtype_name = entry.at("dtype").get<std::string>();
+  const auto dtype = find_dtype(dtype_name);
+  require(dtype.has_value(), "unknown dtype " + quote(dtype_name));
+  FeatureSchema feature{entry.at("name").get<std::string>(), *dtype};
+  for (const Json& extent : read_list(entry, "row_shape")) {
+    feature.row_shape.push_back(
+        static_cast<int64_t>(read_number(extent, "row_shape", kMaxRowBytes)));
+  }
+  if (entry.contains("categories")) read_list(entry, "categories").get_to(feature.categories);
+  require(feature.row_bytes() <= kMaxRowBytes, "the rows of a feature are too large");
+  return feature;
+}
+
+Json write_files(const FileRecords& files) {
+  Json json = Json::object();
+  for (const auto& [path, file] : files) json[path] = {{"bytes", file.bytes}, {"xxh3", file.xxh3}};
+  return json;
+}
+
+FileRecords read_files(const Json& owner) {
+  FileRecords files;
+  for (const auto& [path, file] : owner.at("files").items()) {
+    files[path] = {read_number(file.at("bytes"), "bytes", std::numeric_limits<int64_t>::max()),
+                   file.at("xxh3").get<std::string>()};
+  }
+  return files;
+}
+
+void parse_file(const std::string& path, const std::string& text,
+                const std::function<void(const Json&)>& reader) {
+  try {
+    reader(Json::parse(text, limit_depth));
+  } catch (const std::exception& exception) {
+    fail(ErrorCode::kDamagedData, "{}: {}", quote(path), exception.what());
+  }
+}
+
+}  // namespace graphfeed::json_files

@@ -1,0 +1,152 @@
+#include "binding.h"
+#include "graphfeed/trainer_client/steps.h"
+
+namespace graphfeed::python {
+namespace {
+
+using client::Connection;
+using client::Gradients;
+using client::Table;
+using Text = const std::string&;
+using Names = const std::vector<std::string>&;
+// The rank, the world size and the timeout in milliseconds.
+using Ranks = std::tuple<std::optional<int64_t>, std::optional<int64_t>, int64_t>;
+
+RankOptions to_options(const Ranks& ranks) {
+  return {std::get<0>(ranks), std::get<1>(ranks), std::chrono::milliseconds(std::get<2>(ranks))};
+}
+
+nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+// In the order of the fields of Python's TableInfo.
+nb::list list_infos(const std::vector<TableInfo>& tables) {
+  nb::list listed;
+  for (const TableInfo& info : tables) {
+    listed.append(nb::make_tuple(info.name, info.type, std::string(name_of(info.dtype)),
+                                 info.row_shape, info.steps, to_bytes(info.last_checkpoint),
+                                 info.loss));
+  }
+  return listed;
+}
+
+template <typename Action>
+auto without_gil(Action action) {
+  const ReleasedGil released;
+  return action();
+}
+
+// The GIL is taken back for the copy, so it must not be held while waiting for the gradients' lock.
+void add_gradient(Gradients& gradients, const InputIds& ids, const nb::callable& fill) {
+  const ReleasedGil released;
+  gradients.add({ids.data(), ids.size()}, [&](const Array& room) {
+    const RegainedGil regained;
+    fill(to_tensor(room));
+  });
+}
+
+void bind_table(nb::module_& module) {
+  using namespace nb::literals;
+  nb::enum_<Init>(module, "Init")
+      .value("normal", Init::kNormal)
+      .value("uniform", Init::kUniform)
+      .value("zeros", Init::kZeros);
+  nb::class_<Table>(module, "Table")
+      .def_prop_ro("schema", &Table::schema)
+      .def_prop_ro("name", [](const Table& self) { return self.schema().name; })
+      .def_prop_ro("type", &Table::type)
+      .def_prop_ro("rows",
+                   [](const Table& self) {
+                     const Schema& graph = self.connection()->schema();
+                     return graph.node_types[graph.find_node_type(self.type())].count;
+                   })
+      .def("read",
+           [](const Table& self, const InputIds& ids) {
+             return read_without_gil(ids, [&](auto span) { return self.read(span, check_signals); });
+           })
+      .def("write",
+           [](const Table& self, const InputIds& ids, const InputArray& rows) {
+             const ReleasedGil released;
+             self.write({ids.data(), ids.size()}, to_array(rows), check_signals);
+           })
+      .def("export",
+           [](const Table& self, const nb::bytes& path) {
+             without_gil([&, file = to_string(path)] { self.export_to(file, check_signals); });
+           })
+      .def("drop", [](const Table& self) { self.drop(check_signals); }, WithoutGil());
+
+  module.def(
+      "open_table",
+      [](Connection& connection, Text name, Text type, std::optional<std::vector<int64_t>> shape,
+         Text dtype) {
+        if (!dtype.empty() && !find_dtype(dtype)) refuse("a table cannot have the dtype {}", dtype);
+        return Table(connection.shared_from_this(), name, {std::move(shape), find_dtype(dtype), type},
+                     check_signals);
+      },
+      "connection"_a, "name"_a, "type"_a, "shape"_a.none(), "dtype"_a, WithoutGil());
+  module.def(
+      "open_embedding",
+      [](Connection& connection, Text name, Text type, int64_t dim, Init init, double scale,
+         uint64_t seed) {
+        return Table(connection.shared_from_this(), name, dim, {type, init, scale, seed},
+                     check_signals);
+      },
+      WithoutGil());
+}
+
+void bind_job_tables(nb::module_& module) {
+  module.def("list_tables", [](const Connection& connection) {
+    return list_infos(without_gil([&] { return client::list_tables(connection, check_signals); }));
+  });
+  module.def(
+      "drop_table",
+      [](const Connection& connection, Text name, Text type) {
+        return client::drop_table(connection, name, type, check_signals);
+      },
+      WithoutGil());
+  module.def("save_tables", [](const Connection& connection, const nb::bytes& folder, Names names,
+                               const nb::bytes& state) {
+    without_gil([&, path = to_string(folder), bytes = to_string(state)] {
+      client::save_tables(connection, path, names, bytes, check_signals);
+    });
+  });
+  module.def("load_tables", [](const Connection& connection, const nb::bytes& folder, Names names) {
+    const Checkpoint checkpoint = without_gil([&, path = to_string(folder)] {
+      return client::load_tables(connection, path, names, check_signals);
+    });
+    return nb::make_tuple(list_infos(checkpoint.tables), to_bytes(checkpoint.state));
+  });
+}
+
+void bind_steps(nb::module_& module) {
+  nb::class_<SgdOptions>(module, "Sgd").def(nb::init<double>());
+  nb::class_<AdagradOptions>(module, "Adagrad").def(nb::init<double, double, double, double>());
+  nb::class_<AdamOptions>(module, "Adam").def(nb::init<double, double, double, double>());
+  nb::class_<Gradients>(module, "Gradients")
+      .def(nb::init<Table>())
+      .def("add", add_gradient)
+      .def("clear", &Gradients::clear, WithoutGil());
+  module.def("step", [](const std::vector<std::pair<std::shared_ptr<Gradients>, UpdateRule>>& given,
+                        const Ranks& ranks) {
+    std::vector<client::Update> updates;
+    updates.reserve(given.size());
+    for (const auto& [gradients, rule] : given) updates.push_back({gradients, rule});
+    const ReleasedGil released;
+    client::step(updates, to_options(ranks), check_signals);
+  });
+  module.def(
+      "barrier",
+      [](const Connection& connection, const Ranks& ranks) {
+        client::barrier(connection, to_options(ranks), check_signals);
+      },
+      WithoutGil());
+}
+
+}  // namespace
+
+void bind_tables(nb::module_& module) {
+  bind_table(module);
+  bind_job_tables(module);
+  bind_steps(module);
+}
+
+}  // namespace graphfeed::python

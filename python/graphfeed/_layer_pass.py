@@ -1,0 +1,136 @@
+"""One rank's share of one layer of inference: read the inputs, call the layer, write its output."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphfeed import _arguments
+from graphfeed.batch import Batch, TypedBatch
+from graphfeed.errors import InvalidArgumentError
+from graphfeed.graph import Graph
+from graphfeed.table import Table
+
+# By node type: a table, or the name of a stored feature.
+Sources = Mapping[str, Table | str]
+
+
+@dataclass
+class Block:
+    """Some nodes and all their in-edges. On a typed graph, all but `batch` are dicts."""
+
+    x: Any  # The layer's input for `batch.node_ids`, of which the destinations are the first.
+    x_dst: Any
+    edge_index: Any  # Positions in `x`: sources, then destinations. It is in order of destination.
+    num_dst: Any
+    batch: Any
+
+
+def _make_block(batch: Batch | TypedBatch, sources: Sources, device: Any) -> Block:
+    typed = isinstance(batch, TypedBatch)
+
+    def of(kind: str, values: Any) -> Any:
+        return values[kind] if typed else values
+
+    rows = {
+        kind: source[of(kind, batch.node_ids)].to(device)
+        for kind, source in sources.items()
+        if isinstance(source, Table)
+    }
+    batch = batch.to(device)
+    x = {
+        kind: of(kind, batch.features)[source] if isinstance(source, str) else rows[kind]
+        for kind, source in sources.items()
+    }
+    (hop,) = batch.hops
+    x_dst = {kind: each[: of(kind, hop.num_dst)] for kind, each in x.items()}
+    if typed:
+        return Block(x, x_dst, hop.edge_index, hop.num_dst, batch)
+    return Block(*x.values(), *x_dst.values(), hop.edge_index, hop.num_dst, batch)
+
+
+def _one_ahead(blocks: Iterator[Block], pool: Executor) -> Iterator[Block]:
+    coming = pool.submit(next, blocks, None)
+    while (block := coming.result()) is not None:
+        coming = pool.submit(next, blocks, None)
+        yield block
+
+
+class LayerPass:
+    def __init__(self, graph: Graph, number: int, layer: Callable[[Block], Any], name: str) -> None:
+        self._graph = graph
+        self._label = f"layer {number}"
+        self._layer = layer
+        self._name = name
+        self._tables: dict[str, Table] = {}
+        self._left_out: set[str] = set()
+
+    def run(self, batches: Iterable[Batch | TypedBatch], sources: Sources, device: Any) -> None:
+        """The next block is read, and the last one written, while the layer works."""
+        blocks = (_make_block(batch, sources, device) for batch in batches)
+        with ThreadPoolExecutor(2) as pool:
+            writing: Future[None] | None = None
+            for block in _one_ahead(blocks, pool):
+                with torch.no_grad():
+                    outputs = self._outputs_for(block)
+                if writing is not None:
+                    writing.result()
+                writing = pool.submit(self._write, outputs)
+            if writing is not None:
+                writing.result()
+
+    def _outputs_for(self, block: Block) -> dict[str, tuple[Tensor, Tensor]]:
+        """The IDs and the rows, by type."""
+        node_ids, counts = block.batch.node_ids, block.num_dst
+        typed = self._graph.typed
+        if not typed:
+            (kind,) = self._graph.node_types
+            node_ids, counts = {kind: node_ids}, {kind: counts}
+        if not any(counts.values()):
+            return {}
+        result = self._layer(block)
+        if typed and not (isinstance(result, Mapping) and result.keys() <= counts.keys()):
+            raise _arguments.refuse(f"the result of {self._label}", result, "a dict by node type")
+
+        outputs = {}
+        for kind, count in counts.items():
+            rows = result.get(kind) if typed else result
+            if count and rows is None and typed:
+                self._left_out.add(kind)
+            elif count:
+                self._check(kind, rows, count, len(node_ids[kind]))
+                # The layer may use its output's memory again for the next block.
+                outputs[kind] = (
+                    node_ids[kind][:count].cpu().clone(),
+                    rows[:count].to("cpu", copy=True),
+                )
+        return outputs
+
+    def _check(self, kind: str, rows: Any, destinations: int, sources: int) -> None:
+        what = f"the result of {self._label}" + (f' for "{kind}"' if self._graph.typed else "")
+        if not isinstance(rows, Tensor):
+            raise _arguments.refuse(what, rows, "a tensor")
+        if rows.shape[:1] not in ((destinations,), (sources,)):
+            valid = f"a row for each of the {destinations} destinations, or of all {sources} nodes"
+            raise _arguments.refuse(f"the shape of {what}", tuple(rows.shape), valid)
+
+    def _write(self, outputs: Mapping[str, tuple[Tensor, Tensor]]) -> None:
+        for kind, (ids, rows) in outputs.items():
+            if kind not in self._tables:
+                self._tables[kind] = self._graph.table(self._name, rows.shape[1:], rows.dtype, kind)
+            self._tables[kind][ids] = rows
+
+    def results(self) -> dict[str, Table]:
+        """Call it once every rank has run."""
+        written = {info.type for info in self._graph.tables() if info.name == self._name}
+        for kind in sorted(written & self._left_out):
+            raise InvalidArgumentError(
+                f'{self._label} gave rows for "{kind}" in some blocks, and left it out of others'
+            )
+        kinds = [kind for kind in self._graph.node_types if kind in written]
+        return {kind: self._graph.table(self._name, type=kind) for kind in kinds}

@@ -1,0 +1,144 @@
+"""Layer-wise inference over every node of a graph. See docs/inference.md."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from graphfeed import _arguments, _core
+from graphfeed._layer_pass import Block, LayerPass, Sources
+from graphfeed.embedding import Embedding
+from graphfeed.errors import Error, InvalidArgumentError
+from graphfeed.graph import Graph
+from graphfeed.table import Table
+
+Input = str | Table | Embedding
+
+_LOADER_OPTIONS = (
+    "features",
+    "edge_features",
+    "edge_ids",
+    "edge_mask",
+    "prefetch",
+    "transport",
+    "max_batch_bytes",
+)
+
+
+def _resolve_inputs(graph: Graph, inputs: Input | Mapping[str, Input]) -> Sources:
+    sources: dict[str, Table | str] = {}
+    for key, given in _arguments.by_key(inputs).items():
+        source = given.table if isinstance(given, Embedding) else given
+        if not isinstance(source, str | Table):
+            raise _arguments.refuse("an input", given, "a feature's name, a table or an embedding")
+        named = source.type if key is None and isinstance(source, Table) else key
+        kind = graph.node_types[graph._schema.find_node_type(_arguments.node_type(named))]
+        if isinstance(source, str):
+            graph.node_feature(source, kind)
+        elif source.type != kind:
+            raise _arguments.refuse(f'the input for "{kind}"', source, "a table of that type")
+        sources[kind] = source
+    if not sources:
+        raise _arguments.refuse("inputs", inputs, "an input for one node type or more")
+    return sources
+
+
+def _features_to_load(graph: Graph, sources: Sources, more: Any) -> dict[str, list[str]]:
+    names = {kind: [source] if isinstance(source, str) else [] for kind, source in sources.items()}
+    if graph.typed and more is not None and not isinstance(more, Mapping):
+        raise _arguments.refuse("features", more, "a dict by node type")
+    for key, listed in ({} if more is None else _arguments.by_key(more)).items():
+        kind = graph.node_types[0] if key is None else key
+        names[kind] = [*names.get(kind, []), *_arguments.names("features", listed)]
+    return {kind: list(dict.fromkeys(listed)) for kind, listed in names.items()}
+
+
+def _drop(graph: Graph, names: Sequence[str]) -> None:
+    for info in graph.tables():
+        if info.name in names:
+            graph.drop_table(info.name, info.type)
+
+
+def _check_names_are_free(graph: Graph, names: Sequence[str]) -> None:
+    for info in graph.tables():
+        if info.name in names:
+            raise InvalidArgumentError(
+                f"there is a table {info.name!r} already; drop it, or pass overwrite=True"
+            )
+
+
+def infer(
+    graph: Graph,
+    layers: Iterable[Callable[[Block], Any]],
+    inputs: Input | Mapping[str, Input],
+    name: str,
+    *,
+    batch_size: int = 4096,
+    device: torch.device | str | int = "cpu",
+    overwrite: bool = False,
+    rank: int | None = None,
+    world_size: int | None = None,
+    timeout: float = _arguments.RANK_TIMEOUT,
+    **loader_options: Any,
+) -> Any:
+    """Run each layer over all nodes, with all their in-edges, before the next. Every rank calls it.
+
+    A layer takes a `Block` and returns its destinations' rows. The last one's go to the table
+    `name`, which is returned. On a typed graph, inputs and results are dicts by node type.
+    """
+    listed = _arguments.items("layers", layers, "a list of functions")
+    if not listed or not all(map(callable, listed)):
+        raise _arguments.refuse("layers", layers, "a list of one function or more")
+    for option in sorted(loader_options.keys() - set(_LOADER_OPTIONS)):
+        raise InvalidArgumentError(
+            f"infer has no option {option} (of a loader's, it has: {', '.join(_LOADER_OPTIONS)})"
+        )
+    name = _arguments.text("the table's name", name)
+    names = [*(f"{name}.layer{number}" for number in range(len(listed) - 1)), name]
+    sources = _resolve_inputs(graph, inputs)
+    for source in sources.values():
+        if isinstance(source, Table) and source.name in names:
+            raise _arguments.refuse("name", name, "one that no input has")
+    more_features = loader_options.pop("features", None)
+
+    def register(sources: Sources) -> Any:
+        return graph.node_loader(
+            dict.fromkeys(graph.node_types),
+            fanouts=[-1],
+            batch_size=batch_size,
+            features=_features_to_load(graph, sources, more_features),
+            rank=rank,
+            world_size=world_size,
+            **loader_options,
+        )
+
+    ranks = _arguments.ranks(rank, world_size, timeout)
+    barrier = functools.partial(_core.barrier, graph._connection, ranks)
+    # The first loader comes before anything is dropped, since it may be refused.
+    with register(sources) as loader:
+        barrier()
+        _drop(graph, names) if _arguments.flag("overwrite", overwrite) else _check_names_are_free(
+            graph, names
+        )
+        barrier()
+        try:
+            for number, layer in enumerate(listed):
+                work = LayerPass(graph, number, layer, names[number])
+                with register(sources) if number else loader as batches:
+                    work.run(batches, sources, device)
+                barrier()
+                sources = results = work.results()
+                if not results:
+                    raise InvalidArgumentError(f"layer {number} gave no rows")
+                _drop(graph, names[:number])
+            # If any rank finds the result incomplete, none returns it.
+            barrier()
+        except BaseException:
+            with contextlib.suppress(Error):
+                _drop(graph, names)
+            raise
+    return results if graph.typed else next(iter(results.values()))

@@ -1,0 +1,139 @@
+"""Writable rows that the servers hold, one for each node of a type. See docs/tables.md."""
+
+from __future__ import annotations
+
+import functools
+import io
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from graphfeed import _arguments, _core
+from graphfeed._arguments import PathLike
+from graphfeed.errors import InvalidArgumentError
+from graphfeed.feature import Feature, Index
+
+
+class Table(Feature):
+    """Made by `Graph.table`. It is indexed like a feature, and can be assigned to as well."""
+
+    def __init__(self, table: _core.Table) -> None:
+        super().__init__(table.schema, table.rows, table.read)
+        self.name = table.name
+        self.type = table.type
+        self._table = table
+
+    def __repr__(self) -> str:
+        return f"Table({self.name!r}, type={self.type!r}, shape={tuple(self.shape)}, {self.dtype})"
+
+    def __setitem__(self, ids: Index, rows: Any) -> None:
+        """Of an ID's rows the last counts. Once this returns, every reader sees them."""
+        listed = self._listed(ids)
+        if not isinstance(rows, torch.Tensor | np.ndarray):
+            rows = self._from_plain_numbers(rows)
+            if rows.ndim == 0:
+                rows = rows.expand(
+                    *(() if _arguments.is_scalar(ids) else listed.shape), *self.shape[1:]
+                )
+        if _arguments.is_scalar(ids):
+            rows = rows[None]
+        self._table.write(listed, _arguments.array("the rows", rows))
+
+    def _from_plain_numbers(self, numbers: Any) -> torch.Tensor:
+        """These have no dtype of their own, so they may take the table's if they fit it."""
+        try:
+            given = np.asarray(numbers)
+            converted = torch.tensor(numbers, dtype=self.dtype)
+        except (TypeError, ValueError, RuntimeError, OverflowError) as error:
+            raise InvalidArgumentError(
+                f"the rows are not an array of {self.dtype}: {error}"
+            ) from None
+        if not self.dtype.is_floating_point and converted.tolist() != given.tolist():
+            raise _arguments.refuse("the rows", numbers, f"values of {self.dtype}")
+        return converted
+
+    def export(self, path: PathLike) -> None:
+        """Write every node's ID and row, in order of ID, to a file on the server's machine.
+
+        NAME.parquet gets the columns id and value. NAME.npy gets the rows, and NAME.ids.npy the IDs.
+        """
+        self._table.export(_arguments.path(path, "the file"))
+
+    def drop(self) -> None:
+        """Free the table, for every rank. Dropping it again does nothing."""
+        self._table.drop()
+
+
+@dataclass(frozen=True)
+class TableInfo:
+    name: str
+    type: str
+    dtype: torch.dtype
+    row_shape: tuple[int, ...]
+    steps: dict[str, int]  # By optimiser: "sgd", "adagrad" or "adam".
+    last_checkpoint: str | None
+    loss: str | None  # Why its rows are gone, if they are.
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """What `Graph.load_tables` loaded."""
+
+    tables: list[TableInfo]
+    state_bytes: bytes = field(repr=False)
+
+    @functools.cached_property
+    def state(self) -> Any:
+        """What was saved with the tables, or None."""
+        return _unpack_state(self.state_bytes) if self.state_bytes else None
+
+
+def _unpack_state(packed: bytes) -> Any:
+    return torch.load(io.BytesIO(packed), map_location="cpu", weights_only=True)
+
+
+def pack_state(state: Any) -> bytes:
+    """Refuse now what could not be loaded later."""
+    if state is None:
+        return b""
+    packed = io.BytesIO()
+    try:
+        torch.save(state, packed)
+        _unpack_state(packed.getvalue())
+    except Exception as error:
+        raise InvalidArgumentError(
+            "the state must be tensors, numbers and strings, in dicts, lists and tuples"
+        ) from error
+    return packed.getvalue()
+
+
+def read_infos(listed: list[Any]) -> list[TableInfo]:
+    return [
+        TableInfo(
+            name,
+            kind,
+            getattr(torch, dtype),
+            tuple(shape),
+            steps,
+            os.fsdecode(saved) or None,
+            loss or None,
+        )
+        for name, kind, dtype, shape, steps, saved, loss in listed
+    ]
+
+
+def row_shape(shape: Any) -> list[int]:
+    extents = [shape] if _arguments.is_scalar(shape) else shape
+    listed = _arguments.items("shape", extents, "the shape of one row")
+    return [_arguments.integer("an extent of shape", extent) for extent in listed]
+
+
+def chosen_names(names: Any) -> list[str]:
+    if names is None:
+        return []
+    if not (listed := _arguments.names("names", names)):
+        raise _arguments.refuse("names", names, "the names of tables, or None for all")
+    return listed

@@ -1,0 +1,50 @@
+#include "graphfeed/server/shard_service.h"
+
+#include "graphfeed/proto/table_methods.h"
+
+namespace graphfeed {
+namespace {
+
+tables::HeldRows receive(const v1::Table& table, uint64_t count, const BlockingCall& call) {
+  const uint64_t row_bytes = tables::rows_of(table).row_bytes();
+  return tables::receive_rows(tables::receive_payload(*call.responder, count * row_bytes), count,
+                              row_bytes);
+}
+
+}  // namespace
+
+rpc::Handlers shard_handlers(BlockingCalls& calls, std::optional<tables::TableHost>& host) {
+  using Rows = v1::ShardRowsRequest;
+  rpc::Handlers handlers;
+  handlers[rpc::kCoordinate] =
+      calls.handler<v1::CoordinatorRequest>([&host](const auto& request, const BlockingCall& call) {
+        call.responder->reply(serialize(host->coordinate_here(request, call.check)));
+      });
+  handlers[rpc::kCommand] =
+      calls.handler<v1::ShardCommand>([&host](const auto& command, const BlockingCall& call) {
+        call.responder->reply(serialize(host->commands().run(command)));
+      });
+  handlers[rpc::kReadRows] = calls.handler<Rows>([&host](const Rows& request, const BlockingCall& call) {
+    const auto shard = host->store().find(request.table());
+    call.responder->reply(
+        {}, tables::send_rows(shard, shard->find_rows(rpc::unpack<NodeIndex>(request.nodes()))));
+  });
+  handlers[rpc::kWriteRows] = calls.handler<Rows>([&host](const Rows& request, const BlockingCall& call) {
+    const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
+    const tables::HeldRows values = receive(request.table(), nodes.size(), call);
+    const auto shard = host->store().find(request.table());
+    // A write that was given up could otherwise land on a later one.
+    call.check();
+    shard->write(shard->find_rows(nodes), values.addresses);
+    call.responder->reply({});
+  });
+  handlers[rpc::kStageRows] = calls.handler<Rows>([&host](const Rows& request, const BlockingCall& call) {
+    const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
+    host->store().stage(request.table(), request.rule(), request.source(), nodes,
+                        receive(request.table(), nodes.size(), call));
+    call.responder->reply({});
+  });
+  return handlers;
+}
+
+}  // namespace graphfeed

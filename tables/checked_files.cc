@@ -1,0 +1,93 @@
+#include "graphfeed/tables/checked_files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+
+namespace graphfeed::tables {
+namespace {
+
+// Small enough to be written from the cache that the checksum has just filled.
+constexpr uint64_t kBlockBytes = 512 * kKiB;
+constexpr uint64_t kFlushBytes = 16 * kMiB;
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path)
+    : path_(std::move(path)),
+      file_(open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666)) {
+  if (!file_) fail_errno("cannot create {}", quote(path_));
+}
+
+OutputFile::~OutputFile() {
+  if (!finished_) unlink(path_.c_str());
+}
+
+void OutputFile::append(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const auto block = bytes.first(std::min(bytes.size(), kBlockBytes));
+    checksum_.add(block);
+    write_all(file_, block, path_);
+    size_ += block.size();
+    bytes = bytes.subspan(block.size());
+    if (size_ - size_flushing_ < kFlushBytes) continue;
+    // Has the disk work while the rest is written.
+    sync_file_range(file_.get(), static_cast<off_t>(size_flushing_), 0, SYNC_FILE_RANGE_WRITE);
+    size_flushing_ = size_;
+  }
+}
+
+FileRecord OutputFile::finish() {
+  if (fdatasync(file_.get()) != 0) fail_errno("cannot write {}", quote(path_));
+  finished_ = true;
+  return {size_, checksum_.to_hex()};
+}
+
+void OutputFile::finish_as(const std::string& destination) {
+  finish();
+  finished_ = rename(path_.c_str(), destination.c_str()) == 0;
+  if (!finished_) fail_errno("cannot write {}", quote(destination));
+  sync_folder(std::filesystem::path(destination).parent_path());
+}
+
+void make_folders(const std::string& folder) {
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  errno = failure.value();
+  if (failure) fail_errno("cannot create {}", quote(folder));
+}
+
+std::string temporary_beside(const std::string& destination) {
+  return std::filesystem::path(destination).parent_path() / (".graphfeed-partial-" + random_hex());
+}
+
+InputFile::InputFile(std::string path, FileRecord record)
+    : path_(std::move(path)), record_(std::move(record)), file_(open_for_reading(path_)) {
+  if (const uint64_t size = size_of_file(file_); size != record_.bytes) {
+    fail(ErrorCode::kDamagedData, "{} is damaged: it has {} bytes, and was saved with {}",
+         quote(path_), size, record_.bytes);
+  }
+  posix_fadvise(file_.get(), 0, 0, POSIX_FADV_SEQUENTIAL);
+}
+
+void InputFile::read(std::span<std::byte> out) {
+  read_at(file_, offset_, out, path_);
+  checksum_.add(out);
+  offset_ += out.size();
+  if (offset_ < record_.bytes || checksum_.to_hex() == record_.xxh3) return;
+  fail(ErrorCode::kDamagedData, "{} is damaged: its checksum is {}, and was {} when it was saved",
+       quote(path_), checksum_.to_hex(), quote(record_.xxh3));
+}
+
+std::string InputFile::read_all() {
+  std::string bytes(record_.bytes, '\0');
+  read(std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
+}  // namespace graphfeed::tables

@@ -1,0 +1,187 @@
+#include "graphfeed/tables/checkpoint_folder.h"
+
+#include <sys/file.h>
+
+#include <filesystem>
+#include <set>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/json_files.h"
+#include "graphfeed/tables/optimizers.h"
+#include "graphfeed/tables/table_spec.h"
+
+namespace graphfeed::tables {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace json_files;
+
+constexpr const char* kCheckpointFormat = "graphfeed-tables";
+constexpr uint64_t kCheckpointVersion = 1;
+constexpr const char* kPointerFile = "tables.json";
+constexpr const char* kContentsFile = "contents.json";
+constexpr std::string_view kDataPrefix = "tables-";
+
+bool is_save_id(std::string_view text) {
+  return text.size() == 16 && text.find_first_not_of("0123456789abcdef") == text.npos;
+}
+
+UniqueFd lock(const std::string& folder, int kind) {
+  UniqueFd opened = open_folder(folder);
+  if (!opened) fail_errno("cannot open the checkpoint {}", quote(folder));
+  // Some network file systems have no locks, and then there is nothing to go by.
+  if (flock(opened.get(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    refuse("another job is saving or loading the checkpoint {} just now", quote(folder));
+  return opened;
+}
+
+Json write_contents(const v1::Checkpoint& checkpoint) {
+  Json tables = Json::array();
+  for (const v1::TableInfo& info : checkpoint.tables()) {
+    Json& entry = tables.emplace_back(write_feature(rows_of(info.table())));
+    entry["node_type"] = info.table().node_type();
+    entry["steps"] = std::map<std::string, uint64_t>(info.steps().begin(), info.steps().end());
+  }
+  FileRecords files;
+  for (const auto& [name, file] : checkpoint.files()) files[name] = {file.bytes(), file.xxh3()};
+  return {{"graph_id", checkpoint.graph_id()},
+          {"partitioning_id", checkpoint.partitioning_id()},
+          {"partitions", checkpoint.partitions()},
+          {"tables", tables},
+          {"files", write_files(files)}};
+}
+
+v1::TableInfo read_table(const Json& entry) {
+  const FeatureSchema rows = read_feature(entry);
+  v1::TableInfo info;
+  v1::Table& table = *info.mutable_table();
+  table.set_name(rows.name);
+  table.set_node_type(entry.at("node_type").get<std::string>());
+  table.set_dtype(name_of(rows.dtype));
+  table.mutable_row_shape()->Assign(rows.row_shape.begin(), rows.row_shape.end());
+  rows_of(table);
+  for (const auto& [optimizer, steps] : entry.at("steps").items()) {
+    require(state_factor(optimizer) && rows.dtype == DType::kFloat32,
+            std::format("{} cannot have the optimizer {}", label_of(table), quote(optimizer)));
+    (*info.mutable_steps())[optimizer] = read_number(steps, "steps", kMaxCount);
+  }
+  return info;
+}
+
+void list_files(const Json& owner, v1::Checkpoint& checkpoint) {
+  for (const auto& [name, record] : read_files(owner)) {
+    v1::CheckpointFile& file = (*checkpoint.mutable_files())[name];
+    file.set_bytes(record.bytes);
+    file.set_xxh3(record.xxh3);
+  }
+}
+
+void read_contents(const Json& json, v1::Checkpoint& checkpoint) {
+  checkpoint.set_graph_id(json.at("graph_id").get<std::string>());
+  checkpoint.set_partitioning_id(json.at("partitioning_id").get<std::string>());
+  checkpoint.set_partitions(read_number(json.at("partitions"), "partitions", kMaxPartitions));
+  std::set<TableKey> keys;
+  for (const Json& entry : read_list(json, "tables")) {
+    const v1::Table& table = (*checkpoint.add_tables() = read_table(entry)).table();
+    require(keys.insert(key_of(table)).second, label_of(table) + " is listed twice");
+  }
+  list_files(json, checkpoint);
+}
+
+}  // namespace
+
+std::string array_file_name(int table, uint32_t part, const std::string& array) {
+  return std::format("table{}.part{}.{}.bin", table, part, array);
+}
+
+std::string data_folder(const v1::Checkpoint& checkpoint) {
+  if (!is_save_id(checkpoint.id())) refuse("{} is not the ID of a save", quote(checkpoint.id()));
+  return std::format("{}/{}{}", checkpoint.folder(), kDataPrefix, checkpoint.id());
+}
+
+UniqueFd lock_for_saving(const std::string& folder) {
+  for (fs::path place = folder; place.has_relative_path(); place = place.parent_path()) {
+    const fs::path manifest = place / file_names::kManifest;
+    if (fs::is_regular_file(manifest) && read_file(manifest).find(kFormatName) != std::string::npos)
+      refuse("will not save tables within the partition folder {}", quote(place.string()));
+  }
+  make_folders(folder);
+  const fs::path pointer = fs::path(folder) / kPointerFile;
+  if (fs::exists(pointer) && read_file(pointer).find(kCheckpointFormat) == std::string::npos)
+    refuse("will not replace {}, which is not a checkpoint's", quote(pointer.string()));
+  return lock(folder, LOCK_EX);
+}
+
+UniqueFd lock_for_loading(const std::string& folder) {
+  if (!fs::exists(fs::path(folder) / kPointerFile)) {
+    refuse("{} is not a checkpoint: {}", quote(folder),
+           fs::exists(folder) ? "it has no tables.json" : "it does not exist");
+  }
+  return lock(folder, LOCK_SH);
+}
+
+void save_file(const v1::Checkpoint& checkpoint, const std::string& name,
+               std::span<const std::byte> bytes,
+               google::protobuf::Map<std::string, v1::CheckpointFile>& files) {
+  OutputFile file(data_folder(checkpoint) + "/" + name);
+  file.append(bytes);
+  const FileRecord record = file.finish();
+  files[name].set_bytes(record.bytes);
+  files[name].set_xxh3(record.xxh3);
+}
+
+InputFile open_file(const v1::Checkpoint& checkpoint, const std::string& name) {
+  const std::string path = data_folder(checkpoint) + "/" + name;
+  const auto listed = checkpoint.files().find(name);
+  require(listed != checkpoint.files().end(), quote(path) + " is not listed in the checkpoint");
+  require(fs::exists(path), quote(path) + " is missing; if each host saved to a disk of its own, "
+                                          "copy all their files into the folder");
+  return {path, {listed->second.bytes(), listed->second.xxh3()}};
+}
+
+void commit_checkpoint(const v1::Checkpoint& checkpoint) {
+  OutputFile contents(data_folder(checkpoint) + "/" + kContentsFile);
+  contents.append(write_contents(checkpoint).dump(2) + "\n");
+  const Json json{{"format", kCheckpointFormat},
+                  {"version", kCheckpointVersion},
+                  {"id", checkpoint.id()},
+                  {"files", write_files({{kContentsFile, contents.finish()}})}};
+  sync_folder(data_folder(checkpoint));
+  sync_folder(checkpoint.folder());
+  OutputFile pointer(data_folder(checkpoint) + "/" + kPointerFile);
+  pointer.append(json.dump(2) + "\n");
+  pointer.finish_as(checkpoint.folder() + "/" + kPointerFile);
+}
+
+void remove_other_saves(const v1::Checkpoint& checkpoint) {
+  // On a shared file system, every server is doing the same.
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(checkpoint.folder(), ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(kDataPrefix) && is_save_id(name.substr(kDataPrefix.size())) &&
+        !name.ends_with(checkpoint.id())) {
+      fs::remove_all(entry.path(), ignored);
+    }
+  }
+}
+
+v1::Checkpoint read_checkpoint(const std::string& folder) {
+  v1::Checkpoint checkpoint;
+  checkpoint.set_folder(folder);
+  const std::string pointer = folder + "/" + kPointerFile;
+  parse_file(pointer, read_file(pointer), [&](const Json& json) {
+    require(json.at("format") == kCheckpointFormat, "this is not a Graphfeed checkpoint");
+    read_version(json, kCheckpointVersion);
+    checkpoint.set_id(json.at("id").get<std::string>());
+    require(is_save_id(checkpoint.id()), "id must be 16 hexadecimal digits");
+    list_files(json, checkpoint);
+  });
+  parse_file(data_folder(checkpoint) + "/" + kContentsFile,
+             open_file(checkpoint, kContentsFile).read_all(),
+             [&](const Json& json) { read_contents(json, checkpoint); });
+  return checkpoint;
+}
+
+}  // namespace graphfeed::tables

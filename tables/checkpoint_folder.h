@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "graphfeed/proto/table_control.pb.h"
+#include "graphfeed/tables/checked_files.h"
+
+// The folder of a checkpoint and its manifests. docs/checkpoint-format.md is their specification.
+namespace graphfeed::tables {
+
+inline constexpr const char* kStateFile = "state.bin";
+
+// `array` is "ids", "rows" or an optimiser, and `table` is a position in the checkpoint's list.
+std::string array_file_name(int table, uint32_t part, const std::string& array);
+
+// Where all the files of this one save are.
+std::string data_folder(const v1::Checkpoint& checkpoint);
+
+// Both keep a save apart from other jobs' saves and loads, for as long as the result lives. The
+// first makes the folder, and refuses one where a save would destroy something else.
+[[nodiscard]] UniqueFd lock_for_saving(const std::string& folder);
+[[nodiscard]] UniqueFd lock_for_loading(const std::string& folder);
+
+// Writes a file into the data folder, and lists it in `files`.
+void save_file(const v1::Checkpoint& checkpoint, const std::string& name,
+               std::span<const std::byte> bytes,
+               google::protobuf::Map<std::string, v1::CheckpointFile>& files);
+// Throws unless the checkpoint lists the file and it is here.
+InputFile open_file(const v1::Checkpoint& checkpoint, const std::string& name);
+
+// Writes the manifests. The last of its steps, a rename, makes this the folder's checkpoint.
+void commit_checkpoint(const v1::Checkpoint& checkpoint);
+// Removes the data of every other save, whether it was committed once or never.
+void remove_other_saves(const v1::Checkpoint& checkpoint);
+
+// Checks the manifests, but no array.
+v1::Checkpoint read_checkpoint(const std::string& folder);
+
+}  // namespace graphfeed::tables

@@ -1,0 +1,146 @@
+#include "graphfeed/tables/checkpoint_shards.h"
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/tables/checkpoint_folder.h"
+#include "graphfeed/tables/row_moves.h"
+#include "graphfeed/tables/table_spec.h"
+
+namespace graphfeed::tables {
+namespace {
+
+// Visits the name, the memory and the size of a row of each array that a checkpoint has.
+template <typename Visit>
+void for_each_array(const Shard& shard, const Shard::Contents& contents, Visit visit) {
+  visit("rows", contents.rows, shard.row_bytes());
+  for (const auto& [optimizer, steps] : contents.steps) {
+    if (const uint64_t factor = state_factor(optimizer).value(); factor > 0)
+      visit(optimizer, contents.state.at(optimizer), factor * shard.row_bytes());
+  }
+}
+
+class ShardLoader {
+ public:
+  ShardLoader(const PartitionBook& book, const v1::Checkpoint& checkpoint, int table,
+              const Shard& shard)
+      : checkpoint_(checkpoint),
+        table_(table),
+        shard_(shard),
+        ids_(book.ids(book.schema().find_node_type(checkpoint.tables(table).table().node_type()))),
+        filled_(shard.row_count()) {}
+
+  void load_part(uint32_t part, const Shard::Contents& contents) {
+    const uint64_t count = match_rows(part);
+    if (matches_.empty()) return;
+    for_each_array(shard_, contents,
+                   [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
+                     copy_rows(open(part, array, count, row_bytes), count, row_bytes, memory.data());
+                   });
+  }
+
+  void check_complete() const {
+    if (const auto missing = std::ranges::count(filled_, false); missing > 0)
+      complain(std::format("{} nodes have no row", missing));
+  }
+
+ private:
+  struct Match {
+    uint64_t in_file;
+    uint64_t in_shard;
+  };
+
+  [[noreturn]] void complain(const std::string& complaint) const {
+    fail(ErrorCode::kDamagedData, "{} of the checkpoint {} is damaged: {}",
+         label_of(checkpoint_.tables(table_).table()), quote(checkpoint_.folder()), complaint);
+  }
+
+  InputFile open(uint32_t part, const std::string& array, uint64_t count, uint64_t row_bytes) const {
+    const std::string name = array_file_name(table_, part, array);
+    InputFile file = open_file(checkpoint_, name);
+    if (checkpoint_.files().at(name).bytes() != saturating_multiply(count, row_bytes))
+      complain(std::format("{} does not have {} rows of {} bytes", name, count, row_bytes));
+    return file;
+  }
+
+  // Returns how many rows the part has.
+  uint64_t match_rows(uint32_t part) {
+    const std::string bytes =
+        open_file(checkpoint_, array_file_name(table_, part, "ids")).read_all();
+    if (bytes.size() % sizeof(UserId) != 0) complain("a list of IDs is cut short");
+    matches_.clear();
+    for (uint64_t i = 0; i < bytes.size() / sizeof(UserId); ++i) {
+      UserId id = 0;
+      std::memcpy(&id, bytes.data() + i * sizeof(id), sizeof(id));
+      const auto node = ids_.find(id);
+      if (!node) complain(std::format("{} is the ID of no node", id));
+      const auto row = shard_.find_row(*node);
+      if (!row) continue;
+      if (filled_[*row]) complain(std::format("ID {} has two rows", id));
+      filled_[*row] = true;
+      matches_.push_back({i, *row});
+    }
+    return bytes.size() / sizeof(UserId);
+  }
+
+  // The whole file is read, for its checksum.
+  void copy_rows(InputFile file, uint64_t count, uint64_t row_bytes, std::byte* out) const {
+    const uint64_t block_rows = divide_up(kMiB / 2, row_bytes);
+    std::vector<std::byte> block(block_rows * row_bytes);
+    auto next = matches_.begin();
+    for (uint64_t first = 0; first < count; first += block_rows) {
+      file.read(std::span(block).first(std::min(block_rows, count - first) * row_bytes));
+      const std::span own(next, std::ranges::lower_bound(next, matches_.end(), first + block_rows,
+                                                         {}, &Match::in_file));
+      move_rows(
+          own.size(), row_bytes,
+          [&](uint64_t i) { return block.data() + (own[i].in_file - first) * row_bytes; },
+          [&](uint64_t i) { return out + own[i].in_shard * row_bytes; });
+      next += std::ssize(own);
+    }
+  }
+
+  const v1::Checkpoint& checkpoint_;
+  int table_;
+  const Shard& shard_;
+  const IdMap& ids_;
+  std::vector<bool> filled_;
+  std::vector<Match> matches_;  // Of the part in hand.
+};
+
+}  // namespace
+
+void save_shard(const v1::Checkpoint& checkpoint, int table, Shard& shard, v1::ShardReply& reply) {
+  shard.freeze(checkpoint.id(), [&](const Shard::Contents& contents) {
+    for (const uint32_t part : shard.partitions()) {
+      const auto save = [&](const std::string& array, std::span<const std::byte> bytes) {
+        save_file(checkpoint, array_file_name(table, part, array), bytes, *reply.mutable_files());
+      };
+      const std::span<const UserId> ids = shard.ids(part);
+      save("ids", std::as_bytes(ids));
+      for_each_array(shard, contents,
+                     [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
+                       save(array, memory.bytes().subspan(shard.first_row(part) * row_bytes,
+                                                          ids.size() * row_bytes));
+                     });
+    }
+  });
+}
+
+void load_shard(const PartitionBook& book, const v1::Checkpoint& checkpoint, int table,
+                Shard& shard) {
+  const auto& steps = checkpoint.tables(table).steps();
+  for (const auto& [optimizer, count] : steps) shard.prepare(optimizer);
+  shard.restore(checkpoint.id(), [&](Shard::Contents& contents) {
+    contents.steps.insert(steps.begin(), steps.end());
+    // A host then needs only the files that it wrote.
+    const bool same_parts = checkpoint.partitioning_id() == book.manifest().partitioning_id &&
+                            checkpoint.partitions() == book.manifest().partition_count;
+    ShardLoader loader(book, checkpoint, table, shard);
+    for (uint32_t part = 0; part < checkpoint.partitions(); ++part) {
+      if (!same_parts || shard.owns(part)) loader.load_part(part, contents);
+    }
+    loader.check_complete();
+  });
+}
+
+}  // namespace graphfeed::tables

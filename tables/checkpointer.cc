@@ -1,0 +1,205 @@
+#include "graphfeed/tables/checkpointer.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "graphfeed/common/text.h"
+#include "graphfeed/tables/checkpoint_folder.h"
+
+namespace graphfeed::tables {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string folder_of(const v1::CheckpointRequest& request) {
+  const fs::path folder(request.folder());
+  if (!folder.is_absolute() || request.folder().find('\0') != std::string::npos)
+    refuse("the checkpoint is {} (valid: an absolute path)", quote(request.folder()));
+  return folder.has_filename() ? folder : folder.parent_path();
+}
+
+bool is_chosen(const v1::CheckpointRequest& request, const v1::Table& table) {
+  return request.names().empty() || std::ranges::count(request.names(), table.name()) > 0;
+}
+
+void check_names(const v1::CheckpointRequest& request, const std::vector<v1::Table>& tables,
+                 const std::string& owner) {
+  std::vector<std::string> labels;
+  labels.reserve(tables.size());
+  for (const v1::Table& table : tables) labels.push_back(label_of(table));
+  for (const std::string& name : request.names()) {
+    if (std::ranges::count(tables, name, &v1::Table::name) == 0)
+      refuse("{} has no table {} (it has: {})", owner, quote(name), join(labels));
+  }
+  if (tables.empty()) refuse("{} has no table", owner);
+}
+
+// The same for two requests only if they ask for the same.
+std::string fingerprint(const char* verb, const v1::CheckpointRequest& request,
+                        const v1::Checkpoint& checkpoint) {
+  Checksum state;
+  state.add(std::as_bytes(std::span(request.state())));
+  std::string text = std::format("{} {} {}", verb, checkpoint.folder(), state.to_hex());
+  for (const v1::TableInfo& info : checkpoint.tables()) text += " " + info.table().id();
+  return text;
+}
+
+v1::TablesReply reply_for(const v1::Checkpoint& checkpoint) {
+  v1::TablesReply reply;
+  for (const v1::TableInfo& info : checkpoint.tables()) {
+    if (!info.table().id().empty())
+      (*reply.add_tables() = info).set_last_checkpoint(checkpoint.folder());
+  }
+  return reply;
+}
+
+// Empty if there is none that can be read.
+std::string id_of_checkpoint_in(const std::string& folder) {
+  try {
+    return read_checkpoint(folder).id();
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+}  // namespace
+
+bool Checkpointer::is_repeat(const v1::CheckpointRequest& request, const std::string& what,
+                             const v1::Checkpoint& checkpoint, const Census& census) {
+  const bool unchanged = std::ranges::all_of(checkpoint.tables(), [&](const v1::TableInfo& info) {
+    const auto held = census.find(key_of(info.table()));
+    return info.table().id().empty() ||
+           (held != census.end() && held->second.checkpoint_id() == checkpoint.id());
+  });
+  const std::lock_guard lock(mutex_);
+  Latest& latest = latest_[request.job()];
+  // A caller that asks again means it, as when it doubts the files.
+  return unchanged && latest.what == what && latest.checkpoint_id == checkpoint.id() &&
+         latest.callers.insert(request.caller()).second;
+}
+
+void Checkpointer::remember(const v1::CheckpointRequest& request, const std::string& what,
+                            const v1::Checkpoint& checkpoint) {
+  const std::lock_guard lock(mutex_);
+  latest_[request.job()] = {what, checkpoint.id(), {request.caller()}};
+}
+
+v1::TablesReply Checkpointer::save(const v1::CheckpointRequest& request) {
+  v1::Checkpoint checkpoint;
+  checkpoint.set_folder(folder_of(request));
+  checkpoint.set_graph_id(book_.manifest().graph_id);
+  checkpoint.set_partitioning_id(book_.manifest().partitioning_id);
+  checkpoint.set_partitions(book_.manifest().partition_count);
+  const Census census = take_census(placement_, request.job());
+  std::vector<v1::Table> tables;
+  for (const auto& [key, state] : census) {
+    if (!is_chosen(request, tables.emplace_back(state.info().table()))) continue;
+    check_not_lost(state.info());
+    *checkpoint.add_tables() = state.info();
+  }
+  check_names(request, tables, "this job");
+
+  const UniqueFd lock = lock_for_saving(checkpoint.folder());
+  const std::string what = fingerprint("save", request, checkpoint);
+  checkpoint.set_id(id_of_checkpoint_in(checkpoint.folder()));
+  if (is_repeat(request, what, checkpoint, census)) return reply_for(checkpoint);
+  checkpoint.set_id(random_hex());
+  write(checkpoint, request.state());
+  remember(request, what, checkpoint);
+  return reply_for(checkpoint);
+}
+
+void Checkpointer::write(v1::Checkpoint& checkpoint, const std::string& state) {
+  const v1::Checkpoint without_files = checkpoint;
+  v1::ShardCommand command;
+  try {
+    *command.mutable_write_checkpoint() = without_files;
+    for (const v1::ShardReply& reply : placement_.broadcast(command))
+      checkpoint.mutable_files()->insert(reply.files().begin(), reply.files().end());
+    if (!state.empty())
+      save_file(checkpoint, kStateFile, std::as_bytes(std::span(state)), *checkpoint.mutable_files());
+    commit_checkpoint(checkpoint);
+  } catch (const std::exception&) {
+    *command.mutable_abort_save() = without_files;
+    placement_.tell_those_in_reach(command);
+    throw;
+  }
+  // The checkpoint stands, whatever becomes of this.
+  *command.mutable_commit_save() = without_files;
+  placement_.tell_those_in_reach(command);
+
+  const std::string data = data_folder(checkpoint);
+  std::error_code unreadable;
+  if (!std::ranges::all_of(checkpoint.files(), [&](const auto& file) {
+        return fs::exists(data + "/" + file.first, unreadable);
+      })) {
+    spdlog::warn("{} is not shared by the hosts, so each has only its part of the checkpoint",
+                 quote(checkpoint.folder()));
+  }
+}
+
+// Gives an ID to each table that is to be loaded. One that exists keeps its own, and so its users.
+void Checkpointer::choose_tables(const v1::CheckpointRequest& request, const Census& census,
+                                 v1::Checkpoint& checkpoint) const {
+  const std::string label = "the checkpoint " + quote(checkpoint.folder());
+  if (checkpoint.graph_id() != book_.manifest().graph_id) {
+    refuse("{} is of the graph {}, and this is the graph {}, which has other nodes or edges", label,
+           quote(checkpoint.graph_id()), quote(book_.manifest().graph_id));
+  }
+  std::vector<v1::Table> tables;
+  for (v1::TableInfo& info : *checkpoint.mutable_tables()) {
+    v1::Table& table = *info.mutable_table();
+    table.set_job(request.job());
+    if (!is_chosen(request, tables.emplace_back(table))) continue;
+    const auto held = census.find(key_of(table));
+    table.set_id(held == census.end() ? random_hex() : held->second.info().table().id());
+    if (held != census.end() && !have_same_rows(table, held->second.info().table())) {
+      refuse("{} has {} here, and {} in {}", label_of(table),
+             describe_rows(held->second.info().table()), describe_rows(table), label);
+    }
+  }
+  check_names(request, tables, label);
+}
+
+v1::TablesReply Checkpointer::load(const v1::CheckpointRequest& request) {
+  const std::string folder = folder_of(request);
+  const UniqueFd lock = lock_for_loading(folder);
+  v1::Checkpoint checkpoint = read_checkpoint(folder);
+  const Census census = take_census(placement_, request.job());
+  choose_tables(request, census, checkpoint);
+  v1::TablesReply reply = reply_for(checkpoint);
+  if (checkpoint.files().contains(kStateFile))
+    reply.set_state(open_file(checkpoint, kStateFile).read_all());
+
+  const std::string what = fingerprint("load", request, checkpoint);
+  if (is_repeat(request, what, checkpoint, census)) return reply;
+  replace_tables(checkpoint);
+  remember(request, what, checkpoint);
+  return reply;
+}
+
+void Checkpointer::replace_tables(const v1::Checkpoint& checkpoint) {
+  v1::ShardCommand command;
+  try {
+    *command.mutable_read_checkpoint() = checkpoint;
+    placement_.broadcast(command);
+  } catch (const Error&) {
+    *command.mutable_abort_load() = checkpoint;
+    placement_.tell_those_in_reach(command);
+    throw;
+  }
+  try {
+    *command.mutable_commit_load() = checkpoint;
+    placement_.broadcast(command);
+  } catch (const Error&) {
+    command.mutable_lose()->set_loss("a load did not reach every server");
+    for (const v1::TableInfo& info : checkpoint.tables())
+      *command.mutable_lose()->add_tables() = info.table();
+    placement_.tell_those_in_reach(command);
+    throw;
+  }
+}
+
+}  // namespace graphfeed::tables

@@ -1,0 +1,166 @@
+#include "graphfeed/tables/coordinator.h"
+
+#include "graphfeed/common/escaping.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/tables/census.h"
+#include "graphfeed/tables/initial_rows.h"
+
+namespace graphfeed::tables {
+namespace {
+
+void check_attachable(const v1::ShardState& existing, const v1::OpenTableRequest& request) {
+  check_not_lost(existing.info());
+  const v1::Table& table = existing.info().table();
+  v1::Table wanted = table;
+  if (!request.table().dtype().empty()) wanted.set_dtype(request.table().dtype());
+  if (request.has_shape()) *wanted.mutable_row_shape() = request.table().row_shape();
+  rows_of(wanted);
+  if (!have_same_rows(table, wanted)) {
+    refuse("{} has {}, and cannot be attached with {}", label_of(table), describe_rows(table),
+           describe_rows(wanted));
+  }
+  // Otherwise the values would be those of whichever rank came first.
+  const v1::Initializer& first = existing.initializer();
+  const v1::Initializer& own = request.initializer();
+  if (first.kind() != v1::Initializer::ZEROS && own.kind() != v1::Initializer::ZEROS &&
+      describe(first) != describe(own)) {
+    refuse("{} has just been given {}, and cannot be attached with {}", label_of(table),
+           describe(first), describe(own));
+  }
+}
+
+}  // namespace
+
+v1::TablesReply Coordinator::run(const v1::CoordinatorRequest& request,
+                                 const std::function<bool()>& caller_is_gone) {
+  const auto turn_of = [&](const std::string& job) {
+    JobTurns::Turn turn = turns_.take(job);
+    // It may have gone on to other things, which this would undo.
+    if (caller_is_gone()) refuse("the caller is gone");
+    return turn;
+  };
+  v1::TablesReply reply;
+  if (request.has_open()) {
+    const auto turn = turn_of(request.open().table().job());
+    *reply.add_tables() = open(request.open());
+  } else if (request.has_list()) {
+    const auto turn = turn_of(request.list().job());
+    for (const auto& [key, state] : take_census(placement_, request.list().job()))
+      *reply.add_tables() = state.info();
+  } else if (request.has_drop()) {
+    const auto turn = turn_of(request.drop().table().job());
+    reply = drop(request.drop().table());
+  } else if (request.has_save()) {
+    const auto turn = turn_of(request.save().job());
+    reply = checkpointer_.save(request.save());
+  } else if (request.has_load()) {
+    const auto turn = turn_of(request.load().job());
+    reply = checkpointer_.load(request.load());
+  } else if (request.has_vote()) {
+    const std::string& job = request.vote().step().attendance().job();
+    meetings_.attend(request.vote(), [this](const auto& steps) { apply(steps); },
+                     {caller_is_gone, [&] { return turns_.is_taken(job); }});
+  } else if (request.has_leave()) {
+    leave(request.leave().member());
+  } else {
+    refuse("the request is unknown");
+  }
+  return reply;
+}
+
+v1::Table Coordinator::with_type_resolved(v1::Table table) const {
+  const Schema& schema = book_.schema();
+  table.set_node_type(schema.node_types[schema.find_node_type(table.node_type())].name);
+  return table;
+}
+
+v1::TableInfo Coordinator::open(const v1::OpenTableRequest& request) {
+  const v1::Table table = with_type_resolved(request.table());
+  const Census census = take_census(placement_, table.job());
+  if (const auto existing = census.find(key_of(table)); existing != census.end()) {
+    check_attachable(existing->second, request);
+    return existing->second.info();
+  }
+  if (table.dtype().empty() && !request.has_shape()) {
+    refuse("there is no {}, and it takes a shape or a dtype to create one (this job has: {})",
+           label_of(table), list_tables(census));
+  }
+  return create(table, request.initializer());
+}
+
+v1::TableInfo Coordinator::create(v1::Table table, const v1::Initializer& initializer) {
+  if (table.dtype().empty()) table.set_dtype(name_of(DType::kFloat32));
+  table.set_id(random_hex());
+  check_new_table(book_.schema(), table);
+  check_initializer(initializer, table);
+  v1::ShardCommand command;
+  *command.mutable_create()->mutable_table() = table;
+  *command.mutable_create()->mutable_initializer() = initializer;
+  try {
+    placement_.broadcast(command);
+  } catch (const Error&) {
+    *command.mutable_drop() = table;
+    placement_.tell_those_in_reach(command);
+    throw;
+  }
+  v1::TableInfo info;
+  *info.mutable_table() = table;
+  return info;
+}
+
+v1::TablesReply Coordinator::drop(const v1::Table& named) {
+  const Census census = take_census(placement_, named.job());
+  const auto existing = census.find(key_of(with_type_resolved(named)));
+  v1::TablesReply reply;
+  if (existing == census.end()) return reply;
+  const v1::TableInfo& info = existing->second.info();
+  if (!named.id().empty() && named.id() != info.table().id()) return reply;
+  v1::ShardCommand command;
+  *command.mutable_drop() = info.table();
+  placement_.broadcast(command);
+  *reply.add_tables() = info;
+  return reply;
+}
+
+void Coordinator::apply(const std::vector<v1::StepRequest>& steps) {
+  v1::ShardCommand command;
+  v1::ShardCommand::Apply& apply = *command.mutable_apply();
+  apply.set_world_size(steps.size());
+  for (int i = 0; i < steps[0].updates_size(); ++i) {
+    v1::ShardCommand::Apply::Update update;
+    *update.mutable_table() = steps[0].updates(i).table();
+    *update.mutable_rule() = steps[0].updates(i).rule();
+    for (const v1::StepRequest& step : steps) {
+      if (!step.updates(i).has_gradient()) continue;
+      v1::GradientSource& source = *update.add_sources();
+      source.set_member(step.attendance().member());
+      source.set_sequence(step.sequence());
+    }
+    if (!update.sources().empty()) *apply.add_updates() = update;
+  }
+  if (apply.updates().empty()) return;
+
+  const auto turn = turns_.take(steps[0].attendance().job());
+  // A table that has been dropped since must not cost the others theirs.
+  for (const auto& update : apply.updates()) store_.find(update.table());
+  try {
+    placement_.broadcast(command);
+  } catch (const Error& error) {
+    v1::ShardCommand lose;
+    lose.mutable_lose()->set_loss(
+        std::format("a step did not reach every server ({})", printable(error.what())));
+    for (const auto& update : apply.updates()) *lose.mutable_lose()->add_tables() = update.table();
+    placement_.tell_those_in_reach(lose);
+    store_.find(apply.updates(0).table());  // Throws, with the cause and the last checkpoint.
+    throw;
+  }
+}
+
+void Coordinator::leave(const std::string& member) {
+  meetings_.leave(member);
+  v1::ShardCommand command;
+  command.set_discard_member(member);
+  placement_.tell_those_in_reach(command);
+}
+
+}  // namespace graphfeed::tables

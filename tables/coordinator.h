@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+
+#include "graphfeed/tables/checkpointer.h"
+#include "graphfeed/tables/job_turns.h"
+#include "graphfeed/tables/meetings.h"
+#include "graphfeed/tables/placement.h"
+
+namespace graphfeed::tables {
+
+// Decides all that concerns a whole table, at the owner of partition 0. It takes a job's requests
+// one at a time, and so a save never sees half a step. Thread-safe.
+class Coordinator {
+ public:
+  Coordinator(const PartitionBook& book, TableStore& store, Placement& placement)
+      : book_(book), store_(store), placement_(placement), checkpointer_(book, placement) {}
+
+  // Blocks. Once it has begun to change anything, it goes on whether or not the caller is there.
+  v1::TablesReply run(const v1::CoordinatorRequest& request,
+                      const std::function<bool()>& caller_is_gone);
+
+ private:
+  v1::Table with_type_resolved(v1::Table table) const;
+  v1::TableInfo open(const v1::OpenTableRequest& request);
+  v1::TableInfo create(v1::Table table, const v1::Initializer& initializer);
+  v1::TablesReply drop(const v1::Table& named);
+  void apply(const std::vector<v1::StepRequest>& steps);
+  void leave(const std::string& member);
+
+  const PartitionBook& book_;
+  TableStore& store_;
+  Placement& placement_;
+  Checkpointer checkpointer_;
+  Meetings meetings_;
+  JobTurns turns_;
+};
+
+}  // namespace graphfeed::tables

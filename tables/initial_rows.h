@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "graphfeed/partition_book/ids.h"
+#include "graphfeed/proto/tables.pb.h"
+
+// A row's first values: a function of the initializer and the user's ID alone, the same on every
+// machine. Changing anything here changes every user's results.
+namespace graphfeed::tables {
+
+// Throws unless it can fill the table.
+void check_initializer(const v1::Initializer& initializer, const v1::Table& table);
+
+// For messages: "normal values of scale 1 from the seed 0".
+std::string describe(const v1::Initializer& initializer);
+
+// `rows` has `width` zeroes for each ID.
+void fill_initial_rows(const v1::Initializer& initializer, std::span<const UserId> ids,
+                       uint64_t width, float* rows);
+
+}  // namespace graphfeed::tables

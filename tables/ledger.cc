@@ -1,0 +1,99 @@
+#include "graphfeed/tables/ledger.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "graphfeed/common/text.h"
+#include "graphfeed/proto/framing.h"
+#include "graphfeed/proto/table_control.pb.h"
+
+namespace graphfeed::tables {
+namespace {
+
+constexpr const char* kWhat = "the ledger of tables";
+
+// The folder may be open to all users.
+bool take_over(const UniqueFd& file) {
+  struct stat status{};
+  return file && fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+         status.st_uid == geteuid() && flock(file.get(), LOCK_EX | LOCK_NB) == 0;
+}
+
+}  // namespace
+
+Ledger::Ledger(UniqueFd file) : file_(std::move(file)) { read(); }
+
+Ledger::Ledger(std::string folder, const std::string& identity)
+    : folder_(std::move(folder)), prefix_("graphfeed-ledger-" + identity + "-") {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, ignored)) {
+    if (!entry.path().filename().string().starts_with(prefix_)) continue;
+    UniqueFd file(open(entry.path().c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    if (!take_over(file)) continue;
+    path_ = entry.path();
+    file_ = std::move(file);
+    read();
+    return;
+  }
+}
+
+// An entry that a kill cut short is as if it had not been begun.
+void Ledger::read() {
+  std::string log(size_of_file(file_), '\0');
+  read_at(file_, 0, std::as_writable_bytes(std::span(log)), kWhat);
+  for (uint32_t length = 0; log.size() - size_ >= sizeof(length); size_ += sizeof(length) + length) {
+    std::memcpy(&length, log.data() + size_, sizeof(length));
+    const std::string bytes = log.substr(size_ + sizeof(length), length);
+    v1::LedgerEntry entry;
+    if (length == 0 || bytes.size() < length || !entry.ParseFromString(bytes)) break;
+    tables_[key_of(entry.info().table())] = entry.info();
+    if (entry.dropped()) tables_.erase(key_of(entry.info().table()));
+  }
+}
+
+void Ledger::create_file() {
+  path_ = folder_ + "/" + prefix_ + random_hex();
+  file_ = UniqueFd(open(path_.c_str(), O_RDWR | O_CLOEXEC | O_CREAT | O_EXCL, 0600));
+  if (!file_) fail_errno("cannot create {} in {}", kWhat, quote(folder_));
+  flock(file_.get(), LOCK_EX);
+  sync_folder(folder_);
+}
+
+void Ledger::append(const v1::TableInfo& info, bool dropped) {
+  if (!file_) create_file();
+  v1::LedgerEntry entry;
+  *entry.mutable_info() = info;
+  entry.set_dropped(dropped);
+  const auto length = static_cast<uint32_t>(entry.ByteSizeLong());
+  const std::string bytes = rpc::pack(std::span(&length, 1)) + entry.SerializeAsString();
+  const auto end = static_cast<off_t>(size_);
+  if (ftruncate(file_.get(), end) != 0 || lseek(file_.get(), end, SEEK_SET) != end)
+    fail_errno("cannot write {}", kWhat);
+  write_all(file_, std::as_bytes(std::span(bytes)), kWhat);
+  if (!path_.empty()) fdatasync(file_.get());
+  size_ += bytes.size();
+}
+
+void Ledger::record(const v1::TableInfo& info) {
+  append(info, false);
+  tables_[key_of(info.table())] = info;
+}
+
+void Ledger::erase(const v1::Table& table) {
+  const auto listed = tables_.find(key_of(table));
+  if (listed == tables_.end()) return;
+  if (tables_.size() > 1) {
+    append(listed->second, true);
+  } else {
+    if (ftruncate(file_.get(), 0) != 0) fail_errno("cannot write {}", kWhat);
+    size_ = 0;
+    if (!path_.empty() && unlink(path_.c_str()) == 0) file_ = {};
+  }
+  tables_.erase(listed);
+}
+
+}  // namespace graphfeed::tables

@@ -1,0 +1,217 @@
+#include "graphfeed/tables/meetings.h"
+
+#include "graphfeed/common/interrupt.h"
+#include "graphfeed/common/recovery.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/limits.h"
+#include "graphfeed/tables/optimizers.h"
+#include "graphfeed/tables/table_spec.h"
+
+namespace graphfeed::tables {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// One that seemed to leave may only have been cut off, and then sends its last step again.
+constexpr size_t kRememberedDepartures = 4096;
+
+std::string purpose_of(const v1::StepRequest& step) {
+  std::vector<std::string> labels;
+  for (const auto& update : step.updates()) labels.push_back(label_of(update.table()));
+  return labels.empty() ? "a barrier" : "a step of " + join(labels);
+}
+
+// Why the step cannot be taken, if a rank was refused or differs from rank 0.
+std::optional<Error> find_objection(const std::vector<const v1::Vote*>& votes) {
+  const v1::StepRequest& first = votes.front()->step();
+  const auto objection = [](const std::string& text) {
+    return Error(ErrorCode::kInvalidArgument, text);
+  };
+  for (size_t rank = 0; rank < votes.size(); ++rank) {
+    if (!votes[rank]->has_refusal()) continue;
+    const Error refusal = from_message(votes[rank]->refusal());
+    return votes.size() == 1 ? refusal : refusal.within(std::format("rank {}", rank));
+  }
+  for (size_t rank = 1; rank < votes.size(); ++rank) {
+    const v1::StepRequest& step = votes[rank]->step();
+    if (!std::ranges::equal(step.updates(), first.updates(), [](const auto& one, const auto& other) {
+          return one.table().id() == other.table().id();
+        })) {
+      return objection(std::format("rank {} is at {}, and rank 0 at {}", rank, purpose_of(step),
+                                   purpose_of(first)));
+    }
+    for (int i = 0; i < step.updates_size(); ++i) {
+      const std::string differences = describe_differences(
+          terms_of(step.updates(i).rule()), terms_of(first.updates(i).rule()), "on rank 0");
+      if (differences.empty()) continue;
+      return objection(std::format("rank {} disagrees with rank 0 about {}: {}", rank,
+                                   label_of(step.updates(i).table()), differences));
+    }
+  }
+  return std::nullopt;
+}
+
+std::string list_ranks(const std::vector<std::string>& ranks) {
+  return (ranks.size() == 1 ? "rank " : "ranks ") + join(ranks);
+}
+
+}  // namespace
+
+void check_attendance(const v1::StepRequest& step) {
+  const v1::Attendance& own = step.attendance();
+  if (own.world_size() < 1 || own.world_size() > kMaxWorldSize)
+    refuse("world_size is {} (valid: 1 to {})", own.world_size(), kMaxWorldSize);
+  if (own.rank() < 0 || own.rank() >= own.world_size())
+    refuse("rank is {} (valid: 0 to {})", own.rank(), own.world_size() - 1);
+  if (step.timeout_ms() == 0 || std::cmp_greater(step.timeout_ms(), kLongestTimeout.count()))
+    refuse("the timeout is {} ms (valid: 1 to {})", step.timeout_ms(), kLongestTimeout.count());
+}
+
+void Meetings::attend(const v1::Vote& vote, const Action& action, const Caller& caller) {
+  const v1::StepRequest& step = vote.step();
+  const v1::Attendance& own = step.attendance();
+  check_attendance(step);
+  const std::chrono::milliseconds timeout(step.timeout_ms());
+
+  std::unique_lock lock(mutex_);
+  const MeetingPtr meeting = join({&vote, &caller});
+  for (auto deadline = Clock::now() + timeout; meeting->stage == Meeting::Stage::kOpen;) {
+    // The gradients of a rank that is gone must not count, as when its job is started again.
+    std::erase_if(meeting->seats, [](const auto& seat) { return seat.second.caller->is_gone(); });
+    const auto seat = meeting->seats.find(own.rank());
+    if (seat == meeting->seats.end() || seat->second.vote != &vote) {
+      if (meeting->seats.empty())
+        std::erase_if(open_, [&](const auto& entry) { return entry.second == meeting; });
+      refuse("the caller is gone");
+    }
+    if (caller.job_is_busy()) deadline = Clock::now() + timeout;
+    if (std::ssize(meeting->seats) == own.world_size()) {
+      act(meeting, action, lock);
+    } else if (auto absence = find_absence(*meeting, step, Clock::now() >= deadline)) {
+      close(meeting);
+      conclude(meeting, std::move(absence));
+    } else {
+      changed_.wait_for(lock, kInterruptPeriod);
+    }
+  }
+  changed_.wait(lock, [&] { return meeting->stage == Meeting::Stage::kOver; });
+  if (meeting->failure) throw Error(*meeting->failure);
+}
+
+Meetings::MeetingPtr Meetings::join(const Seat& seat) {
+  const v1::StepRequest& step = seat.vote->step();
+  const v1::Attendance& own = step.attendance();
+  Member& member = members_[own.member()];
+  member.has_left = false;
+  if (std::pair(step.sequence(), step.attempt()) < std::pair(member.sequence, member.attempt))
+    refuse("rank {} has made a later call than {}", own.rank(), purpose_of(step));
+  if (member.decided_in && step.sequence() == member.sequence &&
+      (!member.decided_in->failure || step.attempt() == member.attempt)) {
+    return member.decided_in;
+  }
+  member.sequence = step.sequence();
+  member.attempt = step.attempt();
+  member.decided_in = nullptr;
+
+  // Trainers that are each alone share a job's tables without waiting for each other.
+  MeetingPtr meeting = std::make_shared<Meeting>();
+  if (own.world_size() > 1) meeting = open_.try_emplace(own.job(), meeting).first->second;
+  std::erase_if(meeting->seats, [&](const auto& other) {
+    return other.second.vote->step().attendance().member() == own.member() ||
+           other.second.caller->is_gone();
+  });
+  for (const auto& [rank, other] : meeting->seats) {
+    const int64_t size = other.vote->step().attendance().world_size();
+    if (rank != own.rank() && size == own.world_size()) continue;
+    const Error clash(ErrorCode::kInvalidArgument,
+                      std::format("rank {} of {} and rank {} of {} have both come to {}; if they "
+                                  "are of two jobs, give connect() a job",
+                                  rank, size, own.rank(), own.world_size(), purpose_of(step)));
+    close(meeting);
+    conclude(meeting, clash);
+    return member.decided_in = meeting;
+  }
+  meeting->seats[own.rank()] = seat;
+  return meeting;
+}
+
+std::vector<const v1::Vote*> Meetings::close(const MeetingPtr& meeting) {
+  std::erase_if(open_, [&](const auto& entry) { return entry.second == meeting; });
+  meeting->stage = Meeting::Stage::kActing;
+  std::vector<const v1::Vote*> votes;
+  votes.reserve(meeting->seats.size());
+  for (const auto& [rank, seat] : std::exchange(meeting->seats, {})) {
+    members_[seat.vote->step().attendance().member()].decided_in = meeting;
+    votes.push_back(seat.vote);
+  }
+  return votes;
+}
+
+void Meetings::conclude(const MeetingPtr& meeting, std::optional<Error> failure) {
+  meeting->failure = std::move(failure);
+  meeting->stage = Meeting::Stage::kOver;
+  changed_.notify_all();
+}
+
+void Meetings::act(const MeetingPtr& meeting, const Action& action,
+                   std::unique_lock<std::mutex>& lock) {
+  const std::vector<const v1::Vote*> votes = close(meeting);
+  std::vector<v1::StepRequest> steps;
+  for (const v1::Vote* vote : votes) {
+    const std::string& member = steps.emplace_back(vote->step()).attendance().member();
+    meeting->members.push_back(member);
+    members_[member].last_full_meeting = meeting;
+  }
+  std::optional<Error> failure = find_objection(votes);
+  lock.unlock();
+  try {
+    if (!failure) action(steps);
+  } catch (const std::exception& exception) {
+    failure = as_error(exception);
+  }
+  lock.lock();
+  conclude(meeting, std::move(failure));
+}
+
+std::optional<Error> Meetings::find_absence(const Meeting& meeting, const v1::StepRequest& step,
+                                            bool is_late) const {
+  // Only a member that this one has met is known to be of the same run of the job.
+  const auto own = members_.find(step.attendance().member());
+  const Meeting* last = own == members_.end() ? nullptr : own->second.last_full_meeting.get();
+  std::vector<std::string> absent;
+  std::vector<std::string> gone;
+  for (int64_t rank = 0; rank < step.attendance().world_size(); ++rank) {
+    if (meeting.seats.contains(rank)) continue;
+    if (is_late) absent.push_back(std::to_string(rank));
+    if (!last || rank >= std::ssize(last->members)) continue;
+    const auto member = members_.find(last->members[rank]);
+    if (member == members_.end() || member->second.has_left) gone.push_back(std::to_string(rank));
+  }
+  if (gone.empty() && !is_late) return std::nullopt;
+  return Error(ErrorCode::kUnavailable,
+               gone.empty() ? std::format("{} did not come to {} within {} s", list_ranks(absent),
+                                          purpose_of(step), static_cast<double>(step.timeout_ms()) / 1000)
+                            : std::format("{} ended, or closed the graph, before {}",
+                                          list_ranks(gone), purpose_of(step)));
+}
+
+void Meetings::leave(const std::string& member) {
+  std::unique_lock lock(mutex_);
+  for (const auto& [job, meeting] : open_) {
+    std::erase_if(meeting->seats, [&](const auto& seat) {
+      return seat.second.vote->step().attendance().member() == member;
+    });
+  }
+  members_[member].has_left = true;
+  const MeetingPtr latest = members_[member].decided_in;
+  departed_.push_back(member);
+  for (; departed_.size() > kRememberedDepartures; departed_.pop_front()) {
+    const auto oldest = members_.find(departed_.front());
+    if (oldest != members_.end() && oldest->second.has_left) members_.erase(oldest);
+  }
+  changed_.notify_all();
+  changed_.wait(lock, [&] { return !latest || latest->stage == Meeting::Stage::kOver; });
+}
+
+}  // namespace graphfeed::tables

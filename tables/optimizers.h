@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graphfeed/common/terms.h"
+#include "graphfeed/proto/tables.pb.h"
+#include "graphfeed/sampler/simd.h"
+
+// Sparse SGD, Adagrad and Adam. Only rows that have a gradient change, and so does their state.
+namespace graphfeed::tables {
+
+// "sgd", "adagrad" or "adam", as checkpoints have them.
+std::string optimizer_of(const v1::UpdateRule& rule);
+// How many floats of state the optimiser keeps for each of a row's. Empty if it is unknown.
+std::optional<uint64_t> state_factor(const std::string& optimizer);
+
+// Throws unless the options are valid.
+void check_rule(const v1::UpdateRule& rule);
+// Each option as text, by its name.
+LoaderTerms terms_of(const v1::UpdateRule& rule);
+
+struct Gradient {
+  uint64_t row;
+  const std::byte* values;  // Floats, aligned or not.
+};
+
+struct Parameters {
+  float* rows;
+  float* state;  // For Adam, each row's first moments and then its second.
+  uint64_t width;
+};
+
+// A row's gradients are summed in the order given, and divided by `world_size`. `step` counts from
+// 1. Neither the level nor the number of threads changes a byte.
+void apply_rule(const v1::UpdateRule& rule, uint64_t step, uint64_t world_size,
+                std::vector<Gradient> gradients, const Parameters& parameters,
+                SimdLevel level = simd_level());
+
+// Whether all of `count` floats, aligned or not, are finite.
+bool are_finite(const std::byte* values, uint64_t count);
+
+}  // namespace graphfeed::tables

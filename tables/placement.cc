@@ -1,0 +1,145 @@
+#include "graphfeed/tables/placement.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "graphfeed/common/text.h"
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/outage.h"
+#include "graphfeed/proto/table_methods.h"
+
+namespace graphfeed::tables {
+namespace {
+
+constexpr uint32_t kNoOwner = ~uint32_t{0};
+constexpr std::chrono::seconds kClearingUpTimeout{5};
+
+}  // namespace
+
+Placement::Placement(const PartitionBook& book, ShardCommands& own,
+                     const std::vector<std::string>& addresses,
+                     std::chrono::milliseconds recovery_timeout, const InterruptCheck& check)
+    : book_(book),
+      own_(own),
+      recovery_timeout_(recovery_timeout),
+      owner_of_(book.manifest().partition_count, kNoOwner) {
+  v1::ShardCommand describe;
+  describe.set_partitioning_id(book.manifest().partitioning_id);
+  describe.set_describe(true);
+  const v1::ShardReply self = own.run(describe);
+  const auto unowned = [&] { return std::ranges::find(owner_of_, kNoOwner); };
+
+  for (const std::string& address : addresses) {
+    if (unowned() == owner_of_.end()) break;
+    Owner owner{std::nullopt, "the server at " + address};
+    v1::ShardReply description;
+    persist(
+        [&] {
+          owner.channel.emplace(address, rpc::Access::from_environment(), recovery_timeout);
+          description = parse<v1::ShardReply>(
+              rpc::Call(*owner.channel, rpc::kCommand, serialize(describe)).wait(check));
+        },
+        check);
+    if (description.server_id() == self.server_id()) owner.channel.reset();
+    adopt(std::move(owner), description);
+  }
+  adopt({std::nullopt, "this server"}, self);
+  if (unowned() != owner_of_.end()) {
+    fail(ErrorCode::kUnavailable,
+         "no server holds partition {} other than as a replica (other servers asked: {})",
+         unowned() - owner_of_.begin(), join(addresses));
+  }
+}
+
+void Placement::adopt(Owner owner, const v1::ShardReply& description) {
+  for (const uint32_t part : description.partitions()) {
+    if (owner_of_.at(part) != kNoOwner) continue;
+    owner_of_[part] = owners_.size();
+    owner.partitions.push_back(part);
+  }
+  if (owner.partitions.empty()) return;
+  if (!owner.channel) this_server_ = owners_.size();
+  owners_.push_back(std::move(owner));
+}
+
+rpc::Channel Placement::channel(uint32_t owner) {
+  const std::lock_guard lock(mutex_);
+  return *owners_[owner].channel;
+}
+
+void Placement::persist(const std::function<void()>& action, const InterruptCheck& check) {
+  for (rpc::Outage outage(recovery_timeout_);;) {
+    try {
+      return action();
+    } catch (const Error& error) {
+      if (!error.link_failed()) throw;
+      outage.pause_after(error, check);
+    }
+    const std::lock_guard lock(mutex_);
+    for (Owner& owner : owners_) {
+      if (owner.channel) *owner.channel = owner.channel->renewed();
+    }
+  }
+}
+
+// `finish` is given the call, or null for this server, which comes first so that all work at once.
+void Placement::send_to_all(
+    v1::ShardCommand command, const rpc::CallOptions& options,
+    const std::function<void(uint32_t, const v1::ShardCommand&, rpc::Call*)>& finish) {
+  command.set_partitioning_id(book_.manifest().partitioning_id);
+  command.set_id(random_hex());
+  const auto for_owner = [&](uint32_t owner) -> const v1::ShardCommand& {
+    const std::vector<uint32_t>& partitions = owners_[owner].partitions;
+    command.mutable_partitions()->Assign(partitions.begin(), partitions.end());
+    return command;
+  };
+  std::map<uint32_t, rpc::Call> calls;
+  for (uint32_t owner = 0; owner < owner_count(); ++owner) {
+    if (!is_this_server(owner))
+      calls.try_emplace(owner, channel(owner), rpc::kCommand, serialize(for_owner(owner)), options);
+  }
+  for (uint32_t owner = 0; owner < owner_count(); ++owner) {
+    if (is_this_server(owner)) finish(owner, for_owner(owner), nullptr);
+  }
+  for (auto& [owner, call] : calls) finish(owner, for_owner(owner), &call);
+}
+
+std::vector<v1::ShardReply> Placement::broadcast(v1::ShardCommand command) {
+  std::vector<v1::ShardReply> replies(owner_count());
+  std::optional<Error> failure;
+  send_to_all(std::move(command), {},
+              [&](uint32_t owner, const v1::ShardCommand& own_command, rpc::Call* call) {
+                const auto await = [&] {
+                  std::optional<rpc::Call> again;
+                  rpc::Call* const first = std::exchange(call, nullptr);
+                  if (!first) again.emplace(channel(owner), rpc::kCommand, serialize(own_command));
+                  replies[owner] = parse<v1::ShardReply>((first ? *first : *again).wait());
+                };
+                // Once the whole has failed, no more time goes on servers that are out of reach.
+                try {
+                  if (!call) {
+                    replies[owner] = own_.run(own_command);
+                  } else {
+                    failure ? await() : persist(await, never_interrupt);
+                  }
+                } catch (const std::exception& exception) {
+                  if (!failure) failure = Error(as_error(exception).code(), exception.what());
+                }
+              });
+  if (failure) throw Error(*failure);
+  return replies;
+}
+
+void Placement::tell_those_in_reach(v1::ShardCommand command) {
+  send_to_all(std::move(command), {.timeout = kClearingUpTimeout},
+              [&](uint32_t owner, const v1::ShardCommand& own_command, rpc::Call* call) {
+                try {
+                  call ? void(call->wait()) : void(own_.run(own_command));
+                } catch (const std::exception& exception) {
+                  spdlog::debug("{} did not clear up: {}", label(owner), exception.what());
+                }
+              });
+}
+
+}  // namespace graphfeed::tables

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graphfeed/partition_book/partition_book.h"
+#include "graphfeed/proto/table_control.pb.h"
+#include "graphfeed/tables/optimizers.h"
+
+namespace graphfeed::tables {
+
+// The rows of one table that one server owns, with their optimisers' state. They are mapped from
+// files that have no name, so they may be larger than memory and leave nothing behind.
+//
+// Thread-safe. A reader sees each row whole. A save holds up writers but not readers.
+class Shard {
+ public:
+  // Row i of a shard is that of the i-th node of its partitions, taken in order.
+  struct Contents {
+    Mapping rows;
+    std::map<std::string, Mapping> state;  // These two are by optimiser.
+    std::map<std::string, uint64_t> steps;
+  };
+
+  // All zeroes. `folder` is where the files go.
+  Shard(const PartitionBook& book, const v1::Table& table, std::vector<uint32_t> partitions,
+        std::string folder);
+
+  const std::vector<uint32_t>& partitions() const { return partitions_; }
+  uint64_t row_bytes() const { return row_bytes_; }
+  uint64_t row_count() const { return row_count_; }
+  uint64_t byte_count() const;
+
+  bool owns(uint32_t part) const { return first_rows_[part] != kNotOwned; }
+  uint64_t first_row(uint32_t part) const { return first_rows_[part]; }
+  std::span<const UserId> ids(uint32_t part) const;
+  // Empty for a node of another server's.
+  std::optional<uint64_t> find_row(NodeIndex node) const;
+  // Throws for such a node.
+  std::vector<uint64_t> find_rows(std::span<const NodeIndex> nodes) const;
+
+  // Both are for a shard that no other thread has yet.
+  void initialize(const v1::Initializer& initializer);
+  void restore(const std::string& checkpoint_id, const std::function<void(Contents&)>& fill);
+
+  // Row i goes to place i of `out`, or to places[i] if they are given.
+  void read(std::span<const uint64_t> rows, std::byte* out,
+            std::span<const uint64_t> places = {}) const;
+  void write(std::span<const uint64_t> rows, std::span<const std::byte* const> values);
+
+  // Takes the disk space for the optimiser's state, so that a step cannot fail halfway for it.
+  void prepare(const std::string& optimizer);
+  void apply(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients);
+
+  // Nothing changes during `save`.
+  void freeze(const std::string& checkpoint_id, const std::function<void(const Contents&)>& save);
+
+  // Adds the steps, and what the rows are known to equal.
+  void describe(v1::ShardState& state) const;
+
+ private:
+  static constexpr uint64_t kNotOwned = ~uint64_t{0};
+
+  Mapping allocate(uint64_t row_bytes) const;
+  void note_change();
+
+  const std::span<const UserId> ids_;
+  const RangeMap& ranges_;
+  const std::vector<uint32_t> partitions_;
+  const std::string folder_;
+  const std::string label_;
+  const uint64_t row_bytes_;
+  uint64_t row_count_ = 0;
+  std::vector<uint64_t> first_rows_;  // By partition.
+
+  // Taken in this order. The first is held for a change or a save, the second while rows are being
+  // read or written, and the third, briefly, for the maps and for the two fields after them.
+  std::mutex change_mutex_;
+  mutable std::shared_mutex rows_mutex_;
+  mutable std::mutex facts_mutex_;
+  Contents contents_;
+  std::optional<v1::Initializer> initializer_;
+  std::string checkpoint_id_;
+};
+
+}  // namespace graphfeed::tables

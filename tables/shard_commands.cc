@@ -1,0 +1,150 @@
+#include "graphfeed/tables/shard_commands.h"
+
+#include <filesystem>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/tables/checkpoint_folder.h"
+#include "graphfeed/tables/checkpoint_shards.h"
+#include "graphfeed/tables/initial_rows.h"
+
+namespace graphfeed::tables {
+namespace {
+
+// A job has one command in flight, so it takes other jobs' commands to push out one that may come
+// again. Even then, a step finds its gradients gone, and is not applied twice.
+constexpr size_t kRememberedAnswers = 1024;
+
+const std::string& job_of(const v1::Checkpoint& checkpoint) {
+  if (checkpoint.tables().empty()) refuse("the checkpoint has no table");
+  return checkpoint.tables(0).table().job();
+}
+
+}  // namespace
+
+v1::ShardReply ShardCommands::run(const v1::ShardCommand& command) {
+  if (command.has_describe() || command.has_survey_job()) return run_once(command);
+
+  std::packaged_task<v1::ShardReply()> task([&] { return run_once(command); });
+  std::unique_lock lock(mutex_);
+  const auto [entry, is_new] = answers_.try_emplace(command.id(), task.get_future());
+  const std::shared_future<v1::ShardReply> answer = entry->second;
+  lock.unlock();
+  if (is_new) {
+    task();
+    lock.lock();
+    answered_.push_back(command.id());
+    for (; answered_.size() > kRememberedAnswers; answered_.pop_front())
+      answers_.erase(answered_.front());
+    lock.unlock();
+  }
+  return answer.get();
+}
+
+v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command) {
+  using Command = v1::ShardCommand;
+  v1::ShardReply reply;
+  switch (command.command_case()) {
+    case Command::kDescribe:
+      reply.set_server_id(identity_.server_id);
+      reply.mutable_partitions()->Assign(identity_.primary_partitions.begin(),
+                                         identity_.primary_partitions.end());
+      break;
+    case Command::kSurveyJob:
+      store_.survey(command.survey_job(), reply);
+      break;
+    case Command::kCreate: {
+      const Command::Create& create = command.create();
+      check_initializer(create.initializer(), create.table());
+      const std::shared_ptr<Shard> shard = make_shard(command, create.table());
+      shard->initialize(create.initializer());
+      store_.put(create.table(), shard, "");
+      break;
+    }
+    case Command::kDrop:
+      store_.drop(command.drop());
+      break;
+    case Command::kApply:
+      store_.apply(command.apply());
+      break;
+    case Command::kDiscardMember:
+      store_.discard_staged(command.discard_member());
+      break;
+    case Command::kLose:
+      for (const v1::Table& table : command.lose().tables())
+        store_.lose(table, command.lose().loss());
+      break;
+    case Command::kWriteCheckpoint:
+      write_checkpoint(command.write_checkpoint(), reply);
+      break;
+    case Command::kCommitSave:
+      commit_save(command.commit_save());
+      break;
+    case Command::kAbortSave:
+      std::filesystem::remove_all(data_folder(command.abort_save()));
+      break;
+    case Command::kReadCheckpoint:
+      read_checkpoint(command);
+      break;
+    case Command::kCommitLoad:
+      commit_load(command.commit_load());
+      break;
+    case Command::kAbortLoad:
+      take_loaded(command.abort_load());
+      break;
+    case Command::COMMAND_NOT_SET:
+      refuse("the command is unknown");
+  }
+  return reply;
+}
+
+std::shared_ptr<Shard> ShardCommands::make_shard(const v1::ShardCommand& command,
+                                                 const v1::Table& table) const {
+  return std::make_shared<Shard>(
+      book_, table, std::vector(command.partitions().begin(), command.partitions().end()),
+      identity_.table_dir);
+}
+
+void ShardCommands::write_checkpoint(const v1::Checkpoint& checkpoint, v1::ShardReply& reply) {
+  const std::string folder = data_folder(checkpoint);
+  make_folders(folder);
+  for (int i = 0; i < checkpoint.tables_size(); ++i)
+    save_shard(checkpoint, i, *store_.find(checkpoint.tables(i).table()), reply);
+  sync_folder(folder);
+  sync_folder(checkpoint.folder());
+}
+
+void ShardCommands::commit_save(const v1::Checkpoint& checkpoint) {
+  for (const v1::TableInfo& info : checkpoint.tables())
+    store_.note_checkpoint(info.table(), checkpoint.folder());
+  remove_other_saves(checkpoint);
+}
+
+void ShardCommands::read_checkpoint(const v1::ShardCommand& command) {
+  const v1::Checkpoint& checkpoint = command.read_checkpoint();
+  take_loaded(checkpoint);
+  Shards shards(checkpoint.tables_size());
+  for (int i = 0; i < checkpoint.tables_size(); ++i) {
+    if (checkpoint.tables(i).table().id().empty()) continue;
+    shards[i] = make_shard(command, checkpoint.tables(i).table());
+    load_shard(book_, checkpoint, i, *shards[i]);
+  }
+  const std::lock_guard lock(mutex_);
+  loaded_[job_of(checkpoint)] = std::move(shards);
+}
+
+ShardCommands::Shards ShardCommands::take_loaded(const v1::Checkpoint& checkpoint) {
+  const std::lock_guard lock(mutex_);
+  auto entry = loaded_.extract(job_of(checkpoint));
+  return entry ? std::move(entry.mapped()) : Shards();
+}
+
+void ShardCommands::commit_load(const v1::Checkpoint& checkpoint) {
+  const Shards shards = take_loaded(checkpoint);
+  if (std::ssize(shards) != checkpoint.tables_size())
+    fail(ErrorCode::kUnavailable, "a server restarted during the load");
+  for (int i = 0; i < checkpoint.tables_size(); ++i) {
+    if (shards[i]) store_.put(checkpoint.tables(i).table(), shards[i], checkpoint.folder());
+  }
+}
+
+}  // namespace graphfeed::tables

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <future>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "graphfeed/tables/table_store.h"
+
+namespace graphfeed::tables {
+
+// Carries out a coordinator's commands at this server. Thread-safe.
+class ShardCommands {
+ public:
+  struct Identity {
+    std::string server_id;
+    std::vector<uint32_t> primary_partitions;
+    std::string table_dir;
+  };
+
+  ShardCommands(const PartitionBook& book, TableStore& store, Identity identity)
+      : book_(book), store_(store), identity_(std::move(identity)) {}
+
+  // Blocks. A command that has come before gets the answer that the first got.
+  v1::ShardReply run(const v1::ShardCommand& command);
+
+ private:
+  using Shards = std::vector<std::shared_ptr<Shard>>;
+
+  v1::ShardReply run_once(const v1::ShardCommand& command);
+  std::shared_ptr<Shard> make_shard(const v1::ShardCommand& command, const v1::Table& table) const;
+  void write_checkpoint(const v1::Checkpoint& checkpoint, v1::ShardReply& reply);
+  void commit_save(const v1::Checkpoint& checkpoint);
+  void read_checkpoint(const v1::ShardCommand& command);
+  void commit_load(const v1::Checkpoint& checkpoint);
+  Shards take_loaded(const v1::Checkpoint& checkpoint);
+
+  const PartitionBook& book_;
+  TableStore& store_;
+  const Identity identity_;
+
+  std::mutex mutex_;
+  std::map<std::string, std::shared_future<v1::ShardReply>> answers_;  // By the command's ID.
+  std::deque<std::string> answered_;
+  std::map<std::string, Shards> loaded_;  // By job: read, and not yet committed.
+};
+
+}  // namespace graphfeed::tables

@@ -1,0 +1,76 @@
+#include "graphfeed/tables/table_spec.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+
+namespace graphfeed::tables {
+namespace {
+
+constexpr uint64_t kMaxRowBytes = 64 * kMiB;
+constexpr size_t kMaxDimensions = 8;
+constexpr size_t kLongestName = 255;
+// In a graph of fewer nodes, a row may well happen to be as long as their number.
+constexpr int64_t kTellingNodeCount = 1000;
+
+std::vector<int64_t> shape_of(const v1::Table& table) {
+  return {table.row_shape().begin(), table.row_shape().end()};
+}
+
+}  // namespace
+
+TableKey key_of(const v1::Table& table) { return {table.job(), table.name(), table.node_type()}; }
+
+std::string label_of(const v1::Table& table) {
+  const bool untyped = table.node_type() == kUntypedNode;
+  return "table " + quote(table.name()) + (untyped ? "" : " of " + quote(table.node_type()));
+}
+
+FeatureSchema rows_of(const v1::Table& table) {
+  const auto dtype = find_dtype(table.dtype());
+  if (!dtype) refuse("{}: there is no dtype {}", label_of(table), quote(table.dtype()));
+  FeatureSchema rows{table.name(), *dtype, shape_of(table)};
+  if (rows.row_shape.size() > kMaxDimensions || rows.row_bytes() > kMaxRowBytes ||
+      std::ranges::any_of(rows.row_shape, [](int64_t extent) { return extent < 1; })) {
+    refuse(
+        "{}: the shape of one row is {} (valid: up to {} extents of 1 or more, and {} in all)",
+        label_of(table), format_shape(rows.row_shape), kMaxDimensions, format_bytes(kMaxRowBytes));
+  }
+  return rows;
+}
+
+std::string describe_rows(const v1::Table& table) {
+  return std::format("{} rows of shape {}", table.dtype(), format_shape(shape_of(table)));
+}
+
+bool have_same_rows(const v1::Table& one, const v1::Table& other) {
+  return one.dtype() == other.dtype() && shape_of(one) == shape_of(other);
+}
+
+void check_new_table(const Schema& schema, const v1::Table& table) {
+  if (table.name().empty() || table.name().size() > kLongestName)
+    refuse("a table's name is {} (valid: 1 to {} bytes)", quote(table.name()), kLongestName);
+  const uint64_t nodes = schema.node_types[schema.find_node_type(table.node_type())].count;
+  if (table.row_shape_size() > 1 && table.row_shape(0) >= kTellingNodeCount &&
+      std::cmp_equal(table.row_shape(0), nodes)) {
+    refuse("{}: the shape {} starts with the number of nodes; give the shape of one row",
+           label_of(table), format_shape(shape_of(table)));
+  }
+  rows_of(table);
+}
+
+void fail_lost(const v1::TableInfo& info) {
+  fail(ErrorCode::kTableLost, "{} is lost, as {}; {}, or drop the table", label_of(info.table()),
+       info.loss(),
+       info.last_checkpoint().empty()
+           ? "no checkpoint of it is known: load one"
+           : "load its last checkpoint, " + quote(info.last_checkpoint()));
+}
+
+void check_not_lost(const v1::TableInfo& info) {
+  if (!info.loss().empty()) fail_lost(info);
+}
+
+}  // namespace graphfeed::tables

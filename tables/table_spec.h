@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <tuple>
+
+#include "graphfeed/common/schema.h"
+#include "graphfeed/proto/tables.pb.h"
+
+// What names and describes a table.
+namespace graphfeed::tables {
+
+using TableKey = std::tuple<std::string, std::string, std::string>;  // The job, name and type.
+
+TableKey key_of(const v1::Table& table);
+
+// For messages: `table "emb"`, or on a typed graph `table "emb" of "author"`.
+std::string label_of(const v1::Table& table);
+
+// Its name, dtype and row shape. Throws unless a table may have them.
+FeatureSchema rows_of(const v1::Table& table);
+// For messages: "float32 rows of shape [128]".
+std::string describe_rows(const v1::Table& table);
+bool have_same_rows(const v1::Table& one, const v1::Table& other);
+
+// Throws if a new table of this graph cannot be so.
+void check_new_table(const Schema& schema, const v1::Table& table);
+
+// Both throw for a table that has a loss. The error says what to do.
+[[noreturn]] void fail_lost(const v1::TableInfo& info);
+void check_not_lost(const v1::TableInfo& info);
+
+}  // namespace graphfeed::tables

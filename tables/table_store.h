@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "graphfeed/proto/graphfeed.pb.h"
+#include "graphfeed/tables/ledger.h"
+#include "graphfeed/tables/shard.h"
+
+namespace graphfeed::tables {
+
+// Rows wherever they lie, and what keeps them there.
+struct HeldRows {
+  std::vector<const std::byte*> addresses;
+  std::shared_ptr<const void> owner;
+};
+
+// The tables of one server, and the gradients that wait there for their step. Thread-safe.
+class TableStore {
+ public:
+  // Every table in the ledger is lost. `address` is the server's.
+  TableStore(Ledger ledger, std::string address);
+
+  // Throws if the table is lost, or if the caller means another that had its name.
+  std::shared_ptr<Shard> find(const v1::Table& table) const;
+  // Empty if it has none, or if the table is unknown here.
+  std::string last_checkpoint(const v1::Table& table) const;
+  void survey(const std::string& job, v1::ShardReply& reply) const;
+  void add_status(v1::StatusReply& status) const;
+
+  // Replaces any table of that name.
+  void put(const v1::Table& table, std::shared_ptr<Shard> shard, const std::string& checkpoint);
+  // These three pass over a table that is not here.
+  void note_checkpoint(const v1::Table& table, const std::string& checkpoint);
+  void lose(const v1::Table& table, const std::string& loss);
+  void drop(const v1::Table& table);
+
+  // Keeps the gradients, in place of the member's earlier ones for the table.
+  void stage(const v1::Table& table, const v1::UpdateRule& rule, const v1::GradientSource& source,
+             std::span<const NodeIndex> nodes, HeldRows values);
+  void apply(const v1::ShardCommand::Apply& step);
+  void discard_staged(const std::string& member);
+
+ private:
+  struct Staged {
+    uint64_t sequence = 0;
+    std::vector<uint64_t> rows;
+    HeldRows values;
+  };
+
+  // Null unless the ledger lists this very table.
+  const v1::TableInfo* listed(const v1::Table& table) const;
+  Staged take_staged(const v1::Table& table, const v1::GradientSource& source);
+
+  const std::string address_;
+  mutable std::mutex mutex_;
+  Ledger ledger_;
+  // A table of the ledger is in one of these two.
+  std::map<TableKey, std::shared_ptr<Shard>> shards_;
+  std::map<TableKey, std::string> losses_;
+  std::map<std::pair<std::string, std::string>, Staged> staged_;  // By table ID and member.
+};
+
+}  // namespace graphfeed::tables

@@ -1,0 +1,83 @@
+#include "graphfeed/trainer_client/row_buffers.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/shm/shared_memory.h"
+
+namespace graphfeed::client {
+namespace {
+
+// Less than this crosses as fast in the call itself.
+constexpr uint64_t kSmallestLoan = 128 * kKiB;
+// Each takes a descriptor at both ends. A trainer that keeps more gets private memory.
+constexpr size_t kMostLoans = 24;
+// A larger one was for a read of a whole table, which is seldom repeated.
+constexpr uint64_t kLargestSpare = 1024 * kMiB;
+constexpr std::chrono::seconds kLendingTimeout{2};
+
+}  // namespace
+
+// The server sends nothing more, so a readable socket is a closed one.
+std::string RowBuffer::lent_as() const {
+  return name_.empty() || loan_.wait_readable({}) ? "" : name_;
+}
+
+void RowBuffers::set_socket(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  socket_ = name;
+}
+
+std::shared_ptr<RowBuffer> RowBuffers::take(uint64_t size) {
+  std::unique_ptr<RowBuffer> lent = size < kSmallestLoan ? nullptr : take_lent(size);
+  if (!lent) return std::make_shared<RowBuffer>(unshared_->take(size));
+  const std::lock_guard lock(mutex_);
+  ++in_use_;
+  return {lent.release(), [pool = weak_from_this()](RowBuffer* buffer) {
+            std::unique_ptr<RowBuffer> owned(buffer);
+            if (const auto self = pool.lock()) self->give_back(std::move(owned));
+          }};
+}
+
+std::unique_ptr<RowBuffer> RowBuffers::take_lent(uint64_t size) {
+  std::unique_lock lock(mutex_);
+  spare_.remove_if([](const auto& buffer) { return buffer->lent_as().empty(); });
+  const auto fit = std::ranges::find_if(
+      spare_, [&](const auto& buffer) { return buffer->bytes().size() >= size; });
+  if (fit != spare_.end()) {
+    std::unique_ptr<RowBuffer> buffer = std::move(*fit);
+    spare_.erase(fit);
+    return buffer;
+  }
+  // The new one takes the place of one that has proved too small.
+  if (!spare_.empty()) spare_.pop_back();
+  if (in_use_ + spare_.size() >= kMostLoans) return nullptr;
+  std::optional<MessageSocket> socket = MessageSocket::connect(socket_);
+  lock.unlock();
+  if (!socket || !socket->peer_is_same_user()) return nullptr;
+
+  const uint64_t room = round_up(size + size / 8, kHugePage);
+  const UniqueFd file = create_shared_memory("graphfeed-rows", room);
+  const Mapping memory = Mapping::shared(file, 0, room);
+  reserve_pages(file, memory.data(), 0, room);
+  if (!socket->send("rows", file) || !socket->wait_readable(kLendingTimeout)) return nullptr;
+  const auto answer = socket->receive();
+  if (!answer) return nullptr;
+  auto buffer = std::make_unique<RowBuffer>(BatchMemory{memory.bytes(), memory.owner()});
+  buffer->name_ = answer->bytes;
+  buffer->loan_ = std::move(*socket);
+  return buffer;
+}
+
+void RowBuffers::give_back(std::unique_ptr<RowBuffer> buffer) {
+  const std::lock_guard lock(mutex_);
+  --in_use_;
+  const uint64_t size = buffer->bytes().size();
+  if (buffer->open_calls_ > 0 || size > kLargestSpare) return;
+  spare_.insert(
+      std::ranges::find_if(spare_, [&](const auto& other) { return other->bytes().size() >= size; }),
+      std::move(buffer));
+}
+
+}  // namespace graphfeed::client

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "graphfeed/common/message_socket.h"
+#include "graphfeed/trainer_client/batch_memory.h"
+
+namespace graphfeed::client {
+
+// Room for a table's rows, on their way to or from the server.
+class RowBuffer {
+ public:
+  explicit RowBuffer(BatchMemory memory) : memory_(std::move(memory)) {}
+
+  std::span<std::byte> bytes() const { return memory_.bytes; }
+  // What the server calls it. Empty unless the server has it mapped.
+  std::string lent_as() const;
+
+  // From the first of these until the second, the server may use it at any time. So if a call ends
+  // without an answer, the buffer is never used for anything else.
+  void hand_over() { ++open_calls_; }
+  void take_back() { --open_calls_; }
+
+ private:
+  friend class RowBuffers;
+
+  BatchMemory memory_;
+  std::string name_;
+  MessageSocket loan_;
+  int open_calls_ = 0;
+};
+
+// Lends large buffers to a server on this host, so that rows cross without gRPC, and reuses them.
+// Thread-safe.
+class RowBuffers : public std::enable_shared_from_this<RowBuffers> {
+ public:
+  // As the server's latest reply has it.
+  void set_socket(const std::string& name);
+
+  // Of at least that size.
+  std::shared_ptr<RowBuffer> take(uint64_t size);
+
+ private:
+  std::unique_ptr<RowBuffer> take_lent(uint64_t size);
+  void give_back(std::unique_ptr<RowBuffer> buffer);
+
+  const std::shared_ptr<BufferPool> unshared_ = std::make_shared<BufferPool>();
+  std::mutex mutex_;
+  std::string socket_;
+  std::list<std::unique_ptr<RowBuffer>> spare_;  // The smallest first.
+  size_t in_use_ = 0;
+};
+
+}  // namespace graphfeed::client

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "graphfeed/common/dtype.h"
+
+// docs/tables.md says what each option means. An empty type stands for the graph's only one.
+namespace graphfeed {
+
+// With neither a shape nor a dtype, the table must exist.
+struct TableOptions {
+  std::optional<std::vector<int64_t>> shape;  // Of one row.
+  std::optional<DType> dtype;
+  std::string type;
+};
+
+enum class Init { kZeros, kNormal, kUniform };
+
+struct EmbeddingOptions {
+  std::string type;
+  Init init = Init::kNormal;
+  double scale = 1;
+  uint64_t seed = 0;
+};
+
+struct TableInfo {
+  std::string name;
+  std::string type;
+  DType dtype = DType::kFloat32;
+  std::vector<int64_t> row_shape;
+  std::map<std::string, uint64_t> steps;  // By optimiser.
+  std::string last_checkpoint;
+  std::string loss;  // Why its rows are gone, if they are.
+};
+
+struct Checkpoint {
+  std::vector<TableInfo> tables;
+  std::string state;  // The bytes that were saved with them.
+};
+
+// For a step or a barrier.
+struct RankOptions {
+  // From RANK and WORLD_SIZE by default, as torchrun sets them.
+  std::optional<int64_t> rank;
+  std::optional<int64_t> world_size;
+  // For the other ranks to come. It outlasts an evaluation on one of them.
+  std::chrono::milliseconds timeout = std::chrono::minutes(5);
+};
+
+// The defaults are PyTorch's.
+struct SgdOptions {
+  double lr = 1e-3;
+};
+
+struct AdagradOptions {
+  double lr = 1e-2;
+  double lr_decay = 0;
+  double initial_accumulator_value = 0;
+  double eps = 1e-10;
+};
+
+struct AdamOptions {
+  double lr = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double eps = 1e-8;
+};
+
+using UpdateRule = std::variant<SgdOptions, AdagradOptions, AdamOptions>;
+
+}  // namespace graphfeed

@@ -1,0 +1,67 @@
+#include "graphfeed/trainer_client/torch/embedding.h"
+
+#include <torch/csrc/autograd/custom_function.h>
+
+namespace graphfeed {
+namespace {
+
+namespace autograd = torch::autograd;
+
+struct Request : torch::CustomClassHolder {
+  std::shared_ptr<client::Gradients> gradients;
+  std::vector<int64_t> ids;
+};
+
+struct LookUp : autograd::Function<LookUp> {
+  // The tensor is there only to bring autograd here.
+  static at::Tensor forward(autograd::AutogradContext* context, const at::Tensor&,
+                            const c10::intrusive_ptr<Request>& request) {
+    context->saved_data["request"] = c10::IValue::make_capsule(request);
+    return to_tensor(request->gradients->table().read(request->ids));
+  }
+
+  static autograd::variable_list backward(autograd::AutogradContext* context,
+                                          const autograd::variable_list& outputs) {
+    const auto capsule = context->saved_data["request"].toCapsule();
+    const auto& request = static_cast<const Request&>(*capsule);
+    request.gradients->add(request.ids,
+                           [&](const Array& room) { to_tensor(room).copy_(outputs[0].detach()); });
+    return {at::Tensor(), at::Tensor()};
+  }
+};
+
+}  // namespace
+
+EmbeddingImpl::EmbeddingImpl(const Graph& graph, const std::string& name, int64_t dim,
+                             const EmbeddingOptions& options)
+    : gradients_(std::make_shared<client::Gradients>(
+          client::Table(graph.connection_, name, dim, options))) {}
+
+at::Tensor EmbeddingImpl::forward(const at::Tensor& ids) {
+  const auto request = c10::make_intrusive<Request>();
+  request->gradients = gradients_;
+  request->ids = to_ids(ids.reshape(-1));
+  const at::Tensor rows = LookUp::apply(at::empty(0).requires_grad_(), request);
+  std::vector<int64_t> shape = ids.sizes().vec();
+  shape.push_back(rows.size(1));
+  return rows.view(shape).to(ids.device());
+}
+
+void EmbeddingImpl::zero_grad(bool) { gradients_->clear(); }
+
+void SparseOptimizer::step() {
+  std::vector<client::Update> updates;
+  updates.reserve(embeddings_.size());
+  for (const Embedding& embedding : embeddings_) updates.push_back({embedding->gradients_, rule_});
+  client::step(updates, ranks_);
+}
+
+void SparseOptimizer::zero_grad() {
+  for (Embedding& embedding : embeddings_) embedding->zero_grad();
+}
+
+void SparseOptimizer::set_lr(double lr) {
+  std::visit([&](auto& options) { options.lr = lr; }, rule_);
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <torch/nn/module.h>
+#include <torch/nn/pimpl.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graphfeed/trainer_client/steps.h"
+#include "graphfeed/trainer_client/torch/graph.h"
+
+namespace graphfeed {
+
+// A learnable row for each node of a type, held by the servers. Train it with a SparseOptimizer.
+class EmbeddingImpl : public torch::nn::Module {
+ public:
+  // Attaches to the job's table of that name, or creates it.
+  EmbeddingImpl(const Graph& graph, const std::string& name, int64_t dim,
+                const EmbeddingOptions& options = {});
+
+  // A row for each ID, in a tensor of any shape, on the IDs' device.
+  at::Tensor forward(const at::Tensor& ids);
+  void zero_grad(bool set_to_none = true) override;
+
+  Table table() const { return Table(gradients_->table()); }
+
+ private:
+  friend class SparseOptimizer;
+
+  std::shared_ptr<client::Gradients> gradients_;
+};
+
+TORCH_MODULE(Embedding);
+
+// SGD, Adagrad or Adam, by the type of its options, applied by the servers.
+class SparseOptimizer {
+ public:
+  SparseOptimizer(std::vector<Embedding> embeddings, UpdateRule rule, RankOptions ranks = {})
+      : embeddings_(std::move(embeddings)), rule_(rule), ranks_(ranks) {}
+
+  // Applies the gradients of all ranks, averaged, and uses them up. Every rank must call it. After
+  // an error it may be called again, and is then applied once.
+  void step();
+  void zero_grad();
+  void set_lr(double lr);
+
+ private:
+  std::vector<Embedding> embeddings_;
+  UpdateRule rule_;
+  RankOptions ranks_;
+};
+
+}  // namespace graphfeed
