@@ -12,13 +12,17 @@ from bench import table_workload
 STEPS = 30
 
 
+def _normal(shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+    return torch.randn(shape, dtype=dtype)
+
+
 def time_steps(graph: Any) -> dict[str, float]:
     torch.distributed.init_process_group("gloo")
     embedding = dgl.distributed.DistEmbedding(
         graph.num_nodes(),
         table_workload.WIDTH,
         "embedding",
-        init_func=lambda shape, dtype: torch.randn(shape, dtype=dtype),
+        init_func=_normal,
     )
     optimizer = dgl.distributed.optim.SparseAdam([embedding], lr=1e-3)
     return table_workload.time_steps(embedding, optimizer, graph.num_nodes(), graph.rank(), STEPS)

@@ -1,0 +1,188 @@
+"""Embeddings and their optimisers, with one trainer, against PyTorch's."""
+
+import numpy as np
+import pytest
+import scipy.stats
+import torch
+
+import graphfeed as gf
+from support import graphs
+from support.graphs import NUMBERED_NODES
+
+RULES = {
+    "sgd": (gf.optim.SparseSGD, torch.optim.SGD, {"lr": 0.1}),
+    "adagrad": (gf.optim.SparseAdagrad, torch.optim.Adagrad, {}),
+    "adagrad with options": (
+        gf.optim.SparseAdagrad,
+        torch.optim.Adagrad,
+        {"lr": 0.3, "lr_decay": 0.1, "initial_accumulator_value": 0.5, "eps": 1e-3},
+    ),
+    "adam": (gf.optim.SparseAdam, torch.optim.SparseAdam, {}),
+    "adam with options": (
+        gf.optim.SparseAdam,
+        torch.optim.SparseAdam,
+        {"lr": 0.05, "betas": (0.5, 0.9), "eps": 1e-3},
+    ),
+}
+
+
+def local_copy(embedding):
+    return torch.nn.Embedding.from_pretrained(embedding.table[:].clone(), freeze=False, sparse=True)
+
+
+def train(embedding, optimizer, steps=8):
+    """With repeats, two look-ups in a step, a schedule, and a step without any gradient."""
+    generator = torch.Generator().manual_seed(0)
+    schedule = torch.optim.lr_scheduler.StepLR(optimizer, 3, 0.5)
+    for step in range(steps):
+        optimizer.zero_grad()
+        for shape in [(900,), (30, 7)] if step != 2 else []:
+            rows = embedding(torch.randint(NUMBERED_NODES // (1 + step), shape, generator=generator))
+            ((rows - torch.randn(rows.shape, generator=generator)) ** 2).sum().div(100).backward()
+        optimizer.step()
+        schedule.step()
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("dim", [3, 70])
+def test_updates_match_pytorchs(cluster, rule, dim):
+    ours, theirs, options = RULES[rule]
+    embedding = gf.Embedding(cluster, "nodes", dim)
+    first, reference = embedding.table[:], local_copy(embedding)
+    train(embedding, ours(embedding, **options))
+    with torch.sparse.check_sparse_tensor_invariants():
+        train(reference, theirs(reference.parameters(), **options))
+    assert (reference.weight - first).abs().max() > 1e-3
+    torch.testing.assert_close(embedding.table[:], reference.weight.detach(), rtol=1e-5, atol=1e-6)
+    assert cluster.tables()[0].steps == {rule.split()[0]: 7}
+
+
+def test_neither_partitions_nor_the_processor_change_a_byte(tmp_path, monkeypatch):
+    seen = set()
+    for parts, servers, simd in [(1, 1, "baseline"), (5, 3, "avx2"), (2, 2, "")]:
+        monkeypatch.setenv("GRAPHFEED_SIMD", simd)
+        gf.partition(tmp_path / "parts", **graphs.numbered(), parts=parts, method="random")
+        with gf.open(tmp_path / "parts", servers=servers, num_samplers=0) as graph:
+            embedding = gf.Embedding(graph, "nodes", 2501, seed=3)
+            train(embedding, gf.optim.SparseAdam(embedding), steps=2)
+            seen.add(graphs.digest(embedding.table[:]))
+    assert len(seen) == 1
+
+
+def test_initial_values_depend_only_on_the_seed_and_the_id(serve):
+    dense = serve(edges=([0], [9]))
+    sparse = serve(edges=([9, 2**50], [4, 7]), parts=3, method="random", servers=2)
+    first = gf.Embedding(dense, "one", 5, seed=1)([4, 7, 9])
+    assert torch.equal(gf.Embedding(sparse, "another", 5, seed=1)([4, 7, 9]), first)
+    assert not torch.isin(gf.Embedding(dense, "reseeded", 5, seed=2).table[:], first).any()
+
+
+def test_initial_values_are_those_of_earlier_releases(numbered):
+    normal = gf.Embedding(numbered, "normal", 3, seed=5).table[1234]
+    uniform = gf.Embedding(numbered, "uniform", 3, init="uniform", seed=5).table[1234]
+    assert normal.tolist() == NORMAL
+    assert uniform.tolist() == UNIFORM
+
+
+@pytest.mark.parametrize(
+    ("init", "distribution"), [("normal", scipy.stats.norm(0, 0.1)), ("uniform", scipy.stats.uniform(-0.1, 0.2))]
+)
+def test_initial_values_have_their_distribution(numbered, init, distribution):
+    rows = gf.Embedding(numbered, "nodes", 101, init=init, scale=0.1).table[:].numpy()
+    assert scipy.stats.kstest(rows.ravel(), distribution.cdf).pvalue > 0.01
+    for one, other in [(rows[1:], rows[:-1]), (rows[:, 1:], rows[:, :-1])]:
+        assert abs(np.corrcoef(one.ravel(), other.ravel())[0, 1]) < 0.01
+
+
+def test_attaching_keeps_the_rows_and_refuses_what_would_race(numbered):
+    first = gf.Embedding(numbered, "nodes", 4, seed=1)
+    with pytest.raises(gf.InvalidArgumentError, match=r"seed 1, and .* seed 2"):
+        gf.Embedding(numbered, "nodes", 4, seed=2)
+    with pytest.raises(gf.InvalidArgumentError, match=r"\[4\].*\[8\]"):
+        gf.Embedding(numbered, "nodes", 8, seed=1)
+    first.table[3] = [1, 2, 3, 4]
+    assert gf.Embedding(numbered, "nodes", 4, seed=2)(torch.tensor(3)).tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf, -torch.inf])
+def test_a_gradient_that_is_not_finite_changes_no_row_of_any_table(cluster, bad):
+    model = torch.nn.ModuleList(gf.Embedding(cluster, name, 40, init="zeros") for name in "ab")
+    optimizer = gf.optim.SparseSGD(model, lr=1)
+    ids, gradient = torch.arange(NUMBERED_NODES).flip(0), torch.ones(NUMBERED_NODES, 40)
+    model[0](ids).backward(gradient)
+    gradient[1990, 39] = bad
+    model[1](ids).backward(gradient)
+    with pytest.raises(gf.InvalidArgumentError, match='"b": the gradient for ID 9 is NaN or infinite'):
+        optimizer.step()
+    assert not any(each.table[:].any() for each in model)
+    assert [each.steps for each in cluster.tables()] == [{}, {}]
+
+    model[1]([5]).sum().backward()
+    optimizer.step()
+    assert [each.table[:].sum().item() for each in model] == [0, -40]
+
+
+def test_gradients_are_copied_accumulated_and_used_up(numbered):
+    embedding = gf.Embedding(numbered, "nodes", 64, init="zeros")
+    optimizer = gf.optim.SparseSGD([embedding], lr=1)
+    embedding([0]).sum().backward()
+    optimizer.zero_grad()
+    ids, gradient = torch.arange(700), torch.ones(700, 64)
+    for _ in range(5):
+        rows = embedding(ids)
+        ids += 1
+        rows.mul_(2).backward(gradient)
+        gradient += 1
+    with torch.no_grad():
+        assert not embedding(ids).requires_grad
+    optimizer.step()
+    optimizer.step()
+    assert embedding.table[[0, 1, 350, 703, 704]][:, 0].tolist() == [-2, -6, -30, -10, 0]
+
+
+def test_groups_have_their_own_options_and_a_frozen_embedding_stays(numbered):
+    a, b, c = (gf.Embedding(numbered, name, 1, init="zeros") for name in "abc")
+    optimizer = gf.optim.SparseSGD([{"params": a}, {"params": [b, c], "lr": 3}], lr=2)
+    c.requires_grad_(False)
+    optimizer.step(lambda: (a([0]) + b([0]) + c([0])).sum().backward())
+    assert [each.table[0].item() for each in (a, b, c)] == [-2, -3, 0]
+    resumed = gf.optim.SparseSGD([{"params": a}, {"params": [b, c]}])
+    resumed.load_state_dict(optimizer.state_dict())
+    assert [group["lr"] for group in resumed.param_groups] == [2, 3]
+    assert list(a.parameters()) == []
+    assert a.state_dict() == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"lr": -1}, "lr is -1"),
+        ({"lr": float("nan")}, "lr is nan"),
+        ({"lr": "fast"}, "lr is 'fast'"),
+        ({"betas": (0.9, 1)}, r"betas\[1\] is 1"),
+        ({"betas": 0.9}, "betas is 0.9"),
+        ({"eps": 0}, "eps is 0"),
+        ({"rank": 2, "world_size": 2}, r"rank is 2 \(valid: 0 to 1"),
+        ({"world_size": 2}, "give rank or set RANK"),
+        ({"timeout": 0}, "timeout"),
+    ],
+)
+def test_bad_options_are_refused_when_the_optimizer_is_made(numbered, options, message):
+    embedding = gf.Embedding(numbered, "nodes", 2)
+    with pytest.raises(gf.InvalidArgumentError, match=message):
+        gf.optim.SparseAdam(embedding, **options)
+
+
+def test_other_mistakes(numbered):
+    embedding = gf.Embedding(numbered, "nodes", 2)
+    for params in (embedding.parameters(), torch.nn.Linear(1, 1), [embedding, torch.ones(1)], 3):
+        with pytest.raises(gf.InvalidArgumentError, match="params"):
+            gf.optim.SparseAdam(params)
+    with pytest.raises(gf.InvalidArgumentError, match="twice"):
+        gf.optim.SparseAdam([embedding, gf.Embedding(numbered, "nodes", 2)]).step()
+    with pytest.raises(gf.InvalidArgumentError, match="ID 2000 at position 3"):
+        embedding(torch.tensor([[0, 1], [2, 2000]]))
+    with pytest.raises(gf.InvalidArgumentError, match="scale is -1"):
+        gf.Embedding(numbered, "other", 2, scale=-1)
+    with pytest.raises(gf.InvalidArgumentError, match='"normal", "uniform", "zeros"'):
+        gf.Embedding(numbered, "other", 2, init="xavier")
