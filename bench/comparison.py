@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 Result = dict[str, float]
 Runs = Mapping[str, Callable[[], Result]]
 
-MOST_SIZE_DIFFERENCE = 0.02
+# By how much each of these may differ between two systems that have done the same work.
+TOLERANCES = {"nodes": 0.02, "edges": 0.02, "in the output's sum": 1e-5}
+APART_FROM_MODEL = "ms apart from it"
 
 
 def describe(name: str, results: Sequence[Result]) -> str:
@@ -36,12 +38,15 @@ def compare(title: str, ours: Runs, peers: Runs, rounds: int) -> None:
     best = min(finalists, key=median)
     for name, each in results.items():
         ratio = f"  {median(best) / median(name):.1f}x" if name in ours else ""
+        if ratio and APART_FROM_MODEL in each[0]:
+            least = min(median(peer, APART_FROM_MODEL) for peer in peers)
+            ratio += f", or {least / median(name, APART_FROM_MODEL):.1f}x apart from the model"
         print(describe(name, each) + ratio, flush=True)
     print(f"  ratios are against {best}")
 
     for name in ours:
-        for key in {"nodes", "edges", "in the output's sum"} & results[best][0].keys():
-            if abs(median(name, key) / median(best, key) - 1) > MOST_SIZE_DIFFERENCE:
+        for key in TOLERANCES.keys() & results[best][0].keys():
+            if abs(median(name, key) / median(best, key) - 1) > TOLERANCES[key]:
                 raise SystemExit(
                     f"{name} and {best} differ in {key} per batch, so the ratio is void"
                 )

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bench import workload
+from bench import comparison, workload
 
 ROWS = 100_000
 WIDTH = 128
@@ -23,14 +23,18 @@ def time_steps(
     generator = torch.Generator().manual_seed(rank)
     draws = [torch.randperm(nodes, generator=generator)[:ROWS].clone() for _ in range(16)]
     gradient = torch.randn(len(draws[0]), WIDTH, generator=generator)
-    start = 0.0
+    read_some = torch.no_grad()(lambda: embedding(draws[0][:100]).clone())
+    first_rows, start = read_some(), 0.0
     for step, ids in enumerate(itertools.islice(itertools.cycle(draws), WARM_UP_STEPS + steps)):
         if step == WARM_UP_STEPS:
             start = time.perf_counter()
         optimizer.zero_grad()
         embedding(ids).backward(gradient)
         optimizer.step()
-    return {"ms": 1e3 * (time.perf_counter() - start) / steps, "nodes": len(gradient)}
+    elapsed = time.perf_counter() - start
+    if (read_some() == first_rows).all(1).any():
+        raise SystemExit("a row has not been updated, so the time is void")
+    return {"ms": 1e3 * elapsed / steps, "nodes": len(gradient)}
 
 
 class Model:
@@ -62,6 +66,6 @@ class Model:
         return {
             "ms": 1e3 * elapsed,
             "ms in the model": 1e3 * self.seconds,
-            "ms apart from it": 1e3 * (elapsed - self.seconds),
+            comparison.APART_FROM_MODEL: 1e3 * (elapsed - self.seconds),
             **self.totals,
         }

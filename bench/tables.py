@@ -33,7 +33,9 @@ def compare_embeddings(data: Path, nodes: int, rounds: int) -> None:
 def compare_inference(data: Path, nodes: int, rounds: int) -> None:
     systems.prepare(data, nodes, ["parts2", "distdgl"])
     sizes = {size: f"--batch-size={size}" for size in (4096, 32768, 262144)}
-    tried = [*((PLAIN, size) for size in sizes), *((each, 32768) for each in hosts.DISTDGL[1:])]
+    both = dataclasses.replace(
+        PLAIN, title="DistDGL with GraphBolt, 1 sampler", arguments=["--graphbolt", "--samplers=1"]
+    )
     compare(
         "Two hosts, two layers of GraphSAGE over all nodes and edges",
         {
@@ -47,7 +49,8 @@ def compare_inference(data: Path, nodes: int, rounds: int) -> None:
                 "inference",
                 data,
             )
-            for each, size in tried
+            for each in (*hosts.DISTDGL, both)
+            for size in sizes
         },
         rounds,
     )

@@ -26,7 +26,7 @@ class FileArguments {
   std::vector<NamedFiles> named(const std::string& flag) const;
 
   std::map<std::string, std::vector<std::string>> named_;    // By flag.
-  std::map<std::string, std::vector<std::string>> options_;  // By the name in TableOptions.
+  std::map<std::string, std::vector<std::string>> options_;  // By the name in ReadingOptions.
 };
 
 // No files yet, but what is needed to read those about the nodes that a folder has.

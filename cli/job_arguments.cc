@@ -103,7 +103,7 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   add("--cache-memory", cache_memory_, "Memory for other hosts' rows, per host")
       ->transform(CLI::AsSizeValue(false));
   add("--table-dir", table_dir_, "Where tables' files go on each host; TMPDIR or /var/tmp")
-->type_name("DIR");
+      ->type_name("DIR");
   add("--master-port", master_port_, "The port for torch.distributed; any free one by default");
   add("--start-timeout", start_timeout_s_, "Seconds to wait for the hosts")
       ->check(CLI::Range(0.01, 1e6))

@@ -92,7 +92,8 @@ void add_serve_command(CLI::App& app) {
       ->transform(CLI::AsSizeValue(false));
   add("--cache-memory", options.cache_memory, "Memory for other hosts' rows")
       ->transform(CLI::AsSizeValue(false));
-  add("--table-dir", options.table_dir, "Where tables' files go; TMPDIR or /var/tmp")->type_name("DIR");
+  add("--table-dir", options.table_dir, "Where tables' files go; TMPDIR or /var/tmp")
+      ->type_name("DIR");
   arguments->recovery.add_to(command);
   add("--metrics-listen", options.metrics_listen, "Where to answer Prometheus, with no token")
       ->type_name("HOST:PORT");

@@ -131,7 +131,8 @@ std::string status_as_text(const Status& status) {
                    sums.remote_rows(), sums.cached_rows())}};
   if (!status.metrics_address().empty())
     summary.push_back({"metrics", "http://" + status.metrics_address() + "/metrics"});
-  return table(summary) + "\n" + process_table(status) + "\n" + loader_table(status) + tables_table(status);
+  return table(summary) + "\n" + process_table(status) + "\n" + loader_table(status) +
+         tables_table(status);
 }
 
 }  // namespace graphfeed

@@ -51,7 +51,7 @@ client::SupervisedServer::Setup server_setup(const v1::Job& job, const Address& 
        .sampler_timeout = std::chrono::milliseconds(job.sampler_timeout_ms()),
        .max_restarts = job.max_restarts(),
        .verify = job.verify(),
-.table_dir = job.table_dir()},
+       .table_dir = job.table_dir()},
       job.host_rank(),
       {"--replicas=" + std::to_string(job.replicas())}};
   if (job.has_ring_memory()) setup.options.ring_memory = job.ring_memory();

@@ -2,64 +2,28 @@
 
 python examples/mag_graph.py parts --scale 0.05
 graphfeed launch --part-config parts --num-trainers 4 --num-samplers 4 \\
-    -- python examples/mag_links.py
+    -- python examples/mag_links.py --checkpoint saved --export vectors
+
+With --resume and more --epochs it goes on from the checkpoint, on any ranks and partitions.
 """
 
 import argparse
 import hashlib
 import itertools
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import torch
 import torch.distributed as dist
-from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 import graphfeed as gf
 import rgcn
 from mag_graph import WRITES
+from mag_model import Scorer
 
 VALIDATION_STEPS = 5
-
-
-class Scorer(nn.Module):
-    """Papers start from their features, and the other types from one learnt row each."""
-
-    def __init__(self, graph: gf.Graph, width: int, layers: int) -> None:
-        super().__init__()
-        self.papers = nn.Linear(graph.node_feature("feat", "paper").shape[1], width)
-        others = [kind for kind in graph.node_types if kind != "paper"]
-        self.others = nn.ParameterDict({kind: torch.zeros(width) for kind in others})
-        self.encoder = rgcn.RGCN(len(graph.edge_types), width, layers)
-        self.relation = graph.edge_types.index(WRITES)
-
-    def forward(self, batch: gf.TypedBatch) -> tuple[Tensor, Tensor]:
-        """Return the scores of the links, and of each with the pool of negatives."""
-        assert batch.pairs is not None
-        assert batch.negative_nodes is not None
-        inputs = [
-            self.others[kind].expand(len(ids), -1)
-            if kind in self.others
-            else self.papers(batch.features[kind]["feat"])
-            for kind, ids in batch.node_ids.items()
-        ]
-        # The encoder sees all types as one list of nodes.
-        start = dict(
-            zip(batch.node_ids, itertools.accumulate(map(len, inputs), initial=0), strict=False)
-        )
-        edges = [
-            [
-                index + torch.tensor([[start[source]], [start[destination]]])
-                for (source, _, destination), index in hop.edge_index.items()
-            ]
-            for hop in reversed(batch.hops)
-        ]
-        rows = self.encoder(torch.cat(inputs), edges)
-        authors, papers = batch.pairs[WRITES]
-        queries = self.encoder.queries(rows[start["author"] + authors], self.relation)
-        pool = rows[start["paper"] + batch.negative_nodes[WRITES]]
-        return (queries * rows[start["paper"] + papers]).sum(1), queries @ pool.T
 
 
 @torch.no_grad()
@@ -77,7 +41,7 @@ def filtered_mrr(model: Scorer, batches: Iterable[gf.TypedBatch]) -> float:
     return float(totals[0] / totals[1])
 
 
-def train(graph: gf.Graph, args: argparse.Namespace) -> None:
+def train(graph: gf.Graph, model: Scorer, args: argparse.Namespace) -> None:
     common: dict[str, Any] = {
         "fanouts": args.fanouts,
         "batch_size": args.batch_size,
@@ -96,11 +60,19 @@ def train(graph: gf.Graph, args: argparse.Namespace) -> None:
         prefetch=1,
         **common,
     )
-    model = Scorer(graph, args.width, len(args.fanouts))
-    parallel = DistributedDataParallel(model)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
-    seen = hashlib.sha256()
-    for epoch in range(args.epochs):
+    sparse = gf.optim.SparseAdam(model, lr=0.01)
+    first_epoch = 0
+    if args.resume:
+        state = graph.load_tables(args.checkpoint).state
+        model.load_state_dict(state["model"])
+        optimizer.load_state_dict(state["optimizer"])
+        first_epoch = state["epoch"] + 1
+
+    parallel = DistributedDataParallel(model)
+    for epoch in range(first_epoch, args.epochs):
+        training.set_epoch(epoch)
+        seen = hashlib.sha256()
         for step, batch in enumerate(training, 1):
             for ids in batch.node_ids.values():
                 seen.update(ids.numpy().data)
@@ -109,11 +81,23 @@ def train(graph: gf.Graph, args: argparse.Namespace) -> None:
                 rgcn.softmax_loss(*parallel(batch)) * dist.get_world_size() / batch.global_size
             ).backward()
             optimizer.step()
+            sparse.step()
             if step % args.validate_every == 0 or step == len(training):
                 validation.set_epoch(0)
                 mrr = filtered_mrr(model, itertools.islice(validation, VALIDATION_STEPS))
                 progress = f"epoch {epoch}  step {step} of {len(training)}"
                 print(f"{progress}  batches {seen.hexdigest()[:16]}  filtered MRR {mrr:.3f}")
+        if args.checkpoint and dist.get_rank() == 0:
+            dense = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
+            graph.save_tables(args.checkpoint, state={"epoch": epoch, **dense})
+
+
+def export(graph: gf.Graph, model: Scorer, folder: Path) -> None:
+    inputs: dict[str, Any] = {**model.learnt, "paper": "feat"}
+    vectors = gf.infer(graph, model.layers(), inputs, "vectors", batch_size=1024)
+    if dist.get_rank() == 0:
+        for kind, table in vectors.items():
+            table.export(folder / f"{kind}.parquet")
 
 
 def main() -> None:
@@ -123,11 +107,19 @@ def main() -> None:
     parser.add_argument("--fanouts", type=int, nargs="+", default=[5, 3])
     parser.add_argument("--width", type=int, default=32)
     parser.add_argument("--validate-every", type=int, default=100, help="steps")
+    parser.add_argument("--checkpoint", type=Path, help="a folder to save to after each epoch")
+    parser.add_argument("--resume", action="store_true", help="start from the checkpoint")
+    parser.add_argument("--export", type=Path, help="a folder for every node's vector")
     args = parser.parse_args()
+    if args.resume and not args.checkpoint:
+        parser.error("--resume needs --checkpoint")
     dist.init_process_group("gloo")
     torch.manual_seed(0)
     with gf.connect() as graph:
-        train(graph, args)
+        model = Scorer(graph, args.width, len(args.fanouts))
+        train(graph, model, args)
+        if args.export:
+            export(graph, model, args.export)
     dist.destroy_process_group()
 
 

@@ -4,11 +4,11 @@
 #include <limits>
 #include <numeric>
 
+#include "graphfeed/common/radix_sort.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/range_map.h"
 #include "graphfeed/partitioner/feature_writer.h"
 #include "graphfeed/partitioner/prefetched.h"
-#include "graphfeed/common/radix_sort.h"
 #include "graphfeed/partitioner/row_scatter.h"
 
 namespace graphfeed {

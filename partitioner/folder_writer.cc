@@ -4,11 +4,11 @@
 #include <limits>
 #include <numeric>
 
+#include "graphfeed/common/radix_sort.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partitioner/edge_writer.h"
 #include "graphfeed/partitioner/feature_writer.h"
-#include "graphfeed/common/radix_sort.h"
 
 namespace graphfeed {
 namespace {

@@ -15,7 +15,7 @@ set_source_files_properties(${messages} PROPERTIES COMPILE_OPTIONS "-O1;-w")
 
 graphfeed_folder_library(proto
   ${messages} access.cc address.cc convert.cc framing.cc grpc_common.cc outage.cc
-  row_reader.cc rpc_client.cc rpc_server.cc)
+  row_reader.cc rpc_client.cc rpc_server.cc step_terms.cc)
 add_dependencies(graphfeed_proto graphfeed_messages)
 target_include_directories(graphfeed_proto SYSTEM PUBLIC ${generated_root})
 target_link_libraries(graphfeed_proto

@@ -36,7 +36,8 @@ class BlockingCalls {
         check_callers_partitioning(book_, request->partitioning_id());
       }
       const BlockingCall call{std::move(responder)};
-      run([=] { action(*request, call); }, [call](const Error& error) { call.responder->fail(error); });
+      run([=] { action(*request, call); },
+          [call](const Error& error) { call.responder->fail(error); });
     };
   }
 

@@ -51,7 +51,8 @@ class Server {
         views_(book_),
         registry_(loop_, book_, views_, options),
         hosts_(loop_),
-        table_identity_{id_, options.primary_partitions(book_.held(), book_.manifest().partition_count),
+        table_identity_{id_,
+                        options.primary_partitions(book_.held(), book_.manifest().partition_count),
                         options.prepared_table_dir()},
         blocking_calls_(loop_, book_),
         table_service_(loop_, book_, blocking_calls_, tables_) {
@@ -85,7 +86,9 @@ class Server {
                  book_.manifest().partition_count, quote(book_.folder()), address());
     if (metrics_) spdlog::info("metrics are at http://{}/metrics", metrics_->address().to_string());
     try {
-      tables_.emplace(book_, tables::TableHost::Setup{table_identity_, address(), peers_->addresses(), recovery_timeout_},
+      tables_.emplace(book_,
+                      tables::TableHost::Setup{table_identity_, address(), peers_->addresses(),
+                                               recovery_timeout_},
                       std::move(ledger_));
       loop_.run();
     } catch (const std::exception& exception) {

@@ -24,26 +24,27 @@ rpc::Handlers shard_handlers(BlockingCalls& calls, std::optional<tables::TableHo
       calls.handler<v1::ShardCommand>([&host](const auto& command, const BlockingCall& call) {
         call.responder->reply(serialize(host->commands().run(command)));
       });
-  handlers[rpc::kReadRows] = calls.handler<Rows>([&host](const Rows& request, const BlockingCall& call) {
+  handlers[rpc::kReadRows] = calls.handler<Rows>([&host](const Rows& request,
+                                                         const BlockingCall& call) {
     const auto shard = host->store().find(request.table());
     call.responder->reply(
         {}, tables::send_rows(shard, shard->find_rows(rpc::unpack<NodeIndex>(request.nodes()))));
   });
-  handlers[rpc::kWriteRows] = calls.handler<Rows>([&host](const Rows& request, const BlockingCall& call) {
-    const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
-    const tables::HeldRows values = receive(request.table(), nodes.size(), call);
-    const auto shard = host->store().find(request.table());
-    // A write that was given up could otherwise land on a later one.
-    call.check();
-    shard->write(shard->find_rows(nodes), values.addresses);
-    call.responder->reply({});
-  });
-  handlers[rpc::kStageRows] = calls.handler<Rows>([&host](const Rows& request, const BlockingCall& call) {
-    const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
-    host->store().stage(request.table(), request.rule(), request.source(), nodes,
-                        receive(request.table(), nodes.size(), call));
-    call.responder->reply({});
-  });
+  handlers[rpc::kWriteRows] =
+      calls.handler<Rows>([&host](const Rows& request, const BlockingCall& call) {
+        const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
+        const tables::HeldRows values = receive(request.table(), nodes.size(), call);
+        const auto shard = host->store().find(request.table());
+        shard->write(shard->find_rows(nodes), values.addresses, call.check);
+        call.responder->reply({});
+      });
+  handlers[rpc::kStageRows] =
+      calls.handler<Rows>([&host](const Rows& request, const BlockingCall& call) {
+        const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
+        host->store().stage(request.table(), request.rule(), request.source(), nodes,
+                            receive(request.table(), nodes.size(), call));
+        call.responder->reply({});
+      });
   return handlers;
 }
 

@@ -14,6 +14,15 @@ using tables::label_of;
 
 uint64_t row_bytes_of(const v1::Table& table) { return tables::rows_of(table).row_bytes(); }
 
+uint64_t payload_bytes_of(const v1::StepRequest& request) {
+  uint64_t bytes = 0;
+  for (const auto& update : request.updates()) {
+    if (update.memory().empty())
+      bytes += update.ids().size() / sizeof(UserId) * row_bytes_of(update.table());
+  }
+  return bytes;
+}
+
 void check_finite(const v1::StepRequest::Update& update, const tables::HeldRows& gradient) {
   const uint64_t width = row_bytes_of(update.table()) / sizeof(float);
   for (size_t i = 0; i < gradient.addresses.size(); ++i) {
@@ -27,8 +36,9 @@ void check_finite(const v1::StepRequest::Update& update, const tables::HeldRows&
 
 template <typename Request>
 rpc::Handler TableService::own(void (TableService::*method)(const Request&, const BlockingCall&)) {
-  return calls_.handler<Request>(
-      [this, method](const Request& request, const BlockingCall& call) { (this->*method)(request, call); });
+  return calls_.handler<Request>([this, method](const Request& request, const BlockingCall& call) {
+    (this->*method)(request, call);
+  });
 }
 
 template <typename Request>
@@ -59,7 +69,8 @@ std::string TableService::head(v1::TablesReply reply) const {
   return serialize(reply);
 }
 
-std::vector<NodeIndex> TableService::nodes_of(const v1::Table& table, const std::string& ids) const {
+std::vector<NodeIndex> TableService::nodes_of(const v1::Table& table,
+                                              const std::string& ids) const {
   return within(label_of(table), [&] {
     return find_nodes(book_, book_.schema().find_node_type(table.node_type()), ids, "ID");
   });
@@ -95,23 +106,22 @@ void TableService::write(const v1::TableRowsRequest& request, const BlockingCall
   call.responder->reply(head());
 }
 
-void TableService::stage(const v1::StepRequest& request, const BlockingCall& call) {
+void TableService::stage(const v1::StepRequest& request,
+                         const std::shared_ptr<rpc::RowReader>& payload, const BlockingCall& call) {
   std::vector<std::vector<NodeIndex>> nodes;
   std::set<tables::TableKey> seen;
-  uint64_t payload_bytes = 0;
   for (const auto& update : request.updates()) {
     if (!seen.insert(tables::key_of(update.table())).second)
       refuse("{} is in the step twice", label_of(update.table()));
-    within(label_of(update.table()), [&] { tables::check_rule(update.rule()); });
+    within(label_of(update.table()), [&] { rpc::check_rule(update.rule()); });
     const uint64_t count = nodes.emplace_back(nodes_of(update.table(), update.ids())).size();
     if (count > 0 && !update.has_gradient()) refuse("an update has IDs and no gradient");
-    if (update.memory().empty()) payload_bytes += count * row_bytes_of(update.table());
   }
-  const auto payload = tables::receive_payload(*call.responder, payload_bytes);
 
   v1::GradientSource source;
   source.set_member(request.attendance().member());
   source.set_sequence(request.sequence());
+  source.set_presence(request.attendance().presence());
   for (int i = 0; i < request.updates_size(); ++i) {
     const auto& update = request.updates(i);
     if (!update.has_gradient()) continue;
@@ -124,11 +134,13 @@ void TableService::stage(const v1::StepRequest& request, const BlockingCall& cal
 }
 
 void TableService::step(const v1::StepRequest& request, const BlockingCall& call) {
-  tables::check_attendance(request);
+  rpc::check_attendance(request);
+  // One that is cut short is no reason to call the step off, as it will be sent again.
+  const auto payload = tables::receive_payload(*call.responder, payload_bytes_of(request));
   v1::CoordinatorRequest passed;
   v1::Vote& vote = *passed.mutable_vote();
   try {
-    stage(request, call);
+    stage(request, payload, call);
   } catch (const std::exception& exception) {
     call.check();
     // The rank still attends, so that all hear why the step is off and none falls out of step.
@@ -142,15 +154,17 @@ void TableService::step(const v1::StepRequest& request, const BlockingCall& call
 void TableService::attend(const v1::Attendance& attendance, const BlockingCall& call) {
   const auto leave = [this, attendance] {
     const std::lock_guard lock(mutex_);
-    if (--attending_[attendance.member()] > 0) return;
-    attending_.erase(attendance.member());
+    Attending& open = attending_[attendance.member()];
+    if (--open.calls > 0) return;
     v1::CoordinatorRequest passed;
-    *passed.mutable_leave() = attendance;
+    (*passed.mutable_leave() = attendance).set_presence(open.latest_presence);
+    attending_.erase(attendance.member());
     // If this is not heard, the other ranks still have their timeout.
     calls_.run([this, passed] { host_->coordinate(passed, never_interrupt); }, [](const Error&) {});
   };
   std::unique_lock lock(mutex_);
-  ++attending_[attendance.member()];
+  Attending& open = attending_[attendance.member()];
+  open = {open.calls + 1, std::max(open.latest_presence, attendance.presence())};
   lock.unlock();
   call.responder->hold(head(), leave);
 }

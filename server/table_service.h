@@ -21,6 +21,11 @@ class TableService {
   rpc::Handlers handlers();
 
  private:
+  struct Attending {
+    uint32_t calls = 0;
+    uint64_t latest_presence = 0;
+  };
+
   template <typename Request>
   rpc::Handler own(void (TableService::*method)(const Request&, const BlockingCall&));
   template <typename Request>
@@ -29,12 +34,14 @@ class TableService {
 
   std::vector<NodeIndex> nodes_of(const v1::Table& table, const std::string& ids) const;
   // From the memory if one is named, and otherwise the next of the payload.
-  tables::HeldRows rows_from(const std::string& memory, const std::shared_ptr<rpc::RowReader>& payload,
-                             uint64_t count, uint64_t row_bytes) const;
+  tables::HeldRows rows_from(const std::string& memory,
+                             const std::shared_ptr<rpc::RowReader>& payload, uint64_t count,
+                             uint64_t row_bytes) const;
 
   void read(const v1::TableRowsRequest& request, const BlockingCall& call);
   void write(const v1::TableRowsRequest& request, const BlockingCall& call);
-  void stage(const v1::StepRequest& request, const BlockingCall& call);
+  void stage(const v1::StepRequest& request, const std::shared_ptr<rpc::RowReader>& payload,
+             const BlockingCall& call);
   void step(const v1::StepRequest& request, const BlockingCall& call);
   void attend(const v1::Attendance& attendance, const BlockingCall& call);
   void export_to_file(const v1::ExportTableRequest& request, const BlockingCall& call);
@@ -45,7 +52,7 @@ class TableService {
   LentMemory lent_;
   std::mutex mutex_;
   // Open calls by member. One from before a cut link may end long after the next has begun.
-  std::map<std::string, uint32_t> attending_;
+  std::map<std::string, Attending> attending_;
 };
 
 }  // namespace graphfeed

@@ -13,7 +13,8 @@ void merge(v1::ShardState& all, const v1::ShardState* own, const std::string& se
   if (own && own->info().table().id() != info.table().id()) own = nullptr;
   if (!own || !own->has_initializer()) all.clear_initializer();
   if (!own || own->checkpoint_id() != all.checkpoint_id()) all.clear_checkpoint_id();
-  if (own && info.last_checkpoint().empty()) info.set_last_checkpoint(own->info().last_checkpoint());
+  if (own && info.last_checkpoint().empty())
+    info.set_last_checkpoint(own->info().last_checkpoint());
   if (!info.loss().empty()) return;
 
   const auto steps_of = [](const v1::TableInfo& each) {

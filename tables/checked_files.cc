@@ -18,14 +18,18 @@ constexpr uint64_t kFlushBytes = 16 * kMiB;
 
 }  // namespace
 
-OutputFile::OutputFile(std::string path)
-    : path_(std::move(path)),
-      file_(open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666)) {
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  const std::filesystem::path folder = std::filesystem::path(path_).parent_path();
+  temporary_path_ = folder / (".graphfeed-partial-" + random_hex());
+  file_ = UniqueFd(open(folder.c_str(), O_WRONLY | O_CLOEXEC | O_TMPFILE, 0666));
+  if (file_) return;
+  file_ = UniqueFd(open(temporary_path_.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666));
   if (!file_) fail_errno("cannot create {}", quote(path_));
+  has_temporary_path_ = true;
 }
 
 OutputFile::~OutputFile() {
-  if (!finished_) unlink(path_.c_str());
+  if (has_temporary_path_) unlink(temporary_path_.c_str());
 }
 
 void OutputFile::append(std::span<const std::byte> bytes) {
@@ -43,16 +47,18 @@ void OutputFile::append(std::span<const std::byte> bytes) {
 }
 
 FileRecord OutputFile::finish() {
-  if (fdatasync(file_.get()) != 0) fail_errno("cannot write {}", quote(path_));
-  finished_ = true;
+  const auto require = [&](bool done) {
+    if (!done) fail_errno("cannot write {}", quote(path_));
+  };
+  require(fdatasync(file_.get()) == 0);
+  // A link cannot replace a file, so it takes a rename as well.
+  require(has_temporary_path_ ||
+          linkat(AT_FDCWD, std::format("/proc/self/fd/{}", file_.get()).c_str(), AT_FDCWD,
+                 temporary_path_.c_str(), AT_SYMLINK_FOLLOW) == 0);
+  has_temporary_path_ = true;
+  require(fsync(file_.get()) == 0 && rename(temporary_path_.c_str(), path_.c_str()) == 0);
+  has_temporary_path_ = false;
   return {size_, checksum_.to_hex()};
-}
-
-void OutputFile::finish_as(const std::string& destination) {
-  finish();
-  finished_ = rename(path_.c_str(), destination.c_str()) == 0;
-  if (!finished_) fail_errno("cannot write {}", quote(destination));
-  sync_folder(std::filesystem::path(destination).parent_path());
 }
 
 void make_folders(const std::string& folder) {
@@ -62,8 +68,10 @@ void make_folders(const std::string& folder) {
   if (failure) fail_errno("cannot create {}", quote(folder));
 }
 
-std::string temporary_beside(const std::string& destination) {
-  return std::filesystem::path(destination).parent_path() / (".graphfeed-partial-" + random_hex());
+void flush_folder(const std::string& folder) {
+  // Some file systems cannot flush one, and need not.
+  if (fsync(open_folder(folder).get()) != 0 && errno != EINVAL)
+    fail_errno("cannot write {}", quote(folder));
 }
 
 InputFile::InputFile(std::string path, FileRecord record)

@@ -10,7 +10,8 @@
 // Files that are written or read from start to end, with their checksums.
 namespace graphfeed::tables {
 
-// A new file. It is removed again unless it is finished.
+// Takes the place of `path`, in one step, when it is finished. Until then it has no name, where
+// the file system allows that, so that a kill leaves nothing.
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
@@ -20,25 +21,22 @@ class OutputFile {
 
   void append(std::span<const std::byte> bytes);
   void append(std::string_view text) { append(std::as_bytes(std::span(text))); }
-  // Returns once the file is on disk.
+  // Returns once the contents are on disk. For the name to be, flush the folder.
   FileRecord finish();
-  // The same, and then it takes the place of `destination`, in one step.
-  void finish_as(const std::string& destination);
 
  private:
   std::string path_;
+  std::string temporary_path_;
   UniqueFd file_;
   Checksum checksum_;
   uint64_t size_ = 0;
   uint64_t size_flushing_ = 0;
-  bool finished_ = false;
+  bool has_temporary_path_ = false;
 };
 
 // With any that are missing above it.
 void make_folders(const std::string& folder);
-
-// A hidden, unused name beside `destination`.
-std::string temporary_beside(const std::string& destination);
+void flush_folder(const std::string& folder);
 
 class InputFile {
  public:

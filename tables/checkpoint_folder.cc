@@ -4,8 +4,10 @@
 
 #include <filesystem>
 #include <set>
+#include <thread>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/interrupt.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/json_files.h"
@@ -22,7 +24,8 @@ constexpr const char* kCheckpointFormat = "graphfeed-tables";
 constexpr uint64_t kCheckpointVersion = 1;
 constexpr const char* kPointerFile = "tables.json";
 constexpr const char* kContentsFile = "contents.json";
-constexpr std::string_view kDataPrefix = "tables-";
+constexpr std::chrono::minutes kLockTimeout{30};
+constexpr std::string_view kDataPrefix = "graphfeed-save-";
 
 bool is_save_id(std::string_view text) {
   return text.size() == 16 && text.find_first_not_of("0123456789abcdef") == text.npos;
@@ -32,8 +35,15 @@ UniqueFd lock(const std::string& folder, int kind) {
   UniqueFd opened = open_folder(folder);
   if (!opened) fail_errno("cannot open the checkpoint {}", quote(folder));
   // Some network file systems have no locks, and then there is nothing to go by.
-  if (flock(opened.get(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    refuse("another job is saving or loading the checkpoint {} just now", quote(folder));
+  const auto deadline = std::chrono::steady_clock::now() + kLockTimeout;
+  while (flock(opened.get(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      fail(ErrorCode::kUnavailable,
+           "another job has been saving or loading the checkpoint {} for {} minutes", quote(folder),
+           kLockTimeout.count());
+    }
+    std::this_thread::sleep_for(kInterruptPeriod);
+  }
   return opened;
 }
 
@@ -136,8 +146,9 @@ InputFile open_file(const v1::Checkpoint& checkpoint, const std::string& name) {
   const std::string path = data_folder(checkpoint) + "/" + name;
   const auto listed = checkpoint.files().find(name);
   require(listed != checkpoint.files().end(), quote(path) + " is not listed in the checkpoint");
-  require(fs::exists(path), quote(path) + " is missing; if each host saved to a disk of its own, "
-                                          "copy all their files into the folder");
+  require(fs::exists(path), quote(path) +
+                                " is missing; if each host saved to a disk of its own, "
+                                "copy all their files into the folder");
   return {path, {listed->second.bytes(), listed->second.xxh3()}};
 }
 
@@ -148,20 +159,30 @@ void commit_checkpoint(const v1::Checkpoint& checkpoint) {
                   {"version", kCheckpointVersion},
                   {"id", checkpoint.id()},
                   {"files", write_files({{kContentsFile, contents.finish()}})}};
-  sync_folder(data_folder(checkpoint));
-  sync_folder(checkpoint.folder());
-  OutputFile pointer(data_folder(checkpoint) + "/" + kPointerFile);
+  flush_folder(data_folder(checkpoint));
+  flush_folder(checkpoint.folder());
+  OutputFile pointer(checkpoint.folder() + "/" + kPointerFile);
   pointer.append(json.dump(2) + "\n");
-  pointer.finish_as(checkpoint.folder() + "/" + kPointerFile);
+  pointer.finish();
 }
 
-void remove_other_saves(const v1::Checkpoint& checkpoint) {
-  // On a shared file system, every server is doing the same.
+// In these two, every server of a shared file system is doing the same, so errors mean nothing.
+
+void remove_replaced_save(const v1::Checkpoint& checkpoint) {
+  std::error_code ignored;
+  if (is_save_id(checkpoint.replaces()))
+    fs::remove_all(std::format("{}/{}{}", checkpoint.folder(), kDataPrefix, checkpoint.replaces()),
+                   ignored);
+}
+
+void remove_unfinished_saves(const v1::Checkpoint& checkpoint) {
+  // Any of them may then be all that is left of a checkpoint.
+  if (checkpoint.replaces().empty()) return;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(checkpoint.folder(), ignored)) {
     const std::string name = entry.path().filename();
     if (name.starts_with(kDataPrefix) && is_save_id(name.substr(kDataPrefix.size())) &&
-        !name.ends_with(checkpoint.id())) {
+        !name.ends_with(checkpoint.id()) && !name.ends_with(checkpoint.replaces())) {
       fs::remove_all(entry.path(), ignored);
     }
   }

@@ -16,8 +16,8 @@ std::string array_file_name(int table, uint32_t part, const std::string& array);
 // Where all the files of this one save are.
 std::string data_folder(const v1::Checkpoint& checkpoint);
 
-// Both keep a save apart from other jobs' saves and loads, for as long as the result lives. The
-// first makes the folder, and refuses one where a save would destroy something else.
+// Both wait for other jobs' saves and loads, and keep them off for as long as the result lives.
+// The first makes the folder, and refuses one where a save would destroy something else.
 [[nodiscard]] UniqueFd lock_for_saving(const std::string& folder);
 [[nodiscard]] UniqueFd lock_for_loading(const std::string& folder);
 
@@ -30,8 +30,10 @@ InputFile open_file(const v1::Checkpoint& checkpoint, const std::string& name);
 
 // Writes the manifests. The last of its steps, a rename, makes this the folder's checkpoint.
 void commit_checkpoint(const v1::Checkpoint& checkpoint);
-// Removes the data of every other save, whether it was committed once or never.
-void remove_other_saves(const v1::Checkpoint& checkpoint);
+// The first comes before a save is written, and the second after it is committed. That names what
+// it removes, so it harms no later save however late it comes.
+void remove_unfinished_saves(const v1::Checkpoint& checkpoint);
+void remove_replaced_save(const v1::Checkpoint& checkpoint);
 
 // Checks the manifests, but no array.
 v1::Checkpoint read_checkpoint(const std::string& folder);

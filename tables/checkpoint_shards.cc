@@ -32,10 +32,10 @@ class ShardLoader {
   void load_part(uint32_t part, const Shard::Contents& contents) {
     const uint64_t count = match_rows(part);
     if (matches_.empty()) return;
-    for_each_array(shard_, contents,
-                   [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
-                     copy_rows(open(part, array, count, row_bytes), count, row_bytes, memory.data());
-                   });
+    for_each_array(
+        shard_, contents, [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
+          copy_rows(open(part, array, count, row_bytes), count, row_bytes, memory.data());
+        });
   }
 
   void check_complete() const {
@@ -54,7 +54,8 @@ class ShardLoader {
          label_of(checkpoint_.tables(table_).table()), quote(checkpoint_.folder()), complaint);
   }
 
-  InputFile open(uint32_t part, const std::string& array, uint64_t count, uint64_t row_bytes) const {
+  InputFile open(uint32_t part, const std::string& array, uint64_t count,
+                 uint64_t row_bytes) const {
     const std::string name = array_file_name(table_, part, array);
     InputFile file = open_file(checkpoint_, name);
     if (checkpoint_.files().at(name).bytes() != saturating_multiply(count, row_bytes))

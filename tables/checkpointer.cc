@@ -1,7 +1,5 @@
 #include "graphfeed/tables/checkpointer.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -36,12 +34,15 @@ void check_names(const v1::CheckpointRequest& request, const std::vector<v1::Tab
   if (tables.empty()) refuse("{} has no table", owner);
 }
 
-// The same for two requests only if they ask for the same.
-std::string fingerprint(const char* verb, const v1::CheckpointRequest& request,
-                        const v1::Checkpoint& checkpoint) {
-  Checksum state;
-  state.add(std::as_bytes(std::span(request.state())));
-  std::string text = std::format("{} {} {}", verb, checkpoint.folder(), state.to_hex());
+std::string checksum_of(const std::string& bytes) {
+  Checksum checksum;
+  checksum.add(std::as_bytes(std::span(bytes)));
+  return checksum.to_hex();
+}
+
+// The same for two requests only if they ask for the same, but for their state.
+std::string fingerprint(const char* verb, const v1::Checkpoint& checkpoint) {
+  std::string text = std::format("{} {}", verb, checkpoint.folder());
   for (const v1::TableInfo& info : checkpoint.tables()) text += " " + info.table().id();
   return text;
 }
@@ -56,12 +57,33 @@ v1::TablesReply reply_for(const v1::Checkpoint& checkpoint) {
 }
 
 // Empty if there is none that can be read.
-std::string id_of_checkpoint_in(const std::string& folder) {
+v1::Checkpoint checkpoint_in(const std::string& folder) {
   try {
-    return read_checkpoint(folder).id();
+    return read_checkpoint(folder);
   } catch (const Error&) {
-    return "";
+    return {};
   }
+}
+
+void check_none_is_left_out(const v1::CheckpointRequest& request, const Census& census,
+                            const v1::Checkpoint& replaced) {
+  for (const v1::TableInfo& info : replaced.tables()) {
+    v1::Table table = info.table();
+    table.set_job(request.job());
+    if (is_chosen(request, table) || !census.contains(key_of(table))) continue;
+    refuse(
+        "the checkpoint {} has {}, which this save would remove; name it too, or use another "
+        "folder",
+        quote(replaced.folder()), label_of(table));
+  }
+}
+
+bool is_whole_here(const v1::Checkpoint& checkpoint) {
+  const std::string data = data_folder(checkpoint);
+  std::error_code unreadable;
+  return std::ranges::all_of(checkpoint.files(), [&](const auto& file) {
+    return fs::exists(data + "/" + file.first, unreadable);
+  });
 }
 
 }  // namespace
@@ -75,15 +97,19 @@ bool Checkpointer::is_repeat(const v1::CheckpointRequest& request, const std::st
   });
   const std::lock_guard lock(mutex_);
   Latest& latest = latest_[request.job()];
+  // A rank without a state must not undo the save of one that had it.
+  const bool same_state =
+      request.state().empty() || checksum_of(request.state()) == latest.state_checksum;
   // A caller that asks again means it, as when it doubts the files.
-  return unchanged && latest.what == what && latest.checkpoint_id == checkpoint.id() &&
-         latest.callers.insert(request.caller()).second;
+  return unchanged && same_state && latest.what == what &&
+         latest.checkpoint_id == checkpoint.id() && latest.callers.insert(request.caller()).second;
 }
 
 void Checkpointer::remember(const v1::CheckpointRequest& request, const std::string& what,
                             const v1::Checkpoint& checkpoint) {
   const std::lock_guard lock(mutex_);
-  latest_[request.job()] = {what, checkpoint.id(), {request.caller()}};
+  latest_[request.job()] = {
+      what, checkpoint.id(), checksum_of(request.state()), {request.caller()}};
 }
 
 v1::TablesReply Checkpointer::save(const v1::CheckpointRequest& request) {
@@ -102,13 +128,18 @@ v1::TablesReply Checkpointer::save(const v1::CheckpointRequest& request) {
   check_names(request, tables, "this job");
 
   const UniqueFd lock = lock_for_saving(checkpoint.folder());
-  const std::string what = fingerprint("save", request, checkpoint);
-  checkpoint.set_id(id_of_checkpoint_in(checkpoint.folder()));
+  const std::string what = fingerprint("save", checkpoint);
+  const v1::Checkpoint replaced = checkpoint_in(checkpoint.folder());
+  check_none_is_left_out(request, census, replaced);
+  checkpoint.set_id(replaced.id());
   if (is_repeat(request, what, checkpoint, census)) return reply_for(checkpoint);
+  checkpoint.set_replaces(replaced.id());
   checkpoint.set_id(random_hex());
   write(checkpoint, request.state());
   remember(request, what, checkpoint);
-  return reply_for(checkpoint);
+  v1::TablesReply reply = reply_for(checkpoint);
+  reply.set_split_over_hosts(!is_whole_here(checkpoint));
+  return reply;
 }
 
 void Checkpointer::write(v1::Checkpoint& checkpoint, const std::string& state) {
@@ -119,25 +150,18 @@ void Checkpointer::write(v1::Checkpoint& checkpoint, const std::string& state) {
     for (const v1::ShardReply& reply : placement_.broadcast(command))
       checkpoint.mutable_files()->insert(reply.files().begin(), reply.files().end());
     if (!state.empty())
-      save_file(checkpoint, kStateFile, std::as_bytes(std::span(state)), *checkpoint.mutable_files());
+      save_file(checkpoint, kStateFile, std::as_bytes(std::span(state)),
+                *checkpoint.mutable_files());
     commit_checkpoint(checkpoint);
   } catch (const std::exception&) {
     *command.mutable_abort_save() = without_files;
     placement_.tell_those_in_reach(command);
     throw;
   }
-  // The checkpoint stands, whatever becomes of this.
+  // The checkpoint stands, whatever becomes of this. The old one stays until that is on disk.
+  flush_folder(checkpoint.folder());
   *command.mutable_commit_save() = without_files;
   placement_.tell_those_in_reach(command);
-
-  const std::string data = data_folder(checkpoint);
-  std::error_code unreadable;
-  if (!std::ranges::all_of(checkpoint.files(), [&](const auto& file) {
-        return fs::exists(data + "/" + file.first, unreadable);
-      })) {
-    spdlog::warn("{} is not shared by the hosts, so each has only its part of the checkpoint",
-                 quote(checkpoint.folder()));
-  }
 }
 
 // Gives an ID to each table that is to be loaded. One that exists keeps its own, and so its users.
@@ -173,7 +197,7 @@ v1::TablesReply Checkpointer::load(const v1::CheckpointRequest& request) {
   if (checkpoint.files().contains(kStateFile))
     reply.set_state(open_file(checkpoint, kStateFile).read_all());
 
-  const std::string what = fingerprint("load", request, checkpoint);
+  const std::string what = fingerprint("load", checkpoint);
   if (is_repeat(request, what, checkpoint, census)) return reply;
   replace_tables(checkpoint);
   remember(request, what, checkpoint);

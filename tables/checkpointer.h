@@ -24,6 +24,7 @@ class Checkpointer {
   struct Latest {
     std::string what;
     std::string checkpoint_id;
+    std::string state_checksum;
     std::set<std::string> callers;
   };
 

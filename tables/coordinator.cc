@@ -57,11 +57,14 @@ v1::TablesReply Coordinator::run(const v1::CoordinatorRequest& request,
     const auto turn = turn_of(request.load().job());
     reply = checkpointer_.load(request.load());
   } else if (request.has_vote()) {
-    const std::string& job = request.vote().step().attendance().job();
-    meetings_.attend(request.vote(), [this](const auto& steps) { apply(steps); },
-                     {caller_is_gone, [&] { return turns_.is_taken(job); }});
+    const v1::Attendance& own = request.vote().step().attendance();
+    reply.set_attend_again(
+        !meetings_.attend(request.vote(), [this](const auto& steps) { apply(steps); },
+                          {caller_is_gone, [&] { return turns_.is_taken(own.job()); }}));
+    // Its gradients may have arrived after it left.
+    if (reply.attend_again() && meetings_.has_left(own)) leave(own);
   } else if (request.has_leave()) {
-    leave(request.leave().member());
+    leave(request.leave());
   } else {
     refuse("the request is unknown");
   }
@@ -156,10 +159,10 @@ void Coordinator::apply(const std::vector<v1::StepRequest>& steps) {
   }
 }
 
-void Coordinator::leave(const std::string& member) {
-  meetings_.leave(member);
+void Coordinator::leave(const v1::Attendance& attendance) {
+  meetings_.leave(attendance);
   v1::ShardCommand command;
-  command.set_discard_member(member);
+  *command.mutable_discard() = attendance;
   placement_.tell_those_in_reach(command);
 }
 

@@ -26,7 +26,7 @@ class Coordinator {
   v1::TableInfo create(v1::Table table, const v1::Initializer& initializer);
   v1::TablesReply drop(const v1::Table& named);
   void apply(const std::vector<v1::StepRequest>& steps);
-  void leave(const std::string& member);
+  void leave(const v1::Attendance& attendance);
 
   const PartitionBook& book_;
   TableStore& store_;

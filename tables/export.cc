@@ -24,7 +24,8 @@ uint64_t longest_of(const StringIds& strings) {
   uint64_t longest = 0;
   for (uint64_t id = 0; id < strings.count(); ++id) {
     const auto starts_code_point = [](char byte) { return (byte & 0xc0) != 0x80; };
-    longest = std::max<uint64_t>(longest, std::ranges::count_if(strings.decode(id), starts_code_point));
+    longest =
+        std::max<uint64_t>(longest, std::ranges::count_if(strings.decode(id), starts_code_point));
   }
   return longest;
 }
@@ -77,7 +78,8 @@ void export_table(const PartitionBook& book, const v1::Table& table, const std::
   const bool as_npy = destination.extension() == ".npy";
   if (!destination.is_absolute() || path.find('\0') != std::string::npos ||
       (!as_npy && destination.extension() != ".parquet")) {
-    refuse("the file to export to is {} (valid: a path that ends in .npy or .parquet)", quote(path));
+    refuse("the file to export to is {} (valid: a path that ends in .npy or .parquet)",
+           quote(path));
   }
   const std::string ids_path = fs::path(path).replace_extension(".ids.npy");
   if (fs::is_directory(path) || (as_npy && fs::is_directory(ids_path)))
@@ -87,19 +89,20 @@ void export_table(const PartitionBook& book, const v1::Table& table, const std::
   const uint32_t type = book.schema().find_node_type(table.node_type());
   const FeatureSchema stored = rows_of(table);
   const ExportWriter::Layout layout = layout_of(book, type, stored);
-  OutputFile file(temporary_beside(path));
+  OutputFile file(path);
   if (as_npy) {
-    OutputFile ids(temporary_beside(path));
+    OutputFile ids(ids_path);
     write_blocks(book, type, stored, read_rows,
                  *make_npy_writer(layout, sink_of(file), sink_of(ids)));
-    ids.finish_as(ids_path);
+    ids.finish();
   } else {
     const auto make_writer = reinterpret_cast<decltype(&graphfeed_make_parquet_writer)>(
         find_in_module("graphfeed-parquet-writer.so", "graphfeed_make_parquet_writer"));
     write_blocks(book, type, stored, read_rows,
                  *std::unique_ptr<ExportWriter>(make_writer(layout, sink_of(file))));
   }
-  file.finish_as(path);
+  file.finish();
+  flush_folder(destination.parent_path());
 }
 
 }  // namespace graphfeed::tables

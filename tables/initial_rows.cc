@@ -21,7 +21,8 @@ double centred(uint32_t random) { return (random + 0.5) / 0x1p31 - 1; }
 double portable_log(double value) {
   constexpr int kFractionBits = 52;
   const auto bits = std::bit_cast<int64_t>(value);
-  const int64_t exponent = (bits - std::bit_cast<int64_t>(std::numbers::sqrt2 / 2)) >> kFractionBits;
+  const int64_t exponent =
+      (bits - std::bit_cast<int64_t>(std::numbers::sqrt2 / 2)) >> kFractionBits;
   const auto near_one = std::bit_cast<double>(bits - exponent * (int64_t{1} << kFractionBits));
   // log(x) = 2 atanh((x - 1) / (x + 1)), and atanh(t) = t + t^3 / 3 + t^5 / 5 + ...
   const double ratio = (near_one - 1) / (near_one + 1);

@@ -45,7 +45,8 @@ Ledger::Ledger(std::string folder, const std::string& identity)
 void Ledger::read() {
   std::string log(size_of_file(file_), '\0');
   read_at(file_, 0, std::as_writable_bytes(std::span(log)), kWhat);
-  for (uint32_t length = 0; log.size() - size_ >= sizeof(length); size_ += sizeof(length) + length) {
+  for (uint32_t length = 0; log.size() - size_ >= sizeof(length);
+       size_ += sizeof(length) + length) {
     std::memcpy(&length, log.data() + size_, sizeof(length));
     const std::string bytes = log.substr(size_ + sizeof(length), length);
     v1::LedgerEntry entry;

@@ -1,11 +1,10 @@
 #include "graphfeed/tables/meetings.h"
 
+#include "graphfeed/common/escaping.h"
 #include "graphfeed/common/interrupt.h"
-#include "graphfeed/common/recovery.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/proto/limits.h"
-#include "graphfeed/tables/optimizers.h"
+#include "graphfeed/proto/step_terms.h"
 #include "graphfeed/tables/table_spec.h"
 
 namespace graphfeed::tables {
@@ -19,7 +18,8 @@ constexpr size_t kRememberedDepartures = 4096;
 std::string purpose_of(const v1::StepRequest& step) {
   std::vector<std::string> labels;
   for (const auto& update : step.updates()) labels.push_back(label_of(update.table()));
-  return labels.empty() ? "a barrier" : "a step of " + join(labels);
+  const std::string purpose = labels.empty() ? "a barrier" : "a step of " + join(labels);
+  return step.label().empty() ? purpose : std::format("{} ({})", purpose, printable(step.label()));
 }
 
 // Why the step cannot be taken, if a rank was refused or differs from rank 0.
@@ -35,15 +35,18 @@ std::optional<Error> find_objection(const std::vector<const v1::Vote*>& votes) {
   }
   for (size_t rank = 1; rank < votes.size(); ++rank) {
     const v1::StepRequest& step = votes[rank]->step();
-    if (!std::ranges::equal(step.updates(), first.updates(), [](const auto& one, const auto& other) {
-          return one.table().id() == other.table().id();
-        })) {
+    if (step.label() != first.label() ||
+        !std::ranges::equal(step.updates(), first.updates(),
+                            [](const auto& one, const auto& other) {
+                              return one.table().id() == other.table().id();
+                            })) {
       return objection(std::format("rank {} is at {}, and rank 0 at {}", rank, purpose_of(step),
                                    purpose_of(first)));
     }
     for (int i = 0; i < step.updates_size(); ++i) {
-      const std::string differences = describe_differences(
-          terms_of(step.updates(i).rule()), terms_of(first.updates(i).rule()), "on rank 0");
+      const std::string differences =
+          describe_differences(rpc::terms_of(step.updates(i).rule()),
+                               rpc::terms_of(first.updates(i).rule()), "on rank 0");
       if (differences.empty()) continue;
       return objection(std::format("rank {} disagrees with rank 0 about {}: {}", rank,
                                    label_of(step.updates(i).table()), differences));
@@ -58,24 +61,15 @@ std::string list_ranks(const std::vector<std::string>& ranks) {
 
 }  // namespace
 
-void check_attendance(const v1::StepRequest& step) {
-  const v1::Attendance& own = step.attendance();
-  if (own.world_size() < 1 || own.world_size() > kMaxWorldSize)
-    refuse("world_size is {} (valid: 1 to {})", own.world_size(), kMaxWorldSize);
-  if (own.rank() < 0 || own.rank() >= own.world_size())
-    refuse("rank is {} (valid: 0 to {})", own.rank(), own.world_size() - 1);
-  if (step.timeout_ms() == 0 || std::cmp_greater(step.timeout_ms(), kLongestTimeout.count()))
-    refuse("the timeout is {} ms (valid: 1 to {})", step.timeout_ms(), kLongestTimeout.count());
-}
-
-void Meetings::attend(const v1::Vote& vote, const Action& action, const Caller& caller) {
+bool Meetings::attend(const v1::Vote& vote, const Action& action, const Caller& caller) {
   const v1::StepRequest& step = vote.step();
   const v1::Attendance& own = step.attendance();
-  check_attendance(step);
+  rpc::check_attendance(step);
   const std::chrono::milliseconds timeout(step.timeout_ms());
 
   std::unique_lock lock(mutex_);
   const MeetingPtr meeting = join({&vote, &caller});
+  if (!meeting) return false;
   for (auto deadline = Clock::now() + timeout; meeting->stage == Meeting::Stage::kOpen;) {
     // The gradients of a rank that is gone must not count, as when its job is started again.
     std::erase_if(meeting->seats, [](const auto& seat) { return seat.second.caller->is_gone(); });
@@ -83,33 +77,37 @@ void Meetings::attend(const v1::Vote& vote, const Action& action, const Caller& 
     if (seat == meeting->seats.end() || seat->second.vote != &vote) {
       if (meeting->seats.empty())
         std::erase_if(open_, [&](const auto& entry) { return entry.second == meeting; });
-      refuse("the caller is gone");
+      return false;
     }
-    if (caller.job_is_busy()) deadline = Clock::now() + timeout;
     if (std::ssize(meeting->seats) == own.world_size()) {
       act(meeting, action, lock);
     } else if (auto absence = find_absence(*meeting, step, Clock::now() >= deadline)) {
       close(meeting);
       conclude(meeting, std::move(absence));
     } else {
+      const auto start = Clock::now();
       changed_.wait_for(lock, kInterruptPeriod);
+      if (caller.job_is_busy()) deadline += Clock::now() - start;
     }
   }
   changed_.wait(lock, [&] { return meeting->stage == Meeting::Stage::kOver; });
   if (meeting->failure) throw Error(*meeting->failure);
+  return true;
 }
 
 Meetings::MeetingPtr Meetings::join(const Seat& seat) {
   const v1::StepRequest& step = seat.vote->step();
   const v1::Attendance& own = step.attendance();
   Member& member = members_[own.member()];
-  member.has_left = false;
+  member.presence = std::max(member.presence, own.presence());
   if (std::pair(step.sequence(), step.attempt()) < std::pair(member.sequence, member.attempt))
     refuse("rank {} has made a later call than {}", own.rank(), purpose_of(step));
   if (member.decided_in && step.sequence() == member.sequence &&
       (!member.decided_in->failure || step.attempt() == member.attempt)) {
     return member.decided_in;
   }
+  // Its gradients may have been discarded, and a step without them would lose the table.
+  if (own.presence() < member.ended_below) return nullptr;
   member.sequence = step.sequence();
   member.attempt = step.attempt();
   member.decided_in = nullptr;
@@ -186,29 +184,38 @@ std::optional<Error> Meetings::find_absence(const Meeting& meeting, const v1::St
     if (is_late) absent.push_back(std::to_string(rank));
     if (!last || rank >= std::ssize(last->members)) continue;
     const auto member = members_.find(last->members[rank]);
-    if (member == members_.end() || member->second.has_left) gone.push_back(std::to_string(rank));
+    if (member == members_.end() || member->second.has_left()) gone.push_back(std::to_string(rank));
   }
   if (gone.empty() && !is_late) return std::nullopt;
   return Error(ErrorCode::kUnavailable,
-               gone.empty() ? std::format("{} did not come to {} within {} s", list_ranks(absent),
-                                          purpose_of(step), static_cast<double>(step.timeout_ms()) / 1000)
-                            : std::format("{} ended, or closed the graph, before {}",
-                                          list_ranks(gone), purpose_of(step)));
+               gone.empty()
+                   ? std::format("{} did not come to {} within {} s", list_ranks(absent),
+                                 purpose_of(step), static_cast<double>(step.timeout_ms()) / 1000)
+                   : std::format("{} ended, or closed the graph, before {}", list_ranks(gone),
+                                 purpose_of(step)));
 }
 
-void Meetings::leave(const std::string& member) {
+bool Meetings::has_left(const v1::Attendance& attendance) {
+  const std::lock_guard lock(mutex_);
+  const auto member = members_.find(attendance.member());
+  return member != members_.end() && attendance.presence() < member->second.ended_below;
+}
+
+void Meetings::leave(const v1::Attendance& attendance) {
+  const std::string& member = attendance.member();
   std::unique_lock lock(mutex_);
   for (const auto& [job, meeting] : open_) {
     std::erase_if(meeting->seats, [&](const auto& seat) {
-      return seat.second.vote->step().attendance().member() == member;
+      const v1::Attendance& seated = seat.second.vote->step().attendance();
+      return seated.member() == member && seated.presence() <= attendance.presence();
     });
   }
-  members_[member].has_left = true;
+  members_[member].ended_below = std::max(members_[member].ended_below, attendance.presence() + 1);
   const MeetingPtr latest = members_[member].decided_in;
   departed_.push_back(member);
   for (; departed_.size() > kRememberedDepartures; departed_.pop_front()) {
     const auto oldest = members_.find(departed_.front());
-    if (oldest != members_.end() && oldest->second.has_left) members_.erase(oldest);
+    if (oldest != members_.end() && oldest->second.has_left()) members_.erase(oldest);
   }
   changed_.notify_all();
   changed_.wait(lock, [&] { return !latest || latest->stage == Meeting::Stage::kOver; });

@@ -28,11 +28,13 @@ class Meetings {
   using Action = std::function<void(const std::vector<v1::StepRequest>&)>;
 
   // Waits for every rank. If all agree and none was refused, one of their threads runs the action.
-  // A vote that comes again gets its earlier outcome.
-  void attend(const v1::Vote& vote, const Action& action, const Caller& caller);
+  // A vote that comes again gets its earlier outcome. Returns false if it was given up instead,
+  // as its caller or its presence has ended.
+  [[nodiscard]] bool attend(const v1::Vote& vote, const Action& action, const Caller& caller);
 
-  // The member has ended. Returns once no action can need it.
-  void leave(const std::string& member);
+  // That presence has ended, and so have earlier ones. Returns once no action can need them.
+  void leave(const v1::Attendance& attendance);
+  bool has_left(const v1::Attendance& attendance);
 
  private:
   struct Seat {
@@ -51,13 +53,17 @@ class Meetings {
   using MeetingPtr = std::shared_ptr<Meeting>;
 
   struct Member {
+    bool has_left() const { return presence < ended_below; }
+
     uint64_t sequence = 0;
     uint64_t attempt = 0;
     MeetingPtr decided_in;  // For that sequence and attempt, once it is no longer open.
     MeetingPtr last_full_meeting;
-    bool has_left = false;
+    uint64_t presence = 0;
+    uint64_t ended_below = 0;  // Of its presences.
   };
 
+  // Null if the presence has ended.
   MeetingPtr join(const Seat& seat);
   // Empties the seats, and returns their votes in order of rank.
   std::vector<const v1::Vote*> close(const MeetingPtr& meeting);
@@ -73,8 +79,5 @@ class Meetings {
   std::map<std::string, Member> members_;
   std::deque<std::string> departed_;
 };
-
-// Throws unless the rank, the size and the timeout are valid.
-void check_attendance(const v1::StepRequest& step);
 
 }  // namespace graphfeed::tables

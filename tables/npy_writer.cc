@@ -19,7 +19,8 @@ void write_header(const ExportWriter::Sink& sink, const std::string& descriptor,
   std::string extents;
   for (const int64_t extent : shape) extents += std::format("{}, ", extent);
   std::string header("\x93NUMPY\x01\x00..", 10);
-  header += std::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}", descriptor, extents);
+  header +=
+      std::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}", descriptor, extents);
   header.resize(round_up(header.size() + 1, 64), ' ');
   header.back() = '\n';
   header[8] = static_cast<char>(header.size() - 10);

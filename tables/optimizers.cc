@@ -1,38 +1,12 @@
 #include "graphfeed/tables/optimizers.h"
 
 #include <cmath>
-#include <limits>
 
-#include "graphfeed/common/error.h"
 #include "graphfeed/common/radix_sort.h"
 #include "graphfeed/tables/row_moves.h"
 
 namespace graphfeed::tables {
 namespace {
-
-struct Option {
-  const char* name;
-  double value;
-  double least = 0;
-  double limit = std::numeric_limits<float>::max();
-};
-
-std::vector<Option> options_of(const v1::UpdateRule& rule) {
-  // With less, a gradient of 0 would give 0 / 0.
-  constexpr double kLeastEps = 1e-37;
-  std::vector<Option> options{{"lr", rule.lr()}};
-  if (const auto& given = rule.adagrad(); rule.has_adagrad()) {
-    options.insert(options.end(), {{"lr_decay", given.lr_decay()},
-                                   {"initial_accumulator_value", given.initial_accumulator_value()},
-                                   {"eps", given.eps(), kLeastEps}});
-  }
-  if (const auto& given = rule.adam(); rule.has_adam()) {
-    options.insert(options.end(), {{"betas[0]", given.beta1(), 0, 1},
-                                   {"betas[1]", given.beta2(), 0, 1},
-                                   {"eps", given.eps(), kLeastEps}});
-  }
-  return options;
-}
 
 // The C library's last digit varies by processor.
 double portable_power(double base, uint64_t exponent) {
@@ -122,7 +96,8 @@ template <typename Optimizer>
 
     float* __restrict row = run.parameters.rows + position * width;
     float* __restrict state = run.parameters.state + position * state_width;
-    for (uint64_t i = 0; i < width; ++i) row[i] -= optimizer.change(sum[i] * share, state, i, width);
+    for (uint64_t i = 0; i < width; ++i)
+      row[i] -= optimizer.change(sum[i] * share, state, i, width);
   }
 }
 
@@ -155,30 +130,11 @@ void update_in_parallel(const Optimizer& optimizer, const Run& whole,
 
 }  // namespace
 
-std::string optimizer_of(const v1::UpdateRule& rule) {
-  return rule.has_adam() ? "adam" : rule.has_adagrad() ? "adagrad" : "sgd";
-}
-
 std::optional<uint64_t> state_factor(const std::string& optimizer) {
   if (optimizer == "sgd") return Sgd::kStateFactor;
   if (optimizer == "adagrad") return Adagrad::kStateFactor;
   if (optimizer == "adam") return Adam::kStateFactor;
   return std::nullopt;
-}
-
-void check_rule(const v1::UpdateRule& rule) {
-  if (rule.optimizer_case() == v1::UpdateRule::OPTIMIZER_NOT_SET) refuse("no optimizer is named");
-  for (const auto& [name, value, least, limit] : options_of(rule)) {
-    if (value >= least && value < limit) continue;
-    refuse("{} is {} (valid: {} or more, and {})", name, value, least,
-           limit == 1 ? "below 1" : "finite");
-  }
-}
-
-LoaderTerms terms_of(const v1::UpdateRule& rule) {
-  LoaderTerms terms{{"the optimizer", optimizer_of(rule)}};
-  for (const Option& option : options_of(rule)) terms[option.name] = std::format("{}", option.value);
-  return terms;
 }
 
 void apply_rule(const v1::UpdateRule& rule, uint64_t step, uint64_t world_size,

@@ -5,22 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/common/terms.h"
-#include "graphfeed/proto/tables.pb.h"
+#include "graphfeed/proto/step_terms.h"
 #include "graphfeed/sampler/simd.h"
 
 // Sparse SGD, Adagrad and Adam. Only rows that have a gradient change, and so does their state.
 namespace graphfeed::tables {
 
-// "sgd", "adagrad" or "adam", as checkpoints have them.
-std::string optimizer_of(const v1::UpdateRule& rule);
 // How many floats of state the optimiser keeps for each of a row's. Empty if it is unknown.
 std::optional<uint64_t> state_factor(const std::string& optimizer);
-
-// Throws unless the options are valid.
-void check_rule(const v1::UpdateRule& rule);
-// Each option as text, by its name.
-LoaderTerms terms_of(const v1::UpdateRule& rule);
 
 struct Gradient {
   uint64_t row;

@@ -48,10 +48,9 @@ class SinkStream : public arrow::io::OutputStream {
 
 std::shared_ptr<arrow::DataType> type_of(DType dtype) {
   // In the order of DType.
-  const std::array types{arrow::boolean(), arrow::int8(),    arrow::int16(),
-                         arrow::int32(),   arrow::int64(),   arrow::uint8(),
-                         arrow::uint16(),  arrow::uint32(),  arrow::uint64(),
-                         arrow::float16(), arrow::float32(), arrow::float32(),
+  const std::array types{arrow::boolean(), arrow::int8(),    arrow::int16(),   arrow::int32(),
+                         arrow::int64(),   arrow::uint8(),   arrow::uint16(),  arrow::uint32(),
+                         arrow::uint64(),  arrow::float16(), arrow::float32(), arrow::float32(),
                          arrow::float64()};
   return types.at(static_cast<size_t>(dtype));
 }

@@ -17,8 +17,9 @@ namespace graphfeed::tables {
 class Placement {
  public:
   // Asks the servers, until all partitions have an owner. `addresses` may include this one.
-  Placement(const PartitionBook& book, ShardCommands& own, const std::vector<std::string>& addresses,
-            std::chrono::milliseconds recovery_timeout, const InterruptCheck& check);
+  Placement(const PartitionBook& book, ShardCommands& own,
+            const std::vector<std::string>& addresses, std::chrono::milliseconds recovery_timeout,
+            const InterruptCheck& check);
 
   // Owners are numbered in the order of the list.
   uint32_t owner_count() const { return owners_.size(); }
@@ -47,8 +48,9 @@ class Placement {
   };
 
   void adopt(Owner owner, const v1::ShardReply& description);
-  void send_to_all(v1::ShardCommand command, const rpc::CallOptions& options,
-                   const std::function<void(uint32_t, const v1::ShardCommand&, rpc::Call*)>& finish);
+  void send_to_all(
+      v1::ShardCommand command, const rpc::CallOptions& options,
+      const std::function<void(uint32_t, const v1::ShardCommand&, rpc::Call*)>& finish);
 
   const PartitionBook& book_;
   ShardCommands& own_;

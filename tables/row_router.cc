@@ -158,7 +158,7 @@ void RowRouter::write(const HeldRows& values, const InterruptCheck& check) {
       [&](const Share& share) { return upload_of(select(values, share), row_bytes_); },
       [&](const Share& share) {
         const std::shared_ptr<Shard> shard = store_.find(table_);
-        shard->write(shard->find_rows(share.nodes), select(values, share).addresses);
+        shard->write(shard->find_rows(share.nodes), select(values, share).addresses, check);
       },
       check);
 }

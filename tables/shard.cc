@@ -42,7 +42,8 @@ Mapping Shard::allocate(uint64_t row_bytes) const {
   }
   // With its blocks taken, a full disk cannot raise SIGBUS.
   errno = posix_fallocate(file.get(), 0, static_cast<off_t>(bytes));
-  if (errno != 0) fail_errno("{}: cannot take {} in {}", label_, format_bytes(bytes), quote(folder_));
+  if (errno != 0)
+    fail_errno("{}: cannot take {} in {}", label_, format_bytes(bytes), quote(folder_));
   Mapping mapping = Mapping::shared(file, 0, bytes);
   // If the table does not fit in memory, each row would cost the disk a whole huge page.
   madvise(mapping.data(), bytes, bytes < memory_limit() / 2 ? MADV_HUGEPAGE : MADV_RANDOM);
@@ -108,8 +109,10 @@ void Shard::note_change() {
   checkpoint_id_.clear();
 }
 
-void Shard::write(std::span<const uint64_t> rows, std::span<const std::byte* const> values) {
+void Shard::write(std::span<const uint64_t> rows, std::span<const std::byte* const> values,
+                  const InterruptCheck& check) {
   const std::lock_guard change(change_mutex_);
+  check();
   const std::lock_guard lock(rows_mutex_);
   note_change();
   std::byte* stored = contents_.rows.data();
@@ -129,7 +132,7 @@ void Shard::prepare(const std::string& optimizer) {
 
 void Shard::apply(const v1::UpdateRule& rule, uint64_t world_size,
                   std::vector<Gradient> gradients) {
-  const std::string optimizer = optimizer_of(rule);
+  const std::string optimizer = rpc::optimizer_of(rule);
   prepare(optimizer);
   const std::lock_guard change(change_mutex_);
   const std::lock_guard lock(rows_mutex_);
@@ -138,10 +141,10 @@ void Shard::apply(const v1::UpdateRule& rule, uint64_t world_size,
     const std::lock_guard counting(facts_mutex_);
     return ++contents_.steps[optimizer];
   }();
-  apply_rule(rule, step, world_size, std::move(gradients),
-             {reinterpret_cast<float*>(contents_.rows.data()),
-              reinterpret_cast<float*>(contents_.state.at(optimizer).data()),
-              row_bytes_ / sizeof(float)});
+  apply_rule(
+      rule, step, world_size, std::move(gradients),
+      {reinterpret_cast<float*>(contents_.rows.data()),
+       reinterpret_cast<float*>(contents_.state.at(optimizer).data()), row_bytes_ / sizeof(float)});
 }
 
 void Shard::freeze(const std::string& checkpoint_id,

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "graphfeed/common/interrupt.h"
 #include "graphfeed/partition_book/partition_book.h"
 #include "graphfeed/proto/table_control.pb.h"
 #include "graphfeed/tables/optimizers.h"
@@ -51,7 +52,9 @@ class Shard {
   // Row i goes to place i of `out`, or to places[i] if they are given.
   void read(std::span<const uint64_t> rows, std::byte* out,
             std::span<const uint64_t> places = {}) const;
-  void write(std::span<const uint64_t> rows, std::span<const std::byte* const> values);
+  // `check` comes after any wait, so that a write that was given up cannot land on a later one.
+  void write(std::span<const uint64_t> rows, std::span<const std::byte* const> values,
+             const InterruptCheck& check);
 
   // Takes the disk space for the optimiser's state, so that a step cannot fail halfway for it.
   void prepare(const std::string& optimizer);

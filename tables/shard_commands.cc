@@ -66,8 +66,8 @@ v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command) {
     case Command::kApply:
       store_.apply(command.apply());
       break;
-    case Command::kDiscardMember:
-      store_.discard_staged(command.discard_member());
+    case Command::kDiscard:
+      store_.discard_staged(command.discard());
       break;
     case Command::kLose:
       for (const v1::Table& table : command.lose().tables())
@@ -106,17 +106,18 @@ std::shared_ptr<Shard> ShardCommands::make_shard(const v1::ShardCommand& command
 
 void ShardCommands::write_checkpoint(const v1::Checkpoint& checkpoint, v1::ShardReply& reply) {
   const std::string folder = data_folder(checkpoint);
+  remove_unfinished_saves(checkpoint);
   make_folders(folder);
   for (int i = 0; i < checkpoint.tables_size(); ++i)
     save_shard(checkpoint, i, *store_.find(checkpoint.tables(i).table()), reply);
-  sync_folder(folder);
-  sync_folder(checkpoint.folder());
+  flush_folder(folder);
+  flush_folder(checkpoint.folder());
 }
 
 void ShardCommands::commit_save(const v1::Checkpoint& checkpoint) {
   for (const v1::TableInfo& info : checkpoint.tables())
     store_.note_checkpoint(info.table(), checkpoint.folder());
-  remove_other_saves(checkpoint);
+  remove_replaced_save(checkpoint);
 }
 
 void ShardCommands::read_checkpoint(const v1::ShardCommand& command) {

@@ -7,7 +7,8 @@
 namespace graphfeed::tables {
 namespace {
 
-Ledger open_ledger(const PartitionBook& book, const ShardCommands::Identity& identity, UniqueFd file) {
+Ledger open_ledger(const PartitionBook& book, const ShardCommands::Identity& identity,
+                   UniqueFd file) {
   if (file) return Ledger(std::move(file));
   // A server is its predecessor's heir whatever port it has.
   Checksum holdings;

@@ -31,7 +31,8 @@ class TableHost {
   // Here or at the coordinator, whichever this is.
   v1::TablesReply coordinate(v1::CoordinatorRequest request, const InterruptCheck& check);
   // For a request that another server has passed on.
-  v1::TablesReply coordinate_here(const v1::CoordinatorRequest& request, const InterruptCheck& check);
+  v1::TablesReply coordinate_here(const v1::CoordinatorRequest& request,
+                                  const InterruptCheck& check);
 
  private:
   Placement& placement(const InterruptCheck& check);

@@ -34,9 +34,9 @@ FeatureSchema rows_of(const v1::Table& table) {
   FeatureSchema rows{table.name(), *dtype, shape_of(table)};
   if (rows.row_shape.size() > kMaxDimensions || rows.row_bytes() > kMaxRowBytes ||
       std::ranges::any_of(rows.row_shape, [](int64_t extent) { return extent < 1; })) {
-    refuse(
-        "{}: the shape of one row is {} (valid: up to {} extents of 1 or more, and {} in all)",
-        label_of(table), format_shape(rows.row_shape), kMaxDimensions, format_bytes(kMaxRowBytes));
+    refuse("{}: the shape of one row is {} (valid: up to {} extents of 1 or more, and {} in all)",
+           label_of(table), format_shape(rows.row_shape), kMaxDimensions,
+           format_bytes(kMaxRowBytes));
   }
   return rows;
 }

@@ -121,12 +121,13 @@ void TableStore::stage(const v1::Table& table, const v1::UpdateRule& rule,
   const std::shared_ptr<Shard> shard = find(table);
   if (rows_of(table).dtype != DType::kFloat32)
     refuse("{} has {}, and only float32 can be learnt", label_of(table), describe_rows(table));
-  shard->prepare(optimizer_of(rule));
-  Staged fresh{source.sequence(), shard->find_rows(nodes), std::move(values)};
+  shard->prepare(rpc::optimizer_of(rule));
+  Staged fresh{source.sequence(), source.presence(), shard->find_rows(nodes), std::move(values)};
   const std::lock_guard lock(mutex_);
   Staged& staged = staged_[{table.id(), source.member()}];
   // A call that was given up may still arrive after the next.
-  if (fresh.sequence >= staged.sequence) std::swap(staged, fresh);
+  if (std::pair(fresh.sequence, fresh.presence) >= std::pair(staged.sequence, staged.presence))
+    std::swap(staged, fresh);
 }
 
 TableStore::Staged TableStore::take_staged(const v1::Table& table,
@@ -154,9 +155,12 @@ void TableStore::apply(const v1::ShardCommand::Apply& step) {
   }
 }
 
-void TableStore::discard_staged(const std::string& member) {
+void TableStore::discard_staged(const v1::Attendance& attendance) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(staged_, [&](const auto& entry) { return entry.first.second == member; });
+  std::erase_if(staged_, [&](const auto& entry) {
+    return entry.first.second == attendance.member() &&
+           entry.second.presence <= attendance.presence();
+  });
 }
 
 }  // namespace graphfeed::tables

@@ -42,11 +42,13 @@ class TableStore {
   void stage(const v1::Table& table, const v1::UpdateRule& rule, const v1::GradientSource& source,
              std::span<const NodeIndex> nodes, HeldRows values);
   void apply(const v1::ShardCommand::Apply& step);
-  void discard_staged(const std::string& member);
+  // Of that presence, and of earlier ones.
+  void discard_staged(const v1::Attendance& attendance);
 
  private:
   struct Staged {
     uint64_t sequence = 0;
+    uint64_t presence = 0;
     std::vector<uint64_t> rows;
     HeldRows values;
   };

@@ -31,6 +31,7 @@ graphfeed_test(graphfeed-tests
     sampler/node_table_test.cc
     sampler/row_copy_test.cc
     server/protocol_test.cc
+    server/table_protocol_test.cc
     shm/batch_memory_test.cc
     shm/batch_test.cc
     shm/ring_test.cc
@@ -39,7 +40,8 @@ graphfeed_test(graphfeed-tests
 
 if(GRAPHFEED_BUILD_TORCH)
   graphfeed_test(graphfeed-torch-tests
-    SOURCES trainer_client/torch_client_test.cc LIBRARIES Graphfeed::torch)
+    SOURCES trainer_client/torch_client_test.cc trainer_client/torch_tables_test.cc
+    LIBRARIES Graphfeed::torch)
   target_compile_definitions(graphfeed-torch-tests
     PRIVATE GRAPHFEED_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 endif()

@@ -75,9 +75,9 @@ void RowBuffers::give_back(std::unique_ptr<RowBuffer> buffer) {
   --in_use_;
   const uint64_t size = buffer->bytes().size();
   if (buffer->open_calls_ > 0 || size > kLargestSpare) return;
-  spare_.insert(
-      std::ranges::find_if(spare_, [&](const auto& other) { return other->bytes().size() >= size; }),
-      std::move(buffer));
+  spare_.insert(std::ranges::find_if(
+                    spare_, [&](const auto& other) { return other->bytes().size() >= size; }),
+                std::move(buffer));
 }
 
 }  // namespace graphfeed::client

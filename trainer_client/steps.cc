@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/step_terms.h"
 #include "graphfeed/proto/table_methods.h"
 #include "graphfeed/trainer_client/job_environment.h"
 #include "graphfeed/trainer_client/table_calls.h"
@@ -50,7 +51,7 @@ class Member {
     return member;
   }
 
-  void meet(Connection::Link& link, const std::vector<Update>& updates,
+  void meet(Connection::Link& link, const std::vector<Update>& updates, const std::string& label,
             std::chrono::milliseconds timeout, const InterruptCheck& check) {
     std::unique_lock lock(mutex_, std::defer_lock);
     while (!lock.try_lock_for(kInterruptPeriod)) check();
@@ -66,14 +67,14 @@ class Member {
       if (collected) update.set_ids(rpc::pack<int64_t>(collected->ids));
     }
     begin(call);
-    *request.mutable_attendance() = attendance_;
+    request.set_label(label);
     request.set_sequence(sequence_);
     request.set_attempt(++attempt_);
     request.set_timeout_ms(std::max<int64_t>(timeout.count(), 0));
     try {
       link.server->persist(
           [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
-            send(link, channel, request, call, waiting);
+            while (send(link, channel, request, call, waiting).attend_again()) presence_.reset();
           },
           check);
     } catch (const Error& error) {
@@ -99,7 +100,8 @@ class Member {
         call, [](const auto& update) { return update.second && update.second->tried; });
     if (was_tried) {
       refuse(
-          "these gradients are of a step that failed, and other calls have come since, so it is not "
+          "these gradients are of a step that failed, and other calls have come since, so it is "
+          "not "
           "known whether they were applied; call zero_grad()");
     }
     for (const auto& [gradients, collected] : call) {
@@ -114,10 +116,13 @@ class Member {
     unfinished_.reset();
   }
 
-  void send(Connection::Link& link, const rpc::Channel& channel, v1::StepRequest& request,
-            const Call& call, const InterruptCheck& check) {
-    if (!presence_ || presence_->ended())
+  v1::TablesReply send(Connection::Link& link, const rpc::Channel& channel,
+                       v1::StepRequest& request, const Call& call, const InterruptCheck& check) {
+    if (!presence_ || presence_->ended()) {
+      attendance_.set_presence(attendance_.presence() + 1);
       presence_.emplace(channel, rpc::kAttend, serialize(attendance_));
+    }
+    *request.mutable_attendance() = attendance_;
 
     std::vector<std::span<const std::byte>> payload;
     const auto buffers = std::make_shared<std::vector<std::shared_ptr<RowBuffer>>>();
@@ -132,8 +137,10 @@ class Member {
     }
     rpc::CallOptions options;
     if (!payload.empty()) options.upload = rpc::payload_of(std::move(payload), buffers);
-    call_once(link, channel, rpc::kStep, request, std::move(options), check);
+    v1::TablesReply reply =
+        call_once(link, channel, rpc::kStep, request, std::move(options), check);
     for (const auto& buffer : *buffers) buffer->take_back();
+    return reply;
   }
 
   v1::Attendance attendance_;
@@ -144,6 +151,16 @@ class Member {
   std::optional<rpc::Call> presence_;
 };
 
+void check_options(const UpdateRule& rule, const RankOptions& options) {
+  rpc::check_rule(to_message(rule));
+  const RankInJob place = rank_in_job(options.rank, options.world_size);
+  v1::StepRequest request;
+  request.mutable_attendance()->set_rank(place.rank);
+  request.mutable_attendance()->set_world_size(place.world_size);
+  request.set_timeout_ms(std::max<int64_t>(options.timeout.count(), 0));
+  rpc::check_attendance(request);
+}
+
 void step(const std::vector<Update>& updates, const RankOptions& options,
           const InterruptCheck& check) {
   if (updates.empty()) refuse("an optimizer needs an embedding");
@@ -153,12 +170,13 @@ void step(const std::vector<Update>& updates, const RankOptions& options,
       refuse("an optimizer's embeddings must come from one Graph");
   }
   const auto link = connection->link();
-  Member::of(*link, options)->meet(*link, updates, options.timeout, check);
+  Member::of(*link, options)->meet(*link, updates, "", options.timeout, check);
 }
 
-void barrier(const Connection& connection, const RankOptions& options, const InterruptCheck& check) {
+void barrier(const Connection& connection, const RankOptions& options, const std::string& label,
+             const InterruptCheck& check) {
   const auto link = connection.link();
-  Member::of(*link, options)->meet(*link, {}, options.timeout, check);
+  Member::of(*link, options)->meet(*link, {}, label, options.timeout, check);
 }
 
 }  // namespace graphfeed::client

@@ -14,11 +14,15 @@ struct Update {
   UpdateRule rule;
 };
 
+// Throws if a step would be refused for these.
+void check_options(const UpdateRule& rule, const RankOptions& options);
+
 // Uses the gradients up, unless it fails for another reason than that they are refused.
 void step(const std::vector<Update>& updates, const RankOptions& options,
           const InterruptCheck& check = never_interrupt);
 
+// It fails on every rank if their labels, which are UTF-8, differ.
 void barrier(const Connection& connection, const RankOptions& options,
-             const InterruptCheck& check = never_interrupt);
+             const std::string& label = {}, const InterruptCheck& check = never_interrupt);
 
 }  // namespace graphfeed::client

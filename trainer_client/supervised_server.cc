@@ -26,7 +26,9 @@ std::string seconds(const char* option, std::chrono::milliseconds timeout) {
 }  // namespace
 
 SupervisedServer::SupervisedServer(Setup setup)
-    : setup_(std::move(setup)), program_(find_program("graphfeed")), ledger_(memfd_create("graphfeed-ledger", MFD_CLOEXEC)) {
+    : setup_(std::move(setup)),
+      program_(find_program("graphfeed")),
+      ledger_(memfd_create("graphfeed-ledger", MFD_CLOEXEC)) {
   if (!ledger_) fail_errno("cannot create a server's ledger");
   if (setup_.options.max_restarts < 0)
     refuse("max_restarts is {} (valid: 0 or more)", setup_.options.max_restarts);

@@ -56,17 +56,19 @@ Table::Table(std::shared_ptr<Connection> connection, const std::string& name, in
   open(name, {std::vector{dim}, DType::kFloat32, options.type}, options, check);
 }
 
-void Table::open(const std::string& name, const TableOptions& options, const EmbeddingOptions& values,
-                 const InterruptCheck& check) {
+void Table::open(const std::string& name, const TableOptions& options,
+                 const EmbeddingOptions& values, const InterruptCheck& check) {
   const auto link = connection_->link();
   v1::OpenTableRequest request;
   v1::Table& wanted = *request.mutable_table() = name_table(*link, name, options.type);
   if (options.dtype) wanted.set_dtype(name_of(*options.dtype));
-  if (options.shape) wanted.mutable_row_shape()->Assign(options.shape->begin(), options.shape->end());
+  if (options.shape)
+    wanted.mutable_row_shape()->Assign(options.shape->begin(), options.shape->end());
   request.set_has_shape(options.shape.has_value());
   request.mutable_initializer()->set_kind(static_cast<v1::Initializer::Kind>(values.init));
   request.mutable_initializer()->set_scale(values.scale);
-  request.mutable_initializer()->set_seed(values.seed);
+  request.mutable_initializer()->set_seed(
+      values.seed.value_or(connection_->schema().find_node_type(options.type)));
 
   const v1::TablesReply reply = call(*link, rpc::kOpenTable, request, check);
   if (reply.tables().empty()) rpc::fail_too_short();
@@ -149,14 +151,14 @@ bool drop_table(const Connection& connection, const std::string& name, const std
   return drop_named(*link, name_table(*link, name, type), check);
 }
 
-void save_tables(const Connection& connection, const std::string& folder,
-                 const std::vector<std::string>& names, const std::string& state,
-                 const InterruptCheck& check) {
+SaveResult save_tables(const Connection& connection, const std::string& folder,
+                       const std::vector<std::string>& names, const std::string& state,
+                       const InterruptCheck& check) {
   const auto link = connection.link();
   v1::CheckpointRequest request = checkpoint_request(*link, folder, names);
   within("the state", [&] { check_request_size(state.size()); });
   request.set_state(state);
-  call(*link, rpc::kSaveTables, std::move(request), check);
+  return {call(*link, rpc::kSaveTables, std::move(request), check).split_over_hosts()};
 }
 
 Checkpoint load_tables(const Connection& connection, const std::string& folder,

@@ -55,9 +55,9 @@ std::vector<TableInfo> list_tables(const Connection& connection,
 // Returns whether there was one.
 bool drop_table(const Connection& connection, const std::string& name, const std::string& type,
                 const InterruptCheck& check = never_interrupt);
-void save_tables(const Connection& connection, const std::string& folder,
-                 const std::vector<std::string>& names, const std::string& state,
-                 const InterruptCheck& check = never_interrupt);
+SaveResult save_tables(const Connection& connection, const std::string& folder,
+                       const std::vector<std::string>& names, const std::string& state,
+                       const InterruptCheck& check = never_interrupt);
 Checkpoint load_tables(const Connection& connection, const std::string& folder,
                        const std::vector<std::string>& names,
                        const InterruptCheck& check = never_interrupt);

@@ -15,7 +15,8 @@ v1::TablesReply call_once(Connection::Link& link, const rpc::Channel& channel, c
   return reply;
 }
 
-v1::Table name_table(const Connection::Link& link, const std::string& name, const std::string& type) {
+v1::Table name_table(const Connection::Link& link, const std::string& name,
+                     const std::string& type) {
   if (!is_utf8(name) || !is_utf8(type)) refuse("a table's name or type is not UTF-8");
   v1::Table table;
   table.set_job(link.job);

@@ -26,7 +26,8 @@ struct EmbeddingOptions {
   std::string type;
   Init init = Init::kNormal;
   double scale = 1;
-  uint64_t seed = 0;
+  // By default the type's position in the schema, as types often have the same IDs.
+  std::optional<uint64_t> seed;
 };
 
 struct TableInfo {
@@ -37,6 +38,10 @@ struct TableInfo {
   std::map<std::string, uint64_t> steps;  // By optimiser.
   std::string last_checkpoint;
   std::string loss;  // Why its rows are gone, if they are.
+};
+
+struct SaveResult {
+  bool split_over_hosts = false;  // They do not share the folder, so each has only its own part.
 };
 
 struct Checkpoint {

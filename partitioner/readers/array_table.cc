@@ -9,7 +9,7 @@
 namespace graphfeed {
 namespace {
 
-class ArrayTable : public Table {
+class ArrayTable : public InputTable {
  public:
   void add(const std::string& name, const Rows& rows, const std::string& path) {
     columns.push_back({name});
@@ -32,8 +32,8 @@ class ArrayTable : public Table {
   std::vector<Rows> arrays_;
 };
 
-std::unique_ptr<Table> table_of(const std::shared_ptr<const DiskFile>& npy, const std::string& path,
-                                Purpose purpose) {
+std::unique_ptr<InputTable> table_of(const std::shared_ptr<const DiskFile>& npy,
+                                     const std::string& path, Purpose purpose) {
   auto table = std::make_unique<ArrayTable>();
   table->form = "an array";
   if (purpose != Purpose::kEdges) {
@@ -48,13 +48,13 @@ std::unique_ptr<Table> table_of(const std::shared_ptr<const DiskFile>& npy, cons
 
 }  // namespace
 
-std::unique_ptr<Table> open_npy_table(const std::string& path, Purpose purpose) {
+std::unique_ptr<InputTable> open_npy_table(const std::string& path, Purpose purpose) {
   return table_of(open_input(path), path, purpose);
 }
 
-std::unique_ptr<Table> open_npz_table(const std::string& path, Purpose purpose,
-                                      const std::optional<std::string>& member,
-                                      Workspace& workspace) {
+std::unique_ptr<InputTable> open_npz_table(const std::string& path, Purpose purpose,
+                                           const std::optional<std::string>& member,
+                                           Workspace& workspace) {
   const ZipArchive archive(path);
   if (member || !is_sparse_matrix(archive)) {
     std::vector<std::string> arrays;

@@ -6,11 +6,11 @@
 // that is the whole array.
 namespace graphfeed {
 
-std::unique_ptr<Table> open_npy_table(const std::string& path, Purpose purpose);
+std::unique_ptr<InputTable> open_npy_table(const std::string& path, Purpose purpose);
 
 // A sparse matrix, or one array: the only one, or the one that `member` names.
-std::unique_ptr<Table> open_npz_table(const std::string& path, Purpose purpose,
-                                      const std::optional<std::string>& member,
-                                      Workspace& workspace);
+std::unique_ptr<InputTable> open_npz_table(const std::string& path, Purpose purpose,
+                                           const std::optional<std::string>& member,
+                                           Workspace& workspace);
 
 }  // namespace graphfeed

@@ -12,12 +12,12 @@ namespace {
 
 using Columns = std::vector<size_t>;
 
-Meaning meaning_at(const Table& table, size_t column) {
+Meaning meaning_at(const InputTable& table, size_t column) {
   const std::string& name = table.columns[column].name;
   return name.empty() && column == 0 && table.has_names() ? Meaning::kRowNumber : meaning_of(name);
 }
 
-Columns kept_columns(const Table& table) {
+Columns kept_columns(const InputTable& table) {
   Columns kept;
   for (size_t column = 0; column < table.columns.size(); ++column) {
     if (table.columns[column].name != "-" && !table.columns[column].is_spacer)
@@ -27,18 +27,18 @@ Columns kept_columns(const Table& table) {
   return kept;
 }
 
-Columns meaning(const Table& table, Columns columns, Meaning wanted) {
+Columns meaning(const InputTable& table, Columns columns, Meaning wanted) {
   std::erase_if(columns, [&](size_t column) { return meaning_at(table, column) != wanted; });
   return columns;
 }
 
-Columns without(const Table& table, Columns columns, Meaning unwanted) {
+Columns without(const InputTable& table, Columns columns, Meaning unwanted) {
   std::erase_if(columns, [&](size_t column) { return meaning_at(table, column) == unwanted; });
   return columns;
 }
 
 // By its name, or by its number from 1.
-size_t find_column(const Table& table, const std::string& wanted) {
+size_t find_column(const InputTable& table, const std::string& wanted) {
   std::vector<std::string> names;
   for (const TableColumn& column : table.columns) {
     if (column.name == wanted) return names.size();
@@ -50,7 +50,7 @@ size_t find_column(const Table& table, const std::string& wanted) {
 }
 
 // Columns of one name make a matrix.
-ColumnRoles with_features(const Table& table, const Columns& ids) {
+ColumnRoles with_features(const InputTable& table, const Columns& ids) {
   ColumnRoles roles{ids};
   for (const size_t column : without(table, kept_columns(table), Meaning::kRowNumber)) {
     if (std::ranges::count(ids, column) > 0) continue;
@@ -63,7 +63,7 @@ ColumnRoles with_features(const Table& table, const Columns& ids) {
   return roles;
 }
 
-std::optional<size_t> named_id_column(const Table& table) {
+std::optional<size_t> named_id_column(const InputTable& table) {
   const Columns kept = without(table, kept_columns(table), Meaning::kRowNumber);
   const Columns ids = meaning(table, kept, Meaning::kId);
   if (ids.size() > 1) {
@@ -77,7 +77,7 @@ std::optional<size_t> named_id_column(const Table& table) {
 }
 
 // For columns of which none is named as a source or a destination.
-bool first_two_are_ends(const Table& table, const Columns& candidates) {
+bool first_two_are_ends(const InputTable& table, const Columns& candidates) {
   if (candidates.size() == 2) return true;
   const TableColumn& one = table.columns[candidates[0]];
   const TableColumn& other = table.columns[candidates[1]];
@@ -100,12 +100,12 @@ bool first_two_are_ends(const Table& table, const Columns& candidates) {
 
 }  // namespace
 
-std::string column_label(const Table& table, size_t column) {
+std::string column_label(const InputTable& table, size_t column) {
   const std::string& name = table.columns[column].name;
   return "column " + (name.empty() ? std::to_string(column + 1) : quote(name));
 }
 
-ColumnRoles roles_in_edge_table(const Table& table, const std::optional<std::string>& source,
+ColumnRoles roles_in_edge_table(const InputTable& table, const std::optional<std::string>& source,
                                 const std::optional<std::string>& destination) {
   Columns candidates = without(table, kept_columns(table), Meaning::kRowNumber);
   if (candidates.size() < 2) {
@@ -145,7 +145,7 @@ ColumnRoles roles_in_edge_table(const Table& table, const std::optional<std::str
   return with_features(table, {*from, *to});
 }
 
-ColumnRoles roles_in_node_table(const Table& table, const std::optional<std::string>& id) {
+ColumnRoles roles_in_node_table(const InputTable& table, const std::optional<std::string>& id) {
   if (id) return with_features(table, {find_column(table, *id)});
   if (const auto named = named_id_column(table)) return with_features(table, {*named});
   const Columns kept = kept_columns(table);
@@ -156,7 +156,7 @@ ColumnRoles roles_in_node_table(const Table& table, const std::optional<std::str
   return with_features(table, {kept.front()});
 }
 
-ColumnRoles roles_in_id_list(const Table& table) {
+ColumnRoles roles_in_id_list(const InputTable& table) {
   Columns kept = kept_columns(table);
   if (kept.size() > 1) kept = without(table, kept, Meaning::kRowNumber);
   if (kept.size() != 1) {
@@ -168,7 +168,7 @@ ColumnRoles roles_in_id_list(const Table& table) {
   return {kept};
 }
 
-ColumnRoles roles_in_feature_file(const Table& table, const std::string& name, bool of_nodes) {
+ColumnRoles roles_in_feature_file(const InputTable& table, const std::string& name, bool of_nodes) {
   Columns values = kept_columns(table);
   if (values.size() == 1) return {{}, {{name, values}}};
   const TableColumn& first = table.columns[values[0]];

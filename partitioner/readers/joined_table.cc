@@ -9,10 +9,10 @@
 namespace graphfeed {
 namespace {
 
-class JoinedTable : public Table {
+class JoinedTable : public InputTable {
  public:
-  explicit JoinedTable(std::vector<std::unique_ptr<Table>> parts) : parts_(std::move(parts)) {
-    const Table& first = *parts_.front();
+  explicit JoinedTable(std::vector<std::unique_ptr<InputTable>> parts) : parts_(std::move(parts)) {
+    const InputTable& first = *parts_.front();
     label = std::format("{} and {} more", first.label, parts_.size() - 1);
     form = first.form;
     columns = first.columns;
@@ -47,7 +47,7 @@ class JoinedTable : public Table {
 
  private:
   // The first part with rows says what a column holds.
-  static void merge(TableColumn& column, const TableColumn& other, const Table& part) {
+  static void merge(TableColumn& column, const TableColumn& other, const InputTable& part) {
     if (column.time_unit != other.time_unit) {
       refuse("{} has times in another unit than the files before it, in {}", part.label,
              quote(other.name));
@@ -58,7 +58,7 @@ class JoinedTable : public Table {
     column.is_spacer &= other.is_spacer;
   }
 
-  static std::vector<size_t> match_columns(const Table& first, const Table& other) {
+  static std::vector<size_t> match_columns(const InputTable& first, const InputTable& other) {
     if (other.columns.size() != first.columns.size()) {
       refuse("{} has {} columns, and {} has {}", other.label, other.columns.size(), first.label,
              first.columns.size());
@@ -77,13 +77,13 @@ class JoinedTable : public Table {
     return positions;
   }
 
-  std::vector<std::unique_ptr<Table>> parts_;
+  std::vector<std::unique_ptr<InputTable>> parts_;
   std::vector<std::vector<size_t>> positions_;  // Per part, where it has each column.
 };
 
 }  // namespace
 
-std::unique_ptr<Table> join_tables(std::vector<std::unique_ptr<Table>> parts) {
+std::unique_ptr<InputTable> join_tables(std::vector<std::unique_ptr<InputTable>> parts) {
   return parts.size() == 1 ? std::move(parts[0]) : std::make_unique<JoinedTable>(std::move(parts));
 }
 

@@ -48,9 +48,9 @@ class GraphLoader {
   }
 
   template <typename FindRoles, typename Take>
-  const Table& plan(const TableFiles& files, Purpose purpose, const std::vector<IdColumns*>& ids,
-                    FindRoles find_roles, Take take) {
-    std::unique_ptr<Table> table = open_table(files, purpose, workspace_);
+  const InputTable& plan(const TableFiles& files, Purpose purpose,
+                         const std::vector<IdColumns*>& ids, FindRoles find_roles, Take take) {
+    std::unique_ptr<InputTable> table = open_table(files, purpose, workspace_);
     const ColumnRoles roles = find_roles(*table);
     TableUse& use = uses_.emplace_back(std::move(table), roles, ids);
     steps_.push_back([this, &use, take] { take(use.read(workspace_)); });
@@ -67,7 +67,7 @@ class GraphLoader {
   void plan_feature(const NamedFiles& feature, IdColumns* ids, Take take) {
     plan(
         feature.files, Purpose::kValues, {ids},
-        [&](const Table& table) {
+        [&](const InputTable& table) {
           return roles_in_feature_file(table, feature.name, ids != nullptr);
         },
         [take](TableContents read) {
@@ -92,7 +92,7 @@ class GraphLoader {
     if (files.table) {
       plan(
           *files.table, Purpose::kNodes, {&type.ids},
-          [&](const Table& table) { return roles_in_node_table(table, files.id_column); },
+          [&](const InputTable& table) { return roles_in_node_table(table, files.id_column); },
           [&](const TableContents& read) {
             input.ids = read.ids[0];
             input.features = read.features;
@@ -118,7 +118,7 @@ class GraphLoader {
       });
   }
 
-  void take_declarations(const Table& table, const EdgeFiles& files, RelationInput& input) {
+  void take_declarations(const InputTable& table, const EdgeFiles& files, RelationInput& input) {
     const Declarations& declared = table.declared;
     if (declared.bipartite && files.name.source == files.name.destination) {
       refuse(
@@ -146,10 +146,10 @@ class GraphLoader {
     RelationInput& input = relations_.emplace_back(files.name);
     input.undirected = files.undirected.value_or(false);
     if (files.table) {
-      const Table& table = plan(
+      const InputTable& table = plan(
           *files.table, Purpose::kEdges,
           {&type_named(files.name.source).ids, &type_named(files.name.destination).ids},
-          [&](const Table& opened) {
+          [&](const InputTable& opened) {
             return roles_in_edge_table(opened, files.source_column, files.destination_column);
           },
           [&](const TableContents& read) {

@@ -22,7 +22,7 @@ int64_t number_of(std::string_view string, const ColumnRequest& request) {
   refuse("{} is not a 64-bit integer", quote(string));
 }
 
-class ParquetTable : public Table {
+class ParquetTable : public InputTable {
  public:
   explicit ParquetTable(const std::string& path) : path_(path) {
     form = "Parquet";
@@ -100,7 +100,7 @@ class ParquetTable : public Table {
 
 }  // namespace
 
-std::unique_ptr<Table> open_parquet_table(const std::string& path) {
+std::unique_ptr<InputTable> open_parquet_table(const std::string& path) {
   return std::make_unique<ParquetTable>(path);
 }
 

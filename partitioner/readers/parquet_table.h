@@ -4,6 +4,6 @@
 
 namespace graphfeed {
 
-std::unique_ptr<Table> open_parquet_table(const std::string& path);
+std::unique_ptr<InputTable> open_parquet_table(const std::string& path);
 
 }  // namespace graphfeed

@@ -15,9 +15,9 @@
 namespace graphfeed {
 namespace {
 
-std::unique_ptr<Table> open_file(const std::string& path, Purpose purpose,
-                                 const TableOptions& options, const Table* first,
-                                 Workspace& workspace) {
+std::unique_ptr<InputTable> open_file(const std::string& path, Purpose purpose,
+                                      const ReadingOptions& options, const InputTable* first,
+                                      Workspace& workspace) {
   const std::string start = open_input(path)->read_text(0, 6);
   auto table = within(quote(path), [&] {
     if (start.starts_with("\x93NUMPY")) return open_npy_table(path, purpose);
@@ -30,7 +30,7 @@ std::unique_ptr<Table> open_file(const std::string& path, Purpose purpose,
   return table;
 }
 
-void rename_columns(Table& table, const std::vector<std::string>& given) {
+void rename_columns(InputTable& table, const std::vector<std::string>& given) {
   const size_t width = table.columns.size();
   std::vector<std::string> names;
   for (const std::string& name : given) {
@@ -58,16 +58,17 @@ void rename_columns(Table& table, const std::vector<std::string>& given) {
 
 }  // namespace
 
-bool Table::has_names() const {
+bool InputTable::has_names() const {
   return std::ranges::any_of(columns,
                              [](const TableColumn& column) { return !column.name.empty(); });
 }
 
-std::unique_ptr<Table> open_table(const TableFiles& files, Purpose purpose, Workspace& workspace) {
-  std::vector<std::unique_ptr<Table>> parts;
+std::unique_ptr<InputTable> open_table(const TableFiles& files, Purpose purpose,
+                                       Workspace& workspace) {
+  std::vector<std::unique_ptr<InputTable>> parts;
   for (const std::string& given : files.paths) {
     for (const std::string& path : expand_path(given)) {
-      const TableOptions& options =
+      const ReadingOptions& options =
           files.options_of.contains(path) ? files.options_of.at(path) : files.options;
       auto part =
           open_file(path, purpose, options, parts.empty() ? nullptr : parts[0].get(), workspace);

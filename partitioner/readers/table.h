@@ -11,7 +11,7 @@
 namespace graphfeed {
 
 // Each overrides one thing that is otherwise inferred.
-struct TableOptions {
+struct ReadingOptions {
   // By the name of its flag, with an underscore for a dash. Returns false if there is no such.
   bool set(const std::string& name, const std::string& value);
 
@@ -30,8 +30,8 @@ struct TableOptions {
 // One table, in one file or cut by rows into several.
 struct TableFiles {
   std::vector<std::string> paths;
-  TableOptions options;
-  std::map<std::string, TableOptions> options_of;  // For a file that differs from the others.
+  ReadingOptions options;
+  std::map<std::string, ReadingOptions> options_of;  // For a file that differs from the others.
 };
 
 enum class Purpose { kEdges, kNodes, kValues };
@@ -74,9 +74,9 @@ struct Cells {
   bool fits_float64 = true;
 };
 
-class Table {
+class InputTable {
  public:
-  virtual ~Table() = default;
+  virtual ~InputTable() = default;
 
   // Reads the file once, to scratch files where need be. Errors name it.
   virtual std::vector<Cells> read(const std::vector<ColumnRequest>& requests,
@@ -96,6 +96,7 @@ class Table {
 };
 
 // Files are told apart by their content. A folder stands for the files in it.
-std::unique_ptr<Table> open_table(const TableFiles& files, Purpose purpose, Workspace& workspace);
+std::unique_ptr<InputTable> open_table(const TableFiles& files, Purpose purpose,
+                                       Workspace& workspace);
 
 }  // namespace graphfeed

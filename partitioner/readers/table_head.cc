@@ -137,8 +137,8 @@ bool counts_from_zero(std::span<const std::string> fields) {
   return true;
 }
 
-TableHead infer_head(std::span<const SampleRow> rows, size_t width, const TableOptions& options,
-                     const Table* first) {
+TableHead infer_head(std::span<const SampleRow> rows, size_t width, const ReadingOptions& options,
+                     const InputTable* first) {
   const HeadFinder finder(rows, width);
   TableHead head;
   while (!options.skip_rows && head.titles + 1 < rows.size() && finder.is_title(head.titles))

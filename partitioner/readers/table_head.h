@@ -16,8 +16,8 @@ struct TableHead {
 };
 
 // `first` is an earlier file of the same table, or null.
-TableHead infer_head(std::span<const SampleRow> rows, size_t width, const TableOptions& options,
-                     const Table* first);
+TableHead infer_head(std::span<const SampleRow> rows, size_t width, const ReadingOptions& options,
+                     const InputTable* first);
 
 // The names in a comment, as numpy.savetxt and SNAP write a header.
 std::optional<std::vector<std::string>> header_in(std::string_view comment, const Dialect& dialect);

@@ -30,7 +30,7 @@ bool parse_flag(const std::string& name, const std::string& value) {
 
 }  // namespace
 
-bool TableOptions::set(const std::string& name, const std::string& value) {
+bool ReadingOptions::set(const std::string& name, const std::string& value) {
   if (name == "separator") {
     separator = parse_separator(value);
   } else if (name == "header") {

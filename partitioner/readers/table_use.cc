@@ -24,7 +24,8 @@ void IdColumns::settle(const Workspace& workspace) {
               : noun + " IDs: integers");
 }
 
-TableUse::TableUse(std::unique_ptr<Table> table, ColumnRoles roles, std::vector<IdColumns*> ids)
+TableUse::TableUse(std::unique_ptr<InputTable> table, ColumnRoles roles,
+                   std::vector<IdColumns*> ids)
     : table_(std::move(table)), roles_(std::move(roles)), ids_(std::move(ids)) {
   table_->rows_go_by_position = roles_.ids.empty();
   for (size_t i = 0; i < roles_.ids.size(); ++i) {

@@ -29,15 +29,15 @@ struct TableContents {
 class TableUse {
  public:
   // `ids` is for each of the roles' IDs. Null stands for IDs of edges.
-  TableUse(std::unique_ptr<Table> table, ColumnRoles roles, std::vector<IdColumns*> ids);
+  TableUse(std::unique_ptr<InputTable> table, ColumnRoles roles, std::vector<IdColumns*> ids);
 
-  const Table& table() const { return *table_; }
+  const InputTable& table() const { return *table_; }
   TableContents read(Workspace& workspace);
 
  private:
   std::string describe(const TableContents& contents) const;
 
-  std::unique_ptr<Table> table_;
+  std::unique_ptr<InputTable> table_;
   ColumnRoles roles_;
   std::vector<IdColumns*> ids_;
 };

@@ -102,8 +102,8 @@ std::string describe(const TextLayout& layout, const TableHead& head,
 
 }  // namespace
 
-TextLayout infer_layout(std::string_view sample, Purpose purpose, const TableOptions& options,
-                        const Table* first) {
+TextLayout infer_layout(std::string_view sample, Purpose purpose, const ReadingOptions& options,
+                        const InputTable* first) {
   TextLayout layout;
   Dialect& dialect = layout.dialect;
   std::string_view text = sample;

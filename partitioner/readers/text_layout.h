@@ -23,7 +23,7 @@ struct TextLayout {
 // Infers what `options` leaves open from `sample`, which is whole lines. What could be read two
 // ways is refused, with the line and the flag that settles it. `first` is an earlier file of the
 // same table, or null.
-TextLayout infer_layout(std::string_view sample, Purpose purpose, const TableOptions& options,
-                        const Table* first);
+TextLayout infer_layout(std::string_view sample, Purpose purpose, const ReadingOptions& options,
+                        const InputTable* first);
 
 }  // namespace graphfeed

@@ -76,7 +76,7 @@ struct ParsedBlock {
   std::vector<Cells> kept;
 };
 
-class TextTable : public Table {
+class TextTable : public InputTable {
  public:
   TextTable(std::string path, TextLayout layout, std::optional<uint64_t> declared_rows)
       : path_(std::move(path)),
@@ -169,8 +169,8 @@ class TextTable : public Table {
 
 }  // namespace
 
-std::unique_ptr<Table> open_text_table(const std::string& path, Purpose purpose,
-                                       TableOptions options, const Table* first) {
+std::unique_ptr<InputTable> open_text_table(const std::string& path, Purpose purpose,
+                                            ReadingOptions options, const InputTable* first) {
   TextStream stream(path);
   std::string sample;
   // Even a table of very long rows should show a few.

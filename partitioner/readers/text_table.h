@@ -6,7 +6,7 @@ namespace graphfeed {
 
 // Delimited text, Matrix Market and KONECT. `first` is an earlier file of the same table, or null.
 // An empty file gives a table with no columns.
-std::unique_ptr<Table> open_text_table(const std::string& path, Purpose purpose,
-                                       TableOptions options, const Table* first);
+std::unique_ptr<InputTable> open_text_table(const std::string& path, Purpose purpose,
+                                            ReadingOptions options, const InputTable* first);
 
 }  // namespace graphfeed

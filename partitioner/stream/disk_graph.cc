@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "graphfeed/common/radix_sort.h"
 #include "graphfeed/partition_book/range_map.h"
 #include "graphfeed/partitioner/buckets.h"
-#include "graphfeed/common/radix_sort.h"
 
 namespace graphfeed {
 

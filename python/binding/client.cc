@@ -239,9 +239,10 @@ void bind_connection(nb::module_& module) {
       "open",
       [](const nb::bytes& folder, int64_t num_samplers, int64_t servers,
          std::optional<uint64_t> ring_memory, uint64_t cache_memory, int64_t recovery_timeout_ms,
-         int64_t sampler_timeout_ms, int64_t max_restarts, bool verify, const nb::bytes& table_dir) {
+         int64_t sampler_timeout_ms, int64_t max_restarts, bool verify,
+         const nb::bytes& table_dir) {
         const std::string path = to_string(folder);
- const std::string tables = to_string(table_dir);
+        const std::string tables = to_string(table_dir);
         const ReleasedGil released;
         return Connection::open(
             path,

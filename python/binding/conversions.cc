@@ -86,7 +86,7 @@ void raise_in_python(const Error& error) {
                                 "OperatingSystemError",
                                 "Error",
                                 "AccessDeniedError",
-"TableLostError"};
+                                "TableLostError"};
   const nb::object type =
       nb::module_::import_("graphfeed.errors").attr(kClasses.at(static_cast<size_t>(error.code())));
   // A message may quote a path or a line that is not UTF-8.

@@ -61,7 +61,8 @@ void bind_table(nb::module_& module) {
                    })
       .def("read",
            [](const Table& self, const InputIds& ids) {
-             return read_without_gil(ids, [&](auto span) { return self.read(span, check_signals); });
+             return read_without_gil(ids,
+                                     [&](auto span) { return self.read(span, check_signals); });
            })
       .def("write",
            [](const Table& self, const InputIds& ids, const InputArray& rows) {
@@ -79,17 +80,18 @@ void bind_table(nb::module_& module) {
       [](Connection& connection, Text name, Text type, std::optional<std::vector<int64_t>> shape,
          Text dtype) {
         if (!dtype.empty() && !find_dtype(dtype)) refuse("a table cannot have the dtype {}", dtype);
-        return Table(connection.shared_from_this(), name, {std::move(shape), find_dtype(dtype), type},
-                     check_signals);
+        return Table(connection.shared_from_this(), name,
+                     {std::move(shape), find_dtype(dtype), type}, check_signals);
       },
       "connection"_a, "name"_a, "type"_a, "shape"_a.none(), "dtype"_a, WithoutGil());
   module.def(
       "open_embedding",
       [](Connection& connection, Text name, Text type, int64_t dim, Init init, double scale,
-         uint64_t seed) {
+         std::optional<uint64_t> seed) {
         return Table(connection.shared_from_this(), name, dim, {type, init, scale, seed},
                      check_signals);
       },
+      "connection"_a, "name"_a, "type"_a, "dim"_a, "init"_a, "scale"_a, "seed"_a.none(),
       WithoutGil());
 }
 
@@ -105,8 +107,8 @@ void bind_job_tables(nb::module_& module) {
       WithoutGil());
   module.def("save_tables", [](const Connection& connection, const nb::bytes& folder, Names names,
                                const nb::bytes& state) {
-    without_gil([&, path = to_string(folder), bytes = to_string(state)] {
-      client::save_tables(connection, path, names, bytes, check_signals);
+    return without_gil([&, path = to_string(folder), bytes = to_string(state)] {
+      return client::save_tables(connection, path, names, bytes, check_signals).split_over_hosts;
     });
   });
   module.def("load_tables", [](const Connection& connection, const nb::bytes& folder, Names names) {
@@ -125,6 +127,9 @@ void bind_steps(nb::module_& module) {
       .def(nb::init<Table>())
       .def("add", add_gradient)
       .def("clear", &Gradients::clear, WithoutGil());
+  module.def("check_step_options", [](const UpdateRule& rule, const Ranks& ranks) {
+    client::check_options(rule, to_options(ranks));
+  });
   module.def("step", [](const std::vector<std::pair<std::shared_ptr<Gradients>, UpdateRule>>& given,
                         const Ranks& ranks) {
     std::vector<client::Update> updates;
@@ -135,8 +140,8 @@ void bind_steps(nb::module_& module) {
   });
   module.def(
       "barrier",
-      [](const Connection& connection, const Ranks& ranks) {
-        client::barrier(connection, to_options(ranks), check_signals);
+      [](const Connection& connection, const Ranks& ranks, Text label) {
+        client::barrier(connection, to_options(ranks), label, check_signals);
       },
       WithoutGil());
 }

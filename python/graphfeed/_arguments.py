@@ -174,6 +174,13 @@ def ids(what: str, value: Any) -> npt.NDArray[np.int64]:
     return converted.astype(np.int64, copy=False)
 
 
+def is_byte_mask(given: Any, count: int) -> bool:
+    """DGL's masks are bytes, and would pass for the IDs 0 and 1."""
+    return bool(
+        given.dtype == np.uint8 and given.shape == (count,) and count > 2 and given.max() <= 1
+    )
+
+
 def ends(what: str, value: Any) -> tuple[Any, Any]:
     if not hasattr(value, "__len__") or isinstance(value, str) or len(value) != 2:
         raise refuse(what, value, "(sources, destinations), or a 2 x E array")

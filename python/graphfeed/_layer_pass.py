@@ -19,8 +19,12 @@ from graphfeed.table import Table
 # By node type: a table, or the name of a stored feature.
 Sources = Mapping[str, Table | str]
 
+# Ranks have equal numbers of blocks but not of edges. Meeting this often, they cannot drift apart
+# by a timeout, and soon hear of each other's failures.
+_BLOCKS_BETWEEN_MEETINGS = 64
 
-@dataclass
+
+@dataclass(kw_only=True)
 class Block:
     """Some nodes and all their in-edges. On a typed graph, all but `batch` are dicts."""
 
@@ -43,15 +47,15 @@ def _make_block(batch: Batch | TypedBatch, sources: Sources, device: Any) -> Blo
         if isinstance(source, Table)
     }
     batch = batch.to(device)
-    x = {
+    x: Any = {
         kind: of(kind, batch.features)[source] if isinstance(source, str) else rows[kind]
         for kind, source in sources.items()
     }
     (hop,) = batch.hops
-    x_dst = {kind: each[: of(kind, hop.num_dst)] for kind, each in x.items()}
-    if typed:
-        return Block(x, x_dst, hop.edge_index, hop.num_dst, batch)
-    return Block(*x.values(), *x_dst.values(), hop.edge_index, hop.num_dst, batch)
+    x_dst: Any = {kind: each[: of(kind, hop.num_dst)] for kind, each in x.items()}
+    if not typed:
+        (x,), (x_dst,) = x.values(), x_dst.values()
+    return Block(x=x, x_dst=x_dst, edge_index=hop.edge_index, num_dst=hop.num_dst, batch=batch)
 
 
 def _one_ahead(blocks: Iterator[Block], pool: Executor) -> Iterator[Block]:
@@ -70,7 +74,13 @@ class LayerPass:
         self._tables: dict[str, Table] = {}
         self._left_out: set[str] = set()
 
-    def run(self, batches: Iterable[Batch | TypedBatch], sources: Sources, device: Any) -> None:
+    def run(
+        self,
+        batches: Iterable[Batch | TypedBatch],
+        sources: Sources,
+        device: Any,
+        meet: Callable[[str], None],
+    ) -> None:
         """The next block is read, and the last one written, while the layer works."""
         blocks = (_make_block(batch, sources, device) for batch in batches)
         with ThreadPoolExecutor(2) as pool:
@@ -81,8 +91,11 @@ class LayerPass:
                 if writing is not None:
                     writing.result()
                 writing = pool.submit(self._write, outputs)
+                if (block.batch.step + 1) % _BLOCKS_BETWEEN_MEETINGS == 0:
+                    meet(f"{self._label}, block {block.batch.step}")
             if writing is not None:
                 writing.result()
+        meet(f"end of {self._label}")
 
     def _outputs_for(self, block: Block) -> dict[str, tuple[Tensor, Tensor]]:
         """The IDs and the rows, by type."""
@@ -100,9 +113,12 @@ class LayerPass:
         outputs = {}
         for kind, count in counts.items():
             rows = result.get(kind) if typed else result
-            if count and rows is None and typed:
+            # A type without nodes gets its table too, so that the next layer has every input.
+            if not count and self._graph.num_nodes(kind):
+                continue
+            if rows is None and typed:
                 self._left_out.add(kind)
-            elif count:
+            else:
                 self._check(kind, rows, count, len(node_ids[kind]))
                 # The layer may use its output's memory again for the next block.
                 outputs[kind] = (
@@ -126,7 +142,7 @@ class LayerPass:
             self._tables[kind][ids] = rows
 
     def results(self) -> dict[str, Table]:
-        """Call it once every rank has run."""
+        """Call it after `run`."""
         written = {info.type for info in self._graph.tables() if info.name == self._name}
         for kind in sorted(written & self._left_out):
             raise InvalidArgumentError(

@@ -21,10 +21,7 @@ def _choose(seeds: Seeds, given: Any, extent: Callable[[], tuple[int, bool]]) ->
     if given is None:
         return None
     ids = _arguments.array("the seeds", given)
-    # DGL's masks are bytes.
-    is_mask = ids.dtype == np.bool_ or (
-        ids.dtype == np.uint8 and ids.shape == (count,) and count > 2 and ids.max() <= 1
-    )
+    is_mask = ids.dtype == np.bool_ or _arguments.is_byte_mask(ids, count)
     if is_mask and ids.shape != (count,):
         noun = "nodes" if isinstance(seeds, _core.NodeSeeds) else "edges"
         valid = f"one bool for each of the {count} {noun}"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+import warnings
+from collections.abc import Callable
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 import numpy.typing as npt
@@ -11,8 +13,12 @@ from torch import Tensor
 
 from graphfeed import _arguments, _core
 from graphfeed._arguments import ArrayLike
+from graphfeed.errors import InvalidArgumentError
 from graphfeed.graph import Graph
 from graphfeed.table import Table
+
+# An optimiser may well be made after the first backward pass, but hardly after this many.
+_PASSES_BEFORE_WARNING = 20
 
 
 class _LookUp(torch.autograd.Function):
@@ -21,13 +27,13 @@ class _LookUp(torch.autograd.Function):
         context: Any, anchor: Tensor, embedding: Embedding, ids: npt.NDArray[np.int64]
     ) -> Tensor:
         # The caller may reuse its IDs before the backward pass.
-        context.gradients, context.ids = embedding._gradients, ids.copy()
+        context.embedding, context.ids = embedding, ids.copy()
         return embedding.table[ids]
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[None, None, None]:
-        context.gradients.add(context.ids, lambda room: room.copy_(gradient))
+        context.embedding._add_gradient(context.ids, gradient)
         return None, None, None
 
 
@@ -36,6 +42,7 @@ class Embedding(torch.nn.Module):
 
     It attaches to the job's table of that name, or creates it with values that depend only on
     `seed` and the node's ID: normal with the deviation `scale`, uniform within it, or zeroes.
+    Each node type has its own default seed.
     """
 
     def __init__(
@@ -47,7 +54,7 @@ class Embedding(torch.nn.Module):
         *,
         init: Literal["normal", "uniform", "zeros"] = "normal",
         scale: float = 1,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> None:
         super().__init__()
         if not isinstance(graph, Graph):
@@ -59,16 +66,20 @@ class Embedding(torch.nn.Module):
             _arguments.integer("dim", dim),
             _arguments.choice("init", init, _core.Init),
             _arguments.number("scale", scale),
-            _arguments.integer("seed", seed, unsigned=True),
+            None if seed is None else _arguments.integer("seed", seed, unsigned=True),
         )
-        self.table = Table(opened)
+        self.table = Table(opened, graph._connection)
         self.num_embeddings, self.embedding_dim = self.table.shape
         self._gradients = _core.Gradients(opened)
         # It brings autograd here. As a parameter, DistributedDataParallel would wait for it.
         self._anchor = torch.empty(0, device="cpu", requires_grad=True)
+        # It follows `to`, and the rows follow it. As a buffer, it would be broadcast at each step.
+        self._like = torch.empty(0, dtype=torch.float32, device="cpu")
+        self._has_optimizer = False
+        self._backward_passes = 0
 
     def forward(self, ids: ArrayLike) -> Tensor:
-        """Return a row for each ID, in an array of any shape, on the IDs' device."""
+        """Return a row for each ID, in an array of any shape, where `to` has put this or the IDs are."""
         given = (
             ids if isinstance(ids, Tensor) and ids.ndim == 0 else _arguments.array("the IDs", ids)
         )
@@ -77,7 +88,28 @@ class Embedding(torch.nn.Module):
         rows: Tensor = _LookUp.apply(self._anchor, self, flat) if learning else self.table[flat]
         if given.ndim != 1:
             rows = rows.view(*given.shape, self.embedding_dim)
-        return rows.to(ids.device) if isinstance(ids, Tensor) else rows
+        place = ids if self._like.is_cpu and isinstance(ids, Tensor) else self._like
+        return rows.to(place.device, self._like.dtype)
+
+    def _add_gradient(self, ids: npt.NDArray[np.int64], gradient: Tensor) -> None:
+        self._gradients.add(ids, lambda room: room.copy_(gradient))
+        self._backward_passes += 1
+        if self._backward_passes == _PASSES_BEFORE_WARNING and not self._has_optimizer:
+            warnings.warn(
+                f"{self} is not learning, and its gradients pile up; give it to an optimizer of "
+                "graphfeed.optim, or call its requires_grad_(False)",
+                stacklevel=1,
+            )
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Embedding:
+        self._like = fn(self._like)
+        return self
+
+    def __getstate__(self) -> NoReturn:
+        raise InvalidArgumentError(
+            f"{self} cannot be copied or pickled, as the servers have its rows; "
+            "use graph.save_tables, and state_dict() for the rest of the model"
+        )
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         self._gradients.clear()

@@ -20,12 +20,14 @@ class Feature:
         schema: _core.FeatureSchema,
         rows: int,
         read: Callable[[npt.NDArray[np.int64]], torch.Tensor],
+        has_dense_ids: bool = True,
     ) -> None:
         self.dtype: torch.dtype = getattr(torch, schema.dtype)
         self.shape = torch.Size([rows, *schema.row_shape])
         # For a feature that was given as text: what each value stands for.
         self.categories = schema.categories
         self._read = read
+        self._has_dense_ids = has_dense_ids
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -36,7 +38,13 @@ class Feature:
 
     def _listed(self, ids: Index) -> npt.NDArray[np.int64]:
         if isinstance(ids, slice):
+            if not self._has_dense_ids:
+                raise _arguments.refuse("the index", ids, "IDs, as this type's have gaps")
             return np.arange(*ids.indices(len(self)))
-        if _arguments.is_scalar(ids):
-            ids = [_arguments.integer("the ID", ids)]
-        return _arguments.ids("the IDs", ids)
+        if isinstance(ids, tuple):
+            raise _arguments.refuse("the index", ids, "a list of IDs; rows are taken whole")
+        given = [_arguments.integer("the ID", ids)] if _arguments.is_scalar(ids) else ids
+        listed = _arguments.array("the IDs", given)
+        if _arguments.is_byte_mask(listed, len(self)):
+            raise _arguments.refuse("the index", ids, "IDs, and not a mask")
+        return _arguments.ids("the IDs", listed)

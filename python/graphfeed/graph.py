@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, overload
 
@@ -93,7 +94,8 @@ class Graph:
     def node_feature(self, name: str, type: str | None = None) -> Feature:
         name, kind = _arguments.text("the feature", name), _arguments.node_type(type)
         read = functools.partial(self._connection.read_node_feature, name, kind)
-        return Feature(self._schema.node_feature(kind, name), self.num_nodes(type), read)
+        schema = self._schema.node_feature(kind, name)
+        return Feature(schema, self.num_nodes(type), read, self._connection.has_dense_ids(kind))
 
     def edge_feature(self, name: str, rel: RelationName | None = None) -> Feature:
         name, relation = _arguments.text("the feature", name), _arguments.relation(rel)
@@ -173,7 +175,8 @@ class Graph:
                 _arguments.node_type(type),
                 None if shape is None else _table.row_shape(shape),
                 "" if dtype is None else _arguments.dtype_name(dtype),
-            )
+            ),
+            self._connection,
         )
 
     def tables(self) -> list[TableInfo]:
@@ -192,7 +195,12 @@ class Graph:
         `state`, such as a model's and a loader's, is saved with them. No other rank need call this.
         """
         chosen, packed = _table.chosen_names(names), _table.pack_state(state)
-        _core.save_tables(self._connection, _arguments.path(folder), chosen, packed)
+        if _core.save_tables(self._connection, _arguments.path(folder), chosen, packed):
+            warnings.warn(
+                f"the hosts do not share {str(folder)!r}, so each has only its part of the "
+                "checkpoint; to load it elsewhere, merge their folders",
+                stacklevel=2,
+            )
 
     def load_tables(self, folder: PathLike, names: Sequence[str] | str | None = None) -> Checkpoint:
         """Create or replace tables from a checkpoint of this graph, however that was partitioned."""
@@ -208,7 +216,7 @@ class Graph:
         timeout: float = _arguments.RANK_TIMEOUT,
     ) -> None:
         """Wait for every rank of the job. If one does not come, the error names it."""
-        _core.barrier(self._connection, _arguments.ranks(rank, world_size, timeout))
+        _core.barrier(self._connection, _arguments.ranks(rank, world_size, timeout), "")
 
     def close(self) -> None:
         """Close every loader and stop any private servers. Batches already delivered stay valid."""

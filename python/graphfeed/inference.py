@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ import torch
 from graphfeed import _arguments, _core
 from graphfeed._layer_pass import Block, LayerPass, Sources
 from graphfeed.embedding import Embedding
-from graphfeed.errors import Error, InvalidArgumentError
+from graphfeed.errors import Error, InvalidArgumentError, UnavailableError
 from graphfeed.graph import Graph
 from graphfeed.table import Table
 
@@ -25,8 +24,35 @@ _LOADER_OPTIONS = (
     "edge_mask",
     "prefetch",
     "transport",
-    "max_batch_bytes",
 )
+
+
+class _Meetings:
+    """Barriers that say where a rank is, so that one that has failed is told from the others."""
+
+    def __init__(self, graph: Graph, name: str, ranks: _arguments.Ranks) -> None:
+        self._connection, self._name, self._ranks = graph._connection, name, ranks
+        self._one_has_failed = False
+
+    def meet(self, place: str) -> None:
+        self._one_has_failed = True
+        _core.barrier(self._connection, self._ranks, f"inference of {self._name!r}: {place}")
+        self._one_has_failed = False
+
+    def report(self, error: BaseException) -> None:
+        """Wait until the other ranks have heard, unless they know or may never come."""
+        if self._one_has_failed or isinstance(error, UnavailableError | KeyboardInterrupt):
+            return
+        with contextlib.suppress(Error):
+            self.meet(f"failed with {error!r:.500}")
+
+
+def _resolve_device(device: Any) -> torch.device:
+    """With its index, since blocks are moved by a thread that has its own current device."""
+    try:
+        return torch.empty(0, device=device).device
+    except (RuntimeError, TypeError, AssertionError) as error:
+        raise InvalidArgumentError(f"the device {device!r} cannot be used: {error}") from None
 
 
 def _resolve_inputs(graph: Graph, inputs: Input | Mapping[str, Input]) -> Sources:
@@ -89,6 +115,7 @@ def infer(
 
     A layer takes a `Block` and returns its destinations' rows. The last one's go to the table
     `name`, which is returned. On a typed graph, inputs and results are dicts by node type.
+    A block lacks its sources' in-edges, so GCN must get their degrees as a feature.
     """
     listed = _arguments.items("layers", layers, "a list of functions")
     if not listed or not all(map(callable, listed)):
@@ -103,6 +130,7 @@ def infer(
     for source in sources.values():
         if isinstance(source, Table) and source.name in names:
             raise _arguments.refuse("name", name, "one that no input has")
+    device, overwrite = _resolve_device(device), _arguments.flag("overwrite", overwrite)
     more_features = loader_options.pop("features", None)
 
     def register(sources: Sources) -> Any:
@@ -116,29 +144,29 @@ def infer(
             **loader_options,
         )
 
-    ranks = _arguments.ranks(rank, world_size, timeout)
-    barrier = functools.partial(_core.barrier, graph._connection, ranks)
-    # The first loader comes before anything is dropped, since it may be refused.
-    with register(sources) as loader:
-        barrier()
-        _drop(graph, names) if _arguments.flag("overwrite", overwrite) else _check_names_are_free(
-            graph, names
-        )
-        barrier()
-        try:
-            for number, layer in enumerate(listed):
+    meetings = _Meetings(graph, name, _arguments.ranks(rank, world_size, timeout))
+    begun: list[str] = []
+    try:
+        if not overwrite:
+            _check_names_are_free(graph, names)
+        for number, layer in enumerate(listed):
+            # An old result is kept for as long as possible: the loader, too, may be refused.
+            with register(sources) as batches:
+                meetings.meet(f"before layer {number}")
+                _drop(graph, [names[number], *begun[:-1]])
+                begun.append(names[number])
+                meetings.meet(f"start of layer {number}")
                 work = LayerPass(graph, number, layer, names[number])
-                with register(sources) if number else loader as batches:
-                    work.run(batches, sources, device)
-                barrier()
-                sources = results = work.results()
-                if not results:
-                    raise InvalidArgumentError(f"layer {number} gave no rows")
-                _drop(graph, names[:number])
-            # If any rank finds the result incomplete, none returns it.
-            barrier()
-        except BaseException:
-            with contextlib.suppress(Error):
-                _drop(graph, names)
-            raise
+                work.run(batches, sources, device, meetings.meet)
+            sources = results = work.results()
+            if not results:
+                raise InvalidArgumentError(f"layer {number} gave no rows")
+        _drop(graph, names[:-1])
+        # If any rank finds the result incomplete, none returns it.
+        meetings.meet("end")
+    except BaseException as error:
+        meetings.report(error)
+        with contextlib.suppress(Error):
+            _drop(graph, begun)
+        raise
     return results if graph.typed else next(iter(results.values()))

@@ -9,6 +9,7 @@ import torch
 
 from graphfeed import _arguments, _core
 from graphfeed.embedding import Embedding
+from graphfeed.errors import InvalidArgumentError
 
 # A module stands for every embedding within it. A dict is a group with options of its own.
 Embeddings = torch.nn.Module | Iterable[torch.nn.Module | Mapping[str, Any]]
@@ -37,6 +38,9 @@ def _within(modules: Any) -> list[Embedding]:
 class SparseOptimizer(torch.optim.Optimizer):
     """What the three share. Schedulers work on it; its moments are the servers', and not in `state`."""
 
+    # A GradScaler then calls `step`, which can say why that cannot work.
+    _step_supports_amp_scaling = True
+
     def __init__(
         self, params: Embeddings, defaults: dict[str, Any], ranks: _arguments.Ranks
     ) -> None:
@@ -52,9 +56,11 @@ class SparseOptimizer(torch.optim.Optimizer):
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         embeddings = _within(param_group.get("params"))
-        self._rule({**self.defaults, **param_group})
+        _core.check_step_options(self._rule({**self.defaults, **param_group}), self._ranks)
         super().add_param_group({**param_group, "params": [each._anchor for each in embeddings]})
-        self._embeddings.update({each._anchor: each for each in embeddings})
+        for each in embeddings:
+            each._has_optimizer = True
+            self._embeddings[each._anchor] = each
 
     def _rule(self, group: Mapping[str, Any]) -> _Rule:
         raise NotImplementedError
@@ -66,8 +72,13 @@ class SparseOptimizer(torch.optim.Optimizer):
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Apply the gradients of all ranks, averaged, and use them up. Every rank must call it.
 
-        After an error or Ctrl-C it may be called again, and is then applied once.
+        After an `UnavailableError` or Ctrl-C it may be called again, without the closure, and is
+        then applied once.
         """
+        if hasattr(self, "grad_scale"):
+            raise InvalidArgumentError(
+                "the servers cannot unscale a GradScaler's gradients; use bfloat16, which needs none"
+            )
         with torch.enable_grad():
             loss = None if closure is None else closure()
         updates = [

@@ -20,8 +20,8 @@ from graphfeed.feature import Feature, Index
 class Table(Feature):
     """Made by `Graph.table`. It is indexed like a feature, and can be assigned to as well."""
 
-    def __init__(self, table: _core.Table) -> None:
-        super().__init__(table.schema, table.rows, table.read)
+    def __init__(self, table: _core.Table, connection: _core.Connection) -> None:
+        super().__init__(table.schema, table.rows, table.read, connection.has_dense_ids(table.type))
         self.name = table.name
         self.type = table.type
         self._table = table
@@ -35,9 +35,8 @@ class Table(Feature):
         if not isinstance(rows, torch.Tensor | np.ndarray):
             rows = self._from_plain_numbers(rows)
             if rows.ndim == 0:
-                rows = rows.expand(
-                    *(() if _arguments.is_scalar(ids) else listed.shape), *self.shape[1:]
-                )
+                count = () if _arguments.is_scalar(ids) else listed.shape
+                rows = rows.expand((*count, *self.shape[1:]))
         if _arguments.is_scalar(ids):
             rows = rows[None]
         self._table.write(listed, _arguments.array("the rows", rows))

@@ -47,7 +47,7 @@ void expect_cell(const BlockCells& cells, uint64_t row, std::string_view field, 
 }
 
 // The parser has a quick way for plain rows, which must agree with cutting each row into fields.
-void compare_with_plain_reading(std::string text, const TableOptions& options,
+void compare_with_plain_reading(std::string text, const ReadingOptions& options,
                                 Workspace& workspace) {
   const TextLayout layout = infer_layout(text, Purpose::kEdges, options, nullptr);
   const Dialect& dialect = layout.dialect;
@@ -107,7 +107,7 @@ std::vector<std::string> make_seeds() {
 
 void run(Input input) {
   const uint32_t use = input.below(3);
-  TableOptions options;
+  ReadingOptions options;
   if (const uint32_t choice = input.below(8); choice > 3) options.separator = ",; \t"[choice - 4];
   if (const uint32_t choice = input.below(4); choice > 1) options.header = choice == 2;
   const std::string text(input.rest());

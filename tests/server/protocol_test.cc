@@ -6,6 +6,7 @@
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/proto/rpc_client.h"
+#include "graphfeed/proto/tables.pb.h"
 #include "graphfeed/trainer_client/connection.h"
 #include "graphfeed/trainer_client/loader_request.h"
 #include "support/testing.h"
@@ -38,18 +39,21 @@ class Protocol : public testing::Test {
 };
 
 TEST_F(Protocol, EveryMethodOfTheContractIsServedAndRefusesTruncatedRequests) {
-  const auto& contract = *v1::Schema::descriptor()->file();
   int methods = 0;
-  for (int i = 0; i < contract.service_count(); ++i) {
-    for (int j = 0; j < contract.service(i)->method_count(); ++j, ++methods) {
-      const std::string path = std::format("/{}/{}", std::string(contract.service(i)->full_name()),
-                                           std::string(contract.service(i)->method(j)->name()));
-      EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "not a valid", [&] {
-        call(path, "\n\x7fshort");
-      })) << path;
+  for (const auto* message : {v1::Schema::descriptor(), v1::Table::descriptor()}) {
+    const auto& contract = *message->file();
+    for (int i = 0; i < contract.service_count(); ++i) {
+      for (int j = 0; j < contract.service(i)->method_count(); ++j, ++methods) {
+        const std::string path =
+            std::format("/{}/{}", std::string(contract.service(i)->full_name()),
+                        std::string(contract.service(i)->method(j)->name()));
+        EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "not a valid", [&] {
+          call(path, "\n\x7fshort");
+        })) << path;
+      }
     }
   }
-  EXPECT_GE(methods, 10);
+  EXPECT_GE(methods, 20);
 }
 
 TEST_F(Protocol, RefusesRowsThatAreMisSizedOutOfRangeOrHeldElsewhere) {

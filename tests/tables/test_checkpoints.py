@@ -1,7 +1,10 @@
 """Saving and loading tables, and the format of a checkpoint."""
 
+import fcntl
 import json
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +25,7 @@ def step(embedding, kind=gf.optim.SparseAdam):
 
 
 def data_folder(checkpoint):
-    (folder,) = checkpoint.glob("tables-*")
+    (folder,) = checkpoint.glob("graphfeed-save-*")
     return folder
 
 
@@ -61,7 +64,9 @@ def test_a_job_resumes_on_other_ranks_and_partitions(tmp_path):
         unbroken = graph.table("nodes")[:], graph.load_tables(tmp_path / "unbroken").state
         resumed = graph.load_tables(tmp_path / "resumed")
         assert resumed.tables[0].steps == {"adam": 5}
-        torch.testing.assert_close((graph.table("nodes")[:], resumed.state), unbroken, rtol=0, atol=2e-5)
+        torch.testing.assert_close(
+            (graph.table("nodes")[:], resumed.state), unbroken, rtol=0, atol=2e-5
+        )
         assert (unbroken[0] - gf.Embedding(graph, "first", 16, seed=1).table[:]).abs().max() > 0.1
 
 
@@ -94,7 +99,10 @@ def test_names_choose_what_is_saved_and_loaded(cluster, saved, tmp_path):
     assert not cluster.table("labels")[:].any()
     assert cluster.table("nodes")[:].unique().tolist() == [7]
     cluster.save_tables(tmp_path / "some", ["nodes"])
-    assert [each.last_checkpoint for each in cluster.tables()] == [str(saved), str(tmp_path / "some")]
+    assert [each.last_checkpoint for each in cluster.tables()] == [
+        str(saved),
+        str(tmp_path / "some"),
+    ]
     with pytest.raises(gf.InvalidArgumentError, match=r'no table "labels" \(it has: table "nodes"'):
         cluster.load_tables(tmp_path / "some", ["labels"])
     with pytest.raises(gf.InvalidArgumentError, match='no table "typo"'):
@@ -103,12 +111,12 @@ def test_names_choose_what_is_saved_and_loaded(cluster, saved, tmp_path):
 
 def test_a_save_replaces_the_last_and_keeps_other_files(cluster, saved, monkeypatch):
     (saved / "notes.txt").write_text("mine")
-    (saved / "tables-old").mkdir()
+    (saved / "graphfeed-save-old").mkdir()
     monkeypatch.chdir(saved.parent)
     cluster.save_tables("saved/")
     names = sorted(path.name for path in saved.iterdir())
     assert len(names) == 4
-    assert {"notes.txt", "tables-old", "tables.json"} < set(names)
+    assert {"notes.txt", "graphfeed-save-old", "tables.json"} < set(names)
     assert cluster.load_tables(saved).state is None
     check_unchanged(cluster)
 
@@ -128,6 +136,34 @@ def test_when_every_rank_saves_it_is_done_once(cluster, addresses, saved):
         assert cluster.table("labels")[0] == 1
 
 
+def test_a_rank_without_a_state_does_not_undo_anothers_save(cluster, addresses, saved):
+    with ranks.connected(addresses) as clients:
+        for client, state in zip(clients, [None, "kept", None], strict=True):
+            client.save_tables(saved, state=state)
+    assert cluster.load_tables(saved).state == "kept"
+
+
+def test_a_save_of_some_tables_does_not_destroy_the_others_checkpoint(cluster, saved):
+    with pytest.raises(gf.InvalidArgumentError, match='"labels", which this save would remove'):
+        cluster.save_tables(saved, "nodes")
+    assert len(cluster.load_tables(saved).tables) == 2
+
+
+def test_a_save_waits_for_another_jobs_load(cluster, saved):
+    with ThreadPoolExecutor() as pool:
+        loading = os.open(saved, os.O_RDONLY)
+        fcntl.flock(loading, fcntl.LOCK_SH)
+        saving = pool.submit(cluster.save_tables, saved, state="later")
+        try:
+            descriptors = Path(f"/proc/{processes.private_server(0).pid}/fd")
+            processes.wait_until(lambda: saved in map(Path.resolve, descriptors.iterdir()))
+            assert not saving.done()
+        finally:
+            os.close(loading)
+        saving.result()
+    assert cluster.load_tables(saved).state == "later"
+
+
 def test_another_graph_or_shape_is_refused_with_both(cluster, saved, serve):
     other = serve(**graphs.numbered(degree=7))
     with pytest.raises(gf.InvalidArgumentError, match=f"{cluster.graph_id}.*{other.graph_id}"):
@@ -145,7 +181,9 @@ def flip(path):
     path.write_bytes(content)
 
 
-@pytest.mark.parametrize("damage", [flip, Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-3])])
+@pytest.mark.parametrize(
+    "damage", [flip, Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-3])]
+)
 def test_any_damaged_file_is_named_and_changes_no_row(cluster, saved, damage):
     files = [path for path in saved.rglob("*") if path.is_file()]
     assert len(files) == 3 + 4 * (3 + 2)
@@ -223,7 +261,10 @@ def test_mistakes_destroy_nothing(cluster, saved, numbered_folder, tmp_path):
     assert not (numbered_folder / "inner").exists()
     with pytest.raises(gf.InvalidArgumentError, match="the state must be"):
         cluster.save_tables(saved, state=cluster)
-    with gf.connect(cluster.address, job="idle") as idle, pytest.raises(gf.Error, match="has no table"):
+    with (
+        gf.connect(cluster.address, job="idle") as idle,
+        pytest.raises(gf.Error, match="has no table"),
+    ):
         idle.save_tables(saved)
     with pytest.raises(gf.InvalidArgumentError, match="does not exist"):
         cluster.load_tables(tmp_path / "nowhere")
@@ -239,12 +280,23 @@ def test_a_checkpoint_of_format_1_loads_whole():
             ("learnt", "user", {"adagrad": 1, "adam": 1, "sgd": 1}),
             ("plain", "item", {}),
         ]
-        assert graph.table("plain", (2, 1), torch.int16, "item")[[7, 2**40]].tolist() == [[[1], [2]], [[3], [4]]]
+        assert graph.table("plain", (2, 1), torch.int16, "item")[[7, 2**40]].tolist() == [
+            [[1], [2]],
+            [[3], [4]],
+        ]
 
         embedding = gf.Embedding(graph, "learnt", 2, "user")
-        reference = torch.nn.Embedding.from_pretrained(torch.arange(8.0).view(4, 2), False, sparse=True)
-        theirs = [kind(reference.parameters(), lr=0.5) for kind in (torch.optim.SGD, torch.optim.Adagrad, torch.optim.SparseAdam)]
-        ours = [kind(embedding, lr=0.5) for kind in (gf.optim.SparseSGD, gf.optim.SparseAdagrad, gf.optim.SparseAdam)]
+        reference = torch.nn.Embedding.from_pretrained(
+            torch.arange(8.0).view(4, 2), False, sparse=True
+        )
+        theirs = [
+            kind(reference.parameters(), lr=0.5)
+            for kind in (torch.optim.SGD, torch.optim.Adagrad, torch.optim.SparseAdam)
+        ]
+        ours = [
+            kind(embedding, lr=0.5)
+            for kind in (gf.optim.SparseSGD, gf.optim.SparseAdagrad, gf.optim.SparseAdam)
+        ]
         for module, optimizers in [(reference, theirs * 2), (embedding, ours)]:
             for optimizer in optimizers:
                 optimizer.zero_grad()

@@ -1,12 +1,14 @@
 """Embeddings and their optimisers, with one trainer, against PyTorch's."""
 
+import copy
+
 import numpy as np
 import pytest
 import scipy.stats
 import torch
 
 import graphfeed as gf
-from support import graphs
+from support import draws, graphs
 from support.graphs import NUMBERED_NODES
 
 RULES = {
@@ -37,7 +39,9 @@ def train(embedding, optimizer, steps=8):
     for step in range(steps):
         optimizer.zero_grad()
         for shape in [(900,), (30, 7)] if step != 2 else []:
-            rows = embedding(torch.randint(NUMBERED_NODES // (1 + step), shape, generator=generator))
+            rows = embedding(
+                torch.randint(NUMBERED_NODES // (1 + step), shape, generator=generator)
+            )
             ((rows - torch.randn(rows.shape, generator=generator)) ** 2).sum().div(100).backward()
         optimizer.step()
         schedule.step()
@@ -70,22 +74,38 @@ def test_neither_partitions_nor_the_processor_change_a_byte(tmp_path, monkeypatc
 
 
 def test_initial_values_depend_only_on_the_seed_and_the_id(serve):
-    dense = serve(edges=([0], [9]))
+    dense = serve(edges=([0], [9]), num_nodes=10)
     sparse = serve(edges=([9, 2**50], [4, 7]), parts=3, method="random", servers=2)
     first = gf.Embedding(dense, "one", 5, seed=1)([4, 7, 9])
     assert torch.equal(gf.Embedding(sparse, "another", 5, seed=1)([4, 7, 9]), first)
     assert not torch.isin(gf.Embedding(dense, "reseeded", 5, seed=2).table[:], first).any()
 
 
-def test_initial_values_are_those_of_earlier_releases(numbered):
-    normal = gf.Embedding(numbered, "normal", 3, seed=5).table[1234]
-    uniform = gf.Embedding(numbered, "uniform", 3, init="uniform", seed=5).table[1234]
-    assert normal.tolist() == NORMAL
-    assert uniform.tolist() == UNIFORM
+def test_types_with_the_same_ids_start_apart_unless_they_are_given_one_seed(serve):
+    graph = serve(edges={("a", "r", "b"): ([0, 1], [0, 1])})
+    for seed, same in [(None, False), (0, True)]:
+        rows = [gf.Embedding(graph, f"{seed}", 4, kind, seed=seed).table[:] for kind in "ab"]
+        assert torch.equal(*rows) == same
+
+
+def test_initial_values_follow_their_specification(numbered):
+    """That of docs/tables.md, which later releases must keep."""
+    key = draws.derive(draws.mix(5), 1234)
+    words = [draws.derive(key, counter) for counter in range(20)]
+    pairs = (np.array([divmod(word, 2**32) for word in words]) + 0.5) / 2**31 - 1
+    uniform = gf.Embedding(numbered, "uniform", 7, init="uniform", scale=3, seed=5)
+    assert uniform.table[1234].tolist() == np.float32(3 * pairs[:7, 0]).tolist()
+
+    inside = pairs[(pairs**2).sum(1) < 1]
+    squares = (inside**2).sum(1, keepdims=True)
+    expected = 3 * inside * np.sqrt(-2 * np.log(squares) / squares)
+    normal = gf.Embedding(numbered, "normal", 7, scale=3, seed=5)
+    assert normal.table[1234].tolist() == np.float32(expected.ravel()[:7]).tolist()
 
 
 @pytest.mark.parametrize(
-    ("init", "distribution"), [("normal", scipy.stats.norm(0, 0.1)), ("uniform", scipy.stats.uniform(-0.1, 0.2))]
+    ("init", "distribution"),
+    [("normal", scipy.stats.norm(0, 0.1)), ("uniform", scipy.stats.uniform(-0.1, 0.2))],
 )
 def test_initial_values_have_their_distribution(numbered, init, distribution):
     rows = gf.Embedding(numbered, "nodes", 101, init=init, scale=0.1).table[:].numpy()
@@ -112,7 +132,9 @@ def test_a_gradient_that_is_not_finite_changes_no_row_of_any_table(cluster, bad)
     model[0](ids).backward(gradient)
     gradient[1990, 39] = bad
     model[1](ids).backward(gradient)
-    with pytest.raises(gf.InvalidArgumentError, match='"b": the gradient for ID 9 is NaN or infinite'):
+    with pytest.raises(
+        gf.InvalidArgumentError, match='"b": the gradient for ID 9 is NaN or infinite'
+    ):
         optimizer.step()
     assert not any(each.table[:].any() for each in model)
     assert [each.steps for each in cluster.tables()] == [{}, {}]
@@ -186,3 +208,27 @@ def test_other_mistakes(numbered):
         gf.Embedding(numbered, "other", 2, scale=-1)
     with pytest.raises(gf.InvalidArgumentError, match='"normal", "uniform", "zeros"'):
         gf.Embedding(numbered, "other", 2, init="xavier")
+
+
+def test_rows_follow_the_models_dtype_and_device_and_are_learnt_in_float32(numbered):
+    model = torch.nn.Sequential(gf.Embedding(numbered, "nodes", 2, init="zeros")).bfloat16()
+    rows = model(torch.tensor([3]))
+    assert rows.dtype == torch.bfloat16
+    rows.sum().backward()
+    gf.optim.SparseSGD(model, lr=1 + 2**-20).step()
+    assert model[0].table[3].tolist() == [-1 - 2**-20] * 2
+    assert model.to("meta")(torch.tensor([3])).is_meta
+
+
+def test_what_cannot_work_with_rows_on_the_servers_says_so(numbered):
+    embedding = gf.Embedding(numbered, "nodes", 2, init="zeros")
+    with pytest.raises(gf.InvalidArgumentError, match="save_tables"):
+        copy.deepcopy(torch.nn.Sequential(embedding))
+    with pytest.warns(UserWarning, match="'nodes'.* is not learning"):
+        [embedding([0]).sum().backward() for _ in range(20)]
+
+    scaler = torch.amp.GradScaler("cpu")
+    scaler.scale(embedding([0]).sum()).backward()
+    with pytest.raises(gf.InvalidArgumentError, match="GradScaler"):
+        scaler.step(gf.optim.SparseSGD(embedding))
+    assert not embedding.table[:].any()

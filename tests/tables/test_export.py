@@ -31,9 +31,13 @@ def path(request, tmp_path):
 def test_every_dtype_and_shape_in_order_of_sparse_ids(serve, path):
     ids = np.random.default_rng(0).choice(2**62, 50, replace=False)
     graph = serve(edges=(ids[:1], ids[1:2]), node_ids=ids, parts=3, method="random", servers=2)
-    for number, dtype in enumerate(["bool", "int8", "uint16", "int64", "float16", "bfloat16", "float32", "float64"]):
+    for number, dtype in enumerate(
+        ["bool", "int8", "uint16", "int64", "float16", "bfloat16", "float32", "float64"]
+    ):
         shape = [(), (3,), (2, 3)][number % 3]
-        rows = (torch.arange(50 * int(np.prod(shape))).view(50, *shape) % 11).to(getattr(torch, dtype))
+        rows = (torch.arange(50 * int(np.prod(shape))).view(50, *shape) % 11).to(
+            getattr(torch, dtype)
+        )
         table = graph.table(dtype, shape, dtype)
         table[ids] = rows
         table.export(path)
@@ -67,7 +71,9 @@ def test_a_table_of_several_blocks_can_be_a_feature_again(cluster, path, tmp_pat
 
 
 def test_a_type_without_nodes(serve, path):
-    graph = serve(edges={("a", "r", "a"): ([0], [1]), ("a", "s", "b"): ([], [])}, num_nodes={"b": 0})
+    graph = serve(
+        edges={("a", "r", "a"): ([0], [1]), ("a", "s", "b"): ([], [])}, num_nodes={"b": 0}
+    )
     graph.table("none", 3, type="b").export(path)
     ids, rows = read(path)
     assert (ids, rows.shape) == ([], (0, 3))

@@ -1,6 +1,8 @@
 """Layer-wise inference, against PyG's pass over the whole graph."""
 
 import collections
+import functools
+import re
 
 import numpy as np
 import pytest
@@ -39,7 +41,9 @@ def compare_with_pyg(serve, data):
 
     def run(rank, own):
         layers = [on_blocks(sage), on_blocks(gat), last]
-        return gf.infer(own, layers, "feat", "out", batch_size=300, features=["degree"], rank=rank, world_size=3)[:]
+        return gf.infer(
+            own, layers, "feat", "out", batch_size=300, features=["degree"], rank=rank, world_size=3
+        )[:]
 
     with ranks.connected([graph.address] * 3) as clients:
         for rows in ranks.results(run, clients):
@@ -60,25 +64,41 @@ def test_a_graph_with_a_hub_loops_and_isolated_nodes_matches_pyg(serve):
 
 def test_a_typed_graph_with_sparse_ids_and_embeddings_matches_pyg(serve):
     rng = np.random.default_rng(0)
-    ids = {kind: rng.choice(2**40, count, replace=False) for kind, count in [("a", 90), ("b", 40), ("c", 1)]}
+    ids = {
+        kind: rng.choice(2**40, count, replace=False)
+        for kind, count in [("a", 90), ("b", 40), ("c", 1)]
+    }
     relations = [("a", "r", "a"), ("a", "s", "b"), ("b", "t", "a"), ("b", "u", "c")]
-    positions = {key: np.stack([rng.integers(len(ids[key[end]]), size=200) for end in (0, 2)]) for key in relations}
+    positions = {
+        key: np.stack([rng.integers(len(ids[key[end]]), size=200) for end in (0, 2)])
+        for key in relations
+    }
     feat = torch.randn(90, 5)
     graph = serve(
-        edges={key: (ids[key[0]][ends[0]], ids[key[2]][ends[1]]) for key, ends in positions.items()},
+        edges={
+            key: (ids[key[0]][ends[0]], ids[key[2]][ends[1]]) for key, ends in positions.items()
+        },
         node_ids=ids,
         node_features={"a": {"feat": feat}},
         parts=3,
         method="random",
         servers=2,
     )
-    inputs = {"a": "feat", "b": gf.Embedding(graph, "in", 5, "b"), "c": graph.table("in", 5, type="c")}
+    inputs = {
+        "a": "feat",
+        "b": gf.Embedding(graph, "in", 5, "b"),
+        "c": graph.table("in", 5, type="c"),
+    }
     # The second layer gives nothing for "c".
-    convs = [HeteroConv({key: SAGEConv(5, 5) for key in chosen}) for chosen in (relations, relations[:3])]
+    convs = [
+        HeteroConv({key: SAGEConv(5, 5) for key in chosen}) for chosen in (relations, relations[:3])
+    ]
     expected = {"a": feat, "b": inputs["b"].table[ids["b"]], "c": torch.zeros(1, 5)}
     with torch.no_grad():
         for conv in convs:
-            expected = conv(expected, {key: torch.as_tensor(ends) for key, ends in positions.items()})
+            expected = conv(
+                expected, {key: torch.as_tensor(ends) for key, ends in positions.items()}
+            )
 
     layers = [lambda block, conv=conv: conv(block.x, block.edge_index) for conv in convs]
     tables = gf.infer(graph, layers, inputs, "out", batch_size=16)
@@ -106,7 +126,9 @@ def test_more_ranks_than_nodes(serve):
     graph = serve(edges=([0], [1]), node_features={"feat": torch.tensor([[1.0], [2.0]])})
 
     def run(rank, own):
-        return gf.infer(own, [lambda block: block.x_dst * 2] * 2, "feat", "out", rank=rank, world_size=4)[:].tolist()
+        return gf.infer(
+            own, [lambda block: block.x_dst * 2] * 2, "feat", "out", rank=rank, world_size=4
+        )[:].tolist()
 
     with ranks.connected([graph.address] * 4) as clients:
         assert ranks.results(run, clients) == [[[4], [8]]] * 4
@@ -114,7 +136,9 @@ def test_more_ranks_than_nodes(serve):
 
 def test_edge_features_and_masks_reach_the_layer(serve):
     features = {"weight": torch.tensor([1.0, 10, 100]), "train": torch.tensor([True, False, True])}
-    graph = serve(edges=([0, 1, 2], [2, 2, 2]), node_features={"x": torch.ones(3)}, edge_features=features)
+    graph = serve(
+        edges=([0, 1, 2], [2, 2, 2]), node_features={"x": torch.ones(3)}, edge_features=features
+    )
 
     def layer(block):
         weights = block.batch.hops[0].edge_features["weight"]
@@ -132,6 +156,8 @@ def test_an_existing_table_is_replaced_only_on_request(numbered):
         gf.infer(numbered, [lambda block: block.x], "label", "out", overwrite=True, batch_size=0)
     with pytest.raises(gf.InvalidArgumentError, match="no input has"):
         gf.infer(numbered, [lambda block: block.x], numbered.table("out"), "out", overwrite=True)
+    with pytest.raises(gf.InvalidArgumentError, match="layer 0"):
+        gf.infer(numbered, [lambda _: None] * 2, "label", "out", overwrite=True)
     assert numbered.table("out")[:].all()
     assert gf.infer(numbered, [lambda block: block.x], "label", "out", overwrite=True)[5] == -5
 
@@ -151,10 +177,48 @@ def test_a_layer_that_fails_leaves_no_table(numbered, layer, error, message):
     assert numbered.tables() == []
 
 
+def test_one_ranks_failure_reaches_the_others_and_all_may_try_again(addresses):
+    def run(rank, graph, failing_step):
+        def layer(block):
+            return block.x_dst * (1 // ((rank, block.batch.step) != (1, failing_step)))
+
+        place = {"rank": rank, "world_size": 3}
+        return gf.infer(graph, [layer], "label", "out", batch_size=5, **place)[:].tolist()
+
+    with ranks.connected(addresses) as clients:
+        for step in (3, 130):
+            errors = ranks.outcomes(functools.partial(run, failing_step=step), clients)
+            assert isinstance(errors[1], ZeroDivisionError)
+            for error in errors[::2]:
+                assert re.match("rank 1 is at .* failed with ZeroDivisionError", str(error))
+            assert clients[0].tables() == []
+        expected = [-node for node in range(NUMBERED_NODES)]
+        assert ranks.results(functools.partial(run, failing_step=None), clients) == [expected] * 3
+
+
+def test_a_type_without_nodes_is_an_input_of_every_layer(serve):
+    graph = serve(
+        edges={("a", "r", "a"): ([0], [1]), ("b", "s", "a"): ([], [])}, num_nodes={"a": 2, "b": 0}
+    )
+    inputs = {kind: graph.table("in", 3, type=kind) for kind in "ab"}
+    tables = gf.infer(
+        graph, [lambda block: {kind: block.x[kind] for kind in "ab"}] * 2, inputs, "out"
+    )
+    assert [table.shape for table in tables.values()] == [(2, 3), (0, 3)]
+
+
 def test_a_type_that_is_left_out_of_some_blocks_is_refused(serve):
-    graph = serve(edges={("a", "r", "b"): ([0, 1], [0, 1])}, node_features={"a": {"x": torch.ones(2)}})
+    graph = serve(
+        edges={("a", "r", "b"): ([0, 1], [0, 1])}, node_features={"a": {"x": torch.ones(2)}}
+    )
     with pytest.raises(gf.InvalidArgumentError, match='"a" in some blocks'):
-        gf.infer(graph, [lambda block: {} if block.batch.step else block.x], {"a": "x"}, "out", batch_size=1)
+        gf.infer(
+            graph,
+            [lambda block: {} if block.batch.step else block.x],
+            {"a": "x"},
+            "out",
+            batch_size=1,
+        )
     assert graph.tables() == []
 
 
@@ -165,6 +229,7 @@ def test_a_type_that_is_left_out_of_some_blocks_is_refused(serve):
         ({"layers": unchanged}, "layers"),
         ({"inputs": "missing"}, '"missing"'),
         ({"inputs": torch.ones(3)}, "an input"),
+        ({"device": "gpu"}, "the device 'gpu'"),
         ({"fanouts": [3]}, "no option fanouts"),
     ],
 )

@@ -1,6 +1,8 @@
 """What becomes of tables when their servers die or are cut off."""
 
+import contextlib
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -33,7 +35,9 @@ def test_a_restarted_server_names_the_checkpoint_until_it_is_loaded(cluster, tmp
         lambda: cluster.save_tables(tmp_path / "saved"),
         lambda: embedding.table.export(tmp_path / "rows.npy"),
     ):
-        with pytest.raises(gf.TableLostError, match=f'has restarted; .*checkpoint, "{tmp_path}/saved"'):
+        with pytest.raises(
+            gf.TableLostError, match=f'has restarted; .*checkpoint, "{tmp_path}/saved"'
+        ):
             action()
     with pytest.raises(gf.TableLostError, match="no checkpoint of it is known"):
         cluster.table("unsaved", 1)
@@ -60,7 +64,10 @@ def test_a_server_started_by_hand_tells_new_trainers(numbered_folder, tmp_path, 
     (ledger,) = table_dir.iterdir()
     ledger.write_bytes(ledger.read_bytes() + b"\x40\0\0\0\x0a")
 
-    with processes.served_by_hand(numbered_folder) as (server, address), gf.connect(address) as graph:
+    with (
+        processes.served_by_hand(numbered_folder) as (server, address),
+        gf.connect(address) as graph,
+    ):
         assert f'its last checkpoint is "{tmp_path}/saved"' in server.stderr.readline()
         (listed,) = processes.status(address)["tables"]
         assert (listed["lost"], listed["last_checkpoint"]) == (True, f"{tmp_path}/saved")
@@ -72,7 +79,9 @@ def test_a_server_started_by_hand_tells_new_trainers(numbered_folder, tmp_path, 
     assert list(table_dir.iterdir()) == []
 
 
-def test_a_replica_never_serves_a_table_and_a_new_machine_is_found_out(numbered_folder, tmp_path, monkeypatch):
+def test_a_replica_never_serves_a_table_and_a_new_machine_is_found_out(
+    numbered_folder, tmp_path, monkeypatch
+):
     flags = ["--replicas=2", "--recovery-timeout=1"]
     with (
         jobs.standing_servers([numbered_folder] * 2, *flags) as standing,
@@ -90,7 +99,9 @@ def test_a_replica_never_serves_a_table_and_a_new_machine_is_found_out(numbered_
         monkeypatch.setenv("TMPDIR", str(tmp_path))
         standing.start(1)
         for action in (lambda: table[:], lambda: graph.table("rows", 1)):
-            with pytest.raises(gf.TableLostError, match=f"{standing.addresses[1]}.*{tmp_path}/saved"):
+            with pytest.raises(
+                gf.TableLostError, match=f"{standing.addresses[1]}.*{tmp_path}/saved"
+            ):
                 action()
         graph.load_tables(tmp_path / "saved")
         assert not table[:].any()
@@ -105,9 +116,11 @@ def test_a_kill_during_a_save_leaves_the_last_checkpoint_whole(numbered_folder, 
         graph.save_tables(saved, state="first")
         table[:] = 2
         servers = [processes.private_server(position) for position in victims]
-        (first,) = saved.glob("tables-*")
+        (first,) = saved.glob("graphfeed-save-*")
         saving = pool.submit(graph.save_tables, saved, state="second")
-        processes.wait_until(lambda: any(each.parent != first for each in saved.glob("*/*.rows.bin")))
+        processes.wait_until(
+            lambda: any(each.parent != first for each in saved.glob("*/*.ids.bin"))
+        )
         for server in servers:
             server.kill()
         interrupted = saving.exception() is not None
@@ -118,6 +131,25 @@ def test_a_kill_during_a_save_leaves_the_last_checkpoint_whole(numbered_folder, 
         assert graph.table("rows")[:].unique().tolist() == [{"first": 1, "second": 2}[state]]
         graph.save_tables(saved)
         assert len(list(saved.iterdir())) == 2
+
+
+def test_trainers_that_vanish_in_mid_step_leave_the_table_whole(cluster, addresses):
+    """Each is closed at another moment of its step, whose gradients are then thrown away."""
+    table = gf.Embedding(cluster, "nodes", 4096, init="zeros").table
+    for turn in range(40):
+        with gf.connect(addresses[1]) as graph:
+            embedding = gf.Embedding(graph, "nodes", 4096, init="zeros")
+            optimizer = gf.optim.SparseSGD(embedding, lr=1)
+            embedding(torch.arange(2000)).sum().backward()
+            closing = threading.Timer(turn / 1000, graph.close)
+            closing.start()
+            with contextlib.suppress(gf.Error):
+                optimizer.step()
+            closing.join()
+    assert cluster.tables()[0].loss is None
+    processes.wait_until(
+        lambda: table[:][:, 0].unique().tolist() == [-cluster.tables()[0].steps.get("sgd", 0)]
+    )
 
 
 ON_ONE_HOST = """
@@ -144,7 +176,10 @@ def cut_until_a_call_fails(hosts, server):
     """Host 1's server is always waiting on host 0's, for a step or for rows."""
 
     def connections():
-        with open(f"/proc/{server.pid}/net/tcp6") as six, open(f"/proc/{server.pid}/net/tcp") as four:
+        with (
+            open(f"/proc/{server.pid}/net/tcp6") as six,
+            open(f"/proc/{server.pid}/net/tcp") as four,
+        ):
             fields = [line.split() for line in [*six, *four]]
         return {each[1] for each in fields if each[3] == "01" and each[2].endswith(":7562")}
 
@@ -160,7 +195,11 @@ def test_hosts_with_their_own_disks_ride_out_cut_links(numbered_folder, tmp_path
         pytest.skip(reason)
     (disk := tmp_path / "disk").mkdir()
     with network.network(2) as hosts:
-        flags = [f"--ip-config={hosts.host_file}", f"--part-config={numbered_folder}", "--num-trainers=1"]
+        flags = [
+            f"--ip-config={hosts.host_file}",
+            f"--part-config={numbered_folder}",
+            "--num-trainers=1",
+        ]
         flags += ["--insecure", "--recovery-timeout=12"]
         trainer = processes.python_command(ON_ONE_HOST, disk / "saved")
 

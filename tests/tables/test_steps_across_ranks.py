@@ -2,6 +2,7 @@
 
 import signal
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -24,7 +25,9 @@ def make_trainers(addresses):
             place = {"rank": rank, "world_size": count, "timeout": timeout}
             optimizer = gf.optim.SparseSGD(embedding, lr=1, **place)
             trainers.append(
-                types.SimpleNamespace(graph=graph, embedding=embedding, optimizer=optimizer, place=place)
+                types.SimpleNamespace(
+                    graph=graph, embedding=embedding, optimizer=optimizer, place=place
+                )
             )
         return trainers
 
@@ -68,7 +71,9 @@ def test_rows_are_summed_in_order_of_rank_whoever_comes_first(make_trainers):
         trainer.optimizer.step()
 
     for turn in range(8):
-        ranks.results(train, (trainers[turn % 4 :] + trainers[: turn % 4])[:: 1 if turn < 4 else -1])
+        ranks.results(
+            train, (trainers[turn % 4 :] + trainers[: turn % 4])[:: 1 if turn < 4 else -1]
+        )
     assert trainers[0].embedding.table[5].item() == -8 / 4
 
 
@@ -80,7 +85,9 @@ def test_a_missing_rank_is_named_and_the_step_can_be_taken_when_it_comes(make_tr
 
     for rank, trainer in enumerate(trainers):
         trainer.optimizer = gf.optim.SparseSGD(trainer.embedding, lr=1, rank=rank, world_size=4)
-    ranks.results(lambda rank, each: push_ones(rank, each) if rank % 2 else each.optimizer.step(), trainers)
+    ranks.results(
+        lambda rank, each: push_ones(rank, each) if rank % 2 else each.optimizer.step(), trainers
+    )
     assert values(trainers[0]) == [-1]
 
 
@@ -89,7 +96,9 @@ def test_a_rank_that_has_closed_its_graph_is_named_without_waiting(make_trainers
     ranks.results(push_ones, trainers)
     trainers[1].graph.close()
     for trainer in trainers[::2]:
-        with pytest.raises(gf.UnavailableError, match="rank 1 ended, or closed the graph, before a step"):
+        with pytest.raises(
+            gf.UnavailableError, match="rank 1 ended, or closed the graph, before a step"
+        ):
             push_ones(0, trainer)
     assert values(trainers[0]) == [-1]
 
@@ -140,9 +149,14 @@ def test_ranks_that_disagree_are_all_told_how(make_trainers):
     text = ranks.errors(push_ones, trainers, gf.InvalidArgumentError)
     assert "lr is 0.5 here and 1 on rank 0" in text
 
-    for place in (lambda _: {"rank": 0, "world_size": 2}, lambda rank: {"rank": rank, "world_size": 2 + rank}):
+    for place in (
+        lambda _: {"rank": 0, "world_size": 2},
+        lambda rank: {"rank": rank, "world_size": 2 + rank},
+    ):
         text = ranks.errors(
-            lambda rank, each, place=place: each.graph.barrier(**place(rank)), trainers, gf.InvalidArgumentError
+            lambda rank, each, place=place: each.graph.barrier(**place(rank)),
+            trainers,
+            gf.InvalidArgumentError,
         )
         assert "have both come to a barrier" in text
     assert values(trainers[0]) == [0]
@@ -205,3 +219,10 @@ def test_gradients_of_a_failed_step_are_not_sent_after_another_call(make_trainer
     ranks.results(lambda rank, each: each.graph.barrier(rank=rank, world_size=2), trainers)
     with pytest.raises(gf.InvalidArgumentError, match="zero_grad"):
         trainers[0].optimizer.step()
+
+
+def test_other_calls_of_the_job_do_not_put_off_a_timeout(cluster):
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(cluster.barrier, rank=0, world_size=2, timeout=0.5)
+        processes.wait_until(lambda: cluster.tables() == [] and waiting.done())
+    assert "rank 1 did not come" in str(waiting.exception())

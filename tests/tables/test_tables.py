@@ -42,7 +42,9 @@ def test_rows_longer_than_a_chunk_arrive_whole(serve):
     assert torch.equal(graph.table("long")[[2, 0, 1]], rows[[2, 0, 1]])
 
 
-@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int64, torch.bfloat16, torch.float64])
+@pytest.mark.parametrize(
+    "dtype", [torch.bool, torch.uint8, torch.int64, torch.bfloat16, torch.float64]
+)
 def test_any_dtype_and_row_shape(cluster, dtype):
     rows = (torch.arange(30).view(5, 2, 3) % 7).to(dtype)
     table = cluster.table("rows", (2, 3), dtype)
@@ -87,7 +89,11 @@ def test_each_type_has_its_own_table_of_a_name_by_the_users_ids(serve):
 @pytest.mark.parametrize(
     ("ids", "rows", "message"),
     [
-        ([1, 2], torch.ones(2, 5), r"float32 of shape \[2, 5\], and 2 IDs need float32 of shape \[2, 4\]"),
+        (
+            [1, 2],
+            torch.ones(2, 5),
+            r"float32 of shape \[2, 5\], and 2 IDs need float32 of shape \[2, 4\]",
+        ),
         ([1, 2], torch.ones(3, 4), r"shape \[3, 4\], and 2 IDs"),
         ([1, 2], torch.ones(2, 4).double(), "are float64 .* need float32"),
         ([*range(99), 2000], torch.ones(100, 4), r'"rows": ID 2000 at position 99 .*0 to 1999'),
@@ -182,7 +188,11 @@ def test_files_back_a_table_until_it_is_dropped(numbered_folder, tmp_path):
         for server in processes.servers():
             assert len(processes.mappings(server, str(files))) == 1
         (listed,) = processes.status(graph.address)["tables"]
-        assert (listed["name"], listed["bytes"], listed["lost"]) == ("rows", listed["rows"] * 32, False)
+        assert (listed["name"], listed["bytes"], listed["lost"]) == (
+            "rows",
+            listed["rows"] * 32,
+            False,
+        )
         assert '"rows"' in processes.graphfeed("status", graph.address).stdout
 
         table.drop()
@@ -233,3 +243,14 @@ def test_a_server_without_partitions_passes_calls_on(numbered_folder):
             near.table("rows", 40)[:] = numbered_rows(ALL, 40)
             assert torch.equal(far.table("rows")[:], numbered_rows(ALL, 40))
             assert processes.status(address)["tables"] == []
+
+
+def test_an_index_that_would_be_misread_is_refused(numbered, serve):
+    table = numbered.table("rows", 4)
+    with pytest.raises(gf.InvalidArgumentError, match="rows are taken whole"):
+        table[3, 1] = 0.5
+    with pytest.raises(gf.InvalidArgumentError, match="not a mask"):
+        table[(ALL % 2).byte()] = 0.5
+    assert not table[:].any()
+    with pytest.raises(gf.InvalidArgumentError, match="have gaps"):
+        serve(edges=([1000], [2**40])).table("rows", 4)[1000:1050]

@@ -35,7 +35,8 @@ struct LookUp : autograd::Function<LookUp> {
 EmbeddingImpl::EmbeddingImpl(const Graph& graph, const std::string& name, int64_t dim,
                              const EmbeddingOptions& options)
     : gradients_(std::make_shared<client::Gradients>(
-          client::Table(graph.connection_, name, dim, options))) {}
+          client::Table(graph.connection_, name, dim, options))),
+      like_(register_buffer("like", at::empty(0))) {}
 
 at::Tensor EmbeddingImpl::forward(const at::Tensor& ids) {
   const auto request = c10::make_intrusive<Request>();
@@ -44,10 +45,16 @@ at::Tensor EmbeddingImpl::forward(const at::Tensor& ids) {
   const at::Tensor rows = LookUp::apply(at::empty(0).requires_grad_(), request);
   std::vector<int64_t> shape = ids.sizes().vec();
   shape.push_back(rows.size(1));
-  return rows.view(shape).to(ids.device());
+  return rows.view(shape).to(like_.is_cpu() ? ids.device() : like_.device(), like_.scalar_type());
 }
 
 void EmbeddingImpl::zero_grad(bool) { gradients_->clear(); }
+
+SparseOptimizer::SparseOptimizer(std::vector<Embedding> embeddings, UpdateRule rule,
+                                 RankOptions ranks)
+    : embeddings_(std::move(embeddings)), rule_(rule), ranks_(ranks) {
+  client::check_options(rule_, ranks_);
+}
 
 void SparseOptimizer::step() {
   std::vector<client::Update> updates;

@@ -19,7 +19,7 @@ class EmbeddingImpl : public torch::nn::Module {
   EmbeddingImpl(const Graph& graph, const std::string& name, int64_t dim,
                 const EmbeddingOptions& options = {});
 
-  // A row for each ID, in a tensor of any shape, on the IDs' device.
+  // A row for each ID, in a tensor of any shape, where `to` has put this module or the IDs are.
   at::Tensor forward(const at::Tensor& ids);
   void zero_grad(bool set_to_none = true) override;
 
@@ -29,6 +29,7 @@ class EmbeddingImpl : public torch::nn::Module {
   friend class SparseOptimizer;
 
   std::shared_ptr<client::Gradients> gradients_;
+  at::Tensor like_;  // Empty. It follows `to`, and the rows follow it.
 };
 
 TORCH_MODULE(Embedding);
@@ -36,8 +37,7 @@ TORCH_MODULE(Embedding);
 // SGD, Adagrad or Adam, by the type of its options, applied by the servers.
 class SparseOptimizer {
  public:
-  SparseOptimizer(std::vector<Embedding> embeddings, UpdateRule rule, RankOptions ranks = {})
-      : embeddings_(std::move(embeddings)), rule_(rule), ranks_(ranks) {}
+  SparseOptimizer(std::vector<Embedding> embeddings, UpdateRule rule, RankOptions ranks = {});
 
   // Applies the gradients of all ranks, averaged, and uses them up. Every rank must call it. After
   // an error it may be called again, and is then applied once.

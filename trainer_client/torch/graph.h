@@ -86,11 +86,12 @@ class Graph {
     return client::drop_table(*connection_, name, type);
   }
   // With no names, all of the job's. `state` is saved with them. No other rank need call either.
-  void save_tables(const std::string& folder, const std::vector<std::string>& names = {},
-                   const std::string& state = {}) const {
-    client::save_tables(*connection_, folder, names, state);
+  SaveResult save_tables(const std::string& folder, const std::vector<std::string>& names = {},
+                         const std::string& state = {}) const {
+    return client::save_tables(*connection_, folder, names, state);
   }
-  Checkpoint load_tables(const std::string& folder, const std::vector<std::string>& names = {}) const {
+  Checkpoint load_tables(const std::string& folder,
+                         const std::vector<std::string>& names = {}) const {
     return client::load_tables(*connection_, folder, names);
   }
   // Waits for every rank of the job.

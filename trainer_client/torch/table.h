@@ -17,7 +17,11 @@ class Table {
   const FeatureSchema& schema() const { return table_.schema(); }
   const std::string& type() const { return table_.type(); }
 
-  at::Tensor operator[](const at::Tensor& ids) const { return to_tensor(table_.read(to_ids(ids))); }
+  // A copy. It is const so that an assignment to it, which would be lost, does not compile.
+  // NOLINTNEXTLINE(readability-const-return-type)
+  const at::Tensor operator[](const at::Tensor& ids) const {
+    return to_tensor(table_.read(to_ids(ids)));
+  }
   // Of an ID's rows the last counts. Once this returns, every reader sees them.
   void write(const at::Tensor& ids, const at::Tensor& rows) const {
     table_.write(to_ids(ids), to_array(rows));

@@ -1,0 +1,71 @@
+#include "graphfeed/proto/step_terms.h"
+
+#include <chrono>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/recovery.h"
+#include "graphfeed/proto/limits.h"
+
+namespace graphfeed::rpc {
+namespace {
+
+struct Option {
+  const char* name;
+  double value;
+  double least = 0;
+  double limit = std::numeric_limits<float>::max();
+};
+
+std::vector<Option> options_of(const v1::UpdateRule& rule) {
+  // With less, a gradient of 0 would give 0 / 0.
+  constexpr double kLeastEps = 1e-37;
+  std::vector<Option> options{{"lr", rule.lr()}};
+  if (const auto& given = rule.adagrad(); rule.has_adagrad()) {
+    options.insert(options.end(), {{"lr_decay", given.lr_decay()},
+                                   {"initial_accumulator_value", given.initial_accumulator_value()},
+                                   {"eps", given.eps(), kLeastEps}});
+  }
+  if (const auto& given = rule.adam(); rule.has_adam()) {
+    options.insert(options.end(), {{"betas[0]", given.beta1(), 0, 1},
+                                   {"betas[1]", given.beta2(), 0, 1},
+                                   {"eps", given.eps(), kLeastEps}});
+  }
+  return options;
+}
+
+}  // namespace
+
+std::string optimizer_of(const v1::UpdateRule& rule) {
+  return rule.has_adam() ? "adam" : rule.has_adagrad() ? "adagrad" : "sgd";
+}
+
+void check_rule(const v1::UpdateRule& rule) {
+  if (rule.optimizer_case() == v1::UpdateRule::OPTIMIZER_NOT_SET) refuse("no optimizer is named");
+  for (const auto& [name, value, least, limit] : options_of(rule)) {
+    if (value >= least && value < limit) continue;
+    refuse("{} is {} (valid: {} or more, and {})", name, value, least,
+           limit == 1 ? "below 1" : "finite");
+  }
+}
+
+LoaderTerms terms_of(const v1::UpdateRule& rule) {
+  LoaderTerms terms{{"the optimizer", optimizer_of(rule)}};
+  for (const Option& option : options_of(rule))
+    terms[option.name] = std::format("{}", option.value);
+  return terms;
+}
+
+void check_attendance(const v1::StepRequest& step) {
+  const v1::Attendance& own = step.attendance();
+  if (own.world_size() < 1 || own.world_size() > kMaxWorldSize)
+    refuse("world_size is {} (valid: 1 to {})", own.world_size(), kMaxWorldSize);
+  if (own.rank() < 0 || own.rank() >= own.world_size())
+    refuse("rank is {} (valid: 0 to {})", own.rank(), own.world_size() - 1);
+  if (step.timeout_ms() == 0 || std::cmp_greater(step.timeout_ms(), kLongestTimeout.count()))
+    refuse("the timeout is {} ms (valid: 1 to {})", step.timeout_ms(), kLongestTimeout.count());
+}
+
+}  // namespace graphfeed::rpc
