@@ -1,7 +1,6 @@
 #include "graphfeed/partition_book/id_map.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
@@ -25,16 +24,46 @@ NodeIndex IdMap::index_at_rank(uint64_t rank) const {
   return index;
 }
 
-std::optional<NodeIndex> IdMap::find(UserId id) const {
-  const uint64_t count = user_ids().size();
-  if (count == 0 || id < id_at_rank(0)) return std::nullopt;
-  // Where IDs have no gaps, an ID's rank is its distance from the lowest.
-  uint64_t rank = static_cast<uint64_t>(id) - static_cast<uint64_t>(id_at_rank(0));
-  if (rank < count && id_at_rank(rank) == id) return index_at_rank(rank);
+void IdMap::guess_ranks(std::span<const UserId> ids, std::span<uint64_t> ranks) const {
+  const uint64_t last = user_ids().size() - 1;
+  const auto lowest = static_cast<uint64_t>(id_at_rank(0));
+  if (static_cast<uint64_t>(id_at_rank(last)) - lowest == last) {
+    for (size_t i = 0; i < ids.size(); ++i)
+      ranks[i] = std::min(static_cast<uint64_t>(ids[i]) - lowest, last);
+    return;
+  }
+  // The searches advance in step and without branches, so that their cache misses overlap.
+  std::ranges::fill(ranks, 0);
+  for (uint64_t span = last + 1; span > 1; span -= span / 2) {
+    for (size_t i = 0; i < ids.size(); ++i)
+      ranks[i] += span / 2 * (id_at_rank(ranks[i] + span / 2) <= ids[i]);
+  }
+}
 
-  rank = *std::ranges::partition_point(std::views::iota(uint64_t{0}, count - 1),
-                                       [&](uint64_t other) { return id_at_rank(other) < id; });
-  return id_at_rank(rank) == id ? std::optional(index_at_rank(rank)) : std::nullopt;
+std::optional<NodeIndex> IdMap::find(UserId id) const {
+  if (user_ids().empty()) return std::nullopt;
+  uint64_t rank = 0;
+  guess_ranks({&id, 1}, {&rank, 1});
+  const NodeIndex index = index_at_rank(rank);
+  return user_ids()[index] == id ? std::optional(index) : std::nullopt;
+}
+
+std::vector<NodeIndex> IdMap::find_all(std::span<const UserId> ids) const {
+  constexpr size_t kBlock = 256;
+  const std::span<const UserId> stored = user_ids();
+  std::vector<NodeIndex> nodes(stored.empty() ? 0 : ids.size());
+  for (size_t first = 0; first < nodes.size(); first += kBlock) {
+    const auto block = std::span(nodes).subspan(first, std::min(kBlock, nodes.size() - first));
+    guess_ranks(ids.subspan(first, block.size()), block);
+    for (const uint64_t rank : block) __builtin_prefetch(by_id_.data() + rank * index_bytes_);
+    for (NodeIndex& node : block) __builtin_prefetch(&stored[node = index_at_rank(node)]);
+    for (size_t i = first; i < first + block.size(); ++i) {
+      if (stored[nodes[i]] == ids[i]) continue;
+      nodes.resize(i);
+      return nodes;
+    }
+  }
+  return nodes;
 }
 
 bool IdMap::is_dense() const {

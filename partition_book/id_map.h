@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "graphfeed/common/mapping.h"
 #include "graphfeed/partition_book/ids.h"
@@ -18,6 +19,8 @@ class IdMap {
   std::span<const UserId> user_ids() const { return ids_.values<UserId>(); }
 
   std::optional<NodeIndex> find(UserId id) const;
+  // Several times faster for many. It stops before the first ID that is no node's.
+  std::vector<NodeIndex> find_all(std::span<const UserId> ids) const;
 
   // Whether the IDs are 0 to one less than their count.
   bool is_dense() const;
@@ -29,6 +32,8 @@ class IdMap {
 
  private:
   UserId id_at_rank(uint64_t rank) const { return user_ids()[index_at_rank(rank)]; }
+  // For each ID, the only rank that it can have.
+  void guess_ranks(std::span<const UserId> ids, std::span<uint64_t> ranks) const;
 
   Mapping ids_;
   Mapping by_id_;

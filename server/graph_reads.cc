@@ -58,14 +58,11 @@ std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
 
 std::vector<NodeIndex> find_nodes(const PartitionBook& book, uint32_t type, const std::string& ids,
                                   const char* what) {
-  std::vector<NodeIndex> nodes;
-  for (const UserId id : rpc::unpack<UserId>(ids)) {
-    const auto index = book.ids(type).find(id);
-    if (!index) {
-      refuse("{} {} at position {} is not a {} ID (valid: {})", what, id, nodes.size(),
-             book.schema().node_noun(type), book.ids(type).describe_valid());
-    }
-    nodes.push_back(*index);
+  const std::vector<UserId> given = rpc::unpack<UserId>(ids);
+  std::vector<NodeIndex> nodes = book.ids(type).find_all(given);
+  if (nodes.size() < given.size()) {
+    refuse("{} {} at position {} is not a {} ID (valid: {})", what, given[nodes.size()],
+           nodes.size(), book.schema().node_noun(type), book.ids(type).describe_valid());
   }
   return nodes;
 }

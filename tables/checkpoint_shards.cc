@@ -2,6 +2,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/proto/framing.h"
 #include "graphfeed/tables/checkpoint_folder.h"
 #include "graphfeed/tables/row_moves.h"
 #include "graphfeed/tables/table_spec.h"
@@ -69,18 +70,18 @@ class ShardLoader {
         open_file(checkpoint_, array_file_name(table_, part, "ids")).read_all();
     if (bytes.size() % sizeof(UserId) != 0) complain("a list of IDs is cut short");
     matches_.clear();
-    for (uint64_t i = 0; i < bytes.size() / sizeof(UserId); ++i) {
-      UserId id = 0;
-      std::memcpy(&id, bytes.data() + i * sizeof(id), sizeof(id));
-      const auto node = ids_.find(id);
-      if (!node) complain(std::format("{} is the ID of no node", id));
-      const auto row = shard_.find_row(*node);
+    const std::vector<UserId> ids = rpc::unpack<UserId>(bytes);
+    const std::vector<NodeIndex> nodes = ids_.find_all(ids);
+    if (nodes.size() < ids.size())
+      complain(std::format("{} is the ID of no node", ids[nodes.size()]));
+    for (uint64_t i = 0; i < ids.size(); ++i) {
+      const auto row = shard_.find_row(nodes[i]);
       if (!row) continue;
-      if (filled_[*row]) complain(std::format("ID {} has two rows", id));
+      if (filled_[*row]) complain(std::format("ID {} has two rows", ids[i]));
       filled_[*row] = true;
       matches_.push_back({i, *row});
     }
-    return bytes.size() / sizeof(UserId);
+    return ids.size();
   }
 
   // The whole file is read, for its checksum.

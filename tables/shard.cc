@@ -61,12 +61,6 @@ std::span<const UserId> Shard::ids(uint32_t part) const {
   return ids_.subspan(ranges_.start(part), ranges_.size(part));
 }
 
-std::optional<uint64_t> Shard::find_row(NodeIndex node) const {
-  if (node >= ranges_.total()) return std::nullopt;
-  const uint32_t part = ranges_.partition_of(node);
-  return owns(part) ? std::optional(first_rows_[part] + node - ranges_.start(part)) : std::nullopt;
-}
-
 std::vector<uint64_t> Shard::find_rows(std::span<const NodeIndex> nodes) const {
   std::vector<uint64_t> rows(nodes.size());
   for (size_t i = 0; i < nodes.size(); ++i) {

@@ -41,7 +41,12 @@ class Shard {
   uint64_t first_row(uint32_t part) const { return first_rows_[part]; }
   std::span<const UserId> ids(uint32_t part) const;
   // Empty for a node of another server's.
-  std::optional<uint64_t> find_row(NodeIndex node) const;
+  std::optional<uint64_t> find_row(NodeIndex node) const {
+    if (node >= ranges_.total()) return std::nullopt;
+    const uint32_t part = ranges_.partition_of(node);
+    return owns(part) ? std::optional(first_rows_[part] + node - ranges_.start(part))
+                      : std::nullopt;
+  }
   // Throws for such a node.
   std::vector<uint64_t> find_rows(std::span<const NodeIndex> nodes) const;
 
