@@ -1,5 +1,6 @@
 graphfeed_folder_library(cli
   add_feature_command.cc
+  demo_command.cc
   file_arguments.cc
   folder_commands.cc
   import_dgl_command.cc

@@ -13,7 +13,7 @@ namespace {
 
 int run(int argc, char** argv) {
   CLI::App app("Feeds GNN trainers with minibatches from a partitioned graph.", "graphfeed");
-  app.set_version_flag("--version", std::string("graphfeed ") + graphfeed::kVersion);
+  app.footer("Example:\n  graphfeed partition --edges edges.csv --parts 4 --out parts");
   app.require_subcommand(1);
   graphfeed::add_partition_command(app);
   graphfeed::add_add_feature_command(app);
@@ -25,6 +25,11 @@ int run(int argc, char** argv) {
   graphfeed::add_inspect_command(app);
   graphfeed::add_verify_command(app);
   graphfeed::add_ids_command(app);
+  graphfeed::add_demo_command(app);
+  std::vector<CLI::App*> commands = app.get_subcommands({});
+  commands.push_back(&app);
+  for (CLI::App* command : commands)
+    command->set_version_flag("--version", std::string("graphfeed ") + graphfeed::kVersion);
   try {
     const auto words = graphfeed::with_one_setting_per_flag({argv + 1, argv + argc});
     app.parse(std::vector(words.rbegin(), words.rend()));

@@ -3,4 +3,5 @@ graphfeed_folder_library(common
   message_socket.cc module.cc schema.cc terms.cc text.cc version.cc)
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS GRAPHFEED_VERSION="${PROJECT_VERSION}")
-target_link_libraries(graphfeed_common PUBLIC Threads::Threads PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+target_link_libraries(graphfeed_common
+  PUBLIC Threads::Threads PRIVATE $<BUILD_LOCAL_INTERFACE:Boost::headers> ${CMAKE_DL_LIBS})

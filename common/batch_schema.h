@@ -24,6 +24,18 @@ struct BatchSchema {
   uint32_t negatives = 0;
   std::optional<DType> time_dtype;       // Set if each seed has a neighbourhood of its own.
   std::vector<uint32_t> seed_relations;  // Those that a link loader was given, in order.
+  // By node type, or empty: how many nodes have their `features` in the trainer's device cache.
+  std::vector<uint64_t> cached_rows;
+  bool widen = false;
+
+  uint64_t cached_rows_of(uint32_t type) const {
+    return type < cached_rows.size() ? cached_rows[type] : 0;
+  }
+  // Of one of `features`, as the model gets it.
+  DType delivered_dtype(DType stored) const {
+    const bool is_half = stored == DType::kFloat16 || stored == DType::kBFloat16;
+    return widen && is_half ? DType::kFloat32 : stored;
+  }
 };
 
 }  // namespace graphfeed

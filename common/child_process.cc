@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -81,6 +82,8 @@ int spawn(pid_t& pid, const std::vector<std::string>& command, const SpawnOption
 }
 
 // The executable or shared library that this code was linked into.
+std::atomic<const char*> program_folder = nullptr;
+
 fs::path running_module() {
   Dl_info info{};
   link_map* module = nullptr;
@@ -154,9 +157,15 @@ UniqueFd watch_process(pid_t pid) noexcept {
   return UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 
+bool name_program_folder(const char* folder) {
+  program_folder = folder;
+  return true;
+}
+
 std::string find_program(const std::string& name) {
   const fs::path home = running_module().parent_path();
   std::vector<fs::path> folders{home, home / "bin"};
+  if (const char* named = program_folder) folders.emplace_back(named);
   const char* path = std::getenv("PATH");
   std::istringstream entries(path ? path : "");
   for (std::string entry; std::getline(entries, entry, ':');) {

@@ -17,6 +17,6 @@ graphfeed_folder_library(proto
   ${messages} access.cc address.cc convert.cc framing.cc grpc_common.cc outage.cc
   row_reader.cc rpc_client.cc rpc_server.cc step_terms.cc)
 add_dependencies(graphfeed_proto graphfeed_messages)
-target_include_directories(graphfeed_proto SYSTEM PUBLIC ${generated_root})
+target_include_directories(graphfeed_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(graphfeed_proto
   PUBLIC graphfeed_common protobuf::libprotobuf PRIVATE gRPC::grpc++)

@@ -111,6 +111,8 @@ v1::BatchSchema to_message(const BatchSchema& schema) {
   message.set_negatives(schema.negatives);
   message.mutable_seed_relations()->Assign(schema.seed_relations.begin(),
                                            schema.seed_relations.end());
+  message.mutable_cached_rows()->Assign(schema.cached_rows.begin(), schema.cached_rows.end());
+  message.set_widen(schema.widen);
   if (schema.time_dtype) message.set_time_dtype(name_of(*schema.time_dtype));
   return message;
 }
@@ -126,7 +128,9 @@ BatchSchema from_message(const v1::BatchSchema& message) {
           read_lists(message.edge_labels()),
           message.negatives(),
           find_dtype(message.time_dtype()),
-          {message.seed_relations().begin(), message.seed_relations().end()}};
+          {message.seed_relations().begin(), message.seed_relations().end()},
+          {message.cached_rows().begin(), message.cached_rows().end()},
+          message.widen()};
 }
 
 v1::BatchCost to_message(const BatchCost& cost) {

@@ -1,13 +1,19 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED
+  COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS
+# From Python 3.12 on, one module serves every later version.
+nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS
   binding/client.cc binding/conversions.cc binding/loader_options.cc binding/module.cc
   binding/partitioner.cc binding/tables.cc)
 target_link_libraries(_core PRIVATE graphfeed_trainer_client graphfeed_partitioner)
 add_dependencies(product _core)
+if(SKBUILD)
+  install(TARGETS _core DESTINATION graphfeed)
+  install(FILES _graphfeed_command.py DESTINATION .)
+endif()
 
 # The importable package is made of links, so edits to the Python source need no build.
 set(package ${PROJECT_BINARY_DIR}/python/graphfeed)

@@ -43,6 +43,11 @@ class TypedBuilder final : public BatchBuilder {
     };
     const uint64_t size = size_at(std::nullopt);
     if (plan.max_batch_bytes && size > *plan.max_batch_bytes) thin(plan, size, widest_, size_at);
+    // Only now, so that a cache changes neither what is too large nor how it is thinned.
+    for (uint32_t type = 0; type < counts_.size(); ++type) {
+      if (const uint64_t hot = plan.batch.cached_rows_of(type))
+        draft_.leave_out_hot_rows(type, hot);
+    }
     draft_.make_room_for_rows();
 
     cost.sample_seconds = seconds_since(started);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "graphfeed/sampler/batch_nodes.h"
 #include "graphfeed/sampler/excluded_edges.h"
+#include "graphfeed/sampler/hot_nodes.h"
 #include "graphfeed/sampler/row_gather.h"
 #include "graphfeed/sampler/simd.h"
 #include "graphfeed/shm/batch_writer.h"
@@ -47,6 +49,19 @@ struct BatchDraft {
     return writer->size_with(sizes);
   }
 
+  // Of a type's features, only the rows that the trainer lacks are then gathered.
+  void leave_out_hot_rows(uint32_t type, uint64_t hot_count) {
+    const std::span<const Index> all = nodes[type].nodes();
+    Scratch<Index>& others = uncached_nodes[type];
+    others.resize(all.size());
+    int64_t* places = writer->add_integers({TensorRole::kRowPlaces, type}, all.size());
+    others.resize(HotNodes(book.node_ranges(type), hot_count).split(all, places, others.data()));
+    for (size_t i = 0; i < selections.size(); ++i) {
+      if (selection_keys[i].role == TensorRole::kFeature && selection_keys[i].owner == type)
+        selections[i].rows = std::span<const Index>(others);
+    }
+  }
+
   void make_room_for_rows() {
     auto key = selection_keys.begin();
     for (RowGather::Selection& selection : selections)
@@ -76,6 +91,7 @@ struct BatchDraft {
   std::vector<int64_t> seed_times;             // By the seed's number. Empty without `time`.
   std::vector<RowGather::Selection> selections;
   std::vector<TensorKey> selection_keys;
+  std::map<uint32_t, Scratch<Index>> uncached_nodes;  // By type.
   BatchCost cost;
 };
 

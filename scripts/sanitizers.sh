@@ -7,7 +7,7 @@ activate_sanitizer() {
   BUILD="$GRAPHFEED_ROOT/build-$name"
   CMAKE_OPTIONS=(
     -DCMAKE_CXX_COMPILER="$clang/bin/clang++" -DCMAKE_C_COMPILER="$clang/bin/clang"
-    -DGRAPHFEED_SANITIZE="$kind" -DGRAPHFEED_BUILD_PYTHON=OFF
+    -DGRAPHFEED_SANITIZE="$kind" -DGRAPHFEED_BUILD_PYTHON=OFF -DGRAPHFEED_CUDA=OFF
   )
   local shared="external_symbolizer_path='$clang/bin/llvm-symbolizer'"
   # Protobuf's headers mark its containers' spare room, which its library then fills unmarked.

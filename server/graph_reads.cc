@@ -4,6 +4,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/sampler/hot_nodes.h"
 #include "graphfeed/sampler/row_gather.h"
 
 namespace graphfeed {
@@ -33,6 +34,19 @@ std::vector<uint64_t> gather_indexes(const Cluster& cluster, ColumnId column,
                                 "an entry is out of range");
   }
   return {indexes.begin(), indexes.end()};
+}
+
+std::vector<NodeIndex> list_hot_nodes(const RangeMap& ranges,
+                                      const v1::ReadNodeFeatureRequest::CachedRun& run) {
+  if (run.total() > ranges.total() || run.first() > run.total() ||
+      run.count() > run.total() - run.first()) {
+    refuse("{} rows from row {} of a cache of {} do not fit {} nodes", run.count(), run.first(),
+           run.total(), ranges.total());
+  }
+  const HotNodes hot(ranges, run.total());
+  std::vector<NodeIndex> nodes(run.count());
+  for (uint64_t i = 0; i < nodes.size(); ++i) nodes[i] = hot.at(run.first() + i);
+  return nodes;
 }
 
 }  // namespace
@@ -72,7 +86,9 @@ rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRe
   const uint32_t type = book.schema().find_node_type(request.node_type());
   const uint32_t feature = book.schema().find_node_feature(type, request.name());
   return payload_of(gather_rows(cluster, {ColumnKind::kNodeFeature, type, feature},
-                                find_nodes(book, type, request.ids(), "ID")));
+                                request.has_cached()
+                                    ? list_hot_nodes(book.node_ranges(type), request.cached())
+                                    : find_nodes(book, type, request.ids(), "ID")));
 }
 
 rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request) {

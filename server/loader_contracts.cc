@@ -15,6 +15,7 @@ struct Loaded {
   RelationName owner;  // A node type has just a name.
   std::string label;
   const FeatureSchema* feature;
+  DType dtype;  // As it is delivered.
 };
 
 std::vector<Loaded> list_loaded(const Schema& schema, const BatchSchema& batch) {
@@ -24,7 +25,9 @@ std::vector<Loaded> list_loaded(const Schema& schema, const BatchSchema& batch) 
       const auto [name, noun] = describe(owner);
       for (const uint32_t position : lists[owner]) {
         const FeatureSchema& feature = owners[owner].features[position];
-        loaded.push_back({name, std::format("{} feature {}", noun, quote(feature.name)), &feature});
+        loaded.push_back(
+            {name, std::format("{} feature {}", noun, quote(feature.name)), &feature,
+             &lists == &batch.features ? batch.delivered_dtype(feature.dtype) : feature.dtype});
       }
     }
   };
@@ -50,9 +53,9 @@ bool applies(const Expectation& expected, const Loaded& loaded) {
 
 void check(const Expectation& expected, const Loaded& loaded) {
   const FeatureSchema& stored = *loaded.feature;
-  if (!expected.dtype().empty() && expected.dtype() != name_of(stored.dtype)) {
+  if (!expected.dtype().empty() && expected.dtype() != name_of(loaded.dtype)) {
     refuse("expect: the {} has the dtype {}, and the model expects {}", loaded.label,
-           quote(name_of(stored.dtype)), quote(expected.dtype()));
+           quote(name_of(loaded.dtype)), quote(expected.dtype()));
   }
   const auto& extents = expected.row_shape().extents();
   if (expected.has_row_shape() && !std::ranges::equal(extents, stored.row_shape)) {

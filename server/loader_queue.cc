@@ -111,7 +111,7 @@ std::optional<uint32_t> LoaderQueue::queue(Position position) {
     return std::pair(slot.state == State::kFree, slot.reserved_bytes);
   });
   if (best->state != State::kFree) return std::nullopt;
-  *best = {State::kQueued, position, best->reserved_bytes};
+  *best = {State::kQueued, position, best->reserved_bytes, best->generation};
   return best - slots_.begin();
 }
 
@@ -213,7 +213,9 @@ v1::StatusReply::Loader LoaderQueue::status() const {
 }
 
 void LoaderQueue::shrink(uint32_t slot) {
-  if (slots_[slot].reserved_bytes > 0) ring_.discard(slot);
+  if (slots_[slot].reserved_bytes == 0) return;
+  ring_.discard(slot);
+  ++slots_[slot].generation;
   budget_.give_back(std::exchange(slots_[slot].reserved_bytes, 0));
 }
 
@@ -239,6 +241,7 @@ void LoaderQueue::deliver(uint32_t index, const Pull& pull) {
   }
   v1::PullBatchReply reply;
   reply.set_slot(index);
+  reply.set_slot_generation(slot.generation);
   reply.set_size(slot.size);
   *reply.mutable_cost() = slot.cost;
   if (pull.waited)

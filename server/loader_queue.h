@@ -94,6 +94,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     State state = State::kFree;
     Position position;
     uint64_t reserved_bytes = 0;
+    uint64_t generation = 0;
     uint64_t size = 0;
     v1::BatchCost cost;
     bool starved = false;

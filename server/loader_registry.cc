@@ -10,6 +10,7 @@
 #include "graphfeed/server/loader_seeds.h"
 #include "graphfeed/server/loader_terms.h"
 #include "graphfeed/server/loader_validation.h"
+#include "graphfeed/shm/batch_writer.h"
 
 namespace graphfeed {
 namespace {
@@ -18,6 +19,17 @@ std::vector<std::string> sampler_command(const PartitionBook& book) {
   std::vector<std::string> command{find_program("graphfeed-sampler"), book.folder()};
   for (const uint32_t part : book.held()) command.push_back(std::to_string(part));
   return command;
+}
+
+// A batch that meets no cached row is larger than without a cache, by its places.
+uint64_t bytes_in_slot(const BatchSchema& batch, const v1::BatchBounds& bounds) {
+  uint64_t bytes = bounds.bytes();
+  for (int type = 0; type < bounds.nodes_size(); ++type) {
+    if (batch.cached_rows_of(type) == 0) continue;
+    bytes = saturating_add(bytes, saturating_multiply(bounds.nodes(type), sizeof(int64_t)));
+    bytes = saturating_add(bytes, BatchWriter::overhead(1));
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -65,8 +77,9 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   // One batch for each sampler to work on, and one finished and waiting.
   const auto prefetch =
       static_cast<uint32_t>(request.has_prefetch() ? request.prefetch() : samplers_ + 1);
-  const RingGeometry geometry{seeds.size() * sizeof(uint64_t), LoaderQueue::slots_needed(prefetch),
-                              round_up(std::min(bounds.bytes(), budget_.limit()), kHugePage)};
+  const RingGeometry geometry{
+      seeds.size() * sizeof(uint64_t), LoaderQueue::slots_needed(prefetch),
+      round_up(std::min(bytes_in_slot(plan.batch, bounds), budget_.limit()), kHugePage)};
   LoaderQueue::Setup setup{loader_label(request.name()),
                            plan.schedule.steps(),
                            prefetch,
@@ -92,6 +105,7 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   reply.set_handle(introduction.handle());
   *reply.mutable_batch_schema() = introduction.plan().batch_schema();
   reply.set_steps(setup.steps);
+  reply.set_prefetch(prefetch);
   reply.set_dropped_seeds(plan.schedule.dropped_seeds());
   *reply.mutable_ring() = introduction.ring();
   reply.set_ring_socket(ring_socket_.name());

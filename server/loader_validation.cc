@@ -8,6 +8,7 @@
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/sampler/batch_nodes.h"
+#include "graphfeed/server/device_cache_choice.h"
 #include "graphfeed/server/link_validation.h"
 #include "graphfeed/server/loader_contracts.h"
 #include "graphfeed/server/view_features.h"
@@ -194,6 +195,9 @@ LoaderPlan validate_loader(const Schema& schema, const Request& request) {
   add_sampling_rule(schema, request, plan);
   validate_links(schema, request, plan);
   add_size_bound(request, plan);
+  plan.batch.widen = request.widen();
+  if (const uint64_t budget = request.device_cache_bytes())
+    plan.batch.cached_rows = count_device_cache_rows(schema, plan.batch.features, budget);
   check_expectations(schema, plan.batch, request);
   return plan;
 }

@@ -48,6 +48,9 @@ enum class TensorRole : uint32_t {
   kNegativePairs = 17,
   kNegativeValid = 18,
   kNegativeNodes = 19,
+  // Per node type that has a device cache: for each node, its row in the batch's features, which
+  // leave the cached ones out, or the complement of its row in the cache.
+  kRowPlaces = 20,
 };
 
 struct TensorKey {

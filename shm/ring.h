@@ -24,6 +24,7 @@ class Ring {
   Ring(const UniqueFd& file, const RingGeometry& geometry);
 
   const RingGeometry& geometry() const { return geometry_; }
+  const std::shared_ptr<void>& mapping() const { return mapping_.owner(); }
   std::span<const std::byte> seeds() const { return mapping_.bytes().first(geometry_.seed_bytes); }
   std::span<std::byte> slot(uint32_t slot) const;
 

@@ -1,4 +1,3 @@
-find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
 # The C++ tests and the programs that they start.
@@ -28,6 +27,7 @@ graphfeed_test(graphfeed-tests
     proto/framing_test.cc
     proto/outage_test.cc
     sampler/draws_test.cc
+    sampler/hot_nodes_test.cc
     sampler/node_table_test.cc
     sampler/row_copy_test.cc
     server/protocol_test.cc
@@ -46,4 +46,5 @@ if(GRAPHFEED_BUILD_TORCH)
     PRIVATE GRAPHFEED_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 endif()
 
+add_subdirectory(cuda)
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)

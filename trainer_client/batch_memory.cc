@@ -26,7 +26,8 @@ BatchMemory SlotLeases::lease(uint32_t slot, uint64_t size) {
   }
   return {bytes.first(size),
           {bytes.data(), [self = shared_from_this(), slot](const void*) { self->release(slot); }},
-          true};
+          true,
+          ring_.mapping()};
 }
 
 size_t SlotLeases::held_count() const {
@@ -75,7 +76,7 @@ BatchMemory BufferPool::take(uint64_t size) {
     const std::lock_guard lock(self->mutex_);
     if (self->spare_.size() < kSpareBuffers) self->spare_.push_back(buffer);
   };
-  return {buffer.bytes().first(size), {buffer.data(), recycle}};
+  return {buffer.bytes().first(size), {buffer.data(), recycle}, false, buffer.owner()};
 }
 
 }  // namespace graphfeed::client

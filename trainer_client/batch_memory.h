@@ -18,6 +18,8 @@ struct BatchMemory {
   std::span<std::byte> bytes;
   std::shared_ptr<const void> owner;
   bool in_ring = false;
+  std::shared_ptr<const void> mapping;  // What it lies in, if later batches will start there too.
+  uint64_t generation = 0;              // Of a ring's slot.
 };
 
 // The slots of a ring that this trainer has been lent.

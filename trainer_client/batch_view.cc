@@ -1,6 +1,8 @@
 #include "graphfeed/trainer_client/batch_view.h"
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/trainer_client/cuda/uploader.h"
+#include "graphfeed/trainer_client/devices.h"
 
 namespace graphfeed::client {
 namespace {
@@ -52,30 +54,58 @@ const FeatureSchema* feature_of(const Schema& schema, TensorKey key) {
   return feature_in(schema.relations, key);
 }
 
-BatchView::BatchView(std::shared_ptr<const LoaderSchema> schema, std::span<const std::byte> bytes,
-                     std::shared_ptr<const void> owner, bool in_ring)
-    : schema_(std::move(schema)), owner_(std::move(owner)), in_ring_(in_ring), reader_(bytes) {}
+BatchView::BatchView(std::shared_ptr<const LoaderSchema> schema, BatchMemory memory)
+    : schema_(std::move(schema)), memory_(std::move(memory)), reader_(memory_.bytes) {}
+
+BatchView::BatchView(const BatchView& on_host, std::shared_ptr<cuda::Upload> upload,
+                     std::map<TensorKey, Array> tensors)
+    : schema_(on_host.schema_),
+      reader_(on_host.reader_),
+      upload_(std::move(upload)),
+      on_device_(std::move(tensors)) {}
 
 std::vector<TensorKey> BatchView::keys() const {
   std::vector<TensorKey> keys;
-  for (const TensorEntry& entry : reader_.table()) keys.push_back(entry.key);
+  for (const TensorEntry& entry : reader_.table()) {
+    if (!upload_ || on_device_.contains(entry.key)) keys.push_back(entry.key);
+  }
   return keys;
 }
 
-Array BatchView::tensor(TensorKey key) const {
+DeviceId BatchView::device() const {
+  return upload_ ? DeviceId{upload_->device().kind(), upload_->device().index()} : DeviceId();
+}
+
+void BatchView::hand_to(void* stream) const {
+  with_device_errors([&] { upload_->hand_to(stream); });
+}
+
+bool BatchView::needs_copy(TensorKey key) const {
+  return upload_ && (is_per_seed(key.role) || view(key).byte_count() == 0);
+}
+
+Array BatchView::view(TensorKey key) const {
+  if (upload_) return on_device_.at(key);
   const FeatureSchema* feature = feature_of(schema_->graph, key);
   const DType dtype = feature ? feature->dtype : dtype_of(schema_->batch, key.role);
   const auto [data, rows] = reader_.find(key, feature ? feature->row_bytes() : size_of(dtype));
   Array array{dtype,
               feature ? feature->shape_for(rows)
                       : shape_of(schema_->batch, key.role, static_cast<int64_t>(rows)),
-              data, owner_};
+              data, memory_.owner};
   require(feature || array.size() == rows, "a tensor's length does not fit its shape");
+  return array;
+}
+
+Array BatchView::tensor(TensorKey key) const {
+  Array array = view(key);
+  if (upload_) return array;
   // Evaluation loops collect labels. A ring has few slots, so there nothing else needs copying.
   if (array.byte_count() == 0 || array.byte_count() > bytes().size() / kSmallShare ||
-      (in_ring_ && !is_per_seed(key.role)))
+      (memory_.in_ring && !is_per_seed(key.role)))
     return array;
-  return make_array(array.dtype, std::vector(data, data + array.byte_count()), array.shape);
+  return make_array(array.dtype, std::vector(array.bytes().begin(), array.bytes().end()),
+                    array.shape);
 }
 
 }  // namespace graphfeed::client

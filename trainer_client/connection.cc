@@ -5,6 +5,8 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/methods.h"
 #include "graphfeed/trainer_client/connection_link.h"
+#include "graphfeed/trainer_client/device_feed.h"
+#include "graphfeed/trainer_client/devices.h"
 #include "graphfeed/trainer_client/job_environment.h"
 #include "graphfeed/trainer_client/loader_request.h"
 #include "graphfeed/trainer_client/subscription.h"
@@ -89,26 +91,32 @@ std::shared_ptr<Connection::Link> Connection::link() const {
 std::shared_ptr<Feed> Connection::node_feed(const std::vector<NodeSeeds>& seeds,
                                             const NodeLoaderOptions& options,
                                             const InterruptCheck& check) {
-  return add_feed(make_loader_request(seeds, options), options.transport, check);
+  return add_feed(make_loader_request(seeds, options), options.transport, options.device, check);
 }
 
 std::shared_ptr<Feed> Connection::link_feed(const std::vector<LinkSeeds>& seeds,
                                             const LinkLoaderOptions& options,
                                             const InterruptCheck& check) {
-  return add_feed(make_link_request(seeds, options), options.transport, check);
+  return add_feed(make_link_request(seeds, options), options.transport, options.device, check);
 }
 
 std::shared_ptr<Feed> Connection::add_feed(v1::RegisterLoaderRequest request, Transport transport,
+                                           const std::string& device_name,
                                            const InterruptCheck& check) {
   const auto open_link = link();
+  const std::string label = loader_label(request.name());
+  const auto device = within(label, [&] { return open_device(device_name); });
+  if (!device && (request.device_cache_bytes() > 0 || request.widen()))
+    refuse(R"({}: device_cache and widen need the device "cuda")", label);
   request.set_partitioning_id(open_link->server->description().partitioning_id());
   request.set_client_id(open_link->client_id);
   request.set_job(open_link->job);
   request.set_ordinal(count_namesakes(address_, request, 0));
+  const auto subscription =
+      std::make_shared<Subscription>(open_link->server, schema_, request, transport, check);
   auto feed = std::make_shared<Feed>(
-      shared_from_this(),
-      std::make_shared<Subscription>(open_link->server, schema_, request, transport, check),
-      loader_label(request.name()),
+      shared_from_this(), subscription,
+      device ? feed_device(device, subscription, request, check) : nullptr, label,
       request.world_size() > 1 && request.split() != v1::RegisterLoaderRequest::NONE);
   count_namesakes(address_, request, 1);
 
@@ -140,6 +148,33 @@ Array Connection::read(const char* method, Request request, Array shaped,
   shaped.data = memory.bytes.data();
   shaped.owner = memory.owner;
   return shaped;
+}
+
+std::shared_ptr<DeviceFeed> Connection::feed_device(
+    const std::shared_ptr<cuda::Device>& device, const std::shared_ptr<Subscription>& subscription,
+    const v1::RegisterLoaderRequest& request, const InterruptCheck& check) const {
+  const LoaderSchema& schema = *subscription->schema();
+  const auto read_cached = [&](uint32_t type, const FeatureSchema& feature, uint64_t first,
+                               uint64_t count) {
+    v1::ReadNodeFeatureRequest rows;
+    rows.set_node_type(schema_.node_types[type].name);
+    rows.set_name(feature.name);
+    rows.mutable_cached()->set_total(schema.batch.cached_rows_of(type));
+    rows.mutable_cached()->set_first(first);
+    rows.mutable_cached()->set_count(count);
+    check();
+    return read(rpc::kReadNodeFeature, rows, {feature.dtype, feature.shape_for(count)}, check);
+  };
+  const v1::RegisterLoaderReply& reply = subscription->reply();
+  const auto bound =
+      request.has_max_batch_bytes() ? std::optional(reply.bounds().bytes()) : std::nullopt;
+  const std::string label = loader_label(request.name());
+  auto uploader = within(label, [&] {
+    return with_device_errors([&] {
+      return std::make_unique<BatchUploader>(device, schema, reply.prefetch(), bound, read_cached);
+    });
+  });
+  return std::make_shared<DeviceFeed>(subscription, std::move(uploader), label);
 }
 
 Array Connection::read_node_feature(const std::string& name, const std::string& type,

@@ -8,6 +8,10 @@
 #include "graphfeed/trainer_client/feed.h"
 #include "graphfeed/trainer_client/options.h"
 
+namespace graphfeed::cuda {
+class Device;
+}
+
 namespace graphfeed::v1 {
 class RegisterLoaderRequest;
 }
@@ -67,7 +71,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   std::shared_ptr<Feed> add_feed(v1::RegisterLoaderRequest request, Transport transport,
-                                 const InterruptCheck& check);
+                                 const std::string& device_name, const InterruptCheck& check);
+  std::shared_ptr<DeviceFeed> feed_device(const std::shared_ptr<cuda::Device>& device,
+                                          const std::shared_ptr<Subscription>& subscription,
+                                          const v1::RegisterLoaderRequest& request,
+                                          const InterruptCheck& check) const;
   template <typename Request>
   Array read(const char* method, Request request, Array shaped, const InterruptCheck& check) const;
 

@@ -1,5 +1,6 @@
 #include "graphfeed/trainer_client/feed.h"
 
+#include "graphfeed/trainer_client/device_feed.h"
 #include "graphfeed/trainer_client/subscription.h"
 
 namespace graphfeed::client {
@@ -11,10 +12,16 @@ BatchBounds bounds_of(const v1::BatchBounds& message) {
           {message.edges().begin(), message.edges().end()}};
 }
 
+DeviceFeed::Fetched pull_to_host(Subscription& source, const Pull& pull,
+                                 const InterruptCheck& check) {
+  v1::PullBatchReply reply;
+  return {source.pull(pull, reply, check), reply};
+}
+
 }  // namespace
 
 Feed::Feed(std::shared_ptr<Connection> connection, std::shared_ptr<Subscription> subscription,
-           std::string label, bool in_step_with_others)
+           std::shared_ptr<DeviceFeed> device, std::string label, bool in_step_with_others)
     : connection_(std::move(connection)),
       label_(std::move(label)),
       in_step_with_others_(in_step_with_others),
@@ -24,7 +31,8 @@ Feed::Feed(std::shared_ptr<Connection> connection, std::shared_ptr<Subscription>
       shares_memory_(subscription->shares_memory()),
       bounds_(bounds_of(subscription->reply().bounds())),
       terms_(subscription->reply().terms().begin(), subscription->reply().terms().end()),
-      subscription_(std::move(subscription)) {}
+      subscription_(std::move(subscription)),
+      device_(std::move(device)) {}
 
 std::shared_ptr<Subscription> Feed::subscription() const {
   auto subscription = subscription_.get();
@@ -33,10 +41,13 @@ std::shared_ptr<Subscription> Feed::subscription() const {
 }
 
 BatchView Feed::pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptCheck& check) {
+  // In the reverse order of close(), so that a loader for a device never gives a batch on the host.
+  const auto device = device_.get();
   const auto source = subscription();
   const auto asked = std::chrono::steady_clock::now();
-  v1::PullBatchReply reply;
-  BatchView batch = source->pull({epoch, step, pass == nullptr}, reply, check);
+  const Pull wanted{epoch, step, pass == nullptr};
+  const auto [batch, reply, cached_rows] =
+      device ? device->pull(wanted, check) : pull_to_host(*source, wanted, check);
   const auto delivered = std::chrono::steady_clock::now();
   const double waited = Seconds(delivered - asked).count();
 
@@ -45,11 +56,15 @@ BatchView Feed::pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptC
   ++stats_.batches;
   stats_.wait_seconds += waited;
   stats_.thinned_batches += batch.header().thinned != 0;
+  stats_.uploaded_bytes += device ? reply.size() : 0;
+  stats_.device_cached_rows += cached_rows;
   stats_.reconnections = source->reconnections();
   if (const auto previous = pass ? std::exchange(pass->last_delivery, delivered) : std::nullopt) {
     stats_.trainer_seconds += Seconds(asked - *previous).count();
-    stats_.starved_seconds += reply.starved_seconds();
-    stats_.transport_seconds += std::max(waited - reply.starved_seconds(), 0.0);
+    // A batch for a device is pulled early, and the trainer misses some of that wait.
+    const double starved = std::min(reply.starved_seconds(), waited);
+    stats_.starved_seconds += starved;
+    stats_.transport_seconds += waited - starved;
   }
   return batch;
 }
@@ -126,7 +141,9 @@ BatchView Feed::batch(uint64_t epoch, uint64_t step, const InterruptCheck& check
 }
 
 void Feed::close() {
-  if (const auto subscription = subscription_.take()) subscription->close();
+  const auto subscription = subscription_.take();
+  device_.take();
+  if (subscription) subscription->close();
 }
 
 }  // namespace graphfeed::client

@@ -15,6 +15,7 @@
 namespace graphfeed::client {
 
 class Connection;
+class DeviceFeed;
 class Subscription;
 
 // Where one pass over an epoch has got to.
@@ -38,8 +39,9 @@ struct BatchBounds {
 // or when `check` throws; after any of the last three, the same batch can be asked for again.
 class Feed {
  public:
+  // `device` is null for the CPU.
   Feed(std::shared_ptr<Connection> connection, std::shared_ptr<Subscription> subscription,
-       std::string label, bool in_step_with_others);
+       std::shared_ptr<DeviceFeed> device, std::string label, bool in_step_with_others);
 
   const LoaderSchema& schema() const { return *schema_; }
   const BatchBounds& bounds() const { return bounds_; }
@@ -84,6 +86,7 @@ class Feed {
   BatchBounds bounds_;
   LoaderTerms terms_;
   ProcessBound<Subscription> subscription_;
+  ProcessBound<DeviceFeed> device_;
 
   std::mutex mutex_;
   std::optional<Pass> latest_pass_;

@@ -84,6 +84,8 @@ Request make_shared_part(const LoaderOptions<LabelName>& options) {
   if (options.prefetch) request.set_prefetch(*options.prefetch);
   if (options.max_batch_bytes) request.set_max_batch_bytes(*options.max_batch_bytes);
   request.set_on_oversize(static_cast<Request::Oversize>(options.on_oversize));
+  request.set_device_cache_bytes(options.device_cache);
+  request.set_widen(options.widen);
   for (const Expectation& expectation : options.expect) add_expectation(expectation, request);
   return request;
 }

@@ -12,6 +12,8 @@ struct LoaderStats : BatchCost {
   double wait_seconds = 0;  // How long the trainer waited for them.
   uint64_t thinned_batches = 0;
   uint64_t reconnections = 0;
+  uint64_t uploaded_bytes = 0;
+  uint64_t device_cached_rows = 0;
 
   // These three divide the time of the passes, from each one's first batch on.
   double trainer_seconds = 0;    // Between pulls.

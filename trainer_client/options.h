@@ -138,6 +138,10 @@ struct LoaderOptions {
   std::vector<Expectation> expect;
   std::optional<int64_t> max_batch_bytes;
   Oversize on_oversize = Oversize::kError;
+  // "cpu", "cuda" or "cuda:N". docs/gpu.md explains these three.
+  std::string device = "cpu";
+  uint64_t device_cache = 0;  // Bytes.
+  bool widen = false;
 };
 
 using NodeLoaderOptions = LoaderOptions<NodeFeatureName>;

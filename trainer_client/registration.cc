@@ -71,6 +71,7 @@ BatchMemory Registration::borrow(const std::string& request, v1::PullBatchReply&
                                  const InterruptCheck& check) {
   reply = parse<v1::PullBatchReply>(rpc::Call(channel_, rpc::kPullBatch, request).wait(check));
   BatchMemory slot = leases_->lease(reply.slot(), reply.size());
+  slot.generation = reply.slot_generation();
   if (leases_->held_count() <= reply_.max_held_slots()) return slot;
   // The trainer is keeping its batches. Copying this one out keeps the ring turning.
   BatchMemory copy = buffers_->take(reply.size());

@@ -60,6 +60,10 @@ std::shared_ptr<Registration> Subscription::registration_at(const rpc::Channel& 
     fail(ErrorCode::kDamagedData, "{}: the server at {} would now give other batches: {}",
          loader_label(request_.name()), channel.address(), differences);
   }
+  if (from_message(fresh->reply().batch_schema()).cached_rows != schema_->batch.cached_rows) {
+    fail(ErrorCode::kDamagedData, "{}: the server at {} would now cache other rows on the device",
+         loader_label(request_.name()), channel.address());
+  }
   request_.set_replaces(fresh->reply().handle());
   ++reconnections_;
   exchange(fresh);
@@ -88,7 +92,7 @@ BatchView Subscription::pull(const Pull& pull, v1::PullBatchReply& reply,
       },
       still_open);
 
-  BatchView batch(schema_, memory.bytes, std::move(memory.owner), memory.in_ring);
+  BatchView batch(schema_, std::move(memory));
   if (batch.header().epoch != pull.epoch || batch.header().step != pull.step) {
     fail(ErrorCode::kInternal, "asked for epoch {}, step {} and got epoch {}, step {}", pull.epoch,
          pull.step, batch.header().epoch, batch.header().step);

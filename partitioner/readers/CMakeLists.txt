@@ -1,8 +1,3 @@
-find_package(yaml-cpp CONFIG REQUIRED)
-find_package(ZLIB REQUIRED)
-find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
-find_library(ZIP_LIBRARY zip REQUIRED)
-
 # Apart from the partitioner, so that the Python module does not load these libraries.
 add_library(graphfeed_readers STATIC
   array_table.cc banner.cc block_parser.cc block_reader.cc cells.cc column_names.cc column_roles.cc

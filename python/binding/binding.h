@@ -26,7 +26,8 @@ using RelationTuple = std::tuple<std::string, std::string, std::string>;
 // Borrows: the caller's argument keeps the memory alive.
 Array to_array(const InputArray& array);
 // Goes by DLPack, so it works with whichever PyTorch is installed.
-nb::object to_tensor(Array array);
+nb::object to_tensor(Array array, int32_t device_kind = nb::device::cpu::value,
+                     int32_t device_index = 0);
 // For paths, which need not be UTF-8.
 inline std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 RelationName to_relation(const RelationTuple& name);

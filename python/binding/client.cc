@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "binding.h"
 #include "graphfeed/trainer_client/connection.h"
 
@@ -9,18 +11,24 @@ using client::Connection;
 using client::Feed;
 using client::Pass;
 
+nb::object to_python(const BatchView& batch, TensorKey key) {
+  const Array array = batch.tensor(key);
+  if (key.role == TensorRole::kNodeCounts) {
+    const auto counts = array.values<int64_t>();
+    return nb::cast(std::vector(counts.begin(), counts.end()));
+  }
+  const nb::object tensor = to_tensor(array, batch.device().kind, batch.device().index);
+  return batch.needs_copy(key) ? tensor.attr("clone")() : tensor;
+}
+
 // Each tensor as (role, owner, hop, feature name, tensor). Node counts come as a list.
 nb::list list_tensors(const BatchView& batch) {
   const Schema& schema = batch.schema()->graph;
   nb::list tensors;
   for (const TensorKey key : batch.keys()) {
     const FeatureSchema* feature = client::feature_of(schema, key);
-    const Array array = batch.tensor(key);
-    const auto counts = array.values<int64_t>();
     tensors.append(nb::make_tuple(key.role, key.owner, key.hop, feature ? feature->name : "",
-                                  key.role == TensorRole::kNodeCounts
-                                      ? nb::cast(std::vector(counts.begin(), counts.end()))
-                                      : to_tensor(array)));
+                                  to_python(batch, key)));
   }
   return tensors;
 }
@@ -33,7 +41,8 @@ auto list_stats(Feed& feed) {
       stats.round_trips, stats.remote_bytes, stats.remote_rows, stats.cached_rows,
       stats.thinned_batches, stats.reconnections, stats.trainer_seconds, stats.starved_seconds,
       stats.transport_seconds,
-      std::array{"trainer", "samplers", "transport"}.at(static_cast<size_t>(stats.bottleneck())));
+      std::array{"trainer", "samplers", "transport"}.at(static_cast<size_t>(stats.bottleneck())),
+      stats.uploaded_bytes, stats.device_cached_rows);
 }
 
 // Each loaded feature as (role, owner, name, its schema).
@@ -47,6 +56,7 @@ nb::list list_loaded(const Feed& feed) {
     for (uint32_t owner = 0; owner < lists->size(); ++owner) {
       for (const uint32_t position : (*lists)[owner]) {
         FeatureSchema feature = *client::feature_of(graph, {role, owner, 0, position});
+        if (role == TensorRole::kFeature) feature.dtype = batch.delivered_dtype(feature.dtype);
         loaded.append(nb::make_tuple(role, owner, feature.name, feature));
       }
     }
@@ -133,6 +143,13 @@ void bind_feed(nb::module_& module) {
       .def_prop_ro("links", [](const BatchView& batch) { return batch.schema()->batch.links; })
       .def_prop_ro("seed_relations",
                    [](const BatchView& batch) { return batch.schema()->batch.seed_relations; })
+      .def_prop_ro("gpu",
+                   [](const BatchView& batch) {
+                     return batch.is_on_device() ? std::optional(batch.device().index)
+                                                 : std::nullopt;
+                   })
+      .def("hand_to", [](const BatchView& batch,
+                         uintptr_t stream) { batch.hand_to(std::bit_cast<void*>(stream)); })
       .def("tensors", list_tensors)
       .def("to_bytes", [](const BatchView& batch) {
         return nb::bytes(batch.bytes().data(), batch.bytes().size());

@@ -55,7 +55,7 @@ Array to_array(const InputArray& array) {
   refuse("an array has an unsupported dtype");
 }
 
-nb::object to_tensor(Array array) {
+nb::object to_tensor(Array array, int32_t device_kind, int32_t device_index) {
   using Owner = std::shared_ptr<const void>;
   const nb::capsule owner(new Owner(std::move(array.owner)),
                           [](void* held) noexcept { delete static_cast<Owner*>(held); });
@@ -64,7 +64,8 @@ nb::object to_tensor(Array array) {
       static_cast<uint8_t>(kCodes[static_cast<size_t>(kind_of(array.dtype))]),
       static_cast<uint8_t>(8 * size_of(array.dtype)), 1};
   return nb::cast(nb::ndarray<nb::pytorch>(const_cast<std::byte*>(array.data), shape.size(),
-                                           shape.data(), owner, nullptr, dtype));
+                                           shape.data(), owner, nullptr, dtype, device_kind,
+                                           device_index));
 }
 
 RelationName to_relation(const RelationTuple& name) {

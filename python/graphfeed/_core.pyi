@@ -123,6 +123,9 @@ class _LoaderOptions:
     strategy: Strategy
     max_batch_bytes: int | None
     on_oversize: Oversize
+    device: str
+    device_cache: int
+    widen: bool
     def add_expectation(
         self, owner: _Relation, name: str, dtype: str, row_shape: list[int] | None, /
     ) -> None: ...
@@ -148,6 +151,8 @@ class BatchView:
     blocks: bool
     links: bool
     seed_relations: list[int]
+    gpu: int | None
+    def hand_to(self, stream: int, /) -> None: ...
     def tensors(self) -> list[tuple[Role, int, int, str, Any]]: ...
     def to_bytes(self) -> bytes: ...
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -60,9 +61,10 @@ def _make_block(batch: Batch | TypedBatch, sources: Sources, device: Any) -> Blo
 
 def _one_ahead(blocks: Iterator[Block], pool: Executor) -> Iterator[Block]:
     coming = pool.submit(next, blocks, None)
-    while (block := coming.result()) is not None:
-        coming = pool.submit(next, blocks, None)
-        yield block
+    while coming.result() is not None:
+        # From a list, so that this frame does not keep the block once its user is done with it.
+        ready, coming = [coming.result()], pool.submit(next, blocks, None)
+        yield cast(Block, ready.pop())
 
 
 class LayerPass:
@@ -82,17 +84,21 @@ class LayerPass:
         meet: Callable[[str], None],
     ) -> None:
         """The next block is read, and the last one written, while the layer works."""
-        blocks = (_make_block(batch, sources, device) for batch in batches)
+        blocks = map(functools.partial(_make_block, sources=sources, device=device), batches)
+        # The samplers are ahead with stored features anyway.
+        reads_tables = any(isinstance(source, Table) for source in sources.values())
         with ThreadPoolExecutor(2) as pool:
             writing: Future[None] | None = None
-            for block in _one_ahead(blocks, pool):
+            for block in _one_ahead(blocks, pool) if reads_tables else blocks:
                 with torch.no_grad():
-                    outputs = self._outputs_for(block)
+                    outputs, step = self._outputs_for(block), block.batch.step
+                # A later block then gets its memory, which costs less than fresh pages.
+                del block
                 if writing is not None:
                     writing.result()
                 writing = pool.submit(self._write, outputs)
-                if (block.batch.step + 1) % _BLOCKS_BETWEEN_MEETINGS == 0:
-                    meet(f"{self._label}, block {block.batch.step}")
+                if (step + 1) % _BLOCKS_BETWEEN_MEETINGS == 0:
+                    meet(f"{self._label}, block {step}")
             if writing is not None:
                 writing.result()
         meet(f"end of {self._label}")

@@ -44,6 +44,9 @@ class NodeLoaderOptions(TypedDict, total=False):
     expect: Mapping[Any, Any] | None
     max_batch_bytes: int | None
     on_oversize: Literal["error", "thin"]
+    device: torch.device | str | int | None
+    device_cache: int
+    widen: bool
 
 
 class LinkLoaderOptions(NodeLoaderOptions, total=False):
@@ -61,18 +64,36 @@ def _feature_name(what: str, value: object) -> str:
     return _arguments.text(what, value)
 
 
+def _device(what: str, value: Any) -> str:
+    """Give "cpu", or "cuda:N" once PyTorch is ready to use that."""
+    try:
+        device = torch.device("cuda", value) if isinstance(value, int) else torch.device(value)
+    except (RuntimeError, TypeError):
+        device = None
+    if device is None or device.type not in ("cpu", "cuda"):
+        raise _arguments.refuse(what, value, '"cpu", "cuda" or "cuda:N"')
+    if device.type == "cpu":
+        return "cpu"
+    if torch.version.hip or not torch.cuda.is_available():
+        lack = "finds no GPU or driver" if torch.version.cuda else "was built without CUDA"
+        raise InvalidArgumentError(f'{what} is "{device}", but this PyTorch {lack}')
+    current = torch.cuda.current_device()
+    return f"cuda:{current if device.index is None else device.index}"
+
+
 _NULLABLE: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(["rank", "world_size", "prefetch", "max_batch_bytes"], _arguments.integer),
     **dict.fromkeys(["edge_mask", "weight", "time"], _feature_name),
     "name": _arguments.text,
+    "device": _device,
 }
 _PLAIN: dict[str, Callable[[str, Any], Any]] = {
     **_NULLABLE,
     **dict.fromkeys(
-        ["edge_ids", "replace", "shuffle", "drop_last", "strict_time"], _arguments.flag
+        ["edge_ids", "replace", "shuffle", "drop_last", "strict_time", "widen"], _arguments.flag
     ),
     "batch_size": _arguments.integer,
-    "seed": functools.partial(_arguments.integer, unsigned=True),
+    **dict.fromkeys(["seed", "device_cache"], functools.partial(_arguments.integer, unsigned=True)),
     "layout": functools.partial(_arguments.choice, choices=_core.Layout),
     "split": functools.partial(_arguments.choice, choices=_core.Split),
     "transport": functools.partial(_arguments.choice, choices=_core.Transport),

@@ -24,6 +24,8 @@ def _place(record: TypedBatch | TypedHop, field: str, key: Any, name: str, value
 def read_typed(
     view: _core.BatchView, node_types: Sequence[str], edge_types: Sequence[EdgeType]
 ) -> TypedBatch:
+    if view.gpu is not None:
+        view.hand_to(torch.cuda.current_stream(view.gpu).cuda_stream)
     hops = [TypedHop({}, None, {key: {} for key in edge_types}, {}, {}) for _ in range(view.hops)]
     batch = TypedBatch(
         view.epoch,
@@ -33,7 +35,7 @@ def read_typed(
         thinned_to=view.thinned - 1 if view.thinned else None,
         seeds={},
         input_index={},
-        seed_index={kind: torch.empty(0, dtype=torch.int64) for kind in node_types if view.links},
+        seed_index={},
         node_ids={},
         features={kind: {} for kind in node_types},
         labels={key: {} for key in (edge_types if view.links else node_types)},
@@ -52,6 +54,8 @@ def read_typed(
             _place(batch, role.name.removeprefix("link_"), edge_types[owner], name, value)
         else:
             _place(batch, role.name, node_types[owner], name, value)
+    if view.links:
+        batch.seed_index = {kind: ids.new_empty(0) for kind, ids in batch.node_ids.items()}
     return batch
 
 

@@ -148,11 +148,14 @@ class Graph:
         self, feed: _core.Feed, pair_labels: Mapping[EdgeType, torch.Tensor]
     ) -> Loader[Any]:
         node_types, edge_types, typed = self.node_types, self.edge_types, self.typed
+        placed_labels = dict(pair_labels)  # They follow the first batch to its device.
 
         def read(view: _core.BatchView) -> Any:
             batch = read_typed(view, node_types, edge_types)
-            for relation, labels in pair_labels.items():
-                batch.labels[relation]["label"] = labels[batch.input_index[relation]]
+            for relation, labels in placed_labels.items():
+                positions = batch.input_index[relation]
+                placed_labels[relation] = labels = labels.to(positions.device)
+                batch.labels[relation]["label"] = labels[positions]
             return batch if typed else without_types(batch)
 
         return Loader(feed, read, read_schema(feed, self._schema, pair_labels))

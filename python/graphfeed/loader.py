@@ -35,6 +35,8 @@ class LoaderStats:
     starved_seconds: float
     transport_seconds: float
     bottleneck: str
+    uploaded_bytes: int
+    device_cached_rows: int
 
 
 class Loader(Generic[BatchType]):

@@ -68,5 +68,8 @@ def test_usage():
         "inspect",
         "verify",
         "ids",
+        "demo",
     ):
-        assert f"graphfeed {command} " in graphfeed(command, "--help").stdout.split("Example:")[1]
+        assert f"graphfeed {command}" in graphfeed(command, "--help").stdout.split("Example:")[1]
+        assert graphfeed(command, "--version").stdout == f"graphfeed {gf.__version__}\n"
+    assert "Example:\n" in graphfeed("--help").stdout

@@ -18,7 +18,7 @@ def last_accuracy(*command, cwd=None):
 
 
 def test_the_demo_learns():
-    assert last_accuracy(sys.executable, Path(graphsage.__file__).with_name("demo.py")) > 0.9
+    assert last_accuracy("graphfeed", "demo") > 0.9
 
 
 def test_the_cpp_example_learns_a_generated_graph(tmp_path):

@@ -74,7 +74,7 @@ void run(Input input) {
   if (mend_size && bytes.size() >= sizeof(BatchHeader))
     reinterpret_cast<BatchHeader*>(memory.bytes.data())->size = bytes.size();
   try {
-    check_tensors({schema, memory.bytes, memory.owner, in_ring});
+    check_tensors({schema, {memory.bytes, memory.owner, in_ring}});
   } catch (const Error& error) {
     expect(error.code() == ErrorCode::kDamagedData, "a bad batch is called damaged", error.what());
   }

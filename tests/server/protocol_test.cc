@@ -114,6 +114,19 @@ TEST_F(Protocol, RefusesPairsThatAreOutOfRangeOrHeldElsewhere) {
   }
 }
 
+TEST_F(Protocol, RefusesCachedRowsThatDoNotExist) {
+  v1::ReadNodeFeatureRequest request;
+  request.set_node_type("user");
+  request.set_name("x");
+  for (const auto& [total, first, count] :
+       std::vector<std::array<uint64_t, 3>>{{5, 0, 1}, {2, 3, 0}, {2, 1, 2}, {2, 1, ~0UL}}) {
+    request.mutable_cached()->set_total(total);
+    request.mutable_cached()->set_first(first);
+    request.mutable_cached()->set_count(count);
+    EXPECT_TRUE(refuses(rpc::kReadNodeFeature, request, "do not fit 4 nodes"));
+  }
+}
+
 TEST_F(Protocol, RefusesARequestOverTheLimit) {
   EXPECT_TRUE(fails_with(ErrorCode::kResourceExhausted, std::to_string(kMaxRequestBytes), [&] {
     rpc::Call(channel, rpc::kFindEdges, std::string(kMaxRequestBytes + 1, '\0')).wait();

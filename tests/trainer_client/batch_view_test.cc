@@ -17,7 +17,7 @@ void read_batch(const std::vector<TensorEntry>& table) {
   std::ranges::copy(table, batch.table.begin());
   const Schema graph{true, {{"user", 1, {{"nothing", DType::kInt64, {0}}}}}, {{"follows"}}};
   const BatchView view(std::make_shared<LoaderSchema>(graph, BatchSchema{.negatives = 3}),
-                       std::as_bytes(std::span(&batch, 1)), nullptr, false);
+                       {std::as_writable_bytes(std::span(&batch, 1))});
   for (const TensorKey key : view.keys()) view.tensor(key);
 }
 

@@ -1,3 +1,4 @@
+#include <ATen/Context.h>
 #include <graphfeed/graphfeed.h>
 
 #include "support/testing.h"
@@ -22,6 +23,23 @@ INSTANTIATE_TEST_SUITE_P(All, TorchClient,
                          testing::Values(std::tuple(Transport::kShm, 1, false),
                                          std::tuple(Transport::kGrpc, 2, false),
                                          std::tuple(Transport::kShm, 2, true)));
+
+TEST_P(TorchClient, DeliversToAGpuOrSaysAtRegistrationWhyNot) {
+  const std::vector<NodeSeeds> users{{Ids{3}, "user"}};
+  NodeLoaderOptions options{.features = {"x"}, .transport = transport, .device = "gpu"};
+  const auto load = [&] {
+    return graph.node_loader(users, options).batch(0, 0).feature("x", "user");
+  };
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, R"(device is "gpu" (valid: )", load));
+  options.device = "cuda";
+  options.device_cache = 16;
+  if (at::hasCUDA()) {
+    EXPECT_TRUE(load().is_cuda());
+    EXPECT_EQ(flat(load()), (Ids{3, -3}));
+  } else {
+    EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "this LibTorch has no CUDA", load));
+  }
+}
 
 TEST_P(TorchClient, ReadsTheSchemaAndRows) {
   EXPECT_EQ(graph.node_types(), (std::vector<std::string>{"user", "item"}));

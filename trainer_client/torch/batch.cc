@@ -2,17 +2,20 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/trainer_client/torch/gpu.h"
 #include "graphfeed/trainer_client/torch/tensors.h"
 
 namespace graphfeed {
 
 Batch::Batch(const client::BatchView& view) : schema_(view.schema()), header_(view.header()) {
+  const at::Device device = receive(view);
   for (const TensorKey key : view.keys()) {
     const Array array = view.tensor(key);
     if (key.role == TensorRole::kNodeCounts) {
       node_counts_.emplace_back(array.values<int64_t>().begin(), array.values<int64_t>().end());
     } else {
-      tensors_[key] = to_tensor(array);
+      const at::Tensor tensor = to_tensor(array, device);
+      tensors_[key] = view.needs_copy(key) ? tensor.clone() : tensor;
     }
   }
 }

@@ -1,6 +1,17 @@
 #include "graphfeed/trainer_client/torch/graph.h"
 
+#include "graphfeed/trainer_client/torch/gpu.h"
+
 namespace graphfeed {
+namespace {
+
+template <typename Options>
+Options with_device_resolved(Options options) {
+  options.device = resolve_device(options.device);
+  return options;
+}
+
+}  // namespace
 
 Graph Graph::open(const std::string& folder, const OpenOptions& options) {
   return Graph(client::Connection::open(folder, options));
@@ -59,7 +70,7 @@ Loader Graph::node_loader(const std::string& mask, const NodeLoaderOptions& opti
 
 Loader Graph::node_loader(const std::vector<NodeSeeds>& seeds,
                           const NodeLoaderOptions& options) const {
-  return Loader(connection_->node_feed(seeds, options));
+  return Loader(connection_->node_feed(seeds, with_device_resolved(options)));
 }
 
 Loader Graph::link_loader(const at::Tensor& ids, const LinkLoaderOptions& options) const {
@@ -72,7 +83,7 @@ Loader Graph::link_loader(const std::string& mask, const LinkLoaderOptions& opti
 
 Loader Graph::link_loader(const std::vector<LinkSeeds>& seeds,
                           const LinkLoaderOptions& options) const {
-  return Loader(connection_->link_feed(seeds, options));
+  return Loader(connection_->link_feed(seeds, with_device_resolved(options)));
 }
 
 }  // namespace graphfeed

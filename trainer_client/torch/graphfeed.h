@@ -7,3 +7,12 @@
 #include "graphfeed/trainer_client/torch/embedding.h"
 #include "graphfeed/trainer_client/torch/graph.h"
 #include "graphfeed/trainer_client/torch/loader.h"
+
+// find_package(Graphfeed) defines it, so that an installation need not be on PATH.
+#ifdef GRAPHFEED_PROGRAM_FOLDER
+#include "graphfeed/common/child_process.h"
+
+namespace graphfeed {
+inline const bool kHasProgramFolder = name_program_folder(GRAPHFEED_PROGRAM_FOLDER);
+}
+#endif

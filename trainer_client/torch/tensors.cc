@@ -18,10 +18,10 @@ constexpr std::array kScalarTypes{at::kBool,     at::kChar,   at::kShort,  at::k
 
 }  // namespace
 
-at::Tensor to_tensor(const Array& array) {
+at::Tensor to_tensor(const Array& array, at::Device device) {
   return at::from_blob(
       const_cast<std::byte*>(array.data), array.shape, [owner = array.owner](void*) {},
-      at::TensorOptions(kScalarTypes.at(static_cast<size_t>(array.dtype))));
+      at::TensorOptions(kScalarTypes.at(static_cast<size_t>(array.dtype))).device(device), device);
 }
 
 Array to_array(const at::Tensor& tensor) {

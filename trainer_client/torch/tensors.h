@@ -9,7 +9,7 @@
 namespace graphfeed {
 
 // A view that keeps the array's memory alive.
-at::Tensor to_tensor(const Array& array);
+at::Tensor to_tensor(const Array& array, at::Device device = at::kCPU);
 
 // The values on the host, copied only if need be.
 Array to_array(const at::Tensor& tensor);

@@ -1,0 +1,37 @@
+# Builds the wheel. Sourced by ./dev.
+
+# scikit-build-core makes one for Python 3.11, mostly from the compiler's cache. The main build's
+# module, which serves every later Python, and the libraries are then added to it.
+build_wheel() {
+  local tools plain="$GRAPHFEED_ROOT/build-wheel/plain"
+  tools=$(ensure_environment wheel "$GRAPHFEED_ROOT/scripts/wheel.yml")
+  build product
+  rm -rf "$plain"
+  CC="$PREFIX/bin/gcc" CXX="$PREFIX/bin/g++" PYTHONPATH='' CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) \
+    "$tools/bin/python" -m pip wheel --quiet --no-build-isolation --no-deps --no-index \
+    --wheel-dir "$plain" -C build-dir=build-wheel -C search.site-packages=false \
+    -C cmake.define.CMAKE_PREFIX_PATH="$PREFIX" -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache \
+    -C cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON "$GRAPHFEED_ROOT"
+  PATH="$tools/bin:$PATH" python "$GRAPHFEED_ROOT/scripts/bundle_wheel.py" "$plain"/*.whl \
+    --module "$BUILD/python/graphfeed/_core.abi3.so" --environment "$PREFIX" --out "${1:-dist}"
+}
+
+# For the tests: a fresh wheel, and PyPI's packages for the system's Python if that is new enough.
+activate_packages() {
+  local python=$SYSTEM_PYTHON packages
+  "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
+    python=$(ensure_environment wheel "$GRAPHFEED_ROOT/scripts/wheel.yml")/bin/python
+  packages="$GRAPHFEED_CACHE/pypi-$("$python" -c 'import sys; print(sys.implementation.cache_tag)')"
+  if [ ! -e "$packages/.complete" ]; then
+    echo "dev: installing PyPI's PyTorch, 6 GB, in $packages" >&2
+    rm -rf "$packages"
+    "$python" -m venv "$packages/installer"
+    "$packages/installer/bin/pip" install --quiet --no-cache-dir --no-compile --target "$packages/site" \
+      torch numpy torch_geometric grpcio pyarrow
+    touch "$packages/.complete"
+  fi
+  export GRAPHFEED_PYPI_PYTHON=$python GRAPHFEED_PYPI_PACKAGES=$packages/site
+  export GRAPHFEED_WHEEL_FOLDER="$GRAPHFEED_ROOT/build-wheel/tested"
+  rm -rf "$GRAPHFEED_WHEEL_FOLDER"
+  build_wheel "$GRAPHFEED_WHEEL_FOLDER"
+}

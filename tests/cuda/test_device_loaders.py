@@ -1,0 +1,273 @@
+"""Loaders for a GPU against those for the CPU: on a simulated GPU, and on a real one if there is."""
+
+import ctypes
+import itertools
+import shutil
+import types
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import graphfeed as gf
+from support import graphs, processes
+from support.graphs import NUMBERED_NODES, numbered_loader
+
+ROW_BYTES = 80
+
+
+class Counts(ctypes.Structure):
+    _fields_ = [
+        (name, ctypes.c_uint64)
+        for name in (
+            *("capacity", "refuses_locks", "allocations", "allocated_bytes"),
+            *("locks", "locked_bytes", "uploads", "unlocked_uploads", "host_waits"),
+        )
+    ]
+
+
+@pytest.fixture
+def torch_with_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    monkeypatch.setattr(
+        torch.cuda, "current_stream", lambda _: types.SimpleNamespace(cuda_stream=0)
+    )
+
+
+@pytest.fixture
+def simulated(monkeypatch, torch_with_a_gpu):
+    """Its counts. Its memory is the host's, so its tensors are CPU tensors."""
+    module = Path(shutil.which("graphfeed")).with_name("graphfeed-simulated-gpu.so")
+    monkeypatch.setenv("GRAPHFEED_CUDA_MODULE", str(module))
+    find_counts = ctypes.CDLL(module).graphfeed_simulated_counts
+    find_counts.restype = ctypes.POINTER(Counts)
+    counts = find_counts().contents
+    counts.allocations = counts.locks = counts.uploads = counts.unlocked_uploads = 0
+    counts.capacity = 2**32
+    return counts
+
+
+@pytest.fixture(params=["simulated", "real"])
+def gpu(request):
+    if request.param == "simulated":
+        request.getfixturevalue("simulated")
+    elif not torch.cuda.is_available():
+        pytest.skip("this PyTorch has no GPU")
+
+
+def digests(batches):
+    return [graphs.digest(batch.to("cpu")) for batch in batches]
+
+
+def compare(make_loader, **device_options):
+    with make_loader() as on_cpu, make_loader(device="cuda", **device_options) as on_gpu:
+        for _ in range(2):
+            assert digests(on_gpu) == digests(on_cpu)
+        assert on_gpu.state_dict() == on_cpu.state_dict()
+        return on_gpu.stats()
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.2, 0.9, 5])
+def test_values_equal_the_cpus_with_any_cache(gpu, numbered_folder, transport, share):
+    with gf.open(numbered_folder, servers=2, cache_memory=20_000) as graph:
+        stats = compare(
+            lambda **more: numbered_loader(
+                graph, features=["feat", "even"], shuffle=True, transport=transport, **more
+            ),
+            device_cache=int(share * NUMBERED_NODES * (ROW_BYTES + 1)),
+        )
+    assert (stats.device_cached_rows > 0) == (share > 0)
+    if share > 1:
+        assert stats.uploaded_bytes < stats.device_cached_rows / 2 * ROW_BYTES
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_typed_nodes_and_links_equal_the_cpus(gpu, serve, seed):
+    data = graphs.random_typed(seed)
+    graph = serve(**data, parts=7, method="random", servers=2)
+    common = {
+        "fanouts": [3, 2],
+        "batch_size": 64,
+        "features": {kind: list(named) for kind, named in data["node_features"].items()},
+        "edge_features": {key: list(named) for key, named in data["edge_features"].items()},
+        "edge_ids": True,
+    }
+    pairs = {key: ends for key, ends in data["edges"].items() if len(ends[0])}
+    labels = {key: np.arange(len(ends[0])) for key, ends in pairs.items()}
+    compare(
+        lambda **more: graph.node_loader(dict.fromkeys(graph.node_types), **common, **more),
+        device_cache=600,
+    )
+    compare(
+        lambda **more: graph.link_loader(
+            pairs=pairs, pair_labels=labels, negatives=2, **common, **more
+        ),
+        device_cache=600,
+    )
+
+
+def test_the_cache_has_the_rows_that_batches_meet_most(gpu, serve):
+    rng = np.random.default_rng(0)
+    hubs = rng.choice(NUMBERED_NODES, 100, replace=False)
+    edges = (rng.choice(hubs, 20_000), rng.integers(NUMBERED_NODES, size=20_000))
+    graph = serve(**{**graphs.numbered(), "edges": edges}, parts=2, method="random")
+    loader = numbered_loader(graph, device="cuda", device_cache=200 * ROW_BYTES)
+    met = sum(np.isin(batch.node_ids.cpu(), hubs).sum() for batch in loader)
+    assert met <= loader.stats().device_cached_rows <= met + 100
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("cache", [0, 30_000])
+def test_widening_equals_pytorchs_for_every_value(gpu, serve, dtype, cache):
+    every = torch.arange(-(2**15), 2**15).short().view(dtype).view(-1, 16)
+    features = {"feat": every, "label": every[:, 0].clone(), "count": torch.arange(4096).short()}
+    graph = serve(**{**graphs.numbered(len(every)), "node_features": features})
+    options = {
+        "features": ["feat", "count"],
+        "device": "cuda",
+        "device_cache": cache,
+        "widen": True,
+    }
+    loader = numbered_loader(
+        graph, None, batch_size=1000, expect={"feat": torch.float32, "label": dtype}, **options
+    )
+    assert [each.dtype for each in loader.schema.features.values()] == [torch.float32, torch.int16]
+    for batch in (each.to("cpu") for each in loader):
+        expected = every[batch.node_ids].float()
+        torch.testing.assert_close(batch.features["feat"], expected, rtol=0, atol=0, equal_nan=True)
+        assert torch.equal(batch.features["count"], batch.node_ids.short())
+        assert batch.labels["label"].dtype == dtype
+
+
+@pytest.mark.parametrize("cache", [ROW_BYTES, 10**9])
+def test_a_cache_changes_neither_the_bound_nor_how_a_batch_is_thinned(gpu, numbered, cache):
+    options = {"fanouts": [3, 8], "max_batch_bytes": 70_000, "on_oversize": "thin"}
+    stats = compare(lambda **more: numbered_loader(numbered, **options, **more), device_cache=cache)
+    assert stats.thinned_batches > 0
+
+
+def test_passes_peeks_and_resuming_are_as_on_the_cpu(gpu, numbered):
+    def wander(loader):
+        seen = digests(itertools.islice(loader, 3))
+        state = loader.state_dict()
+        batches = iter(loader)
+        seen += digests([next(batches)]) + digests([loader.batch(1, 1)]) + digests([next(batches)])
+        loader.load_state_dict(state)
+        seen += digests(loader)
+        loader.set_epoch(7)
+        return seen + digests(itertools.islice(loader, 2)), loader.stats().batches
+
+    on_cpu, on_gpu = (
+        numbered_loader(numbered, shuffle=True, device=each) for each in ("cpu", "cuda")
+    )
+    assert wander(on_gpu) == wander(on_cpu)
+
+
+def test_the_next_batch_is_uploaded_before_it_is_asked_for(simulated, numbered):
+    batches = iter(numbered_loader(numbered, device="cuda", transport="grpc"))
+    for step in range(3):
+        graphs.check_numbered(next(batches))
+        processes.wait_until(lambda wanted=step + 2: simulated.uploads == wanted)
+
+
+@pytest.mark.parametrize(("width", "transport"), [(20, "shm"), (2000, "shm"), (2000, "grpc")])
+def test_memory_is_allocated_and_locked_once_and_all_given_back(simulated, serve, width, transport):
+    graph = serve(**graphs.numbered(width=width))
+    options = {"device": "cuda", "max_batch_bytes": 4000 * width, "transport": transport}
+    with numbered_loader(graph, **options) as loader:
+        for batch in itertools.chain(loader, loader, loader):
+            graphs.check_numbered(batch)
+        assert simulated.allocations == 3
+        assert 0 < simulated.locks < 60
+        assert simulated.unlocked_uploads == 0
+    assert simulated.locked_bytes == 0
+    graphs.check_numbered(batch)
+    del batch
+    assert simulated.allocated_bytes == 0
+
+
+def test_a_slot_that_the_server_has_emptied_is_locked_anew(simulated, serve):
+    graph = serve(**graphs.numbered(width=1000), ring_memory=4 * 2**20)
+    options = {"fanouts": [], "batch_size": 200, "prefetch": 1}
+    loader = numbered_loader(graph, device="cuda", **options)
+    for _ in range(10):
+        for batch in loader:
+            graphs.check_numbered(batch)
+        processes.wait_until(lambda: processes.status(graph.address)["loaders"][0]["queue_depth"])
+        # This takes all the memory that the server can find, and is then refused.
+        with pytest.raises(gf.ResourceExhaustedError):
+            numbered_loader(graph, fanouts=[-1] * 3).batch(0, 0)
+    # All are of one size, so there would otherwise be one lock for each of the seven slots at most.
+    assert simulated.locks > 7
+
+
+def test_a_restart_changes_no_batch(gpu, numbered_folder):
+    with gf.open(numbered_folder) as graph:
+        expected, seen = digests(numbered_loader(graph)), []
+        for batch in numbered_loader(graph, device="cuda", device_cache=50_000):
+            seen += digests([batch])
+            if batch.step in (1, 20):
+                processes.kill(processes.private_server(0))
+    assert seen == expected
+
+
+def test_labels_may_be_kept_and_whole_batches_up_to_the_pools_size(gpu, numbered):
+    loader = numbered_loader(numbered, device="cuda", prefetch=2, name="kept")
+    labels = [batch.labels["label"] for batch in loader]
+    assert torch.equal(torch.cat(labels).sort().values.cpu(), torch.arange(-1999, 1))
+
+    batches = iter(loader)
+    kept = list(itertools.islice(batches, 4))
+    with pytest.raises(
+        gf.ResourceExhaustedError, match=r'"kept": a batch needs \d+ bytes.* 0 free.* all 4'
+    ):
+        next(batches)
+    kept[0] = None
+    assert next(batches).step == 4
+    for batch in kept[1:]:
+        graphs.check_numbered(batch.to("cpu"))
+
+
+def test_a_lack_of_memory_gives_the_bytes_needed_and_free(simulated, numbered):
+    simulated.capacity = simulated.allocated_bytes + 10_000
+    for options, message in [
+        ({"max_batch_bytes": 40_000}, "a batch needs 40000 bytes on GPU 0, which has 10000 free"),
+        ({"device_cache": 16_000}, "device_cache needs 16000 bytes on GPU 0, which has 10000 free"),
+    ]:
+        with pytest.raises(gf.ResourceExhaustedError, match=message):
+            numbered_loader(numbered, device="cuda", **options)
+    batches = iter(numbered_loader(numbered, device="cuda"))
+    with pytest.raises(gf.ResourceExhaustedError, match=r"a batch needs \d+ .* 10000 free"):
+        next(batches)
+    simulated.capacity = 2**32
+    assert next(batches).step == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"device": "gpu"}, "device is 'gpu'"),
+        ({"device": "meta"}, "device is 'meta'"),
+        ({"device": "cuda:3"}, "there is no GPU 3"),
+        ({"device_cache": 100}, 'need the device "cuda"'),
+        ({"widen": True}, 'need the device "cuda"'),
+        ({"device": 0, "device_cache": -1}, "device_cache is -1"),
+    ],
+)
+def test_mistakes_are_refused_at_registration(simulated, numbered, options, message):
+    with pytest.raises(gf.InvalidArgumentError, match=message):
+        numbered_loader(numbered, **options)
+
+
+def test_without_a_gpu_the_error_says_what_is_missing(numbered, request):
+    if torch.cuda.is_available() or Path("/proc/driver/nvidia").exists():
+        pytest.skip("there is a GPU")
+    with pytest.raises(gf.InvalidArgumentError, match='device is "cuda", but this PyTorch'):
+        numbered_loader(numbered, device="cuda")
+    request.getfixturevalue("torch_with_a_gpu")
+    lack = "there is no NVIDIA driver" if shutil.which("nvcc") else "built without nvcc"
+    with pytest.raises(gf.InvalidArgumentError, match=lack):
+        numbered_loader(numbered, device="cuda")
+    graphs.check_numbered(next(iter(numbered_loader(numbered))))

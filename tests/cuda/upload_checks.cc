@@ -1,0 +1,170 @@
+// The same checks for a GPU and for a simulated one. They use no test framework, as a GPU machine
+// may have none.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdio>
+#include <numeric>
+#include <random>
+
+#include "rig.h"
+#include "shared_slots.h"
+#include "uploader.h"
+
+namespace graphfeed::cuda {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+using DevicePtr = std::shared_ptr<Device>;
+
+constexpr int kSkipped = 77;
+constexpr uint64_t kSlotBytes = 1 << 20;
+
+void require(bool holds, const std::string& complaint) {
+  if (!holds) throw std::runtime_error(complaint);
+}
+
+Bytes random_bytes(uint64_t count, std::mt19937_64& random) {
+  Bytes bytes(count);
+  for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
+  return bytes;
+}
+
+HostBatch lend(SharedSlots& slots, const Bytes& bytes) {
+  return slots.lend([&](std::byte* slot) { return std::ranges::copy(bytes, slot).out - slot; });
+}
+
+Bytes assemble(const DevicePtr& device, Uploader& uploader, const Bytes& batch,
+               const Uploader::Feature& feature, uint64_t result_bytes) {
+  static const Stream kConsumer = rig::create_stream();
+  static std::byte* const kSeen = rig::allocate_pinned(4 * kSlotBytes);
+  const auto upload = uploader.upload({batch}, {&feature, 1});
+  upload->hand_to(kConsumer);
+  rig::download(kConsumer, kSeen, upload->assembled(0), result_bytes);
+  device->finish(device->record(kConsumer));
+  return {kSeen, kSeen + result_bytes};
+}
+
+// The host runs far ahead. Any wait that is missing shows as another batch's bytes, or spoilt ones.
+void batches_arrive_whole_whichever_stream_is_slow(const DevicePtr& device) {
+  constexpr uint64_t kBatches = 120;
+  std::mt19937_64 random(0);
+  const Stream consumer = rig::create_stream();
+  std::byte* const seen = rig::allocate_pinned(kBatches * kSlotBytes);
+  std::vector<Bytes> sent;
+  {
+    SharedSlots slots(3, kSlotBytes, true);
+    Uploader uploader(device, {3, kSlotBytes});
+    for (uint64_t step = 0; step < kBatches; ++step) {
+      uploader.end_leases(2);
+      if (step % 17 == 16) slots.discard_free();
+      if (step == kBatches / 2) slots = SharedSlots(3, kSlotBytes, true);
+      rig::stall(step % 40 < 20 ? consumer : device->upload_stream());
+      const Bytes& bytes = sent.emplace_back(random_bytes(1 + random() % kSlotBytes, random));
+      const auto upload = uploader.upload(lend(slots, bytes), {});
+      upload->hand_to(consumer);
+      rig::download(consumer, seen + step * kSlotBytes, upload->data(), bytes.size());
+    }
+  }
+  device->finish(device->record(consumer));
+  for (uint64_t step = 0; step < kBatches; ++step) {
+    require(std::equal(sent[step].begin(), sent[step].end(), seen + step * kSlotBytes),
+            "batch " + std::to_string(step) + " has changed");
+  }
+}
+
+void rows_come_from_the_cache_or_the_batch_at_any_width(const DevicePtr& device) {
+  constexpr uint64_t kCachedRows = 50;
+  constexpr uint64_t kUploadedOffset = 16384;
+  std::mt19937_64 random(1);
+  for (const uint64_t width : {1, 2, 3, 4, 6, 8, 12, 16, 24, 400, 1026}) {
+    for (const Widening widening : {Widening::kNone, Widening::kBFloat16}) {
+      if (widening != Widening::kNone && width % 2 != 0) continue;
+      Uploader uploader(device, {3});
+      const Bytes hot = random_bytes(kCachedRows * width, random);
+      std::byte* const cache = uploader.add_cache(hot.size());
+      uploader.fill_cache(cache, hot);
+      for (const uint64_t rows : {0, 1, 1999}) {
+        Bytes batch = random_bytes(kUploadedOffset + rows * width, random);
+        Bytes expected;
+        for (uint64_t row = 0, uploaded = 0; row < rows; ++row) {
+          const bool hit = random() % 2 == 0;
+          const uint64_t position = hit ? random() % kCachedRows : uploaded++;
+          const uint64_t place = hit ? ~position : position;
+          std::memcpy(&batch[row * sizeof(place)], &place, sizeof(place));
+          const std::byte* source = (hit ? hot.data() : &batch[kUploadedOffset]) + position * width;
+          for (uint64_t i = 0; i < width; ++i) {
+            if (widening != Widening::kNone && i % 2 == 0) expected.resize(expected.size() + 2);
+            expected.push_back(source[i]);
+          }
+        }
+        require(
+            assemble(device, uploader, batch, {rows, width, kUploadedOffset, 0, cache, widening},
+                     expected.size()) == expected,
+            std::to_string(rows) + " rows of " + std::to_string(width) + " bytes are wrong");
+      }
+    }
+  }
+}
+
+float value_of_float16(uint32_t bits) {
+  const int exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<float>(bits & 1023);
+  const float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                     : exponent == 0 ? std::ldexp(fraction, -24)
+                                     : std::ldexp(1024 + fraction, exponent - 25);
+  return bits >> 15 ? -size : size;
+}
+
+void every_float16_is_widened_exactly(const DevicePtr& device) {
+  std::vector<uint16_t> halves(1 << 16);
+  std::iota(halves.begin(), halves.end(), 0);
+  const auto stored = std::as_bytes(std::span(halves));
+  Uploader uploader(device, {3});
+  for (const uint64_t width : {2, 4, 16}) {
+    const Bytes wide = assemble(
+        device, uploader, {stored.begin(), stored.end()},
+        {.rows = stored.size() / width, .row_bytes = width, .widening = Widening::kFloat16},
+        2 * stored.size());
+    for (const uint16_t half : halves) {
+      uint32_t bits = 0;
+      std::memcpy(&bits, &wide[half * sizeof(bits)], sizeof(bits));
+      const float expected = value_of_float16(half);
+      require(std::isnan(expected) ? std::isnan(std::bit_cast<float>(bits))
+                                   : bits == std::bit_cast<uint32_t>(expected),
+              "the float16 with the bits " + std::to_string(half) + " is wrong");
+    }
+  }
+}
+
+void a_lack_of_memory_gives_the_sizes_and_passes(const DevicePtr& device) {
+  std::string message;
+  try {
+    const Uploader uploader(device, {3, uint64_t{1} << 50});
+  } catch (const DeviceError& error) {
+    message = error.what();
+  }
+  require(message.starts_with("a batch needs 1125899906842624 bytes on GPU 0, which has "),
+          "the error is: " + message);
+  every_float16_is_widened_exactly(device);
+}
+
+}  // namespace
+}  // namespace graphfeed::cuda
+
+int main() {
+  using namespace graphfeed::cuda;
+  DevicePtr device;
+  try {
+    device.reset(graphfeed_open_device(0));
+    batches_arrive_whole_whichever_stream_is_slow(device);
+    rows_come_from_the_cache_or_the_batch_at_any_width(device);
+    every_float16_is_widened_exactly(device);
+    a_lack_of_memory_gives_the_sizes_and_passes(device);
+  } catch (const std::exception& exception) {
+    std::printf("%s: %s\n", device ? "failed" : "not run", exception.what());
+    return device ? 1 : kSkipped;
+  }
+  std::puts("passed");
+}

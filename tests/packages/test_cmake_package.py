@@ -1,0 +1,90 @@
+"""The installed C++ client, from a project outside the tree, and builds that lack something."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import graphfeed as gf
+from support import graphs, jobs
+
+BUILD = Path(shutil.which("graphfeed")).parents[1]
+COMPILER = f"-DCMAKE_CXX_COMPILER={sys.prefix}/bin/g++"
+
+
+def cmake(*arguments):
+    subprocess.run(["cmake", *arguments], check=True, timeout=900)
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """It has been moved since it was installed."""
+    folder = tmp_path_factory.mktemp("cmake")
+    cmake("--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "a prefix")
+
+
+def test_the_example_builds_and_runs_outside_the_tree(prefix, tmp_path):
+    for name in ("CMakeLists.txt", "graphsage.cc"):
+        shutil.copy(jobs.ROOT / "examples" / name, tmp_path)
+    cmake(
+        "-S",
+        tmp_path,
+        "-B",
+        tmp_path / "build",
+        "-GNinja",
+        COMPILER,
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+    )
+    cmake("--build", tmp_path / "build")
+
+    data = graphs.numbered()
+    even = data["node_features"]["even"]
+    data["node_features"] = {"feat": even[:, None].astype("float32"), "label": even.astype("int64")}
+    data["node_features"] |= dict.fromkeys(["train_mask", "test_mask"], even | True)
+    gf.partition(tmp_path / "parts", **data, parts=2)
+    command = [tmp_path / "build/graphsage", tmp_path / "parts", "2", "2"]
+    output = subprocess.check_output(command, env={"PATH": os.defpath}, text=True, timeout=300)
+    assert float(output.split()[-1]) > 0.95
+
+
+def test_the_headers_expose_only_the_standard_library_and_libtorch(prefix):
+    text = "".join(path.read_text() for path in (prefix / "include").rglob("*.h"))
+    folders = set(re.findall(r'#include [<"](\w+)/', text))
+    assert folders - {"sys", "ATen", "c10", "torch"} == {"graphfeed"}
+    assert not re.search(r"\.pb\.h|grpc::|boost::|protobuf::", text)
+
+
+def test_a_build_names_every_dependency_that_is_missing(tmp_path):
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("gRPC", "yaml-cpp")]
+    command = [
+        "cmake",
+        "-S",
+        jobs.ROOT,
+        "-B",
+        tmp_path,
+        f"-DCMAKE_PREFIX_PATH={sys.prefix}",
+        COMPILER,
+    ]
+    done = subprocess.run([*command, *hidden], capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "missing or too old: libgrpc yaml-cpp\n" in done.stderr
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+def test_the_cuda_layer_builds_by_itself_for_both_architectures(tmp_path):
+    """With the system's compiler, and nothing of the environment's but CMake."""
+    tools = {"PATH": f"{Path(shutil.which('nvcc')).parent}:{os.defpath}"}
+    for arguments in (
+        ["-S", jobs.ROOT / "trainer_client/cuda", "-B", tmp_path],
+        ["--build", tmp_path, "-j2"],
+    ):
+        subprocess.run([shutil.which("cmake"), *arguments], env=tools, check=True, timeout=900)
+    module = (tmp_path / "bin/graphfeed-cuda.so").read_bytes()
+    assert all(f"-arch sm_{number}".encode() in module for number in (80, 90))
+    checks = subprocess.run(tmp_path / "bin/graphfeed-gpu-checks", capture_output=True, text=True)
+    assert checks.stdout.startswith(("passed", "not run: there is no NVIDIA driver"))

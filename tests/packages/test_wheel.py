@@ -1,0 +1,144 @@
+"""The wheel, installed outside the checkout, beside other builds of PyTorch. See docs/testing.md."""
+
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support import jobs
+
+QUICK_START_NEEDS = """
+import torch
+from torch_geometric.nn import GraphSAGE
+src, dst = torch.randint(3000, (2, 30000))
+x, y, train_ids = torch.randn(3000, 8), torch.arange(3000) % 4, torch.arange(2000)
+model = GraphSAGE(8, 8, 3, 4)
+"""
+
+# It uses every bundled library, METIS, gRPC and Arrow among them, and errors that they raise.
+WORKOUT = """
+import os, pathlib, sys, torch, graphfeed as gf
+edges = torch.randint(2000, (2, 20000))
+gf.partition("parts", edges=edges, num_nodes=2000, parts=4, method="metis",
+             node_features={"feat": torch.arange(2000.0)[:, None]})
+with gf.open("parts", servers=2) as graph:
+    loader = graph.node_loader(None, fanouts=[3], batch_size=99, features=["feat"], layout="blocks")
+    for batch in loader:
+        assert torch.equal(batch.features["feat"][:, 0].long(), batch.node_ids)
+    embedding = gf.Embedding(graph, "rows", 2, init="zeros")
+    embedding([5]).sum().backward()
+    gf.optim.SparseSGD(embedding, lr=1).step()
+    embedding.table.export("rows.parquet")
+    try:
+        gf.connect("127.0.0.1:1", timeout=0.01)
+    except gf.UnavailableError:
+        print("refused")
+    children = [each for task in pathlib.Path("/proc/self/task").iterdir()
+                for each in (task / "children").read_text().split()]
+    for process in ["self", *children]:
+        print(pathlib.Path(f"/proc/{process}/maps").read_text())
+"""
+
+
+def given(name):
+    return os.environ.get(f"GRAPHFEED_{name}") or pytest.skip("run ./dev test --packages --peers")
+
+
+@pytest.fixture(scope="module")
+def wheel():
+    (path,) = Path(given("WHEEL_FOLDER")).glob("*.whl")
+    return path
+
+
+class Installation:
+    """A new virtual environment, which sees the packages in `others`, or else those of `python`."""
+
+    def __init__(self, folder, python, wheel, others=None):
+        self.folder = folder
+        inherit = [] if others else ["--system-site-packages"]
+        self.run(python, "-m", "venv", *inherit, folder / "venv")
+        if others:
+            (packages,) = folder.glob("venv/lib/*/site-packages")
+            (packages / "others.pth").write_text(others)
+        self.run("python", "-m", "pip", "install", "--no-index", wheel)
+
+    def run(self, *command):
+        variables = {"PATH": f"{self.folder}/venv/bin:/usr/bin:/bin", "HOME": str(self.folder)}
+        return subprocess.check_output(
+            command,
+            cwd=self.folder,
+            env=variables | {"DGLBACKEND": "pytorch"},
+            text=True,
+            timeout=600,
+        )
+
+    def work_out(self, before="", after=""):
+        output = self.run("python", "-c", before + WORKOUT + after)
+        assert output.count("refused\n") == 1
+        assert output.count("/graphfeed/bin/graphfeed-parquet-writer.so") > 0
+        return output
+
+
+@pytest.fixture(scope="module")
+def with_pypi(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    return Installation(folder, given("PYPI_PYTHON"), wheel, given("PYPI_PACKAGES"))
+
+
+def test_the_readmes_quick_start_runs(with_pypi):
+    code = re.search(r"```python\n(.*?)```", (jobs.ROOT / "README.md").read_text(), re.DOTALL)[1]
+    output = with_pypi.run("python", "-c", f"{QUICK_START_NEEDS}{code}print(epoch, *out.shape)")
+    assert output.split() == ["9", str(2000 - 1024), "4"]
+
+
+def test_the_demo_learns(with_pypi):
+    assert float(with_pypi.run("graphfeed", "demo").split()[-3]) > 0.9
+
+
+def test_the_command_reads_parquet_and_launches_a_job(with_pypi):
+    write = "import pyarrow as pa, pyarrow.parquet as pq; pq.write_table(pa.table({'src': [0, 1], 'dst': [1, 2]}), 'e.parquet')"
+    with_pypi.run("python", "-c", write)
+    with_pypi.run("graphfeed", "partition", "--edges=e.parquet", "--parts=2", "--out=few")
+    trainer = ["python", "-c", "import graphfeed as gf; print('nodes', gf.connect().num_nodes())"]
+    place = ["--part-config=few", "--num-trainers=2"]
+    assert with_pypi.run("graphfeed", "launch", *place, "--", *trainer).count("nodes 3") == 2
+
+
+@pytest.mark.parametrize("first", ["graphfeed", "grpc, pyarrow.parquet, torch"])
+def test_it_works_beside_grpcio_and_pyarrow_and_loads_nothing_of_condas(with_pypi, first):
+    after = """
+import grpc, pyarrow.parquet
+assert pyarrow.parquet.read_table("rows.parquet")["value"][5].as_py() == [-1, -1]
+with gf.open("parts") as graph, grpc.insecure_channel(graph.address) as channel:
+    assert graph.graph_id.encode() in next(channel.unary_stream("/graphfeed.v1.Graph/Describe")(b""))
+"""
+    mapped = with_pypi.work_out(f"import {first}\n", after)
+    assert sys.prefix not in mapped
+    assert str(jobs.ROOT) not in mapped
+
+
+@pytest.mark.parametrize("first", ["graphfeed, dgl", "dgl, graphfeed"])
+def test_it_works_in_dgls_environment(wheel, tmp_path, first):
+    after = """
+assert torch.__version__.startswith("2.3")
+assert batch.to_dgl()[0].num_dst_nodes() == len(batch.seeds)
+assert len(dgl.metis_partition_assignment(dgl.graph(tuple(edges)), 2).unique()) == 2
+"""
+    Installation(tmp_path, given("DGL_PYTHON"), wheel).work_out(f"import {first}\n", after)
+
+
+def test_it_works_under_a_later_python(wheel, tmp_path):
+    assert "venv/lib/python3.12/site-packages/graphfeed/_core.abi3.so" in (
+        Installation(tmp_path, sys.executable, wheel).work_out()
+    )
+
+
+def test_it_has_its_own_licence_and_those_of_its_libraries(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        licences = {name.partition("/licenses/")[2]: name for name in archive.namelist()}
+        assert b"Apache License" in archive.read(licences["LICENSE"])
+        assert b"libgrpc" in archive.read(licences["bundled/PACKAGES"])

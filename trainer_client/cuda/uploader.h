@@ -1,0 +1,95 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "buffer_pool.h"
+#include "locked_pages.h"
+
+// The order of events for one batch:
+//
+//   upload stream:    wait(buffer's last use), copy, [copied], assemble, [ready]
+//   consumer stream:  wait(ready), the model's work, [buffer's last use]
+//
+// The slot's lease ends after `copied`. The last event is recorded when the batch's last tensor is
+// dropped. The host waits only when it has run so far ahead that the ring would have no slot left.
+namespace graphfeed::cuda {
+
+// A batch on the device, or on its way there.
+class Upload {
+ public:
+  Upload(std::shared_ptr<Device> device, const std::shared_ptr<BufferPool>& pool, uint64_t bytes);
+  Upload(const Upload&) = delete;
+  Upload& operator=(const Upload&) = delete;
+  ~Upload();
+
+  const Device& device() const { return *device_; }
+  // Laid out as on the host.
+  const std::byte* data() const { return buffer_->data(); }
+  // The result of that Feature.
+  const std::byte* assembled(size_t feature) const { return data() + offsets_.at(feature); }
+
+  // Work on the stream may use the batch from now until this is destroyed. Call it once.
+  void hand_to(Stream consumer);
+
+ private:
+  friend class Uploader;
+
+  const std::shared_ptr<Device> device_;
+  const std::weak_ptr<BufferPool> pool_;
+  const pid_t process_;
+  std::unique_ptr<Buffer> buffer_;
+  std::vector<uint64_t> offsets_;
+  Stream last_user_;
+  Event ready_;
+};
+
+// Takes one loader's batches to the device. Not thread-safe.
+class Uploader {
+ public:
+  // One whose tensor is not simply a part of the batch. Offsets are within the batch.
+  struct Feature {
+    uint64_t rows = 0;
+    uint64_t row_bytes = 0;
+    uint64_t uploaded_offset = 0;
+    std::optional<uint64_t> places_offset;
+    const std::byte* cached = nullptr;
+    Widening widening = Widening::kNone;
+  };
+
+  // Each assembled tensor starts on a multiple of this, as PyTorch's own do.
+  static constexpr uint64_t kAlignment = 512;
+
+  Uploader(const std::shared_ptr<Device>& device, PoolLimits limits);
+  ~Uploader();
+
+  // Memory for rows that stay on the device, for as long as this lives.
+  std::byte* add_cache(uint64_t bytes);
+  // Blocks until they are there.
+  void fill_cache(std::byte* to, std::span<const std::byte> rows);
+
+  std::shared_ptr<Upload> upload(const HostBatch& batch, std::span<const Feature> features);
+
+  // Ends the leases of batches that have been copied, and waits until at most `most` are left.
+  void end_leases(size_t most);
+
+ private:
+  struct Copying {
+    Event copied;
+    HostBatch batch;
+  };
+
+  void enqueue(const HostBatch& batch, std::span<const Feature> features, Upload& upload);
+  void drain() noexcept;
+
+  const std::shared_ptr<Device> device_;
+  const std::shared_ptr<BufferPool> pool_;
+  std::vector<std::unique_ptr<Buffer>> caches_;
+  LockedPages pages_;
+  std::deque<Copying> copying_;
+};
+
+}  // namespace graphfeed::cuda
