@@ -174,7 +174,8 @@ std::string find_program(const std::string& name) {
   for (const fs::path& folder : folders) {
     const fs::path candidate = folder / name;
     std::error_code unreadable;
-    if (fs::is_regular_file(candidate, unreadable) && access(candidate.c_str(), X_OK) == 0) {
+    if (fs::is_regular_file(candidate, unreadable) &&
+        access(candidate.c_str(), name.ends_with(".so") ? R_OK : X_OK) == 0) {
       return candidate;
     }
   }

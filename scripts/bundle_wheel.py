@@ -60,14 +60,16 @@ def bundled_name(name: str) -> str:
 
 def patch(file: Path, folder: Path, names: Iterable[str], renames: Path) -> None:
     run("strip", "--strip-unneeded", file)
-    run("patchelf", "--rename-dynamic-symbols", renames, file)
-    for name in set(run("patchelf", "--print-needed", file).split()) & set(names):
-        run("patchelf", "--replace-needed", name, bundled_name(name), file)
-    if file.parent == folder:
-        run("patchelf", "--set-soname", file.name, file)
-    # Removing it first wipes the environment's path from the file.
+    # This wipes the environment's path from the file.
     run("patchelf", "--remove-rpath", file)
-    run("patchelf", "--set-rpath", f"$ORIGIN/{os.path.relpath(folder, file.parent)}", file)
+    run("patchelf", "--rename-dynamic-symbols", renames, file)
+    # In one call, as each leaves a dead copy of the string table.
+    changes = ["--set-soname", file.name] if file.parent == folder else []
+    for name in sorted(set(run("patchelf", "--print-needed", file).split()) & set(names)):
+        changes += ["--replace-needed", name, bundled_name(name)]
+    run(
+        "patchelf", *changes, "--set-rpath", f"$ORIGIN/{os.path.relpath(folder, file.parent)}", file
+    )
 
 
 def bundle(root: Path, environment: Path) -> list[Path]:

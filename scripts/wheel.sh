@@ -18,16 +18,16 @@ build_wheel() {
 
 # For the tests: a fresh wheel, and PyPI's packages for the system's Python if that is new enough.
 activate_packages() {
-  local python=$SYSTEM_PYTHON packages
+  local python=$SYSTEM_PYTHON wanted="$GRAPHFEED_ROOT/scripts/pypi.txt" packages
   "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
     python=$(ensure_environment wheel "$GRAPHFEED_ROOT/scripts/wheel.yml")/bin/python
-  packages="$GRAPHFEED_CACHE/pypi-$("$python" -c 'import sys; print(sys.implementation.cache_tag)')"
+  packages="$GRAPHFEED_CACHE/pypi-$({ "$python" --version && cat "$wanted"; } | sha256sum | cut -c1-12)"
   if [ ! -e "$packages/.complete" ]; then
     echo "dev: installing PyPI's PyTorch, 6 GB, in $packages" >&2
     rm -rf "$packages"
     "$python" -m venv "$packages/installer"
     "$packages/installer/bin/pip" install --quiet --no-cache-dir --no-compile --target "$packages/site" \
-      torch numpy torch_geometric grpcio pyarrow
+      --requirement "$wanted"
     touch "$packages/.complete"
   fi
   export GRAPHFEED_PYPI_PYTHON=$python GRAPHFEED_PYPI_PACKAGES=$packages/site

@@ -22,6 +22,7 @@ model = GraphSAGE(8, 8, 3, 4)
 # It uses every bundled library, METIS, gRPC and Arrow among them, and errors that they raise.
 WORKOUT = """
 import os, pathlib, sys, torch, graphfeed as gf
+torch.manual_seed(0)
 edges = torch.randint(2000, (2, 20000))
 gf.partition("parts", edges=edges, num_nodes=2000, parts=4, method="metis",
              node_features={"feat": torch.arange(2000.0)[:, None]})
@@ -60,11 +61,11 @@ class Installation:
     def __init__(self, folder, python, wheel, others=None):
         self.folder = folder
         inherit = [] if others else ["--system-site-packages"]
-        self.run(python, "-m", "venv", *inherit, folder / "venv")
+        self.run(python, "-m", "venv", "--without-pip", *inherit, folder / "venv")
         if others:
             (packages,) = folder.glob("venv/lib/*/site-packages")
             (packages / "others.pth").write_text(others)
-        self.run("python", "-m", "pip", "install", "--no-index", wheel)
+        self.run(sys.executable, "-m", "pip", "--python=venv", "install", "--no-index", wheel)
 
     def run(self, *command):
         variables = {"PATH": f"{self.folder}/venv/bin:/usr/bin:/bin", "HOME": str(self.folder)}
@@ -126,7 +127,7 @@ def test_it_works_in_dgls_environment(wheel, tmp_path, first):
     after = """
 assert torch.__version__.startswith("2.3")
 assert batch.to_dgl()[0].num_dst_nodes() == len(batch.seeds)
-assert len(dgl.metis_partition_assignment(dgl.graph(tuple(edges)), 2).unique()) == 2
+assert dgl.sampling.sample_neighbors(dgl.graph(tuple(edges)), [0], 2).num_edges() == 2
 """
     Installation(tmp_path, given("DGL_PYTHON"), wheel).work_out(f"import {first}\n", after)
 
