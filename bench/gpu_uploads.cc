@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <barrier>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -21,7 +22,6 @@ using DevicePtr = std::shared_ptr<Device>;
 using Nodes = std::vector<uint64_t>;
 
 constexpr uint64_t kRowBytes = 100 * sizeof(float);
-constexpr double kBatchShare = 0.39;  // Of the nodes, as in the other benchmarks.
 constexpr double kCachedShare = 0.2;
 constexpr int kWarmUpSteps = 8;
 constexpr int kSteps = 48;
@@ -31,10 +31,13 @@ uint64_t share_of(uint64_t count, double share) {
   return static_cast<uint64_t>(share * static_cast<double>(count));
 }
 
+// As in the other benchmarks, at their million nodes.
+uint64_t batch_rows(uint64_t nodes) { return std::min<uint64_t>(share_of(nodes, 0.39), 390'000); }
+
 // Node i is met in proportion to 1 / sqrt(i), as where degrees follow a power law with exponent 3.
 Nodes draw_batch(uint64_t nodes, std::mt19937_64& random) {
   Nodes batch;
-  for (std::vector<bool> met(nodes); batch.size() < share_of(nodes, kBatchShare);) {
+  for (std::vector<bool> met(nodes); batch.size() < batch_rows(nodes);) {
     const uint64_t node = share_of(nodes, std::pow(std::uniform_real_distribution()(random), 2));
     if (!met[node]) batch.push_back(node);
     met[node] = true;
@@ -42,17 +45,44 @@ Nodes draw_batch(uint64_t nodes, std::mt19937_64& random) {
   return batch;
 }
 
-// On every core, as index_select does.
-void gather(const std::vector<std::byte>& rows, const Nodes& nodes, std::byte* out) {
-  const uint64_t count = std::max(std::thread::hardware_concurrency(), 1U);
-  std::vector<std::jthread> threads(count);
-  for (uint64_t thread = 0; thread < count; ++thread) {
-    threads[thread] = std::jthread([&, thread] {
-      for (uint64_t i = nodes.size() * thread / count; i < nodes.size() * (thread + 1) / count; ++i)
-        std::memcpy(out + i * kRowBytes, &rows[nodes[i] * kRowBytes], kRowBytes);
-    });
+// On threads that stay, as index_select does.
+class Gatherer {
+ public:
+  explicit Gatherer(const std::vector<std::byte>& rows) : rows_(rows), threads_(count_) {
+    for (uint32_t thread = 0; thread < count_; ++thread) {
+      threads_[thread] = std::jthread([this, thread] {
+        for (turn_.arrive_and_wait(); nodes_; turn_.arrive_and_wait()) {
+          const Nodes& nodes = *nodes_;
+          for (uint64_t i = nodes.size() * thread / count_;
+               i < nodes.size() * (thread + 1) / count_; ++i)
+            std::memcpy(out_ + i * kRowBytes, &rows_[nodes[i] * kRowBytes], kRowBytes);
+          turn_.arrive_and_wait();
+        }
+      });
+    }
   }
-}
+
+  ~Gatherer() {
+    nodes_ = nullptr;
+    turn_.arrive_and_wait();
+  }
+
+  void operator()(const Nodes& nodes, std::byte* out) {
+    nodes_ = &nodes;
+    out_ = out;
+    turn_.arrive_and_wait();
+    turn_.arrive_and_wait();
+  }
+
+ private:
+  // A trainer's share of a machine with several GPUs.
+  const uint32_t count_ = std::clamp(std::thread::hardware_concurrency(), 1U, 16U);
+  const std::vector<std::byte>& rows_;
+  const Nodes* nodes_ = nullptr;
+  std::byte* out_ = nullptr;
+  std::barrier<> turn_{count_ + 1};  // All meet before a gather and after it.
+  std::vector<std::jthread> threads_;
+};
 
 // One way of getting a batch's rows onto the device. `step` returns where they will be.
 struct Way {
@@ -65,8 +95,8 @@ class Race {
   Race(DevicePtr device, uint64_t nodes)
       : device_(std::move(device)),
         rows_(nodes * kRowBytes),
-        batch_bytes_(share_of(nodes, kBatchShare) * kRowBytes),
-        places_bytes_((share_of(nodes, kBatchShare) / 8 + 1) * 64),
+        batch_bytes_(batch_rows(nodes) * kRowBytes),
+        places_bytes_((batch_rows(nodes) / 8 + 1) * 64),
         hot_count_(share_of(nodes, kCachedShare)),
         target_(device_, batch_bytes_, "the peer"),
         slots_(3, places_bytes_ + batch_bytes_, false),
@@ -82,9 +112,10 @@ class Race {
   void run() {
     const auto hits =
         std::ranges::count_if(batches_[0], [&](auto node) { return node < hot_count_; });
-    std::printf("Batches of %.1f MB; the cache has %.0f%% of a batch's rows\n",
-                static_cast<double>(batch_bytes_) / 1e6,
-                100.0 * static_cast<double>(hits) / static_cast<double>(batches_[0].size()));
+    const double share = static_cast<double>(hits) / static_cast<double>(batches_[0].size());
+    std::printf(
+        "Batches of %.1f MB. The cache has %.0f%% of their rows, so it can gain %.2fx at most.\n",
+        static_cast<double>(batch_bytes_) / 1e6, 100 * share, 1 / (1 - share));
     const Way plain{"gather into pinned memory, then copy",
                     [&](auto& nodes) { return plainly(nodes); }};
     const Way cached{"Graphfeed with a cache", [&](auto& nodes) { return with_cache(nodes); }};
@@ -106,7 +137,7 @@ class Race {
     std::swap(pinned_[0], pinned_[1]);
     std::swap(copied_[0], copied_[1]);
     if (copied_[0]) device_->finish(copied_[0]);
-    gather(rows_, nodes, pinned_[0]);
+    gather_(nodes, pinned_[0]);
     copy(pinned_[0]);
     copied_[0] = device_->record(consumer_);
     return target_.data();
@@ -135,7 +166,7 @@ class Race {
     const Uploader::Feature feature{nodes.size(), kRowBytes, places_bytes_, 0, cache_};
     const auto fill = [&](std::byte* slot) {
       std::ranges::copy(std::as_bytes(std::span(places_)), slot);
-      gather(rows_, missing_, slot + places_bytes_);
+      gather_(missing_, slot + places_bytes_);
     };
     return send(places_bytes_ + count * kRowBytes, {&feature, 1}, fill)->assembled(0);
   }
@@ -172,6 +203,7 @@ class Race {
   DevicePtr device_;
   Stream consumer_ = rig::create_stream();
   std::vector<std::byte> rows_;
+  Gatherer gather_{rows_};
   std::array<Nodes, 8> batches_;
   uint64_t batch_bytes_;
   uint64_t places_bytes_;

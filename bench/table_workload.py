@@ -23,7 +23,11 @@ def time_steps(
     generator = torch.Generator().manual_seed(rank)
     draws = [torch.randperm(nodes, generator=generator)[:ROWS].clone() for _ in range(16)]
     gradient = torch.randn(len(draws[0]), WIDTH, generator=generator)
-    read_some = torch.no_grad()(lambda: embedding(draws[0][:100]).clone())
+
+    def read_some() -> Tensor:
+        with torch.no_grad():
+            return embedding(draws[0][:100]).clone()
+
     first_rows, start = read_some(), 0.0
     for step, ids in enumerate(itertools.islice(itertools.cycle(draws), WARM_UP_STEPS + steps)):
         if step == WARM_UP_STEPS:

@@ -10,6 +10,7 @@ graphfeed_folder_library(cli
   partition_command.cc
   progress.cc
   serve_command.cc
+  server_arguments.cc
   status_command.cc
   status_format.cc
   work_arguments.cc)

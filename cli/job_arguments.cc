@@ -10,6 +10,7 @@
 #include "graphfeed/deploy/host_file.h"
 #include "graphfeed/deploy/job_output.h"
 #include "graphfeed/partition_book/manifest.h"
+#include "graphfeed/proto/limits.h"
 
 namespace graphfeed {
 namespace {
@@ -17,7 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint32_t kMaxTrainers = 255;
-constexpr uint32_t kMaxSamplers = 255;
 
 bool is_setting(const std::string& word) {
   const size_t name_end =
@@ -26,48 +26,6 @@ bool is_setting(const std::string& word) {
 }
 
 }  // namespace
-
-std::string both_spellings(const std::string& flag) {
-  std::string other = flag;
-  std::replace(other.begin() + 2, other.end(), '-', '_');
-  return other == flag ? flag : flag + "," + other;
-}
-
-void HostListArguments::add_to(CLI::App& command) {
-  auto* option =
-      command.add_option(both_spellings("--ip-config"), file, "A file with one host a line")
-          ->type_name("FILE");
-  command.add_option("--hosts", list, "The hosts, separated by commas")
-      ->type_name("LIST")
-      ->excludes(option);
-}
-
-std::vector<Address> HostListArguments::read(const std::string& base) const {
-  if (file) return read_host_file((fs::path(base) / *file).lexically_normal());
-  return list ? parse_host_list(*list) : std::vector<Address>();
-}
-
-void RecoveryArguments::add_to(CLI::App& command) {
-  const auto add_timeout = [&](const char* flag, double& seconds, const char* help) {
-    command.add_option(both_spellings(flag), seconds, help)
-        ->check(CLI::Range(Seconds(kShortestTimeout).count(), Seconds(kLongestTimeout).count()))
-        ->capture_default_str();
-  };
-  add_timeout("--recovery-timeout", recovery_timeout_s, "Seconds to wait for a lost server");
-  add_timeout("--sampler-timeout", sampler_timeout_s,
-              "Seconds that a batch may take, before its sampler is replaced");
-  command.add_option("--replicas", replicas, "How many hosts hold each partition")
-      ->capture_default_str();
-  command.add_flag("--verify", verify, "First read the partitions, and compare their checksums");
-}
-
-std::chrono::milliseconds RecoveryArguments::recovery_timeout() const {
-  return std::chrono::round<std::chrono::milliseconds>(Seconds(recovery_timeout_s));
-}
-
-std::chrono::milliseconds RecoveryArguments::sampler_timeout() const {
-  return std::chrono::round<std::chrono::milliseconds>(Seconds(sampler_timeout_s));
-}
 
 void JobArguments::add_ignored(const std::string& flag, bool takes_value,
                                const std::string& reason) {
@@ -80,9 +38,7 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   command_ = &command;
   start_timeout_s_ = start_timeout_s;
   command.prefix_command();
-  const auto add = [&](const char* flag, auto& value, const char* help) {
-    return command.add_option(both_spellings(flag), value, help);
-  };
+  const auto add = option_adder(command);
   add("--part-config", folder_, "The partition folder on every host, or DGL's JSON (required)")
       ->type_name("DIR");
   add("--import-to", import_to_, "Where to convert DGL's partitions; beside the JSON by default")
@@ -98,12 +54,6 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   command.add_option(both_spellings("--extra-envs"), "Variables for every process")
       ->type_name("NAME=VALUE")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  add("--ring-memory", ring_memory_, "Shared memory for batches, per host")
-      ->transform(CLI::AsSizeValue(false));
-  add("--cache-memory", cache_memory_, "Memory for other hosts' rows, per host")
-      ->transform(CLI::AsSizeValue(false));
-  add("--table-dir", table_dir_, "Where tables' files go on each host; TMPDIR or /var/tmp")
-      ->type_name("DIR");
   add("--master-port", master_port_, "The port for torch.distributed; any free one by default");
   add("--start-timeout", start_timeout_s_, "Seconds to wait for the hosts")
       ->check(CLI::Range(0.01, 1e6))
@@ -111,7 +61,7 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   add("--stop-timeout", stop_timeout_s_, "Seconds that a trainer has to stop, before SIGKILL")
       ->check(CLI::Range(0.0, 1e6))
       ->capture_default_str();
-  recovery_.add_to(command);
+  server_.add_to(command);
   add("--max-restarts", max_restarts_, "How often each host's server may be restarted")
       ->capture_default_str();
   add("--metrics-port", metrics_port_, "Where each server answers Prometheus, with no token");
@@ -191,16 +141,16 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
   job.set_omp_threads(omp_threads_);
   job.set_master_port(master_port_);
   job.set_start_timeout_ms(static_cast<uint64_t>(start_timeout_s_ * 1000));
-  if (ring_memory_) job.set_ring_memory(*ring_memory_);
-  job.set_cache_memory(cache_memory_);
-  job.set_table_dir(table_dir_);
+  if (server_.ring_memory) job.set_ring_memory(*server_.ring_memory);
+  job.set_cache_memory(server_.cache_memory);
+  job.set_table_dir(server_.table_dir);
   job.set_insecure(insecure_);
-  job.set_recovery_timeout_ms(recovery_.recovery_timeout().count());
-  job.set_sampler_timeout_ms(recovery_.sampler_timeout().count());
+  job.set_recovery_timeout_ms(server_.recovery_timeout().count());
+  job.set_sampler_timeout_ms(server_.sampler_timeout().count());
   job.set_max_restarts(max_restarts_);
-  check_replicas(recovery_.replicas, job.hosts_size());
-  job.set_replicas(recovery_.replicas);
-  job.set_verify(recovery_.verify);
+  check_replicas(server_.replicas, job.hosts_size());
+  job.set_replicas(server_.replicas);
+  job.set_verify(server_.verify);
   if (metrics_port_) job.set_metrics_port(*metrics_port_);
   for (const auto& [option, notice] : ignored_) {
     if (option->count() > 0) say(notice);

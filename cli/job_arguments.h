@@ -6,37 +6,10 @@
 #include <vector>
 
 #include "graphfeed/cli/job_folder.h"
-#include "graphfeed/common/recovery.h"
-#include "graphfeed/proto/address.h"
+#include "graphfeed/cli/server_arguments.h"
 #include "graphfeed/proto/control.pb.h"
 
 namespace graphfeed {
-
-// "--num-trainers" with DGL's spelling of it, "--num_trainers".
-std::string both_spellings(const std::string& flag);
-
-// The flags that name a cluster's hosts.
-struct HostListArguments {
-  void add_to(CLI::App& command);
-  // Empty if neither flag was given. A relative file is taken from `base`.
-  std::vector<Address> read(const std::string& base = ".") const;
-
-  std::optional<std::string> file;
-  std::optional<std::string> list;
-};
-
-// The flags for bearing failures, which `serve` has too.
-struct RecoveryArguments {
-  void add_to(CLI::App& command);
-
-  std::chrono::milliseconds recovery_timeout() const;
-  std::chrono::milliseconds sampler_timeout() const;
-
-  double recovery_timeout_s = Seconds(kDefaultRecoveryTimeout).count();
-  double sampler_timeout_s = Seconds(kDefaultSamplerTimeout).count();
-  uint32_t replicas = 1;
-  bool verify = false;
-};
 
 // The flags that `launch` and `host` share.
 class JobArguments {
@@ -58,7 +31,7 @@ class JobArguments {
 
   CLI::App* command_ = nullptr;
   HostListArguments hosts_;
-  RecoveryArguments recovery_;
+  ServerArguments server_;
   uint32_t max_restarts_ = kDefaultMaxRestarts;
   std::optional<uint16_t> metrics_port_;
   std::string workspace_ = ".";
@@ -71,9 +44,6 @@ class JobArguments {
   uint16_t master_port_ = 0;
   double start_timeout_s_ = 0;
   double stop_timeout_s_ = 10;
-  std::optional<uint64_t> ring_memory_;
-  uint64_t cache_memory_ = 0;
-  std::string table_dir_;
   bool insecure_ = false;
   std::vector<std::pair<CLI::Option*, std::string>> ignored_;
 };

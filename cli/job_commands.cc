@@ -67,9 +67,7 @@ void add_launch_command(CLI::App& app) {
       "Example:\n  graphfeed launch --part-config parts --ip-config hosts.txt --num-trainers 4 -- "
       "python train.py");
   arguments->job.add_to(command, kLaunchTimeoutS);
-  const auto add = [&](const char* flag, auto& value, const char* help) {
-    return command.add_option(both_spellings(flag), value, help);
-  };
+  const auto add = option_adder(command);
   add("--ssh-port", options.shell.port, "As in your ssh configuration by default");
   add("--ssh-username", options.shell.user, "As in your ssh configuration by default");
   add("--ssh-config", options.shell.config_file, "In place of ~/.ssh/config")->type_name("FILE");

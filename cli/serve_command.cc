@@ -1,5 +1,5 @@
 #include "graphfeed/cli/commands.h"
-#include "graphfeed/cli/job_arguments.h"
+#include "graphfeed/cli/server_arguments.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/deploy/network.h"
 #include "graphfeed/server/server.h"
@@ -11,7 +11,7 @@ struct Arguments {
   ServerOptions options;
   std::optional<std::string> listen;
   HostListArguments hosts;
-  RecoveryArguments recovery;
+  ServerArguments server;
   std::optional<uint32_t> host_rank;
   std::vector<uint32_t> parts;
   bool no_parts = false;
@@ -38,10 +38,13 @@ std::optional<uint32_t> find_rank(const Arguments& arguments, const std::vector<
 
 void run(const Arguments& arguments) {
   ServerOptions options = arguments.options;
-  options.recovery_timeout = arguments.recovery.recovery_timeout();
-  options.sampler_timeout = arguments.recovery.sampler_timeout();
-  options.replicas = arguments.recovery.replicas;
-  options.verify = arguments.recovery.verify;
+  options.ring_memory = arguments.server.ring_memory;
+  options.cache_memory = arguments.server.cache_memory;
+  options.table_dir = arguments.server.table_dir;
+  options.recovery_timeout = arguments.server.recovery_timeout();
+  options.sampler_timeout = arguments.server.sampler_timeout();
+  options.replicas = arguments.server.replicas;
+  options.verify = arguments.server.verify;
   const std::vector<Address> hosts = arguments.hosts.read();
   for (const Address& host : hosts) options.peers.push_back(host.to_string());
   const std::optional<uint32_t> rank =
@@ -69,9 +72,7 @@ void add_serve_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand(
       "serve", "Run a graph server and its samplers; the token is GRAPHFEED_TOKEN");
   command.footer("Example:\n  graphfeed serve parts --ip-config hosts.txt --num-samplers 4");
-  const auto add = [&](const char* flag, auto& value, const char* help) {
-    return command.add_option(both_spellings(flag), value, help);
-  };
+  const auto add = option_adder(command);
   command.add_option("DIR", options.folder, "A partition folder")->required();
   auto* parts =
       add("--part", arguments->parts, "Hold this partition; all, or this host's share, by default")
@@ -87,14 +88,7 @@ void add_serve_command(CLI::App& app) {
       "This host's position in the list, where addresses do not tell");
   add("--num-samplers", options.num_samplers, "0 starts one when it is first needed")
       ->capture_default_str();
-  add("--ring-memory", options.ring_memory,
-      "Shared memory for batches; half of the limit by default")
-      ->transform(CLI::AsSizeValue(false));
-  add("--cache-memory", options.cache_memory, "Memory for other hosts' rows")
-      ->transform(CLI::AsSizeValue(false));
-  add("--table-dir", options.table_dir, "Where tables' files go; TMPDIR or /var/tmp")
-      ->type_name("DIR");
-  arguments->recovery.add_to(command);
+  arguments->server.add_to(command);
   add("--metrics-listen", options.metrics_listen, "Where to answer Prometheus, with no token")
       ->type_name("HOST:PORT");
   command.add_flag("--insecure", options.insecure, "Listen beyond loopback without a token");

@@ -1,9 +1,9 @@
 #include "graphfeed/inspector/lookup.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/shards.h"
@@ -13,11 +13,7 @@ namespace graphfeed {
 namespace {
 
 // Negative, and so no one's ID, if it is not a number.
-UserId parse_id(const std::string& text) {
-  UserId id = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-  return error == std::errc() && end == text.data() + text.size() ? id : -1;
-}
+UserId parse_id(const std::string& text) { return number_from<UserId>(text).value_or(-1); }
 
 NodeIndex find_node(const PartitionBook& book, uint32_t type, const std::string& text) {
   const bool is_string = book.schema().node_types[type].string_ids;

@@ -5,11 +5,11 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <charconv>
 #include <memory>
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/file.h"
+#include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
@@ -21,16 +21,14 @@ Address Address::parse(std::string_view text) {
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
 
-  Address address{std::string(host)};
-  const auto [end, error] = std::from_chars(port.begin(), port.end(), address.port);
+  const auto number = number_from<uint16_t>(port);
   const bool plain_host = std::ranges::all_of(host, [&](unsigned char c) {
     return std::isalnum(c) || c == '.' || c == '-' || c == '_' || (bracketed && c == ':');
   });
-  if (host.empty() || host.starts_with('-') || !plain_host || error != std::errc() ||
-      end != port.end()) {
+  if (host.empty() || host.starts_with('-') || !plain_host || !number) {
     refuse("{} is not an address; write HOST:PORT, such as 127.0.0.1:30050", quote(text));
   }
-  return address;
+  return {std::string(host), *number};
 }
 
 std::string Address::to_string() const {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    program = Path(__file__).with_name("graphfeed") / "bin" / "graphfeed"
+    program = str(Path(__file__).with_name("graphfeed") / "bin" / "graphfeed")
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -110,6 +110,10 @@ def add_licences(folder: Path, libraries: list[Path], environment: Path) -> None
         texts = Path(package.get("extracted_package_dir", ""), "info", "licenses")
         if texts.is_dir():
             shutil.copytree(texts, folder / package["name"])
+        elif not texts.parent.is_dir():
+            print(f"warning: conda's cache no longer has the licence of {package['name']}")
+    if (folder.parents[2] / "graphfeed/bin/graphfeed-cuda.so").exists():
+        lines.append("cuda-cudart, linked statically: NVIDIA's CUDA Toolkit licence\n")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "PACKAGES").write_text("".join(lines))
 

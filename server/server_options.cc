@@ -6,6 +6,7 @@
 #include "graphfeed/common/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/manifest.h"
+#include "graphfeed/proto/limits.h"
 #include "graphfeed/server/loader_validation.h"
 #include "graphfeed/shm/ring.h"
 
@@ -23,8 +24,8 @@ Address ServerOptions::validated_address(const rpc::Access& access) const {
     refuse("the cache memory is {} (valid: at most the memory limit, {})",
            format_bytes(cache_memory), format_bytes(memory_limit()));
   }
-  if (num_samplers < 0 || num_samplers >= kMaxPrefetch) {
-    refuse("the number of samplers is {} (valid: 0 to {})", num_samplers, kMaxPrefetch - 1);
+  if (num_samplers < 0 || num_samplers > kMaxSamplers) {
+    refuse("the number of samplers is {} (valid: 0 to {})", num_samplers, kMaxSamplers);
   }
   if (ring_memory && *ring_memory < kReservationUnit) {
     refuse("the ring memory is {} bytes (valid: {} or more)", *ring_memory, kReservationUnit);

@@ -8,6 +8,9 @@
 
 namespace graphfeed {
 
+// Throws that a batch is damaged, unless it `holds`.
+void require_of_batch(bool holds, const char* complaint);
+
 // Finds the tensors in a batch's bytes, which it checks but does not own.
 class BatchReader {
  public:

@@ -10,21 +10,17 @@ namespace {
 // A kept tensor then pins at most this many times its own size.
 constexpr uint64_t kSmallShare = 16;
 
-void require(bool holds, const char* complaint) {
-  if (!holds) fail(ErrorCode::kDamagedData, "a batch is damaged: {}", complaint);
-}
-
 template <typename Owner>
 const FeatureSchema* feature_in(const std::vector<Owner>& owners, TensorKey key) {
-  require(key.owner < owners.size() && key.feature < owners[key.owner].features.size(),
-          "it has a feature that the graph does not");
+  require_of_batch(key.owner < owners.size() && key.feature < owners[key.owner].features.size(),
+                   "it has a feature that the graph does not");
   return &owners[key.owner].features[key.feature];
 }
 
 // Of a tensor that is no stored feature.
 DType dtype_of(const BatchSchema& batch, TensorRole role) {
   if (role == TensorRole::kSeedTimes || role == TensorRole::kLinkTimes) {
-    require(batch.time_dtype.has_value(), "it has times, and its loader has none");
+    require_of_batch(batch.time_dtype.has_value(), "it has times, and its loader has none");
     return *batch.time_dtype;
   }
   return role == TensorRole::kNegativeValid ? DType::kBool : DType::kInt64;
@@ -93,7 +89,7 @@ Array BatchView::view(TensorKey key) const {
               feature ? feature->shape_for(rows)
                       : shape_of(schema_->batch, key.role, static_cast<int64_t>(rows)),
               data, memory_.owner};
-  require(feature || array.size() == rows, "a tensor's length does not fit its shape");
+  require_of_batch(feature || array.size() == rows, "a tensor's length does not fit its shape");
   return array;
 }
 

@@ -1,10 +1,10 @@
 #include "graphfeed/trainer_client/devices.h"
 
-#include <charconv>
 #include <cstdlib>
 
 #include "graphfeed/common/child_process.h"
 #include "graphfeed/common/module.h"
+#include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed::client {
@@ -13,10 +13,9 @@ namespace {
 int index_in(const std::string& name) {
   constexpr std::string_view kPrefix = "cuda:";
   if (name == "cuda") return 0;
-  int index = -1;
-  const char* const end = std::to_address(name.end());
-  if (!name.starts_with(kPrefix) || std::from_chars(&name[kPrefix.size()], end, index).ptr != end ||
-      index < 0) {
+  const int index =
+      name.starts_with(kPrefix) ? number_from<int>(name.substr(kPrefix.size())).value_or(-1) : -1;
+  if (index < 0) {
     refuse(R"(device is {} (valid: "cpu", "cuda" or "cuda:N"))", quote(name));
   }
   return index;

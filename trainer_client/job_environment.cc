@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include <array>
-#include <charconv>
 #include <climits>
 #include <cstdlib>
 #include <sstream>
 #include <vector>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/address.h"
 
@@ -19,9 +19,8 @@ std::optional<int64_t> number_from_environment(const char* variable) {
   const char* setting = std::getenv(variable);
   const std::string_view text = setting ? setting : "";
   if (text.empty()) return std::nullopt;
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) {
+  const auto number = number_from<int64_t>(text);
+  if (!number) {
     refuse("the environment variable {} is {}, and must be an integer", variable, quote(text));
   }
   return number;

@@ -7,6 +7,7 @@
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/json_files.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/partitioner/dgl/damage.h"
 #include "graphfeed/partitioner/disk_file.h"
@@ -19,7 +20,7 @@ namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
 constexpr uint64_t kMostBytes = 64 * kMiB;
-constexpr uint64_t kMostIds = uint64_t{1} << 56;
+using json_files::kMaxCount;
 
 [[noreturn]] void refuse_as_too_old(const std::string& sign) {
   refuse("{}, so it is from before DGL 1.0; partition the graph again", sign);
@@ -60,7 +61,7 @@ std::vector<Range> read_ranges(const Json& list, const std::string& name, uint32
   for (const Json& pair : list) {
     Range& range = ranges.emplace_back();
     if (pair[0].is_number_integer() && pair[0] == pair[1]) continue;
-    range = {number_in(pair[0], what, 0, kMostIds), number_in(pair[1], what, 0, kMostIds)};
+    range = {number_in(pair[0], what, 0, kMaxCount), number_in(pair[1], what, 0, kMaxCount)};
   }
   return ranges;
 }
@@ -79,7 +80,7 @@ IdRanges read_map(const Json& json, const std::string& noun, uint32_t parts) {
     return IdRanges(names, ranges, parts);
   });
   const std::string total_key = "num_" + noun + "s";
-  const uint64_t total = number_in(field(json, total_key), quote(total_key), 0, kMostIds);
+  const uint64_t total = number_in(field(json, total_key), quote(total_key), 0, kMaxCount);
   if (total != ids.total())
     damaged("{} is {}, and {} covers {}", quote(total_key), total, quote(key), ids.total());
   return ids;

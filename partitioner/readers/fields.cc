@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <string>
 
+#include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
@@ -19,10 +19,7 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 template <typename Number>
 std::optional<Number> parse_number(std::string_view field) {
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
-  Number number{};
-  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), number);
-  return error == std::errc() && end == field.data() + field.size() ? std::optional(number)
-                                                                    : std::nullopt;
+  return number_from<Number>(field);
 }
 
 // Takes `pattern` from the front, where each 0 stands for a digit, and returns the digits' value.

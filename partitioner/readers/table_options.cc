@@ -1,7 +1,7 @@
-#include <charconv>
 #include <map>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/readers/table.h"
 
@@ -38,10 +38,8 @@ bool ReadingOptions::set(const std::string& name, const std::string& value) {
   } else if (name == "quotes") {
     quotes = parse_flag(name, value);
   } else if (name == "skip_rows") {
-    const auto [end, error] =
-        std::from_chars(value.data(), value.data() + value.size(), skip_rows.emplace());
-    if (error != std::errc() || *end != '\0')
-      refuse("the rows to skip are {} (valid: a whole number)", quote(value));
+    skip_rows = number_from<uint64_t>(value);
+    if (!skip_rows) refuse("the rows to skip are {} (valid: a whole number)", quote(value));
   } else if (name == "comment") {
     comment = value == "none" ? "" : value;
   } else if (name == "decimal") {

@@ -33,16 +33,28 @@ nb::list list_tensors(const BatchView& batch) {
   return tensors;
 }
 
-// In the order of the fields of Python's LoaderStats.
-auto list_stats(Feed& feed) {
+nb::dict list_stats(Feed& feed) {
   const LoaderStats stats = feed.stats();
-  return std::tuple(
-      stats.batches, stats.wait_seconds, stats.sample_seconds, stats.gather_seconds, stats.requests,
-      stats.round_trips, stats.remote_bytes, stats.remote_rows, stats.cached_rows,
-      stats.thinned_batches, stats.reconnections, stats.trainer_seconds, stats.starved_seconds,
-      stats.transport_seconds,
-      std::array{"trainer", "samplers", "transport"}.at(static_cast<size_t>(stats.bottleneck())),
-      stats.uploaded_bytes, stats.device_cached_rows);
+  nb::dict fields;
+  fields["batches"] = stats.batches;
+  fields["wait_seconds"] = stats.wait_seconds;
+  fields["sample_seconds"] = stats.sample_seconds;
+  fields["gather_seconds"] = stats.gather_seconds;
+  fields["requests"] = stats.requests;
+  fields["round_trips"] = stats.round_trips;
+  fields["remote_bytes"] = stats.remote_bytes;
+  fields["remote_rows"] = stats.remote_rows;
+  fields["cached_rows"] = stats.cached_rows;
+  fields["thinned_batches"] = stats.thinned_batches;
+  fields["reconnections"] = stats.reconnections;
+  fields["trainer_seconds"] = stats.trainer_seconds;
+  fields["starved_seconds"] = stats.starved_seconds;
+  fields["transport_seconds"] = stats.transport_seconds;
+  fields["uploaded_bytes"] = stats.uploaded_bytes;
+  fields["device_cached_rows"] = stats.device_cached_rows;
+  fields["bottleneck"] =
+      std::array{"trainer", "samplers", "transport"}.at(static_cast<size_t>(stats.bottleneck()));
+  return fields;
 }
 
 // Each loaded feature as (role, owner, name, its schema).

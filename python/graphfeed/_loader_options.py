@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict
 import torch
 from typing_extensions import Required
 
-from graphfeed import _arguments, _core, _expectations
+from graphfeed import _arguments, _core, _expectations, _gpu
 from graphfeed._arguments import ArrayLike, EdgeType
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.negatives import Negatives
@@ -64,28 +64,11 @@ def _feature_name(what: str, value: object) -> str:
     return _arguments.text(what, value)
 
 
-def _device(what: str, value: Any) -> str:
-    """Give "cpu", or "cuda:N" once PyTorch is ready to use that."""
-    try:
-        device = torch.device("cuda", value) if isinstance(value, int) else torch.device(value)
-    except (RuntimeError, TypeError):
-        device = None
-    if device is None or device.type not in ("cpu", "cuda"):
-        raise _arguments.refuse(what, value, '"cpu", "cuda" or "cuda:N"')
-    if device.type == "cpu":
-        return "cpu"
-    if torch.version.hip or not torch.cuda.is_available():
-        lack = "finds no GPU or driver" if torch.version.cuda else "was built without CUDA"
-        raise InvalidArgumentError(f'{what} is "{device}", but this PyTorch {lack}')
-    current = torch.cuda.current_device()
-    return f"cuda:{current if device.index is None else device.index}"
-
-
 _NULLABLE: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(["rank", "world_size", "prefetch", "max_batch_bytes"], _arguments.integer),
     **dict.fromkeys(["edge_mask", "weight", "time"], _feature_name),
     "name": _arguments.text,
-    "device": _device,
+    "device": _gpu.resolve_device,
 }
 _PLAIN: dict[str, Callable[[str, Any], Any]] = {
     **_NULLABLE,

@@ -79,13 +79,14 @@ class Embedding(torch.nn.Module):
         self._backward_passes = 0
 
     def forward(self, ids: ArrayLike) -> Tensor:
-        """Return a row for each ID, in an array of any shape, where `to` has put this or the IDs are."""
+        """Return a row for each ID, on the device that `to` has named, or else on the IDs'."""
         given = (
             ids if isinstance(ids, Tensor) and ids.ndim == 0 else _arguments.array("the IDs", ids)
         )
         flat = _arguments.ids("the IDs", given.reshape(-1))
         learning = torch.is_grad_enabled() and self._anchor.requires_grad
-        rows: Tensor = _LookUp.apply(self._anchor, self, flat) if learning else self.table[flat]
+        look_up: Callable[..., Tensor] = _LookUp.apply
+        rows = look_up(self._anchor, self, flat) if learning else self.table[flat]
         if given.ndim != 1:
             rows = rows.view(*given.shape, self.embedding_dim)
         place = ids if self._like.is_cpu and isinstance(ids, Tensor) else self._like

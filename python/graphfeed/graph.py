@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, overload
 
 import torch
 from typing_extensions import Unpack
 
-from graphfeed import _arguments, _core, _loader_options, _seeds
+from graphfeed import _arguments, _core, _gpu, _loader_options, _seeds
 from graphfeed import table as _table
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
 from graphfeed._loader_options import LinkLoaderOptions, NodeLoaderOptions
@@ -128,7 +128,9 @@ class Graph:
         converted = _loader_options.for_nodes(options)
         chosen = _seeds.for_nodes(seeds, options.get("seed_times"), self._connection)
         _loader_options.add_expectations(options, {}, converted)
-        return self._loader(self._connection.node_feed(chosen, converted), {})
+        return self._loader(
+            lambda: self._connection.node_feed(chosen, converted), converted.device, {}
+        )
 
     def link_loader(
         self, edges: Any = None, *, pairs: Any = None, **options: Unpack[LinkLoaderOptions]
@@ -142,11 +144,20 @@ class Graph:
         converted = _loader_options.for_links(options)
         links = _seeds.Links(edges, pairs, options, self._schema)
         _loader_options.add_expectations(options, links.pair_labels, converted)
-        return self._loader(self._connection.link_feed(links.seeds, converted), links.pair_labels)
+        return self._loader(
+            lambda: self._connection.link_feed(links.seeds, converted),
+            converted.device,
+            links.pair_labels,
+        )
 
     def _loader(
-        self, feed: _core.Feed, pair_labels: Mapping[EdgeType, torch.Tensor]
+        self,
+        register: Callable[[], _core.Feed],
+        device: str,
+        pair_labels: Mapping[EdgeType, torch.Tensor],
     ) -> Loader[Any]:
+        on_gpu = device != "cpu"
+        feed = _gpu.with_room_made(on_gpu, register)
         node_types, edge_types, typed = self.node_types, self.edge_types, self.typed
         placed_labels = dict(pair_labels)  # They follow the first batch to its device.
 
@@ -158,7 +169,7 @@ class Graph:
                 batch.labels[relation]["label"] = labels[positions]
             return batch if typed else without_types(batch)
 
-        return Loader(feed, read, read_schema(feed, self._schema, pair_labels))
+        return Loader(feed, read, read_schema(feed, self._schema, pair_labels), on_gpu)
 
     def table(
         self,
@@ -206,7 +217,7 @@ class Graph:
             )
 
     def load_tables(self, folder: PathLike, names: Sequence[str] | str | None = None) -> Checkpoint:
-        """Create or replace tables from a checkpoint of this graph, however that was partitioned."""
+        """Create or replace tables from a checkpoint of this graph, however it was cut."""
         chosen = _table.chosen_names(names)
         tables, state = _core.load_tables(self._connection, _arguments.path(folder), chosen)
         return Checkpoint(_table.read_infos(tables), state)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from graphfeed import _arguments, _core
+from graphfeed import _arguments, _core, _gpu
 from graphfeed.batch import Batch, TypedBatch
 from graphfeed.schema import LoaderSchema
 
@@ -43,10 +43,15 @@ class Loader(Generic[BatchType]):
     """A stream of batches. Each pass over it is the next epoch, unless `set_epoch` names one."""
 
     def __init__(
-        self, feed: _core.Feed, read: Callable[[_core.BatchView], BatchType], schema: LoaderSchema
+        self,
+        feed: _core.Feed,
+        read: Callable[[_core.BatchView], BatchType],
+        schema: LoaderSchema,
+        on_gpu: bool,
     ) -> None:
         self._feed = feed
         self._schema = schema
+        self._on_gpu = on_gpu
         self._read: Callable[[_core.BatchView], BatchType] = read
 
     def __len__(self) -> int:
@@ -70,7 +75,7 @@ class Loader(Generic[BatchType]):
         return "shm" if self._feed.shares_memory else "grpc"
 
     def stats(self) -> LoaderStats:
-        return LoaderStats(*self._feed.stats())
+        return LoaderStats(**self._feed.stats())
 
     def set_epoch(self, epoch: int) -> None:
         self._feed.set_epoch(_arguments.integer("epoch", epoch, unsigned=True))
@@ -99,7 +104,8 @@ class Loader(Generic[BatchType]):
     def batch(self, epoch: int, step: int) -> BatchType:
         """Build any one batch. This advances nothing."""
         epoch = _arguments.integer("epoch", epoch, unsigned=True)
-        return self._read(self._feed.batch(epoch, _arguments.integer("step", step, unsigned=True)))
+        step = _arguments.integer("step", step, unsigned=True)
+        return self._read(_gpu.with_room_made(self._on_gpu, lambda: self._feed.batch(epoch, step)))
 
     def close(self) -> None:
         """Free the loader's memory. Batches already delivered stay valid."""
@@ -124,7 +130,9 @@ class _Pass(Iterator[BatchType]):
         with self._lock:
             step = self._position.step
             try:
-                view = self._loader._feed.next(self._position)
+                view = _gpu.with_room_made(
+                    self._loader._on_gpu, lambda: self._loader._feed.next(self._position)
+                )
                 if view is None:
                     raise StopIteration
                 return self._loader._read(view)

@@ -36,7 +36,7 @@ def _within(modules: Any) -> list[Embedding]:
 
 
 class SparseOptimizer(torch.optim.Optimizer):
-    """What the three share. Schedulers work on it; its moments are the servers', and not in `state`."""
+    """What the three share. Schedulers work on it. The servers have its moments."""
 
     # A GradScaler then calls `step`, which can say why that cannot work.
     _step_supports_amp_scaling = True
@@ -77,7 +77,7 @@ class SparseOptimizer(torch.optim.Optimizer):
         """
         if hasattr(self, "grad_scale"):
             raise InvalidArgumentError(
-                "the servers cannot unscale a GradScaler's gradients; use bfloat16, which needs none"
+                "the servers cannot unscale a GradScaler's gradients; use bfloat16 without one"
             )
         with torch.enable_grad():
             loss = None if closure is None else closure()

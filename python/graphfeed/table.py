@@ -57,7 +57,7 @@ class Table(Feature):
     def export(self, path: PathLike) -> None:
         """Write every node's ID and row, in order of ID, to a file on the server's machine.
 
-        NAME.parquet gets the columns id and value. NAME.npy gets the rows, and NAME.ids.npy the IDs.
+        NAME.parquet gets the columns id and value. NAME.npy gets the rows, NAME.ids.npy the IDs.
         """
         self._table.export(_arguments.path(path, "the file"))
 

@@ -1,4 +1,4 @@
-"""Loaders for a GPU against those for the CPU: on a simulated GPU, and on a real one if there is."""
+"""Loaders for a GPU against those for the CPU: on a simulated GPU, and on any real one."""
 
 import ctypes
 import itertools
@@ -243,6 +243,30 @@ def test_a_lack_of_memory_gives_the_bytes_needed_and_free(simulated, numbered):
         next(batches)
     simulated.capacity = 2**32
     assert next(batches).step == 0
+
+
+def test_pytorch_is_asked_for_the_memory_that_it_has_cached(simulated, numbered, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: setattr(simulated, "capacity", 2**32))
+    for options in ({}, {"device_cache": 1000}):
+        simulated.capacity = simulated.allocated_bytes
+        with numbered_loader(numbered, device="cuda", **options) as loader:
+            graphs.check_numbered(next(iter(loader)))
+
+
+def test_gradients_are_the_same_on_a_real_side_stream(numbered):
+    if not torch.cuda.is_available():
+        pytest.skip("this PyTorch has no real GPU")
+
+    def gradient(device):
+        weight = torch.ones(20, dtype=torch.float64, device="cuda", requires_grad=True)
+        for batch in numbered_loader(numbered, device=device, layout="blocks"):
+            data = batch.to("cuda").to_pyg()
+            torch.cuda._sleep(10**7)
+            (data.x.double() * weight)[data.edge_index[0]].sum().backward()
+        return weight.grad.tolist()
+
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert gradient("cuda") == gradient("cpu")
 
 
 @pytest.mark.parametrize(

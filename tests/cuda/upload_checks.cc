@@ -46,6 +46,34 @@ Bytes assemble(const DevicePtr& device, Uploader& uploader, const Bytes& batch,
   return {kSeen, kSeen + result_bytes};
 }
 
+// Otherwise every copy would be staged at once, and no lease would matter.
+void a_slot_can_be_locked(const DevicePtr& device) {
+  SharedSlots slots(1, kSlotBytes, false);
+  const HostBatch batch = lend(slots, Bytes(kSlotBytes));
+  const std::string refusal = device->lock(batch.bytes.data(), kSlotBytes);
+  require(refusal.empty(), "a memfd cannot be page-locked: " + refusal);
+  device->unlock(batch.bytes.data());
+}
+
+// The kernel takes far longer than the copy, and its last row is read first.
+void the_default_stream_waits_for_a_long_kernel(const DevicePtr& device) {
+  constexpr uint64_t kRows = 1024;
+  constexpr uint64_t kWidth = 64 * 1024 + 1;
+  std::mt19937_64 random(2);
+  const Bytes hot = random_bytes(kWidth, random);
+  Uploader uploader(device, {3});
+  std::byte* const cache = uploader.add_cache(kWidth);
+  uploader.fill_cache(cache, hot);
+  std::byte* const seen = rig::allocate_pinned(kWidth);
+  const Bytes places(kRows * sizeof(int64_t), std::byte{0xff});
+  const Uploader::Feature feature{kRows, kWidth, 0, 0, cache};
+  const auto upload = uploader.upload({places}, {&feature, 1});
+  upload->hand_to(nullptr);
+  rig::download(nullptr, seen, upload->assembled(0) + (kRows - 1) * kWidth, kWidth);
+  device->finish(device->record(nullptr));
+  require(std::equal(hot.begin(), hot.end(), seen), "a row was read before it was assembled");
+}
+
 // The host runs far ahead. Any wait that is missing shows as another batch's bytes, or spoilt ones.
 void batches_arrive_whole_whichever_stream_is_slow(const DevicePtr& device) {
   constexpr uint64_t kBatches = 120;
@@ -60,8 +88,8 @@ void batches_arrive_whole_whichever_stream_is_slow(const DevicePtr& device) {
       uploader.end_leases(2);
       if (step % 17 == 16) slots.discard_free();
       if (step == kBatches / 2) slots = SharedSlots(3, kSlotBytes, true);
-      rig::stall(step % 40 < 20 ? consumer : device->upload_stream());
       const Bytes& bytes = sent.emplace_back(random_bytes(1 + random() % kSlotBytes, random));
+      rig::stall(step % 40 < 20 ? consumer : device->upload_stream());
       const auto upload = uploader.upload(lend(slots, bytes), {});
       upload->hand_to(consumer);
       rig::download(consumer, seen + step * kSlotBytes, upload->data(), bytes.size());
@@ -158,6 +186,8 @@ int main() {
   DevicePtr device;
   try {
     device.reset(graphfeed_open_device(0));
+    a_slot_can_be_locked(device);
+    the_default_stream_waits_for_a_long_kernel(device);
     batches_arrive_whole_whichever_stream_is_slow(device);
     rows_come_from_the_cache_or_the_batch_at_any_width(device);
     every_float16_is_widened_exactly(device);

@@ -1,7 +1,6 @@
 """The examples learn, on a generated graph and on public ones."""
 
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np

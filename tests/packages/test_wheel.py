@@ -1,4 +1,4 @@
-"""The wheel, installed outside the checkout, beside other builds of PyTorch. See docs/testing.md."""
+"""The wheel, installed outside the checkout, beside other builds of PyTorch."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 
 from support import jobs
@@ -101,8 +102,8 @@ def test_the_demo_learns(with_pypi):
 
 
 def test_the_command_reads_parquet_and_launches_a_job(with_pypi):
-    write = "import pyarrow as pa, pyarrow.parquet as pq; pq.write_table(pa.table({'src': [0, 1], 'dst': [1, 2]}), 'e.parquet')"
-    with_pypi.run("python", "-c", write)
+    edges = pyarrow.table({"src": [0, 1], "dst": [1, 2]})
+    pyarrow.parquet.write_table(edges, with_pypi.folder / "e.parquet")
     with_pypi.run("graphfeed", "partition", "--edges=e.parquet", "--parts=2", "--out=few")
     trainer = ["python", "-c", "import graphfeed as gf; print('nodes', gf.connect().num_nodes())"]
     place = ["--part-config=few", "--num-trainers=2"]
@@ -115,7 +116,8 @@ def test_it_works_beside_grpcio_and_pyarrow_and_loads_nothing_of_condas(with_pyp
 import grpc, pyarrow.parquet
 assert pyarrow.parquet.read_table("rows.parquet")["value"][5].as_py() == [-1, -1]
 with gf.open("parts") as graph, grpc.insecure_channel(graph.address) as channel:
-    assert graph.graph_id.encode() in next(channel.unary_stream("/graphfeed.v1.Graph/Describe")(b""))
+    describe = channel.unary_stream("/graphfeed.v1.Graph/Describe")
+    assert graph.graph_id.encode() in next(describe(b""))
 """
     mapped = with_pypi.work_out(f"import {first}\n", after)
     assert sys.prefix not in mapped

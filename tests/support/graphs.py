@@ -2,13 +2,16 @@
 
 import dataclasses
 import hashlib
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-SHARED_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
+SHARED_DATA = Path(
+    os.environ.get("GRAPHFEED_TEST_DATA", Path(__file__).resolve().parents[3] / "shared" / "data")
+)
 NUMBERED_NODES = 2000
 
 

@@ -1,6 +1,7 @@
 #include <cuda.h>
 #include <cuda_runtime.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -178,7 +179,8 @@ class CudaDevice final : public Device {
     // A thread that waits for it sleeps, as the samplers need the cores.
     check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming | cudaEventBlockingSync),
           "cannot create an event");
-    Event event(created, [driver = driver_, index = index_](cudaEvent_t owned) {
+    Event event(created, [driver = driver_, index = index_, process = getpid()](cudaEvent_t owned) {
+      if (getpid() != process) return;  // CUDA does not survive a fork.
       const OnDevice later(driver, index);
       taken(cudaEventDestroy(owned));
     });
