@@ -102,7 +102,7 @@ class Race {
         slots_(3, places_bytes_ + batch_bytes_, false),
         uploader_(device_, {3}),
         cache_(uploader_.add_cache(hot_count_ * kRowBytes)) {
-    std::mt19937_64 random(0);
+    std::mt19937_64 random(0);  // NOLINT(*-random-generator-seed)
     for (std::byte& byte : rows_) byte = static_cast<std::byte>(random());
     for (Nodes& batch : batches_) batch = draw_batch(nodes, random);
     for (std::byte*& buffer : pinned_) buffer = rig::allocate_pinned(batch_bytes_);

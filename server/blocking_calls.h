@@ -23,7 +23,8 @@ struct BlockingCall {
 // could deadlock. Each gets a thread instead, which costs far less than the call does.
 class BlockingCalls {
  public:
-  BlockingCalls(EventLoop& loop, const PartitionBook& book) : loop_(loop), book_(book) {}
+  BlockingCalls(EventLoop& loop, const PartitionBook& book, std::string address)
+      : loop_(loop), book_(book), address_(std::move(address)) {}
 
   // `action` takes the request and the BlockingCall. An exception becomes the call's status.
   template <typename Request, typename Action>
@@ -31,9 +32,9 @@ class BlockingCalls {
     return [this, action](const std::string& bytes, std::shared_ptr<rpc::Responder> responder) {
       const auto request = std::make_shared<const Request>(parse<Request>(bytes));
       if constexpr (requires { request->attendance(); }) {
-        check_callers_partitioning(book_, request->attendance().partitioning_id());
+        check_callers_partitioning(book_, address_, request->attendance().partitioning_id());
       } else {
-        check_callers_partitioning(book_, request->partitioning_id());
+        check_callers_partitioning(book_, address_, request->partitioning_id());
       }
       const BlockingCall call{std::move(responder)};
       run([=] { action(*request, call); },
@@ -47,6 +48,7 @@ class BlockingCalls {
  private:
   EventLoop& loop_;
   const PartitionBook& book_;
+  const std::string address_;
   std::atomic<uint32_t> threads_ = 0;
 };
 

@@ -160,11 +160,11 @@ void check_partitioning(const PartitionBook& book, const std::string& partitioni
        quote(partitioning_id), quote(book.manifest().partitioning_id));
 }
 
-void check_callers_partitioning(const PartitionBook& book, const std::string& partitioning_id) {
+void check_callers_partitioning(const PartitionBook& book, const std::string& address,
+                                const std::string& partitioning_id) {
   if (partitioning_id.empty() || partitioning_id == book.manifest().partitioning_id) return;
   fail(ErrorCode::kDamagedData,
-       "the server of {} now holds partitions from another run of the partitioner",
-       quote(book.folder()));
+       "the server at {} now holds partitions from another run of the partitioner", address);
 }
 
 rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views) {

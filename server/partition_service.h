@@ -14,6 +14,7 @@ rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views);
 void check_partitioning(const PartitionBook& book, const std::string& partitioning_id);
 
 // For a trainer's request, which need not give the ID. A mismatch is final.
-void check_callers_partitioning(const PartitionBook& book, const std::string& partitioning_id);
+void check_callers_partitioning(const PartitionBook& book, const std::string& address,
+                                const std::string& partitioning_id);
 
 }  // namespace graphfeed

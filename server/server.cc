@@ -54,7 +54,7 @@ class Server {
         table_identity_{id_,
                         options.primary_partitions(book_.held(), book_.manifest().partition_count),
                         options.prepared_table_dir()},
-        blocking_calls_(loop_, book_),
+        blocking_calls_(loop_, book_, address_.to_string()),
         table_service_(loop_, book_, blocking_calls_, tables_) {
     if (options.verify) guard_.checked([&] { verify_checksums(book_); });
     set_peers(options.peers);
@@ -128,7 +128,7 @@ class Server {
   rpc::Handler with_cluster(Action action, Offload offload = &EventLoop::offload) {
     return [this, action, offload](const std::string& bytes, const Responder& responder) {
       const auto request = std::make_shared<const Request>(parse<Request>(bytes));
-      check_callers_partitioning(book_, request->partitioning_id());
+      check_callers_partitioning(book_, address_.to_string(), request->partitioning_id());
       const auto run = [=, this] {
         peers_->run([&](const auto& cluster, bool) { action(*cluster, *request, responder); },
                     [&] {

@@ -30,7 +30,7 @@ nb::list list_infos(const std::vector<TableInfo>& tables) {
 }
 
 template <typename Action>
-auto without_gil(Action action) {
+auto without_gil(const Action& action) {
   const ReleasedGil released;
   return action();
 }

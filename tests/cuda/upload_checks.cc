@@ -59,7 +59,7 @@ void a_slot_can_be_locked(const DevicePtr& device) {
 void the_default_stream_waits_for_a_long_kernel(const DevicePtr& device) {
   constexpr uint64_t kRows = 1024;
   constexpr uint64_t kWidth = 64 * 1024 + 1;
-  std::mt19937_64 random(2);
+  std::mt19937_64 random(2);  // NOLINT(*-random-generator-seed)
   const Bytes hot = random_bytes(kWidth, random);
   Uploader uploader(device, {3});
   std::byte* const cache = uploader.add_cache(kWidth);
@@ -77,7 +77,7 @@ void the_default_stream_waits_for_a_long_kernel(const DevicePtr& device) {
 // The host runs far ahead. Any wait that is missing shows as another batch's bytes, or spoilt ones.
 void batches_arrive_whole_whichever_stream_is_slow(const DevicePtr& device) {
   constexpr uint64_t kBatches = 120;
-  std::mt19937_64 random(0);
+  std::mt19937_64 random(0);  // NOLINT(*-random-generator-seed)
   const Stream consumer = rig::create_stream();
   std::byte* const seen = rig::allocate_pinned(kBatches * kSlotBytes);
   std::vector<Bytes> sent;
@@ -105,7 +105,7 @@ void batches_arrive_whole_whichever_stream_is_slow(const DevicePtr& device) {
 void rows_come_from_the_cache_or_the_batch_at_any_width(const DevicePtr& device) {
   constexpr uint64_t kCachedRows = 50;
   constexpr uint64_t kUploadedOffset = 16384;
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(*-random-generator-seed)
   for (const uint64_t width : {1, 2, 3, 4, 6, 8, 12, 16, 24, 400, 1026}) {
     for (const Widening widening : {Widening::kNone, Widening::kBFloat16}) {
       if (widening != Widening::kNone && width % 2 != 0) continue;

@@ -141,7 +141,7 @@ def write_huge_folder(folder, in_edges, nodes, edges):
     for node, (first, degree, listed) in in_edges.items():
         offsets |= {node: first, node + 1: first + degree}
         sources |= dict(enumerate(listed, first))
-    same = {node: node for node in [*in_edges, *sources.values()]}
+    same = {node: node for node in [*in_edges, *sources.values(), nodes - 1]}
     write("nodes0.ids.bin", nodes, same)
     write("nodes0.by_id.bin", nodes, same)
     write("part1/edges0.offsets.bin", nodes + 1, offsets)

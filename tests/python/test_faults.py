@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import threading
+import traceback
 
 import psutil
 import pytest
@@ -19,7 +20,8 @@ def when_main_thread_waits(action):
     main = threading.main_thread().ident
 
     def is_waiting():
-        in_next = sys._current_frames()[main].f_code.co_name == "__next__"
+        frames = traceback.walk_stack(sys._current_frames()[main])
+        in_next = any(frame.f_code.co_name == "__next__" for frame, _ in frames)
         with open(f"/proc/self/task/{os.getpid()}/stat") as stat:
             return in_next and stat.read().rsplit(")", 1)[1].split()[0] == "S"
 

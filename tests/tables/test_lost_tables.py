@@ -153,7 +153,7 @@ def test_trainers_that_vanish_in_mid_step_leave_the_table_whole(cluster, address
 
 
 ON_ONE_HOST = """
-    import sys, torch, graphfeed as gf
+    import os, sys, warnings, torch, graphfeed as gf
     with gf.connect() as graph:
         embedding = gf.Embedding(graph, "nodes", 256, init="zeros")
         optimizer = gf.optim.SparseSGD(embedding, lr=1)
@@ -162,8 +162,12 @@ ON_ONE_HOST = """
             optimizer.step()
             assert embedding.table[:].unique().tolist() == [-step]
             print("step", step, flush=True)
-        graph.save_tables(sys.argv[1])
+        warned = graph.table("warned", dtype=torch.int64)
+        with warnings.catch_warnings(record=True) as caught:
+            graph.save_tables(sys.argv[1], "nodes")
+        warned[int(os.environ["RANK"])] = sum("do not share" in str(each) for each in caught)
         graph.barrier()
+        assert warned[:].any()
         embedding.table[:] = 0
         graph.barrier()
         graph.load_tables(sys.argv[1])
