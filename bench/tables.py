@@ -51,8 +51,6 @@ def compare_inference(data: Path, nodes: int, rounds: int) -> None:
             )
             for each in (*hosts.DISTDGL, both)
             for size in sizes
-            # The smallest is far slower, so one setting is enough to show that.
-            if size > min(sizes) or each is PLAIN
         },
         rounds,
     )
