@@ -2,8 +2,10 @@ graphfeed_folder_library(cli
   add_feature_command.cc
   demo_command.cc
   file_arguments.cc
-  folder_commands.cc
+  folder_command.cc
+  ids_command.cc
   import_dgl_command.cc
+  inspect_command.cc
   job_arguments.cc
   job_commands.cc
   job_folder.cc
@@ -13,6 +15,8 @@ graphfeed_folder_library(cli
   server_arguments.cc
   status_command.cc
   status_format.cc
+  summary_format.cc
+  verify_command.cc
   work_arguments.cc)
 target_link_libraries(graphfeed_cli PUBLIC CLI11::CLI11 graphfeed_common
   PRIVATE graphfeed_deploy graphfeed_dgl graphfeed_inspector graphfeed_readers graphfeed_server

@@ -1,9 +1,10 @@
 #include "graphfeed/cli/commands.h"
 #include "graphfeed/cli/file_arguments.h"
 #include "graphfeed/cli/progress.h"
+#include "graphfeed/cli/summary_format.h"
 #include "graphfeed/cli/work_arguments.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/inspector/inspect.h"
+#include "graphfeed/common/relation_flag.h"
 #include "graphfeed/partitioner/add_features.h"
 
 namespace graphfeed {
@@ -37,7 +38,7 @@ void run(const Arguments& arguments) {
     known.splits = nodes.splits;
   }
   if (!edges.features.empty() || !edges.splits.empty()) {
-    relation = find_relation(schema, arguments.relation);
+    relation = parse_relation_flag(schema, arguments.relation);
     edges.name = schema.relation_name(*relation);
     files.relations.push_back(edges);
   }

@@ -1,4 +1,5 @@
 #include "graphfeed/cli/commands.h"
+#include "graphfeed/cli/summary_format.h"
 #include "graphfeed/cli/work_arguments.h"
 #include "graphfeed/partitioner/dgl/dgl_input.h"
 

@@ -1,6 +1,7 @@
 #include "graphfeed/cli/commands.h"
 #include "graphfeed/cli/file_arguments.h"
 #include "graphfeed/cli/progress.h"
+#include "graphfeed/cli/summary_format.h"
 #include "graphfeed/cli/work_arguments.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"

@@ -24,9 +24,4 @@ struct WorkArguments {
 std::pair<std::string, std::string> split_setting(const std::string& setting,
                                                   const std::string& form);
 
-// `"feat" float32[100], "label" int64`.
-std::string describe(const std::vector<FeatureSchema>& features);
-
-void print_summary(const PartitionSummary& summary);
-
 }  // namespace graphfeed

@@ -37,7 +37,12 @@ UniqueFd open_folder(const std::string& path) {
   return UniqueFd(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
-void sync_folder(const std::string& path) { fsync(open_folder(path).get()); }
+void flush_folder(const std::string& path) {
+  const UniqueFd folder = open_folder(path);
+  // One that may be written but not read cannot be flushed, nor can any on some file systems.
+  if (folder ? fsync(folder.get()) != 0 && errno != EINVAL : errno != EACCES)
+    fail_errno("cannot write {}", quote(path));
+}
 
 UniqueFd create_unnamed_file(const std::string& folder, const char* what) {
   UniqueFd file(open(folder.c_str(), O_RDWR | O_CLOEXEC | O_TMPFILE, 0600));

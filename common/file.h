@@ -33,7 +33,7 @@ UniqueFd open_for_reading(const std::string& path);
 // For locking and flushing. Empty if it cannot be opened.
 UniqueFd open_folder(const std::string& path);
 // Flushes the names in it to disk, where the file system can.
-void sync_folder(const std::string& path);
+void flush_folder(const std::string& path);
 
 // An empty file in `folder` that has no name, and so goes with its last descriptor or mapping.
 // `what` is for the error message.

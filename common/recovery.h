@@ -25,4 +25,10 @@ inline std::chrono::milliseconds ping_period(std::chrono::milliseconds recovery_
   return std::clamp(recovery_timeout / 12, milliseconds(250), milliseconds(5'000));
 }
 
+// By then a caller has given up on a silent server, with a period to spare.
+inline std::chrono::milliseconds time_to_notice_silence(
+    std::chrono::milliseconds recovery_timeout) {
+  return 4 * ping_period(recovery_timeout);
+}
+
 }  // namespace graphfeed

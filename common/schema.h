@@ -26,6 +26,9 @@ struct FeatureSchema {
   bool is_mask() const;
 };
 
+// Of the features at the `chosen` positions together.
+uint64_t row_bytes(const std::vector<FeatureSchema>& features, const std::vector<uint32_t>& chosen);
+
 struct NodeTypeSchema {
   std::string name;
   uint64_t count = 0;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/relation_flag.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/inspector/folder_access.h"
 #include "graphfeed/inspector/html_page.h"
@@ -45,23 +46,13 @@ std::string inspect_book(const PartitionBook& book, const InspectOptions& option
   }
   if (options.edge) {
     const EdgeDetails edge =
-        look_up_edge(book, find_relation(book.schema(), options.relation), *options.edge);
+        look_up_edge(book, parse_relation_flag(book.schema(), options.relation), *options.edge);
     return options.json ? edge_as_json(book, edge) : edge_as_text(book, edge);
   }
   return inspect_whole(book, options);
 }
 
 }  // namespace
-
-// Names may have colons of their own, so the text is compared and not split.
-uint32_t find_relation(const Schema& schema, const std::string& text) {
-  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
-    const RelationName name = schema.relation_name(relation);
-    if (text == name.source + ":" + name.name + ":" + name.destination) return relation;
-  }
-  return within("--relation, as NAME or SOURCE:NAME:DESTINATION",
-                [&] { return schema.find_relation(text); });
-}
 
 std::string inspect(const InspectOptions& options) {
   std::string output;

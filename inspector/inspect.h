@@ -23,7 +23,4 @@ struct InspectOptions {
 // Returns what to print, and writes the page if one is asked for.
 std::string inspect(const InspectOptions& options);
 
-// As --relation takes it: NAME or SOURCE:NAME:DESTINATION.
-uint32_t find_relation(const Schema& schema, const std::string& text);
-
 }  // namespace graphfeed

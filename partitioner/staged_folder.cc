@@ -152,15 +152,15 @@ void StagedFolder::commit(const std::function<void()>& check_last) {
   close_files();
   link_kept_files();
   for (const auto& entry : fs::directory_iterator(staging_)) {
-    if (entry.is_directory()) sync_folder(entry.path());
+    if (entry.is_directory()) flush_folder(entry.path());
   }
-  sync_folder(staging_);
+  flush_folder(staging_);
   const UniqueFd replaced = open_folder(destination_);
   flock(replaced.get(), LOCK_EX);
   check_replaceable(destination_);
   check_last();
   move_into_place();
-  sync_folder(destination_.parent_path());
+  flush_folder(destination_.parent_path());
 }
 
 }  // namespace graphfeed

@@ -23,7 +23,7 @@ milliseconds Outage::elapsed() const {
 
 Outage::Clock::time_point Outage::note_failure(const Error& error) {
   const milliseconds time_to_notice =
-      std::max(4 * ping_period(timeout_), patience() + kLongestPause);
+      std::max(time_to_notice_silence(timeout_), patience() + kLongestPause);
   if (start_ && Clock::now() - latest_try_ > time_to_notice && fresh_starts_++ < kMaxFreshStarts)
     start_.reset();
   if (!start_) start_ = latest_try_ = Clock::now();

@@ -80,12 +80,10 @@ uint64_t cache_overhead_bytes(const PartitionBook& book,
 
 std::vector<uint64_t> row_bytes_by_type(const PartitionBook& book,
                                         const BatchSchema::FeatureLists& features) {
-  std::vector<uint64_t> row_bytes(features.size());
-  for (uint32_t type = 0; type < features.size(); ++type) {
-    for (const uint32_t feature : features[type])
-      row_bytes[type] += book.column({ColumnKind::kNodeFeature, type, feature}).row_bytes;
-  }
-  return row_bytes;
+  std::vector<uint64_t> bytes(features.size());
+  for (uint32_t type = 0; type < features.size(); ++type)
+    bytes[type] = row_bytes(book.schema().node_types[type].features, features[type]);
+  return bytes;
 }
 
 std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,

@@ -8,7 +8,7 @@ namespace {
 struct Claim {
   uint32_t type;
   uint64_t nodes;
-  uint64_t row_bytes = 0;
+  uint64_t row_bytes;
   uint64_t weight = 1;
 };
 
@@ -20,9 +20,8 @@ std::vector<uint64_t> count_device_cache_rows(const Schema& schema,
   std::vector<Claim> claims;
   uint64_t weights = 0;
   for (uint32_t type = 0; type < features.size(); ++type) {
-    Claim claim{type, schema.node_types[type].count};
-    for (const uint32_t feature : features[type])
-      claim.row_bytes += schema.node_types[type].features[feature].row_bytes();
+    const NodeTypeSchema& nodes = schema.node_types[type];
+    Claim claim{type, nodes.count, row_bytes(nodes.features, features[type])};
     for (const RelationSchema& relation : schema.relations)
       claim.weight += relation.source_type == type ? relation.count : 0;
     if (claim.row_bytes > 0) weights += claims.emplace_back(claim).weight;

@@ -64,12 +64,6 @@ void check(const Expectation& expected, const Loaded& loaded) {
   }
 }
 
-uint64_t row_bytes(const std::vector<FeatureSchema>& stored, const std::vector<uint32_t>& chosen) {
-  uint64_t bytes = 0;
-  for (const uint32_t feature : chosen) bytes += stored[feature].row_bytes();
-  return bytes;
-}
-
 uint64_t bytes_of_first_seeds(const Schema& schema, const LoaderPlan& plan,
                               const SeedTable& seeds) {
   // A seed's ID and input position, and its place in the batch.

@@ -57,7 +57,7 @@ LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewS
 void LoaderRegistry::set_peers(const std::vector<std::string>& addresses) {
   if (book_.holds_all()) return;
   peers_ = addresses;
-  pool_.crew().allow(4 * ping_period(recovery_timeout_));
+  pool_.crew().allow(time_to_notice_silence(recovery_timeout_));
 }
 
 LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,

@@ -50,6 +50,7 @@ FileRecord OutputFile::finish() {
   const auto require = [&](bool done) {
     if (!done) fail_errno("cannot write {}", quote(path_));
   };
+  // The long wait comes while the file has no name. The later flush is for its link count.
   require(fdatasync(file_.get()) == 0);
   // A link cannot replace a file, so it takes a rename as well.
   require(has_temporary_path_ ||
@@ -66,12 +67,6 @@ void make_folders(const std::string& folder) {
   std::filesystem::create_directories(folder, failure);
   errno = failure.value();
   if (failure) fail_errno("cannot create {}", quote(folder));
-}
-
-void flush_folder(const std::string& folder) {
-  // Some file systems cannot flush one, and need not.
-  if (fsync(open_folder(folder).get()) != 0 && errno != EINVAL)
-    fail_errno("cannot write {}", quote(folder));
 }
 
 InputFile::InputFile(std::string path, FileRecord record)

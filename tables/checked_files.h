@@ -36,7 +36,6 @@ class OutputFile {
 
 // With any that are missing above it.
 void make_folders(const std::string& folder);
-void flush_folder(const std::string& folder);
 
 class InputFile {
  public:

@@ -100,6 +100,10 @@ void read_contents(const Json& json, v1::Checkpoint& checkpoint) {
   list_files(json, checkpoint);
 }
 
+std::string folder_of_save(const std::string& folder, const std::string& id) {
+  return std::format("{}/{}{}", folder, kDataPrefix, id);
+}
+
 }  // namespace
 
 std::string array_file_name(int table, uint32_t part, const std::string& array) {
@@ -108,7 +112,7 @@ std::string array_file_name(int table, uint32_t part, const std::string& array) 
 
 std::string data_folder(const v1::Checkpoint& checkpoint) {
   if (!is_save_id(checkpoint.id())) refuse("{} is not the ID of a save", quote(checkpoint.id()));
-  return std::format("{}/{}{}", checkpoint.folder(), kDataPrefix, checkpoint.id());
+  return folder_of_save(checkpoint.folder(), checkpoint.id());
 }
 
 UniqueFd lock_for_saving(const std::string& folder) {
@@ -171,8 +175,7 @@ void commit_checkpoint(const v1::Checkpoint& checkpoint) {
 void remove_replaced_save(const v1::Checkpoint& checkpoint) {
   std::error_code ignored;
   if (is_save_id(checkpoint.replaces()))
-    fs::remove_all(std::format("{}/{}{}", checkpoint.folder(), kDataPrefix, checkpoint.replaces()),
-                   ignored);
+    fs::remove_all(folder_of_save(checkpoint.folder(), checkpoint.replaces()), ignored);
 }
 
 void remove_unfinished_saves(const v1::Checkpoint& checkpoint) {

@@ -61,7 +61,7 @@ void Ledger::create_file() {
   file_ = UniqueFd(open(path_.c_str(), O_RDWR | O_CLOEXEC | O_CREAT | O_EXCL, 0600));
   if (!file_) fail_errno("cannot create {} in {}", kWhat, quote(folder_));
   flock(file_.get(), LOCK_EX);
-  sync_folder(folder_);
+  flush_folder(folder_);
 }
 
 void Ledger::append(const v1::TableInfo& info, bool dropped) {

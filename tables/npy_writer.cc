@@ -1,16 +1,17 @@
 #include <boost/nowide/utf/convert.hpp>
+#include <cstring>
 #include <format>
 
 #include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/npy_format.h"
 #include "graphfeed/tables/export_writer.h"
 
 namespace graphfeed::tables {
 namespace {
 
 std::string descriptor_of(DType dtype) {
-  constexpr std::string_view kLetters = "biuf";  // In the order of DTypeKind.
   return std::format("{}{}{}", size_of(dtype) == 1 ? '|' : '<',
-                     kLetters.at(static_cast<size_t>(kind_of(dtype))), size_of(dtype));
+                     npy::kKindLetters.at(static_cast<size_t>(kind_of(dtype))), size_of(dtype));
 }
 
 // Version 1.0 of NumPy's format.
@@ -18,13 +19,15 @@ void write_header(const ExportWriter::Sink& sink, const std::string& descriptor,
                   const std::vector<int64_t>& shape) {
   std::string extents;
   for (const int64_t extent : shape) extents += std::format("{}, ", extent);
-  std::string header("\x93NUMPY\x01\x00..", 10);
+  constexpr size_t kTextAt = npy::kLengthAt + sizeof(uint16_t);
+  std::string header = std::string(npy::kMagic) + '\x01';
+  header.resize(kTextAt);
   header +=
       std::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}", descriptor, extents);
   header.resize(round_up(header.size() + 1, 64), ' ');
   header.back() = '\n';
-  header[8] = static_cast<char>(header.size() - 10);
-  header[9] = static_cast<char>((header.size() - 10) >> 8);
+  const auto length = static_cast<uint16_t>(header.size() - kTextAt);
+  std::memcpy(&header[npy::kLengthAt], &length, sizeof(length));
   sink(std::as_bytes(std::span(header)));
 }
 

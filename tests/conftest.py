@@ -3,6 +3,7 @@ import pytest
 
 import graphfeed as gf
 from support import graphs, processes
+from support.inspecting import Library
 
 
 @pytest.fixture(autouse=True)
@@ -54,3 +55,8 @@ def numbered_folder(tmp_path_factory):
 def numbered(numbered_folder):
     with gf.open(numbered_folder) as graph:
         yield graph
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    return Library(tmp_path_factory.mktemp("library") / "parts")

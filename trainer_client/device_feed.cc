@@ -32,8 +32,8 @@ void DeviceFeed::start_ahead(const Pull& after) {
     });
     try {
       upload(fetched);
-    } catch (const Error&) {
-      return fetched;  // By the time that it is wanted, the trainer may have let a buffer go.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // It is tried again when it is wanted, and by then the trainer may have let a buffer go.
     }
     return fetched;
   });

@@ -6,12 +6,13 @@
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/npy_format.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
+using npy::kKindLetters, npy::kLengthAt, npy::kMagic;
 
 // The text after a key of the header's Python dictionary.
 std::string_view value_of(std::string_view header, const std::string& key) {
@@ -22,9 +23,8 @@ std::string_view value_of(std::string_view header, const std::string& key) {
 
 // `description` is like <f4: byte order, kind and size.
 DType parse_dtype(std::string_view description) {
-  constexpr std::string_view kKinds = "biuf";  // In the order of DTypeKind.
-  if (description.size() == 3 && kKinds.find(description[1]) != kKinds.npos) {
-    const auto kind = static_cast<DTypeKind>(kKinds.find(description[1]));
+  if (description.size() == 3 && kKindLetters.find(description[1]) != kKindLetters.npos) {
+    const auto kind = static_cast<DTypeKind>(kKindLetters.find(description[1]));
     if (const auto dtype = find_dtype(kind, description[2] - '0')) return *dtype;
   }
   refuse("the dtype {} is not supported (valid: bool, integers, float16, float32, float64)",
@@ -62,7 +62,6 @@ Rows byte_swapped(const Rows& values) {
 }
 
 Stored open_array(const std::shared_ptr<const DiskFile>& file) {
-  constexpr size_t kLengthAt = 8;
   const std::string start = file->read_text(0, kLengthAt + sizeof(uint32_t));
   if (!start.starts_with(kMagic)) refuse("it is not a .npy array");
   if (start.size() < kLengthAt + sizeof(uint32_t)) refuse("the .npy header is cut short");
