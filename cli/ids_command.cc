@@ -7,12 +7,18 @@
 namespace graphfeed {
 namespace {
 
-// A flag's word and the loose ones after it. A list of CLI11's own would split "[a,b]".
-std::vector<std::string> words_of(const CLI::App& command, const CLI::Option& flag) {
-  std::vector<std::string> words = flag.results();
-  if (words.empty()) return words;
-  for (const std::string& word : command.remaining()) words.push_back(word);
-  return words;
+// A flag's word, and later the loose ones after it. A list of CLI11's own would split "[a,b]".
+CLI::Option* add_words(CLI::App& command, const char* flag, const char* type, const char* help,
+                       std::vector<std::string>& words) {
+  const auto keep = [&command, &words](const std::string& word) {
+    if (command.remaining_size() > 0) throw CLI::ExtrasError(command.remaining());
+    words.push_back(word);
+  };
+  return command.add_option(flag)
+      ->description(help)
+      ->type_name(type)
+      ->each(keep)
+      ->trigger_on_parse();
 }
 
 }  // namespace
@@ -24,17 +30,15 @@ void add_ids_command(CLI::App& app) {
                          "graphfeed ids parts --type user --encode alice bob", options->folder);
   command.add_option("--type", options->type, "The node type, if several have string IDs");
   auto* encode =
-      command.add_option("--encode", "Print the integer for each")->type_name("STRING...");
-  auto* decode = command.add_option("--decode", "Print the string for each")
-                     ->type_name("ID...")
-                     ->excludes(encode);
+      add_words(command, "--encode", "STRING...", "Print the integer for each", options->encode);
+  add_words(command, "--decode", "ID...", "Print the string for each", options->decode)
+      ->excludes(encode);
   command.add_flag("--csv", options->csv, "Quote strings as CSV does, instead of escaping them");
   command.allow_extras();
-  command.callback([&command, options, encode, decode] {
-    if (!*encode && !*decode && command.remaining_size() > 0)
-      throw CLI::ExtrasError(command.remaining());
-    options->encode = words_of(command, *encode);
-    options->decode = words_of(command, *decode);
+  command.callback([&command, options] {
+    std::vector<std::string>& words = options->encode.empty() ? options->decode : options->encode;
+    if (words.empty() && command.remaining_size() > 0) throw CLI::ExtrasError(command.remaining());
+    for (const std::string& word : command.remaining()) words.push_back(word);
     options->to_terminal = isatty(STDOUT_FILENO) != 0;
     list_ids(*options, print_result);
   });

@@ -26,7 +26,7 @@ CLI::Option* add_batch_options(CLI::App& command, BatchOptions& batch) {
       ->type_name("NAME,...")
       ->delimiter(',')
       ->allow_extra_args(false);
-  add("--hosts", batch.hosts, "How many share the partitions; one for each by default");
+  add("--num-hosts", batch.hosts, "How many share the partitions; one for each by default");
   return fanouts;
 }
 

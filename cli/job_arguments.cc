@@ -9,6 +9,7 @@
 #include "graphfeed/common/version.h"
 #include "graphfeed/deploy/host_file.h"
 #include "graphfeed/deploy/job_output.h"
+#include "graphfeed/partition_book/host_shares.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/proto/limits.h"
 

@@ -104,7 +104,7 @@ void add_host_command(CLI::App& app) {
   command.add_option(both_spellings("--host-rank"), arguments->rank,
                      "This host's position in the list, from 0");
   arguments->job.add_to(command, kHostTimeoutS);
-  for (const char* flag : {"--ssh-port", "--ssh-username"}) {
+  for (const char* flag : {"--ssh-port", "--ssh-username", "--ssh-config"}) {
     arguments->job.add_ignored(flag, true, "a host logs in nowhere");
   }
   command.add_flag("--launched", arguments->launched)->group("");

@@ -86,7 +86,8 @@ void add_serve_command(CLI::App& app) {
   arguments->hosts.add_to(command);
   add("--host-rank", arguments->host_rank,
       "This host's position in the list, where addresses do not tell");
-  add("--num-samplers", options.num_samplers, "0 starts one when it is first needed")
+  add("--num-samplers", options.num_samplers,
+      "For the whole server; 0 starts one when it is needed")
       ->capture_default_str();
   arguments->server.add_to(command);
   add("--metrics-listen", options.metrics_listen, "Where to answer Prometheus, with no token")

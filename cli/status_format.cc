@@ -118,7 +118,7 @@ std::string status_as_text(const Status& status) {
   std::vector<Row> summary{
       {"server", std::format("{}, Graphfeed {}, up {:.0f} s", status.address(), status.version(),
                              status.uptime_seconds())},
-      {"partitions", std::format("{} (of {})", join(parts), status.partition_count())},
+      {"partitions", std::format("{} (of {})", join(parts), status.num_partitions())},
       {"restarts", std::format("{} of the server, {} of samplers", status.server_restarts(),
                                status.sampler_restarts())},
       {"rings",

@@ -12,7 +12,7 @@ Error as_error(const std::exception& exception) {
     return {ErrorCode::kResourceExhausted, "out of memory"};
   }
   if (dynamic_cast<const std::system_error*>(&exception)) {
-    return {ErrorCode::kSystem, exception.what()};
+    return {ErrorCode::kOperatingSystem, exception.what()};
   }
   return {ErrorCode::kInternal, exception.what()};
 }
@@ -24,7 +24,7 @@ void detail::throw_error(ErrorCode code, std::string_view format, std::format_ar
 void detail::throw_errno(int number, std::string_view format, std::format_args arguments) {
   const bool exhausted = number == ENOMEM || number == ENOSPC || number == EDQUOT ||
                          number == EMFILE || number == ENFILE || number == EFBIG;
-  throw Error(exhausted ? ErrorCode::kResourceExhausted : ErrorCode::kSystem,
+  throw Error(exhausted ? ErrorCode::kResourceExhausted : ErrorCode::kOperatingSystem,
               std::vformat(format, arguments) + ": " + std::generic_category().message(number));
 }
 

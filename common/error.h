@@ -14,7 +14,7 @@ enum class ErrorCode {
   kDamagedData,        // A file or message does not hold what its format promises.
   kResourceExhausted,  // Memory, disk or a limit ran out.
   kUnavailable,        // Another process is gone or cannot be reached.
-  kSystem,             // The operating system refused.
+  kOperatingSystem,    // The operating system refused.
   kInternal,           // A fault in Graphfeed.
   kAccessDenied,       // The server wants another token.
   kTableLost,          // A table's rows are gone, and must be loaded from a checkpoint.

@@ -47,7 +47,7 @@ Mapping Mapping::of_descriptor(const UniqueFd& file, uint64_t offset, uint64_t b
     return {std::move(region), address, bytes};
   } catch (const ipc::interprocess_exception& exception) {
     munmap(address, bytes);
-    fail(ErrorCode::kSystem, "cannot map {}: {}", format_bytes(bytes), exception.what());
+    fail(ErrorCode::kOperatingSystem, "cannot map {}: {}", format_bytes(bytes), exception.what());
   }
 }
 

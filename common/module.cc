@@ -6,14 +6,14 @@
 #include <future>
 #include <thread>
 
-#include "graphfeed/common/child_process.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/programs.h"
 
 namespace graphfeed {
 namespace {
 
 [[noreturn]] void fail_to_load(const std::string& module) {
-  fail(ErrorCode::kSystem, "{} cannot be loaded: {}", module, dlerror());
+  fail(ErrorCode::kOperatingSystem, "{} cannot be loaded: {}", module, dlerror());
 }
 
 // Arrow's allocator crashes once the thread that loaded it has ended, so that thread never does.

@@ -50,9 +50,7 @@ std::vector<int64_t> FeatureSchema::shape_for(uint64_t rows) const {
   return shape;
 }
 
-bool FeatureSchema::is_mask() const {
-  return (dtype == DType::kBool || dtype == DType::kUInt8) && row_bytes() == 1;
-}
+bool FeatureSchema::is_mask() const { return row_bytes() == 1; }
 
 std::string RelationName::to_string() const {
   if (source.empty() && destination.empty()) return quote(name);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graphfeed/common/child_process.h"
+#include "graphfeed/common/programs.h"
 #include "graphfeed/proto/control.pb.h"
 
 namespace graphfeed {

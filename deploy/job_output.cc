@@ -20,8 +20,9 @@ JobOutput::JobOutput(std::optional<std::string> log_folder) : log_folder_(std::m
   std::error_code error;
   if (log_folder_) std::filesystem::create_directories(*log_folder_, error);
   if (error) {
-    fail(ErrorCode::kSystem, "cannot create the log folder {}: {}; choose another with --log-dir",
-         quote(*log_folder_), error.message());
+    fail(ErrorCode::kOperatingSystem,
+         "cannot create the log folder {}: {}; choose another with --log-dir", quote(*log_folder_),
+         error.message());
   }
 }
 

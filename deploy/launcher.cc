@@ -8,6 +8,7 @@
 
 #include "graphfeed/common/child_process.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/programs.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/deploy/guard.h"
 #include "graphfeed/deploy/lifeline.h"
@@ -15,6 +16,7 @@
 #include "graphfeed/deploy/network.h"
 #include "graphfeed/deploy/reporter.h"
 #include "graphfeed/deploy/stop_signal.h"
+#include "graphfeed/partition_book/host_shares.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/proto/access.h"
 

@@ -7,6 +7,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/inspector/trial_batches.h"
 #include "graphfeed/inspector/wording.h"
+#include "graphfeed/partition_book/host_shares.h"
 #include "graphfeed/sampler/neighbor_picker.h"
 #include "graphfeed/server/cache_choice.h"
 
@@ -18,6 +19,8 @@ using FeatureLists = BatchSchema::FeatureLists;
 constexpr uint64_t kMostHosts = 8;
 constexpr uint64_t kMostSteps = 4;
 constexpr int kCacheSizes = 8;
+// So that some sizes are small enough to suggest, however many hosts there are.
+constexpr uint64_t kLargestFirstCache = 256 * kMiB;
 constexpr double kWantedHitShare = 0.8;
 
 void check(const BatchOptions& options, uint32_t parts) {
@@ -29,7 +32,7 @@ void check(const BatchOptions& options, uint32_t parts) {
   if (options.layout != "subgraph" && options.layout != "blocks")
     refuse("--layout is {} (valid: subgraph, blocks)", quote(options.layout));
   if (*options.hosts < 1 || *options.hosts > parts)
-    refuse("--hosts is {} (valid: 1 to the number of partitions, {})", *options.hosts, parts);
+    refuse("--num-hosts is {} (valid: 1 to the number of partitions, {})", *options.hosts, parts);
 }
 
 // A name stands for the feature in every type that has it. `names` is left with those chosen.
@@ -121,13 +124,15 @@ class Estimator {
     }
     if (most_remote == 0) return {};
     const uint64_t whole = std::bit_ceil(most_remote + cache_overhead_bytes(book_, features_));
-    std::vector<uint64_t> sizes{std::max(whole >> (kCacheSizes - 1), kKiB)};
+    std::vector<uint64_t> sizes{std::clamp(whole >> (kCacheSizes - 1), kKiB, kLargestFirstCache)};
     while (sizes.back() < whole) sizes.push_back(2 * sizes.back());
     return sizes;
   }
 
   BatchSums try_host(uint32_t host, const std::vector<uint64_t>& cache_sizes) const {
     const PartitionBook own(book_.folder(), partitions_of(host));
+    if (own.manifest().partitioning_id != book_.manifest().partitioning_id)
+      refuse("{} was replaced while it was being read; try again", quote(book_.folder()));
     BatchSums sums;
     // By type and node: how many of the batches fetch it.
     std::vector<std::vector<uint8_t>> fetches;
@@ -229,7 +234,8 @@ BatchEstimate estimate_batches(const PartitionBook& book, const BatchOptions& op
     refuse("--fanouts: {}",
            book.holds_all()
                ? "there are no seeds to sample from; give another --train-mask or --type"
-               : "no host has both seeds and all its partitions here; copy more, or raise --hosts");
+               : "no host has both seeds and all its partitions here; copy more, or raise "
+                 "--num-hosts");
   }
   estimate.cache_sizes = estimator.cache_sizes(hosts);
   for (const uint32_t host : hosts) {

@@ -33,6 +33,12 @@ std::vector<uint32_t> absent_partitions(const PartitionBook& book) {
   return absent;
 }
 
+uint64_t held_nodes(const PartitionBook& book, uint32_t type) {
+  uint64_t held = 0;
+  for (const uint32_t part : book.held()) held += book.node_ranges(type).size(part);
+  return held;
+}
+
 void with_book(const std::string& folder, const std::optional<std::vector<uint32_t>>& parts,
                const std::function<void(const PartitionBook&)>& action) {
   try {

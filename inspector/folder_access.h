@@ -10,6 +10,7 @@
 namespace graphfeed {
 
 std::vector<uint32_t> absent_partitions(const PartitionBook& book);
+uint64_t held_nodes(const PartitionBook& book, uint32_t type);
 
 // Opens `parts` for `action`, or else the partitions whose folders are on this host. A file that is
 // lost meanwhile is an error and not a signal, and errors come out fit for a terminal.

@@ -47,6 +47,7 @@ Json feature_json(const FeatureSchema& feature) {
 }
 
 Json degrees_json(const Schema& schema, const Degrees& degrees) {
+  if (degrees.nodes == 0) return {};
   const auto bin_json = [](const DegreeBin& bin) {
     return Json{{"min", bin.min}, {"max", bin.max}, {"nodes", bin.nodes}};
   };
@@ -62,10 +63,13 @@ Json degrees_json(const Schema& schema, const Degrees& degrees) {
 Json node_types_json(const Report& report) {
   Json list = Json::array();
   for (const NodeTypeSchema& type : report.book.schema().node_types) {
+    const Json lonely = held_nodes(report.book, list.size()) > 0
+                            ? Json(report.survey.nodes_without_in_edges[list.size()])
+                            : Json();
     list.push_back({{"name", type.name},
                     {"nodes", type.count},
                     {"string_ids", type.string_ids},
-                    {"nodes_without_in_edges", report.survey.nodes_without_in_edges[list.size()]},
+                    {"nodes_without_in_edges", lonely},
                     {"features", list_of(type.features, feature_json)}});
   }
   return list;

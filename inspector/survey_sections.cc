@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <format>
+#include <ranges>
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/text.h"
@@ -31,7 +32,7 @@ Section summary_section(const Report& report) {
       {"partitions", std::format("{}, taking {}", format_count(manifest.partition_count),
                                  format_bytes(survey.bytes.total()))},
       {"cut", describe_cut(report)}};
-  if (report.mask.name) {
+  if (report.mask.name && survey.training_nodes.known() > 0) {
     section.rows.push_back({"training", format_count(survey.training_nodes.total()) +
                                             " nodes, by the mask " + quote(*report.mask.name)});
   }
@@ -76,7 +77,9 @@ Section node_type_section(const Report& report) {
     const NodeTypeSchema& nodes = schema.node_types[type];
     section.rows.push_back({schema.typed ? quote(nodes.name) : "nodes", format_count(nodes.count),
                             nodes.string_ids ? "strings" : report.book.ids(type).describe_valid(),
-                            format_count(report.survey.nodes_without_in_edges[type])});
+                            held_nodes(report.book, type) > 0
+                                ? format_count(report.survey.nodes_without_in_edges[type])
+                                : "-"});
   }
   return section;
 }
@@ -91,6 +94,7 @@ Section relation_section(const Report& report) {
         {relation_label(schema, relation), format_count(schema.relations[relation].count),
          std::format("{:.1f}", degrees.mean), format_count(degrees.min),
          format_count(degrees.median), format_count(degrees.p99), format_count(degrees.max)});
+    if (degrees.nodes == 0) std::ranges::fill(section.rows.back() | std::views::drop(2), "-");
   }
   return section;
 }

@@ -6,6 +6,7 @@
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/escaping.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/inspector/folder_access.h"
 #include "graphfeed/inspector/wording.h"
 
 namespace graphfeed {
@@ -16,6 +17,16 @@ constexpr uint64_t kHubDegree = 1000;
 constexpr double kHubOverMean = 100;
 constexpr double kMostWithoutInEdges = 0.05;
 constexpr uint64_t kLargeFeature = 256 * kMiB;
+
+// An imported graph records no reverses, but DGL's users name theirs as --undirected does.
+bool has_reverse(const Schema& schema, const RelationSchema& relation) {
+  return relation.reverse ||
+         std::ranges::any_of(schema.relations, [&](const RelationSchema& other) {
+           return other.source_type == relation.destination_type &&
+                  other.destination_type == relation.source_type &&
+                  (other.name == "rev_" + relation.name || relation.name == "rev_" + other.name);
+         });
+}
 
 class Adviser {
  public:
@@ -94,13 +105,12 @@ class Adviser {
   }
 
   void check_in_edges(uint32_t type) {
-    uint64_t held = 0;
-    for (const uint32_t part : book_.held()) held += book_.node_ranges(type).size(part);
+    const uint64_t held = held_nodes(book_, type);
     const uint64_t lonely = survey_.nodes_without_in_edges[type];
     if (ratio(lonely, held) <= kMostWithoutInEdges) return;
     const bool one_way =
         std::ranges::any_of(schema_.relations, [&](const RelationSchema& relation) {
-          return relation.source_type == type && !relation.reverse;
+          return relation.source_type == type && !has_reverse(schema_, relation);
         });
     warnings_.push_back(
         {"no_in_edges",

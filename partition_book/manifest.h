@@ -28,12 +28,6 @@ using PartitionStarts = std::vector<uint64_t>;
 // The map from edge IDs to edge indexes is cut by ID into even runs, one per partition.
 PartitionStarts edge_id_starts(uint64_t edge_count, uint32_t partition_count);
 
-// The partitions of holder number `run`, when `runs` holders take even, consecutive runs of them.
-// With replicas, each also takes the runs of the next holders, going round.
-std::vector<uint32_t> even_run(uint32_t partition_count, uint32_t runs, uint32_t run,
-                               uint32_t replicas = 1);
-void check_replicas(uint32_t replicas, uint32_t holders);
-
 struct Manifest {
   std::string graph_id;         // Survives repartitioning.
   std::string partitioning_id;  // New on each run of the partitioner.

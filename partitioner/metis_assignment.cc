@@ -103,7 +103,7 @@ LargeVector<Part> run_metis(MetisGraph graph, std::span<const Load> loads, uint3
   if (ending.status() == METIS_OK - METIS_ERROR_MEMORY) {
     fail(ErrorCode::kResourceExhausted, "METIS ran out of memory; try the method \"stream\"");
   }
-  if (ending.status() != 0) fail(ErrorCode::kSystem, "METIS {}", ending.text());
+  if (ending.status() != 0) fail(ErrorCode::kOperatingSystem, "METIS {}", ending.text());
   return {part_of.values<idx_t>().begin(), part_of.values<idx_t>().end()};
 }
 

@@ -49,7 +49,7 @@ uint16_t find_free_port(const Address& address) {
   addrinfo* found = nullptr;
   if (const int code =
           getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found)) {
-    fail(ErrorCode::kSystem, "cannot listen on {}: {}", text, gai_strerror(code));
+    fail(ErrorCode::kOperatingSystem, "cannot listen on {}: {}", text, gai_strerror(code));
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> resolved(found, freeaddrinfo);
   const UniqueFd probe(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));

@@ -13,7 +13,7 @@ constexpr std::array<std::pair<ErrorCode, grpc::StatusCode>, 9> kCodes{{
     {ErrorCode::kDamagedData, grpc::DATA_LOSS},
     {ErrorCode::kResourceExhausted, grpc::RESOURCE_EXHAUSTED},
     {ErrorCode::kUnavailable, grpc::UNAVAILABLE},
-    {ErrorCode::kSystem, grpc::FAILED_PRECONDITION},
+    {ErrorCode::kOperatingSystem, grpc::FAILED_PRECONDITION},
     {ErrorCode::kInternal, grpc::INTERNAL},
     {ErrorCode::kAccessDenied, grpc::UNAUTHENTICATED},
     {ErrorCode::kTableLost, grpc::ABORTED},

@@ -244,7 +244,7 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
   builder.RegisterCallbackGenericService(&state_->service);
   state_->server = builder.BuildAndStart();
   if (!state_->server) {
-    fail(ErrorCode::kSystem, "cannot listen on {}{}", address.to_string(),
+    fail(ErrorCode::kOperatingSystem, "cannot listen on {}{}", address.to_string(),
          access.tls ? "; check that the TLS key belongs to the certificate" : "");
   }
   address_.port = static_cast<uint16_t>(port);

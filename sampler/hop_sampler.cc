@@ -53,7 +53,7 @@ class HopSampler<Index>::Request {
       frontier.set_key(rule.key);
       frontier.set_want_edges(rule.want_edges);
       frontier.set_nodes(rpc::pack<Index>(shares_[i].nodes));
-      frontier.set_strategy(static_cast<v1::PickStrategy>(rule.strategy));
+      frontier.set_strategy(static_cast<v1::SamplingStrategy>(rule.strategy));
       frontier.set_strict_time(rule.strict_time);
       frontier.set_times(rpc::pack<int64_t>(shares_[i].times));
       frontier.set_exclusions(rpc::pack<Exclusion>(shares_[i].exclusions));

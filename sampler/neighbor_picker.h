@@ -11,7 +11,7 @@ inline constexpr int64_t kAllNeighbors = -1;
 inline constexpr int64_t kMaxFanout = 1 << 24;
 inline constexpr uint64_t kMaxHopEdges = uint64_t{1} << 31;  // Per relation.
 
-// The values are those of PickStrategy.
+// The values are those of v1::SamplingStrategy.
 enum class Strategy { kUniform = 0, kLatest = 1, kLabor = 2 };
 
 struct PickRule {

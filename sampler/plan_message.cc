@@ -17,7 +17,7 @@ v1::LoaderPlan to_message(const LoaderPlan& plan) {
   message.set_shuffle(schedule.shuffle);
   message.set_drop_last(schedule.drop_last);
   *message.mutable_view() = plan.view;
-  message.set_strategy(static_cast<v1::PickStrategy>(plan.strategy));
+  message.set_strategy(static_cast<v1::SamplingStrategy>(plan.strategy));
   message.set_strict_time(plan.strict_time);
   *message.mutable_links() = plan.links;
   if (plan.max_batch_bytes) message.set_max_batch_bytes(*plan.max_batch_bytes);

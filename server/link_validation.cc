@@ -18,14 +18,14 @@ constexpr uint64_t kMaxBatchNegatives = 1 << 28;
 
 void check_negatives(const Rule& rule, const LoaderPlan& plan) {
   if (!Rule::Mode_IsValid(rule.mode())) refuse("this server does not know the mode; upgrade it");
-  if (rule.count() < 0 || rule.count() > kMaxNegatives)
-    refuse("k is {} (valid: 0 to {})", rule.count(), kMaxNegatives);
+  if (rule.k() < 0 || rule.k() > kMaxNegatives)
+    refuse("k is {} (valid: 0 to {})", rule.k(), kMaxNegatives);
   const bool shared = rule.mode() == Rule::SHARED;
   if (shared && plan.timed())
     refuse(
         "a shared pool cannot be combined with time, under which each seed has nodes of its own");
-  if ((!shared || rule.strict()) && plan.schedule.batch_size * rule.count() > kMaxBatchNegatives) {
-    refuse("k times batch_size is {} (valid: at most {})", plan.schedule.batch_size * rule.count(),
+  if ((!shared || rule.strict()) && plan.schedule.batch_size * rule.k() > kMaxBatchNegatives) {
+    refuse("k times batch_size is {} (valid: at most {})", plan.schedule.batch_size * rule.k(),
            kMaxBatchNegatives);
   }
 }
@@ -99,8 +99,7 @@ v1::LinkPlan::Relation find_copies(const std::vector<std::set<uint32_t>>& revers
 
 void validate_links(const Schema& schema, const Request& request, LoaderPlan& plan) {
   if (!plan.batch.links) {
-    if (request.negatives().count() == 0 && request.reverses().empty() &&
-        request.edge_labels().empty())
+    if (request.negatives().k() == 0 && request.reverses().empty() && request.edge_labels().empty())
       return;
     refuse("negatives, reverse and edge labels are for link loaders");
   }
@@ -114,7 +113,7 @@ void validate_links(const Schema& schema, const Request& request, LoaderPlan& pl
     refuse("labels: pairs are not stored, and so have no stored labels");
   within("negatives", [&] { check_negatives(request.negatives(), plan); });
 
-  plan.batch.negatives = request.negatives().count();
+  plan.batch.negatives = request.negatives().k();
   *plan.links.mutable_negatives() = request.negatives();
   plan.links.set_from_pairs(pairs != 0);
   const auto reverses = within("reverse", [&] { return find_reverses(schema, request, plan); });

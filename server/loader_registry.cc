@@ -4,6 +4,7 @@
 #include <random>
 
 #include "graphfeed/common/memory_limit.h"
+#include "graphfeed/common/programs.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/sampler/plan_message.h"
 #include "graphfeed/server/loader_contracts.h"

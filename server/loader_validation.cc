@@ -112,7 +112,7 @@ std::vector<std::vector<int64_t>> resolve_fanouts(const Schema& schema, const Re
 }
 
 void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan& plan) {
-  if (!v1::PickStrategy_IsValid(request.strategy()))
+  if (!v1::SamplingStrategy_IsValid(request.strategy()))
     refuse("this server does not know the strategy; upgrade it");
   plan.strategy = static_cast<Strategy>(request.strategy());
   plan.strict_time = request.strict_time();

@@ -110,7 +110,7 @@ MetricsServer::MetricsServer(const Address& address, Page page) : address_(addre
     listener_ = std::make_unique<Listener>(address, std::move(page));
     address_.port = listener_->port();
   } catch (const boost::system::system_error& error) {
-    fail(ErrorCode::kSystem, "cannot serve metrics on {}: {}", address.to_string(),
+    fail(ErrorCode::kOperatingSystem, "cannot serve metrics on {}: {}", address.to_string(),
          error.code().message());
   }
 }

@@ -47,7 +47,8 @@ void pick(const EdgeView& view, const v1::SampleHopRequest& request,
   if (given.fanout() < kAllNeighbors || given.fanout() > kMaxFanout)
     refuse("the fanout is {} (valid: -1 to {})", given.fanout(), kMaxFanout);
   const bool labor = given.strategy() == v1::LABOR;
-  if (!v1::PickStrategy_IsValid(given.strategy()) || (labor && !request.view().fingerprints()) ||
+  if (!v1::SamplingStrategy_IsValid(given.strategy()) ||
+      (labor && !request.view().fingerprints()) ||
       (given.strategy() != v1::UNIFORM && given.replace())) {
     refuse("the strategy does not fit the view or the rule");
   }

@@ -146,7 +146,7 @@ class Server {
     if (metrics_) reply.set_metrics_address(metrics_->address().to_string());
     reply.set_uptime_seconds(Seconds(std::chrono::steady_clock::now() - started_).count());
     reply.mutable_partitions()->Assign(book_.held().begin(), book_.held().end());
-    reply.set_partition_count(book_.manifest().partition_count);
+    reply.set_num_partitions(book_.manifest().partition_count);
     *reply.mutable_process() = process_status(getpid());
     reply.set_server_restarts(restarts_);
     registry_.add_status(reply);
@@ -166,7 +166,7 @@ class Server {
     *reply.mutable_schema() = to_message(book_.schema());
     reply.set_graph_id(book_.manifest().graph_id);
     reply.set_partitioning_id(book_.manifest().partitioning_id);
-    reply.set_partition_count(book_.manifest().partition_count);
+    reply.set_num_partitions(book_.manifest().partition_count);
     reply.mutable_partitions()->Assign(book_.held().begin(), book_.held().end());
     for (uint32_t type = 0; type < book_.schema().node_types.size(); ++type) {
       reply.add_dense_ids(book_.ids(type).is_dense());

@@ -15,17 +15,17 @@ void merge(v1::ShardState& all, const v1::ShardState* own, const std::string& se
   if (!own || own->checkpoint_id() != all.checkpoint_id()) all.clear_checkpoint_id();
   if (own && info.last_checkpoint().empty())
     info.set_last_checkpoint(own->info().last_checkpoint());
-  if (!info.loss().empty()) return;
+  if (!info.lost_reason().empty()) return;
 
   const auto steps_of = [](const v1::TableInfo& each) {
     return std::map(each.steps().begin(), each.steps().end());
   };
   if (!own) {
-    info.set_loss(server + " does not have it");
-  } else if (!own->info().loss().empty()) {
-    info.set_loss(own->info().loss());
+    info.set_lost_reason(server + " does not have it");
+  } else if (!own->info().lost_reason().empty()) {
+    info.set_lost_reason(own->info().lost_reason());
   } else if (steps_of(own->info()) != steps_of(info)) {
-    info.set_loss(server + " has had another number of steps");
+    info.set_lost_reason(server + " has had another number of steps");
   }
 }
 

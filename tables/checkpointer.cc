@@ -218,7 +218,7 @@ void Checkpointer::replace_tables(const v1::Checkpoint& checkpoint) {
     *command.mutable_commit_load() = checkpoint;
     placement_.broadcast(command);
   } catch (const Error&) {
-    command.mutable_lose()->set_loss("a load did not reach every server");
+    command.mutable_lose()->set_lost_reason("a load did not reach every server");
     for (const v1::TableInfo& info : checkpoint.tables())
       *command.mutable_lose()->add_tables() = info.table();
     placement_.tell_those_in_reach(command);

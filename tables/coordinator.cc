@@ -150,7 +150,7 @@ void Coordinator::apply(const std::vector<v1::StepRequest>& steps) {
     placement_.broadcast(command);
   } catch (const Error& error) {
     v1::ShardCommand lose;
-    lose.mutable_lose()->set_loss(
+    lose.mutable_lose()->set_lost_reason(
         std::format("a step did not reach every server ({})", printable(error.what())));
     for (const auto& update : apply.updates()) *lose.mutable_lose()->add_tables() = update.table();
     placement_.tell_those_in_reach(lose);

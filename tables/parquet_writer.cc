@@ -14,7 +14,7 @@ namespace graphfeed::tables {
 namespace {
 
 void check(const arrow::Status& status) {
-  if (!status.ok()) fail(ErrorCode::kSystem, "cannot write Parquet: {}", status.message());
+  if (!status.ok()) fail(ErrorCode::kOperatingSystem, "cannot write Parquet: {}", status.message());
 }
 
 template <typename T>

@@ -71,7 +71,7 @@ v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command) {
       break;
     case Command::kLose:
       for (const v1::Table& table : command.lose().tables())
-        store_.lose(table, command.lose().loss());
+        store_.lose(table, command.lose().lost_reason());
       break;
     case Command::kWriteCheckpoint:
       write_checkpoint(command.write_checkpoint(), reply);

@@ -63,14 +63,14 @@ void check_new_table(const Schema& schema, const v1::Table& table) {
 
 void fail_lost(const v1::TableInfo& info) {
   fail(ErrorCode::kTableLost, "{} is lost, as {}; {}, or drop the table", label_of(info.table()),
-       info.loss(),
+       info.lost_reason(),
        info.last_checkpoint().empty()
            ? "no checkpoint of it is known: load one"
            : "load its last checkpoint, " + quote(info.last_checkpoint()));
 }
 
 void check_not_lost(const v1::TableInfo& info) {
-  if (!info.loss().empty()) fail_lost(info);
+  if (!info.lost_reason().empty()) fail_lost(info);
 }
 
 }  // namespace graphfeed::tables

@@ -36,7 +36,7 @@ std::shared_ptr<Shard> TableStore::find(const v1::Table& table) const {
   }
   if (const auto loss = losses_.find(key_of(table)); loss != losses_.end()) {
     v1::TableInfo lost = *info;
-    lost.set_loss(loss->second);
+    lost.set_lost_reason(loss->second);
     fail_lost(lost);
   }
   if (!have_same_rows(table, info->table())) {
@@ -58,7 +58,7 @@ void TableStore::survey(const std::string& job, v1::ShardReply& reply) const {
     v1::ShardState& state = *reply.add_tables();
     *state.mutable_info() = info;
     shards_.contains(key) ? shards_.at(key)->describe(state)
-                          : state.mutable_info()->set_loss(losses_.at(key));
+                          : state.mutable_info()->set_lost_reason(losses_.at(key));
   }
 }
 

@@ -78,7 +78,7 @@ Connection::Connection(const std::shared_ptr<Link>& link)
   const v1::DescribeReply& reply = link->server->description();
   schema_ = from_message(reply.schema());
   graph_id_ = reply.graph_id();
-  partition_count_ = reply.partition_count();
+  partition_count_ = reply.num_partitions();
   dense_ids_.assign(reply.dense_ids().begin(), reply.dense_ids().end());
 }
 

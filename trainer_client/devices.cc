@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "graphfeed/common/child_process.h"
 #include "graphfeed/common/module.h"
 #include "graphfeed/common/number_from.h"
+#include "graphfeed/common/programs.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed::client {

@@ -19,7 +19,7 @@ auto with_device_errors(Action action) {
     using Cause = cuda::DeviceError::Cause;
     throw Error(error.cause() == Cause::kNoDevice   ? ErrorCode::kInvalidArgument
                 : error.cause() == Cause::kNoMemory ? ErrorCode::kResourceExhausted
-                                                    : ErrorCode::kSystem,
+                                                    : ErrorCode::kOperatingSystem,
                 error.what());
   }
 }

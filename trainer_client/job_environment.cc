@@ -14,7 +14,9 @@
 #include "graphfeed/proto/address.h"
 
 namespace graphfeed::client {
+namespace {
 
+// Empty if the variable is unset or empty.
 std::optional<int64_t> number_from_environment(const char* variable) {
   const char* setting = std::getenv(variable);
   const std::string_view text = setting ? setting : "";
@@ -25,6 +27,8 @@ std::optional<int64_t> number_from_environment(const char* variable) {
   }
   return number;
 }
+
+}  // namespace
 
 RankInJob rank_in_job(std::optional<int64_t> rank, std::optional<int64_t> world_size) {
   // One that is told that it is alone, as for validation, is rank 0 whatever the job's rank.

@@ -7,9 +7,6 @@
 // What a launcher tells a trainer through its environment.
 namespace graphfeed::client {
 
-// Empty if the variable is unset or empty.
-std::optional<int64_t> number_from_environment(const char* variable);
-
 struct RankInJob {
   int64_t rank;
   int64_t world_size;

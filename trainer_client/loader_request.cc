@@ -67,7 +67,7 @@ Request make_shared_part(const LoaderOptions<LabelName>& options) {
   // The options' enumerations are in the order of the messages'.
   request.set_layout(static_cast<Request::Layout>(options.layout));
   request.set_split(static_cast<Request::Split>(options.split));
-  request.set_strategy(static_cast<v1::PickStrategy>(options.strategy));
+  request.set_strategy(static_cast<v1::SamplingStrategy>(options.strategy));
   request.set_edge_mask(options.edge_mask);
   request.set_weight(options.weight);
   request.set_time(options.time);
@@ -118,7 +118,7 @@ Request make_link_request(const std::vector<LinkSeeds>& seeds, const LinkLoaderO
       message.mutable_pairs()->set_destinations(rpc::pack<int64_t>(pairs->destinations));
     }
   }
-  request.mutable_negatives()->set_count(options.negatives.k);
+  request.mutable_negatives()->set_k(options.negatives.k);
   request.mutable_negatives()->set_mode(
       static_cast<v1::NegativeRule::Mode>(options.negatives.mode));
   request.mutable_negatives()->set_strict(options.negatives.strict);

@@ -111,7 +111,7 @@ struct LoaderOptions {
   // From the seeds outward, with -1 for all: one list for every relation, or a list for each.
   std::vector<int64_t> fanouts;
   std::map<RelationName, std::vector<int64_t>> relation_fanouts;
-  int64_t batch_size = 1;
+  int64_t batch_size = 0;  // Must be given.
   Layout layout = Layout::kSubgraph;
   std::vector<NodeFeatureName> features;
   std::vector<LabelName> labels;

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "graphfeed/common/programs.h"
 #include "graphfeed/proto/convert.h"
 
 namespace graphfeed::client {

@@ -35,7 +35,7 @@ TableInfo from_message(const v1::TableInfo& message) {
           {table.row_shape().begin(), table.row_shape().end()},
           {message.steps().begin(), message.steps().end()},
           message.last_checkpoint(),
-          message.loss()};
+          message.lost_reason()};
 }
 
 std::string absolute_path(const char* what, const std::string& path) {

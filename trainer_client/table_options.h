@@ -37,7 +37,7 @@ struct TableInfo {
   std::vector<int64_t> row_shape;
   std::map<std::string, uint64_t> steps;  // By optimiser.
   std::string last_checkpoint;
-  std::string loss;  // Why its rows are gone, if they are.
+  std::string lost_reason;  // Why its rows are gone, if they are.
 };
 
 struct SaveResult {

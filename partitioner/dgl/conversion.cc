@@ -31,9 +31,22 @@ std::string fingerprint(const PartConfig& config) {
   return checksum.to_hex();
 }
 
+std::string stamp_ending(const Manifest& manifest) {
+  return std::format("\npartitioning {}\n", manifest.partitioning_id);
+}
+
 // With the partitioning's ID, a folder that something else has replaced does not pass as current.
 std::string stamp_text(const std::string& sources, const Manifest& manifest) {
-  return std::format("sources {}\npartitioning {}\n", sources, manifest.partitioning_id);
+  return "sources " + sources + stamp_ending(manifest);
+}
+
+// Such as a conversion that has been given more features since.
+bool holds_other_work(const std::string& folder, const std::string& stamp) {
+  try {
+    return !stamp.ends_with(stamp_ending(read_manifest(folder)));
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 UniqueFd open_stamp(const std::filesystem::path& path) {
@@ -42,7 +55,7 @@ UniqueFd open_stamp(const std::filesystem::path& path) {
   UniqueFd stamp(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666));
   if (stamp) return stamp;
   const std::string cause = std::generic_category().message(errno);
-  fail(ErrorCode::kSystem, "cannot write {}: {}; name a folder elsewhere with --import-to",
+  fail(ErrorCode::kOperatingSystem, "cannot write {}: {}; name a folder elsewhere with --import-to",
        quote(path.string()), cause);
 }
 
@@ -76,6 +89,12 @@ void Conversion::update(const WorkspaceOptions& options) const {
   const std::string above = std::filesystem::path(folder_).parent_path();
   const UniqueFd refreshed(open(above.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (is_current()) return;
+  if (holds_other_work(folder_, read_file(stamp_path_))) {
+    refuse(
+        "will not replace {}, which is not as a conversion of {} left it; name that folder in "
+        "place of the JSON, or delete it, or name another with --import-to",
+        quote(folder_), quote(config_path_));
+  }
 
   workspace.note(std::format("converting {} to {}", quote(config_path_), quote(folder_)));
   const PartConfig config = read_part_config(config_path_);

@@ -24,7 +24,7 @@ void refuse_edge_features(const PartConfig& config, const FeaturesByType& featur
     if (features[relation].empty()) continue;
     refuse(
         "it has no edge IDs, so its edges cannot be tied to the feature {} of {}; restore "
-        "graph.dgl, or have DGL write it again with store_eids=True",
+        "graph.dgl and list it as part_graph, or have DGL write it again with store_eids=True",
         quote(features[relation].begin()->first), quote(config.edges.names()[relation]));
   }
 }

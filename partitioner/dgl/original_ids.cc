@@ -50,7 +50,7 @@ void add_original_ids(const RowFiles& files, const IdRanges& ids, const std::str
                       FeaturesByType& features, Workspace& workspace) {
   const bool by_part = std::ranges::any_of(files.original_ids, is_there);
   if (!by_part && !is_there(files.mapping))
-    return workspace.note(std::format("original {} IDs: not in the folder", noun));
+    return workspace.note(std::format("original {} IDs: no file of them is in the folder", noun));
   const std::string source = quote(by_part ? files.original_ids.front() : files.mapping);
   const FeaturesByType found =
       by_part ? read_one_feature(files.original_ids, ids, kFeatureName)

@@ -14,6 +14,11 @@ constexpr size_t kMostRows = 300;
 constexpr size_t kMostColumns = 65536;
 constexpr size_t kMostFields = 4 * kMostColumns;
 
+bool is_numeric(FieldKind kind) {
+  return kind == FieldKind::kInteger || kind == FieldKind::kZeroPadded ||
+         kind == FieldKind::kNumber;
+}
+
 // Of rows that start with a number, if there are any: titles could outnumber those of a short file.
 size_t commonest_width(const std::vector<SampleRow>& rows) {
   const auto starts_numeric = [](const SampleRow& row) {
@@ -31,11 +36,6 @@ size_t commonest_width(const std::vector<SampleRow>& rows) {
 }
 
 }  // namespace
-
-bool is_numeric(FieldKind kind) {
-  return kind == FieldKind::kInteger || kind == FieldKind::kZeroPadded ||
-         kind == FieldKind::kNumber;
-}
 
 std::vector<SampleRow> sample_rows(std::string_view text, const Dialect& dialect) {
   std::vector<SampleRow> rows;

@@ -27,6 +27,4 @@ char infer_separator(std::string_view text, Dialect dialect, Purpose purpose);
 // The commonest number of fields, less columns at the end that are always empty.
 size_t infer_width(const std::vector<SampleRow>& rows);
 
-bool is_numeric(FieldKind kind);
-
 }  // namespace graphfeed

@@ -163,6 +163,7 @@ void bind_feed(nb::module_& module) {
       .def("hand_to", [](const BatchView& batch,
                          uintptr_t stream) { batch.hand_to(std::bit_cast<void*>(stream)); })
       .def("tensors", list_tensors)
+      // For tests that compare whole batches.
       .def("to_bytes", [](const BatchView& batch) {
         return nb::bytes(batch.bytes().data(), batch.bytes().size());
       });

@@ -24,7 +24,7 @@ nb::list list_infos(const std::vector<TableInfo>& tables) {
   for (const TableInfo& info : tables) {
     listed.append(nb::make_tuple(info.name, info.type, std::string(name_of(info.dtype)),
                                  info.row_shape, info.steps, to_bytes(info.last_checkpoint),
-                                 info.loss));
+                                 info.lost_reason));
   }
   return listed;
 }

@@ -3,6 +3,7 @@
 from graphfeed import optim
 from graphfeed._core import __version__
 from graphfeed._layer_pass import Block
+from graphfeed._loader_options import LinkLoaderOptions, NodeLoaderOptions
 from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
 from graphfeed.embedding import Embedding
 from graphfeed.errors import (
@@ -37,11 +38,13 @@ __all__ = [
     "Graph",
     "Hop",
     "InvalidArgumentError",
+    "LinkLoaderOptions",
     "Loader",
     "LoaderSchema",
     "LoaderStats",
     "Negatives",
     "NodeIds",
+    "NodeLoaderOptions",
     "OperatingSystemError",
     "PartitionSummary",
     "ResourceExhaustedError",

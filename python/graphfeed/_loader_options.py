@@ -2,10 +2,9 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, Required, TypedDict
 
 import torch
-from typing_extensions import Required
 
 from graphfeed import _arguments, _core, _expectations, _gpu
 from graphfeed._arguments import ArrayLike, EdgeType

@@ -5,10 +5,9 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
 import torch
-from typing_extensions import Unpack
 
 from graphfeed import _arguments, _core, _gpu, _loader_options, _seeds
 from graphfeed import table as _table

@@ -74,7 +74,7 @@ class TableInfo:
     row_shape: tuple[int, ...]
     steps: dict[str, int]  # By optimiser: "sgd", "adagrad" or "adam".
     last_checkpoint: str | None
-    loss: str | None  # Why its rows are gone, if they are.
+    lost_reason: str | None  # Why its rows are gone, if they are.
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,9 @@ def read_infos(listed: list[Any]) -> list[TableInfo]:
             tuple(shape),
             steps,
             os.fsdecode(saved) or None,
-            loss or None,
+            lost_reason or None,
         )
-        for name, kind, dtype, shape, steps, saved, loss in listed
+        for name, kind, dtype, shape, steps, saved, lost_reason in listed
     ]
 
 

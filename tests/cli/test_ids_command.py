@@ -104,3 +104,11 @@ def test_two_types_with_strings_need_a_choice(tmp_path):
     gf.partition(tmp_path, edges={("a", "r", "b"): (["x", "y"], ["z", "z"])})
     assert "--type: the graph has several node types" in graphfeed("ids", tmp_path).stderr
     assert lines(tmp_path, "--type", "b") == ["id\tstring", "0\tz"]
+
+
+def test_answers_come_in_the_order_typed_or_not_at_all(folder):
+    assert list(map(unescape, lines(folder, "--decode", 2, "--decode", 1, 3))) == [
+        IN_ORDER[i] for i in (2, 1, 3)
+    ]
+    done = graphfeed("ids", folder, 1, "--decode", 0)
+    assert (done.returncode > 0, done.stdout) == (True, "")

@@ -311,8 +311,20 @@ def test_a_launch_converts_once_and_again_after_a_change(config):
     with gf.open(folder, num_samplers=1) as graph:
         assert graph.edge_feature("weight")[[15]].tolist() == [42]
 
-    gf.partition(folder, edges=([0], [1]), parts=1)
+    shutil.rmtree(folder)
     assert converts(config)
+
+
+@pytest.mark.parametrize("was_converted", [False, True])
+def test_a_launch_replaces_only_its_own_conversion(config, was_converted):
+    folder = config.with_suffix(".graphfeed")
+    assert not was_converted or converts(config)
+    gf.partition(folder, edges=([0], [1]), parts=1)
+    manifest = (folder / "graph.json").read_text()
+    done = graphfeed(*launch_words(config))
+    assert done.returncode == 1
+    assert f'will not replace "{folder}"' in done.stderr
+    assert (folder / "graph.json").read_text() == manifest
 
 
 def test_hosts_that_start_together_share_one_conversion(config):

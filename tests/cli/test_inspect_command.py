@@ -93,7 +93,11 @@ def test_a_host_with_some_partitions_says_which_are_absent(library, tmp_path):
     assert (node["partition"], node["features"], node["in_edges"]) == (1, None, None)
 
     bare = copy_without(library.folder, tmp_path / "none", *range(PARTS))
-    assert inspect(bare, "--html", tmp_path / "page.html")["cut_share"] is None
+    report = inspect(bare, "--html", tmp_path / "page.html")
+    assert report["cut_share"] is None
+    assert column(report["node_types"], "nodes_without_in_edges") == [None, None]
+    assert column(report["relations"], "in_degree") == [None] * 3
+    assert re.search(r" 2,000( +-){5}\n", text(bare))
     assert "no host has" in graphfeed("inspect", bare, "--fanouts", 3).stderr
 
 
@@ -148,7 +152,7 @@ def test_damage_is_never_a_crash_and_names_its_file(library, tmp_path):
         ("--fanouts 3 --batch-size 0", "--batch-size is 0"),
         ("--fanouts 3 --layout tree", '--layout is "tree"'),
         ("--fanouts 3 --features x,y", 'no node feature "y"'),
-        ("--fanouts 3 --hosts 5", "--hosts is 5"),
+        ("--fanouts 3 --num-hosts 5", "--num-hosts is 5"),
         ("--batch-size 3", "requires --fanouts"),
         ("--html missing/page.html", 'cannot write "missing/page.html"'),
     ],

@@ -32,7 +32,7 @@ def real_means(graph, host, seeds, **options):
 
 @pytest.mark.parametrize("layout", ["subgraph", "blocks"])
 def test_typed_estimates_are_the_loaders_own_batches(library, layout):
-    flags = ("--fanouts", "3,0,-1", "--batch-size", 10, "--layout", layout, "--hosts", 3)
+    flags = ("--fanouts", "3,0,-1", "--batch-size", 10, "--layout", layout, "--num-hosts", 3)
     estimate = inspect(library.folder, *flags)["batch"]
     assert (estimate["features"], estimate["seeds"], len(estimate["by_host"])) == (["x"], 10, 3)
     options = {"fanouts": [3, 0, -1], "batch_size": 10, "layout": layout, "world_size": 3}
@@ -47,7 +47,7 @@ def test_the_suggested_cache_hits_as_estimated(tmp_path):
     data = generate(nodes=8000, degree=12, width=32, classes=8, signal=1)
     features = {"feat": data.feat, "other": data.feat[:, :3], "train_mask": data.train_mask}
     gf.partition(tmp_path, edges=(data.src, data.dst), node_features=features, parts=4)
-    flags = ("--fanouts", "5,4", "--batch-size", 16, "--features", "feat", "--hosts", 2)
+    flags = ("--fanouts", "5,4", "--batch-size", 16, "--features", "feat", "--num-hosts", 2)
     estimate = inspect(tmp_path, *flags)["batch"]
     shares = {each["cache_memory"]: each["hit_share"] for each in estimate["cache"]}
     suggested = estimate["suggested_cache_memory"]
@@ -71,3 +71,13 @@ def test_the_suggested_cache_hits_as_estimated(tmp_path):
             epoch = {**host, "sampled_batches": data.train_mask.sum() // 32}
             means, _ = real_means(graph, epoch, "train_mask", **options)
             assert estimate["bytes"] == pytest.approx(means[2], rel=0.1)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8])
+def test_any_byte_serves_as_a_mask(tmp_path, dtype):
+    mask = np.array([0, 1, 0, -1]).astype(dtype)
+    gf.partition(tmp_path, edges=([0, 1], [2, 3]), node_features={"train_mask": mask})
+    assert inspect(tmp_path, "--fanouts", 1)["batch"]["seeds"] == 2
+    with gf.open(tmp_path) as graph:
+        (batch,) = graph.node_loader("train_mask", fanouts=[1], batch_size=4)
+        assert batch.seeds.tolist() == [1, 3]

@@ -76,3 +76,11 @@ def test_a_large_float32_feature_could_be_halved(tmp_path):
     (warning,) = inspect(tmp_path)["warnings"]
     assert warning["code"] == "large_float32_feature"
     assert "--store-as x=float16" in warning["advice"]
+
+
+@pytest.mark.parametrize(("back", "advice"), [("rev_buys", "no edges"), ("likes", "--undirected")])
+def test_reverses_are_not_advised_where_they_were_given(tmp_path, back, advice):
+    edges = {("user", "buys", "item"): ([0], [0]), ("item", back, "user"): ([0], [0])}
+    gf.partition(tmp_path, edges=edges, num_nodes={"user": 2, "item": 1})
+    (warning,) = inspect(tmp_path)["warnings"]
+    assert advice in warning["advice"]

@@ -41,7 +41,7 @@ def test_a_restarted_server_names_the_checkpoint_until_it_is_loaded(cluster, tmp
             action()
     with pytest.raises(gf.TableLostError, match="no checkpoint of it is known"):
         cluster.table("unsaved", 1)
-    assert all("has restarted" in each.loss for each in cluster.tables())
+    assert all("has restarted" in each.lost_reason for each in cluster.tables())
     assert sorted(os.listdir(tmp_path)) == ["saved", "table-files"]
 
     cluster.load_tables(tmp_path / "saved")
@@ -146,7 +146,7 @@ def test_trainers_that_vanish_in_mid_step_leave_the_table_whole(cluster, address
             with contextlib.suppress(gf.Error):
                 optimizer.step()
             closing.join()
-    assert cluster.tables()[0].loss is None
+    assert cluster.tables()[0].lost_reason is None
     processes.wait_until(
         lambda: table[:][:, 0].unique().tolist() == [-cluster.tables()[0].steps.get("sgd", 0)]
     )

@@ -26,7 +26,8 @@ INSTANTIATE_TEST_SUITE_P(All, TorchClient,
 
 TEST_P(TorchClient, DeliversToAGpuOrSaysAtRegistrationWhyNot) {
   const std::vector<NodeSeeds> users{{Ids{3}, "user"}};
-  NodeLoaderOptions options{.features = {"x"}, .transport = transport, .device = "gpu"};
+  NodeLoaderOptions options{
+      .batch_size = 1, .features = {"x"}, .transport = transport, .device = "gpu"};
   const auto load = [&] {
     return graph.node_loader(users, options).batch(0, 0).feature("x", "user");
   };
@@ -44,6 +45,10 @@ TEST_P(TorchClient, DeliversToAGpuOrSaysAtRegistrationWhyNot) {
 TEST_P(TorchClient, ReadsTheSchemaAndRows) {
   EXPECT_EQ(graph.node_types(), (std::vector<std::string>{"user", "item"}));
   EXPECT_EQ(graph.edge_types().back(), RelationName("user", "buys", "item"));
+  EXPECT_EQ(graph.graph_id(), read_manifest(folder.path()).graph_id);
+  EXPECT_EQ(graph.num_partitions(), read_manifest(folder.path()).partition_count);
+  EXPECT_TRUE(graph.typed());
+  EXPECT_FALSE(graph.ids("user").are_strings());
   EXPECT_EQ(graph.num_nodes("item"), 2);
   EXPECT_EQ(graph.num_edges("buys"), 4);
   EXPECT_EQ(flat(graph.node_feature("x", "user")[tensor_of({3, 1})]), (Ids{3, -3, 1, -1}));
@@ -55,6 +60,7 @@ TEST_P(TorchClient, ReadsTheSchemaAndRows) {
 
 TEST_P(TorchClient, DeliversLinksWithoutTheirOwnEdges) {
   LinkLoaderOptions options{{.relation_fanouts = {{"buys", {-1}}, {"follows", {0}}},
+                             .batch_size = 1,
                              .labels = {"amount"},
                              .edge_ids = true,
                              .transport = transport}};
@@ -73,7 +79,8 @@ TEST_P(TorchClient, DeliversLinksWithoutTheirOwnEdges) {
 }
 
 TEST_P(TorchClient, ResumesAndKeepsItsContracts) {
-  NodeLoaderOptions options{.fanouts = {-1}, .features = {"x"}, .transport = transport};
+  NodeLoaderOptions options{
+      .fanouts = {-1}, .batch_size = 1, .features = {"x"}, .transport = transport};
   options.expect = {{"x", DType::kFloat32, Ids{2}}};
   const std::vector<NodeSeeds> users{{All(), "user"}};
   Loader first = graph.node_loader(users, options);
@@ -123,6 +130,7 @@ TEST_P(TorchClient, SamplesByTimeByWeightAndByLayer) {
 TEST_P(TorchClient, DeliversATypedBatchThatOutlivesTheGraph) {
   Loader loader = graph.node_loader({{Ids{101}, "item"}},
                                     {.relation_fanouts = {{"buys", {-1, 0}}, {"follows", {0, 1}}},
+                                     .batch_size = 1,
                                      .features = {{"user", "x"}},
                                      .edge_features = {"amount"},
                                      .edge_ids = true,
@@ -148,7 +156,8 @@ TEST_P(TorchClient, DeliversATypedBatchThatOutlivesTheGraph) {
 }
 
 TEST_P(TorchClient, EachPassIsTheNextEpochAndKeptTensorsStay) {
-  Loader loader = graph.node_loader("odd", {.labels = {"x"}, .transport = transport});
+  Loader loader =
+      graph.node_loader("odd", {.batch_size = 1, .labels = {"x"}, .transport = transport});
   std::vector<at::Tensor> kept;
   loader.set_epoch(3);
   for (uint64_t epoch = 3; epoch < 13; ++epoch) {
@@ -164,7 +173,9 @@ TEST_P(TorchClient, EachPassIsTheNextEpochAndKeptTensorsStay) {
 
 TEST_P(TorchClient, RefusesMistakesAtRegistration) {
   EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "seed 102 at position 1",
-                         [&] { graph.node_loader({{Ids{100, 102}, "item"}}, {}); }));
+                         [&] { graph.node_loader({{Ids{100, 102}, "item"}}, {.batch_size = 1}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "batch_size is 0",
+                         [&] { graph.node_loader({{Ids{100}, "item"}}, {}); }));
   EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "integers",
                          [&] { graph.node_loader(tensor_of({0}).to(at::kFloat), {}); }));
 }

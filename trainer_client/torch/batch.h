@@ -19,6 +19,7 @@ class Batch {
   uint64_t epoch() const { return header_.epoch; }
   uint64_t step() const { return header_.step; }
   uint64_t global_size() const { return header_.global_size; }
+  bool thinned() const { return header_.thinned != 0; }
   // The fanout that the last hop was cut down to, if the batch was over max_batch_bytes.
   std::optional<int64_t> thinned_to() const {
     return header_.thinned == 0 ? std::nullopt : std::optional<int64_t>(header_.thinned - 1);

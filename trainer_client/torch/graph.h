@@ -34,6 +34,10 @@ class NodeIds {
   NodeIds(std::shared_ptr<client::Connection> connection, std::string type)
       : connection_(std::move(connection)), type_(std::move(type)) {}
 
+  bool are_strings() const {
+    const Schema& schema = connection_->schema();
+    return schema.node_types[schema.find_node_type(type_)].string_ids;
+  }
   at::Tensor encode(const std::vector<std::string>& strings) const {
     return to_tensor(connection_->encode_ids(type_, strings));
   }
@@ -57,6 +61,9 @@ class Graph {
 
   const Schema& schema() const { return connection_->schema(); }
   const std::string& address() const { return connection_->address(); }
+  const std::string& graph_id() const { return connection_->graph_id(); }
+  uint32_t num_partitions() const { return connection_->partition_count(); }
+  bool typed() const { return schema().typed; }
   std::vector<std::string> node_types() const;
   std::vector<RelationName> edge_types() const;
   uint64_t num_nodes(const std::string& type = {}) const;

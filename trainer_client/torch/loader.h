@@ -10,6 +10,9 @@
 
 namespace graphfeed {
 
+using client::BatchBounds;
+using client::LoaderSchema;
+
 // A stream of batches. Each range-for over it is one epoch. Copies share the loader, which closes
 // with the last of them. begin() and ++ block until a batch is ready, or throw.
 class Loader {
@@ -47,8 +50,8 @@ class Loader {
   std::default_sentinel_t end() const { return {}; }
 
   // What each batch holds, and the most that one can hold.
-  const client::LoaderSchema& schema() const { return feed_->schema(); }
-  const client::BatchBounds& bounds() const { return feed_->bounds(); }
+  const LoaderSchema& schema() const { return feed_->schema(); }
+  const BatchBounds& bounds() const { return feed_->bounds(); }
   // Steps in an epoch.
   uint64_t size() const { return feed_->steps(); }
   uint64_t dropped_seeds() const { return feed_->dropped_seeds(); }

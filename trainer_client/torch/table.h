@@ -15,6 +15,7 @@ class Table {
 
   // The name, dtype and row shape.
   const FeatureSchema& schema() const { return table_.schema(); }
+  const std::string& name() const { return schema().name; }
   const std::string& type() const { return table_.type(); }
 
   // A copy. It is const so that an assignment to it, which would be lost, does not compile.
