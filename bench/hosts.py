@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import systems, workload
 from bench.comparison import Result, compare, describe
-from bench.network import Network, network
+from bench.network import Network, delay_obstacle, network
 from bench.systems import Setting
 
 DISTDGL = [
@@ -110,6 +110,8 @@ def report_traffic(data: Path, nodes: int, rounds: int) -> None:
                 describe(f"{count} hosts{', cache of 10%' if cache else ''}", [result]), flush=True
             )
 
+    if reason := delay_obstacle():
+        return print(f"\nLink delay is left out: {reason}")
     print("\nTwo hosts, without features, one batch at a time, through a link in user space")
     options = ["--batches=100", '--options={"features": [], "prefetch": 1}']
     results: dict[int, list[Result]] = {0: [], 1: []}

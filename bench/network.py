@@ -23,6 +23,13 @@ def obstacle() -> str | None:
     return None
 
 
+def delay_obstacle() -> str | None:
+    """Say why a link cannot be delayed here, if so."""
+    if shutil.which("vde_switch") and shutil.which("wirefilter"):
+        return None
+    return "it needs vde_switch and wirefilter, as in Debian's vde2"
+
+
 def _ip(namespace: str, words: str) -> None:
     subprocess.run(["ip", "-n", namespace, *words.split()], check=True)
 
