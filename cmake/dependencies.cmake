@@ -1,6 +1,14 @@
 # Finds every library that the build needs, and names all that are missing at once.
 set(missing "")
 
+# A conda compiler's own environment goes before the system. One library from /usr would put the
+# system's older libstdc++ first on the run-time path.
+cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH compiler_folder)
+cmake_path(GET compiler_folder PARENT_PATH compiler_prefix)
+if(IS_DIRECTORY "${compiler_prefix}/conda-meta")
+  list(APPEND CMAKE_PREFIX_PATH "${compiler_prefix}")
+endif()
+
 # Each takes conda-forge's name for the package first.
 macro(graphfeed_need_package conda_name)
   find_package(${ARGN} QUIET)
