@@ -75,6 +75,19 @@ def test_a_build_names_every_dependency_that_is_missing(tmp_path):
     assert "missing or too old: libgrpc yaml-cpp\n" in done.stderr
 
 
+def test_a_conda_compiler_gets_its_own_libraries_before_the_systems(tmp_path):
+    """As under pip, nothing names the environment, and pkg-config is the system's."""
+    parts = [f"-DGRAPHFEED_{name}=OFF" for name in ("CUDA", "BUILD_PYTHON", "BUILD_TESTS")]
+    tools = [COMPILER, f"-DCMAKE_C_COMPILER={sys.prefix}/bin/gcc", "-GNinja"]
+    command = [shutil.which("cmake"), "-S", jobs.ROOT, "-B", tmp_path, *tools, *parts]
+    path = {"PATH": f"{os.defpath}:{sys.prefix}/bin"}
+    subprocess.run(command, env=path, check=True, timeout=900)
+    cache = (tmp_path / "CMakeCache.txt").read_text()
+    found = re.findall(r"_LIBRARY\w*:FILEPATH=(/.*)", cache)
+    assert found
+    assert [library for library in found if not library.startswith(sys.prefix)] == []
+
+
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
 def test_the_cuda_layer_builds_by_itself_for_both_architectures(tmp_path):
     """With the system's compiler, and nothing of the environment's but CMake."""
