@@ -23,6 +23,8 @@ if(NOT CMAKE_CUDA_HOST_COMPILER)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 add_link_options(LINKER:--as-needed)
+# In a debug build too: without it, Abseil's headers call functions that its released libraries lack.
+add_compile_definitions(NDEBUG)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)

@@ -13,7 +13,7 @@ else()
   message(FATAL_ERROR "GRAPHFEED_SANITIZE is ${GRAPHFEED_SANITIZE} (valid: address, thread)")
 endif()
 
-set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_RELEASE -O1)
 add_compile_options(${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
 add_link_options(${sanitizers})
 # AddressSanitizer does not know where a mapped array ends, but a span does.

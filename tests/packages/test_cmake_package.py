@@ -88,6 +88,23 @@ def test_a_conda_compiler_gets_its_own_libraries_before_the_systems(tmp_path):
     assert [library for library in found if not library.startswith(sys.prefix)] == []
 
 
+def abseil_symbols(*arguments):
+    listing = subprocess.check_output(["nm", "-jC", *arguments], text=True)
+    return {name for name in listing.splitlines() if name.startswith("absl::")}
+
+
+def test_a_debug_build_calls_only_what_a_released_abseil_has(tmp_path):
+    """One file that uses gRPC stands for the whole build, which takes minutes."""
+    parts = [f"-DGRAPHFEED_{name}=OFF" for name in ("CUDA", "BUILD_PYTHON", "BUILD_TESTS")]
+    cmake("-S", jobs.ROOT, "-B", tmp_path, "-GNinja", COMPILER, "-DCMAKE_BUILD_TYPE=Debug", *parts)
+    compiled = "proto/CMakeFiles/graphfeed_proto.dir/rpc_client.cc.o"
+    cmake("--build", tmp_path, "--target", compiled)
+    called = abseil_symbols("--undefined-only", tmp_path / compiled)
+    libraries = Path(sys.prefix).glob("lib/libabsl_*.so")
+    assert called
+    assert called - abseil_symbols("--dynamic", "--defined-only", *libraries) == set()
+
+
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
 def test_the_cuda_layer_builds_by_itself_for_both_architectures(tmp_path):
     """With the system's compiler, and nothing of the environment's but CMake."""
