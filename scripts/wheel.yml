@@ -7,5 +7,5 @@ dependencies:
   - nanobind=2
   - patchelf>=0.18
   - pip
-  - scikit-build-core>=0.11
+  - scikit-build-core=1
   - wheel
