@@ -25,7 +25,6 @@ dependencies:
   - pytorch-cpu=2.13
   - pytorch_geometric=2.7
   - numpy
-  - typing_extensions
   - scipy
   - pyarrow-core=25
   - gtest
