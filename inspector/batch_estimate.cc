@@ -8,6 +8,7 @@
 #include "graphfeed/inspector/trial_batches.h"
 #include "graphfeed/inspector/wording.h"
 #include "graphfeed/partition_book/host_shares.h"
+#include "graphfeed/partition_book/truncation_guard.h"
 #include "graphfeed/sampler/neighbor_picker.h"
 #include "graphfeed/server/cache_choice.h"
 
@@ -134,6 +135,14 @@ class Estimator {
     if (own.manifest().partitioning_id != book_.manifest().partitioning_id)
       refuse("{} was replaced while it was being read; try again", quote(book_.folder()));
     BatchSums sums;
+    TruncationGuard(own).checked([&] { sums = sum_batches(host, own, cache_sizes); });
+    return sums;
+  }
+
+ private:
+  BatchSums sum_batches(uint32_t host, const PartitionBook& own,
+                        const std::vector<uint64_t>& cache_sizes) const {
+    BatchSums sums;
     // By type and node: how many of the batches fetch it.
     std::vector<std::vector<uint8_t>> fetches;
     for (const NodeTypeSchema& type : book_.schema().node_types) fetches.emplace_back(type.count);
@@ -160,7 +169,6 @@ class Estimator {
     return sums;
   }
 
- private:
   std::vector<TrialBatch> sample(uint32_t host, const PartitionBook& own) const {
     const auto batch_size = static_cast<uint64_t>(options_.batch_size);
     const SeedSchedule schedule{seeds_.size(),   batch_size,    host,

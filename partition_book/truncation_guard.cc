@@ -3,33 +3,34 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <csignal>
-
 namespace graphfeed {
 namespace {
 
-std::atomic<const PartitionBook*> guarded_book;
-std::atomic<const std::string*> lost_file;
+std::atomic<const TruncationGuard*> innermost_guard;
 
-void on_bus_error(int, siginfo_t* info, void*) {
-  const auto* address = static_cast<const std::byte*>(info->si_addr);
-  for (const auto& [file, mapping] : guarded_book.load()->files()) {
-    if (address < mapping.data() || address >= mapping.data() + mapping.size()) continue;
-    lost_file = &file;
-    const uint64_t kept = (address - mapping.data()) / getpagesize() * getpagesize();
-    if (mmap(mapping.data() + kept, mapping.size() - kept, PROT_READ,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
-      return;
+}  // namespace
+
+void TruncationGuard::on_bus_error(int, siginfo_t* info, void*) {
+  for (const TruncationGuard* guard = innermost_guard; guard; guard = guard->outer_) {
+    if (guard->put_zeroes_from(static_cast<const std::byte*>(info->si_addr))) return;
   }
   std::signal(SIGBUS, SIG_DFL);
   std::raise(SIGBUS);
 }
 
-}  // namespace
+bool TruncationGuard::put_zeroes_from(const std::byte* address) const {
+  for (const auto& [file, mapping] : book_.files()) {
+    if (address < mapping.data() || address >= mapping.data() + mapping.size()) continue;
+    lost_file_ = &file;
+    const uint64_t kept = (address - mapping.data()) / getpagesize() * getpagesize();
+    return mmap(mapping.data() + kept, mapping.size() - kept, PROT_READ,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+  }
+  return false;
+}
 
-TruncationGuard::TruncationGuard(const PartitionBook& book) : book_(book) {
-  guarded_book = &book;
+TruncationGuard::TruncationGuard(const PartitionBook& book) : book_(book), outer_(innermost_guard) {
+  innermost_guard = this;
   struct sigaction action{};
   action.sa_flags = SA_SIGINFO;
   action.sa_sigaction = on_bus_error;
@@ -44,15 +45,15 @@ TruncationGuard::TruncationGuard(const PartitionBook& book) : book_(book) {
 }
 
 TruncationGuard::~TruncationGuard() {
-  std::signal(SIGBUS, SIG_DFL);
-  lost_file = nullptr;
+  if (!outer_) std::signal(SIGBUS, SIG_DFL);
+  innermost_guard = outer_;
 }
 
 void TruncationGuard::check() const {
   for (const Sentinel& sentinel : sentinels_) {
-    if (*sentinel.place != sentinel.value) lost_file = sentinel.file;
+    if (*sentinel.place != sentinel.value) lost_file_ = sentinel.file;
   }
-  if (const std::string* file = lost_file) {
+  if (const std::string* file = lost_file_) {
     book_.fail_damaged(
         *file, "it was cut short, changed or lost while in use; restore it and restart the server");
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <csignal>
 #include <vector>
 
 #include "graphfeed/common/error.h"
@@ -9,7 +11,8 @@ namespace graphfeed {
 
 // Reading a mapped file that has been cut short, or whose disk has failed, raises SIGBUS. While
 // this lives, such a read gives zeroes, and check() throws from then on. Call it before handing on
-// anything that was read. A process may have one. Thread-safe.
+// anything that was read. Any thread may read and check. A process's guards must end in the
+// reverse of the order in which they began.
 class TruncationGuard {
  public:
   explicit TruncationGuard(const PartitionBook& book);
@@ -40,7 +43,13 @@ class TruncationGuard {
     std::byte value;
   };
 
+  static void on_bus_error(int signal, siginfo_t* info, void* context);
+  // False for an address that is in none of the book's files.
+  bool put_zeroes_from(const std::byte* address) const;
+
   const PartitionBook& book_;
+  const TruncationGuard* const outer_;
+  mutable std::atomic<const std::string*> lost_file_ = nullptr;
   std::vector<Sentinel> sentinels_;
 };
 

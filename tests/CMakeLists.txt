@@ -24,6 +24,7 @@ graphfeed_test(graphfeed-tests
     common/random_test.cc
     partition_book/damage_test.cc
     partition_book/range_map_test.cc
+    partition_book/truncation_guard_test.cc
     proto/framing_test.cc
     proto/outage_test.cc
     sampler/draws_test.cc
