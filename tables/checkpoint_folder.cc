@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 #include <thread>
@@ -206,6 +207,19 @@ v1::Checkpoint read_checkpoint(const std::string& folder) {
              open_file(checkpoint, kContentsFile).read_all(),
              [&](const Json& json) { read_contents(json, checkpoint); });
   return checkpoint;
+}
+
+void check_is_of_graph(const v1::Checkpoint& checkpoint, const Manifest& graph) {
+  const std::string label = "the checkpoint " + quote(checkpoint.folder());
+  if (checkpoint.graph_id() != graph.graph_id) {
+    refuse("{} is of the graph {}, and this is the graph {}, which has other nodes or edges", label,
+           quote(checkpoint.graph_id()), quote(graph.graph_id));
+  }
+  for (const v1::TableInfo& info : checkpoint.tables()) {
+    const std::string& type = info.table().node_type();
+    require(std::ranges::count(graph.schema.node_types, type, &NodeTypeSchema::name) > 0,
+            std::format("{} is damaged: its graph has no node type {}", label, quote(type)));
+  }
 }
 
 }  // namespace graphfeed::tables

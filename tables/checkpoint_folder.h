@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/proto/table_control.pb.h"
 #include "graphfeed/tables/checked_files.h"
 
@@ -37,5 +38,6 @@ void remove_replaced_save(const v1::Checkpoint& checkpoint);
 
 // Checks the manifests, but no array.
 v1::Checkpoint read_checkpoint(const std::string& folder);
+void check_is_of_graph(const v1::Checkpoint& checkpoint, const Manifest& graph);
 
 }  // namespace graphfeed::tables

@@ -97,12 +97,12 @@ bool Checkpointer::is_repeat(const v1::CheckpointRequest& request, const std::st
   });
   const std::lock_guard lock(mutex_);
   Latest& latest = latest_[request.job()];
+  if (!unchanged || latest.what != what || latest.checkpoint_id != checkpoint.id()) return false;
   // A rank without a state must not undo the save of one that had it.
   const bool same_state =
       request.state().empty() || checksum_of(request.state()) == latest.state_checksum;
   // A caller that asks again means it, as when it doubts the files.
-  return unchanged && same_state && latest.what == what &&
-         latest.checkpoint_id == checkpoint.id() && latest.callers.insert(request.caller()).second;
+  return same_state && latest.callers.insert(request.caller()).second;
 }
 
 void Checkpointer::remember(const v1::CheckpointRequest& request, const std::string& what,
@@ -168,10 +168,7 @@ void Checkpointer::write(v1::Checkpoint& checkpoint, const std::string& state) {
 void Checkpointer::choose_tables(const v1::CheckpointRequest& request, const Census& census,
                                  v1::Checkpoint& checkpoint) const {
   const std::string label = "the checkpoint " + quote(checkpoint.folder());
-  if (checkpoint.graph_id() != book_.manifest().graph_id) {
-    refuse("{} is of the graph {}, and this is the graph {}, which has other nodes or edges", label,
-           quote(checkpoint.graph_id()), quote(book_.manifest().graph_id));
-  }
+  check_is_of_graph(checkpoint, book_.manifest());
   std::vector<v1::Table> tables;
   for (v1::TableInfo& info : *checkpoint.mutable_tables()) {
     v1::Table& table = *info.mutable_table();

@@ -230,6 +230,7 @@ def set_id(folder, value):
         (lambda _, contents: contents["tables"][1].update(steps={"lion": 1}), "lion"),
         (lambda _, contents: contents["tables"][0].update(steps={"adam": 1}), "adam"),
         (lambda _, contents: contents["tables"][1].update(row_shape=[0]), "shape"),
+        (lambda _, contents: contents["tables"][1].update(node_type="cat"), 'no node type "cat"'),
         (lambda _, contents: contents["tables"].append(contents["tables"][0]), "twice"),
     ],
 )
