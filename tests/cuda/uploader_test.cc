@@ -82,6 +82,16 @@ TEST_F(Uploads, EachPageIsLockedOnceUnlessItIsTakenAwayOrUnmapped) {
   EXPECT_EQ(counts.unlocked_uploads, 0);
 }
 
+TEST_F(Uploads, AForkDoesNotShareLockedPages) {
+  const HostBatch batch = slots.lend([](std::byte*) { return kUnit; });
+  const auto exit_with_whether_mapped = [&] {
+    _exit(msync(const_cast<std::byte*>(batch.bytes.data()), kUnit, MS_ASYNC) == 0);
+  };
+  EXPECT_EXIT(exit_with_whether_mapped(), testing::ExitedWithCode(1), "");
+  uploader->upload(batch, {});
+  EXPECT_EXIT(exit_with_whether_mapped(), testing::ExitedWithCode(0), "");
+}
+
 TEST_F(Uploads, GoOnIfPagesCannotBeLocked) {
   pass_through(kUnit);
   counts.refuses_locks = 1;

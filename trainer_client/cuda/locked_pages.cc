@@ -1,9 +1,20 @@
 #include "locked_pages.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdio>
 
 namespace graphfeed::cuda {
+namespace {
+
+// On Linux before 5.9, and in some sandboxes, the first write after a fork moves a private page,
+// while the GPU goes on copying from the old one.
+void keep_from_forks(std::span<const std::byte> pages) {
+  madvise(const_cast<std::byte*>(pages.data()), pages.size(), MADV_DONTFORK);
+}
+
+}  // namespace
 
 LockedPages::~LockedPages() {
   for (auto& [mapping, slots] : mappings_) {
@@ -46,6 +57,7 @@ std::vector<std::span<const std::byte>> LockedPages::lock(const HostBatch& batch
   if (refused_) return pieces;
   constexpr uint64_t kUnit = HostBatch::kPageUnit;
   const std::span range(rest.data(), (rest.size() + kUnit - 1) / kUnit * kUnit);
+  keep_from_forks(range);
   const std::string refusal = device_->lock(range.data(), range.size());
   refused_ = !refusal.empty();
   if (refused_) {
