@@ -121,6 +121,12 @@ void BatchUploader::end_leases() {
   with_device_errors([&] { uploader_.end_leases(kCopiesInFlight); });
 }
 
+bool BatchUploader::end_all_leases() {
+  const bool had_any = uploader_.has_leases();
+  with_device_errors([&] { uploader_.end_leases(0); });
+  return had_any;
+}
+
 uint64_t count_cached_rows(const BatchView& on_host) {
   uint64_t rows = 0;
   for (const TensorKey key : on_host.keys()) {

@@ -23,6 +23,8 @@ class BatchUploader {
   BatchView upload(const BatchView& batch);
   // Call it before each pull, which gives slots back.
   void end_leases();
+  // Waits for the copies that are still in flight, and says whether there were any.
+  bool end_all_leases();
 
  private:
   void fill_cache(uint32_t type, uint32_t position, const LoaderSchema& schema,

@@ -12,9 +12,18 @@ DeviceFeed::~DeviceFeed() { cancelled_ = true; }
 
 DeviceFeed::Fetched DeviceFeed::fetch(const Pull& pull, const InterruptCheck& check) {
   within(label_, [&] { uploader_->end_leases(); });
-  v1::PullBatchReply reply;
-  const BatchView batch = subscription_->pull(pull, reply, check);
-  return {batch, reply, count_cached_rows(batch)};
+  while (true) {
+    try {
+      v1::PullBatchReply reply;
+      const BatchView batch = subscription_->pull(pull, reply, check);
+      return {batch, reply, count_cached_rows(batch)};
+    } catch (const Error& error) {
+      // The ring may be full only of batches that the GPU has yet to copy.
+      if (error.code() != ErrorCode::kResourceExhausted ||
+          !within(label_, [&] { return uploader_->end_all_leases(); }))
+        throw;
+    }
+  }
 }
 
 void DeviceFeed::upload(Fetched& fetched) {

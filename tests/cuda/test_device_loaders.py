@@ -203,6 +203,16 @@ def test_a_slot_that_the_server_has_emptied_is_locked_anew(simulated, serve):
     assert simulated.locks > 7
 
 
+def test_a_ring_with_room_for_two_batches_waits_for_a_slow_gpu(simulated, serve, monkeypatch):
+    # The simulated GPU does a side stream's work only when the host waits for it.
+    monkeypatch.setattr(
+        torch.cuda, "current_stream", lambda _: types.SimpleNamespace(cuda_stream=8)
+    )
+    graph = serve(**graphs.numbered(width=2000), ring_memory=4 * 2**20)
+    loader = numbered_loader(graph, None, fanouts=[], batch_size=200, prefetch=1, device="cuda")
+    assert [batch.step for batch in loader] == list(range(len(loader)))
+
+
 def test_a_restart_changes_no_batch(gpu, numbered_folder):
     with gf.open(numbered_folder) as graph:
         expected, seen = digests(numbered_loader(graph)), []

@@ -75,6 +75,7 @@ class Uploader {
 
   // Ends the leases of batches that have been copied, and waits until at most `most` are left.
   void end_leases(size_t most);
+  bool has_leases() const { return !copying_.empty(); }
 
  private:
   struct Copying {
