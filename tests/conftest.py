@@ -1,9 +1,14 @@
+import signal
+
 import psutil
 import pytest
 
 import graphfeed as gf
 from support import graphs, processes
 from support.inspecting import Library
+
+# A shell starts its background jobs with SIGINT ignored, and children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

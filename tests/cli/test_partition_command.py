@@ -219,9 +219,7 @@ def test_an_interrupted_run_leaves_the_old_folder_and_nothing_else(large_job, th
         "python": processes.python_command(code),
     }
     before = contents(large_job)
-    # A shell starts its background jobs with SIGINT ignored, and children would inherit that.
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with processes.started(commands[through], cwd=large_job, preexec_fn=restore) as job:
+    with processes.started(commands[through], cwd=large_job) as job:
         processes.wait_until(lambda: is_writing(job.pid, large_job), timeout=120)
         job.send_signal(ending)
         assert job.wait(60) == -ending
