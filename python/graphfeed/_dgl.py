@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from graphfeed import _link_forms
+from graphfeed._indexing import pick_rows
 
 if TYPE_CHECKING:
     from graphfeed._arguments import EdgeType
@@ -62,7 +63,9 @@ def _add_node_labels(batch: TypedBatch, block: Any) -> None:
         positions = batch.seed_index[kind]
         rows = positions.new_empty(block.num_dst_nodes(kind))
         rows[positions] = torch.arange(len(positions), device=positions.device)
-        block.dstnodes[kind].data.update({name: each[rows] for name, each in labels.items()})
+        block.dstnodes[kind].data.update(
+            {name: pick_rows(each, rows) for name, each in labels.items()}
+        )
 
 
 def convert(batch: TypedBatch) -> Blocks:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from graphfeed import _pyg_links
 from graphfeed._arguments import refuse
+from graphfeed._indexing import pick_rows
 from graphfeed.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class Nodes:
     def _rows(self, tensor: Tensor) -> Tensor:
         if not self.repeats:
             return tensor
-        return torch.cat([tensor[self.seed_index], tensor[self.distinct_seeds :]])
+        return torch.cat([pick_rows(tensor, self.seed_index), tensor[self.distinct_seeds :]])
 
     def moved(self, positions: Tensor) -> Tensor:
         """Where positions in `node_ids` are once each seed has a row."""
@@ -105,7 +106,7 @@ class Edges:
         return Edges(
             self.edge_index[:, chosen],
             None if self.edge_ids is None else self.edge_ids[chosen],
-            {name: rows[chosen] for name, rows in self.features.items()},
+            {name: pick_rows(rows, chosen) for name, rows in self.features.items()},
         )
 
 

@@ -12,6 +12,7 @@ import torch
 from graphfeed import _arguments, _core, _gpu, _loader_options, _seeds
 from graphfeed import table as _table
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
+from graphfeed._indexing import pick_rows
 from graphfeed._loader_options import LinkLoaderOptions, NodeLoaderOptions
 from graphfeed._reading import read_typed, without_types
 from graphfeed.batch import Batch, TypedBatch
@@ -165,7 +166,7 @@ class Graph:
             for relation, labels in placed_labels.items():
                 positions = batch.input_index[relation]
                 placed_labels[relation] = labels = labels.to(positions.device)
-                batch.labels[relation]["label"] = labels[positions]
+                batch.labels[relation]["label"] = pick_rows(labels, positions)
             return batch if typed else without_types(batch)
 
         return Loader(feed, read, read_schema(feed, self._schema, pair_labels), on_gpu)

@@ -134,6 +134,32 @@ assert dgl.sampling.sample_neighbors(dgl.graph(tuple(edges)), [0], 2).num_edges(
     Installation(tmp_path, given("DGL_PYTHON"), wheel).work_out(f"import {first}\n", after)
 
 
+@pytest.mark.parametrize("peer", ["DGL", "PYG"])
+def test_unsigned_rows_pass_through_a_pytorch_that_cannot_index_them(wheel, tmp_path, peer):
+    code = """
+import sys, numpy as np, graphfeed as gf
+for dtype in (np.uint16, np.uint32, np.uint64):
+    top = int(np.iinfo(dtype).max)
+    rows = np.array([top, 1, 2], dtype)
+    gf.partition(dtype.__name__, edges=([1, 2, 0], [0, 0, 1]), node_features={"x": rows},
+                 edge_features={"w": rows})
+    with gf.open(dtype.__name__) as graph:
+        links = graph.link_loader(pairs=([0, 1, 2], [1, 2, 0]), pair_labels=rows, fanouts=[1],
+                                  batch_size=3)
+        assert links.batch(0, 0).labels["label"].tolist() == [top, 1, 2]
+        (batch,) = graph.node_loader([0, 0], fanouts=[-1], batch_size=2, layout="blocks",
+                                     features=["x"], labels=["x"], edge_features=["w"])
+        if sys.argv[1] == "DGL":
+            assert batch.to_dgl()[0].dstdata["x"].tolist() == [top]
+        else:
+            data = batch.to_pyg()
+            assert (data.x.tolist(), data.edge_attr.tolist()) == ([top, top, 1, 2], [top, 1] * 2)
+    print(dtype.__name__)
+"""
+    output = Installation(tmp_path, given(f"{peer}_PYTHON"), wheel).run("python", "-c", code, peer)
+    assert output.split() == ["uint16", "uint32", "uint64"]
+
+
 def test_it_works_under_a_later_python(wheel, tmp_path):
     assert "venv/lib/python3.12/site-packages/graphfeed/_core.abi3.so" in (
         Installation(tmp_path, sys.executable, wheel).work_out()
