@@ -7,7 +7,7 @@
 namespace graphfeed {
 namespace {
 
-const std::string kFile = "nodes1.ids.bin";
+constexpr const char* kFile = "nodes1.ids.bin";
 
 // The file's first value is 100 while it is whole.
 int cut_short_and_read(const PartitionBook& book) {
@@ -17,7 +17,7 @@ int cut_short_and_read(const PartitionBook& book) {
 }
 
 testing::AssertionResult reports_the_cut(const TruncationGuard& guard) {
-  return fails_with(ErrorCode::kDamagedData, kFile + "\" is damaged: it was cut short",
+  return fails_with(ErrorCode::kDamagedData, std::string(kFile) + "\" is damaged: it was cut short",
                     [&] { guard.check(); });
 }
 
