@@ -31,6 +31,7 @@ include(cmake/dependencies.cmake)
 include(cmake/folder_library.cmake)
 include(cmake/parquet_module.cmake)
 include(cmake/sanitizers.cmake)
+include(cmake/unity.cmake)
 
 # What `./dev demo` needs: the programs and the Python package.
 add_custom_target(product)

@@ -21,6 +21,7 @@ graphfeed_folder_library(cli
 target_link_libraries(graphfeed_cli PUBLIC CLI11::CLI11 graphfeed_common
   PRIVATE graphfeed_deploy graphfeed_dgl graphfeed_inspector graphfeed_readers graphfeed_server
   nlohmann_json::nlohmann_json)
+graphfeed_compile_together(graphfeed_cli)
 # These files only parse flags, and optimising CLI11 in each would triple their build time.
 target_compile_options(graphfeed_cli PUBLIC -O0)
 

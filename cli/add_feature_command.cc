@@ -10,7 +10,7 @@
 namespace graphfeed {
 namespace {
 
-struct Arguments {
+struct AddFeatureArguments {
   std::string folder;
   std::string type;
   std::string relation;
@@ -18,7 +18,7 @@ struct Arguments {
   WorkArguments work;
 };
 
-void run(const Arguments& arguments) {
+void add_from_files(const AddFeatureArguments& arguments) {
   if (!arguments.files.has_features())
     refuse("give --node-feature, --edge-feature, --node-split or --edge-split");
   Workspace workspace = arguments.work.make_workspace(arguments.folder);
@@ -56,7 +56,7 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 void add_add_feature_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<AddFeatureArguments>();
   CLI::App& command = *app.add_subcommand(
       "add-feature", "Add features or masks to a partition folder, leaving the rest");
   command.footer("Example:\n  graphfeed add-feature parts --node-feature text=embeddings.npy");
@@ -66,7 +66,7 @@ void add_add_feature_command(CLI::App& app) {
                      "NAME or SOURCE:NAME:DESTINATION, if there are several");
   arguments->files.add_to(command);
   arguments->work.add_to(command);
-  command.callback([arguments] { run(*arguments); });
+  command.callback([arguments] { add_from_files(*arguments); });
 }
 
 }  // namespace graphfeed

@@ -6,14 +6,14 @@
 namespace graphfeed {
 namespace {
 
-struct Arguments {
+struct ImportDglArguments {
   std::string config;
   std::string out;
   bool any_path = false;
   WorkArguments work;
 };
 
-void run(const Arguments& arguments) {
+void import_dgl(const ImportDglArguments& arguments) {
   Workspace workspace = arguments.work.make_workspace(arguments.out);
   const dgl::PartConfig config = dgl::read_part_config(arguments.config, arguments.any_path);
   print_summary(dgl::import_graph(config, arguments.out, arguments.work.store_as(), workspace));
@@ -22,7 +22,7 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 void add_import_dgl_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ImportDglArguments>();
   CLI::App& command = *app.add_subcommand(
       "import-dgl", "Convert DistDGL's partitions, keeping their IDs and assignment");
   command.footer("Example:\n  graphfeed import-dgl data/products.json --out parts");
@@ -32,7 +32,7 @@ void add_import_dgl_command(CLI::App& app) {
   command.add_option("--out", arguments->out, "The folder to write")->type_name("DIR")->required();
   command.add_flag("--any-path", arguments->any_path, "Follow links out of the JSON file's folder");
   arguments->work.add_to(command);
-  command.callback([arguments] { run(*arguments); });
+  command.callback([arguments] { import_dgl(*arguments); });
 }
 
 }  // namespace graphfeed

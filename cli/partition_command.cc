@@ -11,7 +11,7 @@ namespace {
 
 using Paths = std::vector<std::string>;
 
-struct Arguments {
+struct PartitionArguments {
   std::optional<std::string> graph;
   Paths edges;
   Paths sources;
@@ -36,14 +36,14 @@ std::optional<TableFiles> table_of(const Paths& paths) {
   return paths.empty() ? std::nullopt : std::optional(TableFiles{paths});
 }
 
-void refuse_flags_for_files(const Arguments& arguments) {
+void refuse_flags_for_files(const PartitionArguments& arguments) {
   for (const CLI::Option* option : arguments.for_files_alone) {
     if (option->count() > 0)
       refuse("{} does not go with {}", option->get_name(), quote(*arguments.graph));
   }
 }
 
-GraphInput read_stored_graph(const Arguments& arguments, Workspace& workspace) {
+GraphInput read_stored_graph(const PartitionArguments& arguments, Workspace& workspace) {
   refuse_flags_for_files(arguments);
   if (arguments.files.has_features() || arguments.id_kind)
     refuse(
@@ -65,7 +65,7 @@ GraphInput read_stored_graph(const Arguments& arguments, Workspace& workspace) {
   return input;
 }
 
-GraphFiles list_files(const Arguments& arguments, Workspace& workspace) {
+GraphFiles list_files(const PartitionArguments& arguments, Workspace& workspace) {
   if (arguments.graph) {
     refuse_flags_for_files(arguments);
     if (is_ogb_folder(*arguments.graph)) return list_ogb_folder(*arguments.graph, workspace);
@@ -87,7 +87,7 @@ GraphFiles list_files(const Arguments& arguments, Workspace& workspace) {
   return files;
 }
 
-GraphInput read_graph(const Arguments& arguments, Workspace& workspace) {
+GraphInput read_graph(const PartitionArguments& arguments, Workspace& workspace) {
   if (arguments.graph && is_partition_folder(*arguments.graph))
     return read_stored_graph(arguments, workspace);
   GraphFiles files = list_files(arguments, workspace);
@@ -114,7 +114,7 @@ GraphInput read_graph(const Arguments& arguments, Workspace& workspace) {
   return load_graph(files, workspace);
 }
 
-void partition(Arguments& arguments) {
+void partition(PartitionArguments& arguments) {
   if (arguments.edges.size() == 1 && is_ogb_folder(arguments.edges[0]))
     arguments.graph = arguments.edges[0];
   PartitionOptions& options = arguments.options;
@@ -136,7 +136,7 @@ void partition(Arguments& arguments) {
 }  // namespace
 
 void add_partition_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<PartitionArguments>();
   CLI::App& command = *app.add_subcommand(
       "partition", "Write a partition folder from a graph's files, or from another");
   command.footer(

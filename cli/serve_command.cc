@@ -7,7 +7,7 @@
 namespace graphfeed {
 namespace {
 
-struct Arguments {
+struct ServeArguments {
   ServerOptions options;
   std::optional<std::string> listen;
   HostListArguments hosts;
@@ -18,7 +18,8 @@ struct Arguments {
 };
 
 // This server's position in the list, if it has one.
-std::optional<uint32_t> find_rank(const Arguments& arguments, const std::vector<Address>& hosts) {
+std::optional<uint32_t> find_rank(const ServeArguments& arguments,
+                                  const std::vector<Address>& hosts) {
   if (arguments.host_rank) {
     if (*arguments.host_rank < hosts.size()) return arguments.host_rank;
     refuse("--host-rank is {}, and {} hosts are listed", *arguments.host_rank, hosts.size());
@@ -36,7 +37,7 @@ std::optional<uint32_t> find_rank(const Arguments& arguments, const std::vector<
   return ranks.empty() ? std::nullopt : std::optional(ranks.front());
 }
 
-void run(const Arguments& arguments) {
+void start_serving(const ServeArguments& arguments) {
   ServerOptions options = arguments.options;
   options.ring_memory = arguments.server.ring_memory;
   options.cache_memory = arguments.server.cache_memory;
@@ -67,7 +68,7 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 void add_serve_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ServeArguments>();
   ServerOptions& options = arguments->options;
   CLI::App& command = *app.add_subcommand(
       "serve", "Run a graph server and its samplers; the token is GRAPHFEED_TOKEN");
@@ -95,7 +96,7 @@ void add_serve_command(CLI::App& app) {
   command.add_flag("--insecure", options.insecure, "Listen beyond loopback without a token");
   command.add_option("--share", options.share)->group("");
   command.add_flag("--supervised", options.supervised)->group("");
-  command.callback([arguments] { run(*arguments); });
+  command.callback([arguments] { start_serving(*arguments); });
 }
 
 }  // namespace graphfeed

@@ -16,14 +16,14 @@ namespace {
 constexpr std::chrono::seconds kTimeout{5};
 constexpr const char* kClearScreen = "\x1b[H\x1b[2J";
 
-struct Arguments {
+struct StatusArguments {
   std::string address = Address{"127.0.0.1", kDefaultPort}.to_string();
   bool json = false;
   bool watch = false;
   double interval_s = 2;
 };
 
-void print_status(const Arguments& arguments) {
+void print_status(const StatusArguments& arguments) {
   const auto status = parse<v1::StatusReply>(
       rpc::Call(rpc::Channel(arguments.address), rpc::kStatus, "", {.timeout = kTimeout}).wait());
   std::string text = arguments.json ? status_as_json(status) : status_as_text(status);
@@ -34,7 +34,7 @@ void print_status(const Arguments& arguments) {
 }
 
 // It goes on through a restart, which is when an operator most wants to see it.
-[[noreturn]] void watch(const Arguments& arguments) {
+[[noreturn]] void watch(const StatusArguments& arguments) {
   for (;; std::this_thread::sleep_for(Seconds(arguments.interval_s))) {
     try {
       print_status(arguments);
@@ -48,7 +48,7 @@ void print_status(const Arguments& arguments) {
 }  // namespace
 
 void add_status_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<StatusArguments>();
   CLI::App& command =
       *app.add_subcommand("status", "Show what a server is doing; the token is GRAPHFEED_TOKEN");
   command.footer("Example:\n  graphfeed status 10.0.0.2:30050 --watch");

@@ -8,13 +8,13 @@ namespace graphfeed {
 namespace {
 
 // Terms may come from a file or another process, so only plain ones go into a message as they are.
-std::string printable(const std::string& text) {
+std::string quote_unless_plain(const std::string& text) {
   const std::string quoted = quote(text);
   return quoted == '"' + text + '"' ? text : quoted;
 }
 
 std::string show(const LoaderTerms& terms, const std::string& name) {
-  return terms.contains(name) ? printable(terms.at(name)) : "the default";
+  return terms.contains(name) ? quote_unless_plain(terms.at(name)) : "the default";
 }
 
 }  // namespace
@@ -26,8 +26,8 @@ std::string describe_differences(const LoaderTerms& ours, const LoaderTerms& the
   std::string text;
   for (const auto& [name, value] : all) {
     if (ours.contains(name) && theirs.contains(name) && theirs.at(name) == value) continue;
-    text += std::format("{}{} is {} here and {} {}", text.empty() ? "" : "; ", printable(name),
-                        show(ours, name), show(theirs, name), there);
+    text += std::format("{}{} is {} here and {} {}", text.empty() ? "" : "; ",
+                        quote_unless_plain(name), show(ours, name), show(theirs, name), there);
   }
   return text;
 }

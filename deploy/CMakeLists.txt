@@ -3,6 +3,7 @@ graphfeed_folder_library(deploy
   network.cc remote_shell.cc reporter.cc standing_call.cc stop_signal.cc trainers.cc)
 target_link_libraries(graphfeed_deploy
   PUBLIC graphfeed_proto PRIVATE Boost::headers graphfeed_partition_book graphfeed_trainer_client)
+graphfeed_compile_together(graphfeed_deploy)
 
 add_executable(graphfeed-guard guard_main.cc)
 target_link_libraries(graphfeed-guard PRIVATE graphfeed_common)

@@ -20,3 +20,6 @@ add_dependencies(graphfeed_proto graphfeed_messages)
 target_include_directories(graphfeed_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(graphfeed_proto
   PUBLIC graphfeed_common protobuf::libprotobuf PRIVATE gRPC::grpc++)
+graphfeed_compile_together(graphfeed_proto)
+# GCC would take it for a header, and warn of a member whose type is in an anonymous namespace.
+set_source_files_properties(rpc_server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -21,7 +21,7 @@ namespace {
 constexpr uint64_t kKeptBytes = 4 * kChunkBytes;
 constexpr std::chrono::milliseconds kProbeTimeout{500};
 
-std::shared_ptr<grpc::ChannelCredentials> credentials_of(const Access& access) {
+std::shared_ptr<grpc::ChannelCredentials> channel_credentials(const Access& access) {
   if (!access.tls) return grpc::InsecureChannelCredentials();
   return grpc::SslCredentials({access.tls->authority, access.tls->key, access.tls->certificate});
 }
@@ -48,7 +48,8 @@ Channel::Channel(const std::string& address, const Access& access,
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * ping_ms);
   arguments.SetInt("grpc.http2.ping_timeout_ms", 2 * ping_ms);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  channel_ = grpc::CreateCustomChannel("dns:///" + address_, credentials_of(access), arguments);
+  channel_ =
+      grpc::CreateCustomChannel("dns:///" + address_, channel_credentials(access), arguments);
 }
 
 class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {

@@ -202,7 +202,7 @@ class Service final : public grpc::CallbackGenericService {
   std::string secret_;
 };
 
-std::shared_ptr<grpc::ServerCredentials> credentials_of(const Access& access) {
+std::shared_ptr<grpc::ServerCredentials> server_credentials(const Access& access) {
   if (!access.tls) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options(
       GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
@@ -238,9 +238,9 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
   if (!address.is_loopback())
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kCallerKeepaliveMs);
   int port = 0;
-  builder.AddListeningPort(address.to_string(), credentials_of(access), &port);
+  builder.AddListeningPort(address.to_string(), server_credentials(access), &port);
   for (const Address& alias : aliases)
-    builder.AddListeningPort(alias.to_string(), credentials_of(access));
+    builder.AddListeningPort(alias.to_string(), server_credentials(access));
   builder.RegisterCallbackGenericService(&state_->service);
   state_->server = builder.BuildAndStart();
   if (!state_->server) {

@@ -8,6 +8,7 @@ graphfeed_folder_library(server
   shard_service.cc table_service.cc view_builder.cc view_features.cc view_store.cc)
 target_link_libraries(graphfeed_server
   PUBLIC graphfeed_sampler PRIVATE graphfeed_tables Boost::headers spdlog::spdlog)
+graphfeed_compile_together(graphfeed_server)
 
 # It answers a request every few seconds, and optimising Beast would double its build time.
 set_source_files_properties(metrics_server.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,13 +4,10 @@ graphfeed_folder_library(tables
   optimizers.cc placement.cc row_router.cc shard.cc shard_commands.cc table_host.cc table_spec.cc table_store.cc)
 target_link_libraries(graphfeed_tables
   PUBLIC graphfeed_sampler PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog)
+graphfeed_compile_together(graphfeed_tables)
 
 # Fused multiply-adds would make results depend on the processor.
 set_source_files_properties(initial_rows.cc optimizers.cc PROPERTIES
   COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno")
-# These touch no row.
-set_source_files_properties(census.cc checkpoint_folder.cc checkpointer.cc coordinator.cc
-  ledger.cc meetings.cc placement.cc shard_commands.cc table_host.cc table_spec.cc table_store.cc
-  PROPERTIES COMPILE_OPTIONS -O1)
 
 graphfeed_parquet_module(graphfeed-parquet-writer parquet_writer.cc)

@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // A block is a row group in Parquet, where readers want them large.
-constexpr uint64_t kBlockBytes = 32 * kMiB;
+constexpr uint64_t kExportBlockBytes = 32 * kMiB;
 constexpr uint64_t kMostBlockRows = 1 << 20;
 
 uint64_t longest_of(const StringIds& strings) {
@@ -47,7 +47,8 @@ ExportWriter::Layout layout_of(const PartitionBook& book, uint32_t type, Feature
 void write_blocks(const PartitionBook& book, uint32_t type, const FeatureSchema& stored,
                   const ReadRows& read_rows, ExportWriter& writer) {
   const NodeTypeSchema& schema = book.schema().node_types[type];
-  const uint64_t block_rows = std::min(divide_up(kBlockBytes, stored.row_bytes()), kMostBlockRows);
+  const uint64_t block_rows =
+      std::min(divide_up(kExportBlockBytes, stored.row_bytes()), kMostBlockRows);
   std::vector<std::byte> rows;
   for (uint64_t first = 0; first < schema.count; first += block_rows) {
     std::vector<NodeIndex> nodes(std::min(block_rows, schema.count - first));

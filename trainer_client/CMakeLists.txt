@@ -5,6 +5,7 @@ graphfeed_folder_library(trainer_client
   table_calls.cc)
 target_link_libraries(graphfeed_trainer_client
   PUBLIC graphfeed_common graphfeed_shm PRIVATE graphfeed_proto graphfeed_uploads)
+graphfeed_compile_together(graphfeed_trainer_client)
 
 add_subdirectory(cuda)
 if(TARGET graphfeed-cuda)

@@ -22,7 +22,7 @@ v1::TableRowsRequest rows_request(const Connection::Link& link, const v1::Table&
 
 std::vector<TableInfo> tables_in(const v1::TablesReply& reply) {
   std::vector<TableInfo> tables;
-  for (const v1::TableInfo& info : reply.tables()) tables.push_back(from_message(info));
+  for (const v1::TableInfo& info : reply.tables()) tables.push_back(table_info(info));
   return tables;
 }
 
@@ -72,7 +72,7 @@ void Table::open(const std::string& name, const TableOptions& options,
 
   const v1::TablesReply reply = call(*link, rpc::kOpenTable, request, check);
   if (reply.tables().empty()) rpc::fail_too_short();
-  const TableInfo info = from_message(reply.tables(0));
+  const TableInfo info = table_info(reply.tables(0));
   message_ = std::make_shared<v1::Table>(reply.tables(0).table());
   schema_ = {info.name, info.dtype, info.row_shape};
   type_ = info.type;

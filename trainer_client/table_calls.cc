@@ -25,7 +25,7 @@ v1::Table name_table(const Connection::Link& link, const std::string& name,
   return table;
 }
 
-TableInfo from_message(const v1::TableInfo& message) {
+TableInfo table_info(const v1::TableInfo& message) {
   const v1::Table& table = message.table();
   const auto dtype = find_dtype(table.dtype());
   if (!dtype) fail(ErrorCode::kDamagedData, "the dtype {} is unknown", quote(table.dtype()));

@@ -30,7 +30,7 @@ v1::TablesReply call(Connection::Link& link, const char* method, Request request
 
 v1::Table name_table(const Connection::Link& link, const std::string& name,
                      const std::string& type);
-TableInfo from_message(const v1::TableInfo& message);
+TableInfo table_info(const v1::TableInfo& message);
 // Servers have working folders of their own.
 std::string absolute_path(const char* what, const std::string& path);
 

@@ -4,3 +4,4 @@ add_library(graphfeed_dgl STATIC
   torch_file.cc)
 target_link_libraries(graphfeed_dgl
   PUBLIC graphfeed_partitioner PRIVATE graphfeed_readers nlohmann_json::nlohmann_json)
+graphfeed_compile_together(graphfeed_dgl)

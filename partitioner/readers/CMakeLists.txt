@@ -7,9 +7,7 @@ add_library(graphfeed_readers STATIC
   text_layout.cc text_stream.cc text_table.cc zip_archive.cc)
 target_link_libraries(graphfeed_readers PUBLIC graphfeed_partitioner
   PRIVATE Boost::headers yaml-cpp::yaml-cpp ZLIB::ZLIB ${ZIP_LIBRARY})
+graphfeed_compile_together(graphfeed_readers)
 target_include_directories(graphfeed_readers SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
-# These only sort out which file and column is which.
-set_source_files_properties(column_roles.cc graph_yaml.cc load_graph.cc ogb_folder.cc table_use.cc
-  PROPERTIES COMPILE_OPTIONS -O0)
 
 graphfeed_parquet_module(graphfeed-parquet parquet_file.cc)

@@ -13,7 +13,8 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
   return std::ranges::find(words, word) != words.end();
 }
 
-std::string_view without(std::string_view word, std::initializer_list<std::string_view> affixes) {
+std::string_view without_affixes(std::string_view word,
+                                 std::initializer_list<std::string_view> affixes) {
   for (const std::string_view affix : affixes) {
     if (word.size() > affix.size() && word.ends_with(affix)) word.remove_suffix(affix.size());
     if (word.size() > affix.size() && word.starts_with(affix)) word.remove_prefix(affix.size());
@@ -32,7 +33,8 @@ Meaning meaning_of(std::string_view name) {
   if (is_among(plain, {"id", "nid", "node", "nodeid", "nodeidx", "vertex", "vertexid"}))
     return Meaning::kId;
 
-  const std::string_view stem = without(plain, {"idx", "id", "index", "name", "node", "vertex"});
+  const std::string_view stem =
+      without_affixes(plain, {"idx", "id", "index", "name", "node", "vertex"});
   // "from_account" is an end, and "source_type" is not.
   const size_t gap = std::min(lower.find_first_of("_-."), lower.size());
   const auto is_attribute = [](std::string_view word) {

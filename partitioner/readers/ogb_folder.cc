@@ -35,7 +35,7 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
   return paths;
 }
 
-TableFiles table_of(const fs::path& path, std::vector<std::string> columns = {"x*"}) {
+TableFiles csv_table(const fs::path& path, std::vector<std::string> columns = {"x*"}) {
   return {{path},
           {.separator = ',', .header = false, .skip_rows = 0, .columns = std::move(columns)}};
 }
@@ -72,7 +72,7 @@ void add_features(const fs::path& folder, const std::string& owner,
   for (const fs::path& path : list_folder(folder)) {
     const std::string stem = split(path.filename().string(), ".").front();
     const auto name = feature_name(stem, owner);
-    if (name && find_csv(folder / stem) == path) features.push_back({*name, table_of(path)});
+    if (name && find_csv(folder / stem) == path) features.push_back({*name, csv_table(path)});
   }
 }
 
@@ -83,13 +83,13 @@ void add_splits(const fs::path& root, const std::string& type, NodeFiles& nodes)
     for (const auto& [file, mask] :
          {std::pair("train", "train_mask"), {"valid", "val_mask"}, {"test", "test_mask"}}) {
       if (const auto path = find_csv(scheme / type / file))
-        nodes.splits.push_back({prefix + mask, table_of(*path)});
+        nodes.splits.push_back({prefix + mask, csv_table(*path)});
     }
   }
 }
 
 EdgeFiles list_relation(const fs::path& folder, const RelationName& name) {
-  EdgeFiles edges{name, table_of(require_csv(folder / "edge"), {"src", "dst"})};
+  EdgeFiles edges{name, csv_table(require_csv(folder / "edge"), {"src", "dst"})};
   if (const auto path = find_csv(folder / "num-edge-list")) {
     if (const auto counts = read_small_csv(*path); !counts.empty())
       edges.count = parse_integer(counts[0][0]);

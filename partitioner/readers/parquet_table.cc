@@ -10,7 +10,7 @@
 namespace graphfeed {
 namespace {
 
-ParquetFile* open_file(const std::string& path) {
+ParquetFile* open_parquet_file(const std::string& path) {
   void* const opener = find_in_module("graphfeed-parquet.so", "graphfeed_open_parquet");
   return reinterpret_cast<decltype(&graphfeed_open_parquet)>(opener)(path.c_str());
 }
@@ -26,7 +26,7 @@ class ParquetTable : public InputTable {
  public:
   explicit ParquetTable(const std::string& path) : path_(path) {
     form = "Parquet";
-    const std::unique_ptr<ParquetFile> file(open_file(path));
+    const std::unique_ptr<ParquetFile> file(open_parquet_file(path));
     rows_ = file->rows();
     const std::vector<ParquetFile::Column> found = file->columns();
     for (const auto& [name, is_text, is_integer, time_unit] : found) {
@@ -43,7 +43,7 @@ class ParquetTable : public InputTable {
     uint64_t count = 0;
     for (const ColumnRequest& request : requests) count += request.columns.size();
     workspace.begin("reading " + label, count * rows_);
-    const std::unique_ptr<ParquetFile> file(open_file(path_));
+    const std::unique_ptr<ParquetFile> file(open_parquet_file(path_));
     std::vector<Cells> cells;
     for (const ColumnRequest& request : requests) {
       std::vector<Rows> chosen;

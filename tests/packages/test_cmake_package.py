@@ -94,10 +94,10 @@ def abseil_symbols(*arguments):
 
 
 def test_a_debug_build_calls_only_what_a_released_abseil_has(tmp_path):
-    """One file that uses gRPC stands for the whole build, which takes minutes."""
+    """The code that uses gRPC stands for the whole build, which takes minutes."""
     parts = [f"-DGRAPHFEED_{name}=OFF" for name in ("CUDA", "BUILD_PYTHON", "BUILD_TESTS")]
     cmake("-S", jobs.ROOT, "-B", tmp_path, "-GNinja", COMPILER, "-DCMAKE_BUILD_TYPE=Debug", *parts)
-    compiled = "proto/CMakeFiles/graphfeed_proto.dir/rpc_client.cc.o"
+    compiled = "proto/CMakeFiles/graphfeed_proto.dir/Unity/unity_0_cxx.cxx.o"
     cmake("--build", tmp_path, "--target", compiled)
     called = abseil_symbols("--undefined-only", tmp_path / compiled)
     libraries = Path(sys.prefix).glob("lib/libabsl_*.so")

@@ -13,6 +13,7 @@ target_include_directories(graphfeed_torch SYSTEM PUBLIC
   ${TORCH_INCLUDE_DIR} ${TORCH_INCLUDE_DIR}/torch/csrc/api/include)
 target_link_libraries(graphfeed_torch
   PUBLIC graphfeed_trainer_client ${TORCH_LIBRARY} ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
+graphfeed_compile_together(graphfeed_torch)
 
 # No symbol of it is used by name, so the linker would leave it out, and LibTorch would see no GPU.
 find_library(TORCH_CUDA_LIBRARY torch_cuda)
