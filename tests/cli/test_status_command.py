@@ -144,6 +144,6 @@ def test_a_trainer_that_lets_the_queue_fill_is_the_bottleneck(numbered):
 @pytest.mark.parametrize("num_samplers", [1, 2])
 def test_samplers_with_heavy_batches_are_the_bottleneck(numbered_folder, num_samplers):
     with gf.open(numbered_folder, num_samplers=num_samplers) as graph:
-        loader = numbered_loader(graph, fanouts=[5000], replace=True, batch_size=200)
+        loader = numbered_loader(graph, fanouts=[25000], replace=True, batch_size=200)
         assert sum(1 for _ in loader) == 10
         assert loader.stats().bottleneck == "samplers"
