@@ -17,6 +17,9 @@ graphfeed_fuzzer(manifest graphfeed_fuzz_folder json_mutator.cc)
 graphfeed_fuzzer(partition graphfeed_fuzz_folder)
 graphfeed_fuzzer(text graphfeed_readers)
 
+graphfeed_fuzzer(checkpoint graphfeed_tables json_mutator.cc)
+target_compile_definitions(fuzz-checkpoint PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/data")
+
 graphfeed_fuzzer(dgl graphfeed_dgl json_mutator.cc)
 target_compile_definitions(fuzz-dgl PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/data/distdgl")
 target_include_directories(fuzz-dgl SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
