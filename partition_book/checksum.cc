@@ -20,4 +20,10 @@ void Checksum::add(std::span<const std::byte> bytes) {
 
 std::string Checksum::to_hex() const { return hex(XXH3_64bits_digest(state_.get())); }
 
+std::string checksum_of(std::string_view bytes) {
+  Checksum checksum;
+  checksum.add(std::as_bytes(std::span(bytes)));
+  return checksum.to_hex();
+}
+
 }  // namespace graphfeed

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 struct XXH3_state_s;
 
@@ -20,5 +21,7 @@ class Checksum {
  private:
   std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
 };
+
+std::string checksum_of(std::string_view bytes);
 
 }  // namespace graphfeed

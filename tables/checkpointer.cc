@@ -34,12 +34,6 @@ void check_names(const v1::CheckpointRequest& request, const std::vector<v1::Tab
   if (tables.empty()) refuse("{} has no table", owner);
 }
 
-std::string checksum_of(const std::string& bytes) {
-  Checksum checksum;
-  checksum.add(std::as_bytes(std::span(bytes)));
-  return checksum.to_hex();
-}
-
 // The same for two requests only if they ask for the same, but for their state.
 std::string fingerprint(const char* verb, const v1::Checkpoint& checkpoint) {
   std::string text = std::format("{} {}", verb, checkpoint.folder());

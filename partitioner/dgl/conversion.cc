@@ -26,9 +26,7 @@ std::string fingerprint(const PartConfig& config) {
                 : std::format("{} {} {}\n", status.st_size, status.st_mtim.tv_sec,
                               status.st_mtim.tv_nsec);
   }
-  Checksum checksum;
-  checksum.add(std::as_bytes(std::span(text)));
-  return checksum.to_hex();
+  return checksum_of(text);
 }
 
 std::string stamp_ending(const Manifest& manifest) {

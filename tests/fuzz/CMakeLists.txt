@@ -1,4 +1,6 @@
 # Only `./dev fuzz` compiles these. The normal build lists them too, for clang-tidy.
+include_directories(..)
+
 add_library(graphfeed_fuzz_target OBJECT target.cc)
 target_link_libraries(graphfeed_fuzz_target PUBLIC graphfeed_common)
 

@@ -8,18 +8,13 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/tables/checkpoint_folder.h"
 #include "graphfeed/tables/checkpoint_shards.h"
+#include "support/temporary_path.h"
 #include "target.h"
 
 namespace graphfeed::fuzz {
 namespace {
 
 namespace fs = std::filesystem;
-
-FileRecord record_of(std::string_view bytes) {
-  Checksum checksum;
-  checksum.add(std::as_bytes(std::span(bytes)));
-  return {bytes.size(), checksum.to_hex()};
-}
 
 void replace_file(const fs::path& path, std::string_view bytes) {
   // Writing over a file would make ext4 wait for the disk.
@@ -54,10 +49,6 @@ struct Subject {
     for (const auto& entry : fs::directory_iterator(tables::data_folder(saved)))
       intact[entry.path()] = read_file(entry.path());
   }
-  ~Subject() {
-    std::error_code ignored;
-    fs::remove_all(folder, ignored);
-  }
 
   void point_at_contents(const FileRecord& record) const {
     replace_file(pointer, std::format(R"({{"format":"graphfeed-tables","version":1,"id":"{}",)"
@@ -66,7 +57,8 @@ struct Subject {
   }
 
   PartitionBook book{FIXTURES "/partitions_v1"};
-  fs::path folder = fs::temp_directory_path() / ("graphfeed-fuzz-" + random_hex());
+  TemporaryPath temporary;
+  fs::path folder = temporary.path();
   fs::path pointer = folder / "tables.json";
   v1::Checkpoint saved;
   std::string saved_tables;
@@ -77,7 +69,7 @@ struct Subject {
 std::string load_with(const Subject& subject, const fs::path& path, std::string_view bytes,
                       bool new_checksums) {
   replace_file(path, bytes);
-  const FileRecord record = record_of(bytes);
+  const FileRecord record{bytes.size(), checksum_of(bytes)};
   if (new_checksums && path.filename() == "contents.json") subject.point_at_contents(record);
   v1::Checkpoint checkpoint = tables::read_checkpoint(subject.folder);
   tables::check_is_of_graph(checkpoint, subject.book.manifest());

@@ -11,6 +11,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/dgl/dgl_input.h"
 #include "graphfeed/partitioner/readers/zip_archive.h"
+#include "support/temporary_path.h"
 #include "target.h"
 
 namespace graphfeed::fuzz {
@@ -92,12 +93,9 @@ struct Subjects {
       members.push_back(read_members(place));
     }
   }
-  ~Subjects() {
-    std::error_code ignored;
-    fs::remove_all(root, ignored);
-  }
 
-  fs::path root = fs::temp_directory_path() / ("graphfeed-fuzz-" + random_hex());
+  TemporaryPath temporary;
+  fs::path root = temporary.path();
   std::vector<fs::path> folders;
   std::vector<Members> members;
 };

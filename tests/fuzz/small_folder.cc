@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <filesystem>
-
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/random.h"
 #include "graphfeed/common/text.h"
@@ -72,20 +70,14 @@ GraphInput make_graph(bool with_hub) {
 
 }  // namespace
 
-SmallFolder::SmallFolder(bool wide_indexes, bool with_hub)
-    : path_(std::filesystem::temp_directory_path() / ("graphfeed-fuzz-" + random_hex())) {
+SmallFolder::SmallFolder(bool wide_indexes, bool with_hub) {
   GraphInput graph = make_graph(with_hub);
   for (RelationInput& relation : graph.relations) relation.undirected = !with_hub;
-  partition_graph(path_, graph, {.parts = kParts, .wide_indexes = wide_indexes});
-}
-
-SmallFolder::~SmallFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  partition_graph(path(), graph, {.parts = kParts, .wide_indexes = wide_indexes});
 }
 
 UniqueFd SmallFolder::open_for_writing(const std::string& file) const {
-  UniqueFd descriptor(open((path_ + "/" + file).c_str(), O_RDWR | O_CLOEXEC));
+  UniqueFd descriptor(open((path() + "/" + file).c_str(), O_RDWR | O_CLOEXEC));
   if (!descriptor) fail_errno("cannot open {}", quote(file));
   return descriptor;
 }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "graphfeed/common/file.h"
+#include "support/temporary_path.h"
 
 namespace graphfeed::fuzz {
 
@@ -14,15 +15,12 @@ class SmallFolder {
 
   // A hub has so many in-edges that they are searched and not scanned.
   SmallFolder(bool wide_indexes, bool with_hub);
-  SmallFolder(const SmallFolder&) = delete;
-  SmallFolder& operator=(const SmallFolder&) = delete;
-  ~SmallFolder();
 
-  const std::string& path() const { return path_; }
+  const std::string& path() const { return folder_.path(); }
   UniqueFd open_for_writing(const std::string& file) const;
 
  private:
-  std::string path_;
+  TemporaryPath folder_;
 };
 
 }  // namespace graphfeed::fuzz

@@ -2,12 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include <filesystem>
 #include <string>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/partitioner.h"
+#include "support/temporary_path.h"
 
 namespace graphfeed {
 
@@ -48,18 +47,14 @@ class ShopFolder {
           users,
           integers({100, 101, 100, 101}),
           {{"amount", integers({0, 10, 20, 30})}}}}};
-    manifest_ = partition_graph(path_, input, {.parts = 2, .wide_indexes = wide_indexes}).manifest;
-  }
-  ~ShopFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
+    manifest_ = partition_graph(path(), input, {.parts = 2, .wide_indexes = wide_indexes}).manifest;
   }
 
-  const std::string& path() const { return path_; }
+  const std::string& path() const { return folder_.path(); }
   const Manifest& manifest() const { return manifest_; }
 
  private:
-  std::string path_ = std::filesystem::temp_directory_path() / ("graphfeed-test-" + random_hex());
+  TemporaryPath folder_;
   Manifest manifest_;
 };
 
