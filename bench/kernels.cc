@@ -7,7 +7,7 @@
 #include <cstdio>
 
 #include "graphfeed/common/random.h"
-#include "graphfeed/sampler/batch_builder.h"
+#include "graphfeed/sampler/batch/batch_builder.h"
 
 namespace graphfeed {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graphfeed/common/recovery.h"
-#include "graphfeed/proto/address.h"
+#include "graphfeed/proto/rpc/address.h"
 
 // What `serve`, `launch` and `host` all take.
 namespace graphfeed {

@@ -5,10 +5,10 @@
 
 #include "graphfeed/cli/commands.h"
 #include "graphfeed/cli/status_format.h"
-#include "graphfeed/proto/address.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/proto/methods.h"
-#include "graphfeed/proto/rpc_client.h"
+#include "graphfeed/proto/rpc/address.h"
+#include "graphfeed/proto/rpc/client.h"
+#include "graphfeed/proto/rpc/methods.h"
 
 namespace graphfeed {
 namespace {
@@ -24,8 +24,8 @@ struct StatusArguments {
 };
 
 void print_status(const StatusArguments& arguments) {
-  const auto status = parse<v1::StatusReply>(
-      rpc::Call(rpc::Channel(arguments.address), rpc::kStatus, "", {.timeout = kTimeout}).wait());
+  const auto status = rpc::ask(rpc::Channel(arguments.address), rpc::kStatus, v1::StatusRequest(),
+                               never_interrupt, {.timeout = kTimeout});
   std::string text = arguments.json ? status_as_json(status) : status_as_text(status);
   if (arguments.watch && !arguments.json)
     text = isatty(STDOUT_FILENO) ? kClearScreen + text : text + "\n";
@@ -39,7 +39,7 @@ void print_status(const StatusArguments& arguments) {
     try {
       print_status(arguments);
     } catch (const Error& error) {
-      if (!error.link_failed()) throw;
+      if (!error.connection_failed()) throw;
       std::fprintf(stderr, "graphfeed: %s\n", error.what());
     }
   }

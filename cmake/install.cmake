@@ -40,6 +40,16 @@ while(headers)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/graphfeed/${folder})
 endwhile()
 
+# A header that was released keeps its path, which leaves out the room that it now lies in.
+foreach(header IN LISTS installed)
+  string(REGEX REPLACE "/(os|loader|tables)/" "/" released ${header})
+  string(REGEX REPLACE "^shm/(batch_cost|batch_schema|ring_geometry)" "common/\\1" released ${released})
+  if(NOT released STREQUAL header)
+    file(CONFIGURE OUTPUT forwarding/${released} CONTENT "#include \"graphfeed/${header}\"\n")
+  endif()
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/forwarding/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/graphfeed)
+
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Graphfeed)
 install(EXPORT GraphfeedTargets NAMESPACE Graphfeed:: DESTINATION ${package_folder})

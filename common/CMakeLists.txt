@@ -1,6 +1,8 @@
 graphfeed_folder_library(common
-  child_process.cc dtype.cc error.cc escaping.cc file.cc mapping.cc memory_limit.cc
-  message_socket.cc module.cc programs.cc relation_flag.cc schema.cc terms.cc text.cc version.cc)
+  dtype.cc error.cc escaping.cc feature_search.cc relation_flag.cc schema.cc simd.cc terms.cc
+  text.cc version.cc
+  os/child_process.cc os/file.cc os/mapping.cc os/memory_limit.cc os/message_socket.cc os/module.cc
+  os/programs.cc)
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS GRAPHFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(graphfeed_common

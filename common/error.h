@@ -26,25 +26,25 @@ class Error : public std::runtime_error {
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
 
   // The server gave no answer at all, so the call may be made again.
-  static Error of_link(const std::string& message) {
+  static Error of_connection(const std::string& message) {
     Error error(ErrorCode::kUnavailable, message);
-    error.link_failed_ = true;
+    error.connection_failed_ = true;
     return error;
   }
 
   ErrorCode code() const { return code_; }
-  bool link_failed() const { return link_failed_; }
+  bool connection_failed() const { return connection_failed_; }
 
   // The same error with "context: " before its message.
   Error within(const std::string& context) const {
     Error error(code_, context + ": " + what());
-    error.link_failed_ = link_failed_;
+    error.connection_failed_ = connection_failed_;
     return error;
   }
 
  private:
   ErrorCode code_;
-  bool link_failed_ = false;
+  bool connection_failed_ = false;
 };
 
 Error as_error(const std::exception& exception);

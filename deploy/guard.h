@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/common/child_process.h"
-#include "graphfeed/common/programs.h"
+#include "graphfeed/common/os/child_process.h"
+#include "graphfeed/common/os/programs.h"
 #include "graphfeed/proto/control.pb.h"
 
 namespace graphfeed {

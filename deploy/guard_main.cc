@@ -17,7 +17,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "graphfeed/common/child_process.h"
+#include "graphfeed/common/os/child_process.h"
 
 namespace graphfeed {
 namespace {

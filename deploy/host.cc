@@ -15,7 +15,7 @@
 #include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/deploy/trainers.h"
 #include "graphfeed/partition_book/manifest.h"
-#include "graphfeed/trainer_client/supervised_server.h"
+#include "graphfeed/proto/supervised_server.h"
 
 namespace graphfeed {
 namespace {
@@ -40,8 +40,8 @@ void enter_job(const v1::Job& job) {
   }
 }
 
-client::SupervisedServer::Setup server_setup(const v1::Job& job, const Address& address) {
-  client::SupervisedServer::Setup setup{
+SupervisedServer::Setup server_setup(const v1::Job& job, const Address& address) {
+  SupervisedServer::Setup setup{
       job.folder(),
       listen_address(address),
       {.num_samplers = std::max(job.samplers(), 1U),
@@ -117,7 +117,7 @@ class Host {
     const auto on_line = [this](std::string_view line) {
       reporter_.line("server", Stream::kErrors, line);
     };
-    client::SupervisedServer::Setup setup = server_setup(job_, address);
+    SupervisedServer::Setup setup = server_setup(job_, address);
     setup.log = on_line;
     setup.spawn_options = [this, on_line] {
       return SpawnOptions{.output = pump_.add_pipe(on_line), .errors = pump_.add_pipe(on_line)};
@@ -169,7 +169,7 @@ class Host {
   const v1::Job& job_;
   Reporter& reporter_;
   LinePump pump_;
-  std::optional<client::SupervisedServer> server_;
+  std::optional<SupervisedServer> server_;
   std::optional<HostPeers> peers_;
   std::optional<Trainers> trainers_;
 };

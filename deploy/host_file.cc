@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/proto/address.h"
+#include "graphfeed/proto/rpc/address.h"
 
 namespace graphfeed {
 

@@ -9,7 +9,7 @@
 #include "graphfeed/deploy/reporter.h"
 #include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/proto/methods.h"
+#include "graphfeed/proto/rpc/methods.h"
 
 namespace graphfeed {
 namespace {
@@ -47,9 +47,10 @@ HostPeers::HostPeers(const v1::Job& job, const std::string& own_address) : job_(
   inbox_ = stand(job.host_rank(), rpc::kAwaitAbort);
 }
 
-std::unique_ptr<StandingCall> HostPeers::stand(uint32_t rank, const char* method,
-                                               std::string request) const {
-  return std::make_unique<StandingCall>(channels_[rank], method, std::move(request),
+template <typename Request, typename Reply>
+std::unique_ptr<StandingCall> HostPeers::stand(uint32_t rank, rpc::Method<Request, Reply> method,
+                                               const Request& request) const {
+  return std::make_unique<StandingCall>(channels_[rank], method.path, serialize(request),
                                         std::chrono::milliseconds(job_.recovery_timeout_ms()));
 }
 
@@ -64,7 +65,8 @@ v1::HostCard HostPeers::meet(const v1::HostCard& own, const InterruptCheck& chec
   std::vector<std::unique_ptr<rpc::Call>> greetings;
   greetings.reserve(channels_.size());
   for (const rpc::Channel& channel : channels_) {
-    greetings.push_back(std::make_unique<rpc::Call>(channel, rpc::kGreetHost, "", patient));
+    greetings.push_back(
+        std::make_unique<rpc::Call>(channel, rpc::kGreetHost, v1::DescribeRequest(), patient));
   }
   auto notice_at = std::chrono::steady_clock::now() + kNoticePeriod;
   std::vector<v1::HostCard> cards(channels_.size());
@@ -118,7 +120,7 @@ void HostPeers::acknowledge(uint32_t rank) {
   v1::HostCard own;
   own.set_host_rank(job_.host_rank());
   acknowledgements_.emplace_back(std::exchange(watches_[rank], nullptr)->channel(),
-                                 rpc::kAcknowledgeVerdict, serialize(own));
+                                 rpc::kAcknowledgeVerdict, own);
 }
 
 bool HostPeers::all_heard() const {
@@ -127,8 +129,7 @@ bool HostPeers::all_heard() const {
 }
 
 void HostPeers::announce(const v1::Verdict& verdict) {
-  if (!announcement_)
-    announcement_ = stand(job_.host_rank(), rpc::kAnnounceVerdict, serialize(verdict));
+  if (!announcement_) announcement_ = stand(job_.host_rank(), rpc::kAnnounceVerdict, verdict);
 }
 
 void end_job(const v1::Job& job, const v1::Verdict& verdict) {
@@ -138,7 +139,7 @@ void end_job(const v1::Job& job, const v1::Verdict& verdict) {
   std::list<rpc::Call> calls;
   for (int rank = 0; rank < job.hosts_size(); ++rank) {
     if (std::cmp_equal(rank, job.host_rank())) continue;
-    calls.emplace_back(rpc::Channel(job.hosts(rank)), rpc::kAbortJob, serialize(request),
+    calls.emplace_back(rpc::Channel(job.hosts(rank)), rpc::kAbortJob, request,
                        rpc::CallOptions{.timeout = kAbortPatience, .wait_for_server = true});
   }
   while (!stop_signal() && !std::ranges::all_of(calls, &rpc::Call::answered))

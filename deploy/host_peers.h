@@ -28,8 +28,9 @@ class HostPeers {
   bool all_heard() const;
 
  private:
-  std::unique_ptr<StandingCall> stand(uint32_t rank, const char* method,
-                                      std::string request = {}) const;
+  template <typename Request, typename Reply>
+  std::unique_ptr<StandingCall> stand(uint32_t rank, rpc::Method<Request, Reply> method,
+                                      const Request& request = {}) const;
   std::optional<v1::Verdict> pushed_verdict();
   void acknowledge(uint32_t rank);
 

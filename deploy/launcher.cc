@@ -6,9 +6,9 @@
 #include <future>
 #include <list>
 
-#include "graphfeed/common/child_process.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/programs.h"
+#include "graphfeed/common/os/child_process.h"
+#include "graphfeed/common/os/programs.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/deploy/guard.h"
 #include "graphfeed/deploy/lifeline.h"
@@ -18,7 +18,7 @@
 #include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/partition_book/host_shares.h"
 #include "graphfeed/partition_book/manifest.h"
-#include "graphfeed/proto/access.h"
+#include "graphfeed/proto/rpc/access.h"
 
 namespace graphfeed {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <thread>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 
 namespace graphfeed {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 
 namespace graphfeed {
 

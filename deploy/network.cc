@@ -8,7 +8,7 @@
 #include <memory>
 #include <set>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 
 namespace graphfeed {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "graphfeed/proto/address.h"
+#include "graphfeed/proto/rpc/address.h"
 
 namespace graphfeed {
 

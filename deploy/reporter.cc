@@ -3,8 +3,8 @@
 #include <boost/algorithm/hex.hpp>
 #include <cstdio>
 
-#include "graphfeed/proto/address.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/rpc/address.h"
 
 namespace graphfeed {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "graphfeed/proto/methods.h"
+#include "graphfeed/proto/rpc/methods.h"
 
 namespace graphfeed {
 
@@ -19,7 +19,7 @@ std::optional<std::string> StandingCall::poll() {
     if (call_) return call_->answered() ? std::optional(call_->wait_for_head()) : std::nullopt;
     if (!probe_ && rpc::Outage::Clock::now() >= next_probe_) {
       channel_ = channel_.renewed();
-      probe_ = std::make_unique<rpc::Call>(channel_, rpc::kDescribe, "",
+      probe_ = std::make_unique<rpc::Call>(channel_, rpc::kDescribe, v1::DescribeRequest(),
                                            rpc::CallOptions{.timeout = outage_->patience()});
     }
     if (probe_ && probe_->answered()) {
@@ -28,7 +28,7 @@ std::optional<std::string> StandingCall::poll() {
       call_ = std::make_unique<rpc::Call>(channel_, method_, request_);
     }
   } catch (const Error& error) {
-    if (!error.link_failed()) throw;
+    if (!error.connection_failed()) throw;
     call_.reset();
     if (!outage_) outage_.emplace(recovery_timeout_);
     next_probe_ = outage_->note_failure(error);

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "graphfeed/proto/outage.h"
-#include "graphfeed/proto/rpc_client.h"
+#include "graphfeed/proto/rpc/client.h"
+#include "graphfeed/proto/rpc/outage.h"
 
 namespace graphfeed {
 

@@ -3,7 +3,7 @@
 #include <list>
 #include <optional>
 
-#include "graphfeed/common/child_process.h"
+#include "graphfeed/common/os/child_process.h"
 #include "graphfeed/deploy/line_pump.h"
 #include "graphfeed/deploy/reporter.h"
 

@@ -3,5 +3,5 @@ graphfeed_folder_library(inspector
   json_report.cc lookup.cc lookup_sections.cc plots.cc sections.cc survey.cc survey_sections.cc
   trial_batches.cc warnings.cc wording.cc)
 target_link_libraries(graphfeed_inspector
-  PUBLIC graphfeed_partition_book PRIVATE graphfeed_server nlohmann_json::nlohmann_json)
+  PUBLIC graphfeed_partition_book PRIVATE graphfeed_sampler nlohmann_json::nlohmann_json)
 graphfeed_compile_together(graphfeed_inspector)

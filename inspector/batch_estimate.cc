@@ -9,8 +9,8 @@
 #include "graphfeed/inspector/wording.h"
 #include "graphfeed/partition_book/host_shares.h"
 #include "graphfeed/partition_book/truncation_guard.h"
-#include "graphfeed/sampler/neighbor_picker.h"
-#include "graphfeed/server/cache_choice.h"
+#include "graphfeed/sampler/kernels/neighbor_picker.h"
+#include "graphfeed/sampler/rows/cache_choice.h"
 
 namespace graphfeed {
 namespace {

@@ -1,8 +1,8 @@
 #include "graphfeed/inspector/trial_batches.h"
 
-#include "graphfeed/common/memory_limit.h"
-#include "graphfeed/sampler/loader_plan.h"
-#include "graphfeed/sampler/node_table.h"
+#include "graphfeed/common/os/memory_limit.h"
+#include "graphfeed/sampler/batch/loader_plan.h"
+#include "graphfeed/sampler/kernels/node_table.h"
 
 namespace graphfeed {
 namespace {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "graphfeed/partition_book/partition_book.h"
-#include "graphfeed/sampler/seed_schedule.h"
-#include "graphfeed/sampler/seed_table.h"
+#include "graphfeed/sampler/batch/seed_schedule.h"
+#include "graphfeed/sampler/batch/seed_table.h"
 
 namespace graphfeed {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/common/mapping.h"
+#include "graphfeed/common/os/mapping.h"
 #include "graphfeed/partition_book/ids.h"
 
 namespace graphfeed {

@@ -6,7 +6,7 @@
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/json_files.h"

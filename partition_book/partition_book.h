@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/common/mapping.h"
+#include "graphfeed/common/os/mapping.h"
 #include "graphfeed/partition_book/column.h"
 #include "graphfeed/partition_book/id_map.h"
 #include "graphfeed/partition_book/manifest.h"

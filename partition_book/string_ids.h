@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "graphfeed/common/mapping.h"
+#include "graphfeed/common/os/mapping.h"
 #include "graphfeed/partition_book/ids.h"
 
 namespace graphfeed {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 #include "graphfeed/partitioner/rows.h"
 
 // Files are read by copying, never mapped: mapped pages would count against the memory bound.

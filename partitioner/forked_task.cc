@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 
 namespace graphfeed {
 

@@ -10,9 +10,9 @@
 #include <numeric>
 #include <utility>
 
-#include "graphfeed/common/child_process.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/mapping.h"
+#include "graphfeed/common/os/child_process.h"
+#include "graphfeed/common/os/mapping.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/forked_task.h"
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 
 namespace graphfeed {
 

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/memory_limit.h"
+#include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {

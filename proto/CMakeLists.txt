@@ -14,12 +14,13 @@ add_custom_target(graphfeed_messages DEPENDS ${message_headers})
 set_source_files_properties(${messages} PROPERTIES COMPILE_OPTIONS "-O1;-w")
 
 graphfeed_folder_library(proto
-  ${messages} access.cc address.cc convert.cc framing.cc grpc_common.cc outage.cc
-  row_reader.cc rpc_client.cc rpc_server.cc step_terms.cc)
+  ${messages} convert.cc step_terms.cc supervised_server.cc
+  rpc/access.cc rpc/address.cc rpc/client.cc rpc/framing.cc rpc/grpc_common.cc rpc/method.cc
+  rpc/outage.cc rpc/row_reader.cc rpc/server.cc)
 add_dependencies(graphfeed_proto graphfeed_messages)
 target_include_directories(graphfeed_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(graphfeed_proto
-  PUBLIC graphfeed_common protobuf::libprotobuf PRIVATE gRPC::grpc++)
+  PUBLIC graphfeed_shm protobuf::libprotobuf PRIVATE gRPC::grpc++)
 graphfeed_compile_together(graphfeed_proto)
 # GCC would take it for a header, and warn of a member whose type is in an anonymous namespace.
-set_source_files_properties(rpc_server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(rpc/server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,7 +1,6 @@
 #include "graphfeed/proto/convert.h"
 
 #include "graphfeed/common/text.h"
-#include "graphfeed/proto/limits.h"
 
 namespace graphfeed {
 namespace {
@@ -48,18 +47,6 @@ BatchSchema::FeatureLists read_lists(const Repeated<v1::FeatureList>& messages) 
 }
 
 }  // namespace
-
-void check_request_size(uint64_t bytes) {
-  if (bytes <= kMaxRequestBytes) return;
-  fail(ErrorCode::kResourceExhausted,
-       "a request of {} bytes is over the limit of {}; give seeds as a mask, or read in pieces",
-       bytes, format_bytes(kMaxRequestBytes));
-}
-
-std::string serialize(const google::protobuf::MessageLite& message) {
-  check_request_size(message.ByteSizeLong());
-  return message.SerializeAsString();
-}
 
 v1::Schema to_message(const Schema& schema) {
   v1::Schema message;

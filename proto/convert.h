@@ -2,29 +2,17 @@
 
 #include <string>
 
-#include "graphfeed/common/batch_cost.h"
-#include "graphfeed/common/batch_schema.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/ring_geometry.h"
 #include "graphfeed/common/schema.h"
 #include "graphfeed/proto/control.pb.h"
 #include "graphfeed/proto/graphfeed.pb.h"
+#include "graphfeed/proto/rpc/method.h"
+#include "graphfeed/shm/batch_cost.h"
+#include "graphfeed/shm/batch_schema.h"
+#include "graphfeed/shm/ring_geometry.h"
 
 // Between messages and the plain structs that the rest of the code uses.
 namespace graphfeed {
-
-template <typename Message>
-Message parse(const std::string& bytes) {
-  Message message;
-  if (!message.ParseFromString(bytes)) {
-    refuse("{} bytes are not a valid {}", bytes.size(), std::string(message.GetTypeName()));
-  }
-  return message;
-}
-
-// Both throw past the limit on requests.
-void check_request_size(uint64_t bytes);
-std::string serialize(const google::protobuf::MessageLite& message);
 
 v1::Schema to_message(const Schema& schema);
 Schema from_message(const v1::Schema& message);

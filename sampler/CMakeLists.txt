@@ -1,8 +1,12 @@
 graphfeed_folder_library(sampler
-  batch_builder.cc candidates.cc cluster.cc draws.cc edge_lookup.cc edge_view.cc
-  excluded_edges.cc hop_sampler.cc hot_nodes.cc layer_draws.cc links.cc loader_plan.cc local_rows.cc
-  negatives.cc neighbor_picker.cc node_table.cc numbers.cc peer_directory.cc plan_message.cc
-  row_copy.cc row_gather.cc seed_schedule.cc seeder.cc simd.cc thinning.cc weighted_draws.cc)
+  batch/batch_builder.cc batch/excluded_edges.cc batch/links.cc batch/loader_plan.cc
+  batch/negatives.cc batch/plan_message.cc batch/seed_schedule.cc batch/seed_times.cc
+  batch/seeder.cc batch/thinning.cc batch/view_features.cc
+  cluster/cluster.cc cluster/edge_lookup.cc cluster/hop_sampler.cc cluster/peer_directory.cc
+  kernels/candidates.cc kernels/draws.cc kernels/edge_view.cc kernels/layer_draws.cc
+  kernels/neighbor_picker.cc kernels/node_table.cc kernels/numbers.cc kernels/weighted_draws.cc
+  rows/cache_choice.cc rows/hot_nodes.cc rows/local_rows.cc rows/lookups.cc rows/masks.cc
+  rows/row_copy.cc rows/row_gather.cc)
 target_link_libraries(graphfeed_sampler
   PUBLIC graphfeed_partition_book graphfeed_proto graphfeed_shm)
 

@@ -8,14 +8,14 @@
 #include <cstdio>
 #include <map>
 
-#include "graphfeed/common/allocator.h"
-#include "graphfeed/common/child_process.h"
+#include "graphfeed/common/os/allocator.h"
+#include "graphfeed/common/os/child_process.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/truncation_guard.h"
-#include "graphfeed/sampler/batch_builder.h"
-#include "graphfeed/sampler/peer_directory.h"
-#include "graphfeed/sampler/plan_message.h"
-#include "graphfeed/sampler/remote_views.h"
+#include "graphfeed/sampler/batch/batch_builder.h"
+#include "graphfeed/sampler/batch/plan_message.h"
+#include "graphfeed/sampler/cluster/peer_directory.h"
+#include "graphfeed/sampler/cluster/remote_views.h"
 #include "graphfeed/shm/ring.h"
 
 namespace graphfeed {

@@ -1,14 +1,18 @@
 graphfeed_folder_library(server
-  blocking_calls.cc cache_choice.cc cache_keeper.cc device_cache_choice.cc event_loop.cc
-  graph_reads.cc guarded_handler.cc host_service.cc lent_memory.cc link_validation.cc
-  loader_claims.cc loader_contracts.cc
-  loader_queue.cc loader_registry.cc loader_seeds.cc loader_terms.cc loader_validation.cc
-  local_listener.cc masks.cc metrics_server.cc metrics_text.cc partition_service.cc
-  process_status.cc sampler_crew.cc sampler_pool.cc seed_times.cc server.cc server_options.cc
-  shard_service.cc table_service.cc view_builder.cc view_features.cc view_store.cc)
+  event_loop.cc local_listener.cc server.cc server_options.cc
+  planning/cache_keeper.cc planning/device_cache_choice.cc planning/link_validation.cc
+  planning/loader_claims.cc planning/loader_contracts.cc planning/loader_seeds.cc
+  planning/loader_terms.cc planning/loader_validation.cc
+  scheduling/loader_queue.cc scheduling/loader_registry.cc scheduling/sampler_supervisor.cc
+  scheduling/scheduler.cc
+  services/blocking_calls.cc services/graph_reads.cc services/guarded_handler.cc
+  services/host_service.cc services/lent_memory.cc services/partition_service.cc
+  services/shard_service.cc services/table_service.cc
+  status/metrics_server.cc status/metrics_text.cc status/process_status.cc
+  views/view_builder.cc views/view_store.cc)
 target_link_libraries(graphfeed_server
   PUBLIC graphfeed_sampler PRIVATE graphfeed_tables Boost::headers spdlog::spdlog)
 graphfeed_compile_together(graphfeed_server)
 
 # It answers a request every few seconds, and optimising Beast would double its build time.
-set_source_files_properties(metrics_server.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(status/metrics_server.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 
 namespace graphfeed {
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "graphfeed/common/message_socket.h"
+#include "graphfeed/common/os/message_socket.h"
 #include "graphfeed/server/event_loop.h"
 
 namespace graphfeed {

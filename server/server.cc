@@ -9,22 +9,22 @@
 #include <filesystem>
 #include <future>
 
-#include "graphfeed/common/allocator.h"
+#include "graphfeed/common/os/allocator.h"
 #include "graphfeed/common/version.h"
 #include "graphfeed/partition_book/verify.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/proto/methods.h"
-#include "graphfeed/sampler/peer_directory.h"
-#include "graphfeed/server/graph_reads.h"
-#include "graphfeed/server/guarded_handler.h"
-#include "graphfeed/server/host_service.h"
-#include "graphfeed/server/loader_registry.h"
-#include "graphfeed/server/metrics_server.h"
-#include "graphfeed/server/metrics_text.h"
-#include "graphfeed/server/partition_service.h"
-#include "graphfeed/server/process_status.h"
-#include "graphfeed/server/shard_service.h"
-#include "graphfeed/server/table_service.h"
+#include "graphfeed/proto/rpc/methods.h"
+#include "graphfeed/sampler/cluster/peer_directory.h"
+#include "graphfeed/server/scheduling/loader_registry.h"
+#include "graphfeed/server/services/graph_reads.h"
+#include "graphfeed/server/services/guarded_handler.h"
+#include "graphfeed/server/services/host_service.h"
+#include "graphfeed/server/services/partition_service.h"
+#include "graphfeed/server/services/shard_service.h"
+#include "graphfeed/server/services/table_service.h"
+#include "graphfeed/server/status/metrics_server.h"
+#include "graphfeed/server/status/metrics_text.h"
+#include "graphfeed/server/status/process_status.h"
 
 namespace graphfeed {
 namespace {
@@ -124,19 +124,21 @@ class Server {
   }
 
   // The action runs again if a peer is lost.
-  template <typename Request, typename Action>
-  rpc::Handler with_cluster(Action action, Offload offload = &EventLoop::offload) {
-    return [this, action, offload](const std::string& bytes, const Responder& responder) {
-      const auto request = std::make_shared<const Request>(parse<Request>(bytes));
-      check_callers_partitioning(book_, address_.to_string(), request->partitioning_id());
-      const auto run = [=, this] {
-        peers_->run([&](const auto& cluster, bool) { action(*cluster, *request, responder); },
-                    [&] {
-                      if (responder->abandoned()) refuse("the caller is gone");
-                    });
-      };
-      answer_later(responder, run, offload);
-    };
+  template <typename Request, typename Reply, typename Action>
+  void serve_with_cluster(rpc::Handlers& handlers, rpc::Method<Request, Reply> method,
+                          Action action, Offload offload = &EventLoop::offload) {
+    rpc::serve(
+        handlers, method, [this, action, offload](Request parsed, const Responder& responder) {
+          const auto request = std::make_shared<const Request>(std::move(parsed));
+          check_callers_partitioning(book_, address_.to_string(), request->partitioning_id());
+          const auto run = [=, this] {
+            peers_->run([&](const auto& cluster, bool) { action(*cluster, *request, responder); },
+                        [&] {
+                          if (responder->abandoned()) refuse("the caller is gone");
+                        });
+          };
+          answer_later(responder, run, offload);
+        });
   }
 
   v1::StatusReply status() {
@@ -181,9 +183,10 @@ class Server {
     rpc::Handlers handlers = partition_handlers(book_, views_);
     handlers.merge(table_service_.handlers());
     handlers.merge(shard_handlers(blocking_calls_, tables_));
-    handlers[rpc::kRegisterLoader] = with_cluster<v1::RegisterLoaderRequest>(
-        [this](const auto&... arguments) { registry_.add(arguments...); });
-    handlers[rpc::kPrepareView] = with_cluster<v1::PrepareViewRequest>(
+    serve_with_cluster(handlers, rpc::kRegisterLoader,
+                       [this](const auto&... arguments) { registry_.add(arguments...); });
+    serve_with_cluster(
+        handlers, rpc::kPrepareView,
         [this](const Cluster& cluster, const auto& request, const Responder& responder) {
           check_partitioning(book_, request.partitioning_id());
           views_.prepare_here(cluster, request.view());
@@ -193,11 +196,11 @@ class Server {
     const auto read = [](const Cluster& cluster, const auto& request, const Responder& responder) {
       responder->reply({}, read_rows(cluster, request));
     };
-    handlers[rpc::kReadNodeFeature] = with_cluster<v1::ReadNodeFeatureRequest>(read);
-    handlers[rpc::kReadEdgeFeature] = with_cluster<v1::ReadEdgeFeatureRequest>(read);
-    handlers[rpc::kFindEdges] = with_cluster<v1::FindEdgesRequest>(read);
-    handlers[rpc::kEncodeIds] = with_cluster<v1::EncodeIdsRequest>(read);
-    handlers[rpc::kDecodeIds] = with_cluster<v1::DecodeIdsRequest>(read);
+    serve_with_cluster(handlers, rpc::kReadNodeFeature, read);
+    serve_with_cluster(handlers, rpc::kReadEdgeFeature, read);
+    serve_with_cluster(handlers, rpc::kFindEdges, read);
+    serve_with_cluster(handlers, rpc::kEncodeIds, read);
+    serve_with_cluster(handlers, rpc::kDecodeIds, read);
     return handlers;
   }
 
@@ -205,27 +208,25 @@ class Server {
     rpc::Handlers handlers = hosts_.handlers();
     for (const auto& [method, handler] : reading_handlers())
       handlers[method] = guarded(guard_, handler);
-    handlers[rpc::kDescribe] = [this](const std::string& bytes, const Responder& responder) {
-      if (!parse<v1::DescribeRequest>(bytes).check_peers()) return responder->reply(describe());
+    rpc::serve(handlers, rpc::kDescribe, [this](const auto& request, const Responder& responder) {
+      if (!request.check_peers()) return responder->reply(describe());
       answer_later(responder, [this, responder] {
         peers_->check_peers();
         responder->reply(describe());
       });
-    };
-    handlers[rpc::kStatus] = [this](const std::string& bytes, const Responder& responder) {
-      parse<v1::StatusRequest>(bytes);
+    });
+    rpc::serve(handlers, rpc::kStatus, [this](const auto&, const Responder& responder) {
       loop_.post([this, responder] { responder->reply(serialize(status())); });
-    };
-    handlers[rpc::kPullBatch] = [this](const std::string& bytes, const Responder& responder) {
-      registry_.pull(parse<v1::PullBatchRequest>(bytes), responder);
-    };
-    handlers[rpc::kCloseLoader] = [this](const std::string& bytes, const Responder& responder) {
-      registry_.close(parse<v1::CloseLoaderRequest>(bytes).handle(), responder);
-    };
-    handlers[rpc::kClaimLoader] = [this](const std::string& bytes, const Responder& responder) {
-      responder->hold(
-          {}, [claim = registry_.claims().claim_here(parse<v1::ClaimLoaderRequest>(bytes))] {});
-    };
+    });
+    rpc::serve(handlers, rpc::kPullBatch, std::bind_front(&LoaderRegistry::pull, &registry_));
+    rpc::serve(handlers, rpc::kCloseLoader,
+               [this](const auto& request, const Responder& responder) {
+                 registry_.close(request.handle(), responder);
+               });
+    rpc::serve(handlers, rpc::kClaimLoader,
+               [this](const auto& request, const Responder& responder) {
+                 responder->hold({}, [claim = registry_.claims().claim_here(request)] {});
+               });
     return handlers;
   }
 

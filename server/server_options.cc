@@ -3,12 +3,12 @@
 #include <filesystem>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/memory_limit.h"
+#include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/host_shares.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/proto/limits.h"
-#include "graphfeed/server/loader_validation.h"
+#include "graphfeed/server/planning/loader_validation.h"
 #include "graphfeed/shm/ring.h"
 
 namespace graphfeed {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "graphfeed/common/recovery.h"
-#include "graphfeed/proto/access.h"
-#include "graphfeed/proto/address.h"
+#include "graphfeed/proto/rpc/access.h"
+#include "graphfeed/proto/rpc/address.h"
 
 namespace graphfeed {
 

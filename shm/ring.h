@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <span>
 
-#include "graphfeed/common/file.h"
-#include "graphfeed/common/mapping.h"
-#include "graphfeed/common/ring_geometry.h"
+#include "graphfeed/common/os/file.h"
+#include "graphfeed/common/os/mapping.h"
+#include "graphfeed/shm/ring_geometry.h"
 
 namespace graphfeed {
 

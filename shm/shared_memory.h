@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 
 namespace graphfeed {
 

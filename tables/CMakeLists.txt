@@ -3,7 +3,8 @@ graphfeed_folder_library(tables
   coordinator.cc export.cc initial_rows.cc ledger.cc meetings.cc npy_writer.cc
   optimizers.cc placement.cc row_router.cc shard.cc shard_commands.cc table_host.cc table_spec.cc table_store.cc)
 target_link_libraries(graphfeed_tables
-  PUBLIC graphfeed_sampler PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog)
+  PUBLIC graphfeed_partition_book graphfeed_proto
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog)
 graphfeed_compile_together(graphfeed_tables)
 
 # Fused multiply-adds would make results depend on the processor.

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 #include "graphfeed/partition_book/checksum.h"
 #include "graphfeed/partition_book/manifest.h"
 

@@ -2,7 +2,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/proto/framing.h"
+#include "graphfeed/proto/rpc/framing.h"
 #include "graphfeed/tables/checkpoint_folder.h"
 #include "graphfeed/tables/row_moves.h"
 #include "graphfeed/tables/table_spec.h"

@@ -5,7 +5,7 @@
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/module.h"
+#include "graphfeed/common/os/module.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/tables/checked_files.h"
 #include "graphfeed/tables/export_writer.h"

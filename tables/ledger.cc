@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "graphfeed/common/text.h"
-#include "graphfeed/proto/framing.h"
+#include "graphfeed/proto/rpc/framing.h"
 #include "graphfeed/proto/table_control.pb.h"
 
 namespace graphfeed::tables {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 #include "graphfeed/proto/tables.pb.h"
 #include "graphfeed/tables/table_spec.h"
 

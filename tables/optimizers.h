@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "graphfeed/common/simd.h"
 #include "graphfeed/proto/step_terms.h"
-#include "graphfeed/sampler/simd.h"
 
 // Sparse SGD, Adagrad and Adam. Only rows that have a gradient change, and so does their state.
 namespace graphfeed::tables {

@@ -6,8 +6,8 @@
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/proto/outage.h"
-#include "graphfeed/proto/table_methods.h"
+#include "graphfeed/proto/rpc/outage.h"
+#include "graphfeed/proto/rpc/table_methods.h"
 
 namespace graphfeed::tables {
 namespace {
@@ -37,8 +37,7 @@ Placement::Placement(const PartitionBook& book, ShardCommands& own,
     persist(
         [&] {
           owner.channel.emplace(address, rpc::Access::from_environment(), recovery_timeout);
-          description = parse<v1::ShardReply>(
-              rpc::Call(*owner.channel, rpc::kCommand, serialize(describe)).wait(check));
+          description = rpc::ask(*owner.channel, rpc::kCommand, describe, check);
         },
         check);
     if (description.server_id() == self.server_id()) owner.channel.reset();
@@ -73,7 +72,7 @@ void Placement::persist(const std::function<void()>& action, const InterruptChec
     try {
       return action();
     } catch (const Error& error) {
-      if (!error.link_failed()) throw;
+      if (!error.connection_failed()) throw;
       outage.pause_after(error, check);
     }
     const std::lock_guard lock(mutex_);
@@ -97,7 +96,7 @@ void Placement::send_to_all(
   std::map<uint32_t, rpc::Call> calls;
   for (uint32_t owner = 0; owner < owner_count(); ++owner) {
     if (!is_this_server(owner))
-      calls.try_emplace(owner, channel(owner), rpc::kCommand, serialize(for_owner(owner)), options);
+      calls.try_emplace(owner, channel(owner), rpc::kCommand, for_owner(owner), options);
   }
   for (uint32_t owner = 0; owner < owner_count(); ++owner) {
     if (is_this_server(owner)) finish(owner, for_owner(owner), nullptr);
@@ -113,7 +112,7 @@ std::vector<v1::ShardReply> Placement::broadcast(v1::ShardCommand command) {
                 const auto await = [&] {
                   std::optional<rpc::Call> again;
                   rpc::Call* const first = std::exchange(call, nullptr);
-                  if (!first) again.emplace(channel(owner), rpc::kCommand, serialize(own_command));
+                  if (!first) again.emplace(channel(owner), rpc::kCommand, own_command);
                   replies[owner] = parse<v1::ShardReply>((first ? *first : *again).wait());
                 };
                 // Once the whole has failed, no more time goes on servers that are out of reach.

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/proto/rpc_client.h"
+#include "graphfeed/proto/rpc/client.h"
 #include "graphfeed/tables/shard_commands.h"
 
 namespace graphfeed::tables {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "graphfeed/common/arithmetic.h"
-#include "graphfeed/sampler/simd.h"
+#include "graphfeed/common/simd.h"
 
 // Loops over rows that lie anywhere.
 namespace graphfeed::tables {

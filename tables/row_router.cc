@@ -1,9 +1,9 @@
 #include "graphfeed/tables/row_router.h"
 
-#include "graphfeed/common/memory_limit.h"
+#include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/proto/table_methods.h"
+#include "graphfeed/proto/rpc/table_methods.h"
 #include "graphfeed/tables/row_moves.h"
 
 namespace graphfeed::tables {
@@ -86,8 +86,8 @@ RowRouter::RowRouter(const PartitionBook& book, TableStore& store, Placement& pl
   }
 }
 
-void RowRouter::exchange(const char* method, v1::ShardRowsRequest request,
-                         const OptionsFor& options_for,
+void RowRouter::exchange(rpc::Method<v1::ShardRowsRequest, v1::ShardReply> method,
+                         v1::ShardRowsRequest request, const OptionsFor& options_for,
                          const std::function<void(const Share&)>& do_own_share,
                          const InterruptCheck& check) {
   request.set_partitioning_id(book_.manifest().partitioning_id);
@@ -100,8 +100,7 @@ void RowRouter::exchange(const char* method, v1::ShardRowsRequest request,
       if (done[owner] || placement_.is_this_server(owner)) continue;
       if (share.nodes.empty() && !request.has_source()) continue;
       request.set_nodes(rpc::pack<NodeIndex>(share.nodes));
-      calls.try_emplace(owner, placement_.channel(owner), method, serialize(request),
-                        options_for(share));
+      calls.try_emplace(owner, placement_.channel(owner), method, request, options_for(share));
     }
     for (uint32_t owner = 0; owner < shares_.size(); ++owner) {
       if (done[owner] || !placement_.is_this_server(owner)) continue;

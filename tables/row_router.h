@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "graphfeed/proto/row_reader.h"
-#include "graphfeed/proto/rpc_server.h"
+#include "graphfeed/proto/rpc/row_reader.h"
+#include "graphfeed/proto/rpc/server.h"
 #include "graphfeed/tables/placement.h"
 
 namespace graphfeed::tables {
@@ -29,7 +29,8 @@ class RowRouter {
   };
 
   using OptionsFor = std::function<rpc::CallOptions(const Share&)>;
-  void exchange(const char* method, v1::ShardRowsRequest request, const OptionsFor& options_for,
+  void exchange(rpc::Method<v1::ShardRowsRequest, v1::ShardReply> method,
+                v1::ShardRowsRequest request, const OptionsFor& options_for,
                 const std::function<void(const Share&)>& do_own_share, const InterruptCheck& check);
   HeldRows select(const HeldRows& values, const Share& share) const;
 

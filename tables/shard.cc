@@ -5,7 +5,7 @@
 #include <sys/statvfs.h>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/memory_limit.h"
+#include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/tables/initial_rows.h"
 #include "graphfeed/tables/row_moves.h"

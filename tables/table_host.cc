@@ -2,7 +2,7 @@
 
 #include "graphfeed/partition_book/checksum.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/proto/table_methods.h"
+#include "graphfeed/proto/rpc/table_methods.h"
 
 namespace graphfeed::tables {
 namespace {
@@ -46,9 +46,7 @@ v1::TablesReply TableHost::coordinate(v1::CoordinatorRequest request, const Inte
   v1::TablesReply reply;
   owners.persist(
       [&] {
-        reply = parse<v1::TablesReply>(
-            rpc::Call(owners.channel(owners.coordinator()), rpc::kCoordinate, serialize(request))
-                .wait(check));
+        reply = rpc::ask(owners.channel(owners.coordinator()), rpc::kCoordinate, request, check);
       },
       check);
   return reply;

@@ -26,23 +26,23 @@ graphfeed_test(graphfeed-tests
     partition_book/damage_test.cc
     partition_book/range_map_test.cc
     partition_book/truncation_guard_test.cc
-    proto/framing_test.cc
-    proto/outage_test.cc
-    sampler/draws_test.cc
-    sampler/hot_nodes_test.cc
-    sampler/node_table_test.cc
-    sampler/row_copy_test.cc
-    server/protocol_test.cc
-    server/table_protocol_test.cc
+    proto/rpc/framing_test.cc
+    proto/rpc/outage_test.cc
+    sampler/kernels/draws_test.cc
+    sampler/rows/hot_nodes_test.cc
+    sampler/kernels/node_table_test.cc
+    sampler/rows/row_copy_test.cc
+    server/services/protocol_test.cc
+    server/services/table_protocol_test.cc
     shm/batch_memory_test.cc
     shm/batch_test.cc
     shm/ring_test.cc
-    trainer_client/batch_view_test.cc
+    trainer_client/loader/batch_view_test.cc
   LIBRARIES graphfeed_sampler graphfeed_trainer_client)
 
 if(GRAPHFEED_BUILD_TORCH)
   graphfeed_test(graphfeed-torch-tests
-    SOURCES trainer_client/torch_client_test.cc trainer_client/torch_tables_test.cc
+    SOURCES trainer_client/torch/torch_client_test.cc trainer_client/torch/torch_tables_test.cc
     LIBRARIES Graphfeed::torch)
   target_compile_definitions(graphfeed-torch-tests
     PRIVATE GRAPHFEED_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,13 +1,14 @@
 graphfeed_folder_library(trainer_client
-  batch_memory.cc batch_uploader.cc batch_view.cc connection.cc device_feed.cc devices.cc feed.cc
-  gradients.cc job_environment.cc loader_request.cc private_servers.cc registration.cc
-  row_buffers.cc server_link.cc steps.cc subscription.cc supervised_server.cc table.cc
-  table_calls.cc)
+  connection.cc job_environment.cc private_servers.cc row_buffers.cc server_channel.cc
+  device/batch_uploader.cc device/device_feed.cc device/devices.cc
+  loader/batch_memory.cc loader/batch_view.cc loader/feed.cc loader/loader_request.cc
+  loader/registration.cc loader/subscription.cc
+  tables/gradients.cc tables/steps.cc tables/table.cc tables/table_calls.cc)
 target_link_libraries(graphfeed_trainer_client
   PUBLIC graphfeed_common graphfeed_shm PRIVATE graphfeed_proto graphfeed_uploads)
 graphfeed_compile_together(graphfeed_trainer_client)
 
-add_subdirectory(cuda)
+add_subdirectory(device/cuda)
 if(TARGET graphfeed-cuda)
   add_dependencies(product graphfeed-cuda)
 endif()

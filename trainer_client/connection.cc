@@ -3,13 +3,13 @@
 #include <map>
 
 #include "graphfeed/common/text.h"
-#include "graphfeed/proto/methods.h"
-#include "graphfeed/trainer_client/connection_link.h"
-#include "graphfeed/trainer_client/device_feed.h"
-#include "graphfeed/trainer_client/devices.h"
+#include "graphfeed/proto/rpc/methods.h"
+#include "graphfeed/trainer_client/device/device_feed.h"
+#include "graphfeed/trainer_client/device/devices.h"
 #include "graphfeed/trainer_client/job_environment.h"
-#include "graphfeed/trainer_client/loader_request.h"
-#include "graphfeed/trainer_client/subscription.h"
+#include "graphfeed/trainer_client/loader/loader_request.h"
+#include "graphfeed/trainer_client/loader/subscription.h"
+#include "graphfeed/trainer_client/session.h"
 
 namespace graphfeed::client {
 namespace {
@@ -54,9 +54,9 @@ std::shared_ptr<Connection> Connection::open(const std::string& folder, const Op
   auto servers = std::make_unique<PrivateServers>(folder, options, check);
   const std::string address = servers->address();
   const auto server =
-      std::make_shared<ServerLink>(address, rpc::Access{rpc::Access::from_environment().token},
-                                   ConnectOptions().timeout, std::move(servers), check);
-  return std::make_shared<Connection>(std::make_shared<Link>(server, job_from_environment()));
+      std::make_shared<ServerChannel>(address, rpc::Access{rpc::Access::from_environment().token},
+                                      ConnectOptions().timeout, std::move(servers), check);
+  return std::make_shared<Connection>(std::make_shared<Session>(server, job_from_environment()));
 }
 
 std::shared_ptr<Connection> Connection::connect(const std::string& address,
@@ -68,24 +68,24 @@ std::shared_ptr<Connection> Connection::connect(const std::string& address,
   const std::string job = options.job.value_or(job_from_environment());
   if (!is_utf8(job)) refuse("the job's name is not UTF-8");
   const auto server =
-      std::make_shared<ServerLink>(address.empty() ? address_from_environment() : address, access,
-                                   options.timeout, nullptr, check);
-  return std::make_shared<Connection>(std::make_shared<Link>(server, job));
+      std::make_shared<ServerChannel>(address.empty() ? address_from_environment() : address,
+                                      access, options.timeout, nullptr, check);
+  return std::make_shared<Connection>(std::make_shared<Session>(server, job));
 }
 
-Connection::Connection(const std::shared_ptr<Link>& link)
-    : link_(link), address_(link->server->address()) {
-  const v1::DescribeReply& reply = link->server->description();
+Connection::Connection(const std::shared_ptr<Session>& session)
+    : session_(session), address_(session->server->address()) {
+  const v1::DescribeReply& reply = session->server->description();
   schema_ = from_message(reply.schema());
   graph_id_ = reply.graph_id();
   partition_count_ = reply.num_partitions();
   dense_ids_.assign(reply.dense_ids().begin(), reply.dense_ids().end());
 }
 
-std::shared_ptr<Connection::Link> Connection::link() const {
-  auto link = link_.get();
-  if (!link) refuse("the graph is closed");
-  return link;
+std::shared_ptr<Connection::Session> Connection::session() const {
+  auto session = session_.get();
+  if (!session) refuse("the graph is closed");
+  return session;
 }
 
 std::shared_ptr<Feed> Connection::node_feed(const std::vector<NodeSeeds>& seeds,
@@ -103,33 +103,33 @@ std::shared_ptr<Feed> Connection::link_feed(const std::vector<LinkSeeds>& seeds,
 std::shared_ptr<Feed> Connection::add_feed(v1::RegisterLoaderRequest request, Transport transport,
                                            const std::string& device_name,
                                            const InterruptCheck& check) {
-  const auto open_link = link();
+  const auto open_session = session();
   const std::string label = loader_label(request.name());
   const auto device = within(label, [&] { return open_device(device_name); });
   if (!device && (request.device_cache_bytes() > 0 || request.widen()))
     refuse(R"({}: device_cache and widen need the device "cuda")", label);
-  request.set_partitioning_id(open_link->server->description().partitioning_id());
-  request.set_client_id(open_link->client_id);
-  request.set_job(open_link->job);
+  request.set_partitioning_id(open_session->server->description().partitioning_id());
+  request.set_client_id(open_session->client_id);
+  request.set_job(open_session->job);
   request.set_ordinal(count_namesakes(address_, request, 0));
   const auto subscription =
-      std::make_shared<Subscription>(open_link->server, schema_, request, transport, check);
+      std::make_shared<Subscription>(open_session->server, schema_, request, transport, check);
   auto feed = std::make_shared<Feed>(
       shared_from_this(), subscription,
       device ? feed_device(device, subscription, request, check) : nullptr, label,
       request.world_size() > 1 && request.split() != v1::RegisterLoaderRequest::NONE);
   count_namesakes(address_, request, 1);
 
-  const std::lock_guard lock(open_link->mutex);
-  std::erase_if(open_link->feeds, [](const auto& other) { return other.expired(); });
-  open_link->feeds.push_back(feed);
+  const std::lock_guard lock(open_session->mutex);
+  std::erase_if(open_session->feeds, [](const auto& other) { return other.expired(); });
+  open_session->feeds.push_back(feed);
   return feed;
 }
 
-template <typename Request>
-Array Connection::read(const char* method, Request request, Array shaped,
+template <typename Method, typename Request>
+Array Connection::read(Method method, Request request, Array shaped,
                        const InterruptCheck& check) const {
-  const std::shared_ptr<ServerLink> server = link()->server;
+  const std::shared_ptr<ServerChannel> server = session()->server;
   request.set_partitioning_id(server->description().partitioning_id());
 
   BatchMemory memory;
@@ -141,7 +141,7 @@ Array Connection::read(const char* method, Request request, Array shaped,
           memory = std::make_shared<BufferPool>()->take(shaped.byte_count());
           reader.expect(memory.bytes);
         };
-        rpc::Call(channel, method, serialize(request), {on_head, reader.sink()}).wait(waiting);
+        rpc::Call(channel, method, request, {on_head, reader.sink()}).wait(waiting);
         reader.finish();
       },
       check);
@@ -218,7 +218,7 @@ Array Connection::encode_ids(const std::string& type, const std::vector<std::str
 std::vector<std::string> Connection::decode_ids(const std::string& type,
                                                 std::span<const int64_t> ids,
                                                 const InterruptCheck& check) const {
-  const std::shared_ptr<ServerLink> server = link()->server;
+  const std::shared_ptr<ServerChannel> server = session()->server;
   auto request = with_ids(v1::DecodeIdsRequest(), ids);
   request.set_node_type(type);
   request.set_partitioning_id(server->description().partitioning_id());
@@ -229,20 +229,20 @@ std::vector<std::string> Connection::decode_ids(const std::string& type,
         const auto on_bytes = [&](std::span<const std::byte> bytes) {
           payload.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
         };
-        rpc::Call(channel, rpc::kDecodeIds, serialize(request), {on_head, on_bytes}).wait(waiting);
+        rpc::Call(channel, rpc::kDecodeIds, request, {on_head, on_bytes}).wait(waiting);
       },
       check);
   return unpack_strings(payload, ids.size());
 }
 
 void Connection::close() {
-  const auto link = link_.take();
-  if (!link) return;
-  const std::lock_guard lock(link->mutex);
-  for (const auto& weak : link->feeds) {
+  const auto session = session_.take();
+  if (!session) return;
+  const std::lock_guard lock(session->mutex);
+  for (const auto& weak : session->feeds) {
     if (const auto feed = weak.lock()) feed->close();
   }
-  link->server->close();
+  session->server->close();
 }
 
 }  // namespace graphfeed::client

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/trainer_client/feed.h"
+#include "graphfeed/trainer_client/loader/feed.h"
 #include "graphfeed/trainer_client/options.h"
 
 namespace graphfeed::cuda {
@@ -29,10 +29,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                              const ConnectOptions& options,
                                              const InterruptCheck& check = never_interrupt);
 
-  struct Link;
-  explicit Connection(const std::shared_ptr<Link>& link);
+  struct Session;
+  explicit Connection(const std::shared_ptr<Session>& session);
   // Throws once the connection is closed.
-  std::shared_ptr<Link> link() const;
+  std::shared_ptr<Session> session() const;
 
   const Schema& schema() const { return schema_; }
   const std::string& address() const { return address_; }
@@ -76,10 +76,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                           const std::shared_ptr<Subscription>& subscription,
                                           const v1::RegisterLoaderRequest& request,
                                           const InterruptCheck& check) const;
-  template <typename Request>
-  Array read(const char* method, Request request, Array shaped, const InterruptCheck& check) const;
+  template <typename Method, typename Request>
+  Array read(Method method, Request request, Array shaped, const InterruptCheck& check) const;
 
-  ProcessBound<Link> link_;
+  ProcessBound<Session> session_;
   std::string address_;
   Schema schema_;
   std::string graph_id_;

@@ -11,7 +11,7 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/proto/address.h"
+#include "graphfeed/proto/rpc/address.h"
 
 namespace graphfeed::client {
 namespace {

@@ -8,30 +8,12 @@
 #include <variant>
 #include <vector>
 
-#include "graphfeed/common/recovery.h"
+#include "graphfeed/common/open_options.h"
 #include "graphfeed/common/schema.h"
 
 // docs/api.md says what each option means. Throughout, an empty type or relation name stands for
 // the graph's only one; for a feature or a mask, it stands for all that have that name.
 namespace graphfeed {
-
-struct OpenOptions {
-  int64_t num_samplers = 2;
-  // The partitions are spread over this many servers. The first runs the samplers.
-  int64_t servers = 1;
-  // Bytes. Half of the memory limit by default.
-  std::optional<uint64_t> ring_memory;
-  // Bytes, for copies of rows that the other servers hold.
-  uint64_t cache_memory = 0;
-  // docs/failures.md explains these three.
-  std::chrono::milliseconds recovery_timeout = kDefaultRecoveryTimeout;
-  std::chrono::milliseconds sampler_timeout = kDefaultSamplerTimeout;
-  int64_t max_restarts = kDefaultMaxRestarts;
-  // Read every array first, and compare its checksum.
-  bool verify = false;
-  // Where the files behind tables go. TMPDIR by default, or else /var/tmp.
-  std::string table_dir;
-};
 
 struct ConnectOptions {
   // How long to wait for a server that is not up yet.

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <cstdio>
 
-#include "graphfeed/proto/access.h"
+#include "graphfeed/proto/rpc/access.h"
 
 namespace graphfeed::client {
 namespace {

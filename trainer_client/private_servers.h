@@ -5,7 +5,7 @@
 #include <string>
 #include <thread>
 
-#include "graphfeed/trainer_client/supervised_server.h"
+#include "graphfeed/proto/supervised_server.h"
 
 namespace graphfeed::client {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "graphfeed/common/message_socket.h"
-#include "graphfeed/trainer_client/batch_memory.h"
+#include "graphfeed/common/os/message_socket.h"
+#include "graphfeed/trainer_client/loader/batch_memory.h"
 
 namespace graphfeed::client {
 

@@ -1,7 +1,7 @@
 #include "graphfeed/partitioner/readers/parquet_table.h"
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/module.h"
+#include "graphfeed/common/os/module.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/readers/cells.h"
 #include "graphfeed/partitioner/readers/fields.h"

@@ -7,7 +7,7 @@
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 
 namespace graphfeed {
 

@@ -1,5 +1,5 @@
 #include "binding.h"
-#include "graphfeed/trainer_client/steps.h"
+#include "graphfeed/trainer_client/tables/steps.h"
 
 namespace graphfeed::python {
 namespace {

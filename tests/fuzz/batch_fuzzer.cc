@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/trainer_client/batch_memory.h"
-#include "graphfeed/trainer_client/batch_view.h"
+#include "graphfeed/trainer_client/loader/batch_memory.h"
+#include "graphfeed/trainer_client/loader/batch_view.h"
 #include "target.h"
 
 namespace graphfeed::fuzz {

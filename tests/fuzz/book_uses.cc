@@ -7,13 +7,14 @@
 #include <set>
 
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/sampler/edge_lookup.h"
-#include "graphfeed/sampler/neighbor_picker.h"
-#include "graphfeed/sampler/numbers.h"
-#include "graphfeed/server/cache_choice.h"
-#include "graphfeed/server/graph_reads.h"
-#include "graphfeed/server/masks.h"
-#include "graphfeed/server/view_builder.h"
+#include "graphfeed/sampler/cluster/edge_lookup.h"
+#include "graphfeed/sampler/kernels/neighbor_picker.h"
+#include "graphfeed/sampler/kernels/numbers.h"
+#include "graphfeed/sampler/rows/cache_choice.h"
+#include "graphfeed/sampler/rows/lookups.h"
+#include "graphfeed/sampler/rows/masks.h"
+#include "graphfeed/server/services/graph_reads.h"
+#include "graphfeed/server/views/view_builder.h"
 #include "target.h"
 
 namespace graphfeed::fuzz {

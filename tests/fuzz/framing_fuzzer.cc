@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "graphfeed/proto/graphfeed.pb.h"
-#include "graphfeed/proto/row_reader.h"
+#include "graphfeed/proto/rpc/row_reader.h"
 #include "target.h"
 
 namespace graphfeed::fuzz {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "graphfeed/common/file.h"
+#include "graphfeed/common/os/file.h"
 #include "support/temporary_path.h"
 
 namespace graphfeed::fuzz {

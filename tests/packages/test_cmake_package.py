@@ -110,7 +110,7 @@ def test_the_cuda_layer_builds_by_itself_for_both_architectures(tmp_path):
     """With the system's compiler, and nothing of the environment's but CMake."""
     tools = {"PATH": f"{Path(shutil.which('nvcc')).parent}:{os.defpath}"}
     for arguments in (
-        ["-S", jobs.ROOT / "trainer_client/cuda", "-B", tmp_path],
+        ["-S", jobs.ROOT / "trainer_client/device/cuda", "-B", tmp_path],
         ["--build", tmp_path, "-j2"],
     ):
         subprocess.run([shutil.which("cmake"), *arguments], env=tools, check=True, timeout=900)

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "graphfeed/partition_book/partition_book.h"
-#include "graphfeed/sampler/neighbor_picker.h"
+#include "graphfeed/sampler/kernels/neighbor_picker.h"
 #include "support/testing.h"
 
 namespace graphfeed {

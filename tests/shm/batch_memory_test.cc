@@ -1,6 +1,6 @@
 // The trainer's side of the ring under several threads. `./dev test --tsan` makes these sharp.
 
-#include "graphfeed/trainer_client/batch_memory.h"
+#include "graphfeed/trainer_client/loader/batch_memory.h"
 
 #include <gtest/gtest.h>
 

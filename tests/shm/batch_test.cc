@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "graphfeed/common/mapping.h"
+#include "graphfeed/common/os/mapping.h"
 #include "graphfeed/shm/batch_reader.h"
 #include "graphfeed/shm/batch_writer.h"
 #include "support/testing.h"

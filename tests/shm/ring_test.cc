@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "graphfeed/trainer_client/batch_memory.h"
+#include "graphfeed/trainer_client/loader/batch_memory.h"
 #include "support/testing.h"
 
 namespace graphfeed {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "graphfeed/trainer_client/batch_view.h"
+#include "graphfeed/trainer_client/loader/batch_view.h"
 
 namespace graphfeed {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/trainer_client/steps.h"
+#include "graphfeed/trainer_client/tables/steps.h"
 #include "graphfeed/trainer_client/torch/graph.h"
 
 namespace graphfeed {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "graphfeed/trainer_client/batch_view.h"
+#include "graphfeed/trainer_client/loader/batch_view.h"
 
 // LibTorch's idea of the current GPU and stream. It needs no CUDA headers, so one build serves a
 // LibTorch with CUDA and one without.

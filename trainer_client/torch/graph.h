@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "graphfeed/trainer_client/steps.h"
+#include "graphfeed/trainer_client/tables/steps.h"
 #include "graphfeed/trainer_client/torch/loader.h"
 #include "graphfeed/trainer_client/torch/table.h"
 

@@ -10,7 +10,7 @@
 
 // find_package(Graphfeed) defines it, so that an installation need not be on PATH.
 #ifdef GRAPHFEED_PROGRAM_FOLDER
-#include "graphfeed/common/programs.h"
+#include "graphfeed/common/os/programs.h"
 
 namespace graphfeed {
 inline const bool kHasProgramFolder = name_program_folder(GRAPHFEED_PROGRAM_FOLDER);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "graphfeed/trainer_client/feed.h"
+#include "graphfeed/trainer_client/loader/feed.h"
 #include "graphfeed/trainer_client/options.h"
 #include "graphfeed/trainer_client/torch/batch.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-#include "graphfeed/trainer_client/table.h"
+#include "graphfeed/trainer_client/tables/table.h"
 #include "graphfeed/trainer_client/torch/tensors.h"
 
 namespace graphfeed {

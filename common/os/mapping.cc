@@ -1,0 +1,74 @@
+#include "graphfeed/common/os/mapping.h"
+
+#include <sys/mman.h>
+
+#include <boost/interprocess/mapped_region.hpp>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+
+namespace graphfeed {
+namespace {
+
+namespace ipc = boost::interprocess;
+
+// What mapped_region asks of the thing it maps.
+struct Mappable {
+  int fd;
+  ipc::mapping_handle_t get_mapping_handle() const { return {fd, false}; }
+};
+
+// Private memory at an address that the kernel, left alone, would not always align.
+std::byte* map_aligned(uint64_t bytes, int protection) {
+  const uint64_t length = round_up(bytes, ipc::mapped_region::get_page_size());
+  const uint64_t slack = bytes >= kHugePage ? kHugePage : 0;
+  void* mapped = mmap(nullptr, length + slack, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) fail_errno("cannot map {}", format_bytes(bytes));
+  auto* start = static_cast<std::byte*>(mapped);
+  if (slack == 0) return start;
+
+  const uint64_t lead = -reinterpret_cast<uintptr_t>(start) % kHugePage;
+  if (lead > 0) munmap(start, lead);
+  munmap(start + lead + length, slack - lead);
+  return start + lead;
+}
+
+}  // namespace
+
+Mapping Mapping::of_descriptor(const UniqueFd& file, uint64_t offset, uint64_t bytes,
+                               bool writable) {
+  if (bytes == 0) return {};
+  std::byte* address = map_aligned(bytes, PROT_NONE);
+  try {
+    auto region = std::make_shared<ipc::mapped_region>(
+        Mappable{file.get()}, writable ? ipc::read_write : ipc::read_only,
+        static_cast<ipc::offset_t>(offset), bytes, address, MAP_FIXED);
+    return {std::move(region), address, bytes};
+  } catch (const ipc::interprocess_exception& exception) {
+    munmap(address, bytes);
+    fail(ErrorCode::kOperatingSystem, "cannot map {}: {}", format_bytes(bytes), exception.what());
+  }
+}
+
+Mapping Mapping::of_file(const std::string& path) {
+  const UniqueFd file = open_for_reading(path);
+  Mapping mapping = of_descriptor(file, 0, size_of_file(file), false);
+  // Only a hint: file systems that can will read the file into huge pages.
+  if (mapping.size() >= kHugePage) madvise(mapping.data(), mapping.size(), MADV_HUGEPAGE);
+  return mapping;
+}
+
+Mapping Mapping::shared(const UniqueFd& file, uint64_t offset, uint64_t bytes) {
+  return of_descriptor(file, offset, bytes, true);
+}
+
+Mapping Mapping::anonymous(uint64_t bytes) {
+  if (bytes == 0) return {};
+  std::byte* address = map_aligned(bytes, PROT_READ | PROT_WRITE);
+  if (bytes >= kHugePage) madvise(address, bytes, MADV_HUGEPAGE);
+  return {std::shared_ptr<void>(address, [bytes](void* start) { munmap(start, bytes); }), address,
+          bytes};
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "graphfeed/common/os/file.h"
+
+namespace graphfeed {
+
+// A range of mapped memory. It needs no open descriptor once made. Mappings of 2 MiB or more start
+// on a huge-page boundary: random reads over a large graph are otherwise bound by the TLB.
+class Mapping {
+ public:
+  Mapping() = default;
+
+  // The whole file, read-only.
+  static Mapping of_file(const std::string& path);
+  // Read-write, and shared with all who map the same file.
+  static Mapping shared(const UniqueFd& file, uint64_t offset, uint64_t bytes);
+  // Private zeroes.
+  static Mapping anonymous(uint64_t bytes);
+
+  std::byte* data() const { return bytes_.data(); }
+  uint64_t size() const { return bytes_.size(); }
+  std::span<std::byte> bytes() const { return bytes_; }
+
+  template <typename T>
+  std::span<const T> values() const {
+    return {reinterpret_cast<const T*>(data()), size() / sizeof(T)};
+  }
+
+  // Keeps the memory mapped for as long as it lives.
+  const std::shared_ptr<void>& owner() const { return owner_; }
+
+ private:
+  Mapping(std::shared_ptr<void> owner, void* data, uint64_t size)
+      : owner_(std::move(owner)), bytes_(static_cast<std::byte*>(data), size) {}
+
+  static Mapping of_descriptor(const UniqueFd& file, uint64_t offset, uint64_t bytes,
+                               bool writable);
+
+  std::shared_ptr<void> owner_;
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace graphfeed

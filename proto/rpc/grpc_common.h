@@ -1,0 +1,27 @@
+#pragma once
+
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/status.h>
+
+#include <string>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/proto/rpc/framing.h"
+
+// What client.cc and server.cc share. No other file includes gRPC.
+namespace graphfeed::rpc {
+
+inline constexpr const char* kTokenHeader = "authorization";
+inline constexpr const char* kTokenScheme = "Bearer ";
+
+grpc::Status to_status(const Error& error);
+Error to_error(const grpc::Status& status, const std::string& address);
+
+grpc::ByteBuffer to_buffer(std::string bytes);
+std::string to_string(const grpc::ByteBuffer& buffer);
+
+// A chunk of payload as a message, and the pieces in which one has arrived. Neither copies.
+grpc::ByteBuffer borrow(Chunk chunk);
+void unframe(const grpc::ByteBuffer& message, const std::function<void(Chunk)>& take);
+
+}  // namespace graphfeed::rpc

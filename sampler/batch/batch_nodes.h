@@ -1,0 +1,60 @@
+#pragma once
+
+#include <bit>
+#include <span>
+
+#include "graphfeed/sampler/kernels/node_table.h"
+
+namespace graphfeed {
+
+// Under `time`, a node and the number of its seed share one key, which must stay below this.
+inline constexpr int kSeedAndNodeBits = 60;
+
+// The nodes of one type in the batch being built: each once, or under `time` once for each seed.
+template <typename Index>
+class BatchNodes {
+ public:
+  explicit BatchNodes(uint64_t graph_nodes)
+      : node_bits_(std::bit_width(graph_nodes)),
+        table_(graph_nodes),
+        keyed_table_(uint64_t{1} << kSeedAndNodeBits) {}
+
+  void start_batch(bool per_seed) {
+    per_seed_ = per_seed;
+    per_seed ? keyed_table_.start_batch() : table_.start_batch();
+    nodes_.clear();
+    seeds_.clear();
+  }
+
+  // Streams each node's position to `positions`. `seeds` is read only under `time`.
+  void add(std::span<const Index> nodes, std::span<const uint32_t> seeds, int64_t* positions) {
+    if (!per_seed_) return table_.relabel(nodes, positions);
+    keys_.resize(nodes.size());
+    for (size_t i = 0; i < nodes.size(); ++i)
+      keys_[i] = uint64_t{seeds[i]} << node_bits_ | nodes[i];
+    keyed_table_.relabel(keys_, positions);
+    const std::span<const uint64_t> all = keyed_table_.nodes();
+    const size_t known = nodes_.size();
+    nodes_.resize(all.size());
+    seeds_.resize(all.size());
+    for (size_t i = known; i < all.size(); ++i) {
+      nodes_[i] = all[i] & ((uint64_t{1} << node_bits_) - 1);
+      seeds_[i] = all[i] >> node_bits_;
+    }
+  }
+
+  // Both are valid until the next add(). A seed's number is its position among all of the batch's.
+  std::span<const Index> nodes() const { return per_seed_ ? nodes_ : table_.nodes(); }
+  std::span<const uint32_t> seeds() const { return seeds_; }
+
+ private:
+  int node_bits_;
+  bool per_seed_ = false;
+  NodeTable<Index> table_;
+  NodeTable<uint64_t> keyed_table_;
+  Scratch<uint64_t> keys_;
+  Scratch<Index> nodes_;
+  Scratch<uint32_t> seeds_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,98 @@
+#include "graphfeed/sampler/batch/excluded_edges.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "graphfeed/common/random.h"
+
+namespace graphfeed {
+namespace {
+
+// With fewer exclusions, a copy costs less to sample than to restore.
+constexpr int64_t kHubExclusions = 8;
+
+}  // namespace
+
+template <typename Index>
+uint64_t ExcludedEdges<Index>::bucket(NodeIndex node, int64_t time) const {
+  return derive(time, node) >> shift_;
+}
+
+template <typename Index>
+void ExcludedEdges<Index>::index() {
+  shift_ = std::countl_zero(uint64_t{4} * edges_.size() + 1);
+  heads_.assign(edges_.empty() ? 0 : uint64_t{1} << (64 - shift_), kNone);
+  for (uint32_t i = 0; i < edges_.size(); ++i)
+    edges_[i].next = std::exchange(heads_[bucket(edges_[i].destination, edges_[i].time)], i);
+}
+
+template <typename Index>
+void ExcludedEdges<Index>::apply(Frontier<Index>& frontier, size_t reach) {
+  found_.clear();
+  copies_.clear();
+  for (Edge& edge : edges_) edge.original = kNone;
+  for (uint32_t position = 0; !edges_.empty() && position < reach; ++position) {
+    const Index node = frontier.nodes[position];
+    const int64_t time = frontier.times.empty() ? 0 : frontier.times[position];
+    const auto match_from = [&](uint32_t i) {
+      while (i != kNone && (edges_[i].destination != node || edges_[i].time != time))
+        i = edges_[i].next;
+      return i;
+    };
+    const uint32_t first = match_from(heads_[bucket(node, time)]);
+    if (first == kNone) continue;
+    if (edges_[first].original != kNone) {
+      copies_.push_back({position, edges_[first].original});
+      continue;
+    }
+    const uint32_t kept_position = position - copies_.size();
+    const auto start = std::ssize(found_);
+    for (uint32_t i = first; i != kNone; i = match_from(edges_[i].next))
+      found_.push_back({kept_position, edges_[i].source});
+    if (std::ssize(found_) - start >= kHubExclusions) edges_[first].original = kept_position;
+    std::sort(found_.begin() + start, found_.end());
+    found_.erase(std::unique(found_.begin() + start, found_.end()), found_.end());
+  }
+  frontier.exclusions = found_;
+  if (!copies_.empty()) remove_copies(frontier);
+}
+
+template <typename Index>
+void ExcludedEdges<Index>::remove_copies(Frontier<Index>& frontier) {
+  nodes_.clear();
+  times_.clear();
+  for (size_t position = 0; position < frontier.nodes.size(); ++position) {
+    const size_t passed = position - nodes_.size();
+    if (passed < copies_.size() && copies_[passed].position == position) continue;
+    nodes_.push_back(frontier.nodes[position]);
+    times_.push_back(frontier.times[position]);
+  }
+  frontier.nodes = nodes_;
+  frontier.times = times_;
+}
+
+template <typename Index>
+const Picks<Index>* ExcludedEdges<Index>::restore(const Picks<Index>& picks, uint64_t max_edges) {
+  if (copies_.empty()) return nullptr;
+  std::vector<uint64_t> starts(picks.counts.size());
+  std::exclusive_scan(picks.counts.begin(), picks.counts.end(), starts.begin(), uint64_t{0});
+  restored_ = {};
+  for (size_t position = 0, passed = 0; position < picks.counts.size() + copies_.size();
+       ++position) {
+    const bool is_copy = passed < copies_.size() && copies_[passed].position == position;
+    const size_t from = is_copy ? copies_[passed++].original : position - passed;
+    const uint32_t count = picks.counts[from];
+    check_edge_count(restored_.sources.size() + count, max_edges);
+    restored_.counts.push_back(count);
+    std::copy_n(picks.sources.data() + starts[from], count, std::back_inserter(restored_.sources));
+    if (!picks.edges.empty())
+      std::copy_n(picks.edges.data() + starts[from], count, std::back_inserter(restored_.edges));
+  }
+  return &restored_;
+}
+
+template class ExcludedEdges<uint32_t>;
+template class ExcludedEdges<uint64_t>;
+
+}  // namespace graphfeed

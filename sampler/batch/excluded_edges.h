@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "graphfeed/sampler/kernels/neighbor_picker.h"
+
+namespace graphfeed {
+
+// The edges of one relation that a batch must not sample, by their ends and their seed's time.
+template <typename Index>
+class ExcludedEdges {
+ public:
+  void clear() { edges_.clear(); }
+  void add(NodeIndex source, NodeIndex destination, int64_t time) {
+    edges_.push_back({destination, time, source});
+  }
+  // Call it after the last add().
+  void index();
+
+  // Gives the frontier the exclusions of its first `reach` nodes, valid until the next call.
+  //
+  // Under `time`, a hub can be in the frontier once for each of its many excluded edges. Its copies
+  // would all pick the same, so to keep the work linear they are taken out of the frontier, and
+  // restore() puts their picks back.
+  void apply(Frontier<Index>& frontier, size_t reach);
+  // Null if there were no copies.
+  const Picks<Index>* restore(const Picks<Index>& picks, uint64_t max_edges);
+
+ private:
+  static constexpr uint32_t kNone = ~uint32_t{0};
+
+  struct Edge {
+    NodeIndex destination;
+    int64_t time;
+    NodeIndex source;
+    uint32_t next = kNone;      // In the same bucket.
+    uint32_t original = kNone;  // On a hub's first edge: where its copies get their picks.
+  };
+  struct Copy {
+    uint32_t position;  // In the whole frontier.
+    uint32_t original;  // In what is left of it.
+  };
+
+  uint64_t bucket(NodeIndex node, int64_t time) const;
+  void remove_copies(Frontier<Index>& frontier);
+
+  std::vector<Edge> edges_;
+  std::vector<uint32_t> heads_;
+  int shift_ = 0;
+  std::vector<Exclusion> found_;
+  std::vector<Copy> copies_;
+  std::vector<Index> nodes_;
+  std::vector<int64_t> times_;
+  Picks<Index> restored_;
+};
+
+}  // namespace graphfeed

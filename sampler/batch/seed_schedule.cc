@@ -1,0 +1,56 @@
+#include "graphfeed/sampler/batch/seed_schedule.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/random.h"
+
+namespace graphfeed {
+
+// Ranks' shares differ by at most one seed, so all but the last step are full on every rank.
+uint64_t SeedSchedule::seeds_per_step() const {
+  return saturating_multiply(batch_size, split == Split::kNone ? 1 : world_size);
+}
+
+uint64_t SeedSchedule::steps() const {
+  return drop_last ? total_seeds / seeds_per_step() : divide_up(total_seeds, seeds_per_step());
+}
+
+uint64_t SeedSchedule::dropped_seeds() const {
+  return drop_last ? total_seeds % seeds_per_step() : 0;
+}
+
+uint64_t SeedSchedule::global_size(uint64_t step) const {
+  return std::min(seeds_per_step(), total_seeds - step * seeds_per_step());
+}
+
+std::vector<bool> SeedSchedule::keep(std::span<const uint16_t> partitions) const {
+  std::vector<bool> kept(partitions.size(), true);
+  if (split != Split::kLocal || world_size == 1 || kept.empty()) return kept;
+  // A counting sort by partition that moves nothing: it finds only where each seed would go.
+  std::vector<uint64_t> next(std::ranges::max(partitions) + 2);
+  for (const uint16_t part : partitions) ++next[part + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  const uint64_t begin = even_run_start(total_seeds, world_size, rank);
+  const uint64_t end = even_run_start(total_seeds, world_size, rank + 1);
+  for (uint64_t i = 0; i < kept.size(); ++i) {
+    const uint64_t position = next[partitions[i]]++;
+    kept[i] = position >= begin && position < end;
+  }
+  return kept;
+}
+
+std::vector<uint64_t> SeedSchedule::select(uint64_t kept, uint64_t key, uint64_t step) const {
+  const bool dealt = split == Split::kGlobal;
+  const Permutation permutation(kept, derive(key, dealt ? 0 : rank));
+  std::vector<uint64_t> rows;
+  for (uint64_t own = step * batch_size; rows.size() < batch_size; ++own) {
+    const uint64_t position = dealt ? own * world_size + rank : own;
+    if (position >= kept) break;
+    rows.push_back(shuffle ? permutation(position) : position);
+  }
+  return rows;
+}
+
+}  // namespace graphfeed

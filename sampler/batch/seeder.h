@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graphfeed/sampler/batch/batch_draft.h"
+#include "graphfeed/sampler/batch/links.h"
+
+namespace graphfeed {
+
+// The first stage of a batch: it writes the seeds' tensors, and gives the hops their first nodes.
+template <typename Index>
+class Seeder {
+ public:
+  Seeder(const Cluster& cluster, RowGather& gather, BatchDraft<Index>& draft)
+      : cluster_(cluster), stored_(cluster.book()), gather_(gather), draft_(draft) {}
+
+  void add_seeds(const LoaderPlan& plan, const SeedTable& seeds, const EdgeView& view,
+                 uint64_t epoch, uint64_t step);
+
+ private:
+  struct NodeSeeds {
+    std::vector<Index> nodes;
+    std::vector<int64_t> input_positions;
+    std::vector<int64_t> times;
+  };
+
+  void add_node_seeds(const LoaderPlan& plan, uint32_t type);
+  void add_links(const LoaderPlan& plan, uint32_t relation);
+  void exclude(const LoaderPlan& plan, uint32_t relation);
+  // Returns the number of the first of these seeds.
+  uint32_t add_times(const LoaderPlan& plan, TensorKey key, std::span<const int64_t> times);
+  // Each seed, from number `first_seed` on, has `per_seed` of the nodes.
+  template <typename Nodes>
+  void add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_seed, uint64_t per_seed,
+                 int64_t* positions);
+
+  const Cluster& cluster_;
+  const EdgeView stored_;
+  RowGather& gather_;
+  BatchDraft<Index>& draft_;
+  std::vector<NodeSeeds> node_seeds_;  // By type.
+  std::vector<Links> links_;           // By relation.
+  std::vector<Index> narrowed_;
+  std::vector<uint32_t> seed_numbers_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,75 @@
+#include "graphfeed/sampler/batch/view_features.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/feature_search.h"
+#include "graphfeed/common/text.h"
+
+namespace graphfeed {
+namespace {
+
+void require_number(const FeatureSchema& feature, const std::string& noun) {
+  const uint64_t numbers = feature.row_bytes() / size_of(feature.dtype);
+  if (numbers != 1)
+    refuse("the {} feature {} has {} numbers a row, and must have one", noun, quote(feature.name),
+           numbers);
+}
+
+void note_time(const FeatureSchema& feature, const std::string& noun, ViewFeatures& found) {
+  require_number(feature, noun);
+  const DType dtype = is_integer(feature.dtype) ? DType::kInt64 : feature.dtype;
+  if (feature.dtype == DType::kUInt64 || size_of(dtype) < sizeof(float)) {
+    refuse("the {} feature {} is {}; store times as int64 or float64", noun, quote(feature.name),
+           name_of(feature.dtype));
+  }
+  if (const DType other = std::exchange(found.time_dtype, dtype).value_or(dtype); other != dtype) {
+    refuse("the features named {} are both {} and {}; store them alike", quote(feature.name),
+           name_of(other), name_of(dtype));
+  }
+}
+
+template <typename Owner>
+bool any_has(const std::vector<Owner>& owners, const std::string& name) {
+  return std::ranges::any_of(owners, [&](const Owner& owner) {
+    return std::ranges::count(owner.features, name, &FeatureSchema::name) > 0;
+  });
+}
+
+void find_times(const Schema& schema, const std::string& name, ViewFeatures& found) {
+  const bool of_nodes = any_has(schema.node_types, name);
+  if (of_nodes == any_has(schema.relations, name)) {
+    refuse("{} a feature {}, and just one of the two must",
+           of_nodes ? "both nodes and edges have" : "neither nodes nor edges have", quote(name));
+  }
+  for (const auto& [owner, feature] :
+       of_nodes ? find_node_features(schema, "", name) : find_edge_features(schema, {}, name)) {
+    if (of_nodes) {
+      note_time(schema.node_types[owner].features[feature], schema.node_noun(owner), found);
+      found.node_times[owner] = feature;
+    } else {
+      note_time(schema.relations[owner].features[feature], schema.edge_noun(owner), found);
+      found.relations[owner].time = feature;
+    }
+  }
+}
+
+}  // namespace
+
+ViewFeatures find_view_features(const Schema& schema, const v1::EdgeViewSpec& spec) {
+  ViewFeatures found{std::vector<ViewFeatures::Relation>(schema.relations.size()),
+                     std::vector<std::optional<uint32_t>>(schema.node_types.size())};
+  const auto find = [&](const std::string& name, auto field, auto require) {
+    if (name.empty()) return;
+    for (const auto& [relation, feature] : find_edge_features(schema, {}, name)) {
+      require(schema.relations[relation].features[feature], schema.edge_noun(relation));
+      found.relations[relation].*field = feature;
+    }
+  };
+  within("edge_mask", [&] { find(spec.edge_mask(), &ViewFeatures::Relation::mask, require_mask); });
+  within("weight", [&] { find(spec.weight(), &ViewFeatures::Relation::weight, require_number); });
+  if (!spec.time().empty()) within("time", [&] { find_times(schema, spec.time(), found); });
+  return found;
+}
+
+}  // namespace graphfeed

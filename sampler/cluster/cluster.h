@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graphfeed/partition_book/partition_book.h"
+#include "graphfeed/proto/rpc/client.h"
+
+namespace graphfeed {
+
+// Who holds each partition, as one process sees it. Immutable, and so thread-safe.
+class Cluster {
+ public:
+  // Holders are numbered. This one is the process itself, and the rest are other servers.
+  static constexpr uint32_t kLocal = 0;
+
+  struct Peer {
+    rpc::Channel channel;
+    std::vector<uint32_t> partitions;
+    bool is_this_process = false;
+  };
+
+  // Between them, `book` and the peers must hold every partition.
+  explicit Cluster(const PartitionBook& book, const std::vector<Peer>& peers = {});
+
+  const PartitionBook& book() const { return book_; }
+  // Where ranks' loaders are compared: the first peer that holds partition 0. Empty for here.
+  const std::optional<rpc::Channel>& referee() const { return referee_; }
+  uint32_t holder_count() const { return channels_.size() + 1; }
+  uint32_t holder_of(uint32_t part) const { return holders_[part]; }
+  const rpc::Channel& channel(uint32_t holder) const { return channels_[holder - 1]; }
+
+ private:
+  const PartitionBook& book_;
+  std::optional<rpc::Channel> referee_;
+  std::vector<uint32_t> holders_;
+  std::vector<rpc::Channel> channels_;
+};
+
+}  // namespace graphfeed

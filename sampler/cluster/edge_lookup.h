@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graphfeed/sampler/cluster/cluster.h"
+#include "graphfeed/sampler/kernels/edge_view.h"
+#include "graphfeed/shm/batch_cost.h"
+
+namespace graphfeed {
+
+// As HasEdgesRequest packs it.
+struct NodePair {
+  uint64_t relation;
+  NodeIndex source;
+  NodeIndex destination;
+};
+
+// For each pair, whether an edge joins it. `stored` is the plain view, and holds the destinations.
+std::vector<uint8_t> has_local_edges(const EdgeView& stored, std::span<const NodePair> pairs);
+
+// The same wherever the destinations live, with one request to each other server.
+std::vector<uint8_t> has_edges(const Cluster& cluster, const EdgeView& stored,
+                               std::span<const NodePair> pairs, BatchCost& cost);
+
+}  // namespace graphfeed

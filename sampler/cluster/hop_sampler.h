@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graphfeed/proto/graphfeed.pb.h"
+#include "graphfeed/sampler/cluster/cluster.h"
+#include "graphfeed/sampler/kernels/neighbor_picker.h"
+#include "graphfeed/shm/batch_cost.h"
+
+namespace graphfeed {
+
+// Picks neighbours wherever the nodes live: one request to each other server, in flight while the
+// local nodes are done.
+template <typename Index>
+class HopSampler {
+ public:
+  explicit HopSampler(const Cluster& cluster)
+      : cluster_(cluster), shares_(cluster.holder_count()) {}
+
+  // One result for each frontier, valid until the next call. `view` is the one that `spec` names.
+  std::span<const Picks<Index>> sample(const EdgeView& view, const v1::EdgeViewSpec& spec,
+                                       std::span<const Frontier<Index>> frontiers, BatchCost& cost);
+
+ private:
+  // One holder's part of one frontier.
+  struct Share {
+    Scratch<Index> nodes;
+    Scratch<int64_t> times;
+    Scratch<Exclusion> exclusions;
+    Picks<Index> picks;
+  };
+  class Request;
+
+  void split(const Frontier<Index>& frontier, size_t position);
+  void merge(const Frontier<Index>& frontier, size_t position);
+  uint32_t holder_of(const RangeMap& ranges, Index node) const {
+    return cluster_.holder_of(ranges.partition_of(node));
+  }
+  const RangeMap& destination_ranges(const PickRule& rule) const;
+
+  const Cluster& cluster_;
+  std::vector<std::vector<Share>> shares_;  // By holder and frontier.
+  std::vector<Picks<Index>> results_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "graphfeed/proto/rpc/outage.h"
+#include "graphfeed/sampler/cluster/cluster.h"
+
+namespace graphfeed {
+
+// Learns from the other servers which partitions each holds, and learns it again when one is lost.
+// That covers a late start, a restart, a lost connection and failing over. Thread-safe.
+class PeerDirectory {
+ public:
+  using Action = std::function<void(const std::shared_ptr<const Cluster>&, bool is_retry)>;
+
+  // `addresses` may include this process, which a server tells by `server_id`.
+  PeerDirectory(const PartitionBook& book, std::vector<std::string> addresses,
+                std::chrono::milliseconds recovery_timeout, std::string server_id = {});
+
+  const std::vector<std::string>& addresses() const { return addresses_; }
+
+  // Runs the action, and again for as long as it finds a server unavailable, up to the recovery
+  // timeout. Throws at once if a peer has another partitioning, or none has some partition.
+  void run(const Action& action, const InterruptCheck& while_waiting);
+
+  // Throws if a peer that answers now has another partitioning.
+  void check_peers();
+
+ private:
+  class Census;
+
+  std::shared_ptr<const Cluster> current();
+  std::shared_ptr<const Cluster> adopt(const Census& census);
+  std::shared_ptr<const Cluster> discover(rpc::Outage& outage, const InterruptCheck& check);
+
+  const PartitionBook& book_;
+  const std::vector<std::string> addresses_;
+  const std::chrono::milliseconds recovery_timeout_;
+  const std::string server_id_;
+
+  std::mutex mutex_;
+  std::shared_ptr<const Cluster> cluster_;
+  // If a peer was missing: when to look again, so that its replicas do not keep its load for ever.
+  std::optional<rpc::Outage::Clock::time_point> expiry_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,88 @@
+#include "graphfeed/sampler/kernels/candidates.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/sampler/kernels/batched_search.h"
+#include "graphfeed/sampler/kernels/draws.h"
+
+namespace graphfeed {
+namespace {
+
+// Up to here, reading a list from end to end beats a search, whose every step misses the cache
+// twice: for the source and for its ID.
+constexpr uint64_t kLongestScan = 2048;
+
+template <typename Index>
+std::span<const Index> scan_for(std::span<const Index> sources, Index source) {
+  uint32_t count = 0;
+  for (const Index other : sources) count += other == source;
+  return {count == 0 ? sources.begin() : std::ranges::find(sources, source), count};
+}
+
+}  // namespace
+
+void fail_bad_offset(const PartitionBook& book, uint32_t relation, uint32_t part) {
+  book.fail_damaged(file_names::offsets(part, relation), "an offset is out of range");
+}
+
+void fail_bad_source(const PartitionBook& book, uint32_t relation, NodeIndex source) {
+  const ColumnId id{ColumnKind::kEdgeSource, relation};
+  const Column& column = book.column(id);
+  for (const uint32_t part : book.held()) {
+    with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
+      const std::span shard(reinterpret_cast<const Index*>(column.shards[part]),
+                            column.ranges->size(part));
+      if (std::ranges::find(shard, source) == shard.end()) return;
+      book.fail_damaged(file_names::column(part, id), "a source is out of range");
+    });
+  }
+  fail(ErrorCode::kDamagedData, "{} changed while it was being read", quote(book.folder()));
+}
+
+void limit_by_time(std::span<Candidates> lists, const int64_t* times, bool strict) {
+  Lanes<Search<int64_t>> searches;
+  size_t count = 0;
+  for (size_t lane = 0; lane < lists.size(); ++lane) {
+    Candidates& list = lists[lane];
+    if (strict && times[lane] == INT64_MIN) list.size = list.open = 0;
+    if (list.size > 0)
+      searches[count++] = {list.shard->times + list.first, list.size, times[lane] - strict};
+  }
+  find_upper_bounds(std::span(searches).first(count));
+  const Search<int64_t>* search = searches.data();
+  for (Candidates& list : lists) {
+    if (list.size > 0) list.size = list.open = search++->found - (list.shard->times + list.first);
+  }
+}
+
+template <typename Index>
+Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& list,
+                NodeIndex source, int64_t time) {
+  std::span<const Index> run(list.sources<Index>(), list.size);
+  if (list.shard->times) {
+    const std::span times(list.shard->times + list.first, list.size);
+    const auto same = std::ranges::equal_range(
+        times, list.shard->source_times ? list.shard->source_times[source] : time);
+    run = run.subspan(same.begin() - times.begin(), same.size());
+  }
+  if (run.size() <= kLongestScan) {
+    run = scan_for<Index>(run, source);
+  } else {
+    const auto ids = book.ids(book.schema().relations[relation].source_type).user_ids();
+    run = std::ranges::equal_range(run, ids[source], {}, [&](Index other) {
+      if (other >= ids.size()) fail_bad_source(book, relation, other);
+      return ids[other];
+    });
+  }
+  return {static_cast<uint64_t>(run.data() - list.sources<Index>()), run.size()};
+}
+
+template Gap find_source<uint32_t>(const PartitionBook&, uint32_t, const Candidates&, NodeIndex,
+                                   int64_t);
+template Gap find_source<uint64_t>(const PartitionBook&, uint32_t, const Candidates&, NodeIndex,
+                                   int64_t);
+
+}  // namespace graphfeed

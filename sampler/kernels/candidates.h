@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graphfeed/sampler/kernels/edge_view.h"
+
+namespace graphfeed {
+
+// A run of a node's in-edges that no draw may take.
+struct Gap {
+  uint64_t start;
+  uint64_t size;
+};
+
+// The in-edges that one node may draw from. Positions count from `first`.
+struct Candidates {
+  const EdgeShard* shard;
+  uint64_t first;
+  uint64_t size;  // With the gaps.
+  uint64_t open;  // Without.
+  UserId node;
+  std::span<const Gap> gaps;  // In order.
+
+  // The position of the n-th edge that is in no gap.
+  uint64_t position_of(uint64_t nth) const {
+    for (const Gap& gap : gaps) nth += nth >= gap.start ? gap.size : 0;
+    return nth;
+  }
+
+  template <typename Index>
+  const Index* sources() const {
+    return reinterpret_cast<const Index*>(shard->sources) + first;
+  }
+};
+
+[[noreturn]] void fail_bad_offset(const PartitionBook& book, uint32_t relation, uint32_t part);
+[[noreturn]] void fail_bad_source(const PartitionBook& book, uint32_t relation, NodeIndex source);
+
+// All in-edges of a node of a held partition, with `node` left unset.
+inline Candidates in_edges(const EdgeView& view, uint32_t relation, const RangeMap& ranges,
+                           NodeIndex node) {
+  const uint32_t part = ranges.partition_of(node);
+  const EdgeShard& shard = view.shards(relation)[part];
+  const uint64_t* offset = shard.offsets + (node - ranges.start(part));
+  if (offset[0] > offset[1] || offset[1] > shard.size) [[unlikely]]
+    fail_bad_offset(view.book(), relation, part);
+  return {&shard, offset[0], offset[1] - offset[0], offset[1] - offset[0]};
+}
+
+// Cuts each list of a timed view at its node's time. There are at most kGroupSize.
+void limit_by_time(std::span<Candidates> lists, const int64_t* times, bool strict);
+
+// The edges from `source`, which lie together. Where edges have times of their own, only those at
+// `time`. Its size is zero if there are none.
+template <typename Index>
+Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& list,
+                NodeIndex source, int64_t time);
+
+}  // namespace graphfeed

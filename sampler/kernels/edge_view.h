@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "graphfeed/common/os/mapping.h"
+#include "graphfeed/partition_book/partition_book.h"
+
+namespace graphfeed {
+
+// The in-edges of one relation in one held partition, as a loader's draws see them. All but the
+// first two arrays may be null, and all but `offsets` have an element for each edge.
+struct EdgeShard {
+  const uint64_t* offsets = nullptr;  // Per node, and then the total.
+  const std::byte* sources = nullptr;
+  uint64_t size = 0;
+  EdgeIndex first_edge = 0;
+  const EdgeIndex* edges = nullptr;        // Without it, they count up from `first_edge`.
+  const int64_t* times = nullptr;          // Rising within each node.
+  const uint64_t* weight_sums = nullptr;   // Running totals within each node.
+  const uint32_t* fingerprints = nullptr;  // Of the sources' IDs. A cache line may be read past it.
+  const int64_t* source_times = nullptr;   // By node index, where edges take their sources' times.
+};
+
+// A view's memory starts with one of these for each relation and partition: where each array of the
+// shard lies, in bytes. Zero means that it has none, or uses the stored one.
+struct ShardPlaces {
+  uint64_t size;
+  uint64_t offsets;
+  uint64_t sources;
+  uint64_t edges;
+  uint64_t times;
+  uint64_t weight_sums;
+  uint64_t fingerprints;
+  uint64_t source_times;
+};
+
+// Where, after those, each node type has the place of its nodes' times.
+inline uint64_t node_times_table(const PartitionBook& book) {
+  return book.schema().relations.size() * book.manifest().partition_count * sizeof(ShardPlaces);
+}
+
+// The edges as they are stored, or as a server has filtered, ordered and weighted them for a kind
+// of loader. Immutable, and so thread-safe.
+class EdgeView {
+ public:
+  // With no file, the edges as they are stored.
+  explicit EdgeView(const PartitionBook& book, const UniqueFd& file = {});
+
+  const PartitionBook& book() const { return *book_; }
+  // By partition.
+  const EdgeShard* shards(uint32_t relation) const { return shards_[relation].data(); }
+  // By node index, over all partitions. Null unless the view goes by times of this type's nodes.
+  const int64_t* node_times(uint32_t type) const { return node_times_[type]; }
+
+ private:
+  const PartitionBook* book_;
+  Mapping memory_;
+  std::vector<std::vector<EdgeShard>> shards_;
+  std::vector<const int64_t*> node_times_;
+};
+
+}  // namespace graphfeed

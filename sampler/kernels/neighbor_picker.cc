@@ -1,0 +1,293 @@
+#include "graphfeed/sampler/kernels/neighbor_picker.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/sampler/kernels/candidates.h"
+#include "graphfeed/sampler/kernels/draws.h"
+#include "graphfeed/sampler/kernels/layer_draws.h"
+#include "graphfeed/sampler/kernels/weighted_draws.h"
+
+namespace graphfeed {
+namespace {
+
+constexpr size_t kNodesAhead = 2 * kGroupSize;
+
+[[noreturn]] void fail_bad_order(const PartitionBook& book, uint32_t relation, uint32_t part) {
+  fail(ErrorCode::kDamagedData,
+       "{} is damaged: a node's sources are out of order, so the fault is in {}, {} or {}; run "
+       "`graphfeed verify`",
+       quote(book.folder()), file_names::column(part, {ColumnKind::kEdgeSource, relation}),
+       file_names::offsets(part, relation),
+       file_names::node_ids(book.schema().relations[relation].source_type));
+}
+
+// The cost is in dependent cache misses: a node's offsets, then each neighbour drawn. So one loop
+// runs three stages at a distance from each other: it prefetches offsets, draws for a group of
+// nodes and prefetches their neighbours, and reads the neighbours prefetched some time before.
+// Masks, times and exclusions narrow a node's candidates, and a rule then draws among those.
+template <typename Index>
+class Picker {
+ public:
+  Picker(const EdgeView& view, const Frontier<Index>& frontier, Picks<Index>& picks)
+      : view_(view),
+        book_(view.book()),
+        frontier_(frontier),
+        rule_(frontier.rule),
+        draw_rule_{rule_.key, static_cast<uint32_t>(rule_.fanout),
+                   rule_.replace && rule_.fanout != kAllNeighbors},
+        schema_(book_.schema().relations[rule_.relation]),
+        node_ranges_(book_.node_ranges(schema_.destination_type)),
+        shards_(view.shards(rule_.relation)),
+        user_ids_(book_.ids(schema_.destination_type).user_ids().data()),
+        exclusions_(frontier.exclusions),
+        picks_(picks) {}
+
+  void pick() {
+    const std::span<const Index> nodes = frontier_.nodes;
+    picks_.counts.resize(nodes.size());
+    picks_.sources.clear();
+    picks_.edges.clear();
+    for (size_t first = 0, prefetched = 0; first < nodes.size(); first += kGroupSize) {
+      const auto lists =
+          std::span(lists_).first(std::min<size_t>(kGroupSize, nodes.size() - first));
+      const size_t ahead = std::min(first + kNodesAhead + kGroupSize, nodes.size());
+      for (; prefetched < ahead; ++prefetched) prefetch_node(nodes[prefetched]);
+      locate(first, lists);
+      draw(lists, &picks_.counts[first]);
+    }
+    for (uint64_t edge = taken_ - std::min(taken_, kPrefetchDistance); edge < taken_; ++edge) {
+      picks_.sources[edge] = *in_flight_[edge % kPrefetchDistance];
+    }
+    check_sources();
+  }
+
+ private:
+  using Lists = std::span<const Candidates>;
+
+  void prefetch_node(Index node) const {
+    const uint32_t part = node_ranges_.partition_of(node);
+    const uint64_t* offset = shards_[part].offsets + (node - node_ranges_.start(part));
+    prefetch(offset);
+    prefetch(offset + 1);
+    prefetch(user_ids_ + node);
+  }
+
+  void locate(size_t first, std::span<Candidates> lists) {
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      const Index node = frontier_.nodes[first + lane];
+      lists[lane] = in_edges(view_, rule_.relation, node_ranges_, node);
+      lists[lane].node = user_ids_[node];
+    }
+    if (lists.front().shard->times)
+      limit_by_time(lists, &frontier_.times[first], rule_.strict_time);
+    if (!exclusions_.empty() && exclusions_.front().position < first + lists.size())
+      exclude(first, lists);
+  }
+
+  void exclude(size_t first, std::span<Candidates> lists) {
+    const auto end = std::ranges::find_if(
+        exclusions_, [&](const Exclusion& each) { return each.position >= first + lists.size(); });
+    const std::span own(exclusions_.begin(), end);
+    exclusions_ = exclusions_.subspan(own.size());
+    for (const Exclusion& exclusion : own) {
+      const Candidates& list = lists[exclusion.position - first];
+      for (uint64_t i = 0; i < std::min<uint64_t>(list.size, 256); i += kCacheLine / sizeof(Index))
+        prefetch(list.sources<Index>() + i);
+    }
+    for (auto& gaps : gaps_) gaps.clear();
+    for (const auto& [position, source] : own) {
+      const int64_t time = frontier_.times.empty() ? 0 : frontier_.times[position];
+      const Gap gap =
+          find_source<Index>(book_, rule_.relation, lists[position - first], source, time);
+      if (gap.size > 0) gaps_[position - first].push_back(gap);
+    }
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      std::ranges::sort(gaps_[lane], {}, &Gap::start);
+      lists[lane].gaps = gaps_[lane];
+      uint64_t free_from = 0;
+      for (const Gap& gap : gaps_[lane]) {
+        // Gaps can overlap only if the sources are out of order.
+        if (gap.start < std::exchange(free_from, gap.start + gap.size))
+          fail_bad_order(book_, rule_.relation, lists[lane].shard - shards_);
+        lists[lane].open -= gap.size;
+      }
+    }
+  }
+
+  // Whether there is anything to choose. If not, the node gets all its candidates.
+  bool must_choose(const Candidates& list) const {
+    return draw_rule_.replace ? list.open > 0 : list.open > static_cast<uint64_t>(rule_.fanout);
+  }
+
+  void draw(Lists lists, uint32_t* counts) {
+    const EdgeShard& shard = *lists.front().shard;
+    if (rule_.strategy == Strategy::kLabor && rule_.fanout > 0) return draw_by_layer(lists, counts);
+    uint64_t edges = 0;
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      const uint64_t count = must_choose(lists[lane]) ? rule_.fanout : lists[lane].open;
+      counts[lane] = count;
+      edges += count;
+    }
+    make_room(edges);
+    if (rule_.fanout == kAllNeighbors || (rule_.strategy == Strategy::kLatest && shard.times)) {
+      for (size_t lane = 0; lane < lists.size(); ++lane) take_last(lists[lane], counts[lane]);
+    } else if (shard.weight_sums) {
+      draw_by_weight(lists, counts);
+    } else {
+      draw_uniformly(lists, counts);
+    }
+  }
+
+  void draw_uniformly(Lists lists, const uint32_t* counts) {
+    uint64_t longest = 0;
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      group_.nodes[lane] = lists[lane].node;
+      group_.degrees[lane] = lists[lane].open;
+      longest = std::max(longest, lists[lane].open);
+    }
+    const bool as_group =
+        draw_rule_.fanout <= kMaxGroupFanout && longest <= std::numeric_limits<uint32_t>::max();
+    if (as_group) draw_group(draw_rule_, group_, level_);
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      const Candidates& list = lists[lane];
+      if (as_group) {
+        take_open(list, counts[lane], [&](uint32_t i) { return group_.positions[i][lane]; });
+      } else if (must_choose(list)) {
+        positions_.resize(counts[lane]);
+        draw_one(draw_rule_, list.node, list.open, positions_);
+        take_open(list, counts[lane], [&](uint32_t i) { return positions_[i]; });
+      } else {
+        take_last(list, counts[lane]);
+      }
+    }
+  }
+
+  void draw_by_weight(Lists lists, const uint32_t* counts) {
+    Lanes<const Candidates*> choosing;
+    size_t count = 0;
+    for (const Candidates& list : lists) {
+      if (must_choose(list)) choosing[count++] = &list;
+    }
+    positions_.clear();
+    weighted_.draw(draw_rule_, std::span(choosing).first(count), positions_);
+    take_chosen(lists, counts);
+  }
+
+  void draw_by_layer(Lists lists, uint32_t* counts) {
+    for (const Candidates& list : lists) prefetch_for_layer(list);
+    positions_.clear();
+    uint64_t edges = 0;
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      const size_t before = positions_.size();
+      if (must_choose(lists[lane])) draw_layer(draw_rule_, lists[lane], level_, positions_);
+      edges += counts[lane] =
+          must_choose(lists[lane]) ? positions_.size() - before : lists[lane].open;
+    }
+    make_room(edges);
+    take_chosen(lists, counts);
+  }
+
+  void make_room(uint64_t edges) {
+    check_edge_count(taken_ + edges, rule_.max_edges);
+    picks_.sources.resize(taken_ + edges);
+    if (rule_.want_edges) picks_.edges.resize(taken_ + edges);
+  }
+
+  // `positions_` has the choices of those that had any to make.
+  void take_chosen(Lists lists, const uint32_t* counts) {
+    const uint64_t* chosen = positions_.data();
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      if (!must_choose(lists[lane])) {
+        take_last(lists[lane], counts[lane]);
+        continue;
+      }
+      take(lists[lane], counts[lane], [&](uint32_t i) { return chosen[i]; });
+      chosen += counts[lane];
+    }
+  }
+
+  void take_last(const Candidates& list, uint32_t count) {
+    take_open(list, count, [first = list.open - count](uint32_t i) { return first + i; });
+  }
+
+  template <typename Nth>
+  void take_open(const Candidates& list, uint32_t count, Nth nth) {
+    if (list.gaps.empty()) [[likely]]
+      return take(list, count, nth);
+    take(list, count, [&](uint32_t i) { return list.position_of(nth(i)); });
+  }
+
+  template <typename PositionOf>
+  [[gnu::always_inline]] void take(const Candidates& list, uint32_t count, PositionOf position_of) {
+    uint64_t next = taken_;
+    taken_ += count;
+    for (uint32_t i = 0; rule_.want_edges && i < count; ++i) {
+      const uint64_t edge = list.first + position_of(i);
+      picks_.edges[next + i] =
+          list.shard->edges ? list.shard->edges[edge] : list.shard->first_edge + edge;
+    }
+    Index* const picked = picks_.sources.data();
+    const Index* const sources = list.sources<Index>();
+    for (uint32_t i = 0; i < count; ++i, ++next) {
+      const Index*& address = in_flight_[next % kPrefetchDistance];
+      if (next >= kPrefetchDistance) [[likely]]
+        picked[next - kPrefetchDistance] = *address;
+      prefetch(address = sources + position_of(i));
+    }
+  }
+
+  void check_sources() const {
+    Index highest = 0;
+    for (const Index source : picks_.sources) highest = std::max(highest, source);
+    if (!picks_.sources.empty() &&
+        highest >= book_.schema().node_types[schema_.source_type].count) {
+      fail_bad_source(book_, rule_.relation, highest);
+    }
+  }
+
+  DrawGroup group_{};
+  const EdgeView& view_;
+  const PartitionBook& book_;
+  const Frontier<Index>& frontier_;
+  const PickRule rule_;
+  const DrawRule draw_rule_;
+  const SimdLevel level_ = simd_level();
+  const RelationSchema& schema_;
+  const RangeMap& node_ranges_;
+  const EdgeShard* shards_;
+  const UserId* user_ids_;
+  std::span<const Exclusion> exclusions_;  // Those still to come.
+  Picks<Index>& picks_;
+
+  uint64_t taken_ = 0;
+  Lanes<Candidates> lists_{};
+  Lanes<std::vector<Gap>> gaps_;
+  Scratch<uint64_t> positions_;
+  WeightedDraws weighted_;
+  std::array<const Index*, kPrefetchDistance> in_flight_{};  // Prefetched, and not yet read.
+};
+
+}  // namespace
+
+void check_edge_count(uint64_t edges, uint64_t max_edges) {
+  if (edges <= max_edges) [[likely]]
+    return;
+  fail(ErrorCode::kResourceExhausted,
+       "one hop has over {} edges, more than a batch can hold; lower the fanouts or batch_size, or "
+       "raise the ring memory",
+       max_edges);
+}
+
+template <typename Index>
+void pick_neighbors(const EdgeView& view, const Frontier<Index>& frontier, Picks<Index>& picks) {
+  Picker<Index>(view, frontier, picks).pick();
+}
+
+template void pick_neighbors(const EdgeView&, const Frontier<uint32_t>&, Picks<uint32_t>&);
+template void pick_neighbors(const EdgeView&, const Frontier<uint64_t>&, Picks<uint64_t>&);
+
+}  // namespace graphfeed

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+
+#include "graphfeed/sampler/kernels/edge_view.h"
+#include "graphfeed/sampler/kernels/scratch.h"
+
+namespace graphfeed {
+
+inline constexpr int64_t kAllNeighbors = -1;
+inline constexpr int64_t kMaxFanout = 1 << 24;
+inline constexpr uint64_t kMaxHopEdges = uint64_t{1} << 31;  // Per relation.
+
+// The values are those of v1::SamplingStrategy.
+enum class Strategy { kUniform = 0, kLatest = 1, kLabor = 2 };
+
+struct PickRule {
+  uint32_t relation = 0;
+  int64_t fanout = 0;
+  bool replace = false;
+  uint64_t key = 0;
+  bool want_edges = false;
+  uint64_t max_edges = 0;  // More is an error, raised before the memory is taken.
+  Strategy strategy = Strategy::kUniform;
+  bool strict_time = false;
+};
+
+// The edges from `source` to the node at `position` in a frontier are not to be picked.
+struct Exclusion {
+  uint64_t position;
+  NodeIndex source;
+
+  auto operator<=>(const Exclusion&) const = default;
+};
+
+template <typename Index>
+struct Frontier {
+  PickRule rule;
+  std::span<const Index> nodes;
+  std::span<const int64_t> times;         // For each node, if the view has times.
+  std::span<const Exclusion> exclusions;  // Sorted, and distinct.
+};
+
+// The in-edges picked for a list of nodes, node after node.
+template <typename Index>
+struct Picks {
+  Scratch<uint32_t> counts;  // Per node.
+  Scratch<Index> sources;
+  Scratch<EdgeIndex> edges;  // Empty unless wanted.
+};
+
+// Every node must be in a partition that is held here. Samplers and servers both call this, which
+// is why a batch does not depend on where its nodes live.
+template <typename Index>
+void pick_neighbors(const EdgeView& view, const Frontier<Index>& frontier, Picks<Index>& picks);
+
+void check_edge_count(uint64_t edges, uint64_t max_edges);
+
+}  // namespace graphfeed

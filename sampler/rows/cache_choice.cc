@@ -1,0 +1,129 @@
+#include "graphfeed/sampler/rows/cache_choice.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/sampler/rows/row_cache.h"
+
+namespace graphfeed {
+namespace {
+
+using Score = uint16_t;
+constexpr uint64_t kTopScore = std::numeric_limits<Score>::max();
+constexpr uint64_t kRunLength = 256;
+
+// How many edges of the held partitions come from each node of the type.
+std::vector<Score> count_references(const PartitionBook& book, uint32_t type) {
+  std::vector<Score> counts(book.node_ranges(type).total());
+  for (uint32_t relation = 0; relation < book.schema().relations.size(); ++relation) {
+    if (book.schema().relations[relation].source_type != type) continue;
+    const Column& column = book.column({ColumnKind::kEdgeSource, relation});
+    for (const uint32_t part : book.held()) {
+      with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
+        const std::span sources(reinterpret_cast<const Index*>(column.shards[part]),
+                                column.ranges->size(part));
+        for (const Index source : sources) {
+          if (source < counts.size()) counts[source] += counts[source] < kTopScore;
+        }
+      });
+    }
+  }
+  return counts;
+}
+
+// Local references say how often local nodes will draw a node. Remote nodes draw it in proportion
+// to its whole out-degree, by which a partition is sorted; so the mean of its neighbours in storage
+// stands in for that, and its position breaks ties, as on a server that holds no edges.
+void turn_into_scores(std::span<Score> partition) {
+  constexpr double kUnit = 16;
+  for (uint64_t first = 0; first < partition.size(); first += kRunLength) {
+    const auto run = partition.subspan(first, std::min(kRunLength, partition.size() - first));
+    const double mean =
+        std::accumulate(run.begin(), run.end(), 0.0) / static_cast<double>(run.size());
+    const double earliness =
+        std::log2(static_cast<double>(partition.size()) / static_cast<double>(first + 1));
+    for (Score& score : run) {
+      score = static_cast<Score>(
+          std::min<double>(kUnit * (score + 2 * mean) + 4 * earliness, kTopScore));
+    }
+  }
+}
+
+template <typename Visit>
+void for_each_remote_partition(const PartitionBook& book, uint32_t type, std::vector<Score>& scores,
+                               Visit visit) {
+  const RangeMap& ranges = book.node_ranges(type);
+  for (uint32_t part = 0; !scores.empty() && part < book.manifest().partition_count; ++part) {
+    if (!book.holds(part))
+      visit(ranges.start(part), std::span(scores).subspan(ranges.start(part), ranges.size(part)));
+  }
+}
+
+}  // namespace
+
+uint64_t cache_directory_bytes(const PartitionBook& book, uint32_t type) {
+  return round_up(divide_up(book.node_ranges(type).total(), 64) * sizeof(CacheWord), kCacheLine);
+}
+
+uint64_t cache_overhead_bytes(const PartitionBook& book,
+                              const BatchSchema::FeatureLists& features) {
+  uint64_t bytes = 0;
+  for (uint32_t type = 0; type < features.size(); ++type) {
+    if (!features[type].empty())
+      bytes += cache_directory_bytes(book, type) + features[type].size() * kCacheLine;
+  }
+  return bytes;
+}
+
+std::vector<uint64_t> row_bytes_by_type(const PartitionBook& book,
+                                        const BatchSchema::FeatureLists& features) {
+  std::vector<uint64_t> bytes(features.size());
+  for (uint32_t type = 0; type < features.size(); ++type)
+    bytes[type] = row_bytes(book.schema().node_types[type].features, features[type]);
+  return bytes;
+}
+
+std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
+                                                        const BatchSchema::FeatureLists& features,
+                                                        uint64_t budget) {
+  return choose_cached_nodes(book, row_bytes_by_type(book, features),
+                             budget - std::min(budget, cache_overhead_bytes(book, features)));
+}
+
+std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
+                                                        const std::vector<uint64_t>& row_bytes,
+                                                        uint64_t budget) {
+  std::vector<std::vector<Score>> scores(row_bytes.size());
+  std::vector<uint64_t> bytes_with_score(kTopScore + 1);
+  for (uint32_t type = 0; type < scores.size(); ++type) {
+    if (row_bytes[type] > 0) scores[type] = count_references(book, type);
+    for_each_remote_partition(book, type, scores[type], [&](NodeIndex, std::span<Score> partition) {
+      turn_into_scores(partition);
+      for (const Score score : partition) bytes_with_score[score] += row_bytes[type];
+    });
+  }
+
+  // All above the threshold fit, and those at it share what is left.
+  uint64_t threshold = kTopScore;
+  for (; threshold > 0 && bytes_with_score[threshold] <= budget; --threshold)
+    budget -= bytes_with_score[threshold];
+
+  std::vector<std::vector<NodeIndex>> chosen(scores.size());
+  for (uint32_t type = 0; type < scores.size(); ++type) {
+    for_each_remote_partition(
+        book, type, scores[type], [&](NodeIndex node, std::span<Score> partition) {
+          for (const Score score : partition) {
+            const bool fits_as_tie = score == threshold && row_bytes[type] <= budget;
+            if (fits_as_tie) budget -= row_bytes[type];
+            if (fits_as_tie || score > threshold) chosen[type].push_back(node);
+            ++node;
+          }
+        });
+  }
+  return chosen;
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graphfeed/common/os/mapping.h"
+#include "graphfeed/sampler/cluster/cluster.h"
+
+// From users' IDs to indexes, and from indexes to rows. Those that take a cluster may block on
+// other servers.
+namespace graphfeed {
+
+// `ids` is packed int64. `what` is the word for one of them in the error, such as "seed".
+std::vector<NodeIndex> find_nodes(const PartitionBook& book, uint32_t type, const std::string& ids,
+                                  const char* what);
+
+// An ID that is out of range is refused.
+std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
+                                  std::span<const uint64_t> ids);
+
+struct EdgeEnds {
+  std::vector<NodeIndex> sources;
+  std::vector<NodeIndex> destinations;
+};
+
+EdgeEnds find_ends(const Cluster& cluster, uint32_t relation, std::span<const EdgeIndex> edges);
+
+// `rows` are indexes, and in range.
+Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows);
+
+}  // namespace graphfeed

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "graphfeed/proto/graphfeed.pb.h"
+#include "graphfeed/sampler/batch/loader_plan.h"
+
+namespace graphfeed {
+
+// Checks the options that only link loaders have, and adds them to an otherwise complete plan.
+void validate_links(const Schema& schema, const v1::RegisterLoaderRequest& request,
+                    LoaderPlan& plan);
+
+}  // namespace graphfeed

@@ -1,0 +1,128 @@
+#include "graphfeed/server/planning/loader_contracts.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/proto/convert.h"
+
+namespace graphfeed {
+namespace {
+
+using Expectation = v1::RegisterLoaderRequest::Expectation;
+
+struct Loaded {
+  RelationName owner;  // A node type has just a name.
+  std::string label;
+  const FeatureSchema* feature;
+  DType dtype;  // As it is delivered.
+};
+
+std::vector<Loaded> list_loaded(const Schema& schema, const BatchSchema& batch) {
+  std::vector<Loaded> loaded;
+  const auto add = [&](const auto& owners, const BatchSchema::FeatureLists& lists, auto describe) {
+    for (uint32_t owner = 0; owner < lists.size(); ++owner) {
+      const auto [name, noun] = describe(owner);
+      for (const uint32_t position : lists[owner]) {
+        const FeatureSchema& feature = owners[owner].features[position];
+        loaded.push_back(
+            {name, std::format("{} feature {}", noun, quote(feature.name)), &feature,
+             &lists == &batch.features ? batch.delivered_dtype(feature.dtype) : feature.dtype});
+      }
+    }
+  };
+  for (const auto* lists : {&batch.features, &batch.labels}) {
+    add(schema.node_types, *lists, [&](uint32_t type) {
+      return std::pair(RelationName(schema.node_types[type].name), schema.node_noun(type));
+    });
+  }
+  for (const auto* lists : {&batch.edge_features, &batch.edge_labels}) {
+    add(schema.relations, *lists, [&](uint32_t relation) {
+      return std::pair(schema.relation_name(relation), schema.edge_noun(relation));
+    });
+  }
+  return loaded;
+}
+
+bool applies(const Expectation& expected, const Loaded& loaded) {
+  const RelationName owner = from_message(expected.owner());
+  return expected.name() == loaded.feature->name &&
+         (owner == RelationName() || owner == loaded.owner ||
+          owner == RelationName(loaded.owner.name));
+}
+
+void check(const Expectation& expected, const Loaded& loaded) {
+  const FeatureSchema& stored = *loaded.feature;
+  if (!expected.dtype().empty() && expected.dtype() != name_of(loaded.dtype)) {
+    refuse("expect: the {} has the dtype {}, and the model expects {}", loaded.label,
+           quote(name_of(loaded.dtype)), quote(expected.dtype()));
+  }
+  const auto& extents = expected.row_shape().extents();
+  if (expected.has_row_shape() && !std::ranges::equal(extents, stored.row_shape)) {
+    refuse("expect: the {} has rows of shape {}, and the model expects {}", loaded.label,
+           format_shape(stored.row_shape), format_shape({extents.begin(), extents.end()}));
+  }
+}
+
+uint64_t bytes_of_first_seeds(const Schema& schema, const LoaderPlan& plan,
+                              const SeedTable& seeds) {
+  // A seed's ID and input position, and its place in the batch.
+  constexpr uint64_t kSeedBytes = 3 * sizeof(int64_t);
+  const BatchSchema& batch = plan.batch;
+  uint64_t bytes = 0;
+  std::vector<std::pair<uint32_t, NodeIndex>> nodes;
+  for (const uint64_t row : plan.schedule.select(seeds.size(), plan.shuffle_key(0), 0)) {
+    const uint32_t owner = seeds[row].owner;
+    bytes = saturating_add(
+        bytes,
+        kSeedBytes + (batch.links
+                          ? row_bytes(schema.relations[owner].features, batch.edge_labels[owner])
+                          : row_bytes(schema.node_types[owner].features, batch.labels[owner])));
+    if (!batch.links) nodes.emplace_back(owner, seeds[row].index);
+  }
+  std::ranges::sort(nodes);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  for (const auto& [type, node] : nodes) {
+    bytes = saturating_add(
+        bytes, sizeof(UserId) + row_bytes(schema.node_types[type].features, batch.features[type]));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void check_expectations(const Schema& schema, const BatchSchema& batch,
+                        const v1::RegisterLoaderRequest& request) {
+  const std::vector<Loaded> loaded = list_loaded(schema, batch);
+  for (const Expectation& expected : request.expect()) {
+    bool found = false;
+    std::vector<std::string> labels;
+    for (const Loaded& each : loaded) {
+      labels.push_back(each.label);
+      if (!applies(expected, each)) continue;
+      found = true;
+      check(expected, each);
+    }
+    if (found) continue;
+    const std::string& owner = expected.owner().name();
+    refuse("expect: {}{} is not loaded (loaded: {})", quote(expected.name()),
+           owner.empty() ? "" : " of " + quote(owner), join(labels));
+  }
+}
+
+void check_seeds_fit(const Schema& schema, const LoaderPlan& plan, const SeedTable& seeds,
+                     uint64_t ring_memory) {
+  if (plan.schedule.steps() == 0) return;
+  const uint64_t bytes = bytes_of_first_seeds(schema, plan, seeds);
+  const auto check_bound = [&](const char* name, uint64_t bound) {
+    if (bytes <= bound) return;
+    fail(ErrorCode::kResourceExhausted,
+         "a batch needs {} bytes ({}) for its seeds alone, and {} is {}; lower batch_size, load "
+         "fewer features or raise it",
+         bytes, format_bytes(bytes), name, bound);
+  };
+  if (plan.max_batch_bytes) check_bound("max_batch_bytes", *plan.max_batch_bytes);
+  check_bound("the ring memory", ring_memory);
+}
+
+}  // namespace graphfeed

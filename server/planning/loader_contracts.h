@@ -1,0 +1,17 @@
+#pragma once
+
+#include "graphfeed/sampler/batch/loader_plan.h"
+
+// What can be known at registration of whether a loader's batches will suit the model and the
+// memory.
+namespace graphfeed {
+
+void check_expectations(const Schema& schema, const BatchSchema& batch,
+                        const v1::RegisterLoaderRequest& request);
+
+// Throws if the first batch's seeds, with no neighbour, are over the loader's or the server's
+// bound.
+void check_seeds_fit(const Schema& schema, const LoaderPlan& plan, const SeedTable& seeds,
+                     uint64_t ring_memory);
+
+}  // namespace graphfeed

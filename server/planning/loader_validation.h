@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graphfeed/proto/graphfeed.pb.h"
+#include "graphfeed/sampler/batch/loader_plan.h"
+
+namespace graphfeed {
+
+inline constexpr int64_t kMaxPrefetch = 256;
+
+// Checks every option but the seeds, whose count the caller fills in.
+LoaderPlan validate_loader(const Schema& schema, const v1::RegisterLoaderRequest& request);
+
+}  // namespace graphfeed

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfeed/proto/control.pb.h"
+#include "graphfeed/proto/rpc/server.h"
+#include "graphfeed/server/planning/cache_keeper.h"
+#include "graphfeed/server/scheduling/ring_budget.h"
+#include "graphfeed/server/status/delivery_meter.h"
+#include "graphfeed/shm/ring.h"
+
+namespace graphfeed {
+
+// With this many batches alive, a trainer copies further ones out of the ring.
+inline constexpr uint32_t kMaxHeldSlots = 4;
+
+// How many samplers may crash or time out on a batch before it fails. A timeout counts twice, as it
+// takes so long.
+inline constexpr uint32_t kRetryLimit = 6;
+
+// One loader's ring, and what each slot is doing. Used only on the event loop.
+//
+//   free -> queued -> building -> built -> lent or streaming -> free
+//
+// Slots are queued in step order before any sampler sees them, and there are always enough for the
+// prefetch depth plus all that the trainer may hold, so neither side ever waits for the other's.
+// A batch that finds no memory is starved: once it is pulled, it gets one more try, alone. One
+// that finds no server before it is pulled is parked till then, by when the server may be back.
+class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
+ public:
+  struct Setup {
+    std::string label;  // For errors, such as `loader "train"`.
+    uint64_t steps = 0;
+    uint32_t prefetch = 0;
+    v1::SamplerCommand::AddLoader introduction;
+    UniqueFd ring_file;
+    std::shared_ptr<const FilledCache> cache;  // May be null.
+    const UniqueFd* view_file = nullptr;       // Empty for the edges as they are stored.
+    std::string client_id;
+    v1::StatusReply::Loader identity;  // Its name, job and rank.
+    std::shared_ptr<void>
+        claim;  // Holds this rank's options, for comparison with the other ranks'.
+  };
+
+  // Runs a function on the event loop, from any thread, and then gives samplers any new work.
+  using Defer = std::function<void(std::function<void()>)>;
+
+  static uint32_t slots_needed(uint32_t prefetch);
+
+  LoaderQueue(Setup setup, RingBudget& budget, DeliveryMeter& server_meter, Defer defer);
+  ~LoaderQueue();
+
+  const Setup& setup() const { return setup_; }
+
+  void pull(const v1::PullBatchRequest& request, std::shared_ptr<rpc::Responder> responder);
+  // This and every later pull get the error, and nothing more is built.
+  void fail(const Error& error);
+  // For what may pass: a waiting pull gets the error, and nothing is built until the next one.
+  void rest(const Error& error);
+
+  bool has_work() const { return !resting_ && next_queued().has_value(); }
+  v1::SamplerCommand::Build start_work();
+  // Returns how much of the slot is now the sampler's to reserve, or throws.
+  uint64_t grow(uint32_t slot, uint64_t needed_bytes);
+  void finish_work(uint32_t index, const v1::SamplerReport& report);
+
+  // The sampler with this work is dead, so the work is given out again, or in the end fails.
+  void lose_work(uint32_t index, const Error& cause, uint32_t failures);
+  // Likewise for a sampler that was taking on the loader. Many may be at once, and their deaths
+  // count as one, so `failures` includes those that the loader had when the sampler began.
+  void lose_introduction(const Error& cause, uint32_t failures);
+  uint32_t failures() const { return failures_; }
+  void note_acknowledged() { failures_ = 0; }
+
+  v1::StatusReply::Loader status() const;
+
+  // Whether a pull is waiting for a starved batch.
+  bool is_starving() const;
+  void shrink_free_slots();
+  // Gives back the memory of batches that nobody has asked for yet. They are built again later.
+  void drop_prefetched();
+
+ private:
+  struct Position {
+    uint64_t epoch = 0;
+    uint64_t step = 0;
+    bool operator==(const Position&) const = default;
+  };
+  enum class State { kFree, kQueued, kBuilding, kAbandoned, kBuilt, kLent, kStreaming };
+  struct Slot {
+    State state = State::kFree;
+    Position position;
+    uint64_t reserved_bytes = 0;
+    uint64_t generation = 0;
+    uint64_t size = 0;
+    v1::BatchCost cost;
+    bool starved = false;
+    bool parked = false;
+    uint32_t failures = 0;
+    std::optional<Error> error;
+  };
+  struct Pull {
+    Position position;
+    bool stream = false;
+    bool peek = false;
+    std::shared_ptr<rpc::Responder> responder;
+    std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
+    bool waited = false;
+  };
+
+  void check_pull(const v1::PullBatchRequest& request) const;
+  void end_pull(const Error& error);
+  void advance();
+  void fill_queue();
+  std::optional<uint32_t> queue(Position position);
+  std::optional<uint32_t> awaited() const;
+  std::optional<uint32_t> next_queued() const;
+  void abandon(uint32_t slot);
+  void shrink(uint32_t slot);
+  void deliver(uint32_t index, const Pull& pull);
+
+  Setup setup_;
+  RingBudget& budget_;
+  DeliveryMeter& server_meter_;
+  DeliveryMeter meter_;
+  Defer defer_;
+  Ring ring_;
+  std::vector<Slot> slots_;
+  std::deque<uint32_t> ahead_;  // Consecutive steps, running on into the next epoch.
+  Position after_ahead_;
+  std::optional<uint32_t> peeked_;
+  std::optional<Pull> pull_;
+  uint64_t last_sequence_ = 0;
+  Position last_position_;
+  uint32_t failures_ = 0;
+  bool resting_ = false;
+  std::optional<Error> failure_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "graphfeed/sampler/cluster/cluster.h"
+#include "graphfeed/server/local_listener.h"
+#include "graphfeed/server/planning/loader_claims.h"
+#include "graphfeed/server/scheduling/scheduler.h"
+#include "graphfeed/server/server_options.h"
+#include "graphfeed/server/views/view_store.h"
+
+namespace graphfeed {
+
+// The loaders of one server, from registration to closing.
+class LoaderRegistry {
+ public:
+  // With no samplers asked for, one is started when the first loader registers.
+  LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewStore& views,
+                 const ServerOptions& options);
+
+  // The servers that samplers may ask. Call it before the event loop runs.
+  void set_peers(const std::vector<std::string>& addresses);
+
+  // These four are thread-safe. add() validates on the caller's thread, and may block.
+  void add(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
+           const std::shared_ptr<rpc::Responder>& responder);
+  void pull(const v1::PullBatchRequest& request, const std::shared_ptr<rpc::Responder>& responder);
+  void close(uint64_t handle, const std::shared_ptr<rpc::Responder>& responder);
+  LoaderClaims& claims() { return claims_; }
+
+  // Call it on the event loop.
+  void add_status(v1::StatusReply& status);
+  // Call it after the event loop has ended.
+  void stop_samplers() { scheduler_.supervisor().stop(); }
+
+ private:
+  LoaderQueue::Setup prepare(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
+                             v1::RegisterLoaderReply& reply);
+  void admit(LoaderQueue::Setup setup);
+  // Runs `action` on the event loop, sends any error to `responder` and gives out new work.
+  void defer(std::function<void()> action, std::shared_ptr<rpc::Responder> responder = nullptr);
+  LoaderQueue& find(uint64_t handle) const;
+  void remove(uint64_t handle);
+
+  EventLoop& loop_;
+  const PartitionBook& book_;
+  ViewStore& views_;
+  uint32_t samplers_;
+  std::chrono::milliseconds recovery_timeout_;
+  std::vector<std::string> peers_;
+  std::atomic<uint64_t> next_handle_;
+  uint64_t admitted_ = 0;
+  RingBudget budget_;
+  DeliveryMeter meter_;
+  CacheKeeper caches_;
+  LoaderClaims claims_;
+  Loaders loaders_;
+  Scheduler scheduler_;
+  LocalListener ring_socket_;  // Hands a ring to whoever sends its loader's handle.
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "graphfeed/common/os/child_process.h"
+#include "graphfeed/server/event_loop.h"
+#include "graphfeed/server/scheduling/loader_queue.h"
+
+namespace graphfeed {
+
+struct Sampler {
+  struct Task {
+    std::shared_ptr<LoaderQueue> loader;  // Null while dropping loaders.
+    std::optional<uint32_t> slot;         // Set while building.
+    uint32_t loaders_failures = 0;        // At the start.
+  };
+
+  explicit Sampler(const std::vector<std::string>& command) : process(command) {}
+
+  ChildProcess process;
+  EventLoop::Watch watch;
+  std::set<uint64_t> acknowledged;
+  std::optional<Task> task;
+
+  // Time is counted in the server's own ticks, so that suspending a whole job kills nobody.
+  std::chrono::milliseconds age{0};
+  std::chrono::milliseconds silent{0};  // With a task.
+  std::chrono::milliseconds stopped{0};
+  bool has_spoken = false;
+  bool waits_for_server = false;
+  std::optional<std::string> why_killed;
+};
+
+// Keeps a server's sampler processes alive: it starts them, kills those that are stopped or stuck,
+// and replaces the dead, whose work goes back to its loader. Used only on the event loop.
+class SamplerSupervisor {
+ public:
+  struct Setup {
+    std::vector<std::string> command;
+    std::chrono::milliseconds timeout;
+    std::function<void(Sampler&, const v1::SamplerReport&)> on_report;
+    // Samplers have come or gone.
+    std::function<void()> on_change;
+    // There is none, and none can be started.
+    std::function<void(const Error&)> on_hopeless;
+  };
+
+  SamplerSupervisor(EventLoop& loop, Setup setup);
+
+  // Keeps this many from now on.
+  void fill(size_t count);
+  // What a sampler may take on top of the timeout, to find out that a server is silent.
+  void allow(std::chrono::milliseconds extra) { allowance_ = extra; }
+  void stop() { samplers_.clear(); }
+
+  std::list<Sampler>& samplers() { return samplers_; }
+  void add_status(v1::StatusReply& status) const;
+
+ private:
+  void start_missing();
+  void note_failed_start();
+  void tick();
+  void enforce_deadline(Sampler& sampler) const;
+  void on_readable(Sampler& sampler);
+  void on_death(Sampler& sampler);
+
+  EventLoop& loop_;
+  Setup setup_;
+  std::chrono::milliseconds allowance_{0};
+  std::list<Sampler> samplers_;
+  size_t wanted_ = 0;
+  uint64_t deaths_ = 0;
+  uint32_t failed_starts_ = 0;  // In a row.
+  std::chrono::milliseconds pause_{0};
+};
+
+}  // namespace graphfeed

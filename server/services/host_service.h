@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "graphfeed/proto/control.pb.h"
+#include "graphfeed/proto/rpc/server.h"
+#include "graphfeed/server/event_loop.h"
+
+namespace graphfeed {
+
+// The Hosts service, by which a job's hosts meet and learn how each has ended.
+class HostService {
+ public:
+  explicit HostService(EventLoop& loop) : loop_(loop) {}
+
+  // Call it before the event loop runs. Without a card, every call is refused.
+  void set_card(const v1::HostCard& card) { card_ = card; }
+  rpc::Handlers handlers();
+
+ private:
+  using Responder = std::shared_ptr<rpc::Responder>;
+
+  // The action runs on the event loop.
+  template <typename Request, typename Reply, typename Action>
+  void serve(rpc::Handlers& handlers, rpc::Method<Request, Reply> method, Action action);
+  void spread_verdict();
+
+  EventLoop& loop_;
+  std::optional<v1::HostCard> card_;
+  std::optional<std::string> verdict_;
+  std::vector<Responder> watchers_;
+  std::set<uint32_t> heard_;  // By rank.
+  Responder announcer_;
+  std::optional<std::string> abort_;
+  Responder abort_watcher_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,46 @@
+#include "graphfeed/server/services/shard_service.h"
+
+#include "graphfeed/proto/rpc/table_methods.h"
+
+namespace graphfeed {
+namespace {
+
+tables::HeldRows receive(const v1::Table& table, uint64_t count, const BlockingCall& call) {
+  const uint64_t row_bytes = tables::rows_of(table).row_bytes();
+  return tables::receive_rows(tables::receive_payload(*call.responder, count * row_bytes), count,
+                              row_bytes);
+}
+
+}  // namespace
+
+rpc::Handlers shard_handlers(BlockingCalls& calls, std::optional<tables::TableHost>& host) {
+  using Rows = v1::ShardRowsRequest;
+  rpc::Handlers handlers;
+  calls.serve(handlers, rpc::kCoordinate, [&host](const auto& request, const BlockingCall& call) {
+    call.responder->reply(serialize(host->coordinate_here(request, call.check)));
+  });
+  calls.serve(handlers, rpc::kCommand, [&host](const auto& command, const BlockingCall& call) {
+    call.responder->reply(serialize(host->commands().run(command)));
+  });
+  calls.serve(handlers, rpc::kReadRows, [&host](const Rows& request, const BlockingCall& call) {
+    const auto shard = host->store().find(request.table());
+    call.responder->reply(
+        {}, tables::send_rows(shard, shard->find_rows(rpc::unpack<NodeIndex>(request.nodes()))));
+  });
+  calls.serve(handlers, rpc::kWriteRows, [&host](const Rows& request, const BlockingCall& call) {
+    const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
+    const tables::HeldRows values = receive(request.table(), nodes.size(), call);
+    const auto shard = host->store().find(request.table());
+    shard->write(shard->find_rows(nodes), values.addresses, call.check);
+    call.responder->reply({});
+  });
+  calls.serve(handlers, rpc::kStageRows, [&host](const Rows& request, const BlockingCall& call) {
+    const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
+    host->store().stage(request.table(), request.rule(), request.source(), nodes,
+                        receive(request.table(), nodes.size(), call));
+    call.responder->reply({});
+  });
+  return handlers;
+}
+
+}  // namespace graphfeed

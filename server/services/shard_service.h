@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "graphfeed/server/services/blocking_calls.h"
+#include "graphfeed/tables/table_host.h"
+
+namespace graphfeed {
+
+// What servers ask of each other about tables. `host` must be set before the event loop runs.
+rpc::Handlers shard_handlers(BlockingCalls& calls, std::optional<tables::TableHost>& host);
+
+}  // namespace graphfeed

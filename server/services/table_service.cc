@@ -1,0 +1,176 @@
+#include "graphfeed/server/services/table_service.h"
+
+#include <set>
+
+#include "graphfeed/common/os/memory_limit.h"
+#include "graphfeed/proto/rpc/table_methods.h"
+#include "graphfeed/sampler/rows/lookups.h"
+#include "graphfeed/tables/export.h"
+
+namespace graphfeed {
+namespace {
+
+using tables::label_of;
+
+uint64_t row_bytes_of(const v1::Table& table) { return tables::rows_of(table).row_bytes(); }
+
+uint64_t payload_bytes_of(const v1::StepRequest& request) {
+  uint64_t bytes = 0;
+  for (const auto& update : request.updates()) {
+    if (update.memory().empty())
+      bytes += update.ids().size() / sizeof(UserId) * row_bytes_of(update.table());
+  }
+  return bytes;
+}
+
+void check_finite(const v1::StepRequest::Update& update, const tables::HeldRows& gradient) {
+  const uint64_t width = row_bytes_of(update.table()) / sizeof(float);
+  for (size_t i = 0; i < gradient.addresses.size(); ++i) {
+    if (tables::are_finite(gradient.addresses[i], width)) continue;
+    refuse("{}: the gradient for ID {} is NaN or infinite, so no row was changed",
+           label_of(update.table()), rpc::unpack<UserId>(update.ids())[i]);
+  }
+}
+
+}  // namespace
+
+rpc::Handlers TableService::handlers() {
+  rpc::Handlers handlers;
+  const auto serve = [&](auto method, auto member) {
+    calls_.serve(handlers, method, std::bind_front(member, this));
+  };
+  const auto pass_on = [&](auto method, auto field) {
+    calls_.serve(handlers, method, [this, field](const auto& request, const BlockingCall& call) {
+      v1::CoordinatorRequest passed;
+      *(passed.*field)() = request;
+      call.responder->reply(head(host_->coordinate(std::move(passed), call.check)));
+    });
+  };
+  pass_on(rpc::kOpenTable, &v1::CoordinatorRequest::mutable_open);
+  pass_on(rpc::kListTables, &v1::CoordinatorRequest::mutable_list);
+  pass_on(rpc::kDropTable, &v1::CoordinatorRequest::mutable_drop);
+  pass_on(rpc::kSaveTables, &v1::CoordinatorRequest::mutable_save);
+  pass_on(rpc::kLoadTables, &v1::CoordinatorRequest::mutable_load);
+  serve(rpc::kReadTable, &TableService::read);
+  serve(rpc::kWriteTable, &TableService::write);
+  serve(rpc::kStep, &TableService::step);
+  serve(rpc::kAttend, &TableService::attend);
+  serve(rpc::kExportTable, &TableService::export_to_file);
+  return handlers;
+}
+
+std::string TableService::head(v1::TablesReply reply) const {
+  reply.set_memory_socket(lent_.socket_name());
+  return serialize(reply);
+}
+
+std::vector<NodeIndex> TableService::nodes_of(const v1::Table& table,
+                                              const std::string& ids) const {
+  return within(label_of(table), [&] {
+    return find_nodes(book_, book_.schema().find_node_type(table.node_type()), ids, "ID");
+  });
+}
+
+tables::HeldRows TableService::rows_from(const std::string& memory,
+                                         const std::shared_ptr<rpc::RowReader>& payload,
+                                         uint64_t count, uint64_t row_bytes) const {
+  if (memory.empty()) return tables::receive_rows(payload, count, row_bytes);
+  const Mapping lent = lent_.find(memory, count * row_bytes);
+  tables::HeldRows rows{std::vector<const std::byte*>(count), lent.owner()};
+  for (uint64_t i = 0; i < count; ++i) rows.addresses[i] = lent.data() + i * row_bytes;
+  return rows;
+}
+
+void TableService::read(const v1::TableRowsRequest& request, const BlockingCall& call) {
+  const std::vector<NodeIndex> nodes = nodes_of(request.table(), request.ids());
+  const uint64_t bytes = nodes.size() * row_bytes_of(request.table());
+  check_transfer_size("read", bytes);
+  const bool lent = !request.memory().empty();
+  const Mapping out = lent ? lent_.find(request.memory(), bytes) : Mapping::anonymous(bytes);
+  host_->router(request.table(), nodes, call.check).read(out.data(), call.check);
+  call.responder->reply(head(), lent ? nullptr : rpc::payload_of({out.bytes()}, out.owner()));
+}
+
+void TableService::write(const v1::TableRowsRequest& request, const BlockingCall& call) {
+  const std::vector<NodeIndex> nodes = nodes_of(request.table(), request.ids());
+  const uint64_t row_bytes = row_bytes_of(request.table());
+  const auto payload = tables::receive_payload(
+      *call.responder, request.memory().empty() ? nodes.size() * row_bytes : 0);
+  host_->router(request.table(), nodes, call.check)
+      .write(rows_from(request.memory(), payload, nodes.size(), row_bytes), call.check);
+  call.responder->reply(head());
+}
+
+void TableService::stage(const v1::StepRequest& request,
+                         const std::shared_ptr<rpc::RowReader>& payload, const BlockingCall& call) {
+  std::vector<std::vector<NodeIndex>> nodes;
+  std::set<tables::TableKey> seen;
+  for (const auto& update : request.updates()) {
+    if (!seen.insert(tables::key_of(update.table())).second)
+      refuse("{} is in the step twice", label_of(update.table()));
+    within(label_of(update.table()), [&] { rpc::check_rule(update.rule()); });
+    const uint64_t count = nodes.emplace_back(nodes_of(update.table(), update.ids())).size();
+    if (count > 0 && !update.has_gradient()) refuse("an update has IDs and no gradient");
+  }
+
+  v1::GradientSource source;
+  source.set_member(request.attendance().member());
+  source.set_sequence(request.sequence());
+  source.set_presence(request.attendance().presence());
+  for (int i = 0; i < request.updates_size(); ++i) {
+    const auto& update = request.updates(i);
+    if (!update.has_gradient()) continue;
+    const tables::HeldRows gradient =
+        rows_from(update.memory(), payload, nodes[i].size(), row_bytes_of(update.table()));
+    check_finite(update, gradient);
+    host_->router(update.table(), nodes[i], call.check)
+        .stage(update.rule(), source, gradient, call.check);
+  }
+}
+
+void TableService::step(const v1::StepRequest& request, const BlockingCall& call) {
+  rpc::check_attendance(request);
+  // One that is cut short is no reason to call the step off, as it will be sent again.
+  const auto payload = tables::receive_payload(*call.responder, payload_bytes_of(request));
+  v1::CoordinatorRequest passed;
+  v1::Vote& vote = *passed.mutable_vote();
+  try {
+    stage(request, payload, call);
+  } catch (const std::exception& exception) {
+    call.check();
+    // The rank still attends, so that all hear why the step is off and none falls out of step.
+    *vote.mutable_refusal() = to_message(as_error(exception));
+  }
+  *vote.mutable_step() = request;
+  for (auto& update : *vote.mutable_step()->mutable_updates()) update.clear_ids();
+  call.responder->reply(head(host_->coordinate(std::move(passed), call.check)));
+}
+
+void TableService::attend(const v1::Attendance& attendance, const BlockingCall& call) {
+  const auto leave = [this, attendance] {
+    const std::lock_guard lock(mutex_);
+    Attending& open = attending_[attendance.member()];
+    if (--open.calls > 0) return;
+    v1::CoordinatorRequest passed;
+    (*passed.mutable_leave() = attendance).set_presence(open.latest_presence);
+    attending_.erase(attendance.member());
+    // If this is not heard, the other ranks still have their timeout.
+    calls_.run([this, passed] { host_->coordinate(passed, never_interrupt); }, [](const Error&) {});
+  };
+  std::unique_lock lock(mutex_);
+  Attending& open = attending_[attendance.member()];
+  open = {open.calls + 1, std::max(open.latest_presence, attendance.presence())};
+  lock.unlock();
+  call.responder->hold(head(), leave);
+}
+
+void TableService::export_to_file(const v1::ExportTableRequest& request, const BlockingCall& call) {
+  tables::export_table(book_, request.table(), request.path(),
+                       [&](std::span<const NodeIndex> nodes, std::byte* out) {
+                         call.check();
+                         host_->router(request.table(), nodes, call.check).read(out, call.check);
+                       });
+  call.responder->reply(head());
+}
+
+}  // namespace graphfeed

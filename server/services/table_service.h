@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "graphfeed/server/services/blocking_calls.h"
+#include "graphfeed/server/services/lent_memory.h"
+#include "graphfeed/tables/table_host.h"
+
+namespace graphfeed {
+
+// What trainers ask of their server about tables.
+class TableService {
+ public:
+  // `host` must be set before the event loop runs.
+  TableService(EventLoop& loop, const PartitionBook& book, BlockingCalls& calls,
+               std::optional<tables::TableHost>& host)
+      : book_(book), calls_(calls), host_(host), lent_(loop) {}
+
+  rpc::Handlers handlers();
+
+ private:
+  struct Attending {
+    uint32_t calls = 0;
+    uint64_t latest_presence = 0;
+  };
+
+  std::string head(v1::TablesReply reply = {}) const;
+
+  std::vector<NodeIndex> nodes_of(const v1::Table& table, const std::string& ids) const;
+  // From the memory if one is named, and otherwise the next of the payload.
+  tables::HeldRows rows_from(const std::string& memory,
+                             const std::shared_ptr<rpc::RowReader>& payload, uint64_t count,
+                             uint64_t row_bytes) const;
+
+  void read(const v1::TableRowsRequest& request, const BlockingCall& call);
+  void write(const v1::TableRowsRequest& request, const BlockingCall& call);
+  void stage(const v1::StepRequest& request, const std::shared_ptr<rpc::RowReader>& payload,
+             const BlockingCall& call);
+  void step(const v1::StepRequest& request, const BlockingCall& call);
+  void attend(const v1::Attendance& attendance, const BlockingCall& call);
+  void export_to_file(const v1::ExportTableRequest& request, const BlockingCall& call);
+
+  const PartitionBook& book_;
+  BlockingCalls& calls_;
+  std::optional<tables::TableHost>& host_;
+  LentMemory lent_;
+  std::mutex mutex_;
+  // Open calls by member. One from before a lost connection may end long after the next has begun.
+  std::map<std::string, Attending> attending_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,123 @@
+#include "graphfeed/server/status/metrics_text.h"
+
+#include <format>
+#include <functional>
+#include <vector>
+
+namespace graphfeed {
+namespace {
+
+using Status = v1::StatusReply;
+
+std::string label_value(const std::string& text) {
+  std::string escaped = "\"";
+  for (const char character : text) {
+    if (character == '"' || character == '\\' || character == '\n') escaped += '\\';
+    escaped += character == '\n' ? 'n' : character;
+  }
+  return escaped + '"';
+}
+
+class Page {
+ public:
+  template <typename Value>
+  void add(std::string_view name, const char* help, Value value) {
+    introduce(name, help);
+    text_ += std::format("graphfeed_{} {}\n", name, value);
+  }
+
+  // `items` have their labels first.
+  template <typename Items, typename Read>
+  void add_each(std::string_view name, const char* help, const Items& items, Read read) {
+    introduce(name, help);
+    for (const auto& [labels, item] : items)
+      text_ += std::format("graphfeed_{}{{{}}} {}\n", name, labels, std::invoke(read, *item));
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  void introduce(std::string_view name, const char* help) {
+    text_ += std::format("# HELP graphfeed_{0} {1}\n# TYPE graphfeed_{0} {2}\n", name, help,
+                         name.ends_with("_total") ? "counter" : "gauge");
+  }
+
+  std::string text_;
+};
+
+void add_counters(const Status::Counters& sums, Page& page) {
+  page.add("batches_total", "Batches delivered.", sums.batches());
+  page.add("batch_bytes_total", "Bytes of batches delivered.", sums.bytes());
+  page.add("sample_seconds_total", "Samplers' time in sampling.", sums.sample_seconds());
+  page.add("gather_seconds_total", "Samplers' time in gathering rows.", sums.gather_seconds());
+  page.add("starved_seconds_total", "Trainers' time waiting for a sampler.",
+           sums.starved_seconds());
+  page.add("remote_bytes_total", "Bytes to and from other servers.", sums.remote_bytes());
+  page.add("remote_rows_total", "Rows fetched from other servers.", sums.remote_rows());
+  page.add("cached_rows_total", "Other servers' rows found in the cache.", sums.cached_rows());
+}
+
+void add_processes(const Status& status, Page& page) {
+  std::vector processes{std::pair(std::string(R"(process="server")"), &status.process())};
+  for (const Status::Sampler& sampler : status.samplers()) {
+    processes.emplace_back(std::format(R"(process="sampler {}")", processes.size() - 1),
+                           &sampler.process());
+  }
+  page.add_each("descriptors", "Open descriptors.", processes, &Status::Process::descriptors);
+  page.add_each("private_bytes", "Memory outside the graph's files and the rings.", processes,
+                &Status::Process::private_bytes);
+}
+
+void add_loaders(const Status& status, Page& page) {
+  using Loader = Status::Loader;
+  std::vector<std::pair<std::string, const Loader*>> loaders;
+  // Prometheus keeps the label `job` for itself.
+  for (const Loader& loader : status.loaders()) {
+    loaders.emplace_back(
+        std::format(R"(number="{}",name={},run={},rank="{}")", loader.number(),
+                    label_value(loader.name()), label_value(loader.job()), loader.rank()),
+        &loader);
+  }
+  page.add_each("loader_queue_depth", "Batches built and not yet pulled.", loaders,
+                &Loader::queue_depth);
+  page.add_each("loader_batches_per_second", "Over the latest hundred batches.", loaders,
+                &Loader::batches_per_second);
+  page.add_each("loader_batches_total", "Batches delivered.", loaders,
+                [](const Loader& loader) { return loader.counters().batches(); });
+  page.add_each("loader_starved_seconds_total", "The trainer's time waiting for a sampler.",
+                loaders, [](const Loader& loader) { return loader.counters().starved_seconds(); });
+}
+
+void add_tables(const Status& status, Page& page) {
+  std::vector<std::pair<std::string, const Status::Table*>> tables;
+  for (const Status::Table& table : status.tables()) {
+    tables.emplace_back(std::format("name={},type={},run={}", label_value(table.name()),
+                                    label_value(table.node_type()), label_value(table.job())),
+                        &table);
+  }
+  page.add_each("table_bytes", "This server's rows, with the optimisers' state.", tables,
+                &Status::Table::bytes);
+  page.add_each("table_lost", "1 if the rows are gone.", tables,
+                [](const Status::Table& table) { return table.lost() ? 1 : 0; });
+}
+
+}  // namespace
+
+std::string metrics_text(const Status& status) {
+  Page page;
+  page.add("uptime_seconds", "Time since this server process started.", status.uptime_seconds());
+  page.add("loaders", "Open loaders.", status.loaders_size());
+  page.add("samplers", "Sampler processes.", status.samplers_size());
+  page.add("server_restarts_total", "Times that this server has been restarted.",
+           status.server_restarts());
+  page.add("sampler_restarts_total", "Samplers replaced.", status.sampler_restarts());
+  page.add("ring_bytes", "Shared memory that the rings hold.", status.ring_bytes());
+  page.add("ring_limit_bytes", "Shared memory that the rings may hold.", status.ring_limit_bytes());
+  add_counters(status.counters(), page);
+  add_processes(status, page);
+  add_loaders(status, page);
+  add_tables(status, page);
+  return page.text();
+}
+
+}  // namespace graphfeed

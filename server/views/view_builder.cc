@@ -1,0 +1,245 @@
+#include "graphfeed/server/views/view_builder.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/sampler/batch/seed_times.h"
+#include "graphfeed/sampler/batch/view_features.h"
+#include "graphfeed/sampler/kernels/candidates.h"
+#include "graphfeed/sampler/kernels/layer_draws.h"
+#include "graphfeed/sampler/kernels/numbers.h"
+#include "graphfeed/shm/shared_memory.h"
+
+namespace graphfeed {
+namespace {
+
+constexpr uint64_t kLeastVisibleWeight = 1024;
+
+// One edge feature within one partition.
+struct Numbers {
+  explicit operator bool() const { return present; }
+  const std::byte* at(uint64_t edge) const { return data + edge * bytes; }
+
+  bool present = false;
+  DType dtype = DType::kBool;
+  uint64_t bytes = 0;
+  const std::byte* data = nullptr;
+};
+
+// Turns one relation's edges in one partition into a shard of the view.
+template <typename Index>
+class ShardBuilder {
+ public:
+  ShardBuilder(const EdgeView& stored, const ViewFeatures& features, uint32_t relation,
+               uint32_t part)
+      : view_(&stored),
+        book_(&stored.book()),
+        relation_(relation),
+        part_(part),
+        schema_(&book_->schema().relations[relation]),
+        stored_(&stored.shards(relation)[part]),
+        mask_(numbers(features.relations[relation].mask)),
+        weights_(numbers(features.relations[relation].weight)),
+        times_(numbers(features.relations[relation].time)) {}
+
+  // `allot` gives a place for so many bytes. `source_times` is the place of those, or zero.
+  template <typename Allot>
+  void lay_out(Allot allot, uint64_t source_times, bool fingerprints) {
+    places_ = {.size = count_visible(), .source_times = source_times};
+    const bool timed = times_ || source_times != 0;
+    if (timed || places_.size != stored_->size) {
+      places_.offsets = allot((nodes().size(part_) + 1) * sizeof(uint64_t));
+      places_.sources = allot(places_.size * sizeof(Index));
+      places_.edges = allot(places_.size * sizeof(EdgeIndex));
+    }
+    if (timed) places_.times = allot(places_.size * sizeof(int64_t));
+    if (weights_) places_.weight_sums = allot(places_.size * sizeof(uint64_t));
+    if (fingerprints) places_.fingerprints = allot(places_.size * sizeof(uint32_t) + kCacheLine);
+  }
+
+  void fill(std::byte* memory) {
+    memory_ = memory;
+    reinterpret_cast<ShardPlaces*>(
+        memory)[uint64_t{relation_} * book_->manifest().partition_count + part_] = places_;
+    if (places_.offsets == 0 && places_.weight_sums == 0 && places_.fingerprints == 0) return;
+    uint64_t filled = 0;
+    for (uint64_t node = 0; node < nodes().size(part_); ++node) {
+      list_visible(in_edges(*view_, relation_, nodes(), nodes().start(part_) + node));
+      if (listed_.size() > places_.size - filled) fail_bad_offset(*book_, relation_, part_);
+      write_listed(filled);
+      filled += listed_.size();
+      if (auto* offsets = array<uint64_t>(places_.offsets)) offsets[node + 1] = filled;
+    }
+    if (filled != places_.size) fail_bad_offset(*book_, relation_, part_);
+  }
+
+ private:
+  struct TimedEdge {
+    int64_t time;
+    uint64_t edge;  // Within the partition.
+
+    auto operator<=>(const TimedEdge&) const = default;
+  };
+
+  const RangeMap& nodes() const { return book_->node_ranges(schema_->destination_type); }
+
+  template <typename T>
+  T* array(uint64_t place) const {
+    return place == 0 ? nullptr : reinterpret_cast<T*>(memory_ + place);
+  }
+
+  Numbers numbers(std::optional<uint32_t> feature) const {
+    if (!feature) return {};
+    const Column& column = book_->column({ColumnKind::kEdgeFeature, relation_, *feature});
+    return {true, schema_->features[*feature].dtype, column.row_bytes, column.shards[part_]};
+  }
+
+  std::string edge_label(uint64_t edge) const {
+    const std::byte* id =
+        book_->column({ColumnKind::kEdgeId, relation_}).row(stored_->first_edge + edge);
+    return std::format("{} {}", book_->schema().edge_noun(relation_),
+                       read_integer(DType::kInt64, id));
+  }
+
+  double weight_of(uint64_t edge) const {
+    const double weight = read_double(weights_.dtype, weights_.at(edge));
+    if (!(weight >= 0) || std::isinf(weight))
+      refuse("weight: {} has {} (valid: finite, and 0 or more)", edge_label(edge), weight);
+    return weight;
+  }
+
+  Index source_of(uint64_t edge) const {
+    const Index source = reinterpret_cast<const Index*>(stored_->sources)[edge];
+    if (source >= book_->schema().node_types[schema_->source_type].count)
+      fail_bad_source(*book_, relation_, source);
+    return source;
+  }
+
+  int64_t time_of(uint64_t edge) const {
+    if (const auto* source_times = array<int64_t>(places_.source_times))
+      return source_times[source_of(edge)];
+    const std::optional<int64_t> time = read_time(times_.dtype, times_.at(edge));
+    if (!time) refuse("time: {} has NaN", edge_label(edge));
+    return *time;
+  }
+
+  bool is_visible(uint64_t edge) const {
+    return (!mask_ || *mask_.at(edge) != std::byte{0}) && (!weights_ || weight_of(edge) > 0);
+  }
+
+  uint64_t count_visible() const {
+    if (!mask_ && !weights_) return stored_->size;
+    uint64_t count = 0;
+    for (uint64_t edge = 0; edge < stored_->size; ++edge) count += is_visible(edge);
+    return count;
+  }
+
+  // Equal times keep the stored order: by the source's ID, and then by edge ID.
+  void list_visible(const Candidates& all) {
+    listed_.clear();
+    for (uint64_t edge = all.first; edge < all.first + all.size; ++edge) {
+      if (is_visible(edge)) listed_.push_back({places_.times != 0 ? time_of(edge) : 0, edge});
+    }
+    if (places_.times != 0) std::sort(listed_.begin(), listed_.end());
+  }
+
+  void write_listed(uint64_t first) const {
+    const auto write = [&]<typename T>(T* out, auto value_of) {
+      if (out) std::ranges::transform(listed_, out + first, value_of, &TimedEdge::edge);
+    };
+    const UserId* ids = book_->ids(schema_->source_type).user_ids().data();
+    write(array<Index>(places_.sources), [&](uint64_t edge) { return source_of(edge); });
+    write(array<EdgeIndex>(places_.edges),
+          [&](uint64_t edge) { return stored_->first_edge + edge; });
+    write(array<uint32_t>(places_.fingerprints),
+          [&](uint64_t edge) { return fingerprint_of(ids[source_of(edge)]); });
+    if (auto* times = array<int64_t>(places_.times))
+      std::ranges::transform(listed_, times + first, &TimedEdge::time);
+    if (!weights_) return;
+
+    // Whole numbers add and subtract exactly, so a draw can step over edges and never land on one.
+    double heaviest = 0;
+    for (const TimedEdge& each : listed_) heaviest = std::max(heaviest, weight_of(each.edge));
+    const double scale = std::ldexp(1, 63 - std::bit_width(listed_.size()));
+    uint64_t* const sums = array<uint64_t>(places_.weight_sums) + first;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < listed_.size(); ++i) {
+      sums[i] = sum += std::max<uint64_t>(
+          static_cast<uint64_t>(weight_of(listed_[i].edge) / heaviest * scale), 1);
+    }
+    // An early seed sees only the first edges, whose weights must not all have been rounded away.
+    if (places_.times != 0 && listed_.size() > 1 && sums[1] < kLeastVisibleWeight) {
+      refuse(
+          "weight: {} has {} and a later edge into its node has {}, too wide a range to combine "
+          "with time",
+          edge_label(listed_[1].edge), weight_of(listed_[1].edge), heaviest);
+    }
+  }
+
+  const EdgeView* view_;
+  const PartitionBook* book_;
+  uint32_t relation_;
+  uint32_t part_;
+  const RelationSchema* schema_;
+  const EdgeShard* stored_;
+  Numbers mask_;
+  Numbers weights_;
+  Numbers times_;
+  ShardPlaces places_{};
+  std::byte* memory_ = nullptr;
+  std::vector<TimedEdge> listed_;
+};
+
+template <typename Index>
+UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
+  const PartitionBook& book = cluster.book();
+  const Schema& schema = book.schema();
+  const ViewFeatures features = find_view_features(schema, spec);
+  uint64_t size = 0;
+  const auto allot = [&](uint64_t bytes) {
+    return std::exchange(size, round_up(size + bytes, kCacheLine));
+  };
+  allot(node_times_table(book) + schema.node_types.size() * sizeof(uint64_t));
+
+  std::vector<uint64_t> node_times(schema.node_types.size());
+  for (uint32_t type = 0; type < node_times.size(); ++type) {
+    if (features.node_times[type])
+      node_times[type] = allot(schema.node_types[type].count * sizeof(int64_t));
+  }
+  const EdgeView stored(book);
+  std::vector<ShardBuilder<Index>> shards;
+  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
+    for (const uint32_t part : book.held()) {
+      shards.emplace_back(stored, features, relation, part)
+          .lay_out(allot, node_times[schema.relations[relation].source_type], spec.fingerprints());
+    }
+  }
+
+  UniqueFd file = create_shared_memory("graphfeed-view", size);
+  const Mapping memory = Mapping::shared(file, 0, size);
+  reserve_pages(file, memory.data(), 0, size);
+  std::ranges::copy(node_times,
+                    reinterpret_cast<uint64_t*>(memory.data() + node_times_table(book)));
+  for (uint32_t type = 0; type < node_times.size(); ++type) {
+    if (node_times[type] == 0) continue;
+    std::vector<NodeIndex> all(schema.node_types[type].count);
+    std::iota(all.begin(), all.end(), 0);
+    std::ranges::copy(
+        read_times(cluster, {ColumnKind::kNodeFeature, type, *features.node_times[type]}, all),
+        reinterpret_cast<int64_t*>(memory.data() + node_times[type]));
+  }
+  for (ShardBuilder<Index>& shard : shards) shard.fill(memory.data());
+  return file;
+}
+
+}  // namespace
+
+UniqueFd build_view(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
+  return with_index_type(cluster.book().manifest().index_bytes,
+                         [&]<typename Index>(Index) { return build<Index>(cluster, spec); });
+}
+
+}  // namespace graphfeed

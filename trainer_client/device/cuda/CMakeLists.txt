@@ -1,0 +1,63 @@
+# Part of Graphfeed's build, or a project by itself that needs only nvcc. See docs/gpu.md.
+cmake_minimum_required(VERSION 3.22)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  set(alone TRUE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type")
+  project(GraphfeedCuda CXX)
+  set(CMAKE_CXX_STANDARD 20)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(GRAPHFEED_CUDA ON)
+  enable_testing()
+endif()
+
+add_library(graphfeed_uploads STATIC buffer_pool.cc locked_pages.cc uploader.cc)
+
+if(GRAPHFEED_CUDA STREQUAL "AUTO")
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(NOT CMAKE_CUDA_COMPILER)
+    message(STATUS "No nvcc that works was found, so this build cannot use GPUs")
+    return()
+  endif()
+elseif(NOT GRAPHFEED_CUDA)
+  return()
+endif()
+
+# Later GPUs compile the last one's PTX.
+set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "The GPUs to compile for")
+enable_language(CUDA)
+find_package(Threads REQUIRED)
+
+# With the runtime linked in, it needs only the driver, and works beside any PyTorch.
+function(graphfeed_use_cuda target)
+  set_target_properties(${target} PROPERTIES
+    CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static CUDA_VISIBILITY_PRESET hidden)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+endfunction()
+
+add_library(graphfeed_cuda_device OBJECT cuda_device.cu)
+graphfeed_use_cuda(graphfeed_cuda_device)
+add_library(graphfeed-cuda MODULE $<TARGET_OBJECTS:graphfeed_cuda_device>)
+graphfeed_use_cuda(graphfeed-cuda)
+target_link_options(graphfeed-cuda PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(graphfeed-cuda PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+if(alone OR GRAPHFEED_BUILD_TESTS)
+  get_filename_component(root ../../.. ABSOLUTE)
+  add_library(graphfeed_cuda_rig OBJECT ${root}/tests/cuda/cuda_rig.cu)
+  add_executable(graphfeed-gpu-checks ${root}/tests/cuda/upload_checks.cc)
+  add_executable(graphfeed-gpu-bench ${root}/bench/gpu_uploads.cc)
+  foreach(target graphfeed_cuda_rig graphfeed-gpu-checks graphfeed-gpu-bench)
+    graphfeed_use_cuda(${target})
+    target_include_directories(${target} PRIVATE . ${root}/tests/cuda)
+  endforeach()
+  foreach(program graphfeed-gpu-checks graphfeed-gpu-bench)
+    target_link_libraries(${program} PRIVATE graphfeed_uploads graphfeed_cuda_rig graphfeed_cuda_device)
+  endforeach()
+  add_test(NAME UploadChecks.OnAGpu COMMAND graphfeed-gpu-checks)
+  if(NOT alone)
+    set_tests_properties(UploadChecks.OnAGpu PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
+endif()

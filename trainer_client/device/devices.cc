@@ -1,0 +1,45 @@
+#include "graphfeed/trainer_client/device/devices.h"
+
+#include <cstdlib>
+
+#include "graphfeed/common/number_from.h"
+#include "graphfeed/common/os/module.h"
+#include "graphfeed/common/os/programs.h"
+#include "graphfeed/common/text.h"
+
+namespace graphfeed::client {
+namespace {
+
+int index_in(const std::string& name) {
+  constexpr std::string_view kPrefix = "cuda:";
+  if (name == "cuda") return 0;
+  const int index =
+      name.starts_with(kPrefix) ? number_from<int>(name.substr(kPrefix.size())).value_or(-1) : -1;
+  if (index < 0) {
+    refuse(R"(device is {} (valid: "cpu", "cuda" or "cuda:N"))", quote(name));
+  }
+  return index;
+}
+
+std::string find_cuda_module() {
+  if (const char* given = std::getenv("GRAPHFEED_CUDA_MODULE"); given && *given) return given;
+  try {
+    return find_program("graphfeed-cuda.so");
+  } catch (const Error& error) {
+    refuse("this Graphfeed was built without nvcc, or is not whole: {}", error.what());
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<cuda::Device> open_device(const std::string& name) {
+  if (name == "cpu") return nullptr;
+  const int index = index_in(name);
+  return within("device " + quote(name), [&] {
+    const auto open = reinterpret_cast<decltype(&graphfeed_open_device)>(
+        find_in_module(find_cuda_module().c_str(), "graphfeed_open_device"));
+    return std::shared_ptr<cuda::Device>(with_device_errors([&] { return open(index); }));
+  });
+}
+
+}  // namespace graphfeed::client

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/trainer_client/device/cuda/device.h"
+
+namespace graphfeed::client {
+
+// The GPU that "cuda" or "cuda:N" names, or null for "cpu". Only this loads any CUDA code.
+std::shared_ptr<cuda::Device> open_device(const std::string& name);
+
+template <typename Action>
+auto with_device_errors(Action action) {
+  try {
+    return action();
+  } catch (const cuda::DeviceError& error) {
+    using Cause = cuda::DeviceError::Cause;
+    throw Error(error.cause() == Cause::kNoDevice   ? ErrorCode::kInvalidArgument
+                : error.cause() == Cause::kNoMemory ? ErrorCode::kResourceExhausted
+                                                    : ErrorCode::kOperatingSystem,
+                error.what());
+  }
+}
+
+}  // namespace graphfeed::client

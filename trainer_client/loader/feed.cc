@@ -1,0 +1,149 @@
+#include "graphfeed/trainer_client/loader/feed.h"
+
+#include "graphfeed/trainer_client/device/device_feed.h"
+#include "graphfeed/trainer_client/loader/subscription.h"
+
+namespace graphfeed::client {
+namespace {
+
+BatchBounds bounds_of(const v1::BatchBounds& message) {
+  return {message.bytes(),
+          {message.nodes().begin(), message.nodes().end()},
+          {message.edges().begin(), message.edges().end()}};
+}
+
+DeviceFeed::Fetched pull_to_host(Subscription& source, const Pull& pull,
+                                 const InterruptCheck& check) {
+  v1::PullBatchReply reply;
+  return {source.pull(pull, reply, check), reply};
+}
+
+}  // namespace
+
+Feed::Feed(std::shared_ptr<Connection> connection, std::shared_ptr<Subscription> subscription,
+           std::shared_ptr<DeviceFeed> device, std::string label, bool in_step_with_others)
+    : connection_(std::move(connection)),
+      label_(std::move(label)),
+      in_step_with_others_(in_step_with_others),
+      schema_(subscription->schema()),
+      steps_(subscription->reply().steps()),
+      dropped_seeds_(subscription->reply().dropped_seeds()),
+      shares_memory_(subscription->shares_memory()),
+      bounds_(bounds_of(subscription->reply().bounds())),
+      terms_(subscription->reply().terms().begin(), subscription->reply().terms().end()),
+      subscription_(std::move(subscription)),
+      device_(std::move(device)) {}
+
+std::shared_ptr<Subscription> Feed::subscription() const {
+  auto subscription = subscription_.get();
+  if (!subscription) fail(ErrorCode::kUnknownLoader, "{} is closed", label_);
+  return subscription;
+}
+
+BatchView Feed::pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptCheck& check) {
+  // In the reverse order of close(), so that a loader for a device never gives a batch on the host.
+  const auto device = device_.get();
+  const auto source = subscription();
+  const auto asked = std::chrono::steady_clock::now();
+  const Pull wanted{epoch, step, pass == nullptr};
+  const auto [batch, reply, cached_rows] =
+      device ? device->pull(wanted, check) : pull_to_host(*source, wanted, check);
+  const auto delivered = std::chrono::steady_clock::now();
+  const double waited = Seconds(delivered - asked).count();
+
+  const std::lock_guard lock(mutex_);
+  stats_ += from_message(reply.cost());
+  ++stats_.batches;
+  stats_.wait_seconds += waited;
+  stats_.thinned_batches += batch.header().thinned != 0;
+  stats_.uploaded_bytes += device ? reply.size() : 0;
+  stats_.device_cached_rows += cached_rows;
+  stats_.reconnections = source->reconnections();
+  if (const auto previous = pass ? std::exchange(pass->last_delivery, delivered) : std::nullopt) {
+    stats_.trainer_seconds += Seconds(asked - *previous).count();
+    // A batch for a device is pulled early, and the trainer misses some of that wait.
+    const double starved = std::min(reply.starved_seconds(), waited);
+    stats_.starved_seconds += starved;
+    stats_.transport_seconds += waited - starved;
+  }
+  return batch;
+}
+
+LoaderStats Feed::stats() {
+  const std::lock_guard lock(mutex_);
+  return stats_;
+}
+
+LoaderState Feed::state() {
+  const std::lock_guard lock(mutex_);
+  const Pass at = named_start_.value_or(latest_pass_.value_or(Pass()));
+  return {.epoch = at.epoch + at.ended, .step = at.ended ? 0 : at.step, .terms = terms_};
+}
+
+void Feed::load_state(const LoaderState& state, bool strict) {
+  if (state.version != kLoaderStateVersion) {
+    refuse("{}: the state has version {}, and this Graphfeed reads version {}", label_,
+           state.version, kLoaderStateVersion);
+  }
+  if (strict && state.terms != terms_) {
+    refuse(
+        "{}: the state is of a loader with other batches: {}; to take just its epoch and step, "
+        "turn strict off",
+        label_, describe_differences(terms_, state.terms, "in the state"));
+  }
+  if (state.step > steps_)
+    refuse("{}: the state is at step {}, and an epoch has {}", label_, state.step, steps_);
+  const std::lock_guard lock(mutex_);
+  named_start_ = {.epoch = state.epoch, .step = state.step};
+}
+
+// Training loops name every epoch, the one that they resume too.
+void Feed::set_epoch(uint64_t epoch) {
+  const std::lock_guard lock(mutex_);
+  if (!named_start_ || named_start_->epoch != epoch) named_start_ = {.epoch = epoch};
+}
+
+Pass Feed::begin_pass() {
+  subscription();
+  const std::lock_guard lock(mutex_);
+  if (in_step_with_others_ && !named_start_ && latest_pass_ && latest_pass_->step < steps_) {
+    refuse(
+        "{}: epoch {} was left at step {} of {}; with several ranks, call set_epoch before the "
+        "next pass, so that all are in the same epoch",
+        label_, latest_pass_->epoch, latest_pass_->step, steps_);
+  }
+  Pass pass = std::exchange(named_start_, std::nullopt)
+                  .value_or(Pass{.epoch = latest_pass_ ? latest_pass_->epoch + 1 : 0});
+  pass.number = latest_pass_ ? latest_pass_->number + 1 : 0;
+  latest_pass_ = pass;
+  return pass;
+}
+
+std::optional<BatchView> Feed::next(Pass& pass, const InterruptCheck& check) {
+  if (pass.step >= steps_) {
+    pass.ended = true;
+    move_to(pass, pass.step);
+    return std::nullopt;
+  }
+  BatchView batch = pull(pass.epoch, pass.step, &pass, check);
+  move_to(pass, pass.step + 1);
+  return batch;
+}
+
+void Feed::move_to(Pass& pass, uint64_t step) {
+  pass.step = step;
+  const std::lock_guard lock(mutex_);
+  if (latest_pass_ && latest_pass_->number == pass.number) latest_pass_ = pass;
+}
+
+BatchView Feed::batch(uint64_t epoch, uint64_t step, const InterruptCheck& check) {
+  return pull(epoch, step, nullptr, check);
+}
+
+void Feed::close() {
+  const auto subscription = subscription_.take();
+  device_.take();
+  if (subscription) subscription->close();
+}
+
+}  // namespace graphfeed::client

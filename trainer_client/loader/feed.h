@@ -1,0 +1,97 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "graphfeed/common/interrupt.h"
+#include "graphfeed/trainer_client/loader/batch_view.h"
+#include "graphfeed/trainer_client/loader/loader_state.h"
+#include "graphfeed/trainer_client/loader/loader_stats.h"
+#include "graphfeed/trainer_client/process_bound.h"
+
+namespace graphfeed::client {
+
+class Connection;
+class DeviceFeed;
+class Subscription;
+
+// Where one pass over an epoch has got to.
+struct Pass {
+  uint64_t number = 0;
+  uint64_t epoch = 0;
+  uint64_t step = 0;
+  bool ended = false;  // It has been asked for a batch past the last.
+  std::optional<std::chrono::steady_clock::time_point> last_delivery;
+};
+
+// No batch of a loader has more.
+struct BatchBounds {
+  uint64_t bytes = 0;
+  std::vector<uint64_t> nodes;  // By node type.
+  std::vector<uint64_t> edges;  // By relation, over all hops.
+};
+
+// A loader without tensors: what the C++ and the Python loaders are both made of. Thread-safe.
+// Waits end when the batch arrives, when the loader is closed, when a server is lost for good
+// or when `check` throws; after any of the last three, the same batch can be asked for again.
+class Feed {
+ public:
+  // `device` is null for the CPU.
+  Feed(std::shared_ptr<Connection> connection, std::shared_ptr<Subscription> subscription,
+       std::shared_ptr<DeviceFeed> device, std::string label, bool in_step_with_others);
+
+  const LoaderSchema& schema() const { return *schema_; }
+  const BatchBounds& bounds() const { return bounds_; }
+  uint64_t steps() const { return steps_; }
+  uint64_t dropped_seeds() const { return dropped_seeds_; }
+  bool shares_memory() const { return shares_memory_; }
+
+  // Names the epoch of the next pass, which is otherwise the one after the last.
+  void set_epoch(uint64_t epoch);
+  Pass begin_pass();
+  // Empty at the end of the epoch.
+  std::optional<BatchView> next(Pass& pass, const InterruptCheck& check = never_interrupt);
+
+  // Puts a pass back, for a caller that could not hand a batch on.
+  void move_to(Pass& pass, uint64_t step);
+
+  // Any one batch, without disturbing a pass or its prefetching.
+  BatchView batch(uint64_t epoch, uint64_t step, const InterruptCheck& check = never_interrupt);
+
+  LoaderStats stats();
+
+  LoaderState state();
+  // The next pass starts there, unless set_epoch() names another epoch. With `strict`, a state
+  // with other terms is refused.
+  void load_state(const LoaderState& state, bool strict);
+
+  // Batches already delivered stay valid.
+  void close();
+
+ private:
+  std::shared_ptr<Subscription> subscription() const;
+  // With no pass, it is a peek.
+  BatchView pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptCheck& check);
+
+  std::shared_ptr<Connection> connection_;  // Keeps private servers running.
+  std::string label_;
+  bool in_step_with_others_;
+  std::shared_ptr<const LoaderSchema> schema_;
+  uint64_t steps_;
+  uint64_t dropped_seeds_;
+  bool shares_memory_;
+  BatchBounds bounds_;
+  LoaderTerms terms_;
+  ProcessBound<Subscription> subscription_;
+  ProcessBound<DeviceFeed> device_;
+
+  std::mutex mutex_;
+  std::optional<Pass> latest_pass_;
+  std::optional<Pass> named_start_;  // Of the next pass.
+  LoaderStats stats_;
+};
+
+}  // namespace graphfeed::client

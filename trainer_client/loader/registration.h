@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/rpc/client.h"
+#include "graphfeed/trainer_client/loader/batch_memory.h"
+#include "graphfeed/trainer_client/loader/batch_view.h"
+#include "graphfeed/trainer_client/options.h"
+
+namespace graphfeed::client {
+
+struct Pull {
+  uint64_t epoch = 0;
+  uint64_t step = 0;
+  bool peek = false;
+};
+
+// A loader as one server knows it. The server drops the loader when this is destroyed.
+class Registration {
+ public:
+  Registration(const rpc::Channel& channel, const v1::RegisterLoaderRequest& request,
+               Transport transport, const InterruptCheck& check);
+  ~Registration();
+
+  const v1::RegisterLoaderReply& reply() const { return reply_; }
+  bool shares_memory() const { return leases_ != nullptr; }
+
+  // One at a time.
+  BatchMemory pull(const Pull& pull, v1::PullBatchReply& reply, const InterruptCheck& check);
+  // Returns once the server has let go, or cannot be reached. A pull that is waiting then fails.
+  // Thread-safe.
+  void close();
+
+ private:
+  void ask_to_close();
+  void attach_ring(const InterruptCheck& check);
+  BatchMemory borrow(const std::string& request, v1::PullBatchReply& reply,
+                     const InterruptCheck& check);
+  BatchMemory receive(const std::string& request, v1::PullBatchReply& reply,
+                      const InterruptCheck& check);
+
+  rpc::Channel channel_;
+  rpc::Call call_;
+  v1::RegisterLoaderReply reply_;
+  std::shared_ptr<SlotLeases> leases_;
+  std::shared_ptr<BufferPool> buffers_ = std::make_shared<BufferPool>();
+  uint64_t sequence_ = 0;
+};
+
+}  // namespace graphfeed::client

@@ -1,0 +1,67 @@
+#include "graphfeed/trainer_client/server_channel.h"
+
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/rpc/methods.h"
+#include "graphfeed/proto/rpc/outage.h"
+
+namespace graphfeed::client {
+namespace {
+
+constexpr std::chrono::seconds kPeerCheckTimeout{3};
+
+}  // namespace
+
+ServerChannel::ServerChannel(const std::string& address, const rpc::Access& access,
+                             std::chrono::milliseconds timeout,
+                             std::unique_ptr<PrivateServers> servers, const InterruptCheck& check)
+    : servers_(std::move(servers)), channel_(address, access) {
+  description_ = parse<v1::DescribeReply>(rpc::Call(channel_, rpc::kDescribe, v1::DescribeRequest(),
+                                                    {.timeout = timeout, .wait_for_server = true})
+                                              .wait(check));
+  const std::chrono::milliseconds recovery_timeout(description_.recovery_timeout_ms());
+  if (ping_period(recovery_timeout) != ping_period(kDefaultRecoveryTimeout))
+    channel_ = rpc::Channel(address, access, recovery_timeout);
+  if (!servers_) check_peers(check);
+}
+
+// A server that is too busy to answer will make the same check before it serves a loader.
+void ServerChannel::check_peers(const InterruptCheck& check) {
+  v1::DescribeRequest request;
+  request.set_check_peers(true);
+  try {
+    rpc::Call(channel_, rpc::kDescribe, request, {.timeout = kPeerCheckTimeout}).wait(check);
+  } catch (const Error& error) {
+    if (!error.connection_failed()) throw;
+  }
+}
+
+rpc::Channel ServerChannel::channel() {
+  const std::lock_guard lock(mutex_);
+  return channel_;
+}
+
+void ServerChannel::persist(const Action& action, const InterruptCheck& check) {
+  const InterruptCheck worth_waiting = [&] {
+    check();
+    if (closed_) refuse("the graph is closed");
+    if (servers_) servers_->check();
+  };
+  for (rpc::Outage outage(std::chrono::milliseconds(description_.recovery_timeout_ms()));;) {
+    const rpc::Channel tried = channel();
+    try {
+      return action(tried, worth_waiting);
+    } catch (const Error& error) {
+      if (!error.connection_failed()) throw;
+      outage.pause_after(error, worth_waiting);
+    }
+    const std::lock_guard lock(mutex_);
+    if (channel_ == tried) channel_ = tried.renewed();
+  }
+}
+
+void ServerChannel::close() {
+  closed_ = true;
+  if (servers_) servers_->stop();
+}
+
+}  // namespace graphfeed::client

@@ -1,0 +1,174 @@
+#include "graphfeed/trainer_client/tables/table.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/os/memory_limit.h"
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/rpc/table_methods.h"
+#include "graphfeed/trainer_client/tables/table_calls.h"
+
+namespace graphfeed::client {
+namespace {
+
+v1::TableRowsRequest rows_request(const Connection::Session& session, const v1::Table& table,
+                                  std::span<const int64_t> ids) {
+  check_request_size(ids.size_bytes());
+  v1::TableRowsRequest request;
+  request.set_partitioning_id(session.server->description().partitioning_id());
+  *request.mutable_table() = table;
+  request.set_ids(rpc::pack(ids));
+  return request;
+}
+
+std::vector<TableInfo> tables_in(const v1::TablesReply& reply) {
+  std::vector<TableInfo> tables;
+  for (const v1::TableInfo& info : reply.tables()) tables.push_back(table_info(info));
+  return tables;
+}
+
+bool drop_named(Connection::Session& session, const v1::Table& table, const InterruptCheck& check) {
+  v1::DropTableRequest request;
+  *request.mutable_table() = table;
+  return !call(session, rpc::kDropTable, request, check).tables().empty();
+}
+
+v1::CheckpointRequest checkpoint_request(const Connection::Session& session,
+                                         const std::string& folder,
+                                         const std::vector<std::string>& names) {
+  v1::CheckpointRequest request;
+  request.set_job(session.job);
+  request.set_caller(session.client_id);
+  request.set_folder(absolute_path("the checkpoint", folder));
+  for (const std::string& name : names) request.add_names(name_table(session, name, "").name());
+  return request;
+}
+
+}  // namespace
+
+Table::Table(std::shared_ptr<Connection> connection, const std::string& name,
+             const TableOptions& options, const InterruptCheck& check)
+    : connection_(std::move(connection)) {
+  open(name, options, {.init = Init::kZeros}, check);
+}
+
+Table::Table(std::shared_ptr<Connection> connection, const std::string& name, int64_t dim,
+             const EmbeddingOptions& options, const InterruptCheck& check)
+    : connection_(std::move(connection)) {
+  open(name, {std::vector{dim}, DType::kFloat32, options.type}, options, check);
+}
+
+void Table::open(const std::string& name, const TableOptions& options,
+                 const EmbeddingOptions& values, const InterruptCheck& check) {
+  const auto session = connection_->session();
+  v1::OpenTableRequest request;
+  v1::Table& wanted = *request.mutable_table() = name_table(*session, name, options.type);
+  if (options.dtype) wanted.set_dtype(name_of(*options.dtype));
+  if (options.shape)
+    wanted.mutable_row_shape()->Assign(options.shape->begin(), options.shape->end());
+  request.set_has_shape(options.shape.has_value());
+  request.mutable_initializer()->set_kind(static_cast<v1::Initializer::Kind>(values.init));
+  request.mutable_initializer()->set_scale(values.scale);
+  request.mutable_initializer()->set_seed(
+      values.seed.value_or(connection_->schema().find_node_type(options.type)));
+
+  const v1::TablesReply reply = call(*session, rpc::kOpenTable, request, check);
+  if (reply.tables().empty()) rpc::fail_too_short();
+  const TableInfo info = table_info(reply.tables(0));
+  message_ = std::make_shared<v1::Table>(reply.tables(0).table());
+  schema_ = {info.name, info.dtype, info.row_shape};
+  type_ = info.type;
+}
+
+void Table::check_rows(const char* what, uint64_t count, DType dtype,
+                       const std::vector<int64_t>& shape) const {
+  if (dtype == schema_.dtype && shape == schema_.shape_for(count)) return;
+  refuse("table {}: the {} are {} of shape {}, and {} IDs need {} of shape {}", quote(schema_.name),
+         what, name_of(dtype), format_shape(shape), count, name_of(schema_.dtype),
+         format_shape(schema_.shape_for(count)));
+}
+
+Array Table::read(std::span<const int64_t> ids, const InterruptCheck& check) const {
+  const auto session = connection_->session();
+  v1::TableRowsRequest request = rows_request(*session, *message_, ids);
+  const uint64_t bytes = ids.size() * schema_.row_bytes();
+  check_transfer_size("read", bytes);
+  std::shared_ptr<RowBuffer> buffer;
+  session->server->persist(
+      [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
+        buffer = session->buffers->take(bytes);
+        request.set_memory(buffer->lent_as());
+        rpc::PayloadReader reader;
+        if (request.memory().empty()) reader.expect(buffer->bytes().first(bytes));
+        buffer->hand_over();
+        call_once(*session, channel, rpc::kReadTable, request, {.on_payload = reader.sink()},
+                  waiting);
+        buffer->take_back();
+        reader.finish();
+      },
+      check);
+  return {schema_.dtype, schema_.shape_for(ids.size()), buffer->bytes().data(), buffer};
+}
+
+void Table::write(std::span<const int64_t> ids, const Array& rows,
+                  const InterruptCheck& check) const {
+  check_rows("rows", ids.size(), rows.dtype, rows.shape);
+  const auto session = connection_->session();
+  v1::TableRowsRequest request = rows_request(*session, *message_, ids);
+  const std::shared_ptr<RowBuffer> buffer = session->buffers->take(rows.byte_count());
+  const std::span<std::byte> copy = buffer->bytes().first(rows.byte_count());
+  std::ranges::copy(rows.bytes(), copy.begin());
+  session->server->persist(
+      [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
+        request.set_memory(buffer->lent_as());
+        rpc::CallOptions options;
+        if (request.memory().empty()) options.upload = rpc::payload_of({copy}, buffer);
+        buffer->hand_over();
+        call_once(*session, channel, rpc::kWriteTable, request, options, waiting);
+        buffer->take_back();
+      },
+      check);
+}
+
+void Table::export_to(const std::string& path, const InterruptCheck& check) const {
+  v1::ExportTableRequest request;
+  *request.mutable_table() = *message_;
+  request.set_path(absolute_path("the file", path));
+  call(*connection_->session(), rpc::kExportTable, request, check);
+}
+
+void Table::drop(const InterruptCheck& check) const {
+  drop_named(*connection_->session(), *message_, check);
+}
+
+std::vector<TableInfo> list_tables(const Connection& connection, const InterruptCheck& check) {
+  const auto session = connection.session();
+  v1::ListTablesRequest request;
+  request.set_job(session->job);
+  return tables_in(call(*session, rpc::kListTables, request, check));
+}
+
+bool drop_table(const Connection& connection, const std::string& name, const std::string& type,
+                const InterruptCheck& check) {
+  const auto session = connection.session();
+  return drop_named(*session, name_table(*session, name, type), check);
+}
+
+SaveResult save_tables(const Connection& connection, const std::string& folder,
+                       const std::vector<std::string>& names, const std::string& state,
+                       const InterruptCheck& check) {
+  const auto session = connection.session();
+  v1::CheckpointRequest request = checkpoint_request(*session, folder, names);
+  within("the state", [&] { check_request_size(state.size()); });
+  request.set_state(state);
+  return {call(*session, rpc::kSaveTables, std::move(request), check).split_over_hosts()};
+}
+
+Checkpoint load_tables(const Connection& connection, const std::string& folder,
+                       const std::vector<std::string>& names, const InterruptCheck& check) {
+  const auto session = connection.session();
+  const v1::TablesReply reply =
+      call(*session, rpc::kLoadTables, checkpoint_request(*session, folder, names), check);
+  return {tables_in(reply), reply.state()};
+}
+
+}  // namespace graphfeed::client

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graphfeed/trainer_client/connection.h"
+#include "graphfeed/trainer_client/tables/table_options.h"
+
+namespace graphfeed::v1 {
+class Table;
+}
+
+namespace graphfeed::client {
+
+// A table without tensors: what the C++ and the Python tables are both made of. Thread-safe.
+class Table {
+ public:
+  // Both attach to the job's table of that name and type, or create it.
+  Table(std::shared_ptr<Connection> connection, const std::string& name,
+        const TableOptions& options, const InterruptCheck& check = never_interrupt);
+  Table(std::shared_ptr<Connection> connection, const std::string& name, int64_t dim,
+        const EmbeddingOptions& options, const InterruptCheck& check = never_interrupt);
+
+  // The name, dtype and row shape.
+  const FeatureSchema& schema() const { return schema_; }
+  const std::string& type() const { return type_; }
+  const std::shared_ptr<Connection>& connection() const { return connection_; }
+  const v1::Table& message() const { return *message_; }
+
+  Array read(std::span<const int64_t> ids, const InterruptCheck& check = never_interrupt) const;
+  void write(std::span<const int64_t> ids, const Array& rows,
+             const InterruptCheck& check = never_interrupt) const;
+  void export_to(const std::string& path, const InterruptCheck& check = never_interrupt) const;
+  void drop(const InterruptCheck& check = never_interrupt) const;
+
+  // Throws unless they are `count` of this table's rows. `what` is the word for them.
+  void check_rows(const char* what, uint64_t count, DType dtype,
+                  const std::vector<int64_t>& shape) const;
+
+ private:
+  void open(const std::string& name, const TableOptions& options, const EmbeddingOptions& values,
+            const InterruptCheck& check);
+
+  std::shared_ptr<Connection> connection_;
+  std::shared_ptr<const v1::Table> message_;
+  FeatureSchema schema_;
+  std::string type_;
+};
+
+// These are of the connection's job. With no names, all tables are saved or loaded.
+std::vector<TableInfo> list_tables(const Connection& connection,
+                                   const InterruptCheck& check = never_interrupt);
+// Returns whether there was one.
+bool drop_table(const Connection& connection, const std::string& name, const std::string& type,
+                const InterruptCheck& check = never_interrupt);
+SaveResult save_tables(const Connection& connection, const std::string& folder,
+                       const std::vector<std::string>& names, const std::string& state,
+                       const InterruptCheck& check = never_interrupt);
+Checkpoint load_tables(const Connection& connection, const std::string& folder,
+                       const std::vector<std::string>& names,
+                       const InterruptCheck& check = never_interrupt);
+
+}  // namespace graphfeed::client

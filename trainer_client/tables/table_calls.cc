@@ -1,0 +1,37 @@
+#include "graphfeed/trainer_client/tables/table_calls.h"
+
+#include <filesystem>
+
+#include "graphfeed/proto/convert.h"
+
+namespace graphfeed::client {
+
+v1::Table name_table(const Connection::Session& session, const std::string& name,
+                     const std::string& type) {
+  if (!is_utf8(name) || !is_utf8(type)) refuse("a table's name or type is not UTF-8");
+  v1::Table table;
+  table.set_job(session.job);
+  table.set_name(name);
+  table.set_node_type(type);
+  return table;
+}
+
+TableInfo table_info(const v1::TableInfo& message) {
+  const v1::Table& table = message.table();
+  const auto dtype = find_dtype(table.dtype());
+  if (!dtype) fail(ErrorCode::kDamagedData, "the dtype {} is unknown", quote(table.dtype()));
+  return {table.name(),
+          table.node_type(),
+          *dtype,
+          {table.row_shape().begin(), table.row_shape().end()},
+          {message.steps().begin(), message.steps().end()},
+          message.last_checkpoint(),
+          message.lost_reason()};
+}
+
+std::string absolute_path(const char* what, const std::string& path) {
+  if (path.empty()) refuse("the name of {} is empty", what);
+  return std::filesystem::absolute(path);
+}
+
+}  // namespace graphfeed::client

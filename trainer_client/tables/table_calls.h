@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+
+#include "graphfeed/proto/tables.pb.h"
+#include "graphfeed/trainer_client/session.h"
+#include "graphfeed/trainer_client/tables/table_options.h"
+
+// What the calls on tables share, for this library's own use.
+namespace graphfeed::client {
+
+// One try of a call.
+template <typename Request>
+v1::TablesReply call_once(Connection::Session& session, const rpc::Channel& channel,
+                          rpc::Method<Request, v1::TablesReply> method, const Request& request,
+                          rpc::CallOptions options, const InterruptCheck& check) {
+  v1::TablesReply reply = rpc::ask(channel, method, request, check, std::move(options));
+  session.buffers->set_socket(reply.memory_socket());
+  return reply;
+}
+
+// For a call without rows. It is made again if the connection fails.
+template <typename Request>
+v1::TablesReply call(Connection::Session& session, rpc::Method<Request, v1::TablesReply> method,
+                     Request request, const InterruptCheck& check) {
+  request.set_partitioning_id(session.server->description().partitioning_id());
+  v1::TablesReply reply;
+  session.server->persist(
+      [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
+        reply = call_once(session, channel, method, request, {}, waiting);
+      },
+      check);
+  return reply;
+}
+
+v1::Table name_table(const Connection::Session& session, const std::string& name,
+                     const std::string& type);
+TableInfo table_info(const v1::TableInfo& message);
+// Servers have working folders of their own.
+std::string absolute_path(const char* what, const std::string& path);
+
+}  // namespace graphfeed::client
