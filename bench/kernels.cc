@@ -20,21 +20,25 @@ void build_batches(benchmark::State& state, const Cluster& cluster, bool with_fe
   const Schema& schema = cluster.book().schema();
   LoaderPlan plan{.batch = {3, true, false, {{}}, {{}}, {{}}},
                   .fanouts = {{15}, {10}, {5}},
-                  .schedule = {.total_seeds = kSteps * 1024, .batch_size = 1024, .shuffle = true}};
+                  .total_seeds = kSteps * 1024};
+  plan.options.set_batch_size(1024);
+  plan.options.set_world_size(1);
+  plan.options.set_shuffle(true);
   if (with_features) plan.batch.features[0] = {schema.find_node_feature(0, "feat")};
-  std::vector<Seed> seeds(plan.schedule.total_seeds);
+  std::vector<Seed> seeds(plan.total_seeds);
   for (uint32_t i = 0; i < seeds.size(); ++i)
     seeds[i] = {reduce(mix(i), schema.node_types[0].count), 0, i};
 
-  const uint64_t stride = round_up(plan.bounds(schema).bytes(), kHugePage);
+  const uint64_t stride = round_up(size_bound(schema, plan.batch, plan.extents(schema)), kHugePage);
   const Mapping slots = Mapping::anonymous(kSlots * stride);
   const auto builder = BatchBuilder::create(cluster);
-  const BatchBuilder::Loader loader{plan, SeedTable(std::as_bytes(std::span(seeds)), {}),
-                                    EdgeView(cluster.book())};
+  const SeedTable table(std::as_bytes(std::span(seeds)), {});
+  const BatchBuilder::Source source{EdgeView(cluster.book())};
   uint64_t built = 0;
   const auto build = [&] {
     BatchWriter writer(slots.bytes().subspan(built % kSlots * stride, stride), stride, nullptr);
-    builder->build(loader, built / kSteps, built % kSteps, writer);
+    builder->build(plan, source, scheduled_seeds(plan, table, built / kSteps, built % kSteps),
+                   writer);
     ++built;
   };
   while (built < kSlots) build();

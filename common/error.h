@@ -34,6 +34,7 @@ class Error : public std::runtime_error {
 
   ErrorCode code() const { return code_; }
   bool connection_failed() const { return connection_failed_; }
+  bool link_failed() const { return connection_failed_; }  // Its name in the first release.
 
   // The same error with "context: " before its message.
   Error within(const std::string& context) const {

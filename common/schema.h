@@ -45,6 +45,10 @@ struct RelationSchema {
   std::vector<FeatureSchema> features;
   // Set where partitioning added reverse edges: the relation that holds them, possibly this one.
   std::optional<uint32_t> reverse;
+
+  bool mirrors(const RelationSchema& other) const {
+    return source_type == other.destination_type && destination_type == other.source_type;
+  }
 };
 
 // A relation as a user names it. The end types may be left out where the name is unique,

@@ -19,10 +19,6 @@ std::string quote(std::string_view text) {
   return '"' + printable(escaped) + (text.size() > kLongest ? "...\"" : "\"");
 }
 
-std::string loader_label(std::string_view name) {
-  return name.empty() ? "loader" : "loader " + quote(name);
-}
-
 std::string join(const std::vector<std::string>& items) {
   constexpr size_t kMost = 20;
   if (items.empty()) return "none";

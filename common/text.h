@@ -10,9 +10,6 @@ namespace graphfeed {
 // Users' text for a message: in double quotes, control characters escaped, cut if very long.
 std::string quote(std::string_view text);
 
-// How messages refer to a loader: `loader "train"`, or `loader` if it has no name.
-std::string loader_label(std::string_view name);
-
 // "a, b, c", or "none". A long list is cut.
 std::string join(const std::vector<std::string>& items);
 

@@ -125,6 +125,8 @@ void PartitionBook::map_relation(uint32_t relation) {
   map_column({ColumnKind::kEdgeIndex, relation}, edge_id_ranges_[relation], sizeof(EdgeIndex));
   columns_.emplace(ColumnId{ColumnKind::kEdgeDestination, relation},
                    Column{&ranges, sizeof(NodeIndex), {}});
+  columns_.emplace(ColumnId{ColumnKind::kInDegree, relation},
+                   Column{&node_ranges_[edges.destination_type], sizeof(uint64_t), {}});
   for (uint32_t feature = 0; feature < edges.features.size(); ++feature) {
     map_column({ColumnKind::kEdgeFeature, relation, feature}, ranges,
                edges.features[feature].row_bytes());

@@ -14,7 +14,7 @@ add_custom_target(graphfeed_messages DEPENDS ${message_headers})
 set_source_files_properties(${messages} PROPERTIES COMPILE_OPTIONS "-O1;-w")
 
 graphfeed_folder_library(proto
-  ${messages} convert.cc step_terms.cc supervised_server.cc
+  ${messages} convert.cc options.cc step_terms.cc supervised_server.cc
   rpc/access.cc rpc/address.cc rpc/client.cc rpc/framing.cc rpc/grpc_common.cc rpc/method.cc
   rpc/outage.cc rpc/row_reader.cc rpc/server.cc)
 add_dependencies(graphfeed_proto graphfeed_messages)

@@ -100,6 +100,7 @@ v1::BatchSchema to_message(const BatchSchema& schema) {
                                            schema.seed_relations.end());
   message.mutable_cached_rows()->Assign(schema.cached_rows.begin(), schema.cached_rows.end());
   message.set_widen(schema.widen);
+  message.set_shared_negatives(schema.shared_negatives);
   if (schema.time_dtype) message.set_time_dtype(name_of(*schema.time_dtype));
   return message;
 }
@@ -117,7 +118,8 @@ BatchSchema from_message(const v1::BatchSchema& message) {
           find_dtype(message.time_dtype()),
           {message.seed_relations().begin(), message.seed_relations().end()},
           {message.cached_rows().begin(), message.cached_rows().end()},
-          message.widen()};
+          message.widen(),
+          message.shared_negatives()};
 }
 
 v1::BatchCost to_message(const BatchCost& cost) {

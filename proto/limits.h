@@ -10,6 +10,7 @@ inline constexpr int kMaxRequestBytes = 1 << 30;
 inline constexpr int64_t kMaxLoadersPerClient = 512;
 // The default prefetch, which is one more, must be valid.
 inline constexpr uint32_t kMaxSamplers = 255;
+inline constexpr int64_t kMaxNegatives = 1 << 24;
 inline constexpr int64_t kMaxWorldSize = 1 << 20;
 
 }  // namespace graphfeed

@@ -1,6 +1,7 @@
 graphfeed_folder_library(sampler
-  batch/batch_builder.cc batch/excluded_edges.cc batch/links.cc batch/loader_plan.cc
-  batch/negatives.cc batch/plan_message.cc batch/seed_schedule.cc batch/seed_times.cc
+  batch/batch_builder.cc batch/batch_draft.cc batch/batch_seeds.cc batch/excluded_edges.cc
+  batch/expansion.cc batch/hop_expansion.cc batch/links.cc batch/loader_plan.cc batch/negatives.cc
+  batch/requests.cc batch/seed_resolver.cc batch/seed_schedule.cc batch/seed_times.cc
   batch/seeder.cc batch/thinning.cc batch/view_features.cc
   cluster/cluster.cc cluster/edge_lookup.cc cluster/hop_sampler.cc cluster/peer_directory.cc
   kernels/candidates.cc kernels/draws.cc kernels/edge_view.cc kernels/layer_draws.cc

@@ -12,8 +12,9 @@
 #include "graphfeed/common/os/child_process.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/truncation_guard.h"
+#include "graphfeed/proto/convert.h"
 #include "graphfeed/sampler/batch/batch_builder.h"
-#include "graphfeed/sampler/batch/plan_message.h"
+#include "graphfeed/sampler/batch/requests.h"
 #include "graphfeed/sampler/cluster/peer_directory.h"
 #include "graphfeed/sampler/cluster/remote_views.h"
 #include "graphfeed/shm/ring.h"
@@ -61,7 +62,8 @@ class Sampler {
  private:
   struct Loader {
     Ring ring;
-    BatchBuilder::Loader source;
+    LoaderPlan plan;
+    BatchBuilder::Source source;
   };
 
   // What comes ahead of a loader.
@@ -88,11 +90,9 @@ class Sampler {
       peers_.emplace(*book_, std::vector(loader.peers().begin(), loader.peers().end()),
                      std::chrono::milliseconds(loader.recovery_timeout_ms()));
     }
-    const Ring ring(ring_file, from_message(loader.ring()));
-    const LoaderPlan plan = from_message(loader.plan());
-    loaders_.emplace(loader.handle(), Loader{ring,
-                                             {plan, SeedTable(ring.seeds(), plan.seed_extras()),
-                                              EdgeView(*book_, view_file),
+    loaders_.emplace(loader.handle(), Loader{Ring(ring_file, from_message(loader.ring())),
+                                             from_message(loader.plan()),
+                                             {EdgeView(*book_, view_file),
                                               RowCache(cache_file, cache_layout, *book_)}});
   }
 
@@ -111,13 +111,28 @@ class Sampler {
       }
       // A server that was restarted has lost its views.
       if (is_retry) {
-        for (rpc::Call& call : request_view(*cluster, loader.source.plan.view))
-          call.wait(while_waiting);
+        for (rpc::Call& call : request_view(*cluster, loader.plan.view)) call.wait(while_waiting);
       }
-      built = builder_->build(loader.source, work.epoch(), work.step(), writer);
+      built = fill(loader, work, writer);
     };
     guard_->checked([&] { peers_->run(attempt, while_waiting); });
     return built;
+  }
+
+  BatchBuilder::Built fill(const Loader& loader, const v1::SamplerCommand::Build& work,
+                           BatchWriter& writer) {
+    const LoaderPlan& plan = loader.plan;
+    if (!work.has_request()) {
+      const SeedTable table(loader.ring.seeds(), plan.seed_extras());
+      return builder_->build(plan, loader.source,
+                             scheduled_seeds(plan, table, work.epoch(), work.step()), writer);
+    }
+    const auto build_with = [&](const LoaderPlan& own) {
+      return builder_->build(own, loader.source, requested_seeds(*cluster_, own, work.request()),
+                             writer);
+    };
+    return plan.batch.links ? build_with(plan_for_links(book_->schema(), plan, work.request()))
+                            : build_with(plan);
   }
 
   // Tells the server that this sampler is not stuck.

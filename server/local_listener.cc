@@ -13,7 +13,7 @@ void logging_errors(Action action) {
   try {
     action();
   } catch (const std::exception& exception) {
-    spdlog::debug("cannot share memory with a trainer: {}", exception.what());
+    spdlog::debug("cannot answer a trainer on this host: {}", exception.what());
   }
 }
 
@@ -29,16 +29,22 @@ LocalListener::LocalListener(EventLoop& loop, Answer answer)
 void LocalListener::accept() {
   std::optional<MessageSocket> socket = listener_.accept();
   if (!socket || !socket->peer_is_same_user()) return;
-  const auto connection = connections_.insert(connections_.end(), {std::move(*socket)});
-  connection->watch = loop_.watch(connection->socket.descriptor(), [this, connection] {
-    if (!connection->socket.wait_readable({})) return;
-    if (!std::exchange(connection->kept, nullptr)) {
-      logging_errors([&] {
-        if (const auto request = connection->socket.receive())
-          connection->kept = answer_(connection->socket, *request);
-      });
-    }
-    if (!connection->kept) connections_.erase(connection);
+  const auto connection = connections_.insert(
+      connections_.end(), {std::make_shared<MessageSocket>(std::move(*socket))});
+  connection->watch = loop_.watch(connection->socket->descriptor(), [this, connection] {
+    if (!connection->socket->wait_readable({})) return;
+    bool goes_on = false;
+    logging_errors([&] {
+      const auto message = connection->socket->receive();
+      if (!message) return;
+      if (connection->conversation) {
+        connection->conversation(*message);
+      } else {
+        connection->conversation = answer_(connection->socket, *message);
+      }
+      goes_on = connection->conversation != nullptr;
+    });
+    if (!goes_on) connections_.erase(connection);
   });
 }
 

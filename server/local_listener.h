@@ -10,13 +10,14 @@
 
 namespace graphfeed {
 
-// Passes descriptors to and from processes of the same user on this host. Each connection brings
-// one request. Used only on the event loop.
+// Talks to processes of the same user on this host. Used only on the event loop.
 class LocalListener {
  public:
-  // What it returns is kept until the other end closes the connection. With null, this end does.
-  using Answer =
-      std::function<std::shared_ptr<void>(const MessageSocket&, const MessageSocket::Message&)>;
+  // Takes a connection's later messages, and is kept until the other end closes it.
+  using Conversation = std::function<void(const MessageSocket::Message&)>;
+  // Takes the first message. With null for a result, this end closes the connection.
+  using Answer = std::function<Conversation(const std::shared_ptr<const MessageSocket>&,
+                                            const MessageSocket::Message&)>;
 
   LocalListener(EventLoop& loop, Answer answer);
 
@@ -24,9 +25,9 @@ class LocalListener {
 
  private:
   struct Connection {
-    MessageSocket socket;
+    std::shared_ptr<const MessageSocket> socket;
     EventLoop::Watch watch;
-    std::shared_ptr<void> kept;
+    Conversation conversation;
   };
 
   void accept();

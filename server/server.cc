@@ -55,7 +55,8 @@ class Server {
                         options.primary_partitions(book_.held(), book_.manifest().partition_count),
                         options.prepared_table_dir()},
         blocking_calls_(loop_, book_, address_.to_string()),
-        table_service_(loop_, book_, blocking_calls_, tables_) {
+        lent_(loop_),
+        table_service_(book_, blocking_calls_, lent_, tables_) {
     if (options.verify) guard_.checked([&] { verify_checksums(book_); });
     set_peers(options.peers);
     rpc_.emplace(address_, options.aliases(), access_, handlers());
@@ -174,6 +175,7 @@ class Server {
       reply.add_dense_ids(book_.ids(type).is_dense());
     }
     reply.set_server_id(id_);
+    reply.set_memory_socket(lent_.socket_name());
     reply.set_recovery_timeout_ms(recovery_timeout_.count());
     return serialize(reply);
   }
@@ -193,14 +195,24 @@ class Server {
           responder->reply({});
         },
         &EventLoop::offload_for_peer);
-    const auto read = [](const Cluster& cluster, const auto& request, const Responder& responder) {
-      responder->reply({}, read_rows(cluster, request));
+    const auto read = [this](const Cluster& cluster, const auto& request,
+                             const Responder& responder) {
+      v1::DataReply head;
+      head.set_memory_socket(lent_.socket_name());
+      responder->reply(serialize(head), read_rows(cluster, request, lent_));
     };
     serve_with_cluster(handlers, rpc::kReadNodeFeature, read);
     serve_with_cluster(handlers, rpc::kReadEdgeFeature, read);
-    serve_with_cluster(handlers, rpc::kFindEdges, read);
-    serve_with_cluster(handlers, rpc::kEncodeIds, read);
-    serve_with_cluster(handlers, rpc::kDecodeIds, read);
+    const auto tell = [](const Cluster& cluster, const auto& request, const Responder& responder) {
+      responder->reply({}, answer(cluster, request));
+    };
+    serve_with_cluster(handlers, rpc::kFindEdges, tell);
+    serve_with_cluster(handlers, rpc::kEncodeIds, tell);
+    serve_with_cluster(handlers, rpc::kDecodeIds, tell);
+    serve_with_cluster(handlers, rpc::kListNodes, tell);
+    serve_with_cluster(handlers, rpc::kFindPartitions, tell);
+    serve_with_cluster(handlers, rpc::kCountInEdges, tell);
+    serve_with_cluster(handlers, rpc::kCheckPairs, tell);
     return handlers;
   }
 
@@ -247,6 +259,7 @@ class Server {
   UniqueFd ledger_;
   std::optional<tables::TableHost> tables_;
   BlockingCalls blocking_calls_;
+  LentMemory lent_;
   TableService table_service_;
   UniqueFd parent_exit_;
   std::vector<EventLoop::Watch> watches_;

@@ -23,8 +23,8 @@ struct BatchHeader {
   uint64_t thinned = 0;  // Zero, or one more than the fanout that the last hop was cut down to.
 };
 
+// batch_tensors.cc describes each.
 enum class TensorRole : uint32_t {
-  // Per node type.
   kSeeds = 0,
   kInputIndex = 1,
   kSeedIndex = 2,
@@ -32,14 +32,11 @@ enum class TensorRole : uint32_t {
   kNodeCounts = 4,  // The length of node_ids after the seeds and after each hop.
   kFeature = 5,
   kLabel = 6,
-  // Per relation and hop.
   kEdgeIndex = 7,
   kEdgeIds = 8,
   kEdgeFeature = 9,
-  // Per node type, under `time`.
   kSeedTimes = 10,
   kNodeSeeds = 11,
-  // Per relation, from a link loader.
   kLinkSeeds = 12,
   kLinkInputIndex = 13,
   kLinkLabel = 14,
@@ -48,8 +45,8 @@ enum class TensorRole : uint32_t {
   kNegativePairs = 17,
   kNegativeValid = 18,
   kNegativeNodes = 19,
-  // Per node type that has a device cache: for each node, its row in the batch's features, which
-  // leave the cached ones out, or the complement of its row in the cache.
+  // With a device cache: for each node, its row in the batch's features, which leave the cached
+  // ones out, or the complement of its row in the cache.
   kRowPlaces = 20,
 };
 

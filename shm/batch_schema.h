@@ -27,6 +27,9 @@ struct BatchSchema {
   // By node type, or empty: how many nodes have their `features` in the trainer's device cache.
   std::vector<uint64_t> cached_rows;
   bool widen = false;
+  bool shared_negatives = false;  // One pool for the batch, and not some for each link.
+
+  bool operator==(const BatchSchema&) const = default;
 
   uint64_t cached_rows_of(uint32_t type) const {
     return type < cached_rows.size() ? cached_rows[type] : 0;

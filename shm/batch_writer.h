@@ -23,10 +23,6 @@ class BatchWriter {
   // Room for a tensor, which the caller must fill.
   std::byte* add(TensorKey key, uint64_t rows, uint64_t row_bytes);
 
-  int64_t* add_integers(TensorKey key, uint64_t count) {
-    return reinterpret_cast<int64_t*>(add(key, count, sizeof(int64_t)));
-  }
-
   uint64_t capacity() const { return slot_.size(); }
 
   // The size that the batch would have after tensors of these sizes.

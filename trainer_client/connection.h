@@ -8,15 +8,21 @@
 #include "graphfeed/trainer_client/loader/feed.h"
 #include "graphfeed/trainer_client/options.h"
 
-namespace graphfeed::cuda {
-class Device;
-}
-
 namespace graphfeed::v1 {
 class RegisterLoaderRequest;
 }
 
 namespace graphfeed::client {
+
+class SamplerFeed;
+
+// The options of a loader or a sampler that the client settles itself.
+struct ClientOptions {
+  Transport transport = Transport::kAuto;
+  std::string device = "cpu";
+  std::optional<int64_t> rank;
+  std::optional<int64_t> world_size;
+};
 
 // A graph without tensors: what the C++ and the Python graphs are both made of. Thread-safe.
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -43,12 +49,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     return dense_ids_.at(schema_.find_node_type(type));
   }
 
-  std::shared_ptr<Feed> node_feed(const std::vector<NodeSeeds>& seeds,
-                                  const NodeLoaderOptions& options,
-                                  const InterruptCheck& check = never_interrupt);
-  std::shared_ptr<Feed> link_feed(const std::vector<LinkSeeds>& seeds,
-                                  const LinkLoaderOptions& options,
-                                  const InterruptCheck& check = never_interrupt);
+  std::shared_ptr<Feed> loader(v1::RegisterLoaderRequest options, const ClientOptions& own,
+                               const InterruptCheck& check = never_interrupt);
+  // `options` has both the labels of nodes and those of links.
+  std::shared_ptr<SamplerFeed> sampler(v1::RegisterLoaderRequest options, const ClientOptions& own,
+                                       const InterruptCheck& check = never_interrupt);
 
   // Rows in the order of `ids`. find_edges gives two rows: the sources and the destinations.
   Array read_node_feature(const std::string& name, const std::string& type,
@@ -60,25 +65,33 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Array find_edges(const RelationName& relation, std::span<const int64_t> ids,
                    const InterruptCheck& check = never_interrupt) const;
 
-  // Between the strings that a type's nodes were given as and their IDs.
-  Array encode_ids(const std::string& type, const std::vector<std::string>& strings,
+  // Rows [first, first + count) of a device cache that has `total`.
+  Array read_cached_rows(uint32_t type, const FeatureSchema& feature, uint64_t total,
+                         uint64_t first, uint64_t count, const InterruptCheck& check) const;
+
+  // In rising order.
+  Array node_ids(const std::string& type, std::optional<int64_t> partition,
+                 const InterruptCheck& check = never_interrupt) const;
+  Array partition_of(const std::string& type, std::span<const int64_t> ids,
+                     const InterruptCheck& check = never_interrupt) const;
+  Array in_degrees(const RelationName& relation, std::span<const int64_t> ids,
                    const InterruptCheck& check = never_interrupt) const;
+  Array has_edges(const RelationName& relation, std::span<const int64_t> sources,
+                  std::span<const int64_t> destinations,
+                  const InterruptCheck& check = never_interrupt) const;
+
+  // Between the strings that a type's nodes were given as and their IDs. An unknown string that is
+  // allowed gets -1.
+  Array encode_ids(const std::string& type, const std::vector<std::string>& strings,
+                   bool allow_unknown = false, const InterruptCheck& check = never_interrupt) const;
   std::vector<std::string> decode_ids(const std::string& type, std::span<const int64_t> ids,
                                       const InterruptCheck& check = never_interrupt) const;
 
-  // Closes the loaders too, and stops any private servers. Batches already delivered stay valid.
+  // Closes the loaders and samplers too, and stops any private servers. Batches already delivered
+  // stay valid.
   void close();
 
  private:
-  std::shared_ptr<Feed> add_feed(v1::RegisterLoaderRequest request, Transport transport,
-                                 const std::string& device_name, const InterruptCheck& check);
-  std::shared_ptr<DeviceFeed> feed_device(const std::shared_ptr<cuda::Device>& device,
-                                          const std::shared_ptr<Subscription>& subscription,
-                                          const v1::RegisterLoaderRequest& request,
-                                          const InterruptCheck& check) const;
-  template <typename Method, typename Request>
-  Array read(Method method, Request request, Array shaped, const InterruptCheck& check) const;
-
   ProcessBound<Session> session_;
   std::string address_;
   Schema schema_;

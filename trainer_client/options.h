@@ -37,9 +37,14 @@ struct All {};
 // One for each seed. Without them, seeds take their own stored times.
 using SeedTimes = std::variant<std::monostate, std::vector<int64_t>, std::vector<double>>;
 
-// One node type's seeds: IDs, the name of a stored mask, or all its nodes.
+// For a type whose nodes were given as strings.
+struct Strings {
+  std::vector<std::string> ids;
+};
+
+// One node type's seeds: IDs, the name of a stored mask, all its nodes, or string IDs.
 struct NodeSeeds {
-  std::variant<std::vector<int64_t>, std::string, All> nodes;
+  std::variant<std::vector<int64_t>, std::string, All, Strings> nodes;
   std::string type;
   SeedTimes times;
 };
@@ -139,6 +144,31 @@ struct LinkLoaderOptions : LoaderOptions<EdgeFeatureName> {
   Exclude exclude = Exclude::kBoth;
   // Only for reverse relations that partitioning did not add.
   std::map<RelationName, RelationName> reverse;
+  bool ignore_reverse_names = false;  // Python's reverse=False.
+};
+
+// A sampler refuses the options on order and ranks, and batch_size.
+using SamplerOptions = NodeLoaderOptions;
+
+// What a sampler needs besides for links and for excluded edges, as a link loader takes it.
+struct SamplerLinkOptions {
+  Negatives negatives;
+  Exclude exclude = Exclude::kBoth;
+  std::map<RelationName, RelationName> reverse;
+  bool ignore_reverse_names = false;
+  std::vector<EdgeFeatureName> labels;
+};
+
+enum class Unknown { kError, kSkip };
+
+// One batch of a sampler: of nodes or of links. docs/requests.md says what each part means.
+struct Request {
+  std::vector<NodeSeeds> seeds;
+  std::vector<LinkSeeds> links;
+  std::map<RelationName, Pairs> negative_pairs;  // Keyed just as `links` names the relations.
+  int64_t negatives_per_row = 1;
+  std::map<RelationName, std::vector<int64_t>> exclude_edges;
+  Unknown unknown = Unknown::kError;
 };
 
 }  // namespace graphfeed

@@ -11,7 +11,7 @@
 
 namespace graphfeed::client {
 
-// Room for a table's rows, on their way to or from the server.
+// Room for rows of a feature or a table, on their way to or from the server.
 class RowBuffer {
  public:
   explicit RowBuffer(BatchMemory memory) : memory_(std::move(memory)) {}

@@ -1,6 +1,7 @@
 #include "graphfeed/common/os/message_socket.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -14,6 +15,9 @@ namespace graphfeed {
 namespace {
 
 constexpr int kSocketType = SOCK_SEQPACKET | SOCK_CLOEXEC;
+// A longer message might not fit the socket's buffer. It goes in a file, after this one byte.
+constexpr size_t kLongestInline = 64 << 10;
+constexpr std::string_view kInFile{"\0", 1};
 
 struct alignas(cmsghdr) ControlBuffer : std::array<char, CMSG_SPACE(sizeof(int))> {};
 
@@ -81,6 +85,12 @@ bool MessageSocket::peer_is_same_user() const {
 }
 
 bool MessageSocket::send(std::string_view bytes, const UniqueFd& descriptor) const {
+  if (bytes.size() > kLongestInline && !descriptor) {
+    const UniqueFd file(memfd_create("graphfeed-message", MFD_CLOEXEC));
+    if (!file) fail_errno("cannot make room for a message of {} bytes", bytes.size());
+    write_all(file, std::as_bytes(std::span(bytes)), "a message");
+    return send(kInFile, file);
+  }
   iovec body{const_cast<char*>(bytes.data()), bytes.size()};
   msghdr header{.msg_iov = &body, .msg_iovlen = 1};
   ControlBuffer control{};
@@ -129,6 +139,13 @@ std::optional<MessageSocket::Message> MessageSocket::receive() const {
   if (header.msg_flags & MSG_CTRUNC) {
     fail(ErrorCode::kResourceExhausted, "cannot receive a descriptor: too many open files");
   }
+  if (message.bytes == kInFile && message.descriptor) {
+    const UniqueFd file = std::move(message.descriptor);
+    message.bytes.resize(size_of_file(file));
+    if (pread(file.get(), message.bytes.data(), message.bytes.size(), 0) !=
+        std::ssize(message.bytes))
+      fail_errno("cannot read a message of {} bytes", message.bytes.size());
+  }
   return message;
 }
 
@@ -136,5 +153,7 @@ bool MessageSocket::wait_readable(std::chrono::milliseconds timeout) const {
   pollfd watched{socket_.get(), POLLIN, 0};
   return poll(&watched, 1, static_cast<int>(timeout.count())) > 0;
 }
+
+void MessageSocket::shut_down() const { shutdown(socket_.get(), SHUT_RDWR); }
 
 }  // namespace graphfeed

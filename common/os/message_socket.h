@@ -32,7 +32,8 @@ class MessageSocket {
 
   bool peer_is_same_user() const;
 
-  // Never blocks. Returns false if the peer is gone. `bytes` must not be empty.
+  // Never blocks. Returns false if the peer is gone. `bytes` must not be empty or one
+  // zero, and without a descriptor may be of any size.
   bool send(std::string_view bytes, const UniqueFd& descriptor = {}) const;
   // For news that is repeated: it is dropped if the peer has much left unread.
   void send_if_room(std::string_view bytes) const;
@@ -40,6 +41,8 @@ class MessageSocket {
   std::optional<Message> receive() const;
   // Whether receive() would return at once.
   bool wait_readable(std::chrono::milliseconds timeout) const;
+  // Both ends then find their peer gone.
+  void shut_down() const;
 
   const UniqueFd& descriptor() const { return socket_; }
 

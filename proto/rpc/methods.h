@@ -24,6 +24,14 @@ inline constexpr Method<v1::EncodeIdsRequest, v1::DataReply> kEncodeIds{
     "/graphfeed.v1.Graph/EncodeIds"};
 inline constexpr Method<v1::DecodeIdsRequest, v1::DataReply> kDecodeIds{
     "/graphfeed.v1.Graph/DecodeIds"};
+inline constexpr Method<v1::ListNodesRequest, v1::DataReply> kListNodes{
+    "/graphfeed.v1.Graph/ListNodes"};
+inline constexpr Method<v1::FindPartitionsRequest, v1::DataReply> kFindPartitions{
+    "/graphfeed.v1.Graph/FindPartitions"};
+inline constexpr Method<v1::CountInEdgesRequest, v1::DataReply> kCountInEdges{
+    "/graphfeed.v1.Graph/CountInEdges"};
+inline constexpr Method<v1::CheckPairsRequest, v1::DataReply> kCheckPairs{
+    "/graphfeed.v1.Graph/CheckPairs"};
 inline constexpr Method<v1::StatusRequest, v1::StatusReply> kStatus{"/graphfeed.v1.Graph/Status"};
 inline constexpr Method<v1::SampleHopRequest, v1::SampleHopReply> kSampleHop{
     "/graphfeed.v1.Partitions/SampleHop"};

@@ -15,6 +15,10 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/schema.h"
 
+namespace google::protobuf {
+class Message;
+}
+
 namespace graphfeed::python {
 
 namespace nb = nanobind;
@@ -56,14 +60,15 @@ class RegainedGil {
 
 using WithoutGil = nb::call_guard<ReleasedGil>;
 
+template <typename Action>
+auto without_gil(const Action& action) {
+  const ReleasedGil released;
+  return action();
+}
+
 template <typename Read>
 nb::object read_without_gil(const InputIds& ids, Read read) {
-  Array rows;
-  {
-    const ReleasedGil released;
-    rows = read(std::span(ids.data(), ids.size()));
-  }
-  return to_tensor(std::move(rows));
+  return to_tensor(without_gil([&] { return read(std::span(ids.data(), ids.size())); }));
 }
 
 // Python before 3.14 unwinds a daemon thread that wants the GIL during exit, which aborts the
@@ -76,7 +81,22 @@ void check_signals();
 
 void raise_in_python(const Error& error);
 
-void bind_loader_options(nb::module_& module);
+// For the classes that stand for something at a server.
+void refuse_pickling(nb::handle object);
+
+// From a dict by the fields' names. Choices go by name, and bytes as a string or an array.
+void fill_message(nb::handle fields, google::protobuf::Message& message);
+
+template <typename Message>
+Message to_message(nb::handle fields) {
+  Message message;
+  fill_message(fields, message);
+  return message;
+}
+
+void bind_messages(nb::module_& module);
+void bind_batches(nb::module_& module);
+void bind_feeds(nb::module_& module);
 void bind_client(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_partitioner(nb::module_& module);

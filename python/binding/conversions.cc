@@ -77,6 +77,10 @@ void check_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
+void refuse_pickling(nb::handle) {
+  nb::module_::import_("graphfeed.errors").attr("_refuse_pickling")();
+}
+
 void raise_in_python(const Error& error) {
   // In the order of ErrorCode.
   constexpr std::array kClasses{"InvalidArgumentError",

@@ -22,7 +22,9 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   python::park_threads_that_outlive_python();
   module.attr("__version__") = kVersion;
-  python::bind_loader_options(module);
+  python::bind_messages(module);
+  python::bind_batches(module);
+  python::bind_feeds(module);
   python::bind_client(module);
   python::bind_tables(module);
   python::bind_partitioner(module);

@@ -29,12 +29,6 @@ nb::list list_infos(const std::vector<TableInfo>& tables) {
   return listed;
 }
 
-template <typename Action>
-auto without_gil(const Action& action) {
-  const ReleasedGil released;
-  return action();
-}
-
 // The GIL is taken back for the copy, so it must not be held while waiting for the gradients' lock.
 void add_gradient(Gradients& gradients, const InputIds& ids, const nb::callable& fill) {
   const ReleasedGil released;
@@ -51,8 +45,8 @@ void bind_table(nb::module_& module) {
       .value("uniform", Init::kUniform)
       .value("zeros", Init::kZeros);
   nb::class_<Table>(module, "Table")
+      .def("__reduce__", refuse_pickling)
       .def_prop_ro("schema", &Table::schema)
-      .def_prop_ro("name", [](const Table& self) { return self.schema().name; })
       .def_prop_ro("type", &Table::type)
       .def_prop_ro("rows",
                    [](const Table& self) {

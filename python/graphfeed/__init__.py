@@ -3,7 +3,6 @@
 from graphfeed import optim
 from graphfeed._core import __version__
 from graphfeed._layer_pass import Block
-from graphfeed._loader_options import LinkLoaderOptions, NodeLoaderOptions
 from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
 from graphfeed.embedding import Embedding
 from graphfeed.errors import (
@@ -18,11 +17,14 @@ from graphfeed.errors import (
     UnknownLoaderError,
 )
 from graphfeed.feature import Feature
-from graphfeed.graph import Graph, NodeIds, connect, open
+from graphfeed.graph import Graph, connect, open
+from graphfeed.ids import NodeIds
 from graphfeed.inference import infer
 from graphfeed.loader import Loader, LoaderStats
 from graphfeed.negatives import Negatives
+from graphfeed.options import LinkLoaderOptions, NodeLoaderOptions, SamplerOptions
 from graphfeed.partitioning import PartitionSummary, partition
+from graphfeed.sampler import Request, Sampler, Stream
 from graphfeed.schema import LoaderSchema, TensorSpec
 from graphfeed.table import Checkpoint, Table, TableInfo
 
@@ -47,7 +49,11 @@ __all__ = [
     "NodeLoaderOptions",
     "OperatingSystemError",
     "PartitionSummary",
+    "Request",
     "ResourceExhaustedError",
+    "Sampler",
+    "SamplerOptions",
+    "Stream",
     "Table",
     "TableInfo",
     "TableLostError",

@@ -5,7 +5,9 @@ import math
 import numbers
 import operator
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+import warnings
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,9 +25,12 @@ Ranks = tuple[int | None, int | None, int]
 # Seconds to wait for the other ranks. It outlasts an evaluation on one of them.
 RANK_TIMEOUT = 300.0
 
+# Hardly anyone means more of these.
+MOST_IDS_OF_0_AND_1 = 16
+
 Choice = TypeVar("Choice", bound=enum.Enum)
 
-_TORCH_DTYPES = {
+DTYPES = {
     *("bool", "float16", "bfloat16", "float32", "float64"),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
 }
@@ -75,17 +80,34 @@ def dtype_name(value: Any) -> str:
     if isinstance(value, type) and issubclass(value, np.generic):
         value = np.dtype(value)
     name = str(value).removeprefix("torch.")
-    if name not in _TORCH_DTYPES:
+    if name not in DTYPES:
         raise refuse("the dtype", value, "bool, an integer or a float, such as torch.float32")
     return name
 
 
+def warn(message: str) -> None:
+    """At the line of the user's call."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def place_in_job(rank: Any, world_size: Any) -> tuple[int | None, int | None]:
+    group = torch.distributed
+    has_group = group.is_available() and group.is_initialized() and group.get_world_size() > 1
+    # The group is not simply taken, as programs that share out their own seeds rely on being alone.
+    if has_group and world_size is None and not os.environ.get("WORLD_SIZE"):
+        warn(
+            f"this process is rank {group.get_rank()} of {group.get_world_size()} in "
+            "torch.distributed, but WORLD_SIZE is not set, so Graphfeed takes it for the only rank "
+            "and gives it every seed; pass rank= and world_size=, or world_size=1 if you mean that"
+        )
+    return optional_integer("rank", rank), optional_integer("world_size", world_size)
+
+
 def ranks(rank: Any, world_size: Any, timeout: Any) -> Ranks:
-    return (
-        optional_integer("rank", rank),
-        optional_integer("world_size", world_size),
-        milliseconds("timeout", timeout),
-    )
+    return (*place_in_job(rank, world_size), milliseconds("timeout", timeout))
 
 
 def milliseconds(what: str, seconds: object) -> int:
@@ -112,10 +134,14 @@ def path(value: PathLike, what: str = "the folder") -> bytes:
     return os.fsencode(value)
 
 
+def one_of(what: str, value: object, names: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in names:
+        raise refuse(what, value, ", ".join(f'"{name}"' for name in names))
+    return value
+
+
 def choice(what: str, value: object, choices: type[Choice]) -> Choice:
-    if not isinstance(value, str) or value not in choices.__members__:
-        raise refuse(what, value, ", ".join(f'"{name}"' for name in choices.__members__))
-    return choices[value]
+    return choices[one_of(what, value, choices.__members__)]
 
 
 def items(what: str, value: Any, valid: str) -> list[Any]:
@@ -145,10 +171,18 @@ def relation(value: object) -> EdgeType:
     return (source, name, destination)
 
 
+def relation_fields(value: object) -> dict[str, str]:
+    """As the contract's RelationName."""
+    return dict(zip(("source", "name", "destination"), relation(value), strict=True))
+
+
 def array(what: str, value: Any) -> torch.Tensor | npt.NDArray[Any]:
     """Give a dense, aligned, row-major array in host memory, copying only if need be."""
     if isinstance(value, torch.Tensor):
-        if str(value.dtype).removeprefix("torch.") not in _TORCH_DTYPES:
+        # The usual IDs, on the path of every request.
+        if value.dtype is torch.int64 and value.is_cpu and value.layout is torch.strided:
+            return value.contiguous().numpy(force=value.is_neg())
+        if str(value.dtype).removeprefix("torch.") not in DTYPES:
             raise refuse(f"the dtype of {what}", value.dtype, "bool, an integer or a float")
         dense = value.detach().cpu().to_dense().resolve_neg().contiguous()
         return dense if dense.dtype == torch.bfloat16 else dense.numpy()
@@ -163,22 +197,41 @@ def array(what: str, value: Any) -> torch.Tensor | npt.NDArray[Any]:
     return np.require(converted, converted.dtype.newbyteorder("="), ["C", "A"])
 
 
-def ids(what: str, value: Any) -> npt.NDArray[np.int64]:
+def shape(what: str, value: Any) -> tuple[int, ...]:
+    """Of an array of anything, strings too."""
+    try:
+        return tuple(np.shape(value))
+    except ValueError as error:
+        raise InvalidArgumentError(f"{what} is not an array: {error}") from None
+
+
+def integers(what: str, value: Any) -> npt.NDArray[np.int64]:
     converted = array(what, value)
     if isinstance(converted, torch.Tensor) or (converted.size and converted.dtype.kind not in "iu"):
         raise refuse(f"the dtype of {what}", converted.dtype, "an integer")
     if converted.ndim != 1:
         raise refuse(f"the shape of {what}", converted.shape, "one dimension")
-    if converted.size and int(converted.max()) >= 2**63:
+    if converted.dtype == np.uint64 and converted.size and int(converted.max()) >= 2**63:
         raise refuse(f"one of {what}", int(converted.max()), "an ID below 2^63")
     return converted.astype(np.int64, copy=False)
 
 
-def is_byte_mask(given: Any, count: int) -> bool:
-    """DGL's masks are bytes, and would pass for the IDs 0 and 1."""
-    return bool(
-        given.dtype == np.uint8 and given.shape == (count,) and count > 2 and given.max() <= 1
-    )
+def ids(what: str, value: Any, count: int | None = None) -> npt.NDArray[np.int64]:
+    """`count` is the number of valid IDs, if it is known."""
+    converted = array(what, value)
+    if is_mask(converted, count):
+        raise refuse(what, value, "IDs, and not a mask; give its nonzero()")
+    return integers(what, converted)
+
+
+def is_mask(given: Any, count: int | None) -> bool:
+    """DGL's and GraphStorm's masks are bytes, and would pass for the IDs 0 and 1."""
+    if given.dtype == np.bool_:
+        return bool(given.size > 0 or count == 0)
+    if given.dtype not in (np.uint8, np.int8) or given.ndim != 1:
+        return False
+    is_long_enough = len(given) > MOST_IDS_OF_0_AND_1 or 2 < len(given) == count
+    return is_long_enough and not (given >> 1).any()
 
 
 def ends(what: str, value: Any) -> tuple[Any, Any]:
@@ -188,7 +241,7 @@ def ends(what: str, value: Any) -> tuple[Any, Any]:
         isinstance(each, tuple) and len(each) == 2 for each in value
     ):
         raise refuse(what, value, "(sources, destinations), not a list of (source, destination)")
-    return array("the sources", value[0]), array("the destinations", value[1])
+    return value[0], value[1]
 
 
 def by_key(value: Any) -> Mapping[Any, Any]:

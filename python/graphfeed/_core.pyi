@@ -14,63 +14,24 @@ _Array = npt.NDArray[Any] | torch.Tensor
 _Strings = tuple[_Array, _Array]
 _Features = Sequence[tuple[str, _Array]]
 
-class Layout(enum.Enum):
-    subgraph = 0
-    blocks = 1
+_Fields = dict[str, Any]  # Of a message of the contract.
 
-class Split(enum.Enum):
-    local = 0
-    none = 2
+# By the path of an option's field: its choices, or the name of its type.
+OPTION_KINDS: dict[str, str | list[str]]
 
 class Transport(enum.Enum):
     auto = 0
     shm = 1
     grpc = 2
 
-class Strategy(enum.Enum):
-    uniform = 0
-    latest = 1
-    labor = 2
-
-class NegativeMode(enum.Enum):
-    uniform = 0
-    shared = 1
-    in_batch = 2
-    local = 3
-    given = 4
-
-class Oversize(enum.Enum):
-    error = 0
-    thin = 1
-
-class Exclude(enum.Enum):
-    both = 0
-    target = 1
-    none = 2
-
-class Role(enum.Enum):
-    seeds = 0
-    input_index = 1
-    seed_index = 2
-    node_ids = 3
-    node_counts = 4
-    features = 5
-    labels = 6
-    edge_index = 7
-    edge_ids = 8
-    edge_features = 9
-    seed_times = 10
-    node_seeds = 11
-    link_seeds = 12
-    link_input_index = 13
-    link_labels = 14
-    link_seed_times = 15
-    link_pairs = 16
-    link_negative_pairs = 17
-    link_negative_valid = 18
-    link_negative_nodes = 19
+class ClientOptions:
+    device: str
+    def __init__(
+        self, transport: Transport, device: str, rank: int | None, world_size: int | None, /
+    ) -> None: ...
 
 class FeatureSchema:
+    name: str
     dtype: str
     row_shape: list[int]
     categories: list[str]
@@ -84,88 +45,58 @@ class Schema:
     def find_relation(self, relation: _Relation, /) -> int: ...
     def num_nodes(self, type: str, /) -> int: ...
     def num_edges(self, relation: _Relation, /) -> int: ...
+    def node_features(self, type: str, /) -> list[FeatureSchema]: ...
+    def edge_features(self, relation: _Relation, /) -> list[FeatureSchema]: ...
     def node_feature(self, type: str, name: str, /) -> FeatureSchema: ...
     def edge_feature(self, relation: _Relation, name: str, /) -> FeatureSchema: ...
 
-class _Seeds:
-    def set_ids(self, ids: _Ids, /) -> None: ...
-    def set_mask(self, name: str, /) -> None: ...
-    def set_integer_times(self, times: _Ids, /) -> None: ...
-    def set_float_times(self, times: npt.NDArray[np.float64], /) -> None: ...
-
-class NodeSeeds(_Seeds):
-    def __init__(self, type: str, /) -> None: ...
-
-class LinkSeeds(_Seeds):
-    def __init__(self, relation: _Relation, /) -> None: ...
-    def set_pairs(self, sources: _Ids, destinations: _Ids, /) -> None: ...
-    def set_negatives(self, destinations: _Ids, /) -> None: ...
-
-class _LoaderOptions:
-    fanouts: list[int]
-    batch_size: int
-    layout: Layout
-    edge_ids: bool
-    replace: bool
-    shuffle: bool
-    seed: int
-    drop_last: bool
-    rank: int | None
-    world_size: int | None
-    split: Split
-    name: str
-    prefetch: int | None
-    transport: Transport
-    edge_mask: str
-    weight: str
-    time: str
-    strict_time: bool
-    strategy: Strategy
-    max_batch_bytes: int | None
-    on_oversize: Oversize
-    device: str
-    device_cache: int
-    widen: bool
-    def add_expectation(
-        self, owner: _Relation, name: str, dtype: str, row_shape: list[int] | None, /
-    ) -> None: ...
-    def add_fanouts(self, relation: _Relation, fanouts: list[int], /) -> None: ...
-    def add_feature(self, type: str, name: str, /) -> None: ...
-    def add_edge_feature(self, relation: _Relation, name: str, /) -> None: ...
-
-class NodeLoaderOptions(_LoaderOptions):
-    def add_label(self, type: str, name: str, /) -> None: ...
-
-class LinkLoaderOptions(_LoaderOptions):
-    exclude: Exclude
-    def add_label(self, relation: _Relation, name: str, /) -> None: ...
-    def set_negatives(self, k: int, mode: NegativeMode, strict: bool, /) -> None: ...
-    def add_reverse(self, relation: _Relation, reverse: _Relation, /) -> None: ...
-
 class BatchView:
-    epoch: int
-    step: int
-    global_size: int
-    thinned: int
-    hops: int
-    blocks: bool
-    links: bool
+    header: tuple[int, int, int, str]
+    thinned_to: int | None
     seed_relations: list[int]
     gpu: int | None
     def hand_to(self, stream: int, /) -> None: ...
-    def tensors(self) -> list[tuple[Role, int, int, str, Any]]: ...
+    def fields(
+        self, node_types: list[str], relations: list[_Relation], /
+    ) -> tuple[_Fields, list[_Fields]]: ...
     def to_bytes(self) -> bytes: ...
 
-class Pass:
-    step: int
+class UnbrokenIterator:
+    """Under a subclass's `_lock`, it calls `_current`, and then `_advance`, which is not Python."""
+
+    def __next__(self) -> Any: ...
+
+class SamplerFeed:
+    label: str
+    warnings: list[str]
+    shares_memory: bool
+    def sample(self, request: _Fields, /) -> BatchView: ...
+    def close(self) -> None: ...
+
+class RequestStream:
+    has_room: bool
+    is_empty: bool
+    front_step: int
+    next_step: int
+    def __init__(self, sampler: SamplerFeed, epoch: int, /) -> None: ...
+    def push(self, request: _Fields, /) -> None: ...
+    def push_gap(self) -> None: ...
+    def front(self) -> BatchView | None: ...
+    def pop(self) -> None: ...
+    def pop_if_at_fault(self) -> None: ...
+    def close(self) -> None: ...
+
+class Pass: ...
 
 class Feed:
+    label: str
+    warnings: list[str]
     steps: int
     dropped_seeds: int
     shares_memory: bool
     links: bool
     time_dtype: str | None
-    def loaded(self) -> list[tuple[Role, int, str, FeatureSchema]]: ...
+    def loaded(self) -> list[tuple[str, int, FeatureSchema]]: ...
     def bounds(self) -> tuple[int, list[int], list[int]]: ...
     def state(self) -> tuple[int, int, int, dict[str, str]]: ...
     def load_state(
@@ -174,8 +105,8 @@ class Feed:
     def set_epoch(self, epoch: int, /) -> None: ...
     def stats(self) -> dict[str, Any]: ...
     def begin_pass(self) -> Pass: ...
-    def move_to(self, position: Pass, step: int, /) -> None: ...
-    def next(self, position: Pass, /) -> BatchView | None: ...
+    def advance(self, position: Pass, /) -> None: ...
+    def current(self, position: Pass, /) -> BatchView | None: ...
     def batch(self, epoch: int, step: int, /) -> BatchView: ...
     def close(self) -> None: ...
 
@@ -185,11 +116,17 @@ class Connection:
     graph_id: str
     partition_count: int
     def has_dense_ids(self, type: str, /) -> bool: ...
-    def node_feed(self, seeds: Sequence[NodeSeeds], options: NodeLoaderOptions, /) -> Feed: ...
-    def link_feed(self, seeds: Sequence[LinkSeeds], options: LinkLoaderOptions, /) -> Feed: ...
+    def loader(self, options: _Fields, own: ClientOptions, /) -> Feed: ...
+    def sampler(self, options: _Fields, own: ClientOptions, /) -> SamplerFeed: ...
+    def node_ids(self, type: str, partition: int | None) -> torch.Tensor: ...
+    def partition_of(self, type: str, ids: _Ids, /) -> torch.Tensor: ...
+    def in_degrees(self, relation: _Relation, ids: _Ids, /) -> torch.Tensor: ...
+    def has_edges(self, relation: _Relation, src: _Ids, dst: _Ids, /) -> torch.Tensor: ...
     def read_node_feature(self, name: str, type: str, ids: _Ids, /) -> torch.Tensor: ...
     def read_edge_feature(self, name: str, relation: _Relation, ids: _Ids, /) -> torch.Tensor: ...
-    def encode_ids(self, type: str, strings: Sequence[str], /) -> torch.Tensor: ...
+    def encode_ids(
+        self, type: str, strings: Sequence[str], allow_unknown: bool, /
+    ) -> torch.Tensor: ...
     def decode_ids(self, type: str, ids: _Ids, /) -> list[str]: ...
     def find_edges(self, relation: _Relation, ids: _Ids, /) -> torch.Tensor: ...
     def close(self) -> None: ...
@@ -232,7 +169,6 @@ class Init(enum.Enum):
 
 class Table:
     schema: FeatureSchema
-    name: str
     type: str
     rows: int
     def read(self, ids: _Ids, /) -> torch.Tensor: ...

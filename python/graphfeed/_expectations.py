@@ -1,4 +1,4 @@
-"""The option `expect`, from Python values to the binding's."""
+"""The option `expect`, from Python values to the contract's."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -19,6 +19,14 @@ class Expectation(NamedTuple):
     name: str
     dtype: str  # Empty for any.
     row_shape: list[int] | None
+
+    def fields(self) -> dict[str, Any]:
+        """As the contract's message."""
+        if self.dtype and self.dtype not in _arguments.DTYPES:
+            raise InvalidArgumentError(f"expect: no feature can have the dtype {self.dtype}")
+        shape = {} if self.row_shape is None else {"row_shape": {"extents": self.row_shape}}
+        owner = _arguments.relation_fields(self.owner)
+        return {"owner": owner, "name": self.name, "dtype": self.dtype, **shape}
 
 
 def _is_dtype(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""A loader's seeds, and what comes with each, from Python values to the binding's."""
+"""Seeds, and what comes with each, from Python values to the contract's messages."""
 
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -7,41 +7,51 @@ import numpy as np
 import torch
 
 from graphfeed import _arguments, _core
-from graphfeed._arguments import EdgeType
+from graphfeed._arguments import EdgeType, relation_fields
 from graphfeed.errors import InvalidArgumentError
+from graphfeed.ids import NodeIds, as_strings
 
-Seeds = _core.NodeSeeds | _core.LinkSeeds
+Fields = dict[str, Any]
+
+_ENDS = ("sources", "destinations")
 
 
-def _choose(seeds: Seeds, given: Any, extent: Callable[[], tuple[int, bool]]) -> None:
+def _choice(given: Any, noun: str, extent: Callable[[], tuple[int, bool]]) -> Fields:
     """`extent` gives the number of IDs, and whether they are without gaps."""
     if isinstance(given, str):
-        return seeds.set_mask(_arguments.text("the mask", given))
+        return {"mask": _arguments.text("the mask", given)}
+    if noun == "nodes" and (strings := as_strings("the seeds", given)) is not None:
+        return {"strings": {"strings": strings}}
     count, dense = extent()
     if given is None:
-        return None
+        return {"all": True}
     ids = _arguments.array("the seeds", given)
-    is_mask = ids.dtype == np.bool_ or _arguments.is_byte_mask(ids, count)
-    if is_mask and ids.shape != (count,):
-        noun = "nodes" if isinstance(seeds, _core.NodeSeeds) else "edges"
+    if not _arguments.is_mask(ids, count):
+        ids = _arguments.integers("the seeds", ids)
+        if len(ids) == count > _arguments.MOST_IDS_OF_0_AND_1 and not (ids >> 1).any():
+            _arguments.warn(
+                f"the seeds are a 0 or a 1 for each of the {count} {noun}, and are taken as IDs; "
+                "if they are a mask, give it as bools"
+            )
+        return {"ids": ids}
+    if ids.shape != (count,):
         valid = f"one bool for each of the {count} {noun}"
         raise _arguments.refuse("the shape of the seed mask", ids.shape, valid)
-    if is_mask and not dense:
+    if not dense:
         raise InvalidArgumentError(
             f"a mask given as an array needs the IDs to be 0 to {count - 1}, and they have gaps; "
             "give the IDs, or the name of a stored mask"
         )
-    return seeds.set_ids(_arguments.ids("the seeds", np.flatnonzero(ids) if is_mask else ids))
+    return {"ids": np.flatnonzero(ids), "from_mask": True}
 
 
-def _set_times(seeds: Seeds, given: Any) -> None:
+def _times(given: Any) -> Fields:
     times = _arguments.array("seed_times", given)
     if isinstance(times, torch.Tensor):
         times = times.double().numpy()
     if times.ndim == 1 and times.dtype.kind == "f":
-        seeds.set_float_times(times.astype(np.float64))
-    else:
-        seeds.set_integer_times(_arguments.ids("seed_times", times))
+        return {"floats": times.astype(np.float64)}
+    return {"integers": _arguments.integers("seed_times", times)}
 
 
 def _match(
@@ -61,92 +71,147 @@ def _match(
     return {key_of[find(key)]: value for key, value in given.items()}
 
 
-def for_nodes(given: Any, times: Any, connection: _core.Connection) -> list[_core.NodeSeeds]:
-    # PyG users write a type's seeds as a pair.
-    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str):
-        given = dict([given])
-    schema = connection.schema
-
-    def convert(kind: str, chosen: Any) -> _core.NodeSeeds:
-        seeds = _core.NodeSeeds(kind)
-        _choose(seeds, chosen, lambda: (schema.num_nodes(kind), connection.has_dense_ids(kind)))
-        return seeds
-
-    by_type = {
-        key: convert(_arguments.node_type(key), each)
-        for key, each in _arguments.by_key(given).items()
-    }
-    for key, each in _match(
-        "seed_times", times, by_type, lambda key: schema.find_node_type(_arguments.node_type(key))
-    ).items():
-        _set_times(by_type[key], each)
-    return list(by_type.values())
-
-
 def _names_relation(value: object) -> bool:
     return isinstance(value, tuple) and all(isinstance(part, str) for part in value)
 
 
+class Nodes:
+    def __init__(self, connection: _core.Connection, given: Any, times: Any) -> None:
+        schema = connection.schema
+        # PyG users write a type's seeds as a pair.
+        if isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str):
+            given = dict([given])
+        if isinstance(given, str) and given in schema.node_types:
+            stored = (each for kind in schema.node_types for each in schema.node_features(kind))
+            if all(feature.name != given for feature in stored):
+                valid = f"a mask's name; for all nodes of that type, give {{{given!r}: None}}"
+                raise _arguments.refuse("seeds", given, valid)
+
+        def convert(kind: str, chosen: Any) -> Fields:
+            return {"node_type": kind} | _choice(
+                chosen, "nodes", lambda: (schema.num_nodes(kind), connection.has_dense_ids(kind))
+            )
+
+        by_type = {
+            key: convert(_arguments.node_type(key), each)
+            for key, each in _arguments.by_key(given).items()
+        }
+        for key, each in _match(
+            "seed_times",
+            times,
+            by_type,
+            lambda key: schema.find_node_type(_arguments.node_type(key)),
+        ).items():
+            by_type[key]["times"] = _times(each)
+        self.seeds = list(by_type.values())
+        # The types whose seeds a mask has chosen. An empty name stands for all.
+        self.masked = frozenset(
+            each["node_type"] for each in self.seeds if each.pop("from_mask", "mask" in each)
+        )
+
+
 class Links:
     def __init__(
-        self, edges: Any, pairs: Any, options: Mapping[str, Any], schema: _core.Schema
+        self,
+        connection: _core.Connection,
+        edges: Any,
+        pairs: Any,
+        times: Any,
+        allow_unknown: bool = False,
     ) -> None:
+        self._connection, self._schema = connection, connection.schema
+        self._allow_unknown = allow_unknown
         if edges is not None and pairs is not None:
             raise InvalidArgumentError("give either edges or pairs, not both")
+        if _names_relation(edges) and len(edges) == 3:
+            valid = f"a dict by relation; for all of its edges, give {{{edges!r}: None}}"
+            raise _arguments.refuse("edges", edges, valid)
         # PyG users write a relation and its pairs, or None for all its edges, as a pair.
         if isinstance(edges, tuple) and len(edges) == 2 and _names_relation(edges[0]):
             given_pairs = (
                 edges[1] is not None and not isinstance(edges[1], str) and np.ndim(edges[1]) == 2
             )
             edges, pairs = (None, dict([edges])) if given_pairs else (dict([edges]), None)
-        if pairs is None and options.get("pair_labels") is not None:
-            raise InvalidArgumentError("pair_labels are for pairs; edges have stored labels")
-        self._schema = schema
-        self._pair_counts: dict[EdgeType, int] = {}
+        self._are_pairs = pairs is not None
         convert = self._from_edges if pairs is None else self._from_pairs
-        given = _arguments.by_key(edges if pairs is None else pairs)
-        by_relation = {key: convert(_arguments.relation(key), each) for key, each in given.items()}
-        self.seeds = list(by_relation.values())
-
-        def match(what: str, value: Any) -> dict[Any, Any]:
-            return _match(what, value, by_relation, self._find)
-
-        for key, times in match("seed_times", options.get("seed_times")).items():
-            _set_times(by_relation[key], times)
-        for key, ids in match(
-            "the negatives", getattr(options.get("negatives"), "destinations", None)
-        ).items():
-            flat = _arguments.array("the negatives", ids).reshape(-1)
-            by_relation[key].set_negatives(_arguments.ids("the negatives", flat))
-        self.pair_labels = dict(
-            self._labels(*item) for item in match("pair_labels", options.get("pair_labels")).items()
-        )
+        self._by_relation = {
+            key: {"relation": relation_fields(key), **convert(key, each)}
+            for key, each in _arguments.by_key(edges if pairs is None else pairs).items()
+        }
+        self.seeds = list(self._by_relation.values())
+        if not self.seeds:
+            raise InvalidArgumentError("no seeds are given; give edges or pairs")
+        for key, each in self._match("seed_times", times).items():
+            self._by_relation[key]["times"] = _times(each)
 
     def _find(self, key: Any) -> int:
         return self._schema.find_relation(_arguments.relation(key))
 
-    def _from_edges(self, relation: EdgeType, chosen: Any) -> _core.LinkSeeds:
+    def _match(self, what: str, given: Any) -> dict[Any, Any]:
+        return _match(what, given, self._by_relation, self._find)
+
+    def _ends(self, key: Any) -> tuple[NodeIds, NodeIds]:
+        source, _, destination = self._schema.edge_types[self._find(key)]
+        return NodeIds(self._connection, source), NodeIds(self._connection, destination)
+
+    def _from_edges(self, key: Any, chosen: Any) -> Fields:
         if getattr(chosen, "ndim", 1) == 2:
             raise _arguments.refuse(
                 "the shape of edges", tuple(chosen.shape), "a list of edge IDs; give ends as pairs="
             )
-        seeds = _core.LinkSeeds(relation)
-        _choose(seeds, chosen, lambda: (self._schema.num_edges(relation), True))
-        return seeds
+        relation = _arguments.relation(key)
+        fields = _choice(chosen, "edges", lambda: (self._schema.num_edges(relation), True))
+        fields.pop("from_mask", None)
+        return fields
 
-    def _from_pairs(self, relation: EdgeType, pairs: Any) -> _core.LinkSeeds:
-        sources, destinations = _arguments.ends("pairs", pairs)
-        seeds = _core.LinkSeeds(relation)
-        seeds.set_pairs(
-            _arguments.ids("the sources", sources), _arguments.ids("the destinations", destinations)
-        )
-        self._pair_counts[self._schema.edge_types[self._find(relation)]] = len(sources)
-        return seeds
+    def _from_pairs(self, key: Any, pairs: Any) -> Fields:
+        ends = zip(_ENDS, self._ends(key), _arguments.ends("pairs", pairs), strict=True)
+        return {
+            "pairs": {
+                end: ids._numbers(f"the {end}", given, self._allow_unknown)
+                for end, ids, given in ends
+            }
+        }
 
-    def _labels(self, key: Any, given: Any) -> tuple[EdgeType, torch.Tensor]:
-        relation = self._schema.edge_types[self._find(key)]
-        labels = _arguments.array("pair_labels", given)
-        if labels.shape[:1] != (self._pair_counts[relation],):
-            valid = f"a row for each of the {self._pair_counts[relation]} pairs"
-            raise _arguments.refuse("the shape of pair_labels", tuple(labels.shape), valid)
-        return relation, torch.asarray(labels, copy=True)
+    def add_negative_destinations(self, given: Any) -> None:
+        for key, ids in self._match("the negatives", given).items():
+            numbers = self._ends(key)[1]._rows_of_numbers("the negatives", ids)
+            self._by_relation[key]["negatives"] = numbers
+
+    def add_negative_pairs(self, given: Any) -> int:
+        """Return how many there are in a row."""
+        widths = set()
+        for key, pairs in self._match("negative_pairs", given).items():
+            ends = zip(self._ends(key), _arguments.ends("negative_pairs", pairs), strict=True)
+            sources, destinations = (
+                ids._rows_of_numbers("negative_pairs", own) for ids, own in ends
+            )
+            if (
+                sources.shape != destinations.shape
+                or sources.ndim not in (1, 2)
+                or 0 in sources.shape[1:]
+            ):
+                shapes = (sources.shape, destinations.shape)
+                raise _arguments.refuse(
+                    "the shape of negative_pairs", shapes, "2 x M, or 2 x N x k"
+                )
+            self._by_relation[key]["negative_pairs"] = dict(
+                zip(_ENDS, (sources, destinations), strict=True)
+            )
+            widths.add(sources.shape[1] if sources.ndim == 2 else 1)
+        if len(widths) > 1:
+            raise _arguments.refuse("k in negative_pairs", sorted(widths), "one for all relations")
+        return widths.pop() if widths else 0
+
+    def pair_labels(self, given: Any) -> dict[EdgeType, torch.Tensor]:
+        if given is not None and not self._are_pairs:
+            raise InvalidArgumentError("pair_labels are for pairs; edges have stored labels")
+        by_relation = {}
+        for key, each in self._match("pair_labels", given).items():
+            labels = _arguments.array("pair_labels", each)
+            count = len(self._by_relation[key]["pairs"]["sources"])
+            if labels.shape[:1] != (count,):
+                valid = f"a row for each of the {count} pairs"
+                raise _arguments.refuse("the shape of pair_labels", tuple(labels.shape), valid)
+            by_relation[self._schema.edge_types[self._find(key)]] = torch.asarray(labels, copy=True)
+        return by_relation

@@ -70,6 +70,7 @@ class Embedding(torch.nn.Module):
         )
         self.table = Table(opened, graph._connection)
         self.num_embeddings, self.embedding_dim = self.table.shape
+        self._node_ids = graph.ids(type)
         self._gradients = _core.Gradients(opened)
         # It brings autograd here. As a parameter, DistributedDataParallel would wait for it.
         self._anchor = torch.empty(0, device="cpu", requires_grad=True)
@@ -80,10 +81,8 @@ class Embedding(torch.nn.Module):
 
     def forward(self, ids: ArrayLike) -> Tensor:
         """Return a row for each ID, on the device that `to` has named, or else on the IDs'."""
-        given = (
-            ids if isinstance(ids, Tensor) and ids.ndim == 0 else _arguments.array("the IDs", ids)
-        )
-        flat = _arguments.ids("the IDs", given.reshape(-1))
+        given = self._node_ids._rows_of_numbers("the IDs", ids)
+        flat = given.reshape(-1)
         learning = torch.is_grad_enabled() and self._anchor.requires_grad
         look_up: Callable[..., Tensor] = _LookUp.apply
         rows = look_up(self._anchor, self, flat) if learning else self.table[flat]

@@ -1,5 +1,7 @@
 """Everything that Graphfeed raises."""
 
+from typing import NoReturn
+
 
 class Error(Exception):
     """The base of all Graphfeed's errors."""
@@ -35,3 +37,14 @@ class AccessDeniedError(Error):
 
 class TableLostError(Error):
     """A table's rows are gone: it was dropped, or a server that held some has restarted."""
+
+
+class _PicklingError(InvalidArgumentError, TypeError):
+    """Frameworks that try whether a value can be pickled catch a TypeError."""
+
+
+def _refuse_pickling() -> NoReturn:
+    raise _PicklingError(
+        "a graph and its loaders, samplers and rows cannot be pickled, as they belong to this "
+        "process's connection; in another, call gf.connect(graph.address) and make them anew"
+    )

@@ -4,50 +4,36 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Unpack, overload
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, Unpack, overload
 
 import torch
 
-from graphfeed import _arguments, _core, _gpu, _loader_options, _seeds
+from graphfeed import _arguments, _core, _gpu, _registration, _seeds
 from graphfeed import table as _table
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
-from graphfeed._indexing import pick_rows
-from graphfeed._loader_options import LinkLoaderOptions, NodeLoaderOptions
-from graphfeed._reading import read_typed, without_types
+from graphfeed._reading import BatchReader
 from graphfeed.batch import Batch, TypedBatch
 from graphfeed.feature import Feature
+from graphfeed.ids import NodeIds as NodeIds
 from graphfeed.loader import Loader
-from graphfeed.schema import read_schema
+from graphfeed.options import LinkLoaderOptions, NodeLoaderOptions, SamplerOptions, _takes
+from graphfeed.sampler import Sampler
+from graphfeed.schema import TensorSpec, read_schema, stored_spec
 from graphfeed.table import Checkpoint, Table, TableInfo
 
+AnyFeed = TypeVar("AnyFeed", _core.Feed, _core.SamplerFeed)
 
-class NodeIds:
-    """Between the strings that one type's nodes were given as and the IDs that batches carry."""
 
-    def __init__(self, connection: _core.Connection, kind: str) -> None:
-        self.are_strings = connection.schema.has_string_ids(kind)
-        self._connection = connection
-        self._kind = kind
-
-    def encode(self, strings: str | Iterable[str]) -> torch.Tensor:
-        if isinstance(strings, str):
-            return self.encode([strings])[0]
-        listed = _arguments.items("the strings", strings, "a list of strings")
-        return self._connection.encode_ids(
-            self._kind, [_arguments.text("one of the strings", each) for each in listed]
-        )
-
-    @overload
-    def decode(self, ids: int) -> str: ...
-
-    @overload
-    def decode(self, ids: ArrayLike) -> list[str]: ...
-
-    def decode(self, ids: Any) -> str | list[str]:
-        if _arguments.is_scalar(ids):
-            return self.decode([_arguments.integer("the ID", ids)])[0]
-        return self._connection.decode_ids(self._kind, _arguments.ids("the IDs", ids))
+def _register(
+    register: Callable[[dict[str, Any], _core.ClientOptions], AnyFeed],
+    fields: dict[str, Any],
+    own: _core.ClientOptions,
+) -> AnyFeed:
+    feed = _gpu.with_room_made(own.device != "cpu", lambda: register(fields, own))
+    for warning in feed.warnings:
+        _arguments.warn(warning)
+    return feed
 
 
 class Graph:
@@ -56,6 +42,13 @@ class Graph:
     def __init__(self, connection: _core.Connection) -> None:
         self._connection = connection
         self._schema = connection.schema
+
+    def __repr__(self) -> str:
+        nodes = sum(map(self.num_nodes, self.node_types))
+        edges = sum(map(self.num_edges, self.edge_types))
+        types = f" in {len(self.node_types)} types" if self.typed else ""
+        relations = f" in {len(self.edge_types)} relations" if self.typed else ""
+        return f"<graph at {self.address}: {nodes:,} nodes{types}, {edges:,} edges{relations}>"
 
     @property
     def typed(self) -> bool:
@@ -95,18 +88,61 @@ class Graph:
         name, kind = _arguments.text("the feature", name), _arguments.node_type(type)
         read = functools.partial(self._connection.read_node_feature, name, kind)
         schema = self._schema.node_feature(kind, name)
-        return Feature(schema, self.num_nodes(type), read, self._connection.has_dense_ids(kind))
+        return Feature(self._connection, schema, self.num_nodes(type), read, kind)
 
     def edge_feature(self, name: str, rel: RelationName | None = None) -> Feature:
         name, relation = _arguments.text("the feature", name), _arguments.relation(rel)
         read = functools.partial(self._connection.read_edge_feature, name, relation)
-        return Feature(self._schema.edge_feature(relation, name), self.num_edges(rel), read)
+        schema = self._schema.edge_feature(relation, name)
+        return Feature(self._connection, schema, self.num_edges(rel), read)
+
+    def node_features(self, type: str | None = None) -> dict[str, TensorSpec]:
+        """Return the dtype and row shape of each of the type's stored features, by name."""
+        features = self._schema.node_features(_arguments.node_type(type))
+        return {feature.name: stored_spec(feature) for feature in features}
+
+    def edge_features(self, rel: RelationName | None = None) -> dict[str, TensorSpec]:
+        """Return the dtype and row shape of each of the relation's stored features, by name."""
+        features = self._schema.edge_features(_arguments.relation(rel))
+        return {feature.name: stored_spec(feature) for feature in features}
+
+    def node_ids(self, type: str | None = None, partition: int | None = None) -> torch.Tensor:
+        """Return the IDs of the type's nodes, or of those in one partition, in rising order."""
+        return self._connection.node_ids(
+            _arguments.node_type(type), _arguments.optional_integer("partition", partition)
+        )
+
+    def partition_of(self, ids: ArrayLike, type: str | None = None) -> torch.Tensor:
+        """Return the partition that holds each node, with its features and in-edges."""
+        numbers = self.ids(type)._numbers("the IDs", ids)
+        return self._connection.partition_of(_arguments.node_type(type), numbers)
+
+    def in_degrees(self, ids: ArrayLike, rel: RelationName | None = None) -> torch.Tensor:
+        """Return how many of the relation's edges end at each node."""
+        relation = self._whole(rel)
+        return self._connection.in_degrees(relation, self.ids(relation[2])._numbers("the IDs", ids))
+
+    def has_edges(
+        self, src: ArrayLike, dst: ArrayLike, rel: RelationName | None = None
+    ) -> torch.Tensor:
+        """Return, for each source and its destination, whether the relation has such an edge."""
+        relation = self._whole(rel)
+        return self._connection.has_edges(
+            relation,
+            self.ids(relation[0])._numbers("the sources", src),
+            self.ids(relation[2])._numbers("the destinations", dst),
+        )
+
+    def _whole(self, rel: RelationName | None) -> EdgeType:
+        return self.edge_types[self._schema.find_relation(_arguments.relation(rel))]
 
     def find_edges(
         self, ids: ArrayLike, rel: RelationName | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the edges' sources and destinations."""
-        ends = self._connection.find_edges(_arguments.relation(rel), _arguments.ids("the IDs", ids))
+        ends = self._connection.find_edges(
+            _arguments.relation(rel), _arguments.ids("the IDs", ids, self.num_edges(rel))
+        )
         return ends[0], ends[1]
 
     @overload
@@ -119,19 +155,19 @@ class Graph:
         self, seeds: ArrayLike | str | None, **options: Unpack[NodeLoaderOptions]
     ) -> Loader[Batch]: ...
 
+    @_takes(NodeLoaderOptions)
     def node_loader(self, seeds: Any, **options: Unpack[NodeLoaderOptions]) -> Loader[Any]:
-        """Register a loader of the seeds' neighbourhoods.
+        """Register a loader of the seeds' neighbourhoods. See docs/api.md.
 
         `seeds` is node IDs, a bool array by ID, the name of a stored mask, or None for all; on a
-        typed graph, a dict of those by node type. `NodeLoaderOptions` lists the options.
+        typed graph, a dict of those by node type.
         """
-        converted = _loader_options.for_nodes(options)
-        chosen = _seeds.for_nodes(seeds, options.get("seed_times"), self._connection)
-        _loader_options.add_expectations(options, {}, converted)
-        return self._loader(
-            lambda: self._connection.node_feed(chosen, converted), converted.device, {}
-        )
+        fields = _registration.convert(options, NodeLoaderOptions, "loader")
+        nodes = _seeds.Nodes(self._connection, seeds, options.get("seed_times"))
+        fields |= _registration.node_labels(options) | {"seeds": nodes.seeds}
+        return self._loader(fields, options, {})
 
+    @_takes(LinkLoaderOptions)
     def link_loader(
         self, edges: Any = None, *, pairs: Any = None, **options: Unpack[LinkLoaderOptions]
     ) -> Loader[Any]:
@@ -139,37 +175,38 @@ class Graph:
 
         `edges` is edge IDs, a bool array by ID, the name of a stored mask, or None for all. In its
         place, `pairs` is (sources, destinations), which need not be edges. On a typed graph either
-        is a dict by relation. `LinkLoaderOptions` lists the options.
+        is a dict by relation. See docs/links.md.
         """
-        converted = _loader_options.for_links(options)
-        links = _seeds.Links(edges, pairs, options, self._schema)
-        _loader_options.add_expectations(options, links.pair_labels, converted)
-        return self._loader(
-            lambda: self._connection.link_feed(links.seeds, converted),
-            converted.device,
-            links.pair_labels,
-        )
+        fields = _registration.convert(options, LinkLoaderOptions, "loader")
+        links = _seeds.Links(self._connection, edges, pairs, options.get("seed_times"))
+        links.add_negative_destinations(getattr(options.get("negatives"), "destinations", None))
+        fields |= _registration.link_labels(options) | {"links": links.seeds}
+        return self._loader(fields, options, links.pair_labels(options.get("pair_labels")))
 
     def _loader(
         self,
-        register: Callable[[], _core.Feed],
-        device: str,
+        fields: dict[str, Any],
+        options: Mapping[str, Any],
         pair_labels: Mapping[EdgeType, torch.Tensor],
     ) -> Loader[Any]:
-        on_gpu = device != "cpu"
-        feed = _gpu.with_room_made(on_gpu, register)
-        node_types, edge_types, typed = self.node_types, self.edge_types, self.typed
-        placed_labels = dict(pair_labels)  # They follow the first batch to its device.
+        own = _registration.clients_own(options)
+        fields |= _registration.expectations(options, pair_labels)
+        feed = _register(self._connection.loader, fields, own)
+        schema = read_schema(feed, self._schema, pair_labels)
+        return Loader(feed, BatchReader(self._schema, pair_labels), schema, own.device != "cpu")
 
-        def read(view: _core.BatchView) -> Any:
-            batch = read_typed(view, node_types, edge_types)
-            for relation, labels in placed_labels.items():
-                positions = batch.input_index[relation]
-                placed_labels[relation] = labels = labels.to(positions.device)
-                batch.labels[relation]["label"] = pick_rows(labels, positions)
-            return batch if typed else without_types(batch)
+    @_takes(SamplerOptions)
+    def sampler(self, **options: Unpack[SamplerOptions]) -> Sampler:
+        """Register a sampler, which builds a batch for whichever seeds each call gives it.
 
-        return Loader(feed, read, read_schema(feed, self._schema, pair_labels), on_gpu)
+        It has a loader's options, less those on seeds, order and ranks. See docs/requests.md.
+        """
+        fields = _registration.convert(options, SamplerOptions, "sampler")
+        fields |= _registration.labels_of_either(options, self._schema)
+        fields |= _registration.expectations(options, {})
+        own = _registration.clients_own(options, has_ranks=False)
+        feed = _register(self._connection.sampler, fields, own)
+        return Sampler(self._connection, feed, own.device != "cpu")
 
     def table(
         self,
@@ -233,7 +270,7 @@ class Graph:
         _core.barrier(self._connection, _arguments.ranks(rank, world_size, timeout), "")
 
     def close(self) -> None:
-        """Close every loader and stop any private servers. Batches already delivered stay valid."""
+        """Close every loader and sampler, and stop any private servers. Batches stay valid."""
         self._connection.close()
 
     def __enter__(self) -> Graph:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -53,6 +54,9 @@ class Loader(Generic[BatchType]):
         self._schema = schema
         self._on_gpu = on_gpu
         self._read: Callable[[_core.BatchView], BatchType] = read
+
+    def __repr__(self) -> str:
+        return f"<{self._feed.label}: {len(self)} steps, by {self.transport}>"
 
     def __len__(self) -> int:
         return self._feed.steps
@@ -118,24 +122,22 @@ class Loader(Generic[BatchType]):
         self.close()
 
 
-class _Pass(Iterator[BatchType]):
+class _Pass(_core.UnbrokenIterator):
     """Not a generator, so that it can go on at the same step after Ctrl-C or an error."""
 
-    def __init__(self, loader: Loader[BatchType]) -> None:
-        self._loader: Loader[BatchType] = loader
-        self._position = loader._feed.begin_pass()
+    def __init__(self, loader: Loader[Any]) -> None:
+        super().__init__()
+        self._loader = loader
         self._lock = threading.Lock()
+        position = loader._feed.begin_pass()
+        self._pull = functools.partial(loader._feed.current, position)
+        self._advance = functools.partial(loader._feed.advance, position)
 
-    def __next__(self) -> BatchType:
-        with self._lock:
-            step = self._position.step
-            try:
-                view = _gpu.with_room_made(
-                    self._loader._on_gpu, lambda: self._loader._feed.next(self._position)
-                )
-                if view is None:
-                    raise StopIteration
-                return self._loader._read(view)
-            except BaseException:
-                self._loader._feed.move_to(self._position, step)
-                raise
+    def __iter__(self) -> _Pass:
+        return self
+
+    def _current(self) -> Any:
+        view = _gpu.with_room_made(self._loader._on_gpu, self._pull)
+        if view is None:
+            raise StopIteration
+        return self._loader._read(view)

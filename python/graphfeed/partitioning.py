@@ -105,7 +105,11 @@ def _relations(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> list[An
     return [
         (
             _arguments.relation(key),
-            *_arguments.ends("edges", ends),
+            *map(
+                _arguments.array,
+                ("the sources", "the destinations"),
+                _arguments.ends("edges", ends),
+            ),
             _features("edge_features", by_relation.get(key)),
         )
         for key, ends in edges.items()

@@ -40,33 +40,33 @@ def spec_of(tensor: torch.Tensor) -> TensorSpec:
     return TensorSpec(tensor.dtype, tuple(tensor.shape[1:]))
 
 
+def stored_spec(feature: _core.FeatureSchema) -> TensorSpec:
+    return TensorSpec(getattr(torch, feature.dtype), tuple(feature.row_shape))
+
+
 def read_schema(
     feed: _core.Feed, graph: _core.Schema, pair_labels: Mapping[EdgeType, torch.Tensor]
 ) -> LoaderSchema:
     node_types, relations = graph.node_types, graph.edge_types
-    label_role = _core.Role.link_labels if feed.links else _core.Role.labels
-    owners: dict[_core.Role, list[Any]] = {
-        _core.Role.features: node_types,
-        label_role: relations if feed.links else node_types,
-        _core.Role.edge_features: relations,
+    owners: dict[str, list[Any]] = {
+        "features": node_types,
+        "labels": relations if feed.links else node_types,
+        "edge_features": relations,
     }
-    specs: dict[_core.Role, dict[Any, dict[str, TensorSpec]]] = {
-        role: {key: {} for key in keys} for role, keys in owners.items()
+    specs: dict[str, dict[Any, dict[str, TensorSpec]]] = {
+        field: {key: {} for key in keys} for field, keys in owners.items()
     }
-    for role, owner, name, feature in feed.loaded():
-        spec = TensorSpec(getattr(torch, feature.dtype), tuple(feature.row_shape))
-        specs[role][owners[role][owner]][name] = spec
+    for field, owner, feature in feed.loaded():
+        specs[field][owners[field][owner]][feature.name] = stored_spec(feature)
     for relation, labels in pair_labels.items():
-        specs[label_role][relation]["label"] = spec_of(labels)
+        specs["labels"][relation]["label"] = spec_of(labels)
 
     def as_in_batch(by_key: dict[Any, Any]) -> Any:
         return by_key if graph.typed else next(iter(by_key.values()))
 
     max_bytes, max_nodes, max_edges = feed.bounds()
     return LoaderSchema(
-        features=as_in_batch(specs[_core.Role.features]),
-        labels=as_in_batch(specs[label_role]),
-        edge_features=as_in_batch(specs[_core.Role.edge_features]),
+        **{field: as_in_batch(by_key) for field, by_key in specs.items()},
         max_nodes=as_in_batch(dict(zip(node_types, max_nodes, strict=True))),
         max_edges=as_in_batch(dict(zip(relations, max_edges, strict=True))),
         max_batch_bytes=max_bytes,

@@ -14,15 +14,14 @@ import torch
 from graphfeed import _arguments, _core
 from graphfeed._arguments import PathLike
 from graphfeed.errors import InvalidArgumentError
-from graphfeed.feature import Feature, Index
+from graphfeed.feature import Feature, Index, is_one_id
 
 
 class Table(Feature):
     """Made by `Graph.table`. It is indexed like a feature, and can be assigned to as well."""
 
     def __init__(self, table: _core.Table, connection: _core.Connection) -> None:
-        super().__init__(table.schema, table.rows, table.read, connection.has_dense_ids(table.type))
-        self.name = table.name
+        super().__init__(connection, table.schema, table.rows, table.read, table.type)
         self.type = table.type
         self._table = table
 
@@ -35,9 +34,9 @@ class Table(Feature):
         if not isinstance(rows, torch.Tensor | np.ndarray):
             rows = self._from_plain_numbers(rows)
             if rows.ndim == 0:
-                count = () if _arguments.is_scalar(ids) else listed.shape
+                count = () if is_one_id(ids) else listed.shape
                 rows = rows.expand((*count, *self.shape[1:]))
-        if _arguments.is_scalar(ids):
+        if is_one_id(ids):
             rows = rows[None]
         self._table.write(listed, _arguments.array("the rows", rows))
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
-#include "graphfeed/sampler/batch/loader_plan.h"
+#include "graphfeed/sampler/batch/batch_seeds.h"
 #include "graphfeed/sampler/cluster/cluster.h"
+#include "graphfeed/sampler/kernels/edge_view.h"
 #include "graphfeed/sampler/rows/row_cache.h"
 #include "graphfeed/shm/batch_cost.h"
 #include "graphfeed/shm/batch_writer.h"
@@ -17,9 +17,8 @@ class BatchBuilder {
   static std::unique_ptr<BatchBuilder> create(const Cluster& cluster);
   virtual ~BatchBuilder() = default;
 
-  struct Loader {
-    LoaderPlan plan;
-    SeedTable seeds;
+  // Where a loader's edges and copies of remote rows are.
+  struct Source {
     EdgeView view;
     RowCache cache;
   };
@@ -28,7 +27,8 @@ class BatchBuilder {
     BatchCost cost;
   };
 
-  virtual Built build(const Loader& loader, uint64_t epoch, uint64_t step, BatchWriter& writer) = 0;
+  virtual Built build(const LoaderPlan& plan, const Source& source, const BatchSeeds& seeds,
+                      BatchWriter& writer) = 0;
 };
 
 }  // namespace graphfeed

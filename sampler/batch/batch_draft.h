@@ -5,94 +5,79 @@
 
 #include "graphfeed/common/simd.h"
 #include "graphfeed/sampler/batch/batch_nodes.h"
+#include "graphfeed/sampler/batch/batch_seeds.h"
 #include "graphfeed/sampler/batch/excluded_edges.h"
-#include "graphfeed/sampler/rows/hot_nodes.h"
+#include "graphfeed/sampler/cluster/hop_sampler.h"
 #include "graphfeed/sampler/rows/row_gather.h"
 #include "graphfeed/shm/batch_writer.h"
 
 namespace graphfeed {
 
-// What the stages of building a batch hand on to each other. Its memory is reused.
+// A batch while it is built: seeds, then an expansion, then the stored rows. Its memory is reused.
 template <typename Index>
-struct BatchDraft {
-  explicit BatchDraft(const PartitionBook& graph)
-      : book(graph), excluded(graph.schema().relations.size()) {
-    for (const NodeTypeSchema& type : graph.schema().node_types) nodes.emplace_back(type.count);
-  }
+class BatchDraft {
+ public:
+  explicit BatchDraft(const Cluster& cluster);
 
-  void start(BatchWriter& slot, bool timed) {
-    // An earlier draft's streamed stores must not land on top of this one's.
-    stream_fence();
-    writer = &slot;
-    writer->restart();
-    for (BatchNodes<Index>& type : nodes) type.start_batch(timed);
-    for (auto& edges : excluded) edges.clear();
-    seed_times.clear();
-    selections.clear();
-    selection_keys.clear();
-  }
+  // All four must last until the next call.
+  void start(const LoaderPlan& plan, const EdgeView& view, const BatchSeeds& seeds,
+             BatchWriter& writer);
+  const LoaderPlan& plan() const { return *plan_; }
 
-  // Notes a tensor of stored rows. They are gathered last, so `rows` must last till then.
-  template <typename Row>
-  void select(TensorKey key, ColumnKind kind, std::span<const Row> rows) {
-    selections.push_back({{kind, key.owner, key.feature}, rows, nullptr});
-    selection_keys.push_back(key);
+  // Room for a tensor, which the caller must fill.
+  int64_t* add(TensorKey key, uint64_t entries) {
+    return reinterpret_cast<int64_t*>(
+        writer_->add(key, entries, entry_bytes(book.schema(), plan_->batch, key)));
   }
-
-  // Known before the stored rows, which are most of a batch, have taken any memory.
-  uint64_t final_size() const {
-    std::vector<uint64_t> sizes;
-    sizes.reserve(selections.size());
-    for (const RowGather::Selection& selection : selections)
-      sizes.push_back(
-          saturating_multiply(selection.size(), book.column(selection.column).row_bytes));
-    return writer->size_with(sizes);
-  }
-
-  // Of a type's features, only the rows that the trainer lacks are then gathered.
-  void leave_out_hot_rows(uint32_t type, uint64_t hot_count) {
-    const std::span<const Index> all = nodes[type].nodes();
-    Scratch<Index>& others = uncached_nodes[type];
-    others.resize(all.size());
-    int64_t* places = writer->add_integers({TensorRole::kRowPlaces, type}, all.size());
-    others.resize(HotNodes(book.node_ranges(type), hot_count).split(all, places, others.data()));
-    for (size_t i = 0; i < selections.size(); ++i) {
-      if (selection_keys[i].role == TensorRole::kFeature && selection_keys[i].owner == type)
-        selections[i].rows = std::span<const Index>(others);
-    }
-  }
-
-  void make_room_for_rows() {
-    auto key = selection_keys.begin();
-    for (RowGather::Selection& selection : selections)
-      selection.out =
-          writer->add(*key++, selection.size(), book.column(selection.column).row_bytes);
-  }
-
   template <typename Values>
   void write(TensorKey key, const Values& values) {
-    std::ranges::copy(values, writer->add_integers(key, values.size()));
+    std::ranges::copy(values, add(key, values.size()));
   }
+  void write_user_ids(TensorKey key, std::span<const Index> indexes);
+  // Notes a tensor for each of the owner's features that has this role. They are gathered last, so
+  // `rows` must last till then.
+  void select_features(TensorKey key, RowGather::Rows rows);
 
-  void write_user_ids(TensorKey key, std::span<const Index> indexes) {
-    const UserId* user_ids = book.ids(key.owner).user_ids().data();
-    int64_t* out = writer->add_integers(key, indexes.size());
-    for (size_t i = 0; i < indexes.size(); ++i) {
-      if (i + kPrefetchDistance < indexes.size())
-        prefetch(user_ids + indexes[i + kPrefetchDistance]);
-      stream_store(out + i, user_ids[indexes[i]]);
-    }
-  }
+  // An expansion is made of these.
+  PickRule pick_rule(uint32_t hop, uint32_t relation, int64_t fanout) const;
+  // The rule's destinations from position `first` on, with their times and exclusions.
+  Frontier<Index> frontier(const PickRule& rule, int64_t first);
+  // Wherever the nodes live. A relation has at most one frontier. Valid until the next call.
+  std::vector<const Picks<Index>*> pick(std::span<const Frontier<Index>> frontiers);
+  // Call it once for each hop and relation. The sources become nodes of the batch.
+  void add_edges(uint32_t hop, uint32_t relation, int64_t first, const Picks<Index>& picks);
+  // Call it after the seeds, too.
+  void end_hop();
+  int64_t node_count(uint32_t type, uint32_t after_hops) const { return counts_[type][after_hops]; }
+
+  // Writes the nodes' tensors, and returns the size that the batch will have. That is known before
+  // the stored rows, which are most of it, have taken any memory.
+  uint64_t end_expansion();
+  // What is left to gather, with its place in the batch. Rows that the trainer caches are left out.
+  std::span<const RowGather::Selection> make_room_for_rows();
 
   const PartitionBook& book;
-  BatchWriter* writer = nullptr;
   std::vector<BatchNodes<Index>> nodes;        // By type.
   std::vector<ExcludedEdges<Index>> excluded;  // By relation.
   std::vector<int64_t> seed_times;             // By the seed's number. Empty without `time`.
-  std::vector<RowGather::Selection> selections;
-  std::vector<TensorKey> selection_keys;
-  std::map<uint32_t, Scratch<Index>> uncached_nodes;  // By type.
   BatchCost cost;
+
+ private:
+  void select(TensorKey key, ColumnKind kind, RowGather::Rows rows);
+  void leave_out_hot_rows(uint32_t type, uint64_t hot_count);
+
+  const LoaderPlan* plan_ = nullptr;
+  const EdgeView* view_ = nullptr;
+  const BatchSeeds* seeds_ = nullptr;
+  BatchWriter* writer_ = nullptr;
+  HopSampler<Index> hop_sampler_;
+  std::vector<std::vector<int64_t>> counts_;  // By type: its nodes after the seeds and each hop.
+  std::vector<Scratch<int64_t>> node_times_;  // By type: the time of each node's seed.
+  Scratch<uint32_t> edge_seeds_;
+  std::map<std::pair<uint32_t, uint32_t>, Scratch<EdgeIndex>> kept_edges_;  // By hop and relation.
+  std::vector<RowGather::Selection> selections_;
+  std::vector<TensorKey> selection_keys_;
+  std::map<uint32_t, Scratch<Index>> uncached_nodes_;  // By type.
 };
 
 }  // namespace graphfeed

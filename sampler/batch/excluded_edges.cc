@@ -21,6 +21,7 @@ uint64_t ExcludedEdges<Index>::bucket(NodeIndex node, int64_t time) const {
 
 template <typename Index>
 void ExcludedEdges<Index>::index() {
+  std::ranges::sort(for_all_seeds_, {}, &Edge::destination);
   shift_ = std::countl_zero(uint64_t{4} * edges_.size() + 1);
   heads_.assign(edges_.empty() ? 0 : uint64_t{1} << (64 - shift_), kNone);
   for (uint32_t i = 0; i < edges_.size(); ++i)
@@ -49,13 +50,25 @@ void ExcludedEdges<Index>::apply(Frontier<Index>& frontier, size_t reach) {
     const uint32_t kept_position = position - copies_.size();
     const auto start = std::ssize(found_);
     for (uint32_t i = first; i != kNone; i = match_from(edges_[i].next))
-      found_.push_back({kept_position, edges_[i].source});
+      found_.push_back({kept_position, edges_[i].source, time});
     if (std::ssize(found_) - start >= kHubExclusions) edges_[first].original = kept_position;
     std::sort(found_.begin() + start, found_.end());
     found_.erase(std::unique(found_.begin() + start, found_.end()), found_.end());
   }
-  frontier.exclusions = found_;
   if (!copies_.empty()) remove_copies(frontier);
+  if (!for_all_seeds_.empty()) find_for_all_seeds(frontier.nodes);
+  frontier.exclusions = found_;
+}
+
+template <typename Index>
+void ExcludedEdges<Index>::find_for_all_seeds(std::span<const Index> nodes) {
+  for (uint64_t position = 0; position < nodes.size(); ++position) {
+    for (const Edge& edge :
+         std::ranges::equal_range(for_all_seeds_, nodes[position], {}, &Edge::destination))
+      found_.push_back({position, edge.source, edge.time});
+  }
+  std::sort(found_.begin(), found_.end());
+  found_.erase(std::unique(found_.begin(), found_.end()), found_.end());
 }
 
 template <typename Index>

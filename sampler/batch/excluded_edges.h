@@ -10,14 +10,23 @@ namespace graphfeed {
 template <typename Index>
 class ExcludedEdges {
  public:
-  void clear() { edges_.clear(); }
+  void clear() {
+    edges_.clear();
+    for_all_seeds_.clear();
+  }
+  // For the seeds that have this time.
   void add(NodeIndex source, NodeIndex destination, int64_t time) {
     edges_.push_back({destination, time, source});
   }
-  // Call it after the last add().
+  // For every seed, at any hop. `time` is the edge's own.
+  void add_for_all_seeds(NodeIndex source, NodeIndex destination, int64_t time) {
+    for_all_seeds_.push_back({destination, time, source});
+  }
+  // Call it after the last of those two.
   void index();
 
-  // Gives the frontier the exclusions of its first `reach` nodes, valid until the next call.
+  // Gives the frontier its exclusions, valid until the next call. Only its first `reach` nodes can
+  // be ends of the edges of add().
   //
   // Under `time`, a hub can be in the frontier once for each of its many excluded edges. Its copies
   // would all pick the same, so to keep the work linear they are taken out of the frontier, and
@@ -43,8 +52,10 @@ class ExcludedEdges {
 
   uint64_t bucket(NodeIndex node, int64_t time) const;
   void remove_copies(Frontier<Index>& frontier);
+  void find_for_all_seeds(std::span<const Index> nodes);
 
   std::vector<Edge> edges_;
+  std::vector<Edge> for_all_seeds_;  // In order of destination.
   std::vector<uint32_t> heads_;
   int shift_ = 0;
   std::vector<Exclusion> found_;

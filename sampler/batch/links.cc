@@ -51,24 +51,30 @@ BatchCost find_ends(const PartitionBook& book, RowGather& gather, std::vector<Li
 
 }  // namespace
 
-BatchCost read_links(const PartitionBook& book, const LoaderPlan& plan, const SeedTable& seeds,
-                     std::span<const uint64_t> rows, RowGather& gather, std::vector<Links>& links) {
+BatchCost read_links(const PartitionBook& book, const LoaderPlan& plan, const BatchSeeds& seeds,
+                     RowGather& gather, std::vector<Links>& links) {
   links.assign(book.schema().relations.size(), {});
-  for (const uint64_t row : rows) {
-    const Seed& seed = seeds[row];
-    Links& own = links[seed.owner];
-    own.input_positions.push_back(seed.input_position);
-    if (plan.timed()) own.times.push_back(seeds.time(row));
-    std::ranges::copy(seeds.negatives(row), std::back_inserter(own.negatives));
-    if (!plan.links.from_pairs()) {
-      own.edges.push_back(seed.index);
-      continue;
-    }
-    own.ids.push_back(-1);
-    own.sources.push_back(seeds.source(row));
-    own.destinations.push_back(seed.index);
+  for (const auto& [relation, group] : seeds.groups) {
+    Links& own = links[relation];
+    own.input_positions = group.input_positions;
+    own.times = group.times;
+    own.negatives = group.negatives;
+    own.negative_sources = group.negative_sources;
+    own.ids.assign(own.size(), -1);
+    own.sources.assign(group.sources.begin(), group.sources.end());
+    (plan.links.from_pairs() ? own.destinations : own.edges)
+        .assign(group.indexes.begin(), group.indexes.end());
   }
   return plan.links.from_pairs() ? BatchCost() : find_ends(book, gather, links);
+}
+
+bool are_pairs(const google::protobuf::RepeatedPtrField<v1::RegisterLoaderRequest::Links>& links,
+               const BatchSchema& batch) {
+  const auto pairs = std::ranges::count_if(links, &v1::RegisterLoaderRequest::Links::has_pairs);
+  if (pairs != 0 && pairs != links.size()) refuse("give either edges or pairs, not both");
+  if (pairs != 0 && !std::ranges::all_of(batch.edge_labels, &std::vector<uint32_t>::empty))
+    refuse("labels: pairs are not stored, and so have no stored labels");
+  return pairs != 0;
 }
 
 }  // namespace graphfeed

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "graphfeed/sampler/batch/loader_plan.h"
+#include "graphfeed/sampler/batch/batch_seeds.h"
 #include "graphfeed/sampler/rows/row_gather.h"
 
 namespace graphfeed {
@@ -16,15 +16,19 @@ struct Links {
   Scratch<UserId> ids;         // -1 for pairs.
   Scratch<NodeIndex> sources;
   Scratch<NodeIndex> destinations;
-  std::vector<NodeIndex> negatives;  // k for each link, or one pool of k.
-  std::vector<uint8_t> valid;        // k for each link, unless all of a pool count.
+  std::vector<NodeIndex> negatives;         // In rows of k, or one pool of k.
+  std::vector<NodeIndex> negative_sources;  // Without them, each link has a row, and is its source.
+  std::vector<uint8_t> valid;               // In rows of k, unless all of a pool count.
 
   uint64_t size() const { return input_positions.size(); }
 };
 
-// Sorts the seeds at `rows` by relation and finds their ends, with one request to each other
-// server.
-BatchCost read_links(const PartitionBook& book, const LoaderPlan& plan, const SeedTable& seeds,
-                     std::span<const uint64_t> rows, RowGather& gather, std::vector<Links>& links);
+// Finds the seeds' ends, with one request to each other server. `links` goes by relation.
+BatchCost read_links(const PartitionBook& book, const LoaderPlan& plan, const BatchSeeds& seeds,
+                     RowGather& gather, std::vector<Links>& links);
+
+// Whether they are pairs, and not edges. Throws if they are both, or cannot have the labels.
+bool are_pairs(const google::protobuf::RepeatedPtrField<v1::RegisterLoaderRequest::Links>& links,
+               const BatchSchema& batch);
 
 }  // namespace graphfeed

@@ -3,31 +3,26 @@
 #include <cstdint>
 #include <vector>
 
-#include "graphfeed/common/schema.h"
 #include "graphfeed/proto/control.pb.h"
 #include "graphfeed/sampler/batch/seed_schedule.h"
 #include "graphfeed/sampler/batch/seed_table.h"
-#include "graphfeed/sampler/kernels/neighbor_picker.h"
-#include "graphfeed/shm/batch_schema.h"
+#include "graphfeed/shm/batch_tensors.h"
 
 namespace graphfeed {
 
-// A loader's options after validation, with every name resolved.
+// A loader's options after validation, and what their names and lists resolve to.
 struct LoaderPlan {
+  v1::RegisterLoaderRequest options;  // Without the lists.
   BatchSchema batch;
   std::vector<std::vector<int64_t>> fanouts;  // By hop and relation.
-  bool replace = false;
-  uint64_t seed = 0;
-  SeedSchedule schedule;
+  uint64_t total_seeds = 0;
   v1::EdgeViewSpec view;
-  Strategy strategy = Strategy::kUniform;
-  bool strict_time = false;
   v1::LinkPlan links;
-  std::optional<uint64_t> max_batch_bytes;
-  bool thin = false;  // A larger batch is thinned, where it would otherwise fail.
 
   bool timed() const { return batch.time_dtype.has_value(); }
-  bool shares_negatives() const { return links.negatives().mode() == v1::NegativeRule::SHARED; }
+  // A batch over max_batch_bytes is thinned, where it would otherwise fail.
+  bool thins() const { return options.on_oversize() == v1::RegisterLoaderRequest::THIN; }
+  SeedSchedule schedule() const;
   SeedExtras seed_extras() const;
 
   bool wants_edges(uint32_t relation) const {
@@ -41,8 +36,13 @@ struct LoaderPlan {
   uint64_t negative_key(uint64_t epoch, uint64_t step, uint32_t relation) const;
   uint64_t pool_key(uint64_t epoch, uint64_t step, uint32_t destination_type) const;
 
-  // For a batch that is not held to `max_batch_bytes`.
-  v1::BatchBounds bounds(const Schema& schema) const;
+  // Throws if a batch cannot have this many seeds. `what` is the word for their number.
+  void check_seed_count(const Schema& schema, uint64_t seeds, const char* what) const;
+  // For a batch that is not held to max_batch_bytes.
+  BatchExtents extents(const Schema& schema) const;
 };
+
+v1::LoaderPlan to_message(const LoaderPlan& plan);
+LoaderPlan from_message(const v1::LoaderPlan& message);
 
 }  // namespace graphfeed

@@ -14,8 +14,6 @@ using Rule = v1::NegativeRule;
 // A draw is the first of 64 tries that the rules allow. Nearly all are settled by the first, so
 // the tries are checked in rounds of growing size, each one round trip.
 constexpr std::array<uint32_t, 5> kRoundStarts{0, 1, 4, 16, 64};
-// Bounds a request.
-constexpr size_t kMostPairs = 1 << 20;
 
 class NegativeDraws {
  public:
@@ -28,7 +26,7 @@ class NegativeDraws {
         epoch_(epoch),
         step_(step),
         links_(links),
-        rule_(plan.links.negatives()),
+        rule_(plan.options.negatives()),
         count_(plan.batch.negatives),
         can_retry_(rule_.mode() != Rule::SHARED && rule_.mode() != Rule::GIVEN) {}
 
@@ -75,12 +73,14 @@ class NegativeDraws {
         links.negatives.push_back(any_node(type, derive(key, draw)));
       if (!rule_.strict()) return;
     }
-    links.valid.assign(links.size() * count_, 0);
+    const uint64_t rows =
+        rule_.mode() == Rule::GIVEN ? links.negatives.size() / count_ : links.size();
+    links.valid.assign(rows * count_, 0);
     // Until a draw is found, a link's own destination holds its place, which adds no node.
     for (size_t link = 0; can_retry_ && link < links.size(); ++link)
       links.negatives.insert(links.negatives.end(), count_, links.destinations[link]);
     if (rule_.mode() == Rule::IN_BATCH && links.size() < 2) return;
-    for (uint32_t link = 0; link < links.size(); ++link) {
+    for (uint32_t link = 0; link < rows; ++link) {
       for (uint32_t draw = 0; draw < count_; ++draw) {
         const Slot slot{relation, link, draw};
         rule_.strict() || view_.node_times(type) ? unsettled_.push_back(slot)
@@ -90,6 +90,12 @@ class NegativeDraws {
   }
 
   uint64_t place_of(Slot slot) const { return uint64_t{slot.link} * count_ + slot.draw; }
+
+  NodeIndex source_of(Slot slot) const {
+    const Links& links = links_[slot.relation];
+    return links.negative_sources.empty() ? links.sources[slot.link]
+                                          : links.negative_sources[place_of(slot)];
+  }
 
   NodeIndex candidate(Slot slot, uint32_t attempt) const {
     const Links& links = links_[slot.relation];
@@ -116,7 +122,9 @@ class NegativeDraws {
   bool can_be_negative(Slot slot, NodeIndex node) const {
     const Links& links = links_[slot.relation];
     // A given pair need not be an edge, yet is no negative of itself.
-    if (rule_.strict() && node == links.destinations[slot.link]) return false;
+    if (rule_.strict() && slot.link < links.size() && node == links.destinations[slot.link] &&
+        source_of(slot) == links.sources[slot.link])
+      return false;
     const int64_t* times = view_.node_times(destination_type(slot.relation));
     return !times || times[node] <= links.times[slot.link];
   }
@@ -125,8 +133,7 @@ class NegativeDraws {
     std::vector<NodePair> pairs;
     for (const Slot slot : slots) {
       for (uint32_t attempt = first_try; attempt < end_try; ++attempt) {
-        pairs.push_back(
-            {slot.relation, links_[slot.relation].sources[slot.link], candidate(slot, attempt)});
+        pairs.push_back({slot.relation, source_of(slot), candidate(slot, attempt)});
       }
     }
     const std::vector<uint8_t> is_edge = rule_.strict() ? has_edges(cluster_, stored_, pairs, cost_)

@@ -8,36 +8,26 @@
 namespace graphfeed {
 
 template <typename Index>
-void Seeder<Index>::add_seeds(const LoaderPlan& plan, const SeedTable& seeds, const EdgeView& view,
-                              uint64_t epoch, uint64_t step) {
-  const std::vector<uint64_t> rows =
-      plan.schedule.select(seeds.size(), plan.shuffle_key(epoch), step);
+void Seeder<Index>::add_seeds(const EdgeView& view, const BatchSeeds& seeds) {
+  const LoaderPlan& plan = draft_.plan();
   if (plan.batch.links) {
-    draft_.cost += read_links(draft_.book, plan, seeds, rows, gather_, links_);
-    draft_.cost += draw_negatives(cluster_, stored_, view, plan, epoch, step, links_);
-    for (uint32_t relation = 0; relation < links_.size(); ++relation) {
-      add_links(plan, relation);
-      exclude(plan, relation);
-    }
-    for (auto& edges : draft_.excluded) edges.index();
-    return;
+    draft_.cost += read_links(draft_.book, plan, seeds, gather_, links_);
+    draft_.cost += draw_negatives(cluster_, stored_, view, plan, seeds.epoch, seeds.step, links_);
+    for (uint32_t relation = 0; relation < links_.size(); ++relation) add_links(relation);
+  } else {
+    static const SeedGroup kNone;
+    for (uint32_t type = 0; type < draft_.nodes.size(); ++type)
+      add_node_seeds(type, seeds.groups.contains(type) ? seeds.groups.at(type) : kNone);
   }
-  node_seeds_.assign(draft_.nodes.size(), {});
-  for (const uint64_t row : rows) {
-    NodeSeeds& own = node_seeds_[seeds[row].owner];
-    own.nodes.push_back(seeds[row].index);
-    own.input_positions.push_back(seeds[row].input_position);
-    if (plan.timed()) own.times.push_back(seeds.time(row));
-  }
-  for (uint32_t type = 0; type < node_seeds_.size(); ++type) add_node_seeds(plan, type);
+  if (plan.batch.links || !seeds.excluded.empty()) exclude(seeds);
+  draft_.end_hop();
 }
 
 template <typename Index>
-uint32_t Seeder<Index>::add_times(const LoaderPlan& plan, TensorKey key,
-                                  std::span<const int64_t> times) {
-  if (!plan.timed()) return 0;
-  const bool floats = plan.batch.time_dtype == DType::kFloat64;
-  std::ranges::transform(times, draft_.writer->add_integers(key, times.size()),
+uint32_t Seeder<Index>::add_times(TensorKey key, std::span<const int64_t> times) {
+  if (!draft_.plan().timed()) return 0;
+  const bool floats = draft_.plan().batch.time_dtype == DType::kFloat64;
+  std::ranges::transform(times, draft_.add(key, times.size()),
                          [&](int64_t time) { return floats ? flip_time_bits(time) : time; });
   draft_.seed_times.insert(draft_.seed_times.end(), times.begin(), times.end());
   return draft_.seed_times.size() - times.size();
@@ -54,62 +44,71 @@ void Seeder<Index>::add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_
 }
 
 template <typename Index>
-void Seeder<Index>::add_node_seeds(const LoaderPlan& plan, uint32_t type) {
-  const NodeSeeds& own = node_seeds_[type];
-  const std::span<const Index> nodes = own.nodes;
-  draft_.write_user_ids({TensorRole::kSeeds, type}, nodes);
-  draft_.write({TensorRole::kInputIndex, type}, own.input_positions);
-  const uint32_t first_seed = add_times(plan, {TensorRole::kSeedTimes, type}, own.times);
-  add_nodes(type, nodes, first_seed, 1,
-            draft_.writer->add_integers({TensorRole::kSeedIndex, type}, nodes.size()));
-  for (const uint32_t label : plan.batch.labels[type])
-    draft_.select({TensorRole::kLabel, type, 0, label}, ColumnKind::kNodeFeature, nodes);
+void Seeder<Index>::add_node_seeds(uint32_t type, const SeedGroup& group) {
+  narrowed_.assign(group.indexes.begin(), group.indexes.end());
+  draft_.write_user_ids({TensorRole::kSeeds, type}, narrowed_);
+  draft_.write({TensorRole::kInputIndex, type}, group.input_positions);
+  const uint32_t first_seed = add_times({TensorRole::kSeedTimes, type}, group.times);
+  add_nodes(type, group.indexes, first_seed, 1,
+            draft_.add({TensorRole::kSeedIndex, type}, group.indexes.size()));
+  draft_.select_features({TensorRole::kLabel, type}, std::span(group.indexes));
 }
 
 template <typename Index>
-void Seeder<Index>::add_links(const LoaderPlan& plan, uint32_t relation) {
+void Seeder<Index>::add_links(uint32_t relation) {
+  const LoaderPlan& plan = draft_.plan();
   const Links& links = links_[relation];
   const RelationSchema& schema = draft_.book.schema().relations[relation];
-  BatchWriter& writer = *draft_.writer;
   draft_.write({TensorRole::kLinkSeeds, relation}, links.ids);
   draft_.write({TensorRole::kLinkInputIndex, relation}, links.input_positions);
-  for (const uint32_t label : plan.batch.edge_labels[relation]) {
-    draft_.select({TensorRole::kLinkLabel, relation, 0, label}, ColumnKind::kEdgeFeature,
-                  std::span<const EdgeIndex>(links.edges));
-  }
-  const uint32_t first_seed = add_times(plan, {TensorRole::kLinkTimes, relation}, links.times);
-  int64_t* pairs = writer.add_integers({TensorRole::kPairs, relation}, 2 * links.size());
+  draft_.select_features({TensorRole::kLinkLabel, relation}, std::span(links.edges));
+  const uint32_t first_seed = add_times({TensorRole::kLinkTimes, relation}, links.times);
+  int64_t* pairs = draft_.add({TensorRole::kPairs, relation}, 2 * links.size());
   add_nodes(schema.source_type, links.sources, first_seed, 1, pairs);
   add_nodes(schema.destination_type, links.destinations, first_seed, 1, pairs + links.size());
 
-  const uint64_t count = plan.batch.negatives;
-  if (count == 0) return;
-  int64_t* negatives = nullptr;
-  if (plan.shares_negatives()) {
-    negatives = writer.add_integers({TensorRole::kNegativeNodes, relation}, links.negatives.size());
+  const uint64_t per_row = plan.batch.negatives;
+  if (per_row == 0) return;
+  const uint64_t count = links.negatives.size();
+  int64_t* destinations = nullptr;
+  if (plan.batch.shared_negatives) {
+    destinations = draft_.add({TensorRole::kNegativeNodes, relation}, count);
   } else {
-    negatives =
-        writer.add_integers({TensorRole::kNegativePairs, relation}, 2 * links.negatives.size());
-    for (uint64_t link = 0; link < links.size(); ++link)
-      negatives = std::fill_n(negatives, count, pairs[link]);
+    int64_t* sources = draft_.add({TensorRole::kNegativePairs, relation}, 2 * count);
+    destinations = sources + count;
+    add_nodes(schema.source_type, links.negative_sources, first_seed, per_row, sources);
+    for (uint64_t link = 0; links.negative_sources.empty() && link < count / per_row; ++link)
+      sources = std::fill_n(sources, per_row, pairs[link]);
   }
-  add_nodes(schema.destination_type, links.negatives, first_seed, count, negatives);
-  if (plan.shares_negatives() && !plan.links.negatives().strict()) return;
-  std::ranges::copy(std::as_bytes(std::span(links.valid)),
-                    writer.add({TensorRole::kNegativeValid, relation}, links.valid.size(), 1));
+  add_nodes(schema.destination_type, links.negatives, first_seed, per_row, destinations);
+  if (plan.batch.shared_negatives && !plan.options.negatives().strict()) return;
+  std::ranges::copy(links.valid, reinterpret_cast<uint8_t*>(draft_.add(
+                                     {TensorRole::kNegativeValid, relation}, links.valid.size())));
 }
 
 template <typename Index>
-void Seeder<Index>::exclude(const LoaderPlan& plan, uint32_t relation) {
-  const Links& links = links_[relation];
-  const auto& places = plan.links.relations(static_cast<int>(relation));
-  for (uint64_t i = 0; i < links.size(); ++i) {
-    const int64_t time = plan.timed() ? links.times[i] : 0;
+void Seeder<Index>::exclude(const BatchSeeds& seeds) {
+  const LoaderPlan& plan = draft_.plan();
+  const auto add_copies = [&](const ExcludedEdge& edge, auto add) {
+    const auto& places = plan.links.relations(static_cast<int>(edge.relation));
     for (const uint32_t same : places.excluded_in())
-      draft_.excluded[same].add(links.sources[i], links.destinations[i], time);
+      (draft_.excluded[same].*add)(edge.source, edge.destination, edge.time);
     for (const uint32_t reverse : places.excluded_reversed_in())
-      draft_.excluded[reverse].add(links.destinations[i], links.sources[i], time);
+      (draft_.excluded[reverse].*add)(edge.destination, edge.source, edge.time);
+  };
+  if (plan.batch.links && plan.options.exclude() != v1::RegisterLoaderRequest::EXCLUDE_NONE) {
+    for (uint32_t relation = 0; relation < links_.size(); ++relation) {
+      const Links& links = links_[relation];
+      for (uint64_t i = 0; i < links.size(); ++i) {
+        add_copies(
+            {relation, links.sources[i], links.destinations[i], plan.timed() ? links.times[i] : 0},
+            &ExcludedEdges<Index>::add);
+      }
+    }
   }
+  for (const ExcludedEdge& edge : seeds.excluded)
+    add_copies(edge, &ExcludedEdges<Index>::add_for_all_seeds);
+  for (auto& edges : draft_.excluded) edges.index();
 }
 
 template class Seeder<uint32_t>;

@@ -8,28 +8,22 @@
 
 namespace graphfeed {
 
-// The first stage of a batch: it writes the seeds' tensors, and gives the hops their first nodes.
+// The first stage of a batch: it writes the seeds' tensors, and gives the expansion their first
+// nodes.
 template <typename Index>
 class Seeder {
  public:
   Seeder(const Cluster& cluster, RowGather& gather, BatchDraft<Index>& draft)
       : cluster_(cluster), stored_(cluster.book()), gather_(gather), draft_(draft) {}
 
-  void add_seeds(const LoaderPlan& plan, const SeedTable& seeds, const EdgeView& view,
-                 uint64_t epoch, uint64_t step);
+  void add_seeds(const EdgeView& view, const BatchSeeds& seeds);
 
  private:
-  struct NodeSeeds {
-    std::vector<Index> nodes;
-    std::vector<int64_t> input_positions;
-    std::vector<int64_t> times;
-  };
-
-  void add_node_seeds(const LoaderPlan& plan, uint32_t type);
-  void add_links(const LoaderPlan& plan, uint32_t relation);
-  void exclude(const LoaderPlan& plan, uint32_t relation);
+  void add_node_seeds(uint32_t type, const SeedGroup& group);
+  void add_links(uint32_t relation);
+  void exclude(const BatchSeeds& seeds);
   // Returns the number of the first of these seeds.
-  uint32_t add_times(const LoaderPlan& plan, TensorKey key, std::span<const int64_t> times);
+  uint32_t add_times(TensorKey key, std::span<const int64_t> times);
   // Each seed, from number `first_seed` on, has `per_seed` of the nodes.
   template <typename Nodes>
   void add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_seed, uint64_t per_seed,
@@ -39,8 +33,7 @@ class Seeder {
   const EdgeView stored_;
   RowGather& gather_;
   BatchDraft<Index>& draft_;
-  std::vector<NodeSeeds> node_seeds_;  // By type.
-  std::vector<Links> links_;           // By relation.
+  std::vector<Links> links_;  // By relation.
   std::vector<Index> narrowed_;
   std::vector<uint32_t> seed_numbers_;
 };

@@ -8,8 +8,6 @@
 // cutting off its edges, that keeps each rule's distribution, and takes first from the hubs.
 namespace graphfeed {
 
-void cap_fanout(PickRule& rule, int64_t most);
-
 // `size_at` samples the batch with a cap on the last fanout, and returns its size. This bisects the
 // caps below `widest`, and the last one that it tries fits. Throws if none does, or if the loader
 // does not thin.

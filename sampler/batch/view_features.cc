@@ -69,6 +69,12 @@ ViewFeatures find_view_features(const Schema& schema, const v1::EdgeViewSpec& sp
   within("edge_mask", [&] { find(spec.edge_mask(), &ViewFeatures::Relation::mask, require_mask); });
   within("weight", [&] { find(spec.weight(), &ViewFeatures::Relation::weight, require_number); });
   if (!spec.time().empty()) within("time", [&] { find_times(schema, spec.time(), found); });
+  for (const auto& pair : spec.followers()) {
+    if (std::max(pair.reverse(), pair.forward()) >= schema.relations.size() ||
+        !schema.relations[pair.reverse()].mirrors(schema.relations[pair.forward()]))
+      refuse("relation number {} is no reverse of number {}", pair.reverse(), pair.forward());
+    found.relations[pair.reverse()].follows = pair.forward();
+  }
   return found;
 }
 

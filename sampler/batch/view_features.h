@@ -14,6 +14,7 @@ struct ViewFeatures {
     std::optional<uint32_t> mask;
     std::optional<uint32_t> weight;
     std::optional<uint32_t> time;
+    std::optional<uint32_t> follows;  // The relation that has the mask or the times that it lacks.
   };
 
   std::vector<Relation> relations;

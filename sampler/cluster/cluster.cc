@@ -25,4 +25,10 @@ Cluster::Cluster(const PartitionBook& book, const std::vector<Peer>& peers)
   }
 }
 
+Cluster Cluster::without_peers(const PartitionBook& book) {
+  std::vector<uint32_t> holders(book.manifest().partition_count, kLocal + 1);
+  for (const uint32_t part : book.held()) holders[part] = kLocal;
+  return {std::move(holders), book};
+}
+
 }  // namespace graphfeed

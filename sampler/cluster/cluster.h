@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -22,15 +23,23 @@ class Cluster {
 
   // Between them, `book` and the peers must hold every partition.
   explicit Cluster(const PartitionBook& book, const std::vector<Peer>& peers = {});
+  // For estimates. Nodes of the partitions that `book` lacks have no in-edges, and no rows to read.
+  static Cluster without_peers(const PartitionBook& book);
 
+  bool has_peers() const { return !channels_.empty(); }
   const PartitionBook& book() const { return book_; }
   // Where ranks' loaders are compared: the first peer that holds partition 0. Empty for here.
   const std::optional<rpc::Channel>& referee() const { return referee_; }
-  uint32_t holder_count() const { return channels_.size() + 1; }
+  uint32_t holder_count() const {
+    return std::max<size_t>(channels_.size(), book_.holds_all() ? 0 : 1) + 1;
+  }
   uint32_t holder_of(uint32_t part) const { return holders_[part]; }
   const rpc::Channel& channel(uint32_t holder) const { return channels_[holder - 1]; }
 
  private:
+  Cluster(std::vector<uint32_t> holders, const PartitionBook& book)
+      : book_(book), holders_(std::move(holders)) {}
+
   const PartitionBook& book_;
   std::optional<rpc::Channel> referee_;
   std::vector<uint32_t> holders_;

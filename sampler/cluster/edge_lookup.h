@@ -16,6 +16,9 @@ struct NodePair {
   NodeIndex destination;
 };
 
+// How many to ask about at once, which bounds a request.
+inline constexpr size_t kMostPairs = 1 << 20;
+
 // For each pair, whether an edge joins it. `stored` is the plain view, and holds the destinations.
 std::vector<uint8_t> has_local_edges(const EdgeView& stored, std::span<const NodePair> pairs);
 

@@ -1,6 +1,7 @@
 #include "graphfeed/sampler/cluster/hop_sampler.h"
 
 #include <algorithm>
+#include <array>
 #include <list>
 #include <numeric>
 
@@ -43,6 +44,7 @@ class HopSampler<Index>::Request {
   v1::SampleHopRequest make_request(const v1::EdgeViewSpec& spec) const {
     v1::SampleHopRequest request;
     *request.mutable_view() = spec;
+    *request.mutable_options() = *frontiers_.front().rule.options;
     request.set_partitioning_id(cluster_.book().manifest().partitioning_id);
     for (size_t i = 0; i < frontiers_.size(); ++i) {
       const PickRule& rule = frontiers_[i].rule;
@@ -53,10 +55,12 @@ class HopSampler<Index>::Request {
       frontier.set_key(rule.key);
       frontier.set_want_edges(rule.want_edges);
       frontier.set_nodes(rpc::pack<Index>(shares_[i].nodes));
-      frontier.set_strategy(static_cast<v1::SamplingStrategy>(rule.strategy));
-      frontier.set_strict_time(rule.strict_time);
       frontier.set_times(rpc::pack<int64_t>(shares_[i].times));
-      frontier.set_exclusions(rpc::pack<Exclusion>(shares_[i].exclusions));
+      for (const auto& [position, source, time] : shares_[i].exclusions) {
+        *frontier.mutable_exclusions() += rpc::pack<uint64_t>(std::array{position, source});
+        if (!spec.time().empty())
+          *frontier.mutable_exclusion_times() += rpc::pack<int64_t>({&time, 1});
+      }
       request.set_max_edges(rule.max_edges);
     }
     return request;
@@ -110,7 +114,7 @@ void HopSampler<Index>::split(const Frontier<Index>& frontier, size_t position) 
   for (size_t i = 0; i < frontier.nodes.size(); ++i) {
     Share& share = shares_[holder_of(ranges, frontier.nodes[i])][position];
     for (; exclusion != frontier.exclusions.end() && exclusion->position == i; ++exclusion) {
-      share.exclusions.push_back({share.nodes.size(), exclusion->source});
+      share.exclusions.push_back({share.nodes.size(), exclusion->source, exclusion->time});
     }
     share.nodes.push_back(frontier.nodes[i]);
     if (!frontier.times.empty()) share.times.push_back(frontier.times[i]);
@@ -170,7 +174,10 @@ std::span<const Picks<Index>> HopSampler<Index>::sample(const EdgeView& view,
   std::list<Request> requests;
   for (uint32_t holder = Cluster::kLocal + 1; holder < shares_.size(); ++holder) {
     const auto shares = std::span(shares_[holder]).first(frontiers.size());
-    if (std::ranges::any_of(shares, [](const Share& share) { return !share.nodes.empty(); })) {
+    if (!cluster_.has_peers()) {
+      for (Share& share : shares) share.picks.counts.assign(share.nodes.size(), 0);
+    } else if (std::ranges::any_of(shares,
+                                   [](const Share& share) { return !share.nodes.empty(); })) {
       requests.emplace_back(cluster_, holder, spec, frontiers, shares);
     }
   }

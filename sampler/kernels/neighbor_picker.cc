@@ -83,7 +83,7 @@ class Picker {
       lists[lane].node = user_ids_[node];
     }
     if (lists.front().shard->times)
-      limit_by_time(lists, &frontier_.times[first], rule_.strict_time);
+      limit_by_time(lists, &frontier_.times[first], rule_.options->strict_time());
     if (!exclusions_.empty() && exclusions_.front().position < first + lists.size())
       exclude(first, lists);
   }
@@ -99,11 +99,15 @@ class Picker {
         prefetch(list.sources<Index>() + i);
     }
     for (auto& gaps : gaps_) gaps.clear();
-    for (const auto& [position, source] : own) {
-      const int64_t time = frontier_.times.empty() ? 0 : frontier_.times[position];
+    for (size_t i = 0; i < own.size(); ++i) {
+      const auto [position, source, time] = own[i];
+      std::vector<Gap>& gaps = gaps_[position - first];
       const Gap gap =
           find_source<Index>(book_, rule_.relation, lists[position - first], source, time);
-      if (gap.size > 0) gaps_[position - first].push_back(gap);
+      // Where edges have no times of their own, any time finds all of a source's.
+      const bool repeated =
+          !gaps.empty() && own[i - 1].source == source && gaps.back().start == gap.start;
+      if (gap.size > 0 && !repeated) gaps.push_back(gap);
     }
     for (size_t lane = 0; lane < lists.size(); ++lane) {
       std::ranges::sort(gaps_[lane], {}, &Gap::start);
@@ -125,7 +129,8 @@ class Picker {
 
   void draw(Lists lists, uint32_t* counts) {
     const EdgeShard& shard = *lists.front().shard;
-    if (rule_.strategy == Strategy::kLabor && rule_.fanout > 0) return draw_by_layer(lists, counts);
+    if (rule_.options->strategy() == v1::LABOR && rule_.fanout > 0)
+      return draw_by_layer(lists, counts);
     uint64_t edges = 0;
     for (size_t lane = 0; lane < lists.size(); ++lane) {
       const uint64_t count = must_choose(lists[lane]) ? rule_.fanout : lists[lane].open;
@@ -133,7 +138,7 @@ class Picker {
       edges += count;
     }
     make_room(edges);
-    if (rule_.fanout == kAllNeighbors || (rule_.strategy == Strategy::kLatest && shard.times)) {
+    if (rule_.fanout == kAllNeighbors || (rule_.options->strategy() == v1::LATEST && shard.times)) {
       for (size_t lane = 0; lane < lists.size(); ++lane) take_last(lists[lane], counts[lane]);
     } else if (shard.weight_sums) {
       draw_by_weight(lists, counts);

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/kernels/edge_view.h"
 #include "graphfeed/sampler/kernels/scratch.h"
 
@@ -11,9 +12,6 @@ inline constexpr int64_t kAllNeighbors = -1;
 inline constexpr int64_t kMaxFanout = 1 << 24;
 inline constexpr uint64_t kMaxHopEdges = uint64_t{1} << 31;  // Per relation.
 
-// The values are those of v1::SamplingStrategy.
-enum class Strategy { kUniform = 0, kLatest = 1, kLabor = 2 };
-
 struct PickRule {
   uint32_t relation = 0;
   int64_t fanout = 0;
@@ -21,14 +19,15 @@ struct PickRule {
   uint64_t key = 0;
   bool want_edges = false;
   uint64_t max_edges = 0;  // More is an error, raised before the memory is taken.
-  Strategy strategy = Strategy::kUniform;
-  bool strict_time = false;
+  // The loader's, on whichever host the node lives.
+  const v1::RegisterLoaderRequest* options = &v1::RegisterLoaderRequest::default_instance();
 };
 
 // The edges from `source` to the node at `position` in a frontier are not to be picked.
 struct Exclusion {
   uint64_t position;
   NodeIndex source;
+  int64_t time = 0;  // Where edges have times of their own, only those at this one.
 
   auto operator<=>(const Exclusion&) const = default;
 };

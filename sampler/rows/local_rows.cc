@@ -4,27 +4,34 @@
 #include <array>
 #include <cstring>
 
+#include "graphfeed/sampler/kernels/candidates.h"
 #include "graphfeed/sampler/rows/row_copy.h"
 
 namespace graphfeed {
 
-NodeIndex destination_of(const PartitionBook& book, uint32_t relation, EdgeIndex edge) {
-  const RangeMap& edges = book.edge_ranges(relation);
-  const uint32_t part = edges.partition_of(edge);
-  const auto ends = book.offsets(relation, part).subspan(1);
-  const auto found = std::ranges::upper_bound(ends, edge - edges.start(part));
-  const uint32_t type = book.schema().relations[relation].destination_type;
-  return book.node_ranges(type).start(part) + (found - ends.begin());
+uint64_t compute_row(const PartitionBook& book, ColumnId id, uint64_t row) {
+  const RangeMap& nodes = book.node_ranges(book.schema().relations[id.owner].destination_type);
+  const RangeMap& edges = book.edge_ranges(id.owner);
+  if (id.kind == ColumnKind::kInDegree) {
+    const uint32_t part = nodes.partition_of(row);
+    const auto run = book.offsets(id.owner, part).subspan(row - nodes.start(part), 2);
+    if (run[0] > run[1] || run[1] > edges.size(part)) fail_bad_offset(book, id.owner, part);
+    return run[1] - run[0];
+  }
+  const uint32_t part = edges.partition_of(row);
+  const auto ends = book.offsets(id.owner, part).subspan(1);
+  return nodes.start(part) +
+         (std::ranges::upper_bound(ends, row - edges.start(part)) - ends.begin());
 }
 
 template <typename Index>
 void read_local_rows(const PartitionBook& book, ColumnId id, std::span<const Index> rows,
                      RowDestination destination) {
   const auto [out, stream] = destination;
-  if (id.kind == ColumnKind::kEdgeDestination) {
+  if (follows_from_offsets(id.kind)) {
     for (size_t i = 0; i < rows.size(); ++i) {
-      const NodeIndex node = destination_of(book, id.owner, rows[i]);
-      std::memcpy(out + i * sizeof(node), &node, sizeof(node));
+      const uint64_t value = compute_row(book, id, rows[i]);
+      std::memcpy(out + i * sizeof(value), &value, sizeof(value));
     }
     return;
   }

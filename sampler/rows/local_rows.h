@@ -16,8 +16,8 @@ struct RowDestination {
   bool stream = false;
 };
 
-// The edge must be in a partition that `book` holds.
-NodeIndex destination_of(const PartitionBook& book, uint32_t relation, EdgeIndex edge);
+// Of a column that follows from the offsets. The row must be in a partition that `book` holds.
+uint64_t compute_row(const PartitionBook& book, ColumnId id, uint64_t row);
 
 // Copies rows of a column. Each must be in range and in a partition that `book` holds.
 template <typename Index>

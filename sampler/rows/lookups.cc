@@ -1,6 +1,7 @@
 #include "graphfeed/sampler/rows/lookups.h"
 
 #include "graphfeed/common/os/memory_limit.h"
+#include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/sampler/rows/row_gather.h"
 
@@ -32,6 +33,21 @@ Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uin
   Mapping out = Mapping::anonymous(bytes);
   RowGather(cluster).gather_in_pieces(column, rows, out.data());
   return out;
+}
+
+std::vector<UserId> encode_ids(const PartitionBook& book, uint32_t type,
+                               const google::protobuf::RepeatedPtrField<std::string>& strings,
+                               bool allow_unknown) {
+  const StringIds& known = book.string_ids(type);
+  std::vector<UserId> ids;
+  for (const std::string& string : strings) {
+    const auto id = known.encode(string);
+    if (!id && !allow_unknown)
+      refuse("{} at position {} is no {}", quote(string), ids.size(),
+             book.schema().node_noun(type));
+    ids.push_back(id.value_or(-1));
+  }
+  return ids;
 }
 
 std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,

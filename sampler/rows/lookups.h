@@ -1,5 +1,7 @@
 #pragma once
 
+#include <google/protobuf/repeated_ptr_field.h>
+
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +16,11 @@ namespace graphfeed {
 // `ids` is packed int64. `what` is the word for one of them in the error, such as "seed".
 std::vector<NodeIndex> find_nodes(const PartitionBook& book, uint32_t type, const std::string& ids,
                                   const char* what);
+
+// With `allow_unknown`, a string that is no node's gets -1, which is no node's ID.
+std::vector<UserId> encode_ids(const PartitionBook& book, uint32_t type,
+                               const google::protobuf::RepeatedPtrField<std::string>& strings,
+                               bool allow_unknown);
 
 // An ID that is out of range is refused.
 std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,

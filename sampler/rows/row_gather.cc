@@ -80,8 +80,8 @@ class RowGather::Pass {
         if (holder != Cluster::kLocal) {
           block[i] = cached && cached->has(row) ? cached->row(row)
                                                 : replies_[holder]->rows.next(column.row_bytes);
-        } else if (id.kind == ColumnKind::kEdgeDestination) {
-          computed[i] = destination_of(book_, id.owner, row);
+        } else if (follows_from_offsets(id.kind)) {
+          computed[i] = compute_row(book_, id, row);
           block[i] = reinterpret_cast<const std::byte*>(&computed[i]);
         } else {
           block[i] = column.row(row);

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/limits.h"
+#include "graphfeed/sampler/batch/links.h"
 #include "graphfeed/sampler/batch/view_features.h"
 
 namespace graphfeed {
@@ -13,75 +14,77 @@ namespace {
 using Request = v1::RegisterLoaderRequest;
 using Rule = v1::NegativeRule;
 
-constexpr int64_t kMaxNegatives = 1 << 24;
-constexpr uint64_t kMaxBatchNegatives = 1 << 28;
+using Reverses = std::vector<std::set<uint32_t>>;  // By relation.
 
 void check_negatives(const Rule& rule, const LoaderPlan& plan) {
-  if (!Rule::Mode_IsValid(rule.mode())) refuse("this server does not know the mode; upgrade it");
   if (rule.k() < 0 || rule.k() > kMaxNegatives)
     refuse("k is {} (valid: 0 to {})", rule.k(), kMaxNegatives);
-  const bool shared = rule.mode() == Rule::SHARED;
-  if (shared && plan.timed())
+  if (rule.mode() == Rule::SHARED && plan.timed())
     refuse(
         "a shared pool cannot be combined with time, under which each seed has nodes of its own");
-  if ((!shared || rule.strict()) && plan.schedule.batch_size * rule.k() > kMaxBatchNegatives) {
-    refuse("k times batch_size is {} (valid: at most {})", plan.schedule.batch_size * rule.k(),
-           kMaxBatchNegatives);
-  }
+  if (rule.mode() == Rule::GIVEN && plan.options.requests())
+    refuse("a sampler's are given with each request, as negative_pairs");
 }
 
-// Otherwise what is hidden or still to come in one direction would be seen in the other.
-void check_both_are_limited(const Schema& schema, const LoaderPlan& plan,
-                            const ViewFeatures& features, uint32_t limited, uint32_t other) {
-  const ViewFeatures::Relation& has = features.relations[limited];
-  const ViewFeatures::Relation& lacks = features.relations[other];
-  const uint64_t count = schema.relations[other].count;
-  // A reverse with fewer edges may be of the visible ones alone.
-  const bool leaks_masked =
-      has.mask && !lacks.mask && count > 0 && count >= schema.relations[limited].count;
-  const bool leaks_future = has.time && !lacks.time && count > 0;
-  if (!leaks_masked && !leaks_future) return;
-  refuse(
-      "{} has the feature {} and its reverse {} does not, and would leak what that hides; store it "
-      "on both",
-      schema.relation_name(limited).to_string(),
-      quote(leaks_masked ? plan.view.edge_mask() : plan.view.time()),
-      schema.relation_name(other).to_string());
+// As PyG, DGL and GraphStorm name the reverses that they add.
+bool is_named_as_reverse(const RelationSchema& reverse, const RelationSchema& forward) {
+  const std::string& name = forward.name;
+  return reverse.mirrors(forward) &&
+         (reverse.name == "rev_" + name || reverse.name == "rev-" + name ||
+          reverse.name == name + "-rev" || reverse.name == name + "_rev");
 }
 
-// With none recorded or named, a relation within one node type is taken to hold its own reverses.
-std::vector<std::set<uint32_t>> find_reverses(const Schema& schema, const Request& request,
-                                              const LoaderPlan& plan) {
-  std::vector<std::set<uint32_t>> reverses(schema.relations.size());
-  const ViewFeatures features = find_view_features(schema, plan.view);
+Reverses find_reverses(const Schema& schema, const Request& request) {
+  Reverses reverses(schema.relations.size());
+  const auto pair_up = [&](uint32_t one, uint32_t other) {
+    reverses[one].insert(other);
+    reverses[other].insert(one);
+  };
   for (const auto& given : request.reverses()) {
     const uint32_t relation = schema.find_relation(from_message(given.relation()));
     const uint32_t reverse = schema.find_relation(from_message(given.reverse()));
-    const RelationName forth = schema.relation_name(relation);
-    const RelationName back = schema.relation_name(reverse);
-    if (forth.source != back.destination || forth.destination != back.source) {
+    if (!schema.relations[reverse].mirrors(schema.relations[relation])) {
       refuse("{} cannot be the reverse of {}: its end types must be the same, swapped",
-             back.to_string(), forth.to_string());
+             schema.relation_name(reverse).to_string(), schema.relation_name(relation).to_string());
     }
-    check_both_are_limited(schema, plan, features, relation, reverse);
-    check_both_are_limited(schema, plan, features, reverse, relation);
-    reverses[relation].insert(reverse);
-    reverses[reverse].insert(relation);
+    pair_up(relation, reverse);
   }
+  const Reverses named = reverses;
   for (uint32_t index = 0; index < reverses.size(); ++index) {
     const RelationSchema& relation = schema.relations[index];
     if (relation.reverse) reverses[index].insert(*relation.reverse);
-    if (reverses[index].empty() && relation.source_type == relation.destination_type)
-      reverses[index].insert(index);
+    // With none recorded or named, a relation within one node type may hold its own reverses.
+    if (reverses[index].empty() && relation.mirrors(relation)) reverses[index].insert(index);
+  }
+  for (uint32_t one = 0; !request.ignore_reverse_names() && one < reverses.size(); ++one) {
+    for (uint32_t other = 0; named[one].empty() && other < reverses.size(); ++other) {
+      if (named[other].empty() &&
+          is_named_as_reverse(schema.relations[other], schema.relations[one]))
+        pair_up(one, other);
+    }
   }
   return reverses;
 }
 
+// Otherwise what is hidden or still to come in one direction would be seen in the other.
+void add_followers(const Schema& schema, const Reverses& reverses, v1::EdgeViewSpec& view) {
+  const std::vector<ViewFeatures::Relation> features = find_view_features(schema, view).relations;
+  for (uint32_t reverse = 0; reverse < reverses.size(); ++reverse) {
+    const auto forward = std::ranges::find_if(reverses[reverse], [&](uint32_t other) {
+      return (features[other].mask && !features[reverse].mask) ||
+             (features[other].time && !features[reverse].time);
+    });
+    if (forward == reverses[reverse].end()) continue;
+    v1::EdgeViewSpec::Follower& follower = *view.add_followers();
+    follower.set_reverse(reverse);
+    follower.set_forward(*forward);
+  }
+}
+
 // The reverse of a reverse holds a link as it is, and may be yet another relation.
-v1::LinkPlan::Relation find_copies(const std::vector<std::set<uint32_t>>& reverses,
-                                   uint32_t relation, Request::Exclude exclude) {
+v1::LinkPlan::Relation find_copies(const Reverses& reverses, uint32_t relation,
+                                   Request::Exclude exclude) {
   v1::LinkPlan::Relation places;
-  if (exclude == Request::EXCLUDE_NONE) return places;
   std::vector<std::pair<uint32_t, bool>> found{{relation, false}};
   for (size_t next = 0; next < found.size(); ++next) {
     const auto [holder, turned] = found[next];
@@ -98,28 +101,23 @@ v1::LinkPlan::Relation find_copies(const std::vector<std::set<uint32_t>>& revers
 }  // namespace
 
 void validate_links(const Schema& schema, const Request& request, LoaderPlan& plan) {
-  if (!plan.batch.links) {
-    if (request.negatives().k() == 0 && request.reverses().empty() && request.edge_labels().empty())
-      return;
+  if (plan.batch.links) {
+    if (!request.seeds().empty() || !request.labels().empty())
+      refuse("a link loader takes neither node seeds nor node labels");
+    plan.links.set_from_pairs(are_pairs(request.links(), plan.batch));
+    within("negatives", [&] { check_negatives(request.negatives(), plan); });
+    plan.batch.negatives = request.negatives().k();
+    plan.batch.shared_negatives = request.negatives().mode() == Rule::SHARED;
+  } else if (request.negatives().k() != 0 || !request.edge_labels().empty() ||
+             (!request.reverses().empty() && !request.requests())) {
     refuse("negatives, reverse and edge labels are for link loaders");
   }
-  if (!request.seeds().empty() || !request.labels().empty())
-    refuse("a link loader takes neither node seeds nor node labels");
-  if (!Request::Exclude_IsValid(request.exclude()))
-    refuse("this server does not know that exclusion; upgrade it");
-  const auto pairs = std::ranges::count_if(request.links(), &Request::Links::has_pairs);
-  if (pairs != 0 && pairs != request.links_size()) refuse("give either edges or pairs, not both");
-  if (pairs != 0 && !request.edge_labels().empty())
-    refuse("labels: pairs are not stored, and so have no stored labels");
-  within("negatives", [&] { check_negatives(request.negatives(), plan); });
-
-  plan.batch.negatives = request.negatives().k();
-  *plan.links.mutable_negatives() = request.negatives();
-  plan.links.set_from_pairs(pairs != 0);
-  const auto reverses = within("reverse", [&] { return find_reverses(schema, request, plan); });
-  for (uint32_t relation = 0; relation < reverses.size(); ++relation) {
+  // A request of nodes, too, may exclude edges.
+  if (!plan.batch.links && !request.requests()) return;
+  const Reverses reverses = within("reverse", [&] { return find_reverses(schema, request); });
+  for (uint32_t relation = 0; relation < reverses.size(); ++relation)
     *plan.links.add_relations() = find_copies(reverses, relation, request.exclude());
-  }
+  if (plan.batch.links) add_followers(schema, reverses, plan.view);
 }
 
 }  // namespace graphfeed

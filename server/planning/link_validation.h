@@ -5,7 +5,7 @@
 
 namespace graphfeed {
 
-// Checks the options that only link loaders have, and adds them to an otherwise complete plan.
+// Checks the options on links, negatives and reverses, and adds them to an otherwise complete plan.
 void validate_links(const Schema& schema, const v1::RegisterLoaderRequest& request,
                     LoaderPlan& plan);
 

@@ -26,7 +26,7 @@ LoaderClaims::Claim LoaderClaims::claim_here(const v1::ClaimLoaderRequest& reque
 LoaderClaims::Claim LoaderClaims::claim(const Cluster& cluster,
                                         const v1::RegisterLoaderRequest& loader,
                                         LoaderTerms terms) {
-  if (loader.name().empty() || loader.world_size() == 1) return nullptr;
+  if (loader.name().empty() || loader.world_size() <= 1) return nullptr;
   // Such ranks bring their own seeds, and may well draw differently.
   if (loader.split() == v1::RegisterLoaderRequest::NONE)
     std::erase_if(terms, [](const auto& term) { return term.first.starts_with("seed"); });

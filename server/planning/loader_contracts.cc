@@ -20,26 +20,18 @@ struct Loaded {
 
 std::vector<Loaded> list_loaded(const Schema& schema, const BatchSchema& batch) {
   std::vector<Loaded> loaded;
-  const auto add = [&](const auto& owners, const BatchSchema::FeatureLists& lists, auto describe) {
-    for (uint32_t owner = 0; owner < lists.size(); ++owner) {
-      const auto [name, noun] = describe(owner);
-      for (const uint32_t position : lists[owner]) {
-        const FeatureSchema& feature = owners[owner].features[position];
-        loaded.push_back(
-            {name, std::format("{} feature {}", noun, quote(feature.name)), &feature,
-             &lists == &batch.features ? batch.delivered_dtype(feature.dtype) : feature.dtype});
-      }
-    }
-  };
-  for (const auto* lists : {&batch.features, &batch.labels}) {
-    add(schema.node_types, *lists, [&](uint32_t type) {
-      return std::pair(RelationName(schema.node_types[type].name), schema.node_noun(type));
-    });
-  }
-  for (const auto* lists : {&batch.edge_features, &batch.edge_labels}) {
-    add(schema.relations, *lists, [&](uint32_t relation) {
-      return std::pair(schema.relation_name(relation), schema.edge_noun(relation));
-    });
+  for (const TensorKey key : list_loaded_features(schema, batch)) {
+    const FeatureSchema* feature = feature_of(schema, key);
+    const bool of_nodes = kind_of(key.role).owner == TensorKind::Owner::kNodeType;
+    loaded.push_back(
+        {of_nodes ? RelationName(schema.node_types[key.owner].name)
+                  : schema.relation_name(key.owner),
+         std::format("{} feature {}",
+                     of_nodes ? schema.node_noun(key.owner) : schema.edge_noun(key.owner),
+                     quote(feature->name)),
+         feature,
+         key.role == TensorRole::kFeature ? batch.delivered_dtype(feature->dtype)
+                                          : feature->dtype});
   }
   return loaded;
 }
@@ -71,7 +63,7 @@ uint64_t bytes_of_first_seeds(const Schema& schema, const LoaderPlan& plan,
   const BatchSchema& batch = plan.batch;
   uint64_t bytes = 0;
   std::vector<std::pair<uint32_t, NodeIndex>> nodes;
-  for (const uint64_t row : plan.schedule.select(seeds.size(), plan.shuffle_key(0), 0)) {
+  for (const uint64_t row : plan.schedule().select(seeds.size(), plan.shuffle_key(0), 0)) {
     const uint32_t owner = seeds[row].owner;
     bytes = saturating_add(
         bytes,
@@ -112,7 +104,7 @@ void check_expectations(const Schema& schema, const BatchSchema& batch,
 
 void check_seeds_fit(const Schema& schema, const LoaderPlan& plan, const SeedTable& seeds,
                      uint64_t ring_memory) {
-  if (plan.schedule.steps() == 0) return;
+  if (plan.options.requests() || plan.schedule().steps() == 0) return;
   const uint64_t bytes = bytes_of_first_seeds(schema, plan, seeds);
   const auto check_bound = [&](const char* name, uint64_t bound) {
     if (bytes <= bound) return;
@@ -121,7 +113,8 @@ void check_seeds_fit(const Schema& schema, const LoaderPlan& plan, const SeedTab
          "fewer features or raise it",
          bytes, format_bytes(bytes), name, bound);
   };
-  if (plan.max_batch_bytes) check_bound("max_batch_bytes", *plan.max_batch_bytes);
+  if (plan.options.has_max_batch_bytes())
+    check_bound("max_batch_bytes", plan.options.max_batch_bytes());
   check_bound("the ring memory", ring_memory);
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/options.h"
 
 namespace graphfeed {
 namespace {
@@ -63,9 +64,63 @@ std::string reverses_text(const Schema& schema, const Request& request) {
   return listed(pairs);
 }
 
-// The first is the default.
-std::string choice(int value, std::initializer_list<const char*> others) {
-  return value == 0 ? "" : std::data(others)[value - 1];
+// These change no batch, or have their terms below. Every other option is a term under its own
+// name, so a new one cannot be left out of saved states by mistake.
+const std::set<std::string_view>& options_without_plain_terms() {
+  static const std::set<std::string_view> kNames{"name",
+                                                 "rank",
+                                                 "prefetch",
+                                                 "expect",
+                                                 "job",
+                                                 "ordinal",
+                                                 "client_id",
+                                                 "replaces",
+                                                 "partitioning_id",
+                                                 "device_cache_bytes",
+                                                 "widen",
+                                                 "seeds",
+                                                 "links",
+                                                 "fanouts",
+                                                 "relation_fanouts",
+                                                 "features",
+                                                 "labels",
+                                                 "edge_labels",
+                                                 "edge_features",
+                                                 "reverses",
+                                                 "max_batch_bytes",
+                                                 "on_oversize"};
+  return kNames;
+}
+
+// A message lists just its fields that are not at their defaults.
+void add_plain_terms(const google::protobuf::Message& options, const std::string& prefix,
+                     LoaderTerms& terms) {
+  using Field = google::protobuf::FieldDescriptor;
+  const google::protobuf::Reflection& values = *options.GetReflection();
+  std::vector<const Field*> fields;
+  values.ListFields(options, &fields);
+  for (const Field* field : fields) {
+    const std::string name = prefix + std::string(field->name());
+    if (options_without_plain_terms().contains(name)) continue;
+    const auto is = [&](Field::CppType type) {
+      return !field->is_repeated() && field->cpp_type() == type;
+    };
+    if (is(Field::CPPTYPE_MESSAGE)) {
+      add_plain_terms(values.GetMessage(options, field), name + ".", terms);
+    } else if (is(Field::CPPTYPE_BOOL)) {
+      terms[name] = values.GetBool(options, field) ? "on" : "off";
+    } else if (is(Field::CPPTYPE_ENUM)) {
+      terms[name] = choice_name(*values.GetEnum(options, field));
+    } else if (is(Field::CPPTYPE_STRING)) {
+      terms[name] = values.GetString(options, field);
+    } else if (is(Field::CPPTYPE_INT64)) {
+      terms[name] = std::to_string(values.GetInt64(options, field));
+    } else if (is(Field::CPPTYPE_UINT64)) {
+      terms[name] = std::to_string(values.GetUInt64(options, field));
+    } else {
+      fail(ErrorCode::kInternal, "saved states have no wording for the option {}", name);
+    }
+  }
 }
 
 }  // namespace
@@ -73,44 +128,20 @@ std::string choice(int value, std::initializer_list<const char*> others) {
 void add_option_terms(const Manifest& manifest, const Request& request, const LoaderPlan& plan,
                       LoaderTerms& terms) {
   const Schema& schema = manifest.schema;
-  const auto number = [](uint64_t value) { return value == 0 ? "" : std::to_string(value); };
-  const auto flag = [](bool is_set) { return is_set ? "on" : ""; };
-  const v1::NegativeRule& negatives = plan.links.negatives();
-  const bool follows_partitions =
-      (plan.schedule.split == Split::kLocal && plan.schedule.world_size > 1) ||
-      negatives.mode() == v1::NegativeRule::LOCAL;
-
-  terms.merge(
-      LoaderTerms{{"sampling_rules", std::to_string(kSamplingRulesVersion)},
-                  {"graph_id", manifest.graph_id},
-                  {"partitioning_id", follows_partitions ? manifest.partitioning_id : ""},
-                  {"fanouts", fanouts_text(schema, plan)},
-                  {"batch_size", number(plan.schedule.batch_size)},
-                  {"world_size", number(plan.schedule.world_size)},
-                  {"split", choice(request.split(), {"global", "none"})},
-                  {"layout", choice(request.layout(), {"blocks"})},
-                  {"features", features_text(schema, plan.batch.features, {})},
-                  {"labels", features_text(schema, plan.batch.labels, plan.batch.edge_labels)},
-                  {"edge_features", features_text(schema, {}, plan.batch.edge_features)},
-                  {"edge_ids", flag(plan.batch.edge_ids)},
-                  {"replace", flag(plan.replace)},
-                  {"shuffle", flag(plan.schedule.shuffle)},
-                  {"seed", number(plan.seed)},
-                  {"drop_last", flag(plan.schedule.drop_last)},
-                  {"edge_mask", plan.view.edge_mask()},
-                  {"weight", plan.view.weight()},
-                  {"time", plan.view.time()},
-                  {"strict_time", flag(plan.strict_time)},
-                  {"strategy", choice(request.strategy(), {"latest", "labor"})},
-                  {"max_batch_bytes", plan.thin ? number(*plan.max_batch_bytes) : ""}});
-  if (plan.batch.links) {
-    terms.merge(LoaderTerms{
-        {"negatives", number(plan.batch.negatives)},
-        {"negatives.mode", choice(negatives.mode(), {"shared", "in_batch", "local", "given"})},
-        {"negatives.strict", flag(negatives.strict())},
-        {"exclude", choice(request.exclude(), {"target", "none"})},
-        {"reverse", reverses_text(schema, request)}});
-  }
+  const bool follows_partitions = (request.split() == Request::LOCAL && request.world_size() > 1) ||
+                                  request.negatives().mode() == v1::NegativeRule::LOCAL;
+  add_plain_terms(request, "", terms);
+  terms["negatives"] = std::exchange(terms["negatives.k"], "");
+  terms.merge(LoaderTerms{
+      {"sampling_rules", std::to_string(kSamplingRulesVersion)},
+      {"graph_id", manifest.graph_id},
+      {"partitioning_id", follows_partitions ? manifest.partitioning_id : ""},
+      {"fanouts", fanouts_text(schema, plan)},
+      {"features", features_text(schema, plan.batch.features, {})},
+      {"labels", features_text(schema, plan.batch.labels, plan.batch.edge_labels)},
+      {"edge_features", features_text(schema, {}, plan.batch.edge_features)},
+      {"reverse", reverses_text(schema, request)},
+      {"max_batch_bytes", plan.thins() ? std::to_string(request.max_batch_bytes()) : ""}});
   std::erase_if(terms, [](const auto& term) { return term.second.empty(); });
 }
 

@@ -34,13 +34,35 @@ void LoaderQueue::check_pull(const v1::PullBatchRequest& request) const {
   if (request.sequence() <= last_sequence_) {
     refuse("{}: pull {} comes after pull {}", setup_.label, request.sequence(), last_sequence_);
   }
-  if (request.step() >= setup_.steps) {
-    refuse("{}: there is no step {}; an epoch has {}", setup_.label, request.step(), setup_.steps);
+  if (!setup_.steps) {
+    within(setup_.label, [&] { check_requests(request); });
+  } else if (request.number() != 0 || !request.requests().empty()) {
+    refuse("{}: it has seeds of its own, and takes no requests", setup_.label);
+  } else if (request.step() >= *setup_.steps) {
+    refuse("{}: there is no step {}; an epoch has {}", setup_.label, request.step(), *setup_.steps);
   }
   if (std::cmp_greater(request.held_slots_size(), kMaxHeldSlots)) {
     refuse("{}: {} slots are held (valid: at most {})", setup_.label, request.held_slots_size(),
            kMaxHeldSlots);
   }
+}
+
+void LoaderQueue::check_requests(const v1::PullBatchRequest& pull) const {
+  const Position wanted{pull.epoch(), pull.step(), pull.number()};
+  const auto is_wanted = [&](const v1::BatchRequest& request) {
+    return Position{request.epoch(), request.step(), request.number()} == wanted;
+  };
+  uint64_t last = last_request_;
+  for (const v1::BatchRequest& request : pull.requests()) {
+    if (request.number() <= std::exchange(last, request.number()) ||
+        last - pull.number() > setup_.prefetch)
+      refuse("request {} is out of order, or too far from request {}", last, pull.number());
+  }
+  if (pull.peek() || (std::ranges::none_of(pull.requests(), is_wanted) &&
+                      std::ranges::none_of(waiting_, is_wanted) &&
+                      std::ranges::none_of(
+                          ahead_, [&](uint32_t slot) { return slots_[slot].position == wanted; })))
+    refuse("request {} has not been sent, or has been delivered", pull.number());
 }
 
 void LoaderQueue::pull(const v1::PullBatchRequest& request,
@@ -55,8 +77,14 @@ void LoaderQueue::pull(const v1::PullBatchRequest& request,
     }
   }
 
-  pull_ = {
-      {request.epoch(), request.step()}, request.stream(), request.peek(), std::move(responder)};
+  for (const v1::BatchRequest& sent : request.requests())
+    last_request_ = waiting_.emplace_back(sent).number();
+  while (!waiting_.empty() && waiting_.front().number() < request.number()) waiting_.pop_front();
+
+  pull_ = {{request.epoch(), request.step(), request.number()},
+           request.stream(),
+           request.peek(),
+           std::move(responder)};
   if (!pull_->peek) {
     for (; !ahead_.empty() && slots_[ahead_.front()].position != pull_->position;
          ahead_.pop_front()) {
@@ -97,7 +125,13 @@ void LoaderQueue::advance() {
 }
 
 void LoaderQueue::fill_queue() {
-  while (setup_.steps > 0 && ahead_.size() < setup_.prefetch) {
+  for (; !waiting_.empty() && ahead_.size() < setup_.prefetch; waiting_.pop_front()) {
+    v1::BatchRequest& request = waiting_.front();
+    const std::optional<uint32_t> slot = queue({request.epoch(), request.step(), request.number()});
+    if (!slot) return;
+    slots_[ahead_.emplace_back(*slot)].request = std::move(request);
+  }
+  while (setup_.steps > 0U && ahead_.size() < setup_.prefetch) {
     const std::optional<uint32_t> slot = queue(after_ahead_);
     if (!slot) return;
     ahead_.push_back(*slot);
@@ -147,6 +181,7 @@ v1::SamplerCommand::Build LoaderQueue::start_work() {
   work.set_step(slot.position.step);
   work.set_slot(index);
   work.set_reserved_bytes(slot.reserved_bytes);
+  if (slot.request) *work.mutable_request() = *slot.request;
   return work;
 }
 
@@ -201,7 +236,7 @@ v1::StatusReply::Loader LoaderQueue::status() const {
   v1::StatusReply::Loader status = setup_.identity;
   status.set_epoch(last_position_.epoch);
   status.set_step(last_position_.step);
-  status.set_steps(setup_.steps);
+  status.set_steps(setup_.steps.value_or(0));
   status.set_prefetch(setup_.prefetch);
   status.set_queue_depth(std::ranges::count(slots_, State::kBuilt, &Slot::state));
   uint64_t bytes = ring_.geometry().seed_bytes;
@@ -234,6 +269,7 @@ void LoaderQueue::drop_prefetched() {
 
 void LoaderQueue::deliver(uint32_t index, const Pull& pull) {
   Slot& slot = slots_[index];
+  slot.request.reset();
   if (slot.error) {
     slot.state = State::kFree;
     return pull.responder->fail(slot.error->within(std::format(

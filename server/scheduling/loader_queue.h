@@ -33,8 +33,8 @@ inline constexpr uint32_t kRetryLimit = 6;
 class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
  public:
   struct Setup {
-    std::string label;  // For errors, such as `loader "train"`.
-    uint64_t steps = 0;
+    std::string label;              // For errors, such as `loader "train"`.
+    std::optional<uint64_t> steps;  // Empty if it takes requests.
     uint32_t prefetch = 0;
     v1::SamplerCommand::AddLoader introduction;
     UniqueFd ring_file;
@@ -88,6 +88,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   struct Position {
     uint64_t epoch = 0;
     uint64_t step = 0;
+    uint64_t number = 0;  // Of a request.
     bool operator==(const Position&) const = default;
   };
   enum class State { kFree, kQueued, kBuilding, kAbandoned, kBuilt, kLent, kStreaming };
@@ -102,6 +103,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     bool parked = false;
     uint32_t failures = 0;
     std::optional<Error> error;
+    std::optional<v1::BatchRequest> request;
   };
   struct Pull {
     Position position;
@@ -113,6 +115,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   };
 
   void check_pull(const v1::PullBatchRequest& request) const;
+  void check_requests(const v1::PullBatchRequest& pull) const;
   void end_pull(const Error& error);
   void advance();
   void fill_queue();
@@ -130,8 +133,11 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   Defer defer_;
   Ring ring_;
   std::vector<Slot> slots_;
-  std::deque<uint32_t> ahead_;  // Consecutive steps, running on into the next epoch.
+  // Consecutive steps, running on into the next epoch, or requests in their order.
+  std::deque<uint32_t> ahead_;
   Position after_ahead_;
+  std::deque<v1::BatchRequest> waiting_;  // For a place among those.
+  uint64_t last_request_ = 0;
   std::optional<uint32_t> peeked_;
   std::optional<Pull> pull_;
   uint64_t last_sequence_ = 0;

@@ -6,12 +6,13 @@
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/os/programs.h"
 #include "graphfeed/proto/limits.h"
-#include "graphfeed/sampler/batch/plan_message.h"
+#include "graphfeed/proto/options.h"
 #include "graphfeed/server/planning/loader_contracts.h"
 #include "graphfeed/server/planning/loader_seeds.h"
 #include "graphfeed/server/planning/loader_terms.h"
 #include "graphfeed/server/planning/loader_validation.h"
-#include "graphfeed/shm/batch_writer.h"
+#include "graphfeed/server/planning/time_warnings.h"
+#include "graphfeed/server/scheduling/local_pull.h"
 
 namespace graphfeed {
 namespace {
@@ -22,15 +23,27 @@ std::vector<std::string> sampler_command(const PartitionBook& book) {
   return command;
 }
 
-// A batch that meets no cached row is larger than without a cache, by its places.
-uint64_t bytes_in_slot(const BatchSchema& batch, const v1::BatchBounds& bounds) {
-  uint64_t bytes = bounds.bytes();
-  for (int type = 0; type < bounds.nodes_size(); ++type) {
-    if (batch.cached_rows_of(type) == 0) continue;
-    bytes = saturating_add(bytes, saturating_multiply(bounds.nodes(type), sizeof(int64_t)));
-    bytes = saturating_add(bytes, BatchWriter::overhead(1));
+// A slot for requests takes this much address space, and memory only as its batches need it.
+constexpr uint64_t kLargestRequestedBatch = 16 * 1024 * kMiB;
+
+v1::BatchBounds bounds_of(const Schema& schema, const LoaderPlan& plan) {
+  const BatchExtents extents = plan.extents(schema);
+  BatchSchema uncached = plan.batch;
+  uncached.cached_rows.clear();
+  v1::BatchBounds bounds;
+  bounds.set_bytes(size_bound(schema, uncached, extents));
+  bounds.mutable_nodes()->Assign(extents.nodes.begin(), extents.nodes.end());
+  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
+    uint64_t edges = 0;
+    for (const auto& hop : extents.edges) edges = saturating_add(edges, hop[relation]);
+    bounds.add_edges(edges);
   }
-  return bytes;
+  return bounds;
+}
+
+uint64_t slot_bytes(const Schema& schema, const LoaderPlan& plan) {
+  if (!plan.options.requests()) return size_bound(schema, plan.batch, plan.extents(schema));
+  return std::max<uint64_t>(kLargestRequestedBatch, plan.options.max_batch_bytes());
 }
 
 }  // namespace
@@ -47,10 +60,8 @@ LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewS
       budget_(std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit())),
       caches_(options.cache_memory),
       scheduler_(loop, loaders_, sampler_command(book), options.sampler_timeout),
-      ring_socket_(loop, [this](const MessageSocket& socket, const auto& request) {
-        const auto loader = loaders_.find(std::strtoull(request.bytes.c_str(), nullptr, 10));
-        if (loader != loaders_.end()) socket.send("ring", loader->second->setup().ring_file);
-        return nullptr;
+      ring_socket_(loop, [this](const auto& trainer, const MessageSocket::Message& handle) {
+        return hand_ring_to(trainer, std::strtoull(handle.bytes.c_str(), nullptr, 10));
       }) {
   scheduler_.supervisor().fill(options.num_samplers);
 }
@@ -72,7 +83,6 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   check_seeds_fit(schema, plan, SeedTable(std::as_bytes(std::span(seeds)), plan.seed_extras()),
                   budget_.limit());
   LoaderClaims::Claim claim = claims_.claim(cluster, request, terms);
-  v1::BatchBounds bounds = plan.bounds(schema);
   const SharedView& view = views_.prepare_everywhere(cluster, plan.view);
 
   // One batch for each sampler to work on, and one finished and waiting.
@@ -80,17 +90,18 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
       static_cast<uint32_t>(request.has_prefetch() ? request.prefetch() : samplers_ + 1);
   const RingGeometry geometry{
       seeds.size() * sizeof(uint64_t), LoaderQueue::slots_needed(prefetch),
-      round_up(std::min(bytes_in_slot(plan.batch, bounds), budget_.limit()), kHugePage)};
-  LoaderQueue::Setup setup{loader_label(request.name()),
-                           plan.schedule.steps(),
-                           prefetch,
-                           {},
-                           create_ring_file(geometry, std::as_bytes(std::span(seeds))),
-                           caches_.cache_for(cluster, plan.batch.features),
-                           &view.file,
-                           request.client_id(),
-                           {},
-                           std::move(claim)};
+      round_up(std::min(slot_bytes(schema, plan), budget_.limit()), kHugePage)};
+  LoaderQueue::Setup setup{
+      label_of(request),
+      request.requests() ? std::nullopt : std::optional(plan.schedule().steps()),
+      prefetch,
+      {},
+      create_ring_file(geometry, std::as_bytes(std::span(seeds))),
+      caches_.cache_for(cluster, plan.batch.features),
+      &view.file,
+      request.client_id(),
+      {},
+      std::move(claim)};
   setup.identity.set_name(request.name());
   setup.identity.set_job(request.job());
   setup.identity.set_rank(request.rank());
@@ -105,15 +116,23 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
 
   reply.set_handle(introduction.handle());
   *reply.mutable_batch_schema() = introduction.plan().batch_schema();
-  reply.set_steps(setup.steps);
   reply.set_prefetch(prefetch);
-  reply.set_dropped_seeds(plan.schedule.dropped_seeds());
   *reply.mutable_ring() = introduction.ring();
   reply.set_ring_socket(ring_socket_.name());
+  reply.set_local_pulls(true);
   reply.set_max_held_slots(kMaxHeldSlots);
   reply.mutable_terms()->insert(terms.begin(), terms.end());
-  bounds.set_bytes(std::min(bounds.bytes(), plan.max_batch_bytes.value_or(bounds.bytes())));
-  *reply.mutable_bounds() = std::move(bounds);
+  for (const std::string& warning : warn_of_unbounded_relations(schema, plan))
+    reply.add_warnings(setup.label + ": " + warning);
+  v1::BatchBounds& bounds = *reply.mutable_bounds();
+  bounds.set_bytes(geometry.slot_stride);
+  if (setup.steps) {
+    reply.set_steps(*setup.steps);
+    reply.set_dropped_seeds(plan.schedule().dropped_seeds());
+    bounds = bounds_of(schema, plan);
+  }
+  if (request.has_max_batch_bytes())
+    bounds.set_bytes(std::min<uint64_t>(bounds.bytes(), request.max_batch_bytes()));
   return setup;
 }
 
@@ -146,7 +165,7 @@ void LoaderRegistry::add(const Cluster& cluster, const v1::RegisterLoaderRequest
                          const std::shared_ptr<rpc::Responder>& responder) {
   v1::RegisterLoaderReply reply;
   const auto setup = std::make_shared<LoaderQueue::Setup>(
-      within(loader_label(request.name()), [&] { return prepare(cluster, request, reply); }));
+      within(label_of(request), [&] { return prepare(cluster, request, reply); }));
   defer(
       [this, setup, reply, responder, replaced = request.replaces()] {
         remove(replaced);
@@ -163,6 +182,22 @@ void LoaderRegistry::pull(const v1::PullBatchRequest& request,
   defer([this, request, responder] { find(request.handle()).pull(request, responder); }, responder);
 }
 
+LocalListener::Conversation LoaderRegistry::hand_ring_to(
+    const std::shared_ptr<const MessageSocket>& trainer, uint64_t handle) {
+  if (!loaders_.contains(handle)) return nullptr;
+  trainer->send("ring", find(handle).setup().ring_file);
+  return [this, trainer, handle](const MessageSocket::Message& message) {
+    const auto request = parse<v1::PullBatchRequest>(message.bytes);
+    const auto responder = std::make_shared<LocalPull>(trainer, request.sequence());
+    run(
+        [&] {
+          if (request.stream()) refuse("only a call can stream a batch");
+          find(handle).pull(request, responder);
+        },
+        responder);
+  };
+}
+
 void LoaderRegistry::close(uint64_t handle, const std::shared_ptr<rpc::Responder>& responder) {
   defer(
       [this, handle, responder] {
@@ -176,14 +211,19 @@ void LoaderRegistry::close(uint64_t handle, const std::shared_ptr<rpc::Responder
 void LoaderRegistry::defer(std::function<void()> action,
                            std::shared_ptr<rpc::Responder> responder) {
   loop_.post([this, action = std::move(action), responder = std::move(responder)] {
-    try {
-      action();
-    } catch (const std::exception& exception) {
-      if (!responder) throw;
-      responder->fail(as_error(exception));
-    }
-    scheduler_.dispatch();
+    run(action, responder);
   });
+}
+
+void LoaderRegistry::run(const std::function<void()>& action,
+                         const std::shared_ptr<rpc::Responder>& responder) {
+  try {
+    action();
+  } catch (const std::exception& exception) {
+    if (!responder) throw;
+    responder->fail(as_error(exception));
+  }
+  scheduler_.dispatch();
 }
 
 LoaderQueue& LoaderRegistry::find(uint64_t handle) const {

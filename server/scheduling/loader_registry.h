@@ -38,7 +38,11 @@ class LoaderRegistry {
   LoaderQueue::Setup prepare(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
                              v1::RegisterLoaderReply& reply);
   void admit(LoaderQueue::Setup setup);
-  // Runs `action` on the event loop, sends any error to `responder` and gives out new work.
+  LocalListener::Conversation hand_ring_to(const std::shared_ptr<const MessageSocket>& trainer,
+                                           uint64_t handle);
+  // Runs `action`, sends any error to `responder` and gives out new work.
+  void run(const std::function<void()>& action, const std::shared_ptr<rpc::Responder>& responder);
+  // The same from any thread.
   void defer(std::function<void()> action, std::shared_ptr<rpc::Responder> responder = nullptr);
   LoaderQueue& find(uint64_t handle) const;
   void remove(uint64_t handle);
@@ -57,7 +61,8 @@ class LoaderRegistry {
   LoaderClaims claims_;
   Loaders loaders_;
   Scheduler scheduler_;
-  LocalListener ring_socket_;  // Hands a ring to whoever sends its loader's handle.
+  LocalListener
+      ring_socket_;  // Hands a ring to whoever sends its loader's handle, and takes pulls.
 };
 
 }  // namespace graphfeed

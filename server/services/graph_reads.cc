@@ -3,6 +3,7 @@
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/sampler/cluster/edge_lookup.h"
 #include "graphfeed/sampler/rows/hot_nodes.h"
 #include "graphfeed/sampler/rows/lookups.h"
 #include "graphfeed/sampler/rows/row_gather.h"
@@ -14,9 +15,14 @@ rpc::PayloadSource payload_of(const Mapping& rows) {
   return rpc::payload_of({rows.bytes()}, rows.owner());
 }
 
-Mapping room_for_read(uint64_t bytes) {
-  check_transfer_size("read", bytes);
-  return Mapping::anonymous(bytes);
+rpc::PayloadSource send_rows(const Cluster& cluster, ColumnId column,
+                             std::span<const uint64_t> rows, const std::string& memory,
+                             const LentMemory& lent) {
+  if (memory.empty()) return payload_of(gather_rows(cluster, column, rows));
+  const Mapping out =
+      lent.find(memory, saturating_multiply(rows.size(), cluster.book().column(column).row_bytes));
+  RowGather(cluster).gather_in_pieces(column, rows, out.data());
+  return {};
 }
 
 std::vector<NodeIndex> list_hot_nodes(const RangeMap& ranges,
@@ -34,26 +40,28 @@ std::vector<NodeIndex> list_hot_nodes(const RangeMap& ranges,
 
 }  // namespace
 
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRequest& request) {
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRequest& request,
+                             const LentMemory& lent) {
   const PartitionBook& book = cluster.book();
   const uint32_t type = book.schema().find_node_type(request.node_type());
   const uint32_t feature = book.schema().find_node_feature(type, request.name());
-  return payload_of(gather_rows(cluster, {ColumnKind::kNodeFeature, type, feature},
-                                request.has_cached()
-                                    ? list_hot_nodes(book.node_ranges(type), request.cached())
-                                    : find_nodes(book, type, request.ids(), "ID")));
+  return send_rows(cluster, {ColumnKind::kNodeFeature, type, feature},
+                   request.has_cached() ? list_hot_nodes(book.node_ranges(type), request.cached())
+                                        : find_nodes(book, type, request.ids(), "ID"),
+                   request.memory(), lent);
 }
 
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request) {
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request,
+                             const LentMemory& lent) {
   const Schema& schema = cluster.book().schema();
   const uint32_t relation = schema.find_relation(from_message(request.relation()));
   const uint32_t feature = schema.find_edge_feature(relation, request.name());
-  return payload_of(
-      gather_rows(cluster, {ColumnKind::kEdgeFeature, relation, feature},
-                  find_edges(cluster, relation, rpc::unpack<uint64_t>(request.ids()))));
+  return send_rows(cluster, {ColumnKind::kEdgeFeature, relation, feature},
+                   find_edges(cluster, relation, rpc::unpack<uint64_t>(request.ids())),
+                   request.memory(), lent);
 }
 
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::FindEdgesRequest& request) {
+rpc::PayloadSource answer(const Cluster& cluster, const v1::FindEdgesRequest& request) {
   const PartitionBook& book = cluster.book();
   const uint32_t relation = book.schema().find_relation(from_message(request.relation()));
   const std::vector<EdgeIndex> edges =
@@ -70,21 +78,13 @@ rpc::PayloadSource read_rows(const Cluster& cluster, const v1::FindEdgesRequest&
   return rpc::payload_of(std::move(ends));
 }
 
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::EncodeIdsRequest& request) {
-  const Schema& schema = cluster.book().schema();
-  const uint32_t type = schema.find_node_type(request.node_type());
-  const StringIds& strings = cluster.book().string_ids(type);
-  std::vector<UserId> ids;
-  for (const std::string& string : request.strings()) {
-    const auto id = strings.encode(string);
-    if (!id)
-      refuse("{} at position {} is no {}", quote(string), ids.size(), schema.node_noun(type));
-    ids.push_back(*id);
-  }
-  return rpc::payload_of(std::move(ids));
+rpc::PayloadSource answer(const Cluster& cluster, const v1::EncodeIdsRequest& request) {
+  const uint32_t type = cluster.book().schema().find_node_type(request.node_type());
+  return rpc::payload_of(
+      encode_ids(cluster.book(), type, request.strings(), request.allow_unknown()));
 }
 
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::DecodeIdsRequest& request) {
+rpc::PayloadSource answer(const Cluster& cluster, const v1::DecodeIdsRequest& request) {
   const Schema& schema = cluster.book().schema();
   const uint32_t type = schema.find_node_type(request.node_type());
   const StringIds& strings = cluster.book().string_ids(type);
@@ -98,13 +98,72 @@ rpc::PayloadSource read_rows(const Cluster& cluster, const v1::DecodeIdsRequest&
     }
     bytes += lengths.emplace_back(strings.decode(id).size());
   }
-  const Mapping out = room_for_read(bytes);
+  check_transfer_size("read", bytes);
+  const Mapping out = Mapping::anonymous(bytes);
   std::byte* next = std::ranges::copy(std::as_bytes(std::span(lengths)), out.data()).out;
   for (size_t i = 0; i < ids.size(); ++i) {
     const std::string_view string = strings.decode(ids[i]).substr(0, lengths[i]);
     next = std::ranges::copy(std::as_bytes(std::span(string)), next).out;
   }
   return payload_of(out);
+}
+
+rpc::PayloadSource answer(const Cluster& cluster, const v1::ListNodesRequest& request) {
+  const PartitionBook& book = cluster.book();
+  const uint32_t type = book.schema().find_node_type(request.node_type());
+  std::span<const UserId> stored = book.ids(type).user_ids();
+  if (request.has_partition()) {
+    const int64_t part = request.partition();
+    if (part < 0 || part >= book.manifest().partition_count)
+      refuse("partition is {} (valid: 0 to {})", part, book.manifest().partition_count - 1);
+    stored = stored.subspan(book.node_ranges(type).start(part), book.node_ranges(type).size(part));
+  }
+  check_transfer_size("read", stored.size_bytes());
+  std::vector<UserId> ids(stored.begin(), stored.end());
+  if (request.has_partition()) {
+    std::ranges::sort(ids);
+  } else {
+    for (uint64_t rank = 0; rank < ids.size(); ++rank)
+      ids[rank] = stored[book.ids(type).index_at_rank(rank)];
+  }
+  return rpc::payload_of(std::move(ids));
+}
+
+rpc::PayloadSource answer(const Cluster& cluster, const v1::FindPartitionsRequest& request) {
+  const PartitionBook& book = cluster.book();
+  const uint32_t type = book.schema().find_node_type(request.node_type());
+  std::vector<uint64_t> found = find_nodes(book, type, request.ids(), "ID");
+  for (uint64_t& each : found) each = book.node_ranges(type).partition_of(each);
+  return rpc::payload_of(std::move(found));
+}
+
+rpc::PayloadSource answer(const Cluster& cluster, const v1::CountInEdgesRequest& request) {
+  const PartitionBook& book = cluster.book();
+  const uint32_t relation = book.schema().find_relation(from_message(request.relation()));
+  const uint32_t type = book.schema().relations[relation].destination_type;
+  return payload_of(gather_rows(cluster, {ColumnKind::kInDegree, relation},
+                                find_nodes(book, type, request.ids(), "ID")));
+}
+
+rpc::PayloadSource answer(const Cluster& cluster, const v1::CheckPairsRequest& request) {
+  const PartitionBook& book = cluster.book();
+  const uint32_t relation = book.schema().find_relation(from_message(request.relation()));
+  const RelationSchema& ends = book.schema().relations[relation];
+  const auto sources = find_nodes(book, ends.source_type, request.pairs().sources(), "source");
+  const auto destinations =
+      find_nodes(book, ends.destination_type, request.pairs().destinations(), "destination");
+  if (sources.size() != destinations.size())
+    refuse("there are {} sources and {} destinations", sources.size(), destinations.size());
+  const EdgeView stored(book);
+  std::vector<uint8_t> answers;
+  BatchCost unused;
+  while (answers.size() < sources.size()) {
+    std::vector<NodePair> pairs;
+    for (size_t i = answers.size(); i < sources.size() && pairs.size() < kMostPairs; ++i)
+      pairs.push_back({relation, sources[i], destinations[i]});
+    std::ranges::copy(has_edges(cluster, stored, pairs, unused), std::back_inserter(answers));
+  }
+  return rpc::payload_of(std::move(answers));
 }
 
 }  // namespace graphfeed

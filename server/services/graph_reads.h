@@ -1,20 +1,25 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "graphfeed/common/os/mapping.h"
 #include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/proto/rpc/framing.h"
 #include "graphfeed/sampler/cluster/cluster.h"
+#include "graphfeed/server/services/lent_memory.h"
 
-// Reads by the user's IDs, from wherever the rows live. All may block on other servers.
+// Answers by the user's IDs, from wherever the rows live. All may block on other servers.
 namespace graphfeed {
 
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRequest& request);
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request);
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::FindEdgesRequest& request);
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::EncodeIdsRequest& request);
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::DecodeIdsRequest& request);
+// There is no payload if the rows go to memory that the caller has lent.
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRequest& request,
+                             const LentMemory& lent);
+rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request,
+                             const LentMemory& lent);
+
+rpc::PayloadSource answer(const Cluster& cluster, const v1::FindEdgesRequest& request);
+rpc::PayloadSource answer(const Cluster& cluster, const v1::EncodeIdsRequest& request);
+rpc::PayloadSource answer(const Cluster& cluster, const v1::DecodeIdsRequest& request);
+rpc::PayloadSource answer(const Cluster& cluster, const v1::ListNodesRequest& request);
+rpc::PayloadSource answer(const Cluster& cluster, const v1::FindPartitionsRequest& request);
+rpc::PayloadSource answer(const Cluster& cluster, const v1::CountInEdgesRequest& request);
+rpc::PayloadSource answer(const Cluster& cluster, const v1::CheckPairsRequest& request);
 
 }  // namespace graphfeed

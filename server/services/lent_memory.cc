@@ -8,9 +8,13 @@
 namespace graphfeed {
 
 LentMemory::LentMemory(EventLoop& loop)
-    : listener_(loop, [this](const MessageSocket& lender, const MessageSocket::Message& offer) {
-        return borrow(lender, offer.descriptor);
-      }) {}
+    : listener_(loop,
+                [this](const auto& lender,
+                       const MessageSocket::Message& offer) -> LocalListener::Conversation {
+                  const std::shared_ptr<void> loan = borrow(*lender, offer.descriptor);
+                  if (!loan) return nullptr;
+                  return [loan](const MessageSocket::Message&) {};
+                }) {}
 
 std::shared_ptr<void> LentMemory::borrow(const MessageSocket& lender, const UniqueFd& file) {
   // If the lender could cut it short, touching it would raise SIGBUS.

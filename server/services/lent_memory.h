@@ -9,7 +9,7 @@
 
 namespace graphfeed {
 
-// Memory that trainers on this host have lent to the server, for the rows of tables.
+// Memory that trainers on this host have lent to the server, for rows to cross in.
 class LentMemory {
  public:
   explicit LentMemory(EventLoop& loop);

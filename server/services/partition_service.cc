@@ -1,10 +1,12 @@
 #include "graphfeed/server/services/partition_service.h"
 
 #include <algorithm>
+#include <array>
 
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/options.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/sampler/cluster/edge_lookup.h"
 #include "graphfeed/sampler/kernels/neighbor_picker.h"
@@ -39,6 +41,25 @@ void check_source(const PartitionBook& book, const RelationSchema& relation, Nod
     refuse("there is no source with the index {}", source);
 }
 
+std::vector<Exclusion> unpack_exclusions(const v1::SampleHopRequest::Frontier& given,
+                                         uint64_t nodes, std::span<const int64_t> node_times) {
+  const auto pairs = rpc::unpack<std::array<uint64_t, 2>>(given.exclusions());
+  const auto times = rpc::unpack<int64_t>(given.exclusion_times());
+  if (!times.empty() && times.size() != pairs.size())
+    refuse("there are {} times for {} exclusions", times.size(), pairs.size());
+  std::vector<Exclusion> exclusions;
+  for (const auto [position, source] : pairs) {
+    const size_t i = exclusions.size();
+    const int64_t time = !times.empty()                 ? times[i]
+                         : position < node_times.size() ? node_times[position]
+                                                        : 0;
+    exclusions.push_back({position, source, time});
+    if (position >= nodes || (i > 0 && exclusions[i - 1] >= exclusions[i]))
+      refuse("exclusion {} is out of range or out of order", i);
+  }
+  return exclusions;
+}
+
 template <typename Index>
 void pick(const EdgeView& view, const v1::SampleHopRequest& request,
           const v1::SampleHopRequest::Frontier& given, uint64_t room, Picks<Index>& picks) {
@@ -46,10 +67,14 @@ void pick(const EdgeView& view, const v1::SampleHopRequest& request,
   const RelationSchema& relation = relation_at(book, given.relation());
   if (given.fanout() < kAllNeighbors || given.fanout() > kMaxFanout)
     refuse("the fanout is {} (valid: -1 to {})", given.fanout(), kMaxFanout);
-  const bool labor = given.strategy() == v1::LABOR;
-  if (!v1::SamplingStrategy_IsValid(given.strategy()) ||
-      (labor && !request.view().fingerprints()) ||
-      (given.strategy() != v1::UNIFORM && given.replace())) {
+  v1::RegisterLoaderRequest frontiers_own;
+  frontiers_own.set_strategy(given.strategy());
+  frontiers_own.set_strict_time(given.strict_time());
+  const v1::RegisterLoaderRequest& options =
+      request.has_options() ? request.options() : frontiers_own;
+  if (!v1::SamplingStrategy_IsValid(options.strategy()) ||
+      (options.strategy() == v1::LABOR && !request.view().fingerprints()) ||
+      (options.strategy() != v1::UNIFORM && given.replace())) {
     refuse("the strategy does not fit the view or the rule");
   }
   const auto nodes =
@@ -57,26 +82,19 @@ void pick(const EdgeView& view, const v1::SampleHopRequest& request,
   const auto times = rpc::unpack<int64_t>(given.times());
   if (times.size() != (request.view().time().empty() ? 0 : nodes.size()))
     refuse("there are {} times for {} nodes", times.size(), nodes.size());
-  const auto exclusions = rpc::unpack<Exclusion>(given.exclusions());
-  for (size_t i = 0; i < exclusions.size(); ++i) {
-    check_source(book, relation, exclusions[i].source);
-    if (exclusions[i].position >= nodes.size() || (i > 0 && exclusions[i - 1] >= exclusions[i]))
-      refuse("exclusion {} is out of range or out of order", i);
-  }
-  const PickRule rule{given.relation(),
-                      given.fanout(),
-                      given.replace(),
-                      given.key(),
-                      given.want_edges(),
-                      std::min({request.max_edges(), kMaxHopEdges, room}),
-                      static_cast<Strategy>(given.strategy()),
-                      given.strict_time()};
+  const auto exclusions = unpack_exclusions(given, nodes.size(), times);
+  for (const Exclusion& exclusion : exclusions) check_source(book, relation, exclusion.source);
+  const PickRule rule{
+      given.relation(), given.fanout(),     given.replace(),
+      given.key(),      given.want_edges(), std::min({request.max_edges(), kMaxHopEdges, room}),
+      &options};
   pick_neighbors<Index>(view, {rule, nodes, times, exclusions}, picks);
 }
 
 template <typename Index>
 void sample_hop(const EdgeView& view, const v1::SampleHopRequest& request,
                 rpc::Responder& responder) {
+  check_known(request.options());
   auto results = std::make_shared<std::vector<Picks<Index>>>(request.frontiers_size());
   auto picks = results->begin();
   v1::SampleHopReply reply;

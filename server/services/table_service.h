@@ -14,9 +14,9 @@ namespace graphfeed {
 class TableService {
  public:
   // `host` must be set before the event loop runs.
-  TableService(EventLoop& loop, const PartitionBook& book, BlockingCalls& calls,
+  TableService(const PartitionBook& book, BlockingCalls& calls, const LentMemory& lent,
                std::optional<tables::TableHost>& host)
-      : book_(book), calls_(calls), host_(host), lent_(loop) {}
+      : book_(book), calls_(calls), host_(host), lent_(lent) {}
 
   rpc::Handlers handlers();
 
@@ -45,7 +45,7 @@ class TableService {
   const PartitionBook& book_;
   BlockingCalls& calls_;
   std::optional<tables::TableHost>& host_;
-  LentMemory lent_;
+  const LentMemory& lent_;
   std::mutex mutex_;
   // Open calls by member. One from before a lost connection may end long after the next has begun.
   std::map<std::string, Attending> attending_;

@@ -11,6 +11,7 @@
 #include "graphfeed/sampler/kernels/candidates.h"
 #include "graphfeed/sampler/kernels/layer_draws.h"
 #include "graphfeed/sampler/kernels/numbers.h"
+#include "graphfeed/server/views/followed_edges.h"
 #include "graphfeed/shm/shared_memory.h"
 
 namespace graphfeed {
@@ -44,6 +45,14 @@ class ShardBuilder {
         mask_(numbers(features.relations[relation].mask)),
         weights_(numbers(features.relations[relation].weight)),
         times_(numbers(features.relations[relation].time)) {}
+
+  // Takes the mask and the times that the relation lacks and its forward one has.
+  void follow(const ViewFeatures::Relation& forward, const FollowedEdges& edges) {
+    if (!mask_ && forward.mask)
+      mask_ = {true, DType::kBool, 1, std::as_bytes(std::span(edges.visible)).data()};
+    if (!times_ && forward.time)
+      times_ = {true, DType::kInt64, sizeof(int64_t), std::as_bytes(std::span(edges.times)).data()};
+  }
 
   // `allot` gives a place for so many bytes. `source_times` is the place of those, or zero.
   template <typename Allot>
@@ -211,10 +220,14 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
   }
   const EdgeView stored(book);
   std::vector<ShardBuilder<Index>> shards;
+  std::vector<std::vector<FollowedEdges>> followed(schema.relations.size());
   for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
+    const std::optional<uint32_t> forward = features.relations[relation].follows;
+    if (forward) followed[relation] = follow_edges(cluster, features, relation);
     for (const uint32_t part : book.held()) {
-      shards.emplace_back(stored, features, relation, part)
-          .lay_out(allot, node_times[schema.relations[relation].source_type], spec.fingerprints());
+      ShardBuilder<Index>& shard = shards.emplace_back(stored, features, relation, part);
+      if (forward) shard.follow(features.relations[*forward], followed[relation][part]);
+      shard.lay_out(allot, node_times[schema.relations[relation].source_type], spec.fingerprints());
     }
   }
 

@@ -77,7 +77,7 @@ class Uses {
     v1::FindEdgesRequest request;
     *request.mutable_relation() = to_message(book_.schema().relation_name(relation_));
     request.set_ids(rpc::pack<uint64_t>(some_below(edges_.count, input_)));
-    read_rows(cluster_, request);
+    answer(cluster_, request);
   }
 
   void look_up_edges() {
@@ -109,22 +109,24 @@ class Uses {
       use({ColumnKind::kEdgeFeature, relation_, i}, edges_.features[i]);
   }
 
-  PickRule choose_rule(const v1::EdgeViewSpec& spec) {
+  PickRule choose_rule(const v1::EdgeViewSpec& spec, v1::RegisterLoaderRequest& options) {
     static constexpr std::array<int64_t, 7> kFanouts{kAllNeighbors, 0, 1, 2, 3, 9, 70};
-    const auto strategy = static_cast<Strategy>(input_.below(spec.fingerprints() ? 3 : 2));
+    options.set_strategy(
+        static_cast<v1::SamplingStrategy>(input_.below(spec.fingerprints() ? 3 : 2)));
+    options.set_strict_time(input_.flag());
     return {.relation = relation_,
             .fanout = input_.one_of(kFanouts),
-            .replace = input_.flag() && strategy == Strategy::kUniform,
+            .replace = input_.flag() && options.strategy() == v1::UNIFORM,
             .key = input_.number<uint8_t>(),
             .want_edges = input_.flag(),
             .max_edges = kMaxHopEdges,
-            .strategy = strategy,
-            .strict_time = input_.flag()};
+            .options = &options};
   }
 
   template <typename Index>
   void pick(const EdgeView& view, const v1::EdgeViewSpec& spec) {
-    const PickRule rule = choose_rule(spec);
+    v1::RegisterLoaderRequest options;
+    const PickRule rule = choose_rule(spec, options);
     const auto nodes = some_below<Index>(destination_count_, input_);
     std::vector<int64_t> times(spec.time().empty() ? 0 : nodes.size());
     for (int64_t& time : times) {
@@ -133,7 +135,9 @@ class Uses {
     }
     std::set<Exclusion> excluded;
     for (const uint64_t position : some_below(nodes.size(), input_)) {
-      if (source_count_ > 0) excluded.insert({position, input_.below(source_count_)});
+      if (source_count_ > 0)
+        excluded.insert(
+            {position, input_.below(source_count_), times.empty() ? 0 : times[position]});
     }
     const std::vector exclusions(excluded.begin(), excluded.end());
 

@@ -15,7 +15,7 @@ class BatchLayout : public testing::Test {
   BatchLayout() {
     std::memset(slot.data(), 0xff, slot.size());
     BatchWriter writer(slot.bytes(), slot.size(), nullptr);
-    *writer.add_integers(kKey, 1) = 77;
+    *reinterpret_cast<int64_t*>(writer.add(kKey, 1, sizeof(int64_t))) = 77;
     bytes = slot.bytes().first(writer.finish(5, 6, 7));
   }
 

@@ -1,6 +1,29 @@
 #include "graphfeed/trainer_client/device/device_feed.h"
 
+#include "graphfeed/trainer_client/connection.h"
+#include "graphfeed/trainer_client/device/devices.h"
+
 namespace graphfeed::client {
+
+std::unique_ptr<BatchUploader> make_uploader(const Connection& connection,
+                                             const std::shared_ptr<cuda::Device>& device,
+                                             const Subscription& subscription, uint32_t ahead,
+                                             const InterruptCheck& check) {
+  const LoaderSchema& schema = *subscription.schema();
+  const auto read = [&](uint32_t type, const FeatureSchema& feature, uint64_t first,
+                        uint64_t count) {
+    check();
+    return connection.read_cached_rows(type, feature, schema.batch.cached_rows_of(type), first,
+                                       count, check);
+  };
+  const auto bound = subscription.options().has_max_batch_bytes()
+                         ? std::optional(subscription.reply().bounds().bytes())
+                         : std::nullopt;
+  return within(label_of(subscription.options()), [&] {
+    return with_device_errors(
+        [&] { return std::make_unique<BatchUploader>(device, schema, ahead, bound, read); });
+  });
+}
 
 DeviceFeed::DeviceFeed(std::shared_ptr<Subscription> subscription,
                        std::unique_ptr<BatchUploader> uploader, std::string label)

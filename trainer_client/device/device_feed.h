@@ -8,6 +8,14 @@
 
 namespace graphfeed::client {
 
+class Connection;
+
+// With its cache filled, and buffers for `ahead` batches besides those of a plain loop.
+std::unique_ptr<BatchUploader> make_uploader(const Connection& connection,
+                                             const std::shared_ptr<cuda::Device>& device,
+                                             const Subscription& subscription, uint32_t ahead,
+                                             const InterruptCheck& check);
+
 // Keeps a loader's next batch on its way to the device, from a thread, while the model works on the
 // last. Thread-safe; pulls take turns.
 class DeviceFeed {

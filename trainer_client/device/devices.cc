@@ -32,10 +32,15 @@ std::string find_cuda_module() {
 
 }  // namespace
 
-std::shared_ptr<cuda::Device> open_device(const std::string& name) {
-  if (name == "cpu") return nullptr;
-  const int index = index_in(name);
-  return within("device " + quote(name), [&] {
+std::shared_ptr<cuda::Device> open_device(const std::string& name,
+                                          const v1::RegisterLoaderRequest& options) {
+  const std::string label = label_of(options);
+  if (name == "cpu") {
+    if (options.device_cache_bytes() == 0 && !options.widen()) return nullptr;
+    refuse(R"({}: device_cache and widen need the device "cuda")", label);
+  }
+  const int index = within(label, [&] { return index_in(name); });
+  return within(label + ": device " + quote(name), [&] {
     const auto open = reinterpret_cast<decltype(&graphfeed_open_device)>(
         find_in_module(find_cuda_module().c_str(), "graphfeed_open_device"));
     return std::shared_ptr<cuda::Device>(with_device_errors([&] { return open(index); }));

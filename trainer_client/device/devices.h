@@ -4,12 +4,14 @@
 #include <string>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/proto/options.h"
 #include "graphfeed/trainer_client/device/cuda/device.h"
 
 namespace graphfeed::client {
 
 // The GPU that "cuda" or "cuda:N" names, or null for "cpu". Only this loads any CUDA code.
-std::shared_ptr<cuda::Device> open_device(const std::string& name);
+std::shared_ptr<cuda::Device> open_device(const std::string& name,
+                                          const v1::RegisterLoaderRequest& options);
 
 template <typename Action>
 auto with_device_errors(Action action) {

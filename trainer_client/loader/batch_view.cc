@@ -10,45 +10,7 @@ namespace {
 // A kept tensor then pins at most this many times its own size.
 constexpr uint64_t kSmallShare = 16;
 
-template <typename Owner>
-const FeatureSchema* feature_in(const std::vector<Owner>& owners, TensorKey key) {
-  require_of_batch(key.owner < owners.size() && key.feature < owners[key.owner].features.size(),
-                   "it has a feature that the graph does not");
-  return &owners[key.owner].features[key.feature];
-}
-
-// Of a tensor that is no stored feature.
-DType dtype_of(const BatchSchema& batch, TensorRole role) {
-  if (role == TensorRole::kSeedTimes || role == TensorRole::kLinkTimes) {
-    require_of_batch(batch.time_dtype.has_value(), "it has times, and its loader has none");
-    return *batch.time_dtype;
-  }
-  return role == TensorRole::kNegativeValid ? DType::kBool : DType::kInt64;
-}
-
-std::vector<int64_t> shape_of(const BatchSchema& batch, TensorRole role, int64_t size) {
-  const int64_t negatives = std::max(batch.negatives, 1U);
-  if (role == TensorRole::kEdgeIndex || role == TensorRole::kPairs) return {2, size / 2};
-  if (role == TensorRole::kNegativePairs) return {2, size / 2 / negatives, negatives};
-  if (role == TensorRole::kNegativeValid) return {size / negatives, negatives};
-  return {size};
-}
-
-bool is_per_seed(TensorRole role) {
-  using enum TensorRole;
-  return role == kSeeds || role == kInputIndex || role == kLabel || role == kLinkSeeds ||
-         role == kLinkInputIndex || role == kLinkLabel;
-}
-
 }  // namespace
-
-const FeatureSchema* feature_of(const Schema& schema, TensorKey key) {
-  if (key.role == TensorRole::kFeature || key.role == TensorRole::kLabel) {
-    return feature_in(schema.node_types, key);
-  }
-  if (key.role != TensorRole::kEdgeFeature && key.role != TensorRole::kLinkLabel) return nullptr;
-  return feature_in(schema.relations, key);
-}
 
 BatchView::BatchView(std::shared_ptr<const LoaderSchema> schema, BatchMemory memory)
     : schema_(std::move(schema)), memory_(std::move(memory)), reader_(memory_.bytes) {}
@@ -77,20 +39,14 @@ void BatchView::hand_to(void* stream) const {
 }
 
 bool BatchView::needs_copy(TensorKey key) const {
-  return upload_ && (is_per_seed(key.role) || view(key).byte_count() == 0);
+  return upload_ && (kind_of(key.role).is_often_kept || view(key).byte_count() == 0);
 }
 
 Array BatchView::view(TensorKey key) const {
   if (upload_) return on_device_.at(key);
-  const FeatureSchema* feature = feature_of(schema_->graph, key);
-  const DType dtype = feature ? feature->dtype : dtype_of(schema_->batch, key.role);
-  const auto [data, rows] = reader_.find(key, feature ? feature->row_bytes() : size_of(dtype));
-  Array array{dtype,
-              feature ? feature->shape_for(rows)
-                      : shape_of(schema_->batch, key.role, static_cast<int64_t>(rows)),
-              data, memory_.owner};
-  require_of_batch(feature || array.size() == rows, "a tensor's length does not fit its shape");
-  return array;
+  const auto& [graph, batch] = *schema_;
+  const auto [data, entries] = reader_.find(key, entry_bytes(graph, batch, key));
+  return {dtype_of(graph, batch, key), shape_of(graph, batch, key, entries), data, memory_.owner};
 }
 
 Array BatchView::tensor(TensorKey key) const {
@@ -98,7 +54,7 @@ Array BatchView::tensor(TensorKey key) const {
   if (upload_) return array;
   // Evaluation loops collect labels. A ring has few slots, so there nothing else needs copying.
   if (array.byte_count() == 0 || array.byte_count() > bytes().size() / kSmallShare ||
-      (memory_.in_ring && !is_per_seed(key.role)))
+      (memory_.in_ring && !kind_of(key.role).is_often_kept))
     return array;
   return make_array(array.dtype, std::vector(array.bytes().begin(), array.bytes().end()),
                     array.shape);

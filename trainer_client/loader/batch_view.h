@@ -4,9 +4,8 @@
 #include <memory>
 
 #include "graphfeed/common/array.h"
-#include "graphfeed/common/schema.h"
 #include "graphfeed/shm/batch_reader.h"
-#include "graphfeed/shm/batch_schema.h"
+#include "graphfeed/shm/batch_tensors.h"
 #include "graphfeed/trainer_client/loader/batch_memory.h"
 
 namespace graphfeed::cuda {
@@ -19,9 +18,6 @@ struct LoaderSchema {
   Schema graph;
   BatchSchema batch;
 };
-
-// The stored feature that a tensor's rows come from, or null if it holds IDs or positions.
-const FeatureSchema* feature_of(const Schema& schema, TensorKey key);
 
 // As DLPack numbers them.
 struct DeviceId {

@@ -31,6 +31,7 @@ Feed::Feed(std::shared_ptr<Connection> connection, std::shared_ptr<Subscription>
       shares_memory_(subscription->shares_memory()),
       bounds_(bounds_of(subscription->reply().bounds())),
       terms_(subscription->reply().terms().begin(), subscription->reply().terms().end()),
+      warnings_(subscription->reply().warnings().begin(), subscription->reply().warnings().end()),
       subscription_(std::move(subscription)),
       device_(std::move(device)) {}
 
@@ -76,7 +77,9 @@ LoaderStats Feed::stats() {
 
 LoaderState Feed::state() {
   const std::lock_guard lock(mutex_);
-  const Pass at = named_start_.value_or(latest_pass_.value_or(Pass()));
+  if (has_named_start())
+    return {.epoch = named_start_->epoch, .step = named_start_->step, .terms = terms_};
+  const Pass at = latest_pass_.value_or(Pass());
   return {.epoch = at.epoch + at.ended, .step = at.ended ? 0 : at.step, .terms = terms_};
 }
 
@@ -94,46 +97,70 @@ void Feed::load_state(const LoaderState& state, bool strict) {
   if (state.step > steps_)
     refuse("{}: the state is at step {}, and an epoch has {}", label_, state.step, steps_);
   const std::lock_guard lock(mutex_);
-  named_start_ = {.epoch = state.epoch, .step = state.step};
+  named_start_ = std::make_shared<NamedStart>(state.epoch, state.step);
 }
 
 // Training loops name every epoch, the one that they resume too.
 void Feed::set_epoch(uint64_t epoch) {
   const std::lock_guard lock(mutex_);
-  if (!named_start_ || named_start_->epoch != epoch) named_start_ = {.epoch = epoch};
+  if (!has_named_start() || named_start_->epoch != epoch)
+    named_start_ = std::make_shared<NamedStart>(epoch);
 }
 
 Pass Feed::begin_pass() {
   subscription();
   const std::lock_guard lock(mutex_);
-  if (in_step_with_others_ && !named_start_ && latest_pass_ && latest_pass_->step < steps_) {
+  if (in_step_with_others_ && !has_named_start() && latest_pass_ && latest_pass_->step < steps_) {
     refuse(
         "{}: epoch {} was left at step {} of {}; with several ranks, call set_epoch before the "
         "next pass, so that all are in the same epoch",
         label_, latest_pass_->epoch, latest_pass_->step, steps_);
   }
-  Pass pass = std::exchange(named_start_, std::nullopt)
-                  .value_or(Pass{.epoch = latest_pass_ ? latest_pass_->epoch + 1 : 0});
-  pass.number = latest_pass_ ? latest_pass_->number + 1 : 0;
+  return {has_named_start() ? named_start_ : nullptr};
+}
+
+void Feed::start(Pass& pass) {
+  if (pass.named && std::exchange(pass.named->is_taken, true)) pass.named = nullptr;
+  pass.epoch = pass.named ? pass.named->epoch : latest_pass_ ? latest_pass_->epoch + 1 : 0;
+  pass.step = pass.named ? pass.named->step : 0;
+  pass.number = latest_pass_ ? latest_pass_->number + 1 : 1;
   latest_pass_ = pass;
-  return pass;
 }
 
-std::optional<BatchView> Feed::next(Pass& pass, const InterruptCheck& check) {
-  if (pass.step >= steps_) {
-    pass.ended = true;
-    move_to(pass, pass.step);
-    return std::nullopt;
-  }
-  BatchView batch = pull(pass.epoch, pass.step, &pass, check);
-  move_to(pass, pass.step + 1);
-  return batch;
-}
-
-void Feed::move_to(Pass& pass, uint64_t step) {
-  pass.step = step;
+void Feed::note_progress(const Pass& pass) {
   const std::lock_guard lock(mutex_);
   if (latest_pass_ && latest_pass_->number == pass.number) latest_pass_ = pass;
+}
+
+std::optional<BatchView> Feed::current(Pass& pass, const InterruptCheck& check) {
+  const bool is_first = pass.number == 0;
+  std::optional<Pass> earlier;
+  if (is_first) {
+    const std::lock_guard lock(mutex_);
+    earlier = latest_pass_;
+    start(pass);
+  }
+  if (pass.step >= steps_) {
+    pass.ended = true;
+    note_progress(pass);
+    return std::nullopt;
+  }
+  try {
+    return pull(pass.epoch, pass.step, &pass, check);
+  } catch (...) {
+    // Having given nothing, the pass must not use up its epoch or a loaded state.
+    if (const std::lock_guard lock(mutex_); is_first && latest_pass_->number == pass.number) {
+      latest_pass_ = earlier;
+      if (pass.named) pass.named->is_taken = false;
+      pass.number = 0;
+    }
+    throw;
+  }
+}
+
+void Feed::advance(Pass& pass) {
+  ++pass.step;
+  note_progress(pass);
 }
 
 BatchView Feed::batch(uint64_t epoch, uint64_t step, const InterruptCheck& check) {

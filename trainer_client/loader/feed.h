@@ -18,9 +18,18 @@ class Connection;
 class DeviceFeed;
 class Subscription;
 
-// Where one pass over an epoch has got to.
+// What set_epoch() or a loaded state has named, for the first pass that takes a batch.
+struct NamedStart {
+  uint64_t epoch = 0;
+  uint64_t step = 0;
+  bool is_taken = false;
+};
+
+// Where one pass over an epoch has got to. It counts only once it has been asked for a batch, since
+// frameworks start passes just to see that they can.
 struct Pass {
-  uint64_t number = 0;
+  std::shared_ptr<NamedStart> named;
+  uint64_t number = 0;  // Zero until it counts.
   uint64_t epoch = 0;
   uint64_t step = 0;
   bool ended = false;  // It has been asked for a batch past the last.
@@ -44,6 +53,9 @@ class Feed {
        std::shared_ptr<DeviceFeed> device, std::string label, bool in_step_with_others);
 
   const LoaderSchema& schema() const { return *schema_; }
+  const std::string& label() const { return label_; }
+  // Of what may be wrong with its options, for the user to see once.
+  const std::vector<std::string>& warnings() const { return warnings_; }
   const BatchBounds& bounds() const { return bounds_; }
   uint64_t steps() const { return steps_; }
   uint64_t dropped_seeds() const { return dropped_seeds_; }
@@ -52,11 +64,10 @@ class Feed {
   // Names the epoch of the next pass, which is otherwise the one after the last.
   void set_epoch(uint64_t epoch);
   Pass begin_pass();
-  // Empty at the end of the epoch.
-  std::optional<BatchView> next(Pass& pass, const InterruptCheck& check = never_interrupt);
-
-  // Puts a pass back, for a caller that could not hand a batch on.
-  void move_to(Pass& pass, uint64_t step);
+  // The batch at the pass's step. Empty at the end of the epoch.
+  std::optional<BatchView> current(Pass& pass, const InterruptCheck& check = never_interrupt);
+  // Call it once that batch is sure to reach the user.
+  void advance(Pass& pass);
 
   // Any one batch, without disturbing a pass or its prefetching.
   BatchView batch(uint64_t epoch, uint64_t step, const InterruptCheck& check = never_interrupt);
@@ -73,6 +84,10 @@ class Feed {
 
  private:
   std::shared_ptr<Subscription> subscription() const;
+  // Call these two with the mutex.
+  bool has_named_start() const { return named_start_ && !named_start_->is_taken; }
+  void start(Pass& pass);
+  void note_progress(const Pass& pass);
   // With no pass, it is a peek.
   BatchView pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptCheck& check);
 
@@ -85,12 +100,13 @@ class Feed {
   bool shares_memory_;
   BatchBounds bounds_;
   LoaderTerms terms_;
+  std::vector<std::string> warnings_;
   ProcessBound<Subscription> subscription_;
   ProcessBound<DeviceFeed> device_;
 
   std::mutex mutex_;
   std::optional<Pass> latest_pass_;
-  std::optional<Pass> named_start_;  // Of the next pass.
+  std::shared_ptr<NamedStart> named_start_;  // The latest.
   LoaderStats stats_;
 };
 

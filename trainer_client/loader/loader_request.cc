@@ -1,35 +1,36 @@
 #include "graphfeed/trainer_client/loader/loader_request.h"
 
-#include "graphfeed/common/text.h"
+#include <algorithm>
+
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/options.h"
 #include "graphfeed/proto/rpc/framing.h"
-#include "graphfeed/trainer_client/job_environment.h"
 
 namespace graphfeed::client {
 namespace {
 
-using Request = v1::RegisterLoaderRequest;
+using Message = v1::RegisterLoaderRequest;
 
 void add_features(const std::vector<NodeFeatureName>& names,
-                  google::protobuf::RepeatedPtrField<Request::NodeFeature>& messages) {
+                  google::protobuf::RepeatedPtrField<Message::NodeFeature>& messages) {
   for (const auto& [type, name] : names) {
-    Request::NodeFeature& feature = *messages.Add();
+    Message::NodeFeature& feature = *messages.Add();
     feature.set_node_type(type);
     feature.set_name(name);
   }
 }
 
 void add_features(const std::vector<EdgeFeatureName>& names,
-                  google::protobuf::RepeatedPtrField<Request::EdgeFeature>& messages) {
+                  google::protobuf::RepeatedPtrField<Message::EdgeFeature>& messages) {
   for (const auto& [relation, name] : names) {
-    Request::EdgeFeature& feature = *messages.Add();
+    Message::EdgeFeature& feature = *messages.Add();
     *feature.mutable_relation() = to_message(relation);
     feature.set_name(name);
   }
 }
 
-void add_expectation(const Expectation& expectation, Request& request) {
-  Request::Expectation& message = *request.add_expect();
+void add_expectation(const Expectation& expectation, Message& request) {
+  Message::Expectation& message = *request.add_expect();
   *message.mutable_owner() = to_message(expectation.owner);
   message.set_name(expectation.name);
   if (expectation.dtype) message.set_dtype(name_of(*expectation.dtype));
@@ -37,8 +38,8 @@ void add_expectation(const Expectation& expectation, Request& request) {
     message.mutable_row_shape()->mutable_extents()->Assign(shape->begin(), shape->end());
 }
 
-template <typename Choice, typename Message>
-void set_seeds(const Choice& choice, const SeedTimes& times, Message& message) {
+template <typename Choice, typename Seeds>
+void set_seeds(const Choice& choice, const SeedTimes& times, Seeds& message) {
   if (const auto* ids = std::get_if<std::vector<int64_t>>(&choice)) {
     check_request_size(ids->size() * sizeof(int64_t));
     message.set_ids(rpc::pack<int64_t>(*ids));
@@ -51,84 +52,139 @@ void set_seeds(const Choice& choice, const SeedTimes& times, Message& message) {
     message.mutable_times()->set_floats(rpc::pack<double>(*floats));
 }
 
-template <typename LabelName>
-Request make_shared_part(const LoaderOptions<LabelName>& options) {
-  Request request;
-  request.set_name(options.name);
-  request.mutable_fanouts()->Assign(options.fanouts.begin(), options.fanouts.end());
-  for (const auto& [relation, fanouts] : options.relation_fanouts) {
-    Request::RelationFanouts& message = *request.add_relation_fanouts();
-    *message.mutable_relation() = to_message(relation);
-    message.mutable_fanouts()->Assign(fanouts.begin(), fanouts.end());
-  }
-  add_features(options.features, *request.mutable_features());
-  add_features(options.edge_features, *request.mutable_edge_features());
-  request.set_batch_size(options.batch_size);
-  // The options' enumerations are in the order of the messages'.
-  request.set_layout(static_cast<Request::Layout>(options.layout));
-  request.set_split(static_cast<Request::Split>(options.split));
-  request.set_strategy(static_cast<v1::SamplingStrategy>(options.strategy));
-  request.set_edge_mask(options.edge_mask);
-  request.set_weight(options.weight);
-  request.set_time(options.time);
-  request.set_strict_time(options.strict_time);
-  request.set_edge_ids(options.edge_ids);
-  request.set_replace(options.replace);
-  request.set_shuffle(options.shuffle);
-  request.set_seed(options.seed);
-  request.set_drop_last(options.drop_last);
-  const auto [rank, world_size] = within(
-      loader_label(options.name), [&] { return rank_in_job(options.rank, options.world_size); });
-  request.set_world_size(world_size);
-  request.set_rank(rank);
-  if (options.prefetch) request.set_prefetch(*options.prefetch);
-  if (options.max_batch_bytes) request.set_max_batch_bytes(*options.max_batch_bytes);
-  request.set_on_oversize(static_cast<Request::Oversize>(options.on_oversize));
-  request.set_device_cache_bytes(options.device_cache);
-  request.set_widen(options.widen);
-  for (const Expectation& expectation : options.expect) add_expectation(expectation, request);
-  return request;
+void set_pairs(const Pairs& pairs, Message::Links::Pairs& message) {
+  message.set_sources(rpc::pack<int64_t>(pairs.sources));
+  message.set_destinations(rpc::pack<int64_t>(pairs.destinations));
 }
 
-}  // namespace
-
-Request make_loader_request(const std::vector<NodeSeeds>& seeds, const NodeLoaderOptions& options) {
-  Request request = make_shared_part(options);
-  add_features(options.labels, *request.mutable_labels());
+void add_seeds(const std::vector<NodeSeeds>& seeds,
+               google::protobuf::RepeatedPtrField<Message::Seeds>& messages) {
   for (const auto& [nodes, type, times] : seeds) {
-    Request::Seeds& message = *request.add_seeds();
+    Message::Seeds& message = *messages.Add();
     message.set_node_type(type);
     set_seeds(nodes, times, message);
+    if (const auto* strings = std::get_if<Strings>(&nodes))
+      message.mutable_strings()->mutable_strings()->Assign(strings->ids.begin(),
+                                                           strings->ids.end());
   }
-  return request;
 }
 
-Request make_link_request(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) {
-  if (seeds.empty())
-    refuse("{}: no seeds are given; give edges or pairs", loader_label(options.name));
-  Request request = make_shared_part(options);
-  add_features(options.labels, *request.mutable_edge_labels());
+void add_seeds(const std::vector<LinkSeeds>& seeds,
+               google::protobuf::RepeatedPtrField<Message::Links>& messages) {
   for (const auto& [links, relation, times, negatives] : seeds) {
-    Request::Links& message = *request.add_links();
+    Message::Links& message = *messages.Add();
     *message.mutable_relation() = to_message(relation);
     set_seeds(links, times, message);
     message.set_negatives(rpc::pack<int64_t>(negatives));
-    if (const auto* pairs = std::get_if<Pairs>(&links)) {
-      message.mutable_pairs()->set_sources(rpc::pack<int64_t>(pairs->sources));
-      message.mutable_pairs()->set_destinations(rpc::pack<int64_t>(pairs->destinations));
-    }
+    if (const auto* pairs = std::get_if<Pairs>(&links)) set_pairs(*pairs, *message.mutable_pairs());
   }
+}
+
+// The options' enumerations are in the order of the messages'.
+template <typename LabelName>
+Message make_shared_part(const LoaderOptions<LabelName>& options) {
+  // Naming every member, this does not compile once there is another. The rank, the world size, the
+  // transport and the device are the client's to settle.
+  const auto& [fanouts, relation_fanouts, batch_size, layout, features, labels, edge_features,
+               edge_ids, replace, shuffle, seed, drop_last, rank, world_size, split, name, prefetch,
+               transport, edge_mask, weight, time, strict_time, strategy, expect, max_batch_bytes,
+               on_oversize, device, device_cache, widen] = options;
+  Message request;
+  request.mutable_fanouts()->Assign(fanouts.begin(), fanouts.end());
+  for (const auto& [relation, own] : relation_fanouts) {
+    Message::RelationFanouts& message = *request.add_relation_fanouts();
+    *message.mutable_relation() = to_message(relation);
+    message.mutable_fanouts()->Assign(own.begin(), own.end());
+  }
+  request.set_batch_size(batch_size);
+  request.set_layout(static_cast<Message::Layout>(layout));
+  add_features(features, *request.mutable_features());
+  if constexpr (std::is_same_v<LabelName, NodeFeatureName>) {
+    add_features(labels, *request.mutable_labels());
+  } else {
+    add_features(labels, *request.mutable_edge_labels());
+  }
+  add_features(edge_features, *request.mutable_edge_features());
+  request.set_edge_ids(edge_ids);
+  request.set_replace(replace);
+  request.set_shuffle(shuffle);
+  request.set_seed(seed);
+  request.set_drop_last(drop_last);
+  request.set_split(static_cast<Message::Split>(split));
+  request.set_name(name);
+  if (prefetch) request.set_prefetch(*prefetch);
+  request.set_edge_mask(edge_mask);
+  request.set_weight(weight);
+  request.set_time(time);
+  request.set_strict_time(strict_time);
+  request.set_strategy(static_cast<v1::SamplingStrategy>(strategy));
+  for (const Expectation& expectation : expect) add_expectation(expectation, request);
+  if (max_batch_bytes) request.set_max_batch_bytes(*max_batch_bytes);
+  request.set_on_oversize(static_cast<Message::Oversize>(on_oversize));
+  request.set_device_cache_bytes(device_cache);
+  request.set_widen(widen);
+  return request;
+}
+
+template <typename Options>
+void add_link_options(const Options& options, Message& request) {
   request.mutable_negatives()->set_k(options.negatives.k);
   request.mutable_negatives()->set_mode(
       static_cast<v1::NegativeRule::Mode>(options.negatives.mode));
   request.mutable_negatives()->set_strict(options.negatives.strict);
-  request.set_exclude(static_cast<Request::Exclude>(options.exclude));
+  request.set_exclude(static_cast<Message::Exclude>(options.exclude));
+  request.set_ignore_reverse_names(options.ignore_reverse_names);
   for (const auto& [relation, reverse] : options.reverse) {
-    Request::Reverse& message = *request.add_reverses();
+    Message::Reverse& message = *request.add_reverses();
     *message.mutable_relation() = to_message(relation);
     *message.mutable_reverse() = to_message(reverse);
   }
+}
+
+}  // namespace
+
+Message make_loader_request(const std::vector<NodeSeeds>& seeds, const NodeLoaderOptions& options) {
+  Message request = make_shared_part(options);
+  add_seeds(seeds, *request.mutable_seeds());
   return request;
+}
+
+Message make_link_request(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) {
+  Message request = make_shared_part(options);
+  if (seeds.empty()) refuse("{}: no seeds are given; give edges or pairs", label_of(request));
+  add_seeds(seeds, *request.mutable_links());
+  add_link_options(options, request);
+  return request;
+}
+
+Message make_sampler_request(const SamplerOptions& options, const SamplerLinkOptions& links) {
+  Message request = make_shared_part(options);
+  add_features(links.labels, *request.mutable_edge_labels());
+  add_link_options(links, request);
+  return request;
+}
+
+v1::BatchRequest make_batch_request(const Request& request) {
+  v1::BatchRequest message;
+  add_seeds(request.seeds, *message.mutable_seeds());
+  add_seeds(request.links, *message.mutable_links());
+  for (const auto& [relation, pairs] : request.negative_pairs) {
+    const auto links = std::ranges::find(request.links, relation, &LinkSeeds::relation);
+    if (links == request.links.end())
+      refuse("negative_pairs has {}, which the links do not", relation.to_string());
+    if (request.negatives_per_row < 1)
+      refuse("negatives_per_row is {} (valid: 1 or more)", request.negatives_per_row);
+    set_pairs(pairs, *message.mutable_links(static_cast<int>(links - request.links.begin()))
+                          ->mutable_negative_pairs());
+    message.set_negatives_per_row(request.negatives_per_row);
+  }
+  for (const auto& [relation, ids] : request.exclude_edges) {
+    v1::BatchRequest::Edges& edges = *message.add_exclude_edges();
+    *edges.mutable_relation() = to_message(relation);
+    edges.set_ids(rpc::pack<int64_t>(ids));
+  }
+  message.set_skip_unknown(request.unknown == Unknown::kSkip);
+  return message;
 }
 
 }  // namespace graphfeed::client

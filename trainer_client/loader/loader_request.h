@@ -3,11 +3,15 @@
 #include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/trainer_client/options.h"
 
+// From the C++ client's structs to the messages, which Python fills in directly.
 namespace graphfeed::client {
 
 v1::RegisterLoaderRequest make_loader_request(const std::vector<NodeSeeds>& seeds,
                                               const NodeLoaderOptions& options);
 v1::RegisterLoaderRequest make_link_request(const std::vector<LinkSeeds>& seeds,
                                             const LinkLoaderOptions& options);
+v1::RegisterLoaderRequest make_sampler_request(const SamplerOptions& options,
+                                               const SamplerLinkOptions& links);
+v1::BatchRequest make_batch_request(const Request& request);
 
 }  // namespace graphfeed::client

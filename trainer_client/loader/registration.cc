@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "graphfeed/common/os/message_socket.h"
 #include "graphfeed/proto/rpc/methods.h"
 
 namespace graphfeed::client {
@@ -34,7 +33,7 @@ Registration::~Registration() {
 
 // Leaves `leases_` empty if the server is on another host or is another user's.
 void Registration::attach_ring(const InterruptCheck& check) {
-  const auto socket = MessageSocket::connect(reply_.ring_socket());
+  auto socket = MessageSocket::connect(reply_.ring_socket());
   if (!socket || !socket->peer_is_same_user()) return;
   socket->send(std::to_string(reply_.handle()));
   for (std::chrono::milliseconds waited{0}; !socket->wait_readable(kInterruptPeriod);
@@ -49,6 +48,7 @@ void Registration::attach_ring(const InterruptCheck& check) {
   const auto answer = socket->receive();
   if (!answer || !answer->descriptor) return;
   leases_ = std::make_shared<SlotLeases>(Ring(answer->descriptor, from_message(reply_.ring())));
+  if (reply_.local_pulls()) ring_socket_ = std::move(socket);
 }
 
 BatchMemory Registration::pull(const Pull& pull, v1::PullBatchReply& reply,
@@ -63,13 +63,40 @@ BatchMemory Registration::pull(const Pull& pull, v1::PullBatchReply& reply,
   if (leases_) {
     for (const uint32_t slot : leases_->report_held()) request.add_held_slots(slot);
   }
-  return leases_ ? borrow(serialize(request), reply, check)
-                 : receive(serialize(request), reply, check);
+  for (size_t i = 0; pull.requests && i < pull.requests->size(); ++i) {
+    const v1::BatchRequest& each = (*pull.requests)[i];
+    if (i == 0) request.set_number(each.number());
+    if (each.number() > last_request_) last_request_ = (*request.add_requests() = each).number();
+  }
+  return leases_ ? borrow(request, reply, check) : receive(request, reply, check);
 }
 
-BatchMemory Registration::borrow(const std::string& request, v1::PullBatchReply& reply,
+v1::PullBatchReply Registration::pull_locally(const v1::PullBatchRequest& request,
+                                              const InterruptCheck& check) {
+  for (bool is_open = ring_socket_->send(serialize(request)); is_open;) {
+    if (!ring_socket_->wait_readable(kInterruptPeriod)) {
+      check();
+      // The registration's call is what notices a server that has fallen silent.
+      if (call_.ended()) call_.wait();
+      is_open = !call_.ended();
+      continue;
+    }
+    const auto message = ring_socket_->receive();
+    if (!message) break;
+    auto answer = parse<v1::LocalPullReply>(message->bytes);
+    // An earlier pull was interrupted.
+    if (answer.sequence() != request.sequence()) continue;
+    if (answer.has_failure()) throw from_message(answer.failure());
+    return std::move(*answer.mutable_batch());
+  }
+  throw Error::of_connection(std::format(
+      "no answer from the server at {}: it has closed the connection", channel_.address()));
+}
+
+BatchMemory Registration::borrow(const v1::PullBatchRequest& request, v1::PullBatchReply& reply,
                                  const InterruptCheck& check) {
-  reply = parse<v1::PullBatchReply>(rpc::Call(channel_, rpc::kPullBatch.path, request).wait(check));
+  reply = ring_socket_ ? pull_locally(request, check)
+                       : rpc::ask(channel_, rpc::kPullBatch, request, check);
   BatchMemory slot = leases_->lease(reply.slot(), reply.size());
   slot.generation = reply.slot_generation();
   if (leases_->held_count() <= reply_.max_held_slots()) return slot;
@@ -79,7 +106,7 @@ BatchMemory Registration::borrow(const std::string& request, v1::PullBatchReply&
   return copy;
 }
 
-BatchMemory Registration::receive(const std::string& request, v1::PullBatchReply& reply,
+BatchMemory Registration::receive(const v1::PullBatchRequest& request, v1::PullBatchReply& reply,
                                   const InterruptCheck& check) {
   BatchMemory memory;
   rpc::PayloadReader reader;
@@ -88,7 +115,7 @@ BatchMemory Registration::receive(const std::string& request, v1::PullBatchReply
     memory = buffers_->take(reply.size());
     reader.expect(memory.bytes);
   };
-  rpc::Call(channel_, rpc::kPullBatch.path, request, {on_head, reader.sink()}).wait(check);
+  rpc::Call(channel_, rpc::kPullBatch, request, {on_head, reader.sink()}).wait(check);
   reader.finish();
   return memory;
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 
+#include "graphfeed/common/os/message_socket.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/client.h"
 #include "graphfeed/trainer_client/loader/batch_memory.h"
@@ -14,6 +16,8 @@ struct Pull {
   uint64_t epoch = 0;
   uint64_t step = 0;
   bool peek = false;
+  // For a loader that takes requests: the one that is wanted, and those to build ahead.
+  const std::deque<v1::BatchRequest>* requests = nullptr;
 };
 
 // A loader as one server knows it. The server drops the loader when this is destroyed.
@@ -35,17 +39,20 @@ class Registration {
  private:
   void ask_to_close();
   void attach_ring(const InterruptCheck& check);
-  BatchMemory borrow(const std::string& request, v1::PullBatchReply& reply,
+  v1::PullBatchReply pull_locally(const v1::PullBatchRequest& request, const InterruptCheck& check);
+  BatchMemory borrow(const v1::PullBatchRequest& request, v1::PullBatchReply& reply,
                      const InterruptCheck& check);
-  BatchMemory receive(const std::string& request, v1::PullBatchReply& reply,
+  BatchMemory receive(const v1::PullBatchRequest& request, v1::PullBatchReply& reply,
                       const InterruptCheck& check);
 
   rpc::Channel channel_;
   rpc::Call call_;
   v1::RegisterLoaderReply reply_;
   std::shared_ptr<SlotLeases> leases_;
+  std::optional<MessageSocket> ring_socket_;  // If the server takes pulls on it.
   std::shared_ptr<BufferPool> buffers_ = std::make_shared<BufferPool>();
   uint64_t sequence_ = 0;
+  uint64_t last_request_ = 0;  // That has been sent.
 };
 
 }  // namespace graphfeed::client

@@ -1,7 +1,7 @@
 #include "graphfeed/trainer_client/loader/subscription.h"
 
 #include "graphfeed/common/terms.h"
-#include "graphfeed/common/text.h"
+#include "graphfeed/proto/options.h"
 
 namespace graphfeed::client {
 namespace {
@@ -41,7 +41,7 @@ Subscription::Subscription(std::shared_ptr<ServerChannel> server, const Schema& 
 }
 
 void Subscription::check_open() const {
-  if (closed_) fail(ErrorCode::kUnknownLoader, "{} is closed", loader_label(request_.name()));
+  if (closed_) fail(ErrorCode::kUnknownLoader, "{} is closed", label_of(request_));
 }
 
 std::shared_ptr<Registration> Subscription::exchange(std::shared_ptr<Registration> registration) {
@@ -58,11 +58,11 @@ std::shared_ptr<Registration> Subscription::registration_at(const rpc::Channel& 
           describe_differences(terms_of(fresh->reply()), terms_of(reply_), "before");
       !differences.empty()) {
     fail(ErrorCode::kDamagedData, "{}: the server at {} would now give other batches: {}",
-         loader_label(request_.name()), channel.address(), differences);
+         label_of(request_), channel.address(), differences);
   }
   if (from_message(fresh->reply().batch_schema()).cached_rows != schema_->batch.cached_rows) {
     fail(ErrorCode::kDamagedData, "{}: the server at {} would now cache other rows on the device",
-         loader_label(request_.name()), channel.address());
+         label_of(request_), channel.address());
   }
   request_.set_replaces(fresh->reply().handle());
   ++reconnections_;
@@ -71,7 +71,8 @@ std::shared_ptr<Registration> Subscription::registration_at(const rpc::Channel& 
 }
 
 BatchView Subscription::pull(const Pull& pull, v1::PullBatchReply& reply,
-                             const InterruptCheck& check) {
+                             const InterruptCheck& check,
+                             std::shared_ptr<const LoaderSchema> own_schema) {
   const InterruptCheck still_open = [&] {
     check();
     check_open();
@@ -92,7 +93,7 @@ BatchView Subscription::pull(const Pull& pull, v1::PullBatchReply& reply,
       },
       still_open);
 
-  BatchView batch(schema_, std::move(memory));
+  BatchView batch(own_schema ? std::move(own_schema) : schema_, std::move(memory));
   if (batch.header().epoch != pull.epoch || batch.header().step != pull.step) {
     fail(ErrorCode::kInternal, "asked for epoch {}, step {} and got epoch {}, step {}", pull.epoch,
          pull.step, batch.header().epoch, batch.header().step);

@@ -16,13 +16,16 @@ class Subscription {
   Subscription(std::shared_ptr<ServerChannel> server, const Schema& graph,
                v1::RegisterLoaderRequest request, Transport transport, const InterruptCheck& check);
 
+  const v1::RegisterLoaderRequest& options() const { return request_; }
   // These three are as the first registration found them.
   const v1::RegisterLoaderReply& reply() const { return reply_; }
   const std::shared_ptr<const LoaderSchema>& schema() const { return schema_; }
   bool shares_memory() const { return shares_memory_; }
   uint64_t reconnections() const { return reconnections_; }
 
-  BatchView pull(const Pull& pull, v1::PullBatchReply& reply, const InterruptCheck& check);
+  // A batch of a request may have a schema of its own.
+  BatchView pull(const Pull& pull, v1::PullBatchReply& reply, const InterruptCheck& check,
+                 std::shared_ptr<const LoaderSchema> own_schema = nullptr);
   // A pull that is waiting then fails.
   void close();
 

@@ -50,7 +50,8 @@ at::Tensor Batch::seed_times(const RelationName& owner) const {
 }
 
 at::Tensor Batch::seed_index(const std::string& type) const {
-  return requested({TensorRole::kSeedIndex, schema_->graph.find_node_type(type)}, "node seeds");
+  if (schema_->batch.links) return node_ids(type).new_empty({0});
+  return tensors_.at({TensorRole::kSeedIndex, schema_->graph.find_node_type(type)});
 }
 
 at::Tensor Batch::node_ids(const std::string& type) const {

@@ -7,7 +7,7 @@ namespace {
 
 namespace autograd = torch::autograd;
 
-struct Request : torch::CustomClassHolder {
+struct RowRequest : torch::CustomClassHolder {
   std::shared_ptr<client::Gradients> gradients;
   std::vector<int64_t> ids;
 };
@@ -15,7 +15,7 @@ struct Request : torch::CustomClassHolder {
 struct LookUp : autograd::Function<LookUp> {
   // The tensor is there only to bring autograd here.
   static at::Tensor forward(autograd::AutogradContext* context, const at::Tensor&,
-                            const c10::intrusive_ptr<Request>& request) {
+                            const c10::intrusive_ptr<RowRequest>& request) {
     context->saved_data["request"] = c10::IValue::make_capsule(request);
     return to_tensor(request->gradients->table().read(request->ids));
   }
@@ -23,7 +23,7 @@ struct LookUp : autograd::Function<LookUp> {
   static autograd::variable_list backward(autograd::AutogradContext* context,
                                           const autograd::variable_list& outputs) {
     const auto capsule = context->saved_data["request"].toCapsule();
-    const auto& request = static_cast<const Request&>(*capsule);
+    const auto& request = static_cast<const RowRequest&>(*capsule);
     request.gradients->add(request.ids,
                            [&](const Array& room) { to_tensor(room).copy_(outputs[0].detach()); });
     return {at::Tensor(), at::Tensor()};
@@ -39,7 +39,7 @@ EmbeddingImpl::EmbeddingImpl(const Graph& graph, const std::string& name, int64_
       like_(register_buffer("like", at::empty(0))) {}
 
 at::Tensor EmbeddingImpl::forward(const at::Tensor& ids) {
-  const auto request = c10::make_intrusive<Request>();
+  const auto request = c10::make_intrusive<RowRequest>();
   request->gradients = gradients_;
   request->ids = to_ids(ids.reshape(-1));
   const at::Tensor rows = LookUp::apply(at::empty(0).requires_grad_(), request);

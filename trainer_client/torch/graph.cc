@@ -1,14 +1,29 @@
 #include "graphfeed/trainer_client/torch/graph.h"
 
+#include <cstdio>
+
+#include "graphfeed/trainer_client/loader/loader_request.h"
 #include "graphfeed/trainer_client/torch/gpu.h"
 
 namespace graphfeed {
 namespace {
 
 template <typename Options>
-Options with_device_resolved(Options options) {
-  options.device = resolve_device(options.device);
-  return options;
+client::ClientOptions client_options(const Options& options) {
+  return {options.transport, resolve_device(options.device), options.rank, options.world_size};
+}
+
+template <typename Feed>
+std::shared_ptr<Feed> with_warnings_printed(std::shared_ptr<Feed> feed) {
+  for (const std::string& warning : feed->warnings())
+    std::fprintf(stderr, "graphfeed: %s\n", warning.c_str());
+  return feed;
+}
+
+std::map<std::string, FeatureSchema> by_name(const std::vector<FeatureSchema>& features) {
+  std::map<std::string, FeatureSchema> named;
+  for (const FeatureSchema& feature : features) named[feature.name] = feature;
+  return named;
 }
 
 }  // namespace
@@ -60,6 +75,19 @@ std::pair<at::Tensor, at::Tensor> Graph::find_edges(const at::Tensor& ids,
   return {ends.select(0, 0), ends.select(0, 1)};
 }
 
+std::map<std::string, FeatureSchema> Graph::node_features(const std::string& type) const {
+  return by_name(schema().node_types[schema().find_node_type(type)].features);
+}
+
+std::map<std::string, FeatureSchema> Graph::edge_features(const RelationName& relation) const {
+  return by_name(schema().relations[schema().find_relation(relation)].features);
+}
+
+Sampler Graph::sampler(const SamplerOptions& options, const SamplerLinkOptions& links) const {
+  return Sampler(with_warnings_printed(
+      connection_->sampler(client::make_sampler_request(options, links), client_options(options))));
+}
+
 Loader Graph::node_loader(const at::Tensor& ids, const NodeLoaderOptions& options) const {
   return node_loader(std::vector{NodeSeeds{to_ids(ids)}}, options);
 }
@@ -70,7 +98,8 @@ Loader Graph::node_loader(const std::string& mask, const NodeLoaderOptions& opti
 
 Loader Graph::node_loader(const std::vector<NodeSeeds>& seeds,
                           const NodeLoaderOptions& options) const {
-  return Loader(connection_->node_feed(seeds, with_device_resolved(options)));
+  return Loader(with_warnings_printed(
+      connection_->loader(client::make_loader_request(seeds, options), client_options(options))));
 }
 
 Loader Graph::link_loader(const at::Tensor& ids, const LinkLoaderOptions& options) const {
@@ -83,7 +112,8 @@ Loader Graph::link_loader(const std::string& mask, const LinkLoaderOptions& opti
 
 Loader Graph::link_loader(const std::vector<LinkSeeds>& seeds,
                           const LinkLoaderOptions& options) const {
-  return Loader(connection_->link_feed(seeds, with_device_resolved(options)));
+  return Loader(with_warnings_printed(
+      connection_->loader(client::make_link_request(seeds, options), client_options(options))));
 }
 
 }  // namespace graphfeed

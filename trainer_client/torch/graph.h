@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -8,6 +9,7 @@
 
 #include "graphfeed/trainer_client/tables/steps.h"
 #include "graphfeed/trainer_client/torch/loader.h"
+#include "graphfeed/trainer_client/torch/sampler.h"
 #include "graphfeed/trainer_client/torch/table.h"
 
 namespace graphfeed {
@@ -76,6 +78,24 @@ class Graph {
   std::pair<at::Tensor, at::Tensor> find_edges(const at::Tensor& ids,
                                                const RelationName& relation = {}) const;
 
+  std::map<std::string, FeatureSchema> node_features(const std::string& type = {}) const;
+  std::map<std::string, FeatureSchema> edge_features(const RelationName& relation = {}) const;
+  // In rising order.
+  at::Tensor node_ids(const std::string& type = {}, std::optional<int64_t> partition = {}) const {
+    return to_tensor(connection_->node_ids(type, partition));
+  }
+  at::Tensor partition_of(const at::Tensor& ids, const std::string& type = {}) const {
+    return to_tensor(connection_->partition_of(type, to_ids(ids)));
+  }
+  at::Tensor in_degrees(const at::Tensor& ids, const RelationName& relation = {}) const {
+    return to_tensor(connection_->in_degrees(relation, to_ids(ids)));
+  }
+  at::Tensor has_edges(const at::Tensor& sources, const at::Tensor& destinations,
+                       const RelationName& relation = {}) const {
+    return to_tensor(connection_->has_edges(relation, to_ids(sources), to_ids(destinations)));
+  }
+
+  Sampler sampler(const SamplerOptions& options, const SamplerLinkOptions& links = {}) const;
   Loader node_loader(const at::Tensor& ids, const NodeLoaderOptions& options) const;
   Loader node_loader(const std::string& mask, const NodeLoaderOptions& options) const;
   Loader node_loader(const std::vector<NodeSeeds>& seeds, const NodeLoaderOptions& options) const;
@@ -104,7 +124,7 @@ class Graph {
   // Waits for every rank of the job.
   void barrier(const RankOptions& options = {}) const { client::barrier(*connection_, options); }
 
-  // Closes the loaders too. Tensors already delivered stay valid.
+  // Closes the loaders and samplers too. Tensors already delivered stay valid.
   void close() { connection_->close(); }
 
  private:

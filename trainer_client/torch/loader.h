@@ -17,6 +17,7 @@ using client::LoaderSchema;
 // with the last of them. begin() and ++ block until a batch is ready, or throw.
 class Loader {
  public:
+  // After an error it stays at the same step: * and ++ both try that again.
   class Iterator {
    public:
     using value_type = Batch;
@@ -24,24 +25,32 @@ class Loader {
 
     explicit Iterator(std::shared_ptr<client::Feed> feed)
         : feed_(std::move(feed)), pass_(feed_->begin_pass()) {
-      ++*this;
+      fetch();
     }
 
-    const Batch& operator*() const { return *batch_; }
-    const Batch* operator->() const { return &*batch_; }
-    bool operator==(std::default_sentinel_t) const { return !batch_; }
-    void operator++(int) { ++*this; }
+    const Batch& operator*() const { return batch_ ? *batch_ : fetch().value(); }
+    const Batch* operator->() const { return &**this; }
+    bool operator==(std::default_sentinel_t) const { return pass_.ended; }
+    void operator++(int) { fetch(); }
 
     Iterator& operator++() {
-      batch_.reset();
-      if (const auto view = feed_->next(pass_)) batch_.emplace(*view);
+      fetch();
       return *this;
     }
 
    private:
+    const std::optional<Batch>& fetch() const {
+      batch_.reset();
+      if (const auto view = feed_->current(pass_)) {
+        batch_.emplace(*view);
+        feed_->advance(pass_);
+      }
+      return batch_;
+    }
+
     std::shared_ptr<client::Feed> feed_;
-    client::Pass pass_;
-    std::optional<Batch> batch_;
+    mutable client::Pass pass_;
+    mutable std::optional<Batch> batch_;
   };
 
   explicit Loader(std::shared_ptr<client::Feed> feed) : feed_(std::move(feed)) {}
@@ -59,6 +68,8 @@ class Loader {
     return feed_->shares_memory() ? Transport::kShm : Transport::kGrpc;
   }
 
+  // They are printed too, when the loader is made.
+  const std::vector<std::string>& warnings() const { return feed_->warnings(); }
   LoaderStats stats() const { return feed_->stats(); }
 
   LoaderState state_dict() const { return feed_->state(); }

@@ -16,6 +16,13 @@ constexpr std::array kScalarTypes{at::kBool,     at::kChar,   at::kShort,  at::k
                                   at::kByte,     at::kUInt16, at::kUInt32, at::kUInt64, at::kHalf,
                                   at::kBFloat16, at::kFloat,  at::kDouble};
 
+// Masks are often bytes, and would pass for the IDs 0 and 1. Hardly anyone means this many of
+// those.
+bool looks_like_mask(std::span<const int64_t> values) {
+  return values.size() > 16 &&
+         std::ranges::all_of(values, [](int64_t value) { return value >> 1 == 0; });
+}
+
 }  // namespace
 
 at::Tensor to_tensor(const Array& array, at::Device device) {
@@ -41,6 +48,8 @@ std::vector<int64_t> to_ids(const at::Tensor& ids) {
   }
   const at::Tensor flat = ids.to(at::kCPU, at::kLong).contiguous();
   const auto* values = flat.const_data_ptr<int64_t>();
+  if (ids.element_size() == 1 && looks_like_mask(std::span(values, flat.numel())))
+    refuse("IDs are {} bytes of 0 and 1, and so a mask; give its nonzero()", flat.numel());
   return {values, values + flat.numel()};
 }
 

@@ -136,9 +136,9 @@ TEST_F(Protocol, RefusesARequestOverTheLimit) {
 }
 
 TEST_F(Protocol, PullsNeedALiveHandleAndARisingSequence) {
-  rpc::Call registration(
-      channel, rpc::kRegisterLoader.path,
-      serialize(client::make_loader_request({{"odd"}}, {.fanouts = {1}, .batch_size = 1})));
+  auto loader = client::make_loader_request({{"odd"}}, {.fanouts = {1}, .batch_size = 1});
+  loader.set_world_size(1);
+  rpc::Call registration(channel, rpc::kRegisterLoader, loader);
   const uint64_t handle = parse<v1::RegisterLoaderReply>(registration.wait_for_head()).handle();
   v1::PullBatchRequest pull;
   pull.set_handle(handle);

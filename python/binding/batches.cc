@@ -1,0 +1,136 @@
+#include <bit>
+
+#include "binding.h"
+#include "graphfeed/trainer_client/loader/batch_view.h"
+
+namespace graphfeed::python {
+namespace {
+
+using client::BatchView;
+
+// Sorts a batch's tensors into the fields of Python's batch and hops. On a typed graph each field
+// is a dict by node type or relation.
+class BatchFields {
+ public:
+  BatchFields(const BatchView& batch, nb::list node_types, nb::list relations)
+      : batch_(batch),
+        graph_(batch.schema()->graph),
+        node_types_(std::move(node_types)),
+        relations_(std::move(relations)),
+        hops_(batch.schema()->batch.hops) {}
+
+  nb::tuple read() {
+    const bool links = batch_.schema()->batch.links;
+    for (nb::dict& hop : hops_) hop["edge_ids"] = nb::none();
+    for (const TensorRole role : {TensorRole::kFeature, TensorRole::kEdgeFeature,
+                                  links ? TensorRole::kLinkLabel : TensorRole::kLabel})
+      add_empty_dicts(role);
+    for (const TensorKey key : batch_.keys()) {
+      if (key.role == TensorRole::kNodeCounts) {
+        add_counts(key);
+        continue;
+      }
+      nb::object tensor =
+          to_tensor(batch_.tensor(key), batch_.device().kind, batch_.device().index);
+      if (batch_.needs_copy(key)) tensor = tensor.attr("clone")();
+      const FeatureSchema* feature = feature_of(graph_, key);
+      if (feature) {
+        const nb::object field = record_of(key)[kind_of(key.role).name];
+        (graph_.typed ? nb::object(field[owner_of(key)]) : field)[nb::cast(feature->name)] = tensor;
+      } else {
+        put(record_of(key), kind_of(key.role).name, key, tensor);
+      }
+      if (links && key.role == TensorRole::kNodeIds)
+        put(fields_, "seed_index", key, tensor.attr("new_empty")(0));
+    }
+    return nb::make_tuple(fields_, hops_);
+  }
+
+ private:
+  const nb::list& owners_of(TensorRole role) const {
+    return kind_of(role).owner == TensorKind::Owner::kNodeType ? node_types_ : relations_;
+  }
+
+  nb::object owner_of(TensorKey key) const {
+    require_of_batch(key.owner < owners_of(key.role).size(),
+                     "it has a type that the graph does not");
+    return owners_of(key.role)[key.owner];
+  }
+
+  nb::dict& record_of(TensorKey key) {
+    if (kind_of(key.role).owner != TensorKind::Owner::kRelationAndHop) return fields_;
+    require_of_batch(key.hop < hops_.size(), "it has a hop that its loader does not");
+    return hops_[key.hop];
+  }
+
+  void put(nb::dict& record, const char* field, TensorKey key, const nb::object& value) const {
+    if (!graph_.typed) {
+      record[field] = value;
+      return;
+    }
+    if (!record.contains(field) || record[field].is_none()) record[field] = nb::dict();
+    record[field][owner_of(key)] = value;
+  }
+
+  // For features by name, which an owner may have none of.
+  void add_empty_dicts(TensorRole role) {
+    const size_t hops = role == TensorRole::kEdgeFeature ? hops_.size() : 1;
+    for (TensorKey key{role}; key.hop < hops; ++key.hop) {
+      for (key.owner = 0; key.owner < owners_of(role).size(); ++key.owner)
+        put(record_of(key), kind_of(role).name, key, nb::dict());
+    }
+  }
+
+  void add_counts(TensorKey key) {
+    const Array array = batch_.view(key);
+    const auto counts = array.values<int64_t>();
+    require_of_batch(counts.size() == hops_.size() + 1, "its node counts do not fit its hops");
+    for (size_t hop = 0; hop < hops_.size(); ++hop) {
+      put(hops_[hop], "num_dst", key, nb::int_(counts[hop]));
+      put(hops_[hop], "num_src", key, nb::int_(counts[hop + 1]));
+    }
+  }
+
+  const BatchView& batch_;
+  const Schema& graph_;
+  const nb::list node_types_;
+  const nb::list relations_;
+  nb::dict fields_;
+  std::vector<nb::dict> hops_;
+};
+
+}  // namespace
+
+void bind_batches(nb::module_& module) {
+  nb::class_<BatchView>(module, "BatchView")
+      .def_prop_ro("header",
+                   [](const BatchView& batch) {
+                     const BatchHeader& header = batch.header();
+                     return nb::make_tuple(header.epoch, header.step, header.global_size,
+                                           batch.schema()->batch.blocks ? "blocks" : "subgraph");
+                   })
+      .def_prop_ro("thinned_to",
+                   [](const BatchView& batch) {
+                     return batch.header().thinned ? std::optional(batch.header().thinned - 1)
+                                                   : std::nullopt;
+                   })
+      .def_prop_ro("seed_relations",
+                   [](const BatchView& batch) { return batch.schema()->batch.seed_relations; })
+      .def_prop_ro("gpu",
+                   [](const BatchView& batch) {
+                     return batch.is_on_device() ? std::optional(batch.device().index)
+                                                 : std::nullopt;
+                   })
+      .def("hand_to", [](const BatchView& batch,
+                         uintptr_t stream) { batch.hand_to(std::bit_cast<void*>(stream)); })
+      .def("fields",
+           [](const BatchView& batch, nb::list node_types, nb::list relations) {
+             return BatchFields(batch, std::move(node_types), std::move(relations)).read();
+           })
+      // For tests that compare whole batches.
+      .def("to_bytes", [](const BatchView& batch) {
+        return nb::bytes(batch.bytes().data(), batch.bytes().size());
+      });
+}
+
+}  // namespace graphfeed::python

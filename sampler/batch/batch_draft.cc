@@ -1,0 +1,186 @@
+#include "graphfeed/sampler/batch/batch_draft.h"
+
+#include <algorithm>
+
+#include "graphfeed/sampler/rows/hot_nodes.h"
+
+namespace graphfeed {
+namespace {
+
+void write_destinations(std::span<const uint32_t> counts, int64_t first, int64_t* out) {
+  for (const uint32_t count : counts) {
+    for (const int64_t* end = out + count; out < end; ++out) stream_store(out, first);
+    ++first;
+  }
+}
+
+}  // namespace
+
+template <typename Index>
+BatchDraft<Index>::BatchDraft(const Cluster& cluster)
+    : book(cluster.book()),
+      excluded(book.schema().relations.size()),
+      hop_sampler_(cluster),
+      counts_(book.schema().node_types.size()),
+      node_times_(counts_.size()) {
+  for (const NodeTypeSchema& type : book.schema().node_types) nodes.emplace_back(type.count);
+}
+
+template <typename Index>
+void BatchDraft<Index>::start(const LoaderPlan& plan, const EdgeView& view, const BatchSeeds& seeds,
+                              BatchWriter& writer) {
+  // An earlier draft's streamed stores must not land on top of this one's.
+  stream_fence();
+  plan_ = &plan;
+  view_ = &view;
+  seeds_ = &seeds;
+  writer_ = &writer;
+  writer.restart();
+  for (BatchNodes<Index>& type : nodes) type.start_batch(plan.timed());
+  for (auto& edges : excluded) edges.clear();
+  for (auto& counts : counts_) counts.clear();
+  for (auto& times : node_times_) times.clear();
+  seed_times.clear();
+  selections_.clear();
+  selection_keys_.clear();
+}
+
+template <typename Index>
+void BatchDraft<Index>::write_user_ids(TensorKey key, std::span<const Index> indexes) {
+  const UserId* user_ids = book.ids(key.owner).user_ids().data();
+  int64_t* out = add(key, indexes.size());
+  for (size_t i = 0; i < indexes.size(); ++i) {
+    if (i + kPrefetchDistance < indexes.size()) prefetch(user_ids + indexes[i + kPrefetchDistance]);
+    stream_store(out + i, user_ids[indexes[i]]);
+  }
+}
+
+template <typename Index>
+void BatchDraft<Index>::select(TensorKey key, ColumnKind kind, RowGather::Rows rows) {
+  selections_.push_back({{kind, key.owner, key.feature}, rows, nullptr});
+  selection_keys_.push_back(key);
+}
+
+template <typename Index>
+void BatchDraft<Index>::select_features(TensorKey key, RowGather::Rows rows) {
+  const TensorKind& kind = kind_of(key.role);
+  const bool of_nodes = kind.owner == TensorKind::Owner::kNodeType;
+  for (const uint32_t feature : (plan_->batch.*kind.features)[key.owner]) {
+    key.feature = feature;
+    select(key, of_nodes ? ColumnKind::kNodeFeature : ColumnKind::kEdgeFeature, rows);
+  }
+}
+
+template <typename Index>
+PickRule BatchDraft<Index>::pick_rule(uint32_t hop, uint32_t relation, int64_t fanout) const {
+  const uint32_t source_type = book.schema().relations[relation].source_type;
+  const uint64_t key = plan_->options.strategy() == v1::LABOR
+                           ? plan_->layer_key(seeds_->epoch, seeds_->step, hop, source_type)
+                           : plan_->draw_key(seeds_->epoch, seeds_->step, hop, relation);
+  const uint64_t max_edges = std::min(writer_->capacity() / (2 * sizeof(int64_t)), kMaxHopEdges);
+  return {relation,  fanout,         plan_->options.replace(), key, plan_->wants_edges(relation),
+          max_edges, &plan_->options};
+}
+
+template <typename Index>
+Frontier<Index> BatchDraft<Index>::frontier(const PickRule& rule, int64_t first) {
+  const uint32_t type = book.schema().relations[rule.relation].destination_type;
+  Frontier<Index> frontier{rule};
+  if (rule.fanout != 0) frontier.nodes = nodes[type].nodes().subspan(first);
+  if (rule.fanout != 0 && plan_->timed()) {
+    for (const uint32_t seed : nodes[type].seeds().subspan(node_times_[type].size()))
+      node_times_[type].push_back(seed_times[seed]);
+    frontier.times = std::span(node_times_[type]).subspan(first);
+  }
+  // Where each node is listed once, the ends of the batch's links are all among the first.
+  const size_t reach =
+      plan_->timed() ? frontier.nodes.size() : std::max<int64_t>(counts_[type][0] - first, 0);
+  excluded[rule.relation].apply(frontier, std::min(reach, frontier.nodes.size()));
+  return frontier;
+}
+
+template <typename Index>
+std::vector<const Picks<Index>*> BatchDraft<Index>::pick(
+    std::span<const Frontier<Index>> frontiers) {
+  std::vector<const Picks<Index>*> all;
+  for (const Picks<Index>& picks : hop_sampler_.sample(*view_, plan_->view, frontiers, cost)) {
+    const PickRule& rule = frontiers[all.size()].rule;
+    const Picks<Index>* restored = excluded[rule.relation].restore(picks, rule.max_edges);
+    all.push_back(restored ? restored : &picks);
+  }
+  return all;
+}
+
+template <typename Index>
+void BatchDraft<Index>::add_edges(uint32_t hop, uint32_t relation, int64_t first,
+                                  const Picks<Index>& picks) {
+  const RelationSchema& schema = book.schema().relations[relation];
+  const uint64_t edges = picks.sources.size();
+  int64_t* edge_index = add({TensorRole::kEdgeIndex, relation, hop}, 2 * edges);
+  if (plan_->timed()) {
+    edge_seeds_.resize(edges);
+    const uint32_t* seed = nodes[schema.destination_type].seeds().data() + first;
+    uint32_t* out = edge_seeds_.data();
+    for (const uint32_t count : picks.counts) out = std::fill_n(out, count, *seed++);
+  }
+  nodes[schema.source_type].add(picks.sources, edge_seeds_, edge_index);
+  write_destinations(picks.counts, first, edge_index + edges);
+  if (!plan_->wants_edges(relation)) return;
+
+  // Rows are gathered after the last hop, by when the picks have been overwritten.
+  const std::span<const EdgeIndex> kept = kept_edges_[{hop, relation}] = picks.edges;
+  if (plan_->batch.edge_ids)
+    select({TensorRole::kEdgeIds, relation, hop}, ColumnKind::kEdgeId, kept);
+  select_features({TensorRole::kEdgeFeature, relation, hop}, kept);
+}
+
+template <typename Index>
+void BatchDraft<Index>::end_hop() {
+  for (uint32_t type = 0; type < nodes.size(); ++type)
+    counts_[type].push_back(std::ssize(nodes[type].nodes()));
+}
+
+template <typename Index>
+uint64_t BatchDraft<Index>::end_expansion() {
+  for (uint32_t type = 0; type < nodes.size(); ++type) {
+    write({TensorRole::kNodeCounts, type}, counts_[type]);
+    write_user_ids({TensorRole::kNodeIds, type}, nodes[type].nodes());
+    if (plan_->timed()) write({TensorRole::kNodeSeeds, type}, nodes[type].seeds());
+    select_features({TensorRole::kFeature, type}, nodes[type].nodes());
+  }
+  std::vector<uint64_t> sizes;
+  sizes.reserve(selections_.size());
+  for (const RowGather::Selection& selection : selections_)
+    sizes.push_back(saturating_multiply(selection.size(), book.column(selection.column).row_bytes));
+  return writer_->size_with(sizes);
+}
+
+template <typename Index>
+void BatchDraft<Index>::leave_out_hot_rows(uint32_t type, uint64_t hot_count) {
+  const std::span<const Index> all = nodes[type].nodes();
+  Scratch<Index>& others = uncached_nodes_[type];
+  others.resize(all.size());
+  int64_t* places = add({TensorRole::kRowPlaces, type}, all.size());
+  others.resize(HotNodes(book.node_ranges(type), hot_count).split(all, places, others.data()));
+  for (size_t i = 0; i < selections_.size(); ++i) {
+    if (selection_keys_[i].role == TensorRole::kFeature && selection_keys_[i].owner == type)
+      selections_[i].rows = std::span<const Index>(others);
+  }
+}
+
+template <typename Index>
+std::span<const RowGather::Selection> BatchDraft<Index>::make_room_for_rows() {
+  // Only now, so that a cache changes neither what is too large nor how it is thinned.
+  for (uint32_t type = 0; type < nodes.size(); ++type) {
+    if (const uint64_t hot = plan_->batch.cached_rows_of(type)) leave_out_hot_rows(type, hot);
+  }
+  auto key = selection_keys_.begin();
+  for (RowGather::Selection& selection : selections_)
+    selection.out = reinterpret_cast<std::byte*>(add(*key++, selection.size()));
+  return selections_;
+}
+
+template class BatchDraft<uint32_t>;
+template class BatchDraft<uint64_t>;
+
+}  // namespace graphfeed

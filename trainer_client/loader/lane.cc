@@ -1,0 +1,41 @@
+#include "graphfeed/trainer_client/loader/lane.h"
+
+#include "graphfeed/proto/options.h"
+
+namespace graphfeed::client {
+
+void Lane::push(v1::BatchRequest request) {
+  requests_.emplace_back(std::move(request)).set_number(++last_number_);
+}
+
+void Lane::pop() {
+  requests_.pop_front();
+  is_in_doubt_ &= !std::exchange(has_delivered_, false);
+}
+
+std::shared_ptr<const LoaderSchema> Lane::schema_for(const v1::BatchRequest& request) {
+  if (request.links().empty()) return nullptr;
+  const auto& [graph, usual] = *subscription_.schema();
+  BatchSchema own = usual;
+  apply_link_request(graph, request, own);
+  if (!link_schema_ || link_schema_->batch != own)
+    link_schema_ = std::make_shared<LoaderSchema>(graph, std::move(own));
+  return link_schema_;
+}
+
+BatchView Lane::front(const InterruptCheck& check) {
+  // After a pull that came to nothing, the server may have any of these. Under new numbers, all are
+  // sent anew.
+  has_delivered_ = false;
+  if (std::exchange(is_in_doubt_, true)) {
+    for (v1::BatchRequest& request : requests_) request.set_number(++last_number_);
+  }
+  const v1::BatchRequest& wanted = requests_.front();
+  v1::PullBatchReply reply;
+  BatchView batch = subscription_.pull({wanted.epoch(), wanted.step(), false, &requests_}, reply,
+                                       check, schema_for(wanted));
+  has_delivered_ = true;
+  return batch;
+}
+
+}  // namespace graphfeed::client

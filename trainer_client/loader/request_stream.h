@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "graphfeed/trainer_client/loader/sampler_feed.h"
+
+namespace graphfeed::client {
+
+// Requests that are built ahead and delivered in order, at steps from 0. Not thread-safe.
+class RequestStream {
+ public:
+  RequestStream(std::shared_ptr<SamplerFeed> sampler, uint64_t epoch);
+  ~RequestStream();
+
+  // Whether it should be given another before the next front().
+  bool has_room() const { return !closed_ && entries_.size() <= sampler_->prefetch(); }
+  bool is_empty() const { return entries_.empty(); }
+  uint64_t front_step() const { return front_step_; }
+  uint64_t next_step() const { return front_step_ + entries_.size(); }
+
+  void push(v1::BatchRequest request, const InterruptCheck& check = never_interrupt);
+  // For a request that could not be made. Its error is the caller's to keep.
+  void push_gap() { entries_.emplace_back(); }
+
+  // Empty for a gap. After an error it may be asked for again.
+  std::optional<BatchView> front(const InterruptCheck& check = never_interrupt);
+  void pop();
+  // Call it when the user is given an error of front(). A request that is at fault is passed over,
+  // and one that was interrupted or lacked a server is kept, as a loader's step is.
+  void pop_if_at_fault();
+
+  // Frees the slots of the requests that are left.
+  void close();
+
+ private:
+  using Lanes = std::array<std::shared_ptr<Lane>, 2>;
+
+  std::shared_ptr<SamplerFeed> sampler_;
+  uint64_t epoch_;
+  uint64_t front_step_ = 0;
+  std::deque<std::optional<bool>> entries_;  // Whether each is of links.
+  bool front_is_at_fault_ = false;
+  bool closed_ = false;
+  ProcessBound<Lanes> lanes_;
+};
+
+}  // namespace graphfeed::client

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graphfeed/trainer_client/connection.h"
+
+namespace graphfeed::v1 {
+class BatchRequest;
+}
+
+namespace graphfeed::client {
+
+class Lane;
+
+// A sampler without tensors: what the C++ and the Python samplers are both made of. Thread-safe.
+class SamplerFeed {
+ public:
+  SamplerFeed(std::shared_ptr<Connection> connection, v1::RegisterLoaderRequest options,
+              const ClientOptions& own, const InterruptCheck& check);
+  ~SamplerFeed();
+
+  const std::string& label() const { return label_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
+  bool shares_memory() const { return shares_memory_; }
+  uint32_t prefetch() const { return prefetch_; }
+
+  BatchView sample(v1::BatchRequest request, const InterruptCheck& check = never_interrupt);
+  // Batches already delivered stay valid.
+  void close();
+
+ private:
+  friend class RequestStream;
+  struct Lanes;
+
+  std::shared_ptr<Lanes> lanes() const;
+  // It is the caller's alone. Dropping it gives it back, or frees its slots if it has requests
+  // left.
+  std::shared_ptr<Lane> borrow(bool for_links, const InterruptCheck& check);
+  // The lane's front, on the host or on the device.
+  BatchView pull(Lane& lane, const InterruptCheck& check);
+
+  std::shared_ptr<Connection> connection_;  // Keeps private servers running.
+  std::string label_;
+  std::vector<std::string> warnings_;
+  bool shares_memory_ = false;
+  uint32_t prefetch_ = 0;
+  ProcessBound<Lanes> lanes_;
+};
+
+}  // namespace graphfeed::client
