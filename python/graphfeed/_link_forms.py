@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def negative_pairs(batch: TypedBatch, relation: EdgeType) -> Tensor | None:
-    """2 x N x k, with a shared pool spelt out for each link."""
+    """2 x M x k, with a shared pool spelt out for each link. Rows need not match the links."""
     if batch.negative_pairs is not None:
         return batch.negative_pairs[relation]
     if batch.negative_nodes is None or batch.pairs is None:
@@ -23,7 +23,7 @@ def negative_pairs(batch: TypedBatch, relation: EdgeType) -> Tensor | None:
 
 
 def valid_negative_pairs(batch: TypedBatch, relation: EdgeType) -> Tensor | None:
-    """2 x M, link after link, without those that were not found."""
+    """Sources and destinations, row after row, without those that were not found."""
     pairs = negative_pairs(batch, relation)
     if pairs is None:
         return None

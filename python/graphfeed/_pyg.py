@@ -1,10 +1,14 @@
-"""Fills PyG's data objects from a batch, one node type or relation at a time."""
+"""Fills PyG's data objects from a batch, one node type or relation at a time.
+
+A small request spends much of its time here, so a plain node batch calls little of PyTorch or PyG.
+"""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 import torch
@@ -13,6 +17,7 @@ from torch import Tensor
 from graphfeed import _pyg_links
 from graphfeed._arguments import refuse
 from graphfeed._indexing import pick_rows
+from graphfeed._pyg_links import Store
 from graphfeed.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -20,44 +25,84 @@ if TYPE_CHECKING:
 
 Key = TypeVar("Key", bound=Hashable)
 
+# The name of a loaded tensor, False for none, or None for the default.
+Choice = str | Literal[False] | None
+
+# Layers take these to have a row for each node or edge, which a label does not.
+_LAYER_INPUTS = ("x", "edge_attr", "edge_weight")
+
 
 def _listed(names: Any) -> str:
     return ", ".join(f'"{name}"' for name in names) or "none was loaded"
 
 
 def _choose_by_type(
-    argument: str,
-    chosen: str | Mapping[Key, str] | None,
-    loaded: Mapping[Key, Mapping[str, Tensor]],
-) -> Mapping[Key, str]:
+    argument: str, chosen: object, loaded: Mapping[Key, Mapping[str, Tensor]], typed: bool
+) -> Mapping[Key, Choice]:
     if chosen is None:
         return {}
+    if chosen is False:
+        return dict.fromkeys(loaded, False)
     if isinstance(chosen, str):
         choices = {key: chosen for key, tensors in loaded.items() if chosen in tensors}
         if not choices:
             raise refuse(argument, chosen, _listed(sorted(set().union(*loaded.values()))))
         return choices
-    for key in chosen.keys() - loaded.keys():
-        raise refuse(f"a key of {argument}", key, _listed(loaded))
+    valid = "a name, False or None"
+    if not isinstance(chosen, Mapping) or (chosen and not typed):
+        raise refuse(argument, chosen, f"{valid}, or a dict of those" if typed else valid)
+    for key, choice in chosen.items():
+        if key not in loaded:
+            raise refuse(f"a key of {argument}", key, _listed(loaded))
+        if not (choice is None or choice is False or isinstance(choice, str)):
+            raise refuse(f"{argument}[{key!r}]", choice, valid)
     return chosen
 
 
-def _attach(store: Any, attribute: str, chosen: str | None, tensors: Mapping[str, Tensor]) -> None:
-    """Set `attribute` to the chosen tensor, and keep the others under their own names."""
-    argument = "y" if attribute == "edge_label" else attribute
-    if chosen is None and len(tensors) == 1:
-        (chosen,) = tensors
-    elif chosen is None and attribute in tensors:
-        chosen = attribute
-    elif chosen is None and tensors and attribute != "edge_attr":
-        raise InvalidArgumentError(f"to_pyg needs {argument}= to choose from {_listed(tensors)}")
-    if chosen is not None:
-        if chosen not in tensors:
-            raise refuse(argument, chosen, _listed(tensors))
-        store[attribute] = tensors[chosen]
-    for name, tensor in tensors.items():
-        if name != chosen and name not in store:
-            store[name] = tensor
+class Loaded:
+    """Puts features and labels into stores: as `x` and its like, and under their own names."""
+
+    def __init__(self) -> None:
+        self._groups: list[tuple[Store, str, Choice, Mapping[str, Tensor]]] = []
+
+    def attach(
+        self, store: Store, attribute: str, chosen: Choice, tensors: Mapping[str, Tensor]
+    ) -> None:
+        argument = "y" if attribute == "edge_label" else attribute
+        if chosen is None:
+            if not tensors:
+                return
+            if len(tensors) == 1:
+                (chosen,) = tensors
+            elif attribute in tensors:
+                chosen = attribute
+            elif attribute != "edge_attr":
+                raise InvalidArgumentError(
+                    f"to_pyg needs {argument}= to choose from {_listed(tensors)}, "
+                    f"or {argument}=False"
+                )
+        if chosen is False:
+            store[attribute] = None  # Keeps a tensor of this name out.
+        elif chosen is not None:
+            if chosen not in tensors:
+                raise refuse(argument, chosen, _listed(tensors))
+            store[attribute] = tensors[chosen]
+        self._groups.append((store, attribute, chosen, tensors))
+
+    def add_own_names(self) -> None:
+        """Call this last. A name goes to PyG's own attribute, or else to a tensor with no other."""
+        for store, _, chosen, tensors in self._groups:
+            for name, tensor in tensors.items():
+                if name != chosen:
+                    store.setdefault(name, tensor)
+        for store, attribute, chosen, tensors in self._groups:
+            if isinstance(chosen, str) and (
+                attribute in _LAYER_INPUTS or chosen not in _LAYER_INPUTS
+            ):
+                store.setdefault(chosen, tensors[chosen])
+        for store, attribute, chosen, _ in self._groups:
+            if chosen is False and store[attribute] is None:
+                del store[attribute]
 
 
 class Nodes:
@@ -67,13 +112,12 @@ class Nodes:
         self.node_ids = node_ids = batch.node_ids[kind]
         self.seed_index = seed_index = batch.seed_index[kind]
         self.features = batch.features[kind]
-        self.counts = counts = [(hop.num_dst[kind], hop.num_src[kind]) for hop in batch.hops]
-        self.distinct_seeds = counts[0][0] if counts else len(node_ids)
-        self.repeats = max(len(seed_index) - self.distinct_seeds, 0)
+        self.seeds = seed_index.numel()
+        self.added = added = [hop.num_src[kind] - hop.num_dst[kind] for hop in batch.hops]
+        self.distinct_seeds = batch.hops[0].num_dst[kind] if added else node_ids.numel()
+        self.repeats = max(self.seeds - self.distinct_seeds, 0)
 
     def _rows(self, tensor: Tensor) -> Tensor:
-        if not self.repeats:
-            return tensor
         return torch.cat([pick_rows(tensor, self.seed_index), tensor[self.distinct_seeds :]])
 
     def moved(self, positions: Tensor) -> Tensor:
@@ -81,17 +125,18 @@ class Nodes:
         if not self.repeats:
             return positions
         table = torch.arange(len(self.node_ids), device=positions.device) + self.repeats
-        rows = torch.arange(len(self.seed_index), device=positions.device)
+        rows = torch.arange(self.seeds, device=positions.device)
         return table.scatter_reduce(0, self.seed_index, rows, "amin", include_self=False)[positions]
 
-    def fill(self, store: Any, x: str | None) -> None:
-        store.n_id = self._rows(self.node_ids)
-        store.num_nodes = len(store.n_id)
-        store.num_sampled_nodes = [
-            self.distinct_seeds + self.repeats,
-            *(after - before for before, after in self.counts),
-        ]
-        _attach(store, "x", x, {name: self._rows(rows) for name, rows in self.features.items()})
+    def fill(self, store: Store, loaded: Loaded, x: Choice) -> None:
+        node_ids, features = self.node_ids, self.features
+        if self.repeats:
+            node_ids = self._rows(node_ids)
+            features = {name: self._rows(rows) for name, rows in features.items()}
+        store["n_id"] = node_ids
+        store["num_nodes"] = node_ids.numel()
+        store["num_sampled_nodes"] = [self.distinct_seeds + self.repeats, *self.added]
+        loaded.attach(store, "x", x, features)
 
 
 @dataclass
@@ -132,21 +177,17 @@ def _first_neighbourhoods(hops: Sequence[Edges], nodes: Tensor) -> list[Edges]:
     return kept
 
 
-def _join_ids(parts: Sequence[Tensor]) -> Tensor:
+def _join_ids(parts: list[Tensor]) -> Tensor:
     if not parts[0].is_cpu:
-        return torch.cat(list(parts), dim=-1)
+        return torch.cat(parts, dim=-1)
     # torch.cat wakes a pool of threads that then spin, on the cores that the samplers need.
     return torch.from_numpy(np.concatenate([part.numpy() for part in parts], axis=-1))
 
 
 def _fill_edges(
-    store: Any,
-    hops: Sequence[Edges],
-    sources: Nodes,
-    destinations: Nodes,
-    layout: str,
-    edge_attr: str | None,
-) -> None:
+    store: Store, hops: Sequence[Edges], sources: Nodes, destinations: Nodes, layout: str
+) -> dict[str, Tensor]:
+    """Returns the edges' features."""
     kept = _first_neighbourhoods(hops, destinations.node_ids) if layout == "blocks" else hops
     if destinations.repeats:
         kept = [_with_edges_for_each_seed(edges, destinations) for edges in kept]
@@ -159,36 +200,68 @@ def _fill_edges(
             for edges in kept
         ]
 
-    no_edges = sources.node_ids.new_empty((2, 0))
-    store.edge_index = _join_ids([no_edges, *(edges.edge_index for edges in kept)])
-    store.num_sampled_edges = [edges.edge_index.size(1) for edges in kept]
+    indices = [edges.edge_index for edges in kept]
+    store["edge_index"] = _join_ids(indices or [sources.node_ids.new_empty((2, 0))])
+    store["num_sampled_edges"] = [index.shape[1] for index in indices]
     if edge_ids := [edges.edge_ids for edges in kept if edges.edge_ids is not None]:
-        store.e_id = _join_ids(edge_ids)
-    names = kept[0].features if kept else {}
-    features = {name: torch.cat([edges.features[name] for edges in kept]) for name in names}
-    _attach(store, "edge_attr", edge_attr, features)
+        store["e_id"] = _join_ids(edge_ids)
+    names = kept[0].features if kept else ()
+    return {name: torch.cat([edges.features[name] for edges in kept]) for name in names}
 
 
-def fill(
-    store_of: Callable[[Any], Any], batch: TypedBatch, x: Any, y: Any, edge_attr: Any, triplet: bool
-) -> None:
-    """`store_of` gives the data's store for a node type or a relation."""
-    xs, ys = _choose_by_type("x", x, batch.features), _choose_by_type("y", y, batch.labels)
-    nodes = {kind: Nodes(batch, kind) for kind in batch.node_ids}
-    for kind, own in nodes.items():
+@functools.cache
+def _data_module() -> Any:
+    """PyG is optional, and an import statement takes time at every call."""
+    import torch_geometric.data
+
+    return torch_geometric.data
+
+
+def _new_data(typed: bool) -> tuple[Any, Callable[[Any], Store]]:
+    """An empty data object, and what gives its store for a node type or a relation.
+
+    The stores are the dicts inside PyG's own. Its setters are slow, and only clear a cache that a
+    new object does not have.
+    """
+    if not typed:
+        data = _data_module().Data()
+        only: Store = data._store._mapping
+        return data, lambda _: only
+    data = _data_module().HeteroData()
+
+    def store_of(key: Any) -> Store:
+        own = data.get_node_store(key) if isinstance(key, str) else data.get_edge_store(*key)
+        store: Store = own._mapping
+        return store
+
+    return data, store_of
+
+
+def convert(
+    batch: TypedBatch, x: object, y: object, edge_attr: object, *, triplet: bool, typed: bool
+) -> Any:
+    """Return a `HeteroData` if `typed`, or else a `Data`."""
+    xs = _choose_by_type("x", x, batch.features, typed)
+    ys = _choose_by_type("y", y, batch.labels, typed)
+    edge_features = batch.hops[0].edge_features if batch.hops else {}
+    attrs = _choose_by_type("edge_attr", edge_attr, edge_features, typed)
+    data, store_of = _new_data(typed)
+    loaded = Loaded()
+
+    nodes = {}
+    for kind in batch.node_ids:
         store = store_of(kind)
-        own.fill(store, xs.get(kind))
+        nodes[kind] = own = Nodes(batch, kind)
+        own.fill(store, loaded, xs.get(kind))
         if batch.node_seeds is not None:
-            store.batch = batch.node_seeds[kind]
+            store["batch"] = batch.node_seeds[kind]
         if batch.pairs is None:
-            store.batch_size = len(own.seed_index)
-            store.input_id = batch.input_index[kind]
-            _attach(store, "y", ys.get(kind), batch.labels[kind])
+            store["batch_size"] = own.seeds
+            store["input_id"] = batch.input_index[kind]
+            loaded.attach(store, "y", ys.get(kind), batch.labels[kind])
             if batch.seed_times is not None:
-                store.seed_time = batch.seed_times[kind]
+                store["seed_time"] = batch.seed_times[kind]
 
-    loaded = batch.hops[0].edge_features if batch.hops else {}
-    attrs = _choose_by_type("edge_attr", edge_attr, loaded)
     for relation in batch.edge_types:
         edges = [
             Edges(
@@ -199,14 +272,12 @@ def fill(
             for hop in batch.hops
         ]
         source, _, destination = relation
-        _fill_edges(
-            store_of(relation),
-            edges,
-            nodes[source],
-            nodes[destination],
-            batch.layout,
-            attrs.get(relation),
-        )
+        store = store_of(relation)
+        features = _fill_edges(store, edges, nodes[source], nodes[destination], batch.layout)
+        loaded.attach(store, "edge_attr", attrs.get(relation), features)
+
     for relation in batch.seed_relations:
-        _attach(store_of(relation), "edge_label", ys.get(relation), batch.labels[relation])
+        loaded.attach(store_of(relation), "edge_label", ys.get(relation), batch.labels[relation])
         _pyg_links.fill_links(store_of, batch, relation, triplet)
+    loaded.add_own_names()
+    return data

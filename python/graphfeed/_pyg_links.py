@@ -15,48 +15,76 @@ from graphfeed.errors import InvalidArgumentError
 if TYPE_CHECKING:
     from graphfeed.batch import TypedBatch
 
+# The attributes of one node type or relation, or all those of an untyped graph.
+Store = dict[str, Any]
 
-def _add_binary_negatives(store: Any, negatives: Tensor, links: Tensor) -> None:
-    """`links` is the link that each negative belongs to."""
-    count = store.edge_label_index.size(1)
-    labels = store.get("edge_label", torch.ones(count, device=negatives.device))
-    if labels.numel() == count and not labels.all():
+
+def _add_binary_negatives(store: Store, negatives: Tensor, valid: Tensor | None) -> None:
+    pairs = store["edge_label_index"]
+    labels = store.get("edge_label")
+    if labels is None:
+        labels = torch.ones(pairs.size(1), device=pairs.device)
+    elif labels.numel() == pairs.size(1) and not labels.bool().all():
         raise InvalidArgumentError(
             "a link has the label 0, which PyG gives to negatives; number the classes from 1, "
             "or use triplet=True"
         )
-    store.edge_label = torch.cat([labels, labels.new_zeros((len(links), *labels.shape[1:]))])
-    store.edge_label_index = torch.cat([store.edge_label_index, negatives], dim=1)
-    if "edge_label_time" in store:
-        store.edge_label_time = torch.cat([store.edge_label_time, store.edge_label_time[links]])
+    if valid is None:
+        valid = torch.ones_like(negatives[0], dtype=torch.bool)
+    rows, columns = valid.nonzero(as_tuple=True)
+    store["edge_label"] = torch.cat([labels, labels.new_zeros((len(rows), *labels.shape[1:]))])
+    store["edge_label_index"] = torch.cat([pairs, negatives[:, rows, columns]], dim=1)
+    # Under `time`, there is always a row of negatives for each link.
+    if (times := store.get("edge_label_time")) is not None:
+        store["edge_label_time"] = torch.cat([times, times[rows]])
+
+
+def _check_triplets(pairs: Tensor, negatives: Tensor, valid: Tensor | None) -> None:
+    def refusal(problem: str) -> InvalidArgumentError:
+        return InvalidArgumentError(
+            "triplet=True needs a row of negatives for each link, with that link's source, but "
+            f"{problem}; use triplet=False, which takes any pairs"
+        )
+
+    if negatives.size(1) != pairs.size(1):
+        raise refusal(f"there are {negatives.size(1)} rows for {pairs.size(1)} links")
+    if not pairs.is_cpu:  # To read the values would wait for the device.
+        return
+    differs = negatives[0] != pairs[0, :, None]
+    if valid is not None:
+        differs &= valid
+    if differs.any():
+        raise refusal(f"row {int(differs.nonzero()[0, 0])} has another source")
 
 
 def fill_links(
-    store_of: Callable[[Any], Any], batch: TypedBatch, relation: EdgeType, triplet: bool
+    store_of: Callable[[Any], Store], batch: TypedBatch, relation: EdgeType, triplet: bool
 ) -> None:
     assert batch.pairs is not None
     pairs = batch.pairs[relation]
     store = store_of(relation)
-    store.input_id = batch.input_index[relation]
+    store["input_id"] = batch.input_index[relation]
     if batch.seed_times is not None:
-        store.edge_label_time = batch.seed_times[relation]
+        store["edge_label_time"] = batch.seed_times[relation]
     negatives = _link_forms.negative_pairs(batch, relation)
     valid = None if batch.negative_valid is None else batch.negative_valid[relation]
     if not triplet:
-        store.edge_label_index = pairs
+        store["edge_label_index"] = pairs
         if negatives is not None:
-            found = torch.ones_like(negatives[0], dtype=torch.bool) if valid is None else valid
-            _add_binary_negatives(store, negatives[:, found], found.nonzero()[:, 0])
+            _add_binary_negatives(store, negatives, valid)
         return
     if negatives is None:
         raise InvalidArgumentError("triplet=True needs a loader with negatives")
+    _check_triplets(pairs, negatives, valid)
     places = [(store, store)]
     # PyG keeps these with the nodes, where two relations would overwrite each other.
     if batch.seed_relations == [relation]:
         places.append((store_of(relation[0]), store_of(relation[2])))
     for sources, destinations in places:
-        sources.src_index = pairs[0]
-        destinations.dst_pos_index = pairs[1]
-        destinations.dst_neg_index = negatives[1].squeeze(1)
+        sources["src_index"] = pairs[0]
+        destinations["dst_pos_index"] = pairs[1]
+        destinations["dst_neg_index"] = negatives[1].squeeze(1)
         if valid is not None:
-            destinations.neg_valid = valid.squeeze(1)
+            destinations["neg_valid"] = valid.squeeze(1)
+        if batch.seed_times is not None:
+            sources["seed_time"] = destinations["seed_time"] = batch.seed_times[relation]

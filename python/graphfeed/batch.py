@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 Self = TypeVar("Self", bound="_BatchBase")
 
+# The names that DGL has for an untyped graph's node type and relation.
+_NODE = "_N"
+_EDGE = (_NODE, "_E", _NODE)
+
 
 @dataclass
 class Hop:
@@ -102,44 +106,55 @@ class Batch(_BatchBase):
     negative_nodes: Tensor | None = None
 
     def _with_types(self) -> TypedBatch:
-        """Under the names that DGL has for an untyped graph's node type and relation."""
-        node, edge = "_N", ("_N", "_E", "_N")
-        of_nodes = {"seed_index", "node_ids", "node_seeds", "features", "num_src", "num_dst"}
-        if self.pairs is None:
-            of_nodes |= {"seeds", "input_index", "labels", "seed_times"}
-        plain = {"hops", *(field.name for field in dataclasses.fields(_BatchBase))}
-
-        def wrap(record: Batch | Hop) -> dict[str, Any]:
-            return {
-                field: value
-                if value is None or field in plain
-                else {node if field in of_nodes else edge: value}
-                for field, value in vars(record).items()
-            }
-
+        # Field by field, which takes a third of the time of a loop over the fields.
+        seed = _NODE if self.pairs is None else _EDGE
+        hops = [
+            TypedHop(
+                {_EDGE: hop.edge_index},
+                None if hop.edge_ids is None else {_EDGE: hop.edge_ids},
+                {_EDGE: hop.edge_features},
+                {_NODE: hop.num_src},
+                {_NODE: hop.num_dst},
+            )
+            for hop in self.hops
+        ]
         return TypedBatch(
-            **{**wrap(self), "hops": [TypedHop(**wrap(hop)) for hop in self.hops]},
-            edge_types=[edge],
-            seed_relations=[] if self.pairs is None else [edge],
+            self.epoch,
+            self.step,
+            self.global_size,
+            self.layout,
+            {seed: self.seeds},
+            {seed: self.input_index},
+            {_NODE: self.seed_index},
+            {_NODE: self.node_ids},
+            {_NODE: self.features},
+            {seed: self.labels},
+            hops,
+            [_EDGE],
+            [] if self.pairs is None else [_EDGE],
+            None if self.seed_times is None else {seed: self.seed_times},
+            None if self.node_seeds is None else {_NODE: self.node_seeds},
+            None if self.pairs is None else {_EDGE: self.pairs},
+            None if self.negative_pairs is None else {_EDGE: self.negative_pairs},
+            None if self.negative_valid is None else {_EDGE: self.negative_valid},
+            None if self.negative_nodes is None else {_EDGE: self.negative_nodes},
+            thinned_to=self.thinned_to,
         )
 
     def to_pyg(
         self,
-        x: str | None = None,
-        y: str | None = None,
-        edge_attr: str | None = None,
+        x: _pyg.Choice = None,
+        y: _pyg.Choice = None,
+        edge_attr: _pyg.Choice = None,
         *,
         triplet: bool = False,
     ) -> Data:
         """Return what PyG's `NeighborLoader` or `LinkNeighborLoader` would.
 
-        Each name defaults to the only one loaded. `triplet` gives negatives in that form of PyG's.
+        Each name defaults to the only one loaded, and `False` leaves the attribute out. Every
+        tensor is there under its own name too. `triplet` gives negatives in that form of PyG's.
         """
-        from torch_geometric.data import Data
-
-        data = Data()
-        _pyg.fill(lambda _: data, self._with_types(), x, y, edge_attr, triplet)
-        return data
+        return _pyg.convert(self._with_types(), x, y, edge_attr, triplet=triplet, typed=False)
 
 
 @dataclass
@@ -170,15 +185,11 @@ class TypedBatch(_BatchBase):
 
     def to_pyg(
         self,
-        x: str | Mapping[str, str] | None = None,
-        y: str | Mapping[Any, str] | None = None,
-        edge_attr: str | Mapping[EdgeType, str] | None = None,
+        x: _pyg.Choice | Mapping[str, _pyg.Choice] = None,
+        y: _pyg.Choice | Mapping[Any, _pyg.Choice] = None,
+        edge_attr: _pyg.Choice | Mapping[EdgeType, _pyg.Choice] = None,
         *,
         triplet: bool = False,
     ) -> HeteroData:
         """As `Batch.to_pyg`. A name applies to each type or relation that loaded it."""
-        from torch_geometric.data import HeteroData
-
-        data = HeteroData()
-        _pyg.fill(data.__getitem__, self, x, y, edge_attr, triplet)
-        return data
+        return _pyg.convert(self, x, y, edge_attr, triplet=triplet, typed=True)

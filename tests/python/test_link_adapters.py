@@ -112,3 +112,65 @@ def test_a_shared_pool_is_spelt_out_for_each_link(numbered):
     )
     assert torch.equal(data.x[:, 0].long(), data.n_id)
     assert batch.to_pyg(triplet=True).dst_neg_index.shape == (2, 3)
+
+
+@pytest.fixture
+def links(numbered):
+    return numbered.link_loader(
+        pairs=([1, 2, 3], [4, 5, 6]), fanouts=[2], batch_size=3, negatives=2, layout="blocks"
+    ).batch(0, 0)
+
+
+def with_any_negatives(batch, rows, holes):
+    """The batch with `rows` rows of pairs among its links' ends, and those that are valid."""
+    rng = np.random.default_rng(rows)
+    pairs = torch.from_numpy(rng.choice(batch.pairs.flatten().numpy(), (2, rows, 2)))
+    valid = torch.arange(rows * 2).view(rows, 2) % 3 != (1 if holes else 3)
+    changed = dataclasses.replace(batch, negative_pairs=pairs, negative_valid=valid)
+    return changed, pairs[:, valid].tolist()
+
+
+@pytest.mark.parametrize("holes", [False, True])
+@pytest.mark.parametrize("rows", [0, 1, 3, 7])
+def test_binary_negatives_may_be_any_pairs(links, rows, holes):
+    batch, negatives = with_any_negatives(links, rows, holes)
+    data = batch.to_pyg()
+    assert torch.equal(data.edge_label_index[:, :3], links.pairs)
+    assert data.edge_label_index[:, 3:].tolist() == negatives
+    assert data.edge_label.tolist() == [1] * 3 + [0] * len(negatives[0])
+
+
+def test_dgls_negatives_may_be_any_pairs(links, tmp_path):
+    cases = [with_any_negatives(links, rows, holes) for rows in (0, 1, 3, 7) for holes in (0, 1)]
+    torch.save([dataclasses.asdict(batch._with_types()) for batch, _ in cases], tmp_path / "job.pt")
+    found = run_peer("DGL", "dgl_negatives_peer.py", tmp_path / "job.pt")
+    assert json.loads(found.splitlines()[-1]) == [negatives for _, negatives in cases]
+
+
+def test_a_timed_negative_has_the_time_of_its_row(serve):
+    graph = serve(edges=([0, 1, 2], [1, 2, 0]), edge_features={"t": [5, 6, 7]})
+    batch = graph.link_loader(None, fanouts=[1], batch_size=3, time="t", negatives=2).batch(0, 0)
+    batch, _ = with_any_negatives(batch, 3, holes=True)
+    assert batch.to_pyg().edge_label_time.tolist() == [5, 6, 7, 5, 6, 6, 7]
+
+
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+@pytest.mark.parametrize("rows", [0, 1, 7])
+def test_triplets_need_a_row_of_negatives_for_each_link(links, rows, device):
+    batch, _ = with_any_negatives(dataclasses.replace(links, layout="subgraph"), rows, holes=False)
+    with pytest.raises(gf.InvalidArgumentError, match=f"but there are {rows} rows for 3 links"):
+        batch.to(device).to_pyg(triplet=True)
+
+
+def test_triplets_need_each_links_source(links):
+    pairs, valid = links.negative_pairs.clone(), links.negative_valid.clone()
+    pairs[0, 2, 1] = links.pairs[0, 0]
+    batch = dataclasses.replace(
+        links, negative_pairs=pairs, negative_valid=valid, layout="subgraph"
+    )
+    with pytest.raises(gf.InvalidArgumentError, match="but row 2 has another source"):
+        batch.to_pyg(triplet=True)
+    # This device has no values, so to read one would raise.
+    assert batch.to("meta").to_pyg(triplet=True).dst_neg_index.shape == (3, 2)
+    valid[2, 1] = False
+    assert torch.equal(batch.to_pyg(triplet=True).neg_valid, valid)
