@@ -15,7 +15,10 @@ def describe(name: str, results: Sequence[Result]) -> str:
     """The medians of a system's runs, and the range of its times."""
     medians = {key: statistics.median(result[key] for result in results) for key in results[0]}
     times = [result["ms"] for result in results]
-    line = f"  {name:42}{medians.pop('ms'):8.1f} ms  ({min(times):.1f} to {max(times):.1f})"
+    form = ".1f" if min(times) >= 2 else ".3f"
+    line = (
+        f"  {name:42}{medians.pop('ms'):8{form}} ms  ({min(times):{form}} to {max(times):{form}})"
+    )
     return line + "".join(f"  {value:,.0f} {key}" for key, value in medians.items())
 
 
@@ -37,7 +40,7 @@ def compare(title: str, ours: Runs, peers: Runs, rounds: int) -> None:
 
     best = min(finalists, key=median)
     for name, each in results.items():
-        ratio = f"  {median(best) / median(name):.1f}x" if name in ours else ""
+        ratio = f"  {median(best) / median(name):.2f}x" if name in ours else ""
         if ratio and APART_FROM_MODEL in each[0]:
             least = min(median(peer, APART_FROM_MODEL) for peer in peers)
             ratio += f", or {least / median(name, APART_FROM_MODEL):.1f}x apart from the model"

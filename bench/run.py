@@ -4,7 +4,7 @@ import argparse
 import functools
 from pathlib import Path
 
-from bench import accuracy, costs, hosts, network, partitioning, reading, systems, tables
+from bench import accuracy, costs, hosts, network, on_demand, partitioning, reading, systems, tables
 from bench.comparison import compare
 from bench.soak import run as soak
 from bench.systems import CORES, Setting
@@ -35,12 +35,13 @@ DGL_LOADS = [
     Setting("dgl", "DistDGL load_partition, then CSC", ["--distributed"], tuned=False),
 ]
 
-PLAIN = ["parts1", "parts4"]
+PLAIN = ["parts1"]
 # The title, Graphfeed's partition folders and the peers.
 COMPARISONS = {
     "features": ("With features, blocks layout, per batch", PLAIN, DGL),
     "sampling": ("Without features, blocks layout, per batch", PLAIN, DGL),
     "pyg": ("With features, subgraph layout, as PyG's Data, per batch", PLAIN, PYG),
+    "partitions": ("As features, on one partition and on four", ["parts1", "parts4"], DGL),
     "start": ("Graphfeed from open to the first batch; DGL's load alone", PLAIN, DGL_LOADS),
     "links": ("Typed links with negatives, exclusion and features, per batch", ["mag1"], DGL_LINKS),
     "weighted": ("Weighted, with features, blocks layout, per batch", ["rules"], DGL),
@@ -49,6 +50,9 @@ COMPARISONS = {
     "labor": ("LABOR-0, with features, blocks layout, per batch", ["rules"], DGL),
 }
 ALONE = {
+    "requests": on_demand.compare_requests,
+    "streaming": on_demand.compare_streaming,
+    "rows": on_demand.compare_rows,
     "memory": costs.report_memory,
     "exclusion": costs.report_exclusion,
     "hubs": costs.report_hubs,
@@ -59,12 +63,19 @@ ALONE = {
     "reading": reading.compare_reading,
 }
 ON_HOSTS = {
+    "requests-hosts": on_demand.report_two_hosts,
     "hosts": hosts.compare_nodes,
     "links-hosts": hosts.compare_links,
     "traffic": hosts.report_traffic,
     "embeddings": tables.compare_embeddings,
     "inference": tables.compare_inference,
+    "inference-sizes": tables.compare_inference_sizes,
     "saving": tables.report_saving,
+}
+# The README's measures, with their rounds. Those with one take minutes for it.
+HEADLINES = {
+    **dict.fromkeys(["features", "sampling", "pyg", "links", "requests", "streaming", "rows"], 3),
+    **dict.fromkeys(["requests-hosts", "hosts", "embeddings", "inference", "writing"], 1),
 }
 
 
@@ -84,10 +95,11 @@ def compare_on_one_machine(measure: str, data: Path, nodes: int, rounds: int) ->
 def main() -> None:
     measures = [*COMPARISONS, *ALONE, *ON_HOSTS]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("measures", nargs="*", choices=measures, help="all by default")
+    parser.add_argument("measures", nargs="*", choices=measures, help="the README's by default")
+    parser.add_argument("--all", action="store_true", help="run every measure, which takes hours")
     parser.add_argument("--data", type=Path, required=True, help="where the graph is kept")
     parser.add_argument("--nodes", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, help="by default 5, or fewer for the plain command")
     parser.add_argument(
         "--wn18rr", type=Path, help="compare MRR on the triples in this folder instead"
     )
@@ -104,13 +116,15 @@ def main() -> None:
     if args.cut:
         return partitioning.compare_cuts(args.cut)
 
-    for measure in args.measures or measures:
+    named = measures if args.all else args.measures
+    for measure, usual_rounds in (dict.fromkeys(named, 5) or HEADLINES).items():
+        rounds = args.rounds or usual_rounds
         if measure in COMPARISONS:
-            compare_on_one_machine(measure, data, args.nodes, args.rounds)
+            compare_on_one_machine(measure, data, args.nodes, rounds)
         elif measure in ON_HOSTS and (reason := network.obstacle()):
             print(f"\n{measure} is left out: {reason}")
         else:
-            (ALONE | ON_HOSTS)[measure](data, args.nodes, args.rounds)
+            (ALONE | ON_HOSTS)[measure](data, args.nodes, rounds)
 
 
 if __name__ == "__main__":

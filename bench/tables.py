@@ -31,11 +31,22 @@ def compare_embeddings(data: Path, nodes: int, rounds: int) -> None:
 
 
 def compare_inference(data: Path, nodes: int, rounds: int) -> None:
-    systems.prepare(data, nodes, ["parts2", "distdgl"])
-    sizes = {size: f"--batch-size={size}" for size in (4096, 32768, 262144)}
+    """At one batch size, with two of the settings. `compare_inference_sizes` tries them all."""
+    _compare_inference(data, nodes, rounds, [32768], [PLAIN, hosts.DISTDGL[-1]])
+
+
+def compare_inference_sizes(data: Path, nodes: int, rounds: int) -> None:
     both = dataclasses.replace(
         PLAIN, title="DistDGL with GraphBolt, 1 sampler", arguments=["--graphbolt", "--samplers=1"]
     )
+    _compare_inference(data, nodes, rounds, [4096, 32768, 262144], [*hosts.DISTDGL, both])
+
+
+def _compare_inference(
+    data: Path, nodes: int, rounds: int, batch_sizes: list[int], peers: list[systems.Setting]
+) -> None:
+    systems.prepare(data, nodes, ["parts2", "distdgl"])
+    sizes = {size: f"--batch-size={size}" for size in batch_sizes}
     compare(
         "Two hosts, two layers of GraphSAGE over all nodes and edges",
         {
@@ -49,7 +60,7 @@ def compare_inference(data: Path, nodes: int, rounds: int) -> None:
                 "inference",
                 data,
             )
-            for each in (*hosts.DISTDGL, both)
+            for each in peers
             for size in sizes
         },
         rounds,

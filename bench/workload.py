@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ CLASSES = 47
 
 FANOUTS = [15, 10, 5]  # From the seeds outward.
 BATCH_SIZE = 1024
+REQUEST_FANOUTS = [10, 10]
 LINK_FANOUTS = [10, 5]  # For each relation.
 NEGATIVES = 1
 LATEST_TIME = 10**9
@@ -33,6 +34,11 @@ def load(data: Path, name: str, mapped: bool = False) -> npt.NDArray[Any]:
 
 def train_ids(data: Path) -> npt.NDArray[np.int64]:
     return np.flatnonzero(load(data, "train_mask"))
+
+
+def requests(data: Path) -> npt.NDArray[np.int64]:
+    """A row of four nodes for each."""
+    return np.random.default_rng(3).integers(len(load(data, "label", mapped=True)), size=(4000, 4))
 
 
 def seed_times(data: Path) -> npt.NDArray[np.int64]:
@@ -77,6 +83,22 @@ def time_batches(
     elapsed = time.perf_counter() - start
     nodes, edges = np.mean(sizes, axis=0)
     return {"ms": 1e3 * elapsed / len(sizes), "nodes": float(nodes), "edges": float(edges)}
+
+
+def time_requests(answer: Callable[[Any], Any], all_requests: Sequence[Any]) -> dict[str, float]:
+    """`answer` gives PyG's Data. The first quarter of the requests warms up."""
+    rows = []
+    for ids in all_requests:
+        start = time.perf_counter()
+        data = answer(ids)
+        rows.append((time.perf_counter() - start, len(data.x), data.edge_index.size(1)))
+    seconds, nodes, edges = np.transpose(rows[len(rows) // 4 :])
+    return {
+        "ms": 1e3 * float(np.median(seconds)),
+        "us at the 99th percentile": 1e6 * float(np.percentile(seconds, 99)),
+        "nodes": float(nodes.mean()),
+        "edges": float(edges.mean()),
+    }
 
 
 def time_peer(sizes: Iterable[tuple[int, int]], warm_up: int) -> dict[str, float]:

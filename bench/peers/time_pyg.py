@@ -42,6 +42,10 @@ def main() -> None:
         x=torch.from_numpy(workload.load(args.data, "feat")),
         edge_index=torch.load(args.data / "sorted_edge_index.pt"),
     )
+    if args.measure == "requests":
+        answer = NeighborLoader(graph, workload.REQUEST_FANOUTS, is_sorted=True)
+        requests = list(torch.from_numpy(workload.requests(args.data)))
+        return workload.report(workload.time_requests(answer, requests))
     rule: dict[str, Any] = {}
     if args.measure == "weighted-pyg":
         graph.value, rule = torch.load(args.data / "sorted_weight.pt"), {"weight_attr": "value"}

@@ -257,7 +257,8 @@ def convert(
             store["batch"] = batch.node_seeds[kind]
         if batch.pairs is None:
             store["batch_size"] = own.seeds
-            store["input_id"] = batch.input_index[kind]
+            is_masked = kind in batch._masked or "" in batch._masked
+            store["input_id"] = (batch.seeds if is_masked else batch.input_index)[kind]
             loaded.attach(store, "y", ys.get(kind), batch.labels[kind])
             if batch.seed_times is not None:
                 store["seed_time"] = batch.seed_times[kind]

@@ -13,9 +13,13 @@ from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
 
 class BatchReader:
     def __init__(
-        self, schema: _core.Schema, pair_labels: Mapping[EdgeType, torch.Tensor] | None = None
+        self,
+        schema: _core.Schema,
+        pair_labels: Mapping[EdgeType, torch.Tensor] | None = None,
+        masked: frozenset[str] = frozenset(),
     ) -> None:
         self._typed = schema.typed
+        self._masked = masked
         self._node_types, self._edge_types = schema.node_types, schema.edge_types
         self._pair_labels = dict(pair_labels or {})  # They follow the first batch to its device.
 
@@ -30,7 +34,7 @@ class BatchReader:
             )
             self._pair_labels[relation] = labels = labels.to(positions.device)
             loaded["label"] = pick_rows(labels, positions)
-        fields["thinned_to"] = view.thinned_to
+        fields["thinned_to"], fields["_masked"] = view.thinned_to, self._masked
         if not self._typed:
             return Batch(*view.header, **fields, hops=[Hop(**hop) for hop in hops])
         return TypedBatch(

@@ -57,7 +57,7 @@ def _map_tensors(value: Any, function: Callable[[Tensor], Tensor]) -> Any:
     return value
 
 
-@dataclass
+@dataclass(repr=False)
 class _BatchBase:
     epoch: int
     step: int
@@ -65,6 +65,19 @@ class _BatchBase:
     layout: str
     # The fanout that the last hop was cut down to, if the batch was over `max_batch_bytes`.
     thinned_to: int | None = dataclasses.field(default=None, kw_only=True)
+    # The node types whose seeds a mask chose, where an empty name stands for all. PyG numbers such
+    # seeds by their place in the mask.
+    _masked: frozenset[str] = dataclasses.field(default=frozenset(), kw_only=True, compare=False)
+
+    def __repr__(self) -> str:
+        whole = self._with_types()
+        seeds, nodes = (sum(map(len, each.values())) for each in (whole.seeds, whole.node_ids))
+        edges = [sum(index.size(1) for index in hop.edge_index.values()) for hop in whole.hops]
+        features = sorted({name for loaded in whole.features.values() for name in loaded})
+        return (
+            f"{type(self).__name__}(epoch={self.epoch}, step={self.step}, {seeds=}, {nodes=}, "
+            f"{edges=}, {features=})"
+        )
 
     @property
     def thinned(self) -> bool:
@@ -87,7 +100,7 @@ class _BatchBase:
         return _dgl.convert(self._with_types())
 
 
-@dataclass
+@dataclass(repr=False)
 class Batch(_BatchBase):
     """A minibatch of an untyped graph. `hops[0]` is next to the seeds. See docs/api.md."""
 
@@ -139,6 +152,7 @@ class Batch(_BatchBase):
             None if self.negative_valid is None else {_EDGE: self.negative_valid},
             None if self.negative_nodes is None else {_EDGE: self.negative_nodes},
             thinned_to=self.thinned_to,
+            _masked=frozenset({_NODE}) if self._masked else self._masked,
         )
 
     def to_pyg(
@@ -157,7 +171,7 @@ class Batch(_BatchBase):
         return _pyg.convert(self._with_types(), x, y, edge_attr, triplet=triplet, typed=False)
 
 
-@dataclass
+@dataclass(repr=False)
 class TypedBatch(_BatchBase):
     """A `Batch` by node type and relation. Every one is present, empty if need be.
 

@@ -165,7 +165,7 @@ class Graph:
         fields = _registration.convert(options, NodeLoaderOptions, "loader")
         nodes = _seeds.Nodes(self._connection, seeds, options.get("seed_times"))
         fields |= _registration.node_labels(options) | {"seeds": nodes.seeds}
-        return self._loader(fields, options, {})
+        return self._loader(fields, options, {}, nodes.masked)
 
     @_takes(LinkLoaderOptions)
     def link_loader(
@@ -188,12 +188,14 @@ class Graph:
         fields: dict[str, Any],
         options: Mapping[str, Any],
         pair_labels: Mapping[EdgeType, torch.Tensor],
+        masked: frozenset[str] = frozenset(),
     ) -> Loader[Any]:
         own = _registration.clients_own(options)
         fields |= _registration.expectations(options, pair_labels)
         feed = _register(self._connection.loader, fields, own)
         schema = read_schema(feed, self._schema, pair_labels)
-        return Loader(feed, BatchReader(self._schema, pair_labels), schema, own.device != "cpu")
+        read = BatchReader(self._schema, pair_labels, masked)
+        return Loader(feed, read, schema, own.device != "cpu")
 
     @_takes(SamplerOptions)
     def sampler(self, **options: Unpack[SamplerOptions]) -> Sampler:

@@ -202,9 +202,6 @@ def test_every_attribute_and_property_equals_pygs(serve, pygs_batches, case):
                     continue
                 if case.form.endswith("binary") and name.startswith("edge_label"):
                     expected = (*expected[:2], in_order_of_link(expected[2]))
-            if case.form == "mask" and name == "input_id":  # Ours counts only the chosen nodes.
-                assert ours[key, name][:2] == expected[:2]
-                continue
             assert ours[key, name] == expected, (key, name)
 
 

@@ -81,7 +81,8 @@ def digest(value):
     if isinstance(value, torch.Tensor):
         content = (value.dtype, value.shape, value.flatten().view(torch.uint8).numpy().tobytes())
     elif dataclasses.is_dataclass(value):
-        content = digest(vars(value))
+        compared = (field.name for field in dataclasses.fields(value) if field.compare)
+        content = digest({name: getattr(value, name) for name in compared})
     elif isinstance(value, dict):
         content = [(key, digest(item)) for key, item in value.items()]
     elif isinstance(value, list):

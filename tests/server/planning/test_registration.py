@@ -60,7 +60,7 @@ TYPED_MISTAKES = [
     ({"seeds": [0]}, 'several node types, so name one (valid: "author", "paper")'),
     ({"seeds": {"paper": [3]}}, 'seed 3 at position 0 is not a "paper" node ID (valid: 0 to 2)'),
     ({"fanouts": {"writes": [1]}}, '("paper", "cites", "paper") is missing'),
-    ({"fanouts": {"writes": [1], "cites": [1, 1]}}, 'has 1 and "cites" has 2'),
+    ({"fanouts": {"writes": [1], "cites": [1, 1]}}, 'has 2 and "writes" has 1'),
     ({"fanouts": {"writes": [1], WRITES: [1], CITES: [1]}}, "is given twice"),
     (
         {"fanouts": {("paper", "writes", "author"): [1]}},
