@@ -305,3 +305,12 @@ def test_without_a_gpu_the_error_says_what_is_missing(numbered, request):
     with pytest.raises(gf.InvalidArgumentError, match=lack):
         numbered_loader(numbered, device="cuda")
     graphs.check_numbered(next(iter(numbered_loader(numbered))))
+
+
+def test_requests_and_streams_equal_the_cpus(gpu, numbered, transport):
+    options = {"fanouts": [3, 2], "features": ["feat"], "labels": ["label"], "transport": transport}
+    requests = [*torch.arange(600).split(50), gf.Request(edges=[1, 2])]
+    on_cpu = numbered.sampler(**options)
+    on_gpu = numbered.sampler(**options, device="cuda", device_cache=500 * ROW_BYTES)
+    assert digests(on_gpu.stream(requests)) == digests(on_cpu.stream(requests))
+    assert digests([on_gpu.sample([5, 6], 1, 2)]) == digests([on_cpu.sample([5, 6], 1, 2)])

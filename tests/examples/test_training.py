@@ -1,6 +1,8 @@
 """The examples learn, on a generated graph and on public ones."""
 
+import json
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,3 +57,17 @@ def test_facebook_pages(tmp_path):
     )
     with gf.open(tmp_path) as graph:
         assert graphsage.train(graph, 4, 3, 512, test_every=3) >= 0.93
+
+
+def test_the_scoring_example_answers_each_line_and_marks_unknown_ids():
+    lines = ["user-3 user-5004 stranger", "", "nobody", "user-11"]
+    output = subprocess.check_output(
+        [sys.executable, Path(graphsage.__file__).with_name("scoring.py")],
+        input="\n".join(lines),
+        text=True,
+        timeout=600,
+    )
+    answers = [json.loads(line) for line in output.splitlines()]
+    assert [list(answer) for answer in answers] == [line.split() for line in lines]
+    found = {name: each and each["class"] for answer in answers for name, each in answer.items()}
+    assert found == {"user-3": 3, "user-5004": 0, "stranger": None, "nobody": None, "user-11": 3}

@@ -52,6 +52,24 @@ def test_the_example_builds_and_runs_outside_the_tree(prefix, tmp_path):
     assert float(output.split()[-1]) > 0.95
 
 
+RELEASED_HEADERS = {
+    "common": "arithmetic array batch_cost batch_schema dtype error file interrupt mapping programs "
+    "recovery ring_geometry schema terms",
+    "shm": "batch_layout batch_reader ring",
+    "trainer_client": "batch_memory batch_view connection feed gradients loader_state loader_stats "
+    "options process_bound steps table table_options",
+    "trainer_client/torch": "batch embedding graph loader table tensors",
+}
+
+
+def test_every_released_header_keeps_its_path(prefix):
+    for folder, names in RELEASED_HEADERS.items():
+        for name in names.split():
+            text = (prefix / f"include/graphfeed/{folder}/{name}.h").read_text()
+            for included in re.findall(r'#include "(.*)"', text):
+                assert (prefix / "include" / included).is_file()
+
+
 def test_the_headers_expose_only_the_standard_library_and_libtorch(prefix):
     text = "".join(path.read_text() for path in (prefix / "include").rglob("*.h"))
     folders = set(re.findall(r'#include [<"](\w+)/', text))

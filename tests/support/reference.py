@@ -85,6 +85,8 @@ class Reference:
             for source, edge, weight in edges
             if (relation, source, node, now) not in self.excluded
             or (own_times is not None and own_times[edge] != now)
+            if (relation, source, node, None if own_times is None else own_times[edge])
+            not in self.unwanted
         ]
         if fanout == -1 or not allowed or (len(allowed) <= fanout and not options["replace"]):
             return allowed
@@ -226,9 +228,25 @@ class Reference:
             for reverse in self._reverses(relation) if self.options["exclude"] == "both" else []:
                 self.excluded.add((reverse, destination, source, self.times[seed]))
 
-    def check(self, batch, seeds, as_pairs=False):
+    def _list_unwanted(self, exclude_edges):
+        """As (relation, source, destination, time). A relation without times matches any."""
+        unwanted = set()
+        for relation, edges in exclude_edges.items():
+            times = self._edge_feature(relation, "time")
+            both = self.options["exclude"] in (None, "both")
+            for edge in edges:
+                source, destination = self.ends[relation][edge]
+                copies = [(relation, source, destination)]
+                copies += [(each, destination, source) for each in self._reverses(relation) * both]
+                for copy in copies:
+                    is_timed = self._edge_feature(copy[0], "time") is not None
+                    unwanted.add((*copy, times[edge] if is_timed else None))
+        return unwanted
+
+    def check(self, batch, seeds, as_pairs=False, exclude_edges=None):
         """`seeds` has IDs, or with `as_pairs` an N x 2 array, for each type or relation."""
         self.batch, self.times, self.excluded = batch, [], set()
+        self.unwanted = self._list_unwanted(exclude_edges or {})
         self.positions = positions = {kind: {} for kind in batch.node_ids}
         if batch.pairs is None:
             for kind in positions:
@@ -255,3 +273,19 @@ class Reference:
             check_rows(batch.features[kind]["x"], self._node_rows(kind, "x", nodes))
             if self.options["time"]:
                 assert batch.node_seeds[kind].tolist() == [seed for _, seed in known]
+
+
+def with_followed_features(graph, forward, reverse, names):
+    """The graph as a link loader sees it, if `reverse` lacks the mask and the times in `names`."""
+    features = graph["edge_features"]
+    mask, _ = names
+    parallel = collections.defaultdict(list)
+    for edge, ends in enumerate(zip(*graph["edges"][forward], strict=True)):
+        parallel[ends].append(edge)
+    turned = list(zip(*graph["edges"][reverse][::-1], strict=True))
+    for ends, count in collections.Counter(turned).items():
+        if mask and count < len(parallel[ends]):
+            parallel[ends].sort(key=lambda edge: not features[forward][mask][edge])
+    followed = [parallel[ends].pop(0) for ends in turned]
+    taken = {name: features[forward][name][followed] for name in names if name in features[forward]}
+    return graph | {"edge_features": features | {reverse: features[reverse] | taken}}

@@ -9,6 +9,7 @@
 
 #include "graphfeed/trainer_client/loader/request_stream.h"
 #include "graphfeed/trainer_client/torch/batch.h"
+#include <utility>
 
 namespace graphfeed {
 
@@ -27,12 +28,16 @@ class Stream {
     explicit Iterator(Stream& stream) : stream_(&stream) {}
 
     // It is this that waits, and that throws a request's error.
-    const Batch& operator*() const { return batch_ ? *batch_ : *(batch_ = stream_->next()); }
+    const Batch& operator*() const {
+      is_taken_ = true;
+      return batch_ ? *batch_ : (batch_ = stream_->next()).value();
+    }
     const Batch* operator->() const { return &**this; }
     bool operator==(std::default_sentinel_t) const { return !batch_ && stream_->has_ended(); }
-    void operator++(int) { batch_.reset(); }
+    void operator++(int) { ++*this; }
 
     Iterator& operator++() {
+      if (!std::exchange(is_taken_, false)) stream_->next();
       batch_.reset();
       return *this;
     }
@@ -40,6 +45,7 @@ class Stream {
    private:
     Stream* stream_;
     mutable std::optional<Batch> batch_;
+    mutable bool is_taken_ = false;
   };
 
   Stream(std::shared_ptr<client::SamplerFeed> feed, Source source, uint64_t epoch)

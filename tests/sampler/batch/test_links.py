@@ -1,5 +1,7 @@
 """Link loaders: exclusion, masks and negatives, on graphs that can be checked by eye."""
 
+import warnings
+
 import numpy as np
 import pytest
 import torch
@@ -83,16 +85,51 @@ def test_the_reverse_of_a_named_reverse_is_excluded_too(serve):
     ]
 
 
-@pytest.mark.parametrize("option", ["edge_mask", "time"])
-def test_a_named_reverse_that_would_show_hidden_edges_is_refused(serve, option):
+@pytest.mark.parametrize("name", ["rev_buys", "rev-buys", "buys-rev", "buys_rev", "buyer"])
+def test_a_reverse_is_known_by_its_name_unless_the_user_says_otherwise(serve, name):
+    reverse, unrelated = ("item", name, "user"), ("item", "tempts", "user")
+    graph = serve(edges={BUYS: ([0, 0], [0, 1]), reverse: ([1, 0], [0, 0]), unrelated: ([0], [0])})
+
+    def seen(relation, **options):
+        return sampled(graph.link_loader({BUYS: [0]}, **options, **ALL_HOPS).batch(0, 0), relation)
+
+    assert seen(reverse) == ({(0, 0), (1, 0)} if name == "buyer" else {(1, 0)})
+    assert seen(unrelated) == {(0, 0)}
+    assert seen(reverse, reverse=False) == {(0, 0), (1, 0)}
+    assert seen(reverse, reverse={BUYS: unrelated}) == {(0, 0), (1, 0)}
+
+
+@pytest.mark.parametrize("servers", [1, 3])
+@pytest.mark.parametrize("named", [{}, {"reverse": {"buys": "buys-rev"}}])
+@pytest.mark.parametrize("rule", [{"edge_mask": "train"}, {"time": "at"}])
+def test_a_reverse_that_lacks_the_mask_or_the_times_follows_its_edge(serve, servers, named, rule):
+    """Item 0 is the link's, item 2 is held out and comes later, and item 3 has no forward edge."""
+    reverse = ("item", "buys-rev", "user")
     graph = serve(
-        edges={BUYS: ([0, 1], [0, 0]), BOUGHT: ([0, 0], [0, 1])},
-        edge_features={BUYS: {"f": np.array([1, 0], np.uint8)}},
+        edges={BUYS: ([0, 0, 0], [0, 1, 2]), reverse: ([2, 3, 0, 1], [0, 0, 0, 0])},
+        edge_features={BUYS: {"train": np.array([1, 1, 0], np.int8), "at": [5, 4, 6]}},
+        parts=3,
+        assignment={"user": [0], "item": [0, 1, 2, 1]},
+        servers=servers,
     )
-    with pytest.raises(
-        gf.InvalidArgumentError, match=r'"f" and its reverse .*"bought_by".* would leak'
-    ):
-        graph.link_loader({BUYS: [0]}, reverse={BUYS: BOUGHT}, **{option: "f"}, **ALL_HOPS)
+    loader = graph.link_loader({BUYS: [0]}, **named, **rule, **ALL_HOPS)
+    assert sampled(loader.batch(0, 0), reverse) == {(1, 0), (3, 0)}
+
+
+def test_a_relation_whose_times_have_another_name_is_warned_of(serve):
+    viewed, likes = ("user", "viewed", "item"), ("user", "likes", "item")
+    graph = serve(
+        edges=dict.fromkeys([BUYS, viewed, likes], ([0], [0])),
+        edge_features={BUYS: {"bought_at": [3]}, viewed: {"viewed_at": [9]}},
+    )
+    options = {"time": "bought_at", "batch_size": 1}
+    with pytest.warns(UserWarning, match='"viewed", "item". is sampled with no bound') as warned:
+        graph.link_loader({BUYS: [0]}, fanouts=[1], **options)
+    assert [("viewed_at" in str(each.message), each.filename) for each in warned] == [
+        (True, __file__)
+    ]
+    with warnings.catch_warnings(action="error"):
+        graph.link_loader({BUYS: [0]}, fanouts={BUYS: [1], viewed: [0], likes: [1]}, **options)
 
 
 @pytest.mark.parametrize("rule", [{}, {"weight": "w"}, {"replace": True}, {"time": "w"}])

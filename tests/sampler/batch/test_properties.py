@@ -1,11 +1,13 @@
 """Random typed multigraphs, against the naive reference and across configurations."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
 import graphfeed as gf
 from support import graphs
-from support.reference import Reference
+from support.reference import Reference, with_followed_features
 
 # Servers, samplers and bytes of cache.
 SPREADS = [(1, 3, 0), (4, 1, 0), (4, 3, 4000)]
@@ -21,7 +23,56 @@ RULES = [
 ]
 
 
-def check_spread(serve, graph, seed, batches, make_loader, spreads):
+def sampler_for(served, options, **more):
+    of_loaders = {"batch_size", "shuffle", "seed_times"}
+    return served.sampler(**{key: options[key] for key in options.keys() - of_loaders}, **more)
+
+
+def request_for(batch, as_pairs=False, with_negatives=True):
+    """The request that gives a loader's batch again."""
+    if batch.pairs is None:
+        return gf.Request(batch.seeds, seed_times=batch.seed_times)
+
+    def of_seeds(by_relation):
+        return by_relation and {key: by_relation[key] for key in batch.seed_relations}
+
+    def ends(by_relation):
+        return by_relation and {
+            key: (batch.node_ids[key[0]][own[0]], batch.node_ids[key[2]][own[1]])
+            for key, own in of_seeds(by_relation).items()
+        }
+
+    return gf.Request(
+        **({"pairs": ends(batch.pairs)} if as_pairs else {"edges": of_seeds(batch.seeds)}),
+        negative_pairs=ends(batch.negative_pairs) if with_negatives else None,
+        seed_times=of_seeds(batch.seed_times),
+    )
+
+
+def ask(sampler, request, epoch, step):
+    given = {name: value for name, value in vars(request).items() if value is not None}
+    return (sampler.sample if "ids" in given else sampler.sample_links)(
+        **given, epoch=epoch, step=step
+    )
+
+
+def check_requests(sampler, batches, as_pairs=False):
+    """A request numbers its own seeds, and cannot know which negatives only hold a place."""
+
+    def digests(some):
+        left_out = {"input_index": None, "negative_valid": None}
+        return graphs.digests(dataclasses.replace(batch, **left_out) for batch in some)
+
+    first = [batch for batch in batches if batch.epoch == 0]
+    streamed = sampler.stream(request_for(batch, as_pairs) for batch in first)
+    asked = [
+        ask(sampler, request_for(batch, as_pairs), batch.epoch, batch.step)
+        for batch in batches[len(first) :]
+    ]
+    assert digests([*streamed, *asked]) == digests(batches)
+
+
+def check_spread(serve, graph, seed, batches, make_loader, spreads, options, as_pairs=False):
     """`batches` are two epochs from one partition."""
     method = ["random", "metis"][seed % 2]
     for servers, samplers, cache in spreads:
@@ -37,6 +88,7 @@ def check_spread(serve, graph, seed, batches, make_loader, spreads):
                 other = make_loader(spread, transport=transport)
                 assert other.transport == transport
                 assert graphs.digests([*other, *other]) == graphs.digests(batches)
+                check_requests(sampler_for(spread, options, transport=transport), batches, as_pairs)
 
 
 def random_loader(graph, seed):
@@ -74,7 +126,7 @@ def check_node_loader(serve, graph, seed, seeds, options, spreads, **serving):
     for kind, given in seeds.items():
         seen = np.concatenate([batch.input_index[kind] for batch in batches[: len(loader)]])
         assert sorted(seen) == list(range(len(given)))
-    check_spread(serve, graph, seed, batches, make_loader, spreads)
+    check_spread(serve, graph, seed, batches, make_loader, spreads, options)
 
 
 @pytest.mark.parametrize("seed", range(32))
@@ -140,13 +192,19 @@ def add_reverse(graph, rng):
     return {(source, name, destination): reverse}
 
 
-@pytest.mark.parametrize("seed", range(200, 264))
+@pytest.mark.parametrize("seed", range(200, 288))
 def test_link_batches_match_the_reference(serve, seed):
     rng = np.random.default_rng([seed, 4])
     graph = graphs.random_typed(seed)
     reverse = add_reverse(graph, rng)
     options = random_loader(graph, seed)[1]
     add_rule(graph, options, seed)
+    seen_graph = graph
+    if seed >= 264:
+        ((forward, back),) = reverse.items()
+        del graph["edge_features"][back]["visible"], graph["edge_features"][back]["at"]
+        names = (options["edge_mask"], options.get("time"))
+        seen_graph = with_followed_features(graph, forward, back, names)
     as_pairs = rng.random() < 0.25
     modes = ["uniform", "in_batch"] + ["shared"] * ("time" not in options)
     options |= {
@@ -171,8 +229,9 @@ def test_link_batches_match_the_reference(serve, seed):
     add_seed_times(options, seeds, {} if as_pairs else graph["edge_features"], seed)
     given = {"pairs": {key: own.T for key, own in seeds.items()}} if as_pairs else {"edges": seeds}
 
-    reference = Reference(graph, options)
-    loader = serve(**graph).link_loader(**given, **options)
+    reference = Reference(seen_graph, options)
+    served = serve(**graph)
+    loader = served.link_loader(**given, **options)
     batches = [*loader, *loader]
     for batch in batches:
         reference.check(batch, seeds, as_pairs)
@@ -190,7 +249,38 @@ def test_link_batches_match_the_reference(serve, seed):
         batches,
         lambda served, **more: served.link_loader(**given, **options, **more),
         SPREADS[-1:],
+        options,
+        as_pairs,
     )
+
+    # A request that draws its own negatives.
+    request = request_for(batches[0], as_pairs, with_negatives=False)
+    own_seeds = request.edges or {key: np.stack(ends, 1) for key, ends in request.pairs.items()}
+    own_times = request.seed_times and {key: own.numpy() for key, own in request.seed_times.items()}
+    batch = ask(sampler_for(served, options), request, 3, 7)
+    Reference(seen_graph, options | {"seed_times": own_times}).check(batch, own_seeds, as_pairs)
+
+
+@pytest.mark.parametrize("seed", range(300, 324))
+def test_requests_that_exclude_edges_match_the_reference(serve, seed):
+    rng = np.random.default_rng([seed, 5])
+    graph = graphs.random_typed(seed)
+    reverse = add_reverse(graph, rng)
+    seeds, options = random_loader(graph, seed)
+    add_rule(graph, options, seed)
+    add_seed_times(options, seeds, graph["node_features"], seed)
+    options |= {"reverse": reverse, "exclude": ["both", "target", "none"][seed % 3]}
+    excluded = {
+        relation: rng.permutation(len(sources))[: len(sources) // 3]
+        for relation, (sources, _) in graph["edges"].items()
+    }
+    reference = Reference(graph, options)
+    for servers in (1, 3):
+        sampler = sampler_for(serve(**graph, parts=3, method="random", servers=servers), options)
+        batch = sampler.sample(
+            seeds, 2, 5, seed_times=options.get("seed_times"), exclude_edges=excluded
+        )
+        reference.check(batch, seeds, exclude_edges=excluded)
 
 
 def raw_batches(loader):

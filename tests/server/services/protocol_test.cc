@@ -10,6 +10,7 @@
 #include "graphfeed/trainer_client/connection.h"
 #include "graphfeed/trainer_client/loader/loader_request.h"
 #include "support/testing.h"
+#include "graphfeed/proto/options.h"
 
 namespace graphfeed {
 namespace {
@@ -161,6 +162,57 @@ TEST_F(Protocol, PullsNeedALiveHandleAndARisingSequence) {
                          [&] { call(rpc::kPullBatch.path, serialize(pull)); }));
   EXPECT_TRUE(fails_with(ErrorCode::kUnknownLoader, "no loader",
                          [&] { call(rpc::kCloseLoader.path, serialize(close)); }));
+}
+
+TEST_F(Protocol, RequestsMustComeInOrderAndBeforeTheirPull) {
+  v1::RegisterLoaderRequest options;
+  options.set_requests(v1::RegisterLoaderRequest::NODE_REQUESTS);
+  options.set_prefetch(1);
+  rpc::Call registration(channel, rpc::kRegisterLoader, options);
+  v1::PullBatchRequest pull;
+  pull.set_handle(parse<v1::RegisterLoaderReply>(registration.wait_for_head()).handle());
+  const auto pull_of = [&](uint64_t wanted, const std::vector<uint64_t>& sent) {
+    pull.set_sequence(pull.sequence() + 1);
+    pull.set_number(wanted);
+    pull.clear_requests();
+    for (const uint64_t number : sent) pull.add_requests()->set_number(number);
+    return pull;
+  };
+  const char* const path = rpc::kPullBatch.path;
+  EXPECT_TRUE(refuses(path, pull_of(1, {}), "request 1 has not been sent"));
+  EXPECT_TRUE(refuses(path, pull_of(1, {1, 2, 3}), "request 3 is out of order, or too far"));
+  call(path, serialize(pull_of(1, {1, 2})));
+  EXPECT_TRUE(refuses(path, pull_of(1, {}), "has been delivered"));
+  EXPECT_TRUE(refuses(path, pull_of(2, {2}), "request 2 is out of order"));
+  call(path, serialize(pull_of(2, {})));
+}
+
+// Whatever the contract has now, so that an option which is added later is covered too.
+TEST_F(Protocol, EveryFlagIsInTheSavedStateAndReachesThePeers) {
+  const google::protobuf::Descriptor& contract = *v1::RegisterLoaderRequest::descriptor();
+  int flags = 0;
+  for (int i = 0; i < contract.field_count(); ++i) {
+    const auto* field = contract.field(i);
+    const std::string name(field->name());
+    if (field->type() != google::protobuf::FieldDescriptor::TYPE_BOOL) continue;
+    auto options = client::make_link_request({{All(), "buys"}}, {{.fanouts = {1}, .batch_size = 1, .time = "amount"}});
+    options.set_world_size(1);
+    v1::RegisterLoaderRequest::GetReflection()->SetBool(&options, field, true);
+    EXPECT_TRUE(v1::RegisterLoaderRequest::GetReflection()->GetBool(without_lists(options), field));
+    rpc::Call registration(channel, rpc::kRegisterLoader, options);
+    const auto reply = parse<v1::RegisterLoaderReply>(registration.wait_for_head());
+    // The trainer widens, so that alone changes no batch.
+    EXPECT_EQ(reply.terms().contains(name), name != "widen") << name;
+    ++flags;
+  }
+  EXPECT_GE(flags, 7);
+}
+
+TEST_F(Protocol, AnOptionOfALaterReleaseIsRefused) {
+  auto options = client::make_loader_request({{"odd"}}, {.fanouts = {1}, .batch_size = 1});
+  options.set_world_size(1);
+  v1::RegisterLoaderRequest::GetReflection()->MutableUnknownFields(&options)->AddVarint(999, 1);
+  EXPECT_TRUE(refuses(rpc::kRegisterLoader.path, options, "does not know one of the options"));
 }
 
 }  // namespace

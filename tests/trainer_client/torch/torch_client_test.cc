@@ -11,6 +11,13 @@ using Ids = std::vector<int64_t>;
 Ids flat(const at::Tensor& tensor) { return to_ids(tensor.flatten().to(at::kLong)); }
 at::Tensor tensor_of(Ids ids) { return to_tensor(integers(std::move(ids))); }
 
+int64_t smallest_bound_for_first_step(const Graph& graph, const std::vector<NodeSeeds>& seeds, NodeLoaderOptions options) {
+  for (options.max_batch_bytes = 64;; *options.max_batch_bytes += 64) {
+    if (!fails_with(ErrorCode::kResourceExhausted, "", [&] { graph.node_loader(seeds, options).batch(0, 0); }))
+      return *options.max_batch_bytes;
+  }
+}
+
 // The transport, the number of servers, and whether node indexes are 64 bits wide.
 class TorchClient : public testing::TestWithParam<std::tuple<Transport, int, bool>> {
  protected:
@@ -178,6 +185,81 @@ TEST_P(TorchClient, RefusesMistakesAtRegistration) {
                          [&] { graph.node_loader({{Ids{100}, "item"}}, {}); }));
   EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "integers",
                          [&] { graph.node_loader(tensor_of({0}).to(at::kFloat), {}); }));
+}
+
+TEST_P(TorchClient, AnswersQuestionsAboutTheGraph) {
+  EXPECT_EQ(graph.node_features("user").at("x").row_shape, Ids{2});
+  EXPECT_EQ(graph.edge_features("buys").at("amount").dtype, DType::kInt64);
+  EXPECT_EQ(flat(graph.node_ids("item")), (Ids{100, 101}));
+  EXPECT_EQ(flat(graph.node_ids("user", 1)), (Ids{2, 3}));
+  EXPECT_EQ(flat(graph.partition_of(tensor_of({101, 100}), "item")), (Ids{1, 0}));
+  EXPECT_EQ(flat(graph.in_degrees(tensor_of({101, 100}), "buys")), (Ids{2, 2}));
+  EXPECT_EQ(flat(graph.has_edges(tensor_of({1, 1}), tensor_of({101, 100}), "buys")), (Ids{1, 0}));
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "a mask", [&] {
+    graph.node_feature("x", "user")[tensor_of(Ids(20, 1)).to(at::kChar)];
+  }));
+}
+
+TEST_P(TorchClient, ARequestHasTheNodesAndRowsOfALoadersBatch) {
+  NodeLoaderOptions options{.fanouts = {1, 1}, .features = {"x"}, .seed = 4, .transport = transport};
+  const Sampler sampler = graph.sampler(options);
+  EXPECT_EQ(sampler.transport(), transport);
+  options.batch_size = 1;
+  Loader loader = graph.node_loader({{Ids{101, 100, 101, 100}, "item"}}, options);
+  for (const Batch& batch : loader) {
+    const Batch asked = sampler.sample({.seeds = {{flat(batch.seeds("item")), "item"}}}, batch.epoch(), batch.step());
+    EXPECT_EQ(flat(asked.node_ids("user")), flat(batch.node_ids("user")));
+    EXPECT_EQ(flat(asked.feature("x", "user")), flat(batch.feature("x", "user")));
+  }
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "are for loaders", [&] { graph.sampler(options); }));
+}
+
+TEST_P(TorchClient, ALinkRequestTakesAnyNegativesAndLeavesEdgesOut) {
+  const Sampler sampler = graph.sampler({.fanouts = {-1}, .edge_ids = true, .transport = transport},
+                                        {.negatives = {.strict = true}, .labels = {"amount"}});
+  const Batch batch = sampler.sample({.links = {{Ids{1}, "buys"}},
+                                      .negative_pairs = {{"buys", {{2, 2}, {100, 101}}}},
+                                      .exclude_edges = {{"buys", {0}}}});
+  EXPECT_EQ(flat(batch.label("amount", "buys")), Ids{10});
+  EXPECT_EQ(flat(batch.node_ids("user").index({batch.negative_pairs("buys")[0]})), (Ids{2, 2}));
+  EXPECT_EQ(flat(batch.negative_valid("buys")), (Ids{0, 1}));
+  EXPECT_EQ(flat(batch.edge_ids(0, "buys")), (Ids{3, 2}));
+  EXPECT_EQ(batch.seed_index("user").numel(), 0);
+}
+
+TEST_P(TorchClient, AStreamGivesEachErrorInItsPlace) {
+  const Sampler sampler = graph.sampler({.fanouts = {1}, .transport = transport});
+  const auto user = [](int64_t id) { return Request{.seeds = {{Ids{id}, "user"}}}; };
+  Stream stream = sampler.stream({user(3), user(9), {.negative_pairs = {{"buys", {}}}}, user(1), user(0)}, 2);
+  EXPECT_EQ(flat(stream.next()->seeds("user")), Ids{3});
+  for (const char* cause : {"step 1: seed 9 at position 0", "which the links do not"})
+    EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, cause, [&] { stream.next(); }));
+  Ids rest;
+  for (const Batch& batch : stream) {
+    EXPECT_EQ(batch.epoch(), 2);
+    rest.insert(rest.end(), {static_cast<int64_t>(batch.step()), flat(batch.seeds("user"))[0]});
+  }
+  EXPECT_EQ(rest, (Ids{3, 1, 4, 0}));
+}
+
+TEST_P(TorchClient, AnErrorNeitherEndsAPassNorSkipsAStepNorLosesAState) {
+  // The second batch, of an item, has more tensors that are not empty, and is over the bound.
+  const std::vector<NodeSeeds> seeds{{Ids{0}, "user"}, {Ids{100}, "item"}};
+  NodeLoaderOptions options{.fanouts = {-1, -1, -1}, .batch_size = 1, .transport = transport};
+  options.max_batch_bytes = smallest_bound_for_first_step(graph, seeds, options);
+  Loader loader = graph.node_loader(seeds, options);
+  auto pass = loader.begin();
+  const auto fails_at_step_1 = [](auto action) {
+    return fails_with(ErrorCode::kResourceExhausted, "epoch 0, step 1", action);
+  };
+  EXPECT_TRUE(fails_at_step_1([&] { ++pass; }));
+  EXPECT_FALSE(pass == loader.end());
+  EXPECT_TRUE(fails_at_step_1([&] { *pass; }));
+  EXPECT_TRUE(fails_at_step_1([&] { ++pass; }));
+
+  Loader resumed = graph.node_loader(seeds, options);
+  resumed.load_state_dict(loader.state_dict());
+  for (int attempt = 0; attempt < 2; ++attempt) EXPECT_TRUE(fails_at_step_1([&] { resumed.begin(); }));
 }
 
 }  // namespace
