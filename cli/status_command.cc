@@ -24,8 +24,9 @@ struct StatusArguments {
 };
 
 void print_status(const StatusArguments& arguments) {
-  const auto status = rpc::ask(rpc::Channel(arguments.address), rpc::kStatus, v1::StatusRequest(),
-                               never_interrupt, {.timeout = kTimeout});
+  rpc::Channel channel(arguments.address);
+  const auto status = rpc::ask_first(channel, rpc::kStatus, v1::StatusRequest(), never_interrupt,
+                                     {.timeout = kTimeout});
   std::string text = arguments.json ? status_as_json(status) : status_as_text(status);
   if (arguments.watch && !arguments.json)
     text = isatty(STDOUT_FILENO) ? kClearScreen + text : text + "\n";

@@ -32,9 +32,9 @@ std::shared_ptr<Connection> Connection::open(const std::string& folder, const Op
   claim_process();
   auto servers = std::make_unique<PrivateServers>(folder, options, check);
   const std::string address = servers->address();
-  const auto server =
-      std::make_shared<ServerChannel>(address, rpc::Access{rpc::Access::from_environment().token},
-                                      ConnectOptions().timeout, std::move(servers), check);
+  const rpc::Access access = servers->access();
+  const auto server = std::make_shared<ServerChannel>(address, access, ConnectOptions().timeout,
+                                                      std::move(servers), check);
   return std::make_shared<Connection>(std::make_shared<Session>(server, job_from_environment()));
 }
 
@@ -44,6 +44,7 @@ std::shared_ptr<Connection> Connection::connect(const std::string& address,
   claim_process();
   rpc::Access access = rpc::Access::from_environment();
   if (options.token) access.set_token(*options.token);
+  access.may_ask_for_token = !options.token || !access.token.empty();
   const std::string job = options.job.value_or(job_from_environment());
   if (!is_utf8(job)) refuse("the job's name is not UTF-8");
   const auto server =

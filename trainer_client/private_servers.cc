@@ -3,7 +3,8 @@
 #include <condition_variable>
 #include <cstdio>
 
-#include "graphfeed/proto/rpc/access.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/proto/rpc/token_offer.h"
 
 namespace graphfeed::client {
 namespace {
@@ -19,10 +20,16 @@ PrivateServers::PrivateServers(const std::string& folder, const OpenOptions& opt
   if (options.servers < 1 || options.servers > kMaxServers) {
     refuse("servers is {} (valid: 1 to {})", options.servers, kMaxServers);
   }
-  const Address any_port{"127.0.0.1", 0};
+  access_.token = rpc::Access::from_environment().token;
+  // Any user can reach loopback, and a server writes files as its owner.
+  access_.token_is_private = access_.token.empty();
+  if (access_.token_is_private) access_.token = random_hex() + random_hex();
+
+  const Address any_port{rpc::kPrivateHost, 0};
   SupervisedServer::Setup setup{folder, any_port, options};
-  setup.spawn_options = [token = rpc::Access::from_environment().token] {
-    return SpawnOptions{{{rpc::kTokenVariable, token},
+  setup.spawn_options = [access = access_] {
+    return SpawnOptions{{{rpc::kTokenVariable, access.token},
+                         {rpc::kPrivateTokenVariable, access.token_is_private ? "1" : ""},
                          {rpc::kTlsCaVariable, ""},
                          {rpc::kTlsCertVariable, ""},
                          {rpc::kTlsKeyVariable, ""}}};

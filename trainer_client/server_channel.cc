@@ -15,12 +15,11 @@ ServerChannel::ServerChannel(const std::string& address, const rpc::Access& acce
                              std::chrono::milliseconds timeout,
                              std::unique_ptr<PrivateServers> servers, const InterruptCheck& check)
     : servers_(std::move(servers)), channel_(address, access) {
-  description_ = parse<v1::DescribeReply>(rpc::Call(channel_, rpc::kDescribe, v1::DescribeRequest(),
-                                                    {.timeout = timeout, .wait_for_server = true})
-                                              .wait(check));
+  description_ = rpc::ask_first(channel_, rpc::kDescribe, v1::DescribeRequest(), check,
+                                {.timeout = timeout, .wait_for_server = true});
   const std::chrono::milliseconds recovery_timeout(description_.recovery_timeout_ms());
   if (ping_period(recovery_timeout) != ping_period(kDefaultRecoveryTimeout))
-    channel_ = rpc::Channel(address, access, recovery_timeout);
+    channel_ = rpc::Channel(address, channel_.access(), recovery_timeout);
   if (!servers_) check_peers(check);
 }
 

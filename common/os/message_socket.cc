@@ -64,6 +64,9 @@ MessageSocket MessageSocket::listen(const std::string& name) {
 std::optional<MessageSocket> MessageSocket::connect(const std::string& name) {
   UniqueFd connection = make_socket(0);
   const AbstractAddress address(name);
+  // Otherwise a listener that never accepts would hold this up for ever, once its queue is full.
+  const timeval patience{.tv_sec = 2};
+  setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
   if (TEMP_FAILURE_RETRY(::connect(connection.get(), address.get(), address.length)) != 0) {
     return std::nullopt;
   }

@@ -36,6 +36,7 @@ std::string read_pem(const char* variable, const char* label) {
 Access Access::from_environment() {
   Access access;
   access.set_token(setting(kTokenVariable));
+  access.token_is_private = !access.token.empty() && !setting(kPrivateTokenVariable).empty();
   if (!(setting(kTlsCaVariable) + setting(kTlsCertVariable) + setting(kTlsKeyVariable)).empty()) {
     access.tls = {read_pem(kTlsCaVariable, "CERTIFICATE"),
                   read_pem(kTlsCertVariable, "CERTIFICATE"),

@@ -7,6 +7,8 @@
 namespace graphfeed::rpc {
 
 inline constexpr const char* kTokenVariable = "GRAPHFEED_TOKEN";
+// Set by Graphfeed, for private servers whose token it has made up.
+inline constexpr const char* kPrivateTokenVariable = "GRAPHFEED_TOKEN_IS_PRIVATE";
 inline constexpr const char* kTlsCaVariable = "GRAPHFEED_TLS_CA";
 inline constexpr const char* kTlsCertVariable = "GRAPHFEED_TLS_CERT";
 inline constexpr const char* kTlsKeyVariable = "GRAPHFEED_TLS_KEY";
@@ -27,6 +29,10 @@ struct Access {
 
   std::string token;  // Empty for none.
   std::optional<Tls> tls;
+  // The token was made up for private servers, which hand it to their user's other processes.
+  bool token_is_private = false;
+  // Whether a client asks such a server for its token, and shows that in place of its own.
+  bool may_ask_for_token = true;
 };
 
 }  // namespace graphfeed::rpc

@@ -12,6 +12,7 @@
 #include "graphfeed/proto/rpc/address.h"
 #include "graphfeed/proto/rpc/grpc_common.h"
 #include "graphfeed/proto/rpc/methods.h"
+#include "graphfeed/proto/rpc/token_offer.h"
 
 namespace graphfeed::rpc {
 
@@ -33,6 +34,16 @@ Channel::Channel(const std::string& address, const Access& access,
     : address_(Address::parse(address).to_string()),
       access_(access),
       recovery_timeout_(recovery_timeout) {
+  Address target = Address::parse(address);
+  if (access.may_ask_for_token && !access.token_is_private) {
+    if (const auto token = ask_for_token(target)) {
+      access_.set_token(*token);
+      access_.token_is_private = true;
+    }
+  }
+  // That name stands for ::1 too, where another user could listen on the same port.
+  if (access_.token_is_private && target.host == "localhost") target.host = kPrivateHost;
+
   const auto ping_ms = static_cast<int>(ping_period(recovery_timeout).count());
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
@@ -48,8 +59,8 @@ Channel::Channel(const std::string& address, const Access& access,
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * ping_ms);
   arguments.SetInt("grpc.http2.ping_timeout_ms", 2 * ping_ms);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  channel_ =
-      grpc::CreateCustomChannel("dns:///" + address_, channel_credentials(access), arguments);
+  channel_ = grpc::CreateCustomChannel("dns:///" + target.to_string(), channel_credentials(access),
+                                       arguments);
 }
 
 class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {

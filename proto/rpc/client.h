@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "graphfeed/common/error.h"
 #include "graphfeed/common/interrupt.h"
 #include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/rpc/access.h"
@@ -19,6 +20,7 @@ class Channel;
 namespace graphfeed::rpc {
 
 // A connection to one server, made on first use. Copies share it. Thread-safe.
+// Making one asks a private server for its token, and blocks for a while if that server is stopped.
 class Channel {
  public:
   explicit Channel(const std::string& address, const Access& access = Access::from_environment(),
@@ -29,6 +31,8 @@ class Channel {
   bool operator==(const Channel& other) const { return channel_ == other.channel_; }
 
   const std::string& address() const { return address_; }
+  // With the token that a private server has handed over, if one has.
+  const Access& access() const { return access_; }
 
  private:
   friend class Call;
@@ -89,6 +93,20 @@ template <typename Request, typename Reply>
 Reply ask(const Channel& channel, Method<Request, Reply> method, const Request& request,
           const InterruptCheck& check = never_interrupt, CallOptions options = {}) {
   return parse<Reply>(Call(channel, method, request, std::move(options)).wait(check));
+}
+
+// For a channel's first call. A private server that came up after the channel was made has not
+// been asked for its token, so a refusal is worth one more try, for which the channel is renewed.
+template <typename Request, typename Reply>
+Reply ask_first(Channel& channel, Method<Request, Reply> method, const Request& request,
+                const InterruptCheck& check, const CallOptions& options) {
+  try {
+    return ask(channel, method, request, check, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kAccessDenied) throw;
+  }
+  channel = channel.renewed();
+  return ask(channel, method, request, check, options);
 }
 
 }  // namespace graphfeed::rpc

@@ -12,6 +12,7 @@
 #include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/rpc/grpc_common.h"
+#include "graphfeed/proto/rpc/token_offer.h"
 
 namespace graphfeed::rpc {
 namespace {
@@ -217,6 +218,7 @@ struct Server::State {
   State(Handlers handlers, const std::string& token) : service(std::move(handlers), token) {}
 
   Service service;
+  std::optional<TokenOffer> offer;
   std::unique_ptr<grpc::Server> server;
 };
 
@@ -226,6 +228,12 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
   // gRPC reports only that it could not listen, so try each address first to learn why.
   find_free_port(address);
   for (const Address& alias : aliases) find_free_port(alias);
+  const auto offer_token = [&] {
+    if (access.token_is_private && address_.port != 0 && !state_->offer)
+      state_->offer.emplace(address_, access.token);
+  };
+  // At a restart callers are waiting, and one that is refused must find the token there.
+  offer_token();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
@@ -248,6 +256,7 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
          access.tls ? "; check that the TLS key belongs to the certificate" : "");
   }
   address_.port = static_cast<uint16_t>(port);
+  offer_token();
 }
 
 Server::~Server() { state_->server->Shutdown(std::chrono::system_clock::now()); }

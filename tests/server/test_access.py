@@ -1,12 +1,15 @@
 """Tokens and mutual TLS."""
 
 import os
+import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 import graphfeed as gf
-from support import graphs, jobs
+from support import graphs, jobs, processes
 from support.processes import graphfeed, served_by_hand
 
 
@@ -36,6 +39,85 @@ def test_a_peer_with_another_token_is_named(numbered_folder):
         gf.connect(address) as graph,
     ):
         graphs.numbered_loader(graph)
+
+
+def test_private_servers_have_a_token_that_their_user_need_not_know(numbered_folder, monkeypatch):
+    with gf.open(numbered_folder, servers=2) as graph:
+        (token,) = {each.environ()["GRAPHFEED_TOKEN"] for each in processes.servers()}
+        assert len(token) == 32
+        assert "GRAPHFEED_TOKEN" not in os.environ
+        for each in psutil.Process().children(recursive=True):
+            assert token not in " ".join(each.cmdline())
+        with pytest.raises(gf.AccessDeniedError, match="it needs a token"):
+            gf.connect(graph.address, token="")
+
+        monkeypatch.setenv("GRAPHFEED_TOKEN", "unrelated")
+        assert processes.status(graph.address)["address"] == graph.address
+        gf.connect(graph.address, token="also unrelated").close()
+        with gf.connect(graph.address.replace("127.0.0.1", "localhost")) as earlier:
+            processes.kill(processes.private_server(0))
+            with gf.connect(graph.address) as later:
+                for each in (graph, earlier, later):
+                    graphs.check_numbered(graphs.numbered_loader(each).batch(0, 0))
+
+    monkeypatch.delenv("GRAPHFEED_TOKEN")
+    with gf.open(numbered_folder):
+        assert processes.private_server(0).environ()["GRAPHFEED_TOKEN"] != token
+
+
+def test_a_token_that_the_user_chose_is_not_handed_out(numbered_folder, monkeypatch):
+    monkeypatch.setenv("GRAPHFEED_TOKEN", "sesame")
+    with gf.open(numbered_folder) as graph:
+        monkeypatch.delenv("GRAPHFEED_TOKEN")
+        with pytest.raises(gf.AccessDeniedError, match="it needs a token"):
+            gf.connect(graph.address)
+        gf.connect(graph.address, token="sesame").close()
+
+
+AS_ANOTHER_USER = """
+    import os, socket, sys, graphfeed as gf
+    os.setuid(65534)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as offer:
+        offer.connect("\\0graphfeed-token-" + sys.argv[1])
+        print(offer.recv(100))
+    try:
+        gf.connect(sys.argv[1])
+    except gf.AccessDeniedError:
+        print("refused")
+"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be another user")
+def test_private_servers_refuse_another_user(numbered_folder):
+    with (
+        gf.open(numbered_folder) as graph,
+        processes.started(processes.python_command(AS_ANOTHER_USER, graph.address)) as visitor,
+    ):
+        assert visitor.stdout.read().split() == ["b''", "refused"]
+
+
+def test_a_server_whose_sockets_name_is_taken_offers_its_token_once_it_is_free(numbered_folder):
+    address = jobs.loopback_hosts(1)
+    private = os.environ | {"GRAPHFEED_TOKEN": "sesame", "GRAPHFEED_TOKEN_IS_PRIVATE": "1"}
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as holder:
+        holder.bind(f"\0graphfeed-token-{address}")
+        holder.listen()
+        with served_by_hand(numbered_folder, f"--listen={address}", env=private):
+            # The holder never answers, and the client gives up on it.
+            gf.connect(address, token="sesame").close()
+            holder.close()
+            processes.wait_until(lambda: graphfeed("status", address).returncode == 0)
+
+
+def test_a_client_that_waited_for_a_private_server_asks_it_for_the_token(numbered_folder):
+    address = jobs.loopback_hosts(1)
+    private = os.environ | {"GRAPHFEED_TOKEN": "sesame", "GRAPHFEED_TOKEN_IS_PRIVATE": "1"}
+    with ThreadPoolExecutor() as pool:
+        with socket.create_server(("127.0.0.1", int(address.split(":")[1]))) as not_yet:
+            connecting = pool.submit(gf.connect, address, timeout=60)
+            not_yet.accept()[0].close()
+        with served_by_hand(numbered_folder, f"--listen={address}", env=private):
+            connecting.result().close()
 
 
 def make_identity(folder, name, authority=None):
