@@ -13,6 +13,8 @@ void merge(v1::ShardState& all, const v1::ShardState* own, const std::string& se
   if (own && own->info().table().id() != info.table().id()) own = nullptr;
   if (!own || !own->has_initializer()) all.clear_initializer();
   if (!own || own->checkpoint_id() != all.checkpoint_id()) all.clear_checkpoint_id();
+  if (!own || !own->is_as_loaded() || own->generation() != all.generation())
+    all.clear_is_as_loaded();
   if (own && info.last_checkpoint().empty())
     info.set_last_checkpoint(own->info().last_checkpoint());
   if (!info.lost_reason().empty()) return;

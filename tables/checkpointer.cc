@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <random>
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/tables/checkpoint_folder.h"
@@ -69,6 +70,21 @@ void check_none_is_left_out(const v1::CheckpointRequest& request, const Census& 
         "the checkpoint {} has {}, which this save would remove; name it too, or use another "
         "folder",
         quote(replaced.folder()), label_of(table));
+  }
+}
+
+// Ranks that all load one checkpoint do so at different times, and the last must not spoil the
+// first's gradients. So a load that only repeats an earlier one keeps its generation. A count
+// would not do for the rest, since a restart forgets it.
+void choose_generations(const Census& census, v1::Checkpoint& checkpoint) {
+  std::random_device entropy;
+  for (const v1::TableInfo& info : checkpoint.tables()) {
+    if (info.table().id().empty()) continue;
+    const auto held = census.find(key_of(info.table()));
+    const bool repeats = held != census.end() && held->second.is_as_loaded() &&
+                         held->second.checkpoint_id() == checkpoint.id();
+    (*checkpoint.mutable_generations())[info.table().id()] =
+        repeats ? held->second.generation() : std::uniform_int_distribution<uint64_t>(1)(entropy);
   }
 }
 
@@ -190,6 +206,7 @@ v1::TablesReply Checkpointer::load(const v1::CheckpointRequest& request) {
 
   const std::string what = fingerprint("load", checkpoint);
   if (is_repeat(request, what, checkpoint, census)) return reply;
+  choose_generations(census, checkpoint);
   replace_tables(checkpoint);
   remember(request, what, checkpoint);
   return reply;

@@ -29,6 +29,22 @@ void check_attachable(const v1::ShardState& existing, const v1::OpenTableRequest
   }
 }
 
+// Throws if the rank's gradients come from rows that a load has replaced.
+void check_generations(const TableStore& store, const v1::StepRequest& step) {
+  for (const auto& update : step.updates()) {
+    for (const uint64_t generation : update.generations()) {
+      if (generation == store.find(update.table())->generation()) continue;
+      fail(ErrorCode::kTableLost,
+           "{} was loaded from a checkpoint after rank {} read rows of it, so no row was changed, "
+           "and "
+           "the gradients are discarded; to go on from the same point, have every rank load its "
+           "last checkpoint, {}",
+           label_of(update.table()), step.attendance().rank(),
+           quote(store.last_checkpoint(update.table())));
+    }
+  }
+}
+
 }  // namespace
 
 v1::TablesReply Coordinator::run(const v1::CoordinatorRequest& request,
@@ -146,6 +162,7 @@ void Coordinator::apply(const std::vector<v1::StepRequest>& steps) {
   const auto turn = turns_.take(steps[0].attendance().job());
   // A table that has been dropped since must not cost the others theirs.
   for (const auto& update : apply.updates()) store_.find(update.table());
+  for (const v1::StepRequest& step : steps) check_generations(store_, step);
   try {
     placement_.broadcast(command);
   } catch (const Error& error) {

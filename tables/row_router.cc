@@ -132,23 +132,33 @@ HeldRows RowRouter::select(const HeldRows& values, const Share& share) const {
   return selected;
 }
 
-void RowRouter::read(std::byte* out, const InterruptCheck& check) {
+std::set<uint64_t> RowRouter::read(std::byte* out, const InterruptCheck& check) {
+  std::map<const Share*, uint64_t> generation_of;
   std::map<const Share*, Scatter> scatters;
   exchange(
       rpc::kReadRows, {},
       [&](const Share& share) -> rpc::CallOptions {
         Scatter& scatter =
             scatters.insert_or_assign(&share, Scatter(share.places, row_bytes_, out)).first->second;
-        return {.on_payload = [&scatter](auto bytes) { scatter.take(bytes); }};
+        uint64_t& generation = generation_of[&share];
+        return {.on_head =
+                    [&generation](const std::string& head) {
+                      generation = parse<v1::ShardReply>(head).generation();
+                    },
+                .on_payload = [&scatter](auto bytes) { scatter.take(bytes); }};
       },
       [&](const Share& share) {
         const std::shared_ptr<Shard> shard = store_.find(table_);
         shard->read(shard->find_rows(share.nodes), out, share.places);
+        if (!share.nodes.empty()) generation_of[&share] = shard->generation();
       },
       check);
   for (const auto& [share, scatter] : scatters) {
     if (!scatter.is_complete()) rpc::fail_too_short();
   }
+  std::set<uint64_t> generations;
+  for (const auto& [share, generation] : generation_of) generations.insert(generation);
+  return generations;
 }
 
 void RowRouter::write(const HeldRows& values, const InterruptCheck& check) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "graphfeed/proto/rpc/row_reader.h"
@@ -16,7 +17,8 @@ class RowRouter {
   RowRouter(const PartitionBook& book, TableStore& store, Placement& placement,
             const v1::Table& table, std::span<const NodeIndex> nodes);
 
-  void read(std::byte* out, const InterruptCheck& check);
+  // Returns the generations that the rows are of.
+  std::set<uint64_t> read(std::byte* out, const InterruptCheck& check);
   void write(const HeldRows& values, const InterruptCheck& check);
   // Every owner hears of it, even one that gets no row.
   void stage(const v1::UpdateRule& rule, const v1::GradientSource& source, const HeldRows& values,

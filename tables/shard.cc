@@ -85,6 +85,7 @@ void Shard::initialize(const v1::Initializer& initializer) {
 
 void Shard::restore(const std::string& checkpoint_id, const std::function<void(Contents&)>& fill) {
   fill(contents_);
+  is_as_loaded_ = true;
   checkpoint_id_ = checkpoint_id;
 }
 
@@ -101,6 +102,7 @@ void Shard::note_change() {
   const std::lock_guard lock(facts_mutex_);
   initializer_.reset();
   checkpoint_id_.clear();
+  is_as_loaded_ = false;
 }
 
 void Shard::write(std::span<const uint64_t> rows, std::span<const std::byte* const> values,
@@ -154,6 +156,8 @@ void Shard::describe(v1::ShardState& state) const {
   state.mutable_info()->mutable_steps()->insert(contents_.steps.begin(), contents_.steps.end());
   if (initializer_) *state.mutable_initializer() = *initializer_;
   state.set_checkpoint_id(checkpoint_id_);
+  state.set_generation(generation_);
+  state.set_is_as_loaded(is_as_loaded_);
 }
 
 }  // namespace graphfeed::tables

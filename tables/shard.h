@@ -50,7 +50,11 @@ class Shard {
   // Throws for such a node.
   std::vector<uint64_t> find_rows(std::span<const NodeIndex> nodes) const;
 
-  // Both are for a shard that no other thread has yet.
+  // Tells these rows from those that the table had before a load. It is 0 until the first.
+  uint64_t generation() const { return generation_; }
+
+  // These three are for a shard that no other thread has yet.
+  void set_generation(uint64_t generation) { generation_ = generation; }
   void initialize(const v1::Initializer& initializer);
   void restore(const std::string& checkpoint_id, const std::function<void(Contents&)>& fill);
 
@@ -84,16 +88,18 @@ class Shard {
   const std::string label_;
   const uint64_t row_bytes_;
   uint64_t row_count_ = 0;
+  uint64_t generation_ = 0;
   std::vector<uint64_t> first_rows_;  // By partition.
 
   // Taken in this order. The first is held for a change or a save, the second while rows are being
-  // read or written, and the third, briefly, for the maps and for the two fields after them.
+  // read or written, and the third, briefly, for the maps and for the fields after them.
   std::mutex change_mutex_;
   mutable std::shared_mutex rows_mutex_;
   mutable std::mutex facts_mutex_;
   Contents contents_;
   std::optional<v1::Initializer> initializer_;
   std::string checkpoint_id_;
+  bool is_as_loaded_ = false;
 };
 
 }  // namespace graphfeed::tables

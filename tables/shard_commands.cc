@@ -128,6 +128,8 @@ void ShardCommands::read_checkpoint(const v1::ShardCommand& command) {
     if (checkpoint.tables(i).table().id().empty()) continue;
     shards[i] = make_shard(command, checkpoint.tables(i).table());
     load_shard(book_, checkpoint, i, *shards[i]);
+    const auto generation = checkpoint.generations().find(checkpoint.tables(i).table().id());
+    if (generation != checkpoint.generations().end()) shards[i]->set_generation(generation->second);
   }
   const std::lock_guard lock(mutex_);
   loaded_[job_of(checkpoint)] = std::move(shards);

@@ -30,12 +30,22 @@ nb::list list_infos(const std::vector<TableInfo>& tables) {
 }
 
 // The GIL is taken back for the copy, so it must not be held while waiting for the gradients' lock.
-void add_gradient(Gradients& gradients, const InputIds& ids, const nb::callable& fill) {
+void add_gradient(Gradients& gradients, const InputIds& ids, const nb::callable& fill,
+                  const client::Generations& generations) {
   const ReleasedGil released;
-  gradients.add({ids.data(), ids.size()}, [&](const Array& room) {
-    const RegainedGil regained;
-    fill(to_tensor(room));
-  });
+  gradients.add(
+      {ids.data(), ids.size()},
+      [&](const Array& room) {
+        const RegainedGil regained;
+        fill(to_tensor(room));
+      },
+      generations);
+}
+
+nb::tuple look_up_rows(const Gradients& gradients, const InputIds& ids) {
+  auto [rows, generations] = without_gil(
+      [&] { return gradients.table().look_up({ids.data(), ids.size()}, check_signals); });
+  return nb::make_tuple(to_tensor(std::move(rows)), generations);
 }
 
 void bind_table(nb::module_& module) {
@@ -119,6 +129,7 @@ void bind_steps(nb::module_& module) {
   nb::class_<AdamOptions>(module, "Adam").def(nb::init<double, double, double, double>());
   nb::class_<Gradients>(module, "Gradients")
       .def(nb::init<Table>())
+      .def("look_up", look_up_rows)
       .def("add", add_gradient)
       .def("clear", &Gradients::clear, WithoutGil());
   module.def("check_step_options", [](const UpdateRule& rule, const Ranks& ranks) {

@@ -28,12 +28,13 @@ class _LookUp(torch.autograd.Function):
     ) -> Tensor:
         # The caller may reuse its IDs before the backward pass.
         context.embedding, context.ids = embedding, ids.copy()
-        return embedding.table[ids]
+        rows, context.generations = embedding._gradients.look_up(ids)
+        return rows
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[None, None, None]:
-        context.embedding._add_gradient(context.ids, gradient)
+        context.embedding._add_gradient(context.ids, gradient, context.generations)
         return None, None, None
 
 
@@ -91,8 +92,10 @@ class Embedding(torch.nn.Module):
         place = ids if self._like.is_cpu and isinstance(ids, Tensor) else self._like
         return rows.to(place.device, self._like.dtype)
 
-    def _add_gradient(self, ids: npt.NDArray[np.int64], gradient: Tensor) -> None:
-        self._gradients.add(ids, lambda room: room.copy_(gradient))
+    def _add_gradient(
+        self, ids: npt.NDArray[np.int64], gradient: Tensor, generations: list[int]
+    ) -> None:
+        self._gradients.add(ids, lambda room: room.copy_(gradient), generations)
         self._backward_passes += 1
         if self._backward_passes == _PASSES_BEFORE_WARNING and not self._has_optimizer:
             warnings.warn(

@@ -24,8 +24,11 @@ rpc::Handlers shard_handlers(BlockingCalls& calls, std::optional<tables::TableHo
   });
   calls.serve(handlers, rpc::kReadRows, [&host](const Rows& request, const BlockingCall& call) {
     const auto shard = host->store().find(request.table());
+    v1::ShardReply head;
+    head.set_generation(shard->generation());
     call.responder->reply(
-        {}, tables::send_rows(shard, shard->find_rows(rpc::unpack<NodeIndex>(request.nodes()))));
+        serialize(head),
+        tables::send_rows(shard, shard->find_rows(rpc::unpack<NodeIndex>(request.nodes()))));
   });
   calls.serve(handlers, rpc::kWriteRows, [&host](const Rows& request, const BlockingCall& call) {
     const auto nodes = rpc::unpack<NodeIndex>(request.nodes());

@@ -87,8 +87,11 @@ void TableService::read(const v1::TableRowsRequest& request, const BlockingCall&
   check_transfer_size("read", bytes);
   const bool lent = !request.memory().empty();
   const Mapping out = lent ? lent_.find(request.memory(), bytes) : Mapping::anonymous(bytes);
-  host_->router(request.table(), nodes, call.check).read(out.data(), call.check);
-  call.responder->reply(head(), lent ? nullptr : rpc::payload_of({out.bytes()}, out.owner()));
+  const std::set<uint64_t> generations =
+      host_->router(request.table(), nodes, call.check).read(out.data(), call.check);
+  v1::TablesReply reply;
+  reply.mutable_generations()->Assign(generations.begin(), generations.end());
+  call.responder->reply(head(reply), lent ? nullptr : rpc::payload_of({out.bytes()}, out.owner()));
 }
 
 void TableService::write(const v1::TableRowsRequest& request, const BlockingCall& call) {

@@ -226,3 +226,40 @@ def test_other_calls_of_the_job_do_not_put_off_a_timeout(cluster):
         waiting = pool.submit(cluster.barrier, rank=0, world_size=2, timeout=0.5)
         processes.wait_until(lambda: cluster.tables() == [] and waiting.done())
     assert "rank 1 did not come" in str(waiting.exception())
+
+
+@pytest.mark.parametrize("restarted", [None, 0, 1])
+def test_a_rank_that_missed_a_load_stops_the_step_on_all(make_trainers, tmp_path, restarted):
+    def recover(rank, trainer):
+        trainer.graph.load_tables(saved)
+        push_ones(rank, trainer)
+
+    saved = tmp_path / "saved"
+    first, second = trainers = make_trainers(2)
+    first.graph.save_tables(saved)
+    # In the second round, the rows that are replaced come from a load of the same checkpoint.
+    for _ in range(2):
+        ranks.results(push_ones, trainers)
+        rows = second.embedding([7])
+        if restarted is not None:
+            processes.kill(processes.private_server(restarted))
+        first.graph.load_tables(saved)
+        rows.sum().backward()
+        text = ranks.errors(push_ones, trainers, gf.TableLostError)
+        assert "loaded from a checkpoint after rank 1 read rows" in text
+        assert f'have every rank load its last checkpoint, "{saved}"' in text
+        assert values(first) == [0]
+        ranks.results(recover, trainers)
+        assert values(second) == [-1]
+
+
+def test_ranks_may_load_between_steps_each_in_its_own_time(make_trainers, tmp_path):
+    first, second = trainers = make_trainers(2)
+    first.graph.save_tables(tmp_path / "saved")
+    for loaders in ([first], [first, second], [second, second, first]):
+        ranks.results(push_ones, trainers)
+        for each in loaders:
+            each.graph.load_tables(tmp_path / "saved")
+            each.embedding([7]).sum().backward()
+        ranks.results(lambda _, each: each.optimizer.step(), trainers)
+        assert first.embedding.table[7].tolist() == [-len(loaders) / 2] * 2

@@ -6,7 +6,8 @@
 
 namespace graphfeed::client {
 
-void Gradients::add(std::span<const int64_t> ids, const std::function<void(const Array&)>& fill) {
+void Gradients::add(std::span<const int64_t> ids, const std::function<void(const Array&)>& fill,
+                    const Generations& generations) {
   const std::lock_guard lock(mutex_);
   if (collected_ && collected_->sealed) collected_ = nullptr;
   const std::shared_ptr<Collected> all = collected_ ? collected_ : std::make_shared<Collected>();
@@ -21,6 +22,7 @@ void Gradients::add(std::span<const int64_t> ids, const std::function<void(const
   fill({DType::kFloat32, table_.schema().shape_for(ids.size()), all->rows->bytes().data() + used,
         all->rows});
   all->ids.insert(all->ids.end(), ids.begin(), ids.end());
+  all->generations.insert(generations.begin(), generations.end());
   collected_ = all;
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,7 @@ class Gradients {
   struct Collected {
     std::vector<int64_t> ids;
     std::shared_ptr<RowBuffer> rows;
+    std::set<uint64_t> generations;
     bool sealed = false;
     bool tried = false;  // Whether a step has sent them.
   };
@@ -28,8 +30,9 @@ class Gradients {
   const Table& table() const { return table_; }
 
   // `fill` writes a row for each ID. If it throws, nothing is added. The gradients of a step that
-  // failed are given up, since it may have been applied.
-  void add(std::span<const int64_t> ids, const std::function<void(const Array&)>& fill);
+  // failed are given up, since it may have been applied. `generations` came with the look-up.
+  void add(std::span<const int64_t> ids, const std::function<void(const Array&)>& fill,
+           const Generations& generations = {});
   void clear();
 
   // For a step. What it returns never changes again, and is null if there are none.

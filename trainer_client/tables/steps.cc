@@ -65,7 +65,10 @@ class Member {
       *update.mutable_table() = gradients->table().message();
       *update.mutable_rule() = to_message(rule);
       update.set_has_gradient(collected != nullptr);
-      if (collected) update.set_ids(rpc::pack<int64_t>(collected->ids));
+      if (!collected) continue;
+      update.set_ids(rpc::pack<int64_t>(collected->ids));
+      update.mutable_generations()->Assign(collected->generations.begin(),
+                                           collected->generations.end());
     }
     begin(call);
     request.set_label(label);
@@ -79,7 +82,8 @@ class Member {
           },
           check);
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::kInvalidArgument) end(call);
+      if (error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kTableLost)
+        end(call);
       throw;
     }
     end(call);

@@ -17,7 +17,8 @@ struct Update {
 // Throws if a step would be refused for these.
 void check_options(const UpdateRule& rule, const RankOptions& options);
 
-// Uses the gradients up, unless it fails for another reason than that they are refused.
+// Uses the gradients up, unless it fails for another reason than that they are refused, or that the
+// rows that they come from are gone.
 void step(const std::vector<Update>& updates, const RankOptions& options,
           const InterruptCheck& check = never_interrupt);
 

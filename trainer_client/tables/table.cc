@@ -87,12 +87,14 @@ void Table::check_rows(const char* what, uint64_t count, DType dtype,
          format_shape(schema_.shape_for(count)));
 }
 
-Array Table::read(std::span<const int64_t> ids, const InterruptCheck& check) const {
+std::pair<Array, Generations> Table::look_up(std::span<const int64_t> ids,
+                                             const InterruptCheck& check) const {
   const auto session = connection_->session();
   v1::TableRowsRequest request = rows_request(*session, *message_, ids);
   const uint64_t bytes = ids.size() * schema_.row_bytes();
   check_transfer_size("read", bytes);
   std::shared_ptr<RowBuffer> buffer;
+  v1::TablesReply reply;
   session->server->persist(
       [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
         buffer = session->buffers->take(bytes);
@@ -100,13 +102,14 @@ Array Table::read(std::span<const int64_t> ids, const InterruptCheck& check) con
         rpc::PayloadReader reader;
         if (request.memory().empty()) reader.expect(buffer->bytes().first(bytes));
         buffer->hand_over();
-        call_once(*session, channel, rpc::kReadTable, request, {.on_payload = reader.sink()},
-                  waiting);
+        reply = call_once(*session, channel, rpc::kReadTable, request,
+                          {.on_payload = reader.sink()}, waiting);
         buffer->take_back();
         reader.finish();
       },
       check);
-  return {schema_.dtype, schema_.shape_for(ids.size()), buffer->bytes().data(), buffer};
+  return {Array{schema_.dtype, schema_.shape_for(ids.size()), buffer->bytes().data(), buffer},
+          Generations(reply.generations().begin(), reply.generations().end())};
 }
 
 void Table::write(std::span<const int64_t> ids, const Array& rows,

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "graphfeed/trainer_client/connection.h"
@@ -13,6 +14,9 @@ class Table;
 }
 
 namespace graphfeed::client {
+
+// Say which load of a table some rows came from, so that a step can refuse outdated gradients.
+using Generations = std::vector<uint64_t>;
 
 // A table without tensors: what the C++ and the Python tables are both made of. Thread-safe.
 class Table {
@@ -29,7 +33,12 @@ class Table {
   const std::shared_ptr<Connection>& connection() const { return connection_; }
   const v1::Table& message() const { return *message_; }
 
-  Array read(std::span<const int64_t> ids, const InterruptCheck& check = never_interrupt) const;
+  Array read(std::span<const int64_t> ids, const InterruptCheck& check = never_interrupt) const {
+    return look_up(ids, check).first;
+  }
+  // The same, for rows that will get a gradient.
+  std::pair<Array, Generations> look_up(std::span<const int64_t> ids,
+                                        const InterruptCheck& check = never_interrupt) const;
   void write(std::span<const int64_t> ids, const Array& rows,
              const InterruptCheck& check = never_interrupt) const;
   void export_to(const std::string& path, const InterruptCheck& check = never_interrupt) const;

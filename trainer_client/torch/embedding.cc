@@ -10,6 +10,7 @@ namespace autograd = torch::autograd;
 struct RowRequest : torch::CustomClassHolder {
   std::shared_ptr<client::Gradients> gradients;
   std::vector<int64_t> ids;
+  client::Generations generations;
 };
 
 struct LookUp : autograd::Function<LookUp> {
@@ -17,15 +18,18 @@ struct LookUp : autograd::Function<LookUp> {
   static at::Tensor forward(autograd::AutogradContext* context, const at::Tensor&,
                             const c10::intrusive_ptr<RowRequest>& request) {
     context->saved_data["request"] = c10::IValue::make_capsule(request);
-    return to_tensor(request->gradients->table().read(request->ids));
+    auto [rows, generations] = request->gradients->table().look_up(request->ids);
+    request->generations = std::move(generations);
+    return to_tensor(rows);
   }
 
   static autograd::variable_list backward(autograd::AutogradContext* context,
                                           const autograd::variable_list& outputs) {
     const auto capsule = context->saved_data["request"].toCapsule();
     const auto& request = static_cast<const RowRequest&>(*capsule);
-    request.gradients->add(request.ids,
-                           [&](const Array& room) { to_tensor(room).copy_(outputs[0].detach()); });
+    request.gradients->add(
+        request.ids, [&](const Array& room) { to_tensor(room).copy_(outputs[0].detach()); },
+        request.generations);
     return {at::Tensor(), at::Tensor()};
   }
 };

@@ -66,6 +66,21 @@ TEST_F(TorchTables, AdamResumesFromACheckpointOnOtherServers) {
   EXPECT_TRUE(at::equal(step(other), step(graph)));
 }
 
+TEST_F(TorchTables, GradientsFromBeforeALoadAreRefusedAndDiscarded) {
+  Embedding embedding(graph, "learnt", 1, EmbeddingOptions{.type = "user", .init = Init::kZeros});
+  SparseOptimizer optimizer({embedding}, SgdOptions{.lr = 1});
+  const std::string saved = folder.path() + "-saved";
+  graph.save_tables(saved);
+  const at::Tensor rows = embedding(users);
+  graph.load_tables(saved);
+  std::filesystem::remove_all(saved);
+  rows.sum().backward();
+  EXPECT_TRUE(
+      fails_with(ErrorCode::kTableLost, "after rank 0 read rows", [&] { optimizer.step(); }));
+  optimizer.step();
+  EXPECT_FALSE(embedding->table()[users].any().item<bool>());
+}
+
 TEST_F(TorchTables, BadOptionsAreRefusedWhenTheOptimizerIsMade) {
   const Embedding embedding(graph, "learnt", 1, EmbeddingOptions{.type = "user"});
   EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "lr is -1",
