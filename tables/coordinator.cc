@@ -1,5 +1,7 @@
 #include "graphfeed/tables/coordinator.h"
 
+#include <algorithm>
+
 #include "graphfeed/common/escaping.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/tables/census.h"
@@ -75,7 +77,7 @@ v1::TablesReply Coordinator::run(const v1::CoordinatorRequest& request,
   } else if (request.has_vote()) {
     const v1::Attendance& own = request.vote().step().attendance();
     reply.set_attend_again(
-        !meetings_.attend(request.vote(), [this](const auto& steps) { apply(steps); },
+        !meetings_.attend(request.vote(), [this](const auto& votes) { apply(votes); },
                           {caller_is_gone, [&] { return turns_.is_taken(own.job()); }}));
     // Its gradients may have arrived after it left.
     if (reply.attend_again() && meetings_.has_left(own)) leave(own);
@@ -141,15 +143,17 @@ v1::TablesReply Coordinator::drop(const v1::Table& named) {
   return reply;
 }
 
-void Coordinator::apply(const std::vector<v1::StepRequest>& steps) {
+void Coordinator::apply(const std::vector<v1::Vote>& votes) {
+  const v1::StepRequest& first = votes[0].step();
   v1::ShardCommand command;
   v1::ShardCommand::Apply& apply = *command.mutable_apply();
-  apply.set_world_size(steps.size());
-  for (int i = 0; i < steps[0].updates_size(); ++i) {
+  apply.set_world_size(votes.size());
+  for (int i = 0; i < first.updates_size(); ++i) {
     v1::ShardCommand::Apply::Update update;
-    *update.mutable_table() = steps[0].updates(i).table();
-    *update.mutable_rule() = steps[0].updates(i).rule();
-    for (const v1::StepRequest& step : steps) {
+    *update.mutable_table() = first.updates(i).table();
+    *update.mutable_rule() = first.updates(i).rule();
+    for (const v1::Vote& vote : votes) {
+      const v1::StepRequest& step = vote.step();
       if (!step.updates(i).has_gradient()) continue;
       v1::GradientSource& source = *update.add_sources();
       source.set_member(step.attendance().member());
@@ -159,10 +163,15 @@ void Coordinator::apply(const std::vector<v1::StepRequest>& steps) {
   }
   if (apply.updates().empty()) return;
 
-  const auto turn = turns_.take(steps[0].attendance().job());
+  const auto turn = turns_.take(first.attendance().job());
   // A table that has been dropped since must not cost the others theirs.
   for (const auto& update : apply.updates()) store_.find(update.table());
-  for (const v1::StepRequest& step : steps) check_generations(store_, step);
+  for (const v1::Vote& vote : votes) check_generations(store_, vote.step());
+  if (std::ranges::any_of(votes, &v1::Vote::may_overflow)) {
+    v1::ShardCommand rehearsal;
+    *rehearsal.mutable_rehearse() = apply;
+    placement_.broadcast(rehearsal);
+  }
   try {
     placement_.broadcast(command);
   } catch (const Error& error) {

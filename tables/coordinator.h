@@ -25,7 +25,7 @@ class Coordinator {
   v1::TableInfo open(const v1::OpenTableRequest& request);
   v1::TableInfo create(v1::Table table, const v1::Initializer& initializer);
   v1::TablesReply drop(const v1::Table& named);
-  void apply(const std::vector<v1::StepRequest>& steps);
+  void apply(const std::vector<v1::Vote>& votes);
   void leave(const v1::Attendance& attendance);
 
   const PartitionBook& book_;

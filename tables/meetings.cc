@@ -155,16 +155,16 @@ void Meetings::conclude(const MeetingPtr& meeting, std::optional<Error> failure)
 void Meetings::act(const MeetingPtr& meeting, const Action& action,
                    std::unique_lock<std::mutex>& lock) {
   const std::vector<const v1::Vote*> votes = close(meeting);
-  std::vector<v1::StepRequest> steps;
+  std::vector<v1::Vote> copies;
   for (const v1::Vote* vote : votes) {
-    const std::string& member = steps.emplace_back(vote->step()).attendance().member();
+    const std::string& member = copies.emplace_back(*vote).step().attendance().member();
     meeting->members.push_back(member);
     members_[member].last_full_meeting = meeting;
   }
   std::optional<Error> failure = find_objection(votes);
   lock.unlock();
   try {
-    if (!failure) action(steps);
+    if (!failure) action(copies);
   } catch (const std::exception& exception) {
     failure = as_error(exception);
   }

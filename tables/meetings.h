@@ -24,8 +24,8 @@ class Meetings {
     // While the job's tables are being saved, say, the rank that asked for it is not late.
     std::function<bool()> job_is_busy;
   };
-  // Gets the steps in order of rank.
-  using Action = std::function<void(const std::vector<v1::StepRequest>&)>;
+  // Gets the votes in order of rank.
+  using Action = std::function<void(const std::vector<v1::Vote>&)>;
 
   // Waits for every rank. If all agree and none was refused, one of their threads runs the action.
   // A vote that comes again gets its earlier outcome. Returns false if it was given up instead,

@@ -1,6 +1,7 @@
 #include "graphfeed/tables/optimizers.h"
 
 #include <cmath>
+#include <limits>
 
 #include "graphfeed/common/radix_sort.h"
 #include "graphfeed/tables/row_moves.h"
@@ -164,12 +165,66 @@ void apply_rule(const v1::UpdateRule& rule, uint64_t step, uint64_t world_size,
   }
 }
 
-bool are_finite(const std::byte* values, uint64_t count) {
-  // Adding 1 to the exponent carries into the sign only if it is all ones.
+std::optional<uint64_t> find_overflow(const v1::UpdateRule& rule, uint64_t step,
+                                      uint64_t world_size, std::vector<Gradient> gradients,
+                                      const Parameters& parameters) {
+  std::ranges::stable_sort(gradients, {}, &Gradient::row);
+  std::vector<uint64_t> touched;
+  for (Gradient& gradient : gradients) {
+    if (touched.empty() || touched.back() != gradient.row) touched.push_back(gradient.row);
+    gradient.row = touched.size() - 1;
+  }
+  const uint64_t width = parameters.width;
+  const uint64_t state_width = state_factor(rpc::optimizer_of(rule)).value() * width;
+  std::vector<float> rows(touched.size() * width);
+  std::vector<float> state(touched.size() * state_width);
+  for (size_t i = 0; i < touched.size(); ++i) {
+    std::copy_n(parameters.rows + touched[i] * width, width, rows.data() + i * width);
+    std::copy_n(parameters.state + touched[i] * state_width, state_width,
+                state.data() + i * state_width);
+  }
+  const Parameters copies{rows.data(), state.data(), width};
+  apply_rule(rule, step, world_size, std::move(gradients), copies);
+
+  const auto is_finite = [&](const Parameters& all, uint64_t row) {
+    return are_finite(reinterpret_cast<const std::byte*>(all.rows + row * width), width) &&
+           are_finite(reinterpret_cast<const std::byte*>(all.state + row * state_width),
+                      state_width);
+  };
+  for (size_t i = 0; i < touched.size(); ++i) {
+    if (!is_finite(copies, i) && is_finite(parameters, touched[i])) return touched[i];
+  }
+  return std::nullopt;
+}
+
+float safe_magnitude(const v1::UpdateRule& rule, uint64_t world_size, uint64_t count) {
+  // Added to the largest float, anything below 2^103 (1e31) is rounded away. The rest is margin.
+  constexpr double kHarmless = 1e30;
+  // A gradient with a larger square is refused, so no first moment is larger.
+  constexpr double kLargestMoment = 2e19;
+  const double lr = std::max(rule.lr(), 1.0);
+  double sum = kHarmless / lr;  // The most that a row's gradients may come to.
+  if (rule.has_adagrad()) sum = std::min(std::sqrt(kHarmless), sum * rule.adagrad().eps());
+  if (const auto& adam = rule.adam(); rule.has_adam()) {
+    const double step_size = std::max(rule.lr() / (1 - adam.beta1()), 1.0);
+    const double change = step_size * kLargestMoment / std::min(adam.eps(), 1.0);
+    sum = change < kHarmless ? std::sqrt(kHarmless) : 0;
+  }
+  return static_cast<float>(sum / static_cast<double>(world_size * std::max<uint64_t>(count, 1)));
+}
+
+bool are_below(float limit, const std::byte* values, uint64_t count) {
+  // Magnitudes are in the order of their bits, and one that reaches the limit carries into the
+  // sign.
+  const uint32_t headroom = 0x80000000 - std::bit_cast<uint32_t>(limit);
   uint32_t carries = 0;
   for (uint64_t i = 0; i < count; ++i)
-    carries |= (std::bit_cast<uint32_t>(load(values, i)) & 0x7f800000) + 0x00800000;
+    carries |= (std::bit_cast<uint32_t>(load(values, i)) & 0x7fffffff) + headroom;
   return carries >> 31 == 0;
+}
+
+bool are_finite(const std::byte* values, uint64_t count) {
+  return are_below(std::numeric_limits<float>::infinity(), values, count);
 }
 
 }  // namespace graphfeed::tables

@@ -31,7 +31,18 @@ void apply_rule(const v1::UpdateRule& rule, uint64_t step, uint64_t world_size,
                 std::vector<Gradient> gradients, const Parameters& parameters,
                 SimdLevel level = simd_level());
 
-// Whether all of `count` floats, aligned or not, are finite.
+// The first row that apply_rule would leave with a NaN or an infinity, in itself or in its state,
+// and that has none now. It works on copies of the rows, and so costs more than the step.
+std::optional<uint64_t> find_overflow(const v1::UpdateRule& rule, uint64_t step,
+                                      uint64_t world_size, std::vector<Gradient> gradients,
+                                      const Parameters& parameters);
+
+// No row can overflow in a step if each rank's values are below this in magnitude. `count` is the
+// number of that rank's gradients.
+float safe_magnitude(const v1::UpdateRule& rule, uint64_t world_size, uint64_t count);
+
+// Whether all of `count` floats, aligned or not, are below the limit in magnitude. NaN is not.
+bool are_below(float limit, const std::byte* values, uint64_t count);
 bool are_finite(const std::byte* values, uint64_t count);
 
 }  // namespace graphfeed::tables

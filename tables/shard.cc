@@ -137,10 +137,34 @@ void Shard::apply(const v1::UpdateRule& rule, uint64_t world_size,
     const std::lock_guard counting(facts_mutex_);
     return ++contents_.steps[optimizer];
   }();
-  apply_rule(
-      rule, step, world_size, std::move(gradients),
-      {reinterpret_cast<float*>(contents_.rows.data()),
-       reinterpret_cast<float*>(contents_.state.at(optimizer).data()), row_bytes_ / sizeof(float)});
+  apply_rule(rule, step, world_size, std::move(gradients), parameters_of(optimizer));
+}
+
+void Shard::rehearse(const v1::UpdateRule& rule, uint64_t world_size,
+                     std::vector<Gradient> gradients) {
+  const std::string optimizer = rpc::optimizer_of(rule);
+  prepare(optimizer);
+  const std::lock_guard change(change_mutex_);
+  const uint64_t step = contents_.steps.contains(optimizer) ? contents_.steps.at(optimizer) + 1 : 1;
+  const auto row =
+      find_overflow(rule, step, world_size, std::move(gradients), parameters_of(optimizer));
+  if (!row) return;
+  refuse(
+      "{}: the step would overflow float32 in the row of ID {} or in its optimizer's state, so no "
+      "row was changed; scale the loss down, or lower lr",
+      label_, id_of(*row));
+}
+
+Parameters Shard::parameters_of(const std::string& optimizer) const {
+  return {reinterpret_cast<float*>(contents_.rows.data()),
+          reinterpret_cast<float*>(contents_.state.at(optimizer).data()),
+          row_bytes_ / sizeof(float)};
+}
+
+UserId Shard::id_of(uint64_t row) const {
+  const uint32_t part = *std::ranges::find_if(
+      partitions_, [&](uint32_t each) { return row < first_rows_[each] + ranges_.size(each); });
+  return ids(part)[row - first_rows_[part]];
 }
 
 void Shard::freeze(const std::string& checkpoint_id,

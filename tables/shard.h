@@ -68,6 +68,8 @@ class Shard {
   // Takes the disk space for the optimiser's state, so that a step cannot fail halfway for it.
   void prepare(const std::string& optimizer);
   void apply(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients);
+  // Changes nothing. Throws if `apply` would overflow.
+  void rehearse(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients);
 
   // Nothing changes during `save`.
   void freeze(const std::string& checkpoint_id, const std::function<void(const Contents&)>& save);
@@ -80,6 +82,8 @@ class Shard {
 
   Mapping allocate(uint64_t row_bytes) const;
   void note_change();
+  Parameters parameters_of(const std::string& optimizer) const;
+  UserId id_of(uint64_t row) const;
 
   const std::span<const UserId> ids_;
   const RangeMap& ranges_;

@@ -66,6 +66,9 @@ v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command) {
     case Command::kApply:
       store_.apply(command.apply());
       break;
+    case Command::kRehearse:
+      store_.rehearse(command.rehearse());
+      break;
     case Command::kDiscard:
       store_.discard_staged(command.discard());
       break;

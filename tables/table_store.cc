@@ -130,28 +130,43 @@ void TableStore::stage(const v1::Table& table, const v1::UpdateRule& rule,
     std::swap(staged, fresh);
 }
 
-TableStore::Staged TableStore::take_staged(const v1::Table& table,
-                                           const v1::GradientSource& source) {
+TableStore::Staged TableStore::find_staged(const v1::Table& table, const v1::GradientSource& source,
+                                           bool keep) {
   const std::lock_guard lock(mutex_);
-  auto entry = staged_.extract({table.id(), source.member()});
-  if (!entry || entry.mapped().sequence != source.sequence()) {
+  const auto entry = staged_.find({table.id(), source.member()});
+  if (entry == staged_.end() || entry->second.sequence != source.sequence()) {
     fail(ErrorCode::kInternal, "gradients for {} are missing at the server at {}", label_of(table),
          address_);
   }
-  return std::move(entry.mapped());
+  if (keep) return entry->second;
+  return std::move(staged_.extract(entry).mapped());
+}
+
+TableStore::StepGradients TableStore::gradients_of(const v1::ShardCommand::Apply::Update& update,
+                                                   bool keep) {
+  StepGradients all;
+  for (const v1::GradientSource& source : update.sources()) {
+    const Staged staged = find_staged(update.table(), source, keep);
+    all.owners.push_back(staged.values.owner);
+    for (size_t i = 0; i < staged.rows.size(); ++i)
+      all.gradients.push_back({staged.rows[i], staged.values.addresses[i]});
+  }
+  return all;
 }
 
 void TableStore::apply(const v1::ShardCommand::Apply& step) {
   for (const auto& update : step.updates()) {
     const std::shared_ptr<Shard> shard = find(update.table());
-    std::vector<Gradient> gradients;
-    std::vector<Staged> taken;
-    for (const v1::GradientSource& source : update.sources()) {
-      const Staged& staged = taken.emplace_back(take_staged(update.table(), source));
-      for (size_t i = 0; i < staged.rows.size(); ++i)
-        gradients.push_back({staged.rows[i], staged.values.addresses[i]});
-    }
-    shard->apply(update.rule(), step.world_size(), std::move(gradients));
+    StepGradients taken = gradients_of(update, /*keep=*/false);
+    shard->apply(update.rule(), step.world_size(), std::move(taken.gradients));
+  }
+}
+
+void TableStore::rehearse(const v1::ShardCommand::Apply& step) {
+  for (const auto& update : step.updates()) {
+    const std::shared_ptr<Shard> shard = find(update.table());
+    StepGradients kept = gradients_of(update, /*keep=*/true);
+    shard->rehearse(update.rule(), step.world_size(), std::move(kept.gradients));
   }
 }
 

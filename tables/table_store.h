@@ -42,6 +42,8 @@ class TableStore {
   void stage(const v1::Table& table, const v1::UpdateRule& rule, const v1::GradientSource& source,
              std::span<const NodeIndex> nodes, HeldRows values);
   void apply(const v1::ShardCommand::Apply& step);
+  // Keeps the gradients, and changes no row. Throws if the step would overflow.
+  void rehearse(const v1::ShardCommand::Apply& step);
   // Of that presence, and of earlier ones.
   void discard_staged(const v1::Attendance& attendance);
 
@@ -52,10 +54,15 @@ class TableStore {
     std::vector<uint64_t> rows;
     HeldRows values;
   };
+  struct StepGradients {
+    std::vector<Gradient> gradients;
+    std::vector<std::shared_ptr<const void>> owners;
+  };
 
   // Null unless the ledger lists this very table.
   const v1::TableInfo* listed(const v1::Table& table) const;
-  Staged take_staged(const v1::Table& table, const v1::GradientSource& source);
+  Staged find_staged(const v1::Table& table, const v1::GradientSource& source, bool keep);
+  StepGradients gradients_of(const v1::ShardCommand::Apply::Update& update, bool keep);
 
   const std::string address_;
   mutable std::mutex mutex_;

@@ -23,13 +23,20 @@ uint64_t payload_bytes_of(const v1::StepRequest& request) {
   return bytes;
 }
 
-void check_finite(const v1::StepRequest::Update& update, const tables::HeldRows& gradient) {
+// Throws unless the gradient is finite. Returns whether it is large enough that a row may overflow.
+bool check_magnitude(const v1::StepRequest::Update& update, const tables::HeldRows& gradient,
+                     uint64_t world_size) {
+  const float safe = tables::safe_magnitude(update.rule(), world_size, gradient.addresses.size());
+  bool may_overflow = false;
   const uint64_t width = row_bytes_of(update.table()) / sizeof(float);
   for (size_t i = 0; i < gradient.addresses.size(); ++i) {
+    if (tables::are_below(safe, gradient.addresses[i], width)) continue;
+    may_overflow = true;
     if (tables::are_finite(gradient.addresses[i], width)) continue;
     refuse("{}: the gradient for ID {} is NaN or infinite, so no row was changed",
            label_of(update.table()), rpc::unpack<UserId>(update.ids())[i]);
   }
+  return may_overflow;
 }
 
 }  // namespace
@@ -104,7 +111,7 @@ void TableService::write(const v1::TableRowsRequest& request, const BlockingCall
   call.responder->reply(head());
 }
 
-void TableService::stage(const v1::StepRequest& request,
+bool TableService::stage(const v1::StepRequest& request,
                          const std::shared_ptr<rpc::RowReader>& payload, const BlockingCall& call) {
   std::vector<std::vector<NodeIndex>> nodes;
   std::set<tables::TableKey> seen;
@@ -120,15 +127,17 @@ void TableService::stage(const v1::StepRequest& request,
   source.set_member(request.attendance().member());
   source.set_sequence(request.sequence());
   source.set_presence(request.attendance().presence());
+  bool may_overflow = false;
   for (int i = 0; i < request.updates_size(); ++i) {
     const auto& update = request.updates(i);
     if (!update.has_gradient()) continue;
     const tables::HeldRows gradient =
         rows_from(update.memory(), payload, nodes[i].size(), row_bytes_of(update.table()));
-    check_finite(update, gradient);
+    may_overflow |= check_magnitude(update, gradient, request.attendance().world_size());
     host_->router(update.table(), nodes[i], call.check)
         .stage(update.rule(), source, gradient, call.check);
   }
+  return may_overflow;
 }
 
 void TableService::step(const v1::StepRequest& request, const BlockingCall& call) {
@@ -138,7 +147,7 @@ void TableService::step(const v1::StepRequest& request, const BlockingCall& call
   v1::CoordinatorRequest passed;
   v1::Vote& vote = *passed.mutable_vote();
   try {
-    stage(request, payload, call);
+    vote.set_may_overflow(stage(request, payload, call));
   } catch (const std::exception& exception) {
     call.check();
     // The rank still attends, so that all hear why the step is off and none falls out of step.

@@ -36,7 +36,8 @@ class TableService {
 
   void read(const v1::TableRowsRequest& request, const BlockingCall& call);
   void write(const v1::TableRowsRequest& request, const BlockingCall& call);
-  void stage(const v1::StepRequest& request, const std::shared_ptr<rpc::RowReader>& payload,
+  // Returns whether the gradients are large enough that a row may overflow.
+  bool stage(const v1::StepRequest& request, const std::shared_ptr<rpc::RowReader>& payload,
              const BlockingCall& call);
   void step(const v1::StepRequest& request, const BlockingCall& call);
   void attend(const v1::Attendance& attendance, const BlockingCall& call);

@@ -144,6 +144,49 @@ def test_a_gradient_that_is_not_finite_changes_no_row_of_any_table(cluster, bad)
     assert [each.table[:].sum().item() for each in model] == [0, -40]
 
 
+@pytest.mark.parametrize(
+    ("kind", "options", "start", "gradients"),
+    [
+        (gf.optim.SparseSGD, {"lr": 1}, 0, [3e38, 3e38]),
+        (gf.optim.SparseSGD, {"lr": 1e38}, 0, [10]),
+        (gf.optim.SparseSGD, {"lr": 1}, -3.4e38, [1e37]),
+        (gf.optim.SparseAdagrad, {}, 0, [1e20]),
+        (gf.optim.SparseAdam, {}, 0, [1e19, 1e19]),
+        (gf.optim.SparseAdam, {"lr": 3e38, "betas": (0.9, 0)}, 0, [1]),
+    ],
+)
+def test_a_step_that_would_overflow_changes_no_row_of_any_table(
+    cluster, kind, options, start, gradients
+):
+    model = torch.nn.ModuleList(gf.Embedding(cluster, name, 1, init="zeros") for name in "ab")
+    optimizer = kind([{"params": model[0]}, {"params": model[1], **options}])
+    for node in (9, NUMBERED_NODES - 1):
+        model[1].table[node] = [start]
+        before = model[1].table[:].clone()
+        model[0](torch.arange(NUMBERED_NODES)).sum().backward()
+        model[1]([node] * len(gradients)).backward(torch.tensor(gradients).float()[:, None])
+        with pytest.raises(gf.InvalidArgumentError, match=f'"b": .* overflow .* ID {node} '):
+            optimizer.step()
+        assert not model[0].table[:].any()
+        assert torch.equal(model[1].table[:], before)
+    assert [each.steps for each in cluster.tables()] == [{}, {}]
+
+
+@pytest.mark.parametrize("kind", [gf.optim.SparseSGD, gf.optim.SparseAdagrad, gf.optim.SparseAdam])
+def test_huge_gradients_that_fit_are_applied_as_any_others(cluster, kind):
+    huge = 2.0 ** (126 if kind is gf.optim.SparseSGD else 60)
+    plain, beside = (gf.Embedding(cluster, name, 4) for name in "ab")
+    gradient = torch.randn(NUMBERED_NODES, 4, generator=torch.Generator().manual_seed(0))
+    for _ in range(2):
+        beside([0]).backward(torch.full((1, 4), huge))
+        for each in (plain, beside):
+            each(torch.arange(NUMBERED_NODES)).backward(gradient)
+            kind(each, lr=0.5).step()
+    assert torch.equal(plain.table[1:], beside.table[1:])
+    assert beside.table[0].isfinite().all()
+    assert (beside.table[0] != plain.table[0]).any()
+
+
 def test_gradients_are_copied_accumulated_and_used_up(numbered):
     embedding = gf.Embedding(numbered, "nodes", 64, init="zeros")
     optimizer = gf.optim.SparseSGD([embedding], lr=1)

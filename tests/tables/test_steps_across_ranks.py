@@ -136,6 +136,19 @@ def test_one_ranks_bad_gradient_stops_the_step_on_all(make_trainers):
     assert values(trainers[1]) == [-1]
 
 
+def test_gradients_that_overflow_only_together_stop_the_step_on_all(make_trainers):
+    def train(_, trainer):
+        (trainer.embedding([7]).sum() * 3e38).backward()
+        trainer.optimizer.step()
+
+    trainers = make_trainers(2)
+    assert "overflow float32 in the row of ID 7" in ranks.errors(
+        train, trainers, gf.InvalidArgumentError
+    )
+    ranks.results(push_ones, trainers)
+    assert values(trainers[1]) == [-1]
+
+
 def test_ranks_that_disagree_are_all_told_how(make_trainers):
     trainers = make_trainers(2)
     text = ranks.errors(
