@@ -76,6 +76,10 @@ class SparseOptimizer(torch.optim.Optimizer):
         then applied once.
         """
         if hasattr(self, "grad_scale"):
+            # The scaler takes these off again only after a step that returns.
+            for name in ("grad_scale", "found_inf"):
+                vars(self).pop(name, None)
+            self.zero_grad()  # Or the next step would apply them, still scaled.
             raise InvalidArgumentError(
                 "the servers cannot unscale a GradScaler's gradients; use bfloat16 without one"
             )

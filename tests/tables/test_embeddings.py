@@ -272,6 +272,10 @@ def test_what_cannot_work_with_rows_on_the_servers_says_so(numbered):
 
     scaler = torch.amp.GradScaler("cpu")
     scaler.scale(embedding([0]).sum()).backward()
+    optimizer = gf.optim.SparseSGD(embedding, lr=1)
     with pytest.raises(gf.InvalidArgumentError, match="GradScaler"):
-        scaler.step(gf.optim.SparseSGD(embedding))
+        scaler.step(optimizer)
     assert not embedding.table[:].any()
+    embedding([1]).sum().backward()
+    optimizer.step()
+    assert embedding.table[:2].tolist() == [[0, 0], [-1, -1]]
