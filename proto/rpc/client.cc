@@ -12,6 +12,7 @@
 #include "graphfeed/proto/rpc/address.h"
 #include "graphfeed/proto/rpc/grpc_common.h"
 #include "graphfeed/proto/rpc/methods.h"
+#include "graphfeed/proto/rpc/name_lookup.h"
 #include "graphfeed/proto/rpc/token_offer.h"
 
 namespace graphfeed::rpc {
@@ -59,6 +60,7 @@ Channel::Channel(const std::string& address, const Access& access,
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * ping_ms);
   arguments.SetInt("grpc.http2.ping_timeout_ms", 2 * ping_ms);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  use_system_resolver(target, arguments);
   channel_ = grpc::CreateCustomChannel("dns:///" + target.to_string(), channel_credentials(access),
                                        arguments);
 }

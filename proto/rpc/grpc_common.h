@@ -8,7 +8,7 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/proto/rpc/framing.h"
 
-// What client.cc and server.cc share. No other file includes gRPC.
+// What client.cc and server.cc share. Besides name_lookup, no other file includes gRPC.
 namespace graphfeed::rpc {
 
 inline constexpr const char* kTokenHeader = "authorization";

@@ -12,6 +12,7 @@
 #include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/rpc/grpc_common.h"
+#include "graphfeed/proto/rpc/name_lookup.h"
 #include "graphfeed/proto/rpc/token_offer.h"
 
 namespace graphfeed::rpc {
@@ -203,6 +204,19 @@ class Service final : public grpc::CallbackGenericService {
   std::string secret_;
 };
 
+class SystemResolverOption final : public grpc::ServerBuilderOption {
+ public:
+  explicit SystemResolverOption(Address address) : address_(std::move(address)) {}
+
+  void UpdateArguments(grpc::ChannelArguments* arguments) override {
+    use_system_resolver(address_, *arguments);
+  }
+  void UpdatePlugins(std::vector<std::unique_ptr<grpc::ServerBuilderPlugin>>*) override {}
+
+ private:
+  Address address_;
+};
+
 std::shared_ptr<grpc::ServerCredentials> server_credentials(const Access& access) {
   if (!access.tls) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options(
@@ -245,6 +259,7 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
   // Another machine can vanish without closing anything, and its loaders would stay for hours.
   if (!address.is_loopback())
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kCallerKeepaliveMs);
+  builder.SetOption(std::make_unique<SystemResolverOption>(address));
   int port = 0;
   builder.AddListeningPort(address.to_string(), server_credentials(access), &port);
   for (const Address& alias : aliases)

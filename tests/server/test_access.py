@@ -1,4 +1,4 @@
-"""Tokens and mutual TLS."""
+"""Tokens, mutual TLS and host names."""
 
 import os
 import socket
@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 import graphfeed as gf
+from bench import network
 from support import graphs, jobs, processes
 from support.processes import graphfeed, served_by_hand
 
@@ -120,8 +121,8 @@ def test_a_client_that_waited_for_a_private_server_asks_it_for_the_token(numbere
             connecting.result().close()
 
 
-def make_identity(folder, name, authority=None):
-    """Make a key and a certificate for 127.0.0.1. Without an authority, it is one."""
+def make_identity(folder, name, authority=None, host="IP:127.0.0.1"):
+    """Make a key and a certificate for the host. Without an authority, it is one."""
     key, certificate = folder / f"{name}.key", folder / f"{name}.pem"
     command = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt"]
     command += [
@@ -137,7 +138,7 @@ def make_identity(folder, name, authority=None):
         command += ["-CA", folder / f"{authority}.pem", "-CAkey", folder / f"{authority}.key"]
         command += [
             "-addext",
-            "subjectAltName=IP:127.0.0.1",
+            f"subjectAltName={host}",
             "-addext",
             "basicConstraints=CA:FALSE",
         ]
@@ -195,3 +196,49 @@ def test_half_a_tls_setting_is_refused(numbered_folder, member):
         )
         assert done.returncode == 1
         assert complaint in done.stderr
+
+
+BY_NAME = """
+    import ctypes, os, pathlib, sys, pytest, graphfeed as gf
+    from support import graphs, processes
+    folder, listed = sys.argv[1], pathlib.Path(os.environ["ADDRESS_FILE"])
+    with pytest.raises(gf.UnavailableError, match="node1:4000.*not known"):
+        gf.connect("node1:4000", timeout=1)
+    listed.write_text("127.0.0.2")
+    with (
+        processes.served_by_hand(folder, "--listen=node1:4000") as (holder, _),
+        processes.served_by_hand(folder, "--listen=node1:4001", "--no-parts", "--hosts=node1:4000"),
+        gf.connect("node1:4000") as direct,
+        gf.connect("node1:4001") as by_peer,
+    ):
+        graphs.check_numbered(graphs.numbered_loader(by_peer).batch(0, 0))
+        with pytest.raises(gf.UnavailableError, match="node2 is not in peer certificate"):
+            gf.connect("node2:4000", timeout=1)
+        holder.kill()
+        listed.write_text("127.0.0.3")
+        with processes.served_by_hand(folder, "--listen=node1:4000"):
+            for graph in (direct, by_peer):
+                graphs.check_numbered(graphs.numbered_loader(graph).batch(0, 0))
+    assert not ctypes.CDLL(None).getenv(b"GRPC_DNS_RESOLVER")
+"""
+OWN_NSSWITCH = ["sh", "-c", 'mount --bind "$0" /etc/nsswitch.conf && exec "$@"']
+
+
+def test_a_name_that_only_nss_knows_is_found_checked_and_followed(numbered_folder, tmp_path):
+    if reason := network.obstacle():
+        pytest.skip(reason)
+    source = jobs.ROOT / "tests/support/nss_module.c"
+    module = tmp_path / "libnss_fromfile.so.2"
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", module, source], check=True)
+    (switch := tmp_path / "nsswitch.conf").write_text("hosts: fromfile\n")
+    environment = os.environ | {
+        "GRAPHFEED_TLS_CA": make_identity(tmp_path, "ca")["GRAPHFEED_TLS_CERT"],
+        **make_identity(tmp_path, "node1", "ca", host="DNS:node1"),
+        "ADDRESS_FILE": str(tmp_path / "address"),
+        "LD_LIBRARY_PATH": str(tmp_path),
+    }
+    environment.pop("GRPC_DNS_RESOLVER", None)
+    trainer = processes.python_command(BY_NAME, numbered_folder)
+    with network.network(1) as hosts:
+        command = hosts.on(0, *OWN_NSSWITCH, switch, *trainer)
+        subprocess.run(command, env=environment, cwd=jobs.ROOT / "tests", check=True, timeout=120)
