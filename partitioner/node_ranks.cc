@@ -13,10 +13,13 @@ namespace graphfeed {
 namespace {
 
 [[noreturn]] void refuse_id(const IdList& list, UserId id, uint64_t row) {
-  refuse("{}: {} at {} is not a node ID (valid: 0 to 2^63 - 1)", list.what,
-         list.rows.dtype == DType::kUInt64 ? std::to_string(static_cast<uint64_t>(id))
-                                           : std::to_string(id),
-         list.rows.where(row));
+  refuse(
+      "{}: {} at {} is not a node ID (valid: 0 to 2^63 - 1); to keep such IDs as text, partition "
+      "with --ids string, or from Python give them as strings",
+      list.what,
+      list.rows.dtype == DType::kUInt64 ? std::to_string(static_cast<uint64_t>(id))
+                                        : std::to_string(id),
+      list.rows.where(row));
 }
 
 template <typename Visit>

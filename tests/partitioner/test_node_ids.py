@@ -1,6 +1,8 @@
 """Which nodes a graph has, how rows find them, and IDs that are strings."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import torch
 
@@ -135,3 +137,19 @@ def test_python_numbers_strings_as_the_command_does(tmp_path):
         gf.partition(folder, edges=edges, node_features=features)
     with pytest.raises(gf.InvalidArgumentError, match=r"'zoë'.*not in node_ids"):
         gf.partition(folder, edges=edges, node_ids=["ann", "bob"])
+
+
+@pytest.mark.parametrize("form", ["csv", "npy", "parquet"])
+@pytest.mark.parametrize("hashed", [np.int64(-81234567890123), np.uint64(2**63 + 5)])
+def test_hashed_ids_are_refused_with_a_way_out_that_works(tmp_path, form, hashed):
+    edges = np.array([[hashed, 1], [1, 2], [2, hashed]], hashed.dtype)
+    np.savetxt(tmp_path / "edges.csv", edges, "%s", ",")
+    np.save(tmp_path / "edges.npy", edges)
+    pq.write_table(pa.table({"src": edges[:, 0], "dst": edges[:, 1]}), tmp_path / "edges.parquet")
+    assert "--ids string" in refusal(tmp_path, f"--edges=edges.{form}")
+    succeed(tmp_path, f"--edges=edges.{form}", "--ids", "string")
+    gf.partition(tmp_path / "from-python", edges=tuple(edges.T.astype(str)))
+    for folder in ("parts", "from-python"):
+        with gf.open(tmp_path / folder) as graph:
+            found = [list(graph.ids().decode(ends)) for ends in edges_of(graph)]
+        assert found == edges.T.astype(str).tolist()
