@@ -1,12 +1,13 @@
 set(generated_root ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated_root}/graphfeed/proto)
 foreach(name graphfeed control tables table_control)
+  list(APPEND importable ${name}.proto)
   set(stem ${generated_root}/graphfeed/proto/${name})
   add_custom_command(
     OUTPUT ${stem}.pb.cc ${stem}.pb.h
     COMMAND protobuf::protoc --proto_path=${PROJECT_BINARY_DIR}/include/proto
             --cpp_out=${generated_root} graphfeed/proto/${name}.proto
-    DEPENDS ${name}.proto)
+    DEPENDS ${importable})
   list(APPEND messages ${stem}.pb.cc)
   list(APPEND message_headers ${stem}.pb.h)
 endforeach()

@@ -53,8 +53,8 @@ def test_the_example_builds_and_runs_outside_the_tree(prefix, tmp_path):
 
 
 RELEASED_HEADERS = {
-    "common": "arithmetic array batch_cost batch_schema dtype error file interrupt mapping programs "
-    "recovery ring_geometry schema terms",
+    "common": "arithmetic array batch_cost batch_schema dtype error file interrupt mapping "
+    "programs recovery ring_geometry schema terms",
     "shm": "batch_layout batch_reader ring",
     "trainer_client": "batch_memory batch_view connection feed gradients loader_state loader_stats "
     "options process_bound steps table table_options",

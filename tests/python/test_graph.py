@@ -145,7 +145,7 @@ def test_objects_show_what_they_are_and_refuse_to_be_pickled(numbered):
         loader: '<loader "train": 40 steps, by shm>',
         numbered.sampler(fanouts=[1]): "<sampler, by shm>",
         numbered.node_feature("feat"): "Feature('feat', shape=(2000, 20), torch.float32)",
-        numbered.table("t"): "Table('t', type='node', shape=(2000,), torch.float32)",
+        numbered.table("t", ()): "Table('t', type='node', shape=(2000,), torch.float32)",
         numbered.ids(): "NodeIds(type=None, are_strings=False)",
     }
     for each, text in shown.items():

@@ -5,11 +5,11 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "graphfeed/trainer_client/loader/request_stream.h"
 #include "graphfeed/trainer_client/torch/batch.h"
-#include <utility>
 
 namespace graphfeed {
 

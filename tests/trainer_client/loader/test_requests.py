@@ -6,6 +6,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 import torch
 
@@ -221,9 +222,9 @@ def test_a_stream_goes_on_with_the_same_request_once_its_server_is_back(numbered
         graph = gf.connect(address)
         stream = graph.sampler(**OPTIONS, transport=transport).stream(REQUESTS)
         next(stream)
-        processes.stop(server)
+        processes.stop(psutil.Process(server.pid))
         with pytest.raises(gf.UnavailableError):
             next(stream)
-        server.resume()
+        psutil.Process(server.pid).resume()
         assert [batch.step for batch in stream] == list(range(1, len(REQUESTS)))
         graph.close()
