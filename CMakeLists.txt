@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(Graphfeed VERSION 0.1.0 LANGUAGES C CXX)
+project(Graphfeed VERSION 0.2.0 LANGUAGES C CXX)
 
 option(GRAPHFEED_BUILD_PYTHON "Build the Python package" ON)
 option(GRAPHFEED_BUILD_TORCH "Build the LibTorch client and the C++ example" ON)

@@ -55,7 +55,8 @@ const Column& PartitionBook::column(ColumnId id) const {
 const StringIds& PartitionBook::string_ids(uint32_t type) const {
   const auto found = string_ids_.find(type);
   if (found == string_ids_.end()) {
-    refuse("the {} IDs were given as integers, so use them as they are", schema().node_noun(type));
+    refuse("the {} IDs were given as integers, so they have no strings; use the integers",
+           schema().node_noun(type));
   }
   return found->second;
 }

@@ -53,8 +53,12 @@ class Sampler {
         report.set_done(built.size);
         *report.mutable_cost() = to_message(built.cost);
       } catch (const std::exception& exception) {
-        *report.mutable_failure() = to_message(as_error(exception));
+        const Error error = as_error(exception);
+        *report.mutable_failure() = to_message(error);
+        report.set_lacked_memory(error.code() == ErrorCode::kResourceExhausted &&
+                                 (is_growing_ || dynamic_cast<const std::bad_alloc*>(&exception)));
       }
+      is_growing_ = false;
       server_.send(serialize(report));
     }
   }
@@ -143,7 +147,8 @@ class Sampler {
   }
 
   // The server keeps the accounts. The slow part, getting the pages, is done here.
-  uint64_t grow(const Ring& ring, uint32_t slot, uint64_t reserved, uint64_t needed) const {
+  uint64_t grow(const Ring& ring, uint32_t slot, uint64_t reserved, uint64_t needed) {
+    is_growing_ = true;
     v1::SamplerReport request;
     request.set_needs_bytes(needed);
     server_.send(serialize(request));
@@ -152,6 +157,7 @@ class Sampler {
     const auto grant = parse<v1::SamplerCommand>(answer->bytes).grant();
     if (grant.has_refusal()) throw from_message(grant.refusal());
     ring.reserve(answer->descriptor, slot, reserved, grant.reserved_bytes());
+    is_growing_ = false;
     return grant.reserved_bytes();
   }
 
@@ -165,6 +171,7 @@ class Sampler {
   std::unique_ptr<BatchBuilder> builder_;
   std::map<uint64_t, Loader> loaders_;
   Attachments next_;
+  bool is_growing_ = false;  // It stays so if the slot could not grow.
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 graphfeed_folder_library(server
   event_loop.cc local_listener.cc server.cc server_options.cc
-  planning/cache_keeper.cc planning/device_cache_choice.cc planning/link_validation.cc
+  planning/cache_keeper.cc planning/device_cache_choice.cc planning/leak_warnings.cc planning/link_validation.cc
   planning/loader_claims.cc planning/loader_contracts.cc planning/loader_seeds.cc
-  planning/loader_terms.cc planning/loader_validation.cc planning/time_warnings.cc
+  planning/loader_terms.cc planning/loader_validation.cc
   scheduling/loader_queue.cc scheduling/loader_registry.cc scheduling/sampler_supervisor.cc
   scheduling/scheduler.cc
   services/blocking_calls.cc services/graph_reads.cc services/guarded_handler.cc

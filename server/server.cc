@@ -175,6 +175,7 @@ class Server {
       reply.add_dense_ids(book_.ids(type).is_dense());
     }
     reply.set_server_id(id_);
+    reply.set_version(kVersion);
     reply.set_memory_socket(lent_.socket_name());
     reply.set_recovery_timeout_ms(recovery_timeout_.count());
     return serialize(reply);

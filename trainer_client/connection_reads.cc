@@ -64,6 +64,7 @@ Array read(Connection::Session& session, rpc::Method<Request, v1::DataReply> met
         if (!reply.memory_socket().empty()) session.buffers->set_socket(reply.memory_socket());
       },
       check);
+  room->deliver();
   shaped.data = room->bytes().data();
   shaped.owner = room;
   return shaped;

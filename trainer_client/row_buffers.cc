@@ -11,10 +11,12 @@ namespace {
 
 // Less than this crosses as fast in the call itself.
 constexpr uint64_t kSmallestLoan = 128 * kKiB;
-// Each takes a descriptor at both ends. A trainer that keeps more gets private memory.
+// Each takes descriptors at both ends. A trainer that keeps more gets private memory.
 constexpr size_t kMostLoans = 24;
-// A larger one was for a read of a whole table, which is seldom repeated.
-constexpr uint64_t kLargestSpare = 1024 * kMiB;
+// More was for a read of a whole table, which is seldom repeated.
+constexpr uint64_t kMostSpareBytes = 1024 * kMiB;
+// A result that is kept holds its whole buffer.
+constexpr uint64_t kMostWaste = 4;
 constexpr std::chrono::seconds kLendingTimeout{2};
 
 }  // namespace
@@ -45,20 +47,20 @@ std::unique_ptr<RowBuffer> RowBuffers::take_lent(uint64_t size) {
   spare_.remove_if([](const auto& buffer) { return buffer->lent_as().empty(); });
   const auto fit = std::ranges::find_if(
       spare_, [&](const auto& buffer) { return buffer->bytes().size() >= size; });
-  if (fit != spare_.end()) {
+  const uint64_t room = round_up(size + size / 8, kHugePage);
+  if (fit != spare_.end() && (*fit)->bytes().size() <= kMostWaste * room) {
     std::unique_ptr<RowBuffer> buffer = std::move(*fit);
     spare_.erase(fit);
     return buffer;
   }
   // The new one takes the place of one that has proved too small.
-  if (!spare_.empty()) spare_.pop_back();
+  if (fit != spare_.begin()) spare_.erase(std::prev(fit));
   if (in_use_ + spare_.size() >= kMostLoans) return nullptr;
   std::optional<MessageSocket> socket = MessageSocket::connect(socket_);
   lock.unlock();
   if (!socket || !socket->peer_is_same_user()) return nullptr;
 
-  const uint64_t room = round_up(size + size / 8, kHugePage);
-  const UniqueFd file = create_shared_memory("graphfeed-rows", room);
+  UniqueFd file = create_shared_memory("graphfeed-rows", room);
   const Mapping memory = Mapping::shared(file, 0, room);
   reserve_pages(file, memory.data(), 0, room);
   if (!socket->send("rows", file) || !socket->wait_readable(kLendingTimeout)) return nullptr;
@@ -67,17 +69,24 @@ std::unique_ptr<RowBuffer> RowBuffers::take_lent(uint64_t size) {
   auto buffer = std::make_unique<RowBuffer>(BatchMemory{memory.bytes(), memory.owner()});
   buffer->name_ = answer->bytes;
   buffer->loan_ = std::move(*socket);
+  buffer->file_ = std::move(file);
   return buffer;
 }
 
 void RowBuffers::give_back(std::unique_ptr<RowBuffer> buffer) {
+  // In a fork, the mutex may be held by a thread that is not there.
+  if (getpid() != process_) return;
+  const bool is_shared = buffer->fork_guard_.release();
   const std::lock_guard lock(mutex_);
   --in_use_;
+  if (buffer->open_calls_ > 0 || !is_shared) return;
   const uint64_t size = buffer->bytes().size();
-  if (buffer->open_calls_ > 0 || size > kLargestSpare) return;
   spare_.insert(std::ranges::find_if(
                     spare_, [&](const auto& other) { return other->bytes().size() >= size; }),
                 std::move(buffer));
+  uint64_t total = 0;
+  spare_.remove_if(
+      [&](const auto& each) { return (total += each->bytes().size()) > kMostSpareBytes; });
 }
 
 }  // namespace graphfeed::client

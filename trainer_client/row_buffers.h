@@ -1,11 +1,14 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <list>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string>
 
+#include "graphfeed/common/os/fork_guard.h"
 #include "graphfeed/common/os/message_socket.h"
 #include "graphfeed/trainer_client/loader/batch_memory.h"
 
@@ -25,13 +28,20 @@ class RowBuffer {
   void hand_over() { ++open_calls_; }
   void take_back() { --open_calls_; }
 
+  // Call it once the rows are the user's, to whom they must behave as private memory.
+  void deliver() {
+    if (file_) fork_guard_.watch(bytes(), file_);
+  }
+
  private:
   friend class RowBuffers;
 
   BatchMemory memory_;
   std::string name_;
   MessageSocket loan_;
+  UniqueFd file_;
   int open_calls_ = 0;
+  ForkGuard fork_guard_;
 };
 
 // Lends large buffers to a server on this host, so that rows cross without gRPC, and reuses them.
@@ -49,6 +59,7 @@ class RowBuffers : public std::enable_shared_from_this<RowBuffers> {
   void give_back(std::unique_ptr<RowBuffer> buffer);
 
   const std::shared_ptr<BufferPool> unshared_ = std::make_shared<BufferPool>();
+  const pid_t process_ = getpid();
   std::mutex mutex_;
   std::string socket_;
   std::list<std::unique_ptr<RowBuffer>> spare_;  // The smallest first.

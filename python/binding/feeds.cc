@@ -128,8 +128,7 @@ void bind_sampler(nb::module_& module) {
       .def_prop_ro("next_step", &RequestStream::next_step)
       .def("push",
            [](RequestStream& stream, const nb::dict& request) {
-             auto message = to_message<v1::BatchRequest>(request);
-             without_gil([&] { stream.push(std::move(message), check_signals); });
+             stream.push(to_message<v1::BatchRequest>(request));
            })
       .def("push_gap", &RequestStream::push_gap)
       .def(

@@ -7,7 +7,7 @@ import operator
 import os
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -61,6 +61,15 @@ def integer(what: str, value: Any, *, unsigned: bool = False) -> int:
 
 def is_scalar(value: object) -> bool:
     return isinstance(value, int | np.integer) or getattr(value, "ndim", None) == 0
+
+
+def is_one_id(ids: object) -> bool:
+    return isinstance(ids, str) or is_scalar(ids)
+
+
+def listed(ids: Any) -> Any:
+    """One ID stands for a list of it."""
+    return [ids if isinstance(ids, str) else integer("the ID", ids)] if is_one_id(ids) else ids
 
 
 def optional_integer(what: str, value: Any, *, unsigned: bool = False) -> int | None:
@@ -191,10 +200,20 @@ def array(what: str, value: Any) -> torch.Tensor | npt.NDArray[Any]:
     except (TypeError, ValueError) as error:
         raise InvalidArgumentError(f"{what} is not an array: {error}") from None
     if converted.ndim == 0:
-        raise refuse(what, value, "an array")
+        is_iterable = isinstance(value, Collection | Iterator) and not isinstance(
+            value, str | np.ndarray
+        )
+        raise refuse(what, value, "an array, or a list() of it" if is_iterable else "an array")
     if converted.dtype.kind not in "biuf" or converted.dtype.itemsize > 8:
         raise refuse(f"the dtype of {what}", converted.dtype, "bool, an integer or a float")
     return np.require(converted, converted.dtype.newbyteorder("="), ["C", "A"])
+
+
+def id_array(what: str, value: Any) -> torch.Tensor | npt.NDArray[Any]:
+    """Also of integers that are held as objects, and of no strings at all."""
+    if getattr(getattr(value, "dtype", None), "kind", None) in ("O", "U", "T"):
+        value = np.asarray(value).tolist()
+    return array(what, value)
 
 
 def shape(what: str, value: Any) -> tuple[int, ...]:
@@ -218,9 +237,9 @@ def integers(what: str, value: Any) -> npt.NDArray[np.int64]:
 
 def ids(what: str, value: Any, count: int | None = None) -> npt.NDArray[np.int64]:
     """`count` is the number of valid IDs, if it is known."""
-    converted = array(what, value)
+    converted = id_array(what, value)
     if is_mask(converted, count):
-        raise refuse(what, value, "IDs, and not a mask; give its nonzero()")
+        raise refuse(what, value, "IDs, and not a mask; give np.flatnonzero(mask)")
     return integers(what, converted)
 
 
@@ -235,6 +254,9 @@ def is_mask(given: Any, count: int | None) -> bool:
 
 
 def ends(what: str, value: Any) -> tuple[Any, Any]:
+    # Indexing a data frame gives columns, and its length counts rows.
+    if hasattr(value, "columns"):
+        raise refuse(what, type(value), "(sources, destinations), such as two of its columns")
     if not hasattr(value, "__len__") or isinstance(value, str) or len(value) != 2:
         raise refuse(what, value, "(sources, destinations), or a 2 x E array")
     if isinstance(value, list) and all(

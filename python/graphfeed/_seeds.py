@@ -25,7 +25,7 @@ def _choice(given: Any, noun: str, extent: Callable[[], tuple[int, bool]]) -> Fi
     count, dense = extent()
     if given is None:
         return {"all": True}
-    ids = _arguments.array("the seeds", given)
+    ids = _arguments.id_array("the seeds", given)
     if not _arguments.is_mask(ids, count):
         ids = _arguments.integers("the seeds", ids)
         if len(ids) == count > _arguments.MOST_IDS_OF_0_AND_1 and not (ids >> 1).any():
@@ -45,7 +45,12 @@ def _choice(given: Any, noun: str, extent: Callable[[], tuple[int, bool]]) -> Fi
     return {"ids": np.flatnonzero(ids), "from_mask": True}
 
 
-def _times(given: Any) -> Fields:
+def _times(given: Any, seeds: Fields) -> Fields:
+    """One time stands for all, where the seeds are listed."""
+    if isinstance(given, float | np.floating) or _arguments.is_scalar(given):
+        listed = seeds.get("strings") or seeds.get("pairs") or seeds
+        for field in listed.keys() & {"ids", "strings", "sources"}:
+            given = np.full(len(listed[field]), given)
     times = _arguments.array("seed_times", given)
     if isinstance(times, torch.Tensor):
         times = times.double().numpy()
@@ -71,7 +76,7 @@ def _match(
     return {key_of[find(key)]: value for key, value in given.items()}
 
 
-def _names_relation(value: object) -> bool:
+def is_tuple_of_strings(value: object) -> bool:
     return isinstance(value, tuple) and all(isinstance(part, str) for part in value)
 
 
@@ -88,9 +93,15 @@ class Nodes:
                 raise _arguments.refuse("seeds", given, valid)
 
         def convert(kind: str, chosen: Any) -> Fields:
-            return {"node_type": kind} | _choice(
+            fields = _choice(
                 chosen, "nodes", lambda: (schema.num_nodes(kind), connection.has_dense_ids(kind))
             )
+            if "from_mask" in fields and schema.has_string_ids(kind):
+                _arguments.warn(
+                    "the seed mask is read by ID, and string IDs are numbered in sorted order, not "
+                    "in the order that they were given in; give the strings, or store the mask"
+                )
+            return {"node_type": kind} | fields
 
         by_type = {
             key: convert(_arguments.node_type(key), each)
@@ -102,7 +113,7 @@ class Nodes:
             by_type,
             lambda key: schema.find_node_type(_arguments.node_type(key)),
         ).items():
-            by_type[key]["times"] = _times(each)
+            by_type[key]["times"] = _times(each, by_type[key])
         self.seeds = list(by_type.values())
         # The types whose seeds a mask has chosen. An empty name stands for all.
         self.masked = frozenset(
@@ -123,11 +134,11 @@ class Links:
         self._allow_unknown = allow_unknown
         if edges is not None and pairs is not None:
             raise InvalidArgumentError("give either edges or pairs, not both")
-        if _names_relation(edges) and len(edges) == 3:
+        if is_tuple_of_strings(edges) and len(edges) == 3:
             valid = f"a dict by relation; for all of its edges, give {{{edges!r}: None}}"
             raise _arguments.refuse("edges", edges, valid)
         # PyG users write a relation and its pairs, or None for all its edges, as a pair.
-        if isinstance(edges, tuple) and len(edges) == 2 and _names_relation(edges[0]):
+        if isinstance(edges, tuple) and len(edges) == 2 and is_tuple_of_strings(edges[0]):
             given_pairs = (
                 edges[1] is not None and not isinstance(edges[1], str) and np.ndim(edges[1]) == 2
             )
@@ -142,7 +153,7 @@ class Links:
         if not self.seeds:
             raise InvalidArgumentError("no seeds are given; give edges or pairs")
         for key, each in self._match("seed_times", times).items():
-            self._by_relation[key]["times"] = _times(each)
+            self._by_relation[key]["times"] = _times(each, self._by_relation[key])
 
     def _find(self, key: Any) -> int:
         return self._schema.find_relation(_arguments.relation(key))
@@ -155,9 +166,11 @@ class Links:
         return NodeIds(self._connection, source), NodeIds(self._connection, destination)
 
     def _from_edges(self, key: Any, chosen: Any) -> Fields:
-        if getattr(chosen, "ndim", 1) == 2:
+        first = chosen[0] if isinstance(chosen, list | tuple) and chosen else None
+        if getattr(chosen, "ndim", 1) == 2 or np.ndim(first) == 1:
+            shape = _arguments.shape("edges", chosen)
             raise _arguments.refuse(
-                "the shape of edges", tuple(chosen.shape), "a list of edge IDs; give ends as pairs="
+                "the shape of edges", shape, "a list of edge IDs; give ends as pairs="
             )
         relation = _arguments.relation(key)
         fields = _choice(chosen, "edges", lambda: (self._schema.num_edges(relation), True))

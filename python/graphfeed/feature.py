@@ -8,7 +8,7 @@ import numpy.typing as npt
 import torch
 
 from graphfeed import _arguments, _core
-from graphfeed._arguments import ArrayLike
+from graphfeed._arguments import ArrayLike, is_one_id
 from graphfeed.ids import NodeIds
 
 Index = ArrayLike | int | str | slice
@@ -60,12 +60,7 @@ class Feature:
             return np.arange(*ids.indices(len(self)))
         if isinstance(ids, tuple):
             raise _arguments.refuse("the index", ids, "a list of IDs; rows are taken whole")
-        if is_one_id(ids):
-            ids = [ids if isinstance(ids, str) else _arguments.integer("the ID", ids)]
+        ids = _arguments.listed(ids)
         if self._node_ids is None:
             return _arguments.ids("the IDs", ids, len(self))
         return self._node_ids._numbers("the IDs", ids)
-
-
-def is_one_id(ids: object) -> bool:
-    return isinstance(ids, str) or _arguments.is_scalar(ids)

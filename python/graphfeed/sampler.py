@@ -10,7 +10,6 @@ from typing import Any, Literal
 from graphfeed import _arguments, _core, _gpu, _seeds
 from graphfeed._reading import BatchReader
 from graphfeed.errors import Error, InvalidArgumentError
-from graphfeed.feature import is_one_id
 
 Unknown = Literal["error", "skip"]
 
@@ -33,11 +32,7 @@ def _listed(given: Any) -> Any:
     """One ID stands for a list of it, where a loader would take a string for a mask's name."""
     if isinstance(given, Mapping):
         return {key: _listed(each) for key, each in given.items()}
-    if isinstance(given, tuple) and all(isinstance(each, str) for each in given):
-        return list(given)
-    if is_one_id(given):
-        return [given if isinstance(given, str) else _arguments.integer("the ID", given)]
-    return given
+    return list(given) if _seeds.is_tuple_of_strings(given) else _arguments.listed(given)
 
 
 class Sampler:
@@ -71,8 +66,9 @@ class Sampler:
 
         ids: Node IDs, as integers or strings. On a typed graph, a dict of those by node type.
         epoch, step: With the sampler's `seed`, they decide the draws.
-        seed_times: A time for each seed, under `time`. By default, the seeds' stored times.
-        exclude_edges: Edge IDs, by relation, to leave out of every hop, with their reverses.
+        seed_times: Under `time`, one for each seed or one for all. By default, the stored ones.
+        exclude_edges: Edge IDs, by relation, to leave out of every hop. Their reverses go
+            too if the sampler's `exclude` is "both".
         unknown: "skip" leaves out IDs that the graph lacks; `input_index` tells which are left.
         """
         request = Request(ids, seed_times=seed_times, exclude_edges=exclude_edges, unknown=unknown)
@@ -138,7 +134,9 @@ class Sampler:
         fields: dict[str, Any] = {"skip_unknown": skip}
         has_links = request.edges is not None or request.pairs is not None
         if has_links == (request.ids is not None):
-            raise InvalidArgumentError("a request takes one of ids, edges and pairs")
+            raise InvalidArgumentError(
+                "a request takes one of ids, edges and pairs, which is not None"
+            )
         if has_links:
             edges = _listed(request.edges)
             links = _seeds.Links(self._connection, edges, request.pairs, request.seed_times, skip)
@@ -148,6 +146,10 @@ class Sampler:
             raise InvalidArgumentError("negative_pairs go with edges or pairs, and not with ids")
         else:
             nodes = _seeds.Nodes(self._connection, _listed(request.ids), request.seed_times)
+            if nodes.masked:
+                raise InvalidArgumentError(
+                    "a request lists its seeds; for a mask, give np.flatnonzero(mask)"
+                )
             fields["seeds"] = nodes.seeds
         if request.exclude_edges is not None:
             fields["exclude_edges"] = [

@@ -14,7 +14,7 @@ import torch
 from graphfeed import _arguments, _core
 from graphfeed._arguments import PathLike
 from graphfeed.errors import InvalidArgumentError
-from graphfeed.feature import Feature, Index, is_one_id
+from graphfeed.feature import Feature, Index
 
 
 class Table(Feature):
@@ -34,9 +34,9 @@ class Table(Feature):
         if not isinstance(rows, torch.Tensor | np.ndarray):
             rows = self._from_plain_numbers(rows)
             if rows.ndim == 0:
-                count = () if is_one_id(ids) else listed.shape
+                count = () if _arguments.is_one_id(ids) else listed.shape
                 rows = rows.expand((*count, *self.shape[1:]))
-        if is_one_id(ids):
+        if _arguments.is_one_id(ids):
             rows = rows[None]
         self._table.write(listed, _arguments.array("the rows", rows))
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "graphfeed/common/error.h"
 #include "graphfeed/common/random.h"
 
 namespace graphfeed {
@@ -11,6 +12,8 @@ namespace {
 
 // With fewer exclusions, a copy costs less to sample than to restore.
 constexpr int64_t kHubExclusions = 8;
+// About 100 MB and two seconds.
+constexpr uint64_t kMostRepeatedExclusions = 1 << 22;
 
 }  // namespace
 
@@ -62,9 +65,19 @@ void ExcludedEdges<Index>::apply(Frontier<Index>& frontier, size_t reach) {
 
 template <typename Index>
 void ExcludedEdges<Index>::find_for_all_seeds(std::span<const Index> nodes) {
+  const auto edges_into = [&](Index node) {
+    return std::ranges::equal_range(for_all_seeds_, node, {}, &Edge::destination);
+  };
+  uint64_t count = 0;
+  for (const Index node : nodes) count += edges_into(node).size();
+  if (count > std::max<uint64_t>(for_all_seeds_.size(), kMostRepeatedExclusions)) {
+    fail(ErrorCode::kResourceExhausted,
+         "exclude_edges: under time, each seed that meets a node repeats its excluded edges, which "
+         "makes {} in one hop (valid: at most {}); ask for fewer seeds, or store an edge_mask",
+         count, kMostRepeatedExclusions);
+  }
   for (uint64_t position = 0; position < nodes.size(); ++position) {
-    for (const Edge& edge :
-         std::ranges::equal_range(for_all_seeds_, nodes[position], {}, &Edge::destination))
+    for (const Edge& edge : edges_into(nodes[position]))
       found_.push_back({position, edge.source, edge.time});
   }
   std::sort(found_.begin(), found_.end());

@@ -22,7 +22,12 @@ void add_excluded(const Cluster& cluster, const LoaderPlan& plan,
   const auto [sources, destinations] = find_ends(cluster, relation, edges);
   const ViewFeatures features = find_view_features(schema, plan.view);
   const ViewFeatures::Relation& own = features.relations[relation];
-  if (!own.time && own.follows && features.relations[*own.follows].time) {
+  const auto has_times = [&](uint32_t other) { return features.relations[other].time.has_value(); };
+  const v1::LinkPlan::Relation& copies = plan.links.relations(static_cast<int>(relation));
+  // Its copies are told by their times.
+  if (!own.time && ((own.follows && has_times(*own.follows)) ||
+                    std::ranges::any_of(copies.excluded_in(), has_times) ||
+                    std::ranges::any_of(copies.excluded_reversed_in(), has_times))) {
     refuse("{}s have no times of their own; exclude the edges that they are the reverses of",
            schema.edge_noun(relation));
   }
@@ -42,6 +47,11 @@ LoaderPlan plan_for_links(const Schema& schema, LoaderPlan plan, const v1::Batch
   if (request.skip_unknown())
     refuse(
         R"(negative_pairs cannot be combined with unknown="skip", which would leave gaps in their rows)");
+  for (const auto& links : request.links()) {
+    if (links.has_negative_pairs() || plan.options.negatives().k() == 0) continue;
+    refuse("negative_pairs take the place of all drawn negatives, so give some for {} too",
+           from_message(links.relation()).to_string());
+  }
   plan.options.mutable_negatives()->set_mode(v1::NegativeRule::GIVEN);
   return plan;
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "graphfeed/common/text.h"
+#include "graphfeed/common/version.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
 
@@ -56,6 +57,12 @@ class PeerDirectory::Census {
 
  private:
   void add(size_t position, const rpc::Channel& channel, const v1::DescribeReply& reply) {
+    // An older server would ignore the options that it does not know, and draw other edges.
+    if (reply.version() != kVersion) {
+      refuse("the server at {} has Graphfeed {}, and this one has {}; a cluster needs one version",
+             channel.address(), quote(reply.version().empty() ? "0.1.0" : reply.version()),
+             kVersion);
+    }
     const std::string& own = directory_.book_.manifest().partitioning_id;
     if (reply.partitioning_id() != own) {
       fail(

@@ -1,7 +1,6 @@
 #include "graphfeed/server/planning/link_validation.h"
 
 #include <algorithm>
-#include <set>
 
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/limits.h"
@@ -13,8 +12,6 @@ namespace {
 
 using Request = v1::RegisterLoaderRequest;
 using Rule = v1::NegativeRule;
-
-using Reverses = std::vector<std::set<uint32_t>>;  // By relation.
 
 void check_negatives(const Rule& rule, const LoaderPlan& plan) {
   if (rule.k() < 0 || rule.k() > kMaxNegatives)
@@ -32,38 +29,6 @@ bool is_named_as_reverse(const RelationSchema& reverse, const RelationSchema& fo
   return reverse.mirrors(forward) &&
          (reverse.name == "rev_" + name || reverse.name == "rev-" + name ||
           reverse.name == name + "-rev" || reverse.name == name + "_rev");
-}
-
-Reverses find_reverses(const Schema& schema, const Request& request) {
-  Reverses reverses(schema.relations.size());
-  const auto pair_up = [&](uint32_t one, uint32_t other) {
-    reverses[one].insert(other);
-    reverses[other].insert(one);
-  };
-  for (const auto& given : request.reverses()) {
-    const uint32_t relation = schema.find_relation(from_message(given.relation()));
-    const uint32_t reverse = schema.find_relation(from_message(given.reverse()));
-    if (!schema.relations[reverse].mirrors(schema.relations[relation])) {
-      refuse("{} cannot be the reverse of {}: its end types must be the same, swapped",
-             schema.relation_name(reverse).to_string(), schema.relation_name(relation).to_string());
-    }
-    pair_up(relation, reverse);
-  }
-  const Reverses named = reverses;
-  for (uint32_t index = 0; index < reverses.size(); ++index) {
-    const RelationSchema& relation = schema.relations[index];
-    if (relation.reverse) reverses[index].insert(*relation.reverse);
-    // With none recorded or named, a relation within one node type may hold its own reverses.
-    if (reverses[index].empty() && relation.mirrors(relation)) reverses[index].insert(index);
-  }
-  for (uint32_t one = 0; !request.ignore_reverse_names() && one < reverses.size(); ++one) {
-    for (uint32_t other = 0; named[one].empty() && other < reverses.size(); ++other) {
-      if (named[other].empty() &&
-          is_named_as_reverse(schema.relations[other], schema.relations[one]))
-        pair_up(one, other);
-    }
-  }
-  return reverses;
 }
 
 // Otherwise what is hidden or still to come in one direction would be seen in the other.
@@ -99,6 +64,38 @@ v1::LinkPlan::Relation find_copies(const Reverses& reverses, uint32_t relation,
 }
 
 }  // namespace
+
+Reverses find_reverses(const Schema& schema, const Request& request) {
+  Reverses reverses(schema.relations.size());
+  const auto pair_up = [&](uint32_t one, uint32_t other) {
+    reverses[one].insert(other);
+    reverses[other].insert(one);
+  };
+  for (const auto& given : request.reverses()) {
+    const uint32_t relation = schema.find_relation(from_message(given.relation()));
+    const uint32_t reverse = schema.find_relation(from_message(given.reverse()));
+    if (!schema.relations[reverse].mirrors(schema.relations[relation])) {
+      refuse("{} cannot be the reverse of {}: its end types must be the same, swapped",
+             schema.relation_name(reverse).to_string(), schema.relation_name(relation).to_string());
+    }
+    pair_up(relation, reverse);
+  }
+  const Reverses named = reverses;
+  for (uint32_t index = 0; index < reverses.size(); ++index) {
+    const RelationSchema& relation = schema.relations[index];
+    if (relation.reverse) reverses[index].insert(*relation.reverse);
+    // With none recorded or named, a relation within one node type may hold its own reverses.
+    if (reverses[index].empty() && relation.mirrors(relation)) reverses[index].insert(index);
+  }
+  for (uint32_t one = 0; !request.ignore_reverse_names() && one < reverses.size(); ++one) {
+    for (uint32_t other = 0; named[one].empty() && other < reverses.size(); ++other) {
+      if (named[other].empty() &&
+          is_named_as_reverse(schema.relations[other], schema.relations[one]))
+        pair_up(one, other);
+    }
+  }
+  return reverses;
+}
 
 void validate_links(const Schema& schema, const Request& request, LoaderPlan& plan) {
   if (plan.batch.links) {

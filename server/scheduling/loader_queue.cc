@@ -202,8 +202,7 @@ void LoaderQueue::finish_work(uint32_t index, const v1::SamplerReport& report) {
   slot.error = report.has_failure() ? std::optional(from_message(report.failure())) : std::nullopt;
   // The sampler may have failed to get the pages that it was granted.
   if (slot.error) shrink(index);
-  const bool lacked_memory = slot.error && slot.error->code() == ErrorCode::kResourceExhausted;
-  if (slot.state == State::kBuilt && lacked_memory && !std::exchange(slot.starved, true)) {
+  if (slot.state == State::kBuilt && report.lacked_memory() && !std::exchange(slot.starved, true)) {
     slot.state = State::kQueued;
   }
   const bool lacked_server = slot.error && slot.error->code() == ErrorCode::kUnavailable;

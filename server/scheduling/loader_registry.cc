@@ -7,11 +7,11 @@
 #include "graphfeed/common/os/programs.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/options.h"
+#include "graphfeed/server/planning/leak_warnings.h"
 #include "graphfeed/server/planning/loader_contracts.h"
 #include "graphfeed/server/planning/loader_seeds.h"
 #include "graphfeed/server/planning/loader_terms.h"
 #include "graphfeed/server/planning/loader_validation.h"
-#include "graphfeed/server/planning/time_warnings.h"
 #include "graphfeed/server/scheduling/local_pull.h"
 
 namespace graphfeed {
@@ -122,7 +122,7 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   reply.set_local_pulls(true);
   reply.set_max_held_slots(kMaxHeldSlots);
   reply.mutable_terms()->insert(terms.begin(), terms.end());
-  for (const std::string& warning : warn_of_unbounded_relations(schema, plan))
+  for (const std::string& warning : warn_of_leaks(schema, request, plan))
     reply.add_warnings(setup.label + ": " + warning);
   v1::BatchBounds& bounds = *reply.mutable_bounds();
   bounds.set_bytes(geometry.slot_stride);

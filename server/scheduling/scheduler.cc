@@ -10,6 +10,7 @@ namespace {
 v1::SamplerReport report_of(const Error& error) {
   v1::SamplerReport report;
   *report.mutable_failure() = to_message(error);
+  report.set_lacked_memory(error.code() == ErrorCode::kResourceExhausted);
   return report;
 }
 

@@ -9,6 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 
@@ -66,6 +67,35 @@ def test_large_reads_keep_their_rows_through_later_ones_and_a_restart(numbered):
         assert (rows == ids[:, None]).all()
 
 
+FORKS = """
+    import os, sys, torch
+    import graphfeed as gf
+
+    graph = gf.open(sys.argv[1])
+    table = graph.table("t", 20)
+    table[:] = graph.node_feature("feat")[:]
+    for stored in (graph.node_feature("feat"), table):
+        rows, kept = stored[[1] * 9000], stored[[2] * 9000]
+        wait, go = os.pipe()
+        if os.fork() == 0:
+            os.read(wait, 1)
+            print(rows.numpy().max(), kept.numpy().max(), flush=True)
+            kept.numpy()[:] = 9
+            os._exit(0)
+        del rows
+        later = stored[[3] * 9000]
+        kept.numpy()[0] = 4
+        os.write(go, b"!")
+        os.wait()
+        print(later.numpy().max(), kept.numpy().max(), flush=True)
+"""
+
+
+def test_rows_that_a_fork_inherits_are_its_own(numbered_folder):
+    command = processes.python_command(FORKS, numbered_folder)
+    assert subprocess.check_output(command, text=True, timeout=120) == "1.0 2.0\n3.0 4.0\n" * 2
+
+
 @pytest.mark.parametrize("form", [list, np.array, lambda ids: np.array(ids, object)])
 def test_strings_are_accepted_wherever_ids_are(serve, form):
     graph = serve(
@@ -118,6 +148,18 @@ def test_wide_integers_that_look_like_a_mask_are_warned_of(numbered):
     with pytest.warns(UserWarning, match="if they are a mask, give it as bools"):
         loader = numbered_loader(numbered, np.arange(NUMBERED_NODES) % 2)
     assert len(loader) == NUMBERED_NODES // 50
+
+
+def test_a_mask_over_string_ids_is_warned_of(serve):
+    graph = serve(edges=(["b"], ["a"]), node_ids=["b", "a"])
+    with pytest.warns(UserWarning, match="numbered in sorted order"):
+        loader = graph.node_loader(np.array([True, False]), fanouts=[], batch_size=1)
+    assert graph.ids().decode(loader.batch(0, 0).seeds) == ["a"]
+
+
+def test_a_table_of_pairs_is_refused_whichever_way_it_lies(numbered):
+    with pytest.raises(gf.InvalidArgumentError, match="two of its columns"):
+        numbered.link_loader(pairs=pa.table({"a": [1, 2], "b": [3, 4]}), fanouts=[], batch_size=1)
 
 
 def test_a_feature_converts_whole_or_says_why_not(numbered, serve):

@@ -103,12 +103,12 @@ void Feed::load_state(const LoaderState& state, bool strict) {
 // Training loops name every epoch, the one that they resume too.
 void Feed::set_epoch(uint64_t epoch) {
   const std::lock_guard lock(mutex_);
-  if (!has_named_start() || named_start_->epoch != epoch)
-    named_start_ = std::make_shared<NamedStart>(epoch);
+  const bool resumes = has_named_start() && named_start_->epoch == epoch;
+  named_start_ = std::make_shared<NamedStart>(epoch, resumes ? named_start_->step : 0);
 }
 
 Pass Feed::begin_pass() {
-  subscription();
+  subscription();  // Refuses a closed loader.
   const std::lock_guard lock(mutex_);
   if (in_step_with_others_ && !has_named_start() && latest_pass_ && latest_pass_->step < steps_) {
     refuse(

@@ -84,9 +84,11 @@ class Feed {
 
  private:
   std::shared_ptr<Subscription> subscription() const;
+
   // Call these two with the mutex.
   bool has_named_start() const { return named_start_ && !named_start_->is_taken; }
   void start(Pass& pass);
+
   void note_progress(const Pass& pass);
   // With no pass, it is a peek.
   BatchView pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptCheck& check);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/rpc/methods.h"
 
 namespace graphfeed::client {
@@ -63,10 +64,14 @@ BatchMemory Registration::pull(const Pull& pull, v1::PullBatchReply& reply,
   if (leases_) {
     for (const uint32_t slot : leases_->report_held()) request.add_held_slots(slot);
   }
-  for (size_t i = 0; pull.requests && i < pull.requests->size(); ++i) {
+  for (size_t i = 0, bytes = 0; pull.requests && i < pull.requests->size(); ++i) {
     const v1::BatchRequest& each = (*pull.requests)[i];
     if (i == 0) request.set_number(each.number());
-    if (each.number() > last_request_) last_request_ = (*request.add_requests() = each).number();
+    if (each.number() <= last_request_) continue;
+    bytes += each.ByteSizeLong();
+    // The rest go with later pulls.
+    if (i > 0 && bytes > kMaxRequestBytes / 2) break;
+    last_request_ = (*request.add_requests() = each).number();
   }
   return leases_ ? borrow(request, reply, check) : receive(request, reply, check);
 }

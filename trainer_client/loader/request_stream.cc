@@ -1,32 +1,42 @@
 #include "graphfeed/trainer_client/loader/request_stream.h"
 
-#include "graphfeed/trainer_client/loader/lane.h"
+#include "graphfeed/trainer_client/loader/request_queue.h"
 
 namespace graphfeed::client {
 
 RequestStream::RequestStream(std::shared_ptr<SamplerFeed> sampler, uint64_t epoch)
-    : sampler_(std::move(sampler)), epoch_(epoch), lanes_(std::make_shared<Lanes>()) {
-  sampler_->lanes();
+    : sampler_(std::move(sampler)), epoch_(epoch), queues_(std::make_shared<Queues>()) {
+  sampler_->queues();  // Refuses a closed sampler.
 }
 
 RequestStream::~RequestStream() = default;
 
-void RequestStream::push(v1::BatchRequest request, const InterruptCheck& check) {
+void RequestStream::push(v1::BatchRequest request) {
   check_request_size(request.ByteSizeLong());
-  const bool of_links = !request.links().empty();
-  std::shared_ptr<Lane>& lane = (*lanes_.get())[of_links];
-  if (!lane) lane = sampler_->borrow(of_links, check);
   request.set_epoch(epoch_);
   request.set_step(next_step());
-  lane->push(std::move(request));
-  entries_.emplace_back(of_links);
+  const bool of_links = !request.links().empty();
+  entries_.push_back({of_links, std::make_shared<v1::BatchRequest>(std::move(request))});
+}
+
+// Returns the front's queue. Only that one is opened here, so a failure to open it is the front's.
+RequestQueue& RequestStream::fill_queues(const InterruptCheck& check) {
+  Queues& queues = *queues_.get();
+  const bool front_is_of_links = entries_.front().of_links.value();
+  if (!queues[front_is_of_links])
+    queues[front_is_of_links] = sampler_->borrow(front_is_of_links, sampler_->prefetch(), check);
+  for (auto& [of_links, unsent] : entries_) {
+    if (unsent && queues[of_links.value()])
+      queues[*of_links]->push(std::move(*std::exchange(unsent, nullptr)));
+  }
+  return *queues[front_is_of_links];
 }
 
 std::optional<BatchView> RequestStream::front(const InterruptCheck& check) {
   front_is_at_fault_ = false;
-  if (!entries_.front()) return std::nullopt;
+  if (!entries_.front().of_links) return std::nullopt;
   try {
-    return sampler_->pull(*(*lanes_.get())[*entries_.front()], check);
+    return sampler_->pull(fill_queues(check), check);
   } catch (const Error& error) {
     front_is_at_fault_ =
         error.code() != ErrorCode::kUnavailable && error.code() != ErrorCode::kUnknownLoader;
@@ -35,7 +45,8 @@ std::optional<BatchView> RequestStream::front(const InterruptCheck& check) {
 }
 
 void RequestStream::pop() {
-  if (entries_.front()) (*lanes_.get())[*entries_.front()]->pop();
+  if (const auto& [of_links, unsent] = entries_.front(); of_links && !unsent)
+    (*queues_.get())[*of_links]->pop();
   entries_.pop_front();
   ++front_step_;
 }
@@ -47,7 +58,7 @@ void RequestStream::pop_if_at_fault() {
 void RequestStream::close() {
   closed_ = true;
   entries_.clear();
-  lanes_.take();
+  queues_.take();
 }
 
 }  // namespace graphfeed::client

@@ -21,7 +21,7 @@ class RequestStream {
   uint64_t front_step() const { return front_step_; }
   uint64_t next_step() const { return front_step_ + entries_.size(); }
 
-  void push(v1::BatchRequest request, const InterruptCheck& check = never_interrupt);
+  void push(v1::BatchRequest request);
   // For a request that could not be made. Its error is the caller's to keep.
   void push_gap() { entries_.emplace_back(); }
 
@@ -36,15 +36,22 @@ class RequestStream {
   void close();
 
  private:
-  using Lanes = std::array<std::shared_ptr<Lane>, 2>;
+  using Queues = std::array<std::shared_ptr<RequestQueue>, 2>;
+
+  struct Entry {
+    std::optional<bool> of_links;              // Empty for a gap.
+    std::shared_ptr<v1::BatchRequest> unsent;  // Until it is in a queue.
+  };
+
+  RequestQueue& fill_queues(const InterruptCheck& check);
 
   std::shared_ptr<SamplerFeed> sampler_;
   uint64_t epoch_;
   uint64_t front_step_ = 0;
-  std::deque<std::optional<bool>> entries_;  // Whether each is of links.
+  std::deque<Entry> entries_;
   bool front_is_at_fault_ = false;
   bool closed_ = false;
-  ProcessBound<Lanes> lanes_;
+  ProcessBound<Queues> queues_;
 };
 
 }  // namespace graphfeed::client

@@ -5,7 +5,7 @@
 
 #include "graphfeed/trainer_client/device/device_feed.h"
 #include "graphfeed/trainer_client/device/devices.h"
-#include "graphfeed/trainer_client/loader/lane.h"
+#include "graphfeed/trainer_client/loader/request_queue.h"
 #include "graphfeed/trainer_client/session.h"
 
 namespace graphfeed::client {
@@ -13,8 +13,10 @@ namespace {
 
 // How many batches a sampler's threads and streams may have on a GPU at once.
 constexpr uint32_t kMostBatchesOnDevice = 64;
+// Of each kind. Each keeps the memory of its last batch.
+constexpr size_t kMostIdleQueues = 64;
 
-// What is expected of the other kind's labels is checked by that kind's lanes.
+// What is expected of the other kind's labels is checked by that kind's queues.
 template <typename Labels, typename Others>
 void drop_labels(Labels& dropped, const Others& others, v1::RegisterLoaderRequest& options) {
   const auto has = [](const auto& features, const std::string& name) {
@@ -44,14 +46,14 @@ std::array<v1::RegisterLoaderRequest, 2> options_by_kind(v1::RegisterLoaderReque
 
 }  // namespace
 
-struct SamplerFeed::Lanes {
+struct SamplerFeed::Queues {
   std::array<v1::RegisterLoaderRequest, 2> options;
   Transport transport;
 
   std::mutex mutex;
   bool closed = false;
-  std::array<std::vector<std::shared_ptr<Lane>>, 2> idle;
-  std::vector<std::weak_ptr<Lane>> all;
+  std::array<std::vector<std::shared_ptr<RequestQueue>>, 2> idle;
+  std::vector<std::weak_ptr<RequestQueue>> all;
 
   std::mutex upload_mutex;
   std::unique_ptr<BatchUploader> uploader;  // Null for the CPU.
@@ -60,82 +62,103 @@ struct SamplerFeed::Lanes {
 SamplerFeed::SamplerFeed(std::shared_ptr<Connection> connection, v1::RegisterLoaderRequest options,
                          const ClientOptions& own, const InterruptCheck& check)
     : connection_(std::move(connection)),
-      lanes_(std::make_shared<Lanes>(options_by_kind(std::move(options)), own.transport)) {
-  const auto& [of_nodes, of_links] = lanes()->options;
+      queues_(std::make_shared<Queues>(options_by_kind(std::move(options)), own.transport)) {
+  const auto& [of_nodes, of_links] = queues()->options;
   label_ = label_of(of_nodes);
   const auto device = open_device(own.device, of_nodes);
-  const std::shared_ptr<Lane> first = borrow(false, check);
+  const std::shared_ptr<RequestQueue> first = lend(open(of_nodes, check), false);
   const v1::RegisterLoaderReply& reply = first->subscription().reply();
   warnings_.assign(reply.warnings().begin(), reply.warnings().end());
   shares_memory_ = first->subscription().shares_memory();
   prefetch_ = reply.prefetch();
   // So that a mistake in these shows now.
   if (of_links.negatives().ByteSizeLong() > 0 || !of_links.edge_labels().empty())
-    borrow(true, check);
+    borrow(true, prefetch_, check);
   if (device)
-    lanes()->uploader =
+    queues()->uploader =
         make_uploader(*connection_, device, first->subscription(), kMostBatchesOnDevice, check);
 }
 
 SamplerFeed::~SamplerFeed() = default;
 
-std::shared_ptr<SamplerFeed::Lanes> SamplerFeed::lanes() const {
-  auto lanes = lanes_.get();
-  if (!lanes) fail(ErrorCode::kUnknownLoader, "{} is closed", label_);
-  return lanes;
+std::shared_ptr<SamplerFeed::Queues> SamplerFeed::queues() const {
+  auto queues = queues_.get();
+  if (!queues) fail(ErrorCode::kUnknownLoader, "{} is closed", label_);
+  return queues;
 }
 
-std::shared_ptr<Lane> SamplerFeed::borrow(bool for_links, const InterruptCheck& check) {
-  const std::shared_ptr<Lanes> pool = lanes();
-  std::shared_ptr<Lane> lane;
-  if (const std::lock_guard lock(pool->mutex); !pool->idle[for_links].empty()) {
-    lane = std::move(pool->idle[for_links].back());
-    pool->idle[for_links].pop_back();
-  }
-  if (!lane) {
-    lane = std::make_shared<Lane>(connection_->session()->server, connection_->schema(),
-                                  pool->options[for_links], pool->transport, check);
-    const std::lock_guard lock(pool->mutex);
-    if (pool->closed) fail(ErrorCode::kUnknownLoader, "{} is closed", label_);
-    std::erase_if(pool->all, [](const auto& other) { return other.expired(); });
-    pool->all.push_back(lane);
-  }
-  return {lane.get(), [pool, lane, for_links](Lane*) {
+std::shared_ptr<RequestQueue> SamplerFeed::open(const v1::RegisterLoaderRequest& options,
+                                                const InterruptCheck& check) const {
+  const std::shared_ptr<Queues> pool = queues();
+  auto queue = std::make_shared<RequestQueue>(connection_->session()->server, connection_->schema(),
+                                              options, pool->transport, check);
+  const std::lock_guard lock(pool->mutex);
+  if (pool->closed) fail(ErrorCode::kUnknownLoader, "{} is closed", label_);
+  std::erase_if(pool->all, [](const auto& other) { return other.expired(); });
+  pool->all.push_back(queue);
+  return queue;
+}
+
+std::shared_ptr<RequestQueue> SamplerFeed::lend(const std::shared_ptr<RequestQueue>& queue,
+                                                bool for_links) const {
+  return {queue.get(), [pool = queues(), queue, for_links](RequestQueue*) {
             const std::lock_guard lock(pool->mutex);
-            if (lane->is_idle() && !pool->closed) pool->idle[for_links].push_back(lane);
+            auto& idle = pool->idle[for_links];
+            if (queue->is_idle() && !pool->closed && idle.size() < kMostIdleQueues)
+              idle.push_back(queue);
           }};
 }
 
-BatchView SamplerFeed::pull(Lane& lane, const InterruptCheck& check) {
-  const std::shared_ptr<Lanes> pool = lanes();
-  if (!pool->uploader) return lane.front(check);
+std::shared_ptr<RequestQueue> SamplerFeed::borrow(bool for_links, uint32_t prefetch,
+                                                  const InterruptCheck& check) {
+  const std::shared_ptr<Queues> pool = queues();
+  std::unique_lock lock(pool->mutex);
+  auto& idle = pool->idle[for_links];
+  // The latest to be used has its pages in the cache.
+  const auto fit = std::find_if(idle.rbegin(), idle.rend(),
+                                [&](const auto& queue) { return queue->prefetch() >= prefetch; });
+  if (fit != idle.rend()) {
+    const std::shared_ptr<RequestQueue> queue = *fit;
+    std::erase(idle, queue);
+    lock.unlock();
+    return lend(queue, for_links);
+  }
+  lock.unlock();
+  v1::RegisterLoaderRequest options = pool->options[for_links];
+  options.set_prefetch(prefetch);
+  return lend(open(options, check), for_links);
+}
+
+BatchView SamplerFeed::pull(RequestQueue& queue, const InterruptCheck& check) {
+  const std::shared_ptr<Queues> pool = queues();
+  if (!pool->uploader) return queue.front(check);
   const auto with_uploader = [&](auto action) {
     const std::lock_guard lock(pool->upload_mutex);
     return within(label_, [&] { return action(*pool->uploader); });
   };
   with_uploader([](BatchUploader& uploader) { uploader.end_leases(); });
-  const BatchView on_host = lane.front(check);
+  const BatchView on_host = queue.front(check);
   return with_uploader([&](BatchUploader& uploader) { return uploader.upload(on_host); });
 }
 
 BatchView SamplerFeed::sample(v1::BatchRequest request, const InterruptCheck& check) {
-  const std::shared_ptr<Lane> lane = borrow(!request.links().empty(), check);
-  lane->push(std::move(request));
-  const std::unique_ptr<Lane, decltype([](Lane* used) { used->pop(); })> pops_at_any_exit(
-      lane.get());
-  return pull(*lane, check);
+  const std::shared_ptr<RequestQueue> queue = borrow(!request.links().empty(), 1, check);
+  queue->push(std::move(request));
+  const std::unique_ptr<RequestQueue, decltype([](RequestQueue* used) { used->pop(); })>
+      pops_at_any_exit(queue.get());
+  return pull(*queue, check);
 }
 
 void SamplerFeed::close() {
-  const std::shared_ptr<Lanes> pool = lanes_.take();
+  const std::shared_ptr<Queues> pool = queues_.take();
   if (!pool) return;
   std::unique_lock lock(pool->mutex);
   pool->closed = true;
   const auto idle = std::exchange(pool->idle, {});
   const auto all = std::exchange(pool->all, {});
   lock.unlock();
-  for (const std::weak_ptr<Lane>& each : all) {
-    if (const auto lane = each.lock()) lane->close();
+  for (const std::weak_ptr<RequestQueue>& each : all) {
+    if (const auto queue = each.lock()) queue->close();
   }
 }
 

@@ -12,7 +12,7 @@ class BatchRequest;
 
 namespace graphfeed::client {
 
-class Lane;
+class RequestQueue;
 
 // A sampler without tensors: what the C++ and the Python samplers are both made of. Thread-safe.
 class SamplerFeed {
@@ -32,21 +32,27 @@ class SamplerFeed {
 
  private:
   friend class RequestStream;
-  struct Lanes;
+  struct Queues;
 
-  std::shared_ptr<Lanes> lanes() const;
+  // Throws once closed.
+  std::shared_ptr<Queues> queues() const;
   // It is the caller's alone. Dropping it gives it back, or frees its slots if it has requests
   // left.
-  std::shared_ptr<Lane> borrow(bool for_links, const InterruptCheck& check);
-  // The lane's front, on the host or on the device.
-  BatchView pull(Lane& lane, const InterruptCheck& check);
+  std::shared_ptr<RequestQueue> borrow(bool for_links, uint32_t prefetch,
+                                       const InterruptCheck& check);
+  std::shared_ptr<RequestQueue> lend(const std::shared_ptr<RequestQueue>& queue,
+                                     bool for_links) const;
+  std::shared_ptr<RequestQueue> open(const v1::RegisterLoaderRequest& options,
+                                     const InterruptCheck& check) const;
+  // The queue's front, on the host or on the device.
+  BatchView pull(RequestQueue& queue, const InterruptCheck& check);
 
   std::shared_ptr<Connection> connection_;  // Keeps private servers running.
   std::string label_;
   std::vector<std::string> warnings_;
   bool shares_memory_ = false;
   uint32_t prefetch_ = 0;
-  ProcessBound<Lanes> lanes_;
+  ProcessBound<Queues> queues_;
 };
 
 }  // namespace graphfeed::client

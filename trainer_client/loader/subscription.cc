@@ -38,6 +38,8 @@ Subscription::Subscription(std::shared_ptr<ServerChannel> server, const Schema& 
   schema_ = std::make_shared<LoaderSchema>(graph, from_message(reply_.batch_schema()));
   shares_memory_ = registration_->shares_memory();
   request_.set_replaces(reply_.handle());
+  // Requests are sent this far ahead, even to a server that comes back with fewer samplers.
+  if (request_.requests()) request_.set_prefetch(reply_.prefetch());
 }
 
 void Subscription::check_open() const {

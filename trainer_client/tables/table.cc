@@ -108,6 +108,7 @@ std::pair<Array, Generations> Table::look_up(std::span<const int64_t> ids,
         reader.finish();
       },
       check);
+  buffer->deliver();
   return {Array{schema_.dtype, schema_.shape_for(ids.size()), buffer->bytes().data(), buffer},
           Generations(reply.generations().begin(), reply.generations().end())};
 }

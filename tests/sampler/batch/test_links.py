@@ -116,6 +116,21 @@ def test_a_reverse_that_lacks_the_mask_or_the_times_follows_its_edge(serve, serv
     assert sampled(loader.batch(0, 0), reverse) == {(1, 0), (3, 0)}
 
 
+@pytest.mark.parametrize(
+    ("rule", "seen"), [({"edge_mask": "train"}, "masked out"), ({"time": "at"}, "still to come")]
+)
+def test_node_seeds_are_warned_of_a_reverse_that_lacks_the_feature(serve, rule, seen):
+    graph = serve(
+        edges={BUYS: ([0], [0]), ("item", "rev_buys", "user"): ([0], [0])},
+        edge_features={BUYS: {"train": [True], "at": [5]}},
+    )
+    times = {"seed_times": [1]} if "time" in rule else {}
+    with pytest.warns(UserWarning, match=f'"rev_buys", "user". lacks .* that are {seen}'):
+        graph.node_loader({"user": [0]}, **rule, **times, **ALL_HOPS)
+    with warnings.catch_warnings(action="error"):
+        graph.link_loader({BUYS: [0]}, **rule, **ALL_HOPS)
+
+
 def test_a_relation_whose_times_have_another_name_is_warned_of(serve):
     viewed, likes = ("user", "viewed", "item"), ("user", "likes", "item")
     graph = serve(

@@ -4,13 +4,13 @@
 
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/limits.h"
+#include "graphfeed/proto/options.h"
 #include "graphfeed/proto/rpc/client.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/proto/tables.pb.h"
 #include "graphfeed/trainer_client/connection.h"
 #include "graphfeed/trainer_client/loader/loader_request.h"
 #include "support/testing.h"
-#include "graphfeed/proto/options.h"
 
 namespace graphfeed {
 namespace {
@@ -195,7 +195,8 @@ TEST_F(Protocol, EveryFlagIsInTheSavedStateAndReachesThePeers) {
     const auto* field = contract.field(i);
     const std::string name(field->name());
     if (field->type() != google::protobuf::FieldDescriptor::TYPE_BOOL) continue;
-    auto options = client::make_link_request({{All(), "buys"}}, {{.fanouts = {1}, .batch_size = 1, .time = "amount"}});
+    auto options = client::make_link_request({{All(), "buys"}},
+                                             {{.fanouts = {1}, .batch_size = 1, .time = "amount"}});
     options.set_world_size(1);
     v1::RegisterLoaderRequest::GetReflection()->SetBool(&options, field, true);
     EXPECT_TRUE(v1::RegisterLoaderRequest::GetReflection()->GetBool(without_lists(options), field));

@@ -33,6 +33,10 @@ def test_passes_that_are_begun_together_have_their_own_epochs(numbered):
     fifth = iter(loader)
     loader.set_epoch(9)
     assert positions(loader) + positions(fifth) == [(9, 0), (5, 0)]
+    loader.set_epoch(3)
+    third = iter(loader)
+    loader.set_epoch(3)
+    assert positions(*zip(third, loader, strict=True)) == [(3, 0), (3, 0)]
 
 
 def next_with_interrupt(batches, at):

@@ -59,6 +59,54 @@ def test_skipped_seeds_take_their_times_with_them(shop):
     assert batch.hops[0].edge_ids[BUYS].tolist() == [2]
 
 
+def test_one_time_stands_for_all_seeds(shop):
+    sampler = shop.sampler(fanouts=[-1], time="at")
+    nodes = sampler.sample({"item": ["jam", "tea"]}, seed_times=25)
+    links = sampler.sample_links(pairs=(["ann", "cy"], ["tea", "jam"]), seed_times=np.int32(25))
+    assert nodes.seed_times["item"].tolist() == links.seed_times[BUYS].tolist() == [25, 25]
+
+
+def test_ids_may_be_objects_or_an_empty_array_of_strings(shop, numbered):
+    sampler, none = shop.sampler(fanouts=[1]), np.array(["ann"])[:0]
+    assert sampler.sample({"user": none}).global_size == 0
+    assert sampler.sample_links(pairs=(none, none.astype(object))).global_size == 0
+    assert len(shop.node_feature("age", "user")[none]) == 0
+    assert numbered.sampler(fanouts=[1]).sample(np.array([4, 2], object)).seeds.tolist() == [4, 2]
+
+
+def test_negative_pairs_are_needed_for_every_relation_that_would_draw_some(serve):
+    likes = ("user", "likes", "item")
+    graph = serve(edges=dict.fromkeys([BUYS, likes], ([0, 1], [0, 1])))
+    request = {"edges": {BUYS: [0], likes: [0]}, "negative_pairs": {BUYS: ([0], [1])}}
+    with pytest.raises(gf.InvalidArgumentError, match=r'give some for .*"likes"'):
+        graph.sampler(fanouts=[], negatives=2).sample_links(**request)
+    assert graph.sampler(fanouts=[]).sample_links(**request).negative_pairs[likes].numel() == 0
+
+
+def test_an_edge_whose_copies_cannot_be_told_is_not_excluded_in_silence(serve):
+    reverse = ("item", "rev_buys", "user")
+    graph = serve(
+        edges={BUYS: ([0, 0], [0, 1]), reverse: ([0, 1], [0, 0])},
+        edge_features={BUYS: {"at": [10, 20]}},
+    )
+    with pytest.warns(UserWarning, match="still to come"):
+        sampler = graph.sampler(fanouts=[-1, -1], time="at", edge_ids=True)
+    with pytest.raises(gf.InvalidArgumentError, match="have no times of their own"):
+        sampler.sample({"user": [0]}, seed_times=30, exclude_edges={reverse: [1]})
+    batch = sampler.sample({"user": [0]}, seed_times=30, exclude_edges={BUYS: [1]})
+    assert batch.hops[0].edge_ids[reverse].tolist() == batch.hops[1].edge_ids[BUYS].tolist() == [0]
+
+
+def test_exclusions_that_every_seed_repeats_are_bounded(serve):
+    edges = np.arange(3000)
+    graph = serve(edges=(edges, 0 * edges), edge_features={"at": edges})
+    sampler = graph.sampler(fanouts=[2], time="at", edge_ids=True)
+    request = {"seed_times": 3000, "exclude_edges": edges[1:]}
+    with pytest.raises(gf.ResourceExhaustedError, match="8997000 in one hop"):
+        sampler.sample(0 * edges, **request)
+    assert sampler.sample([0, 0], **request).hops[0].edge_ids.tolist() == [0, 0]
+
+
 def test_negative_pairs_may_be_any_pairs_and_strict_marks_the_edges(shop, transport):
     sampler = shop.sampler(
         fanouts=[1], negatives=gf.Negatives(4, strict=True), labels="stars", transport=transport
@@ -79,6 +127,9 @@ MISTAKES = [
     (gf.Request(["ann"]), "were given as integers"),
     (gf.Request({"paper": [1]}), 'no node type "paper"'),
     (gf.Request({"node": None}), "a request lists its seeds"),
+    (gf.Request(np.arange(2000) < 3), "a request lists its seeds; for a mask"),
+    (gf.Request({1, 3}), "an array, or a list() of it"),
+    (gf.Request(edges=([1, 2], [3, 4])), "give ends as pairs="),
     (gf.Request(), "a request takes one of ids, edges and pairs"),
     (gf.Request([1], edges=[1]), "a request takes one of ids, edges and pairs"),
     (gf.Request([1], unknown="drop"), 'unknown is \'drop\' (valid: "error", "skip")'),
@@ -142,6 +193,17 @@ def test_a_batch_over_the_bound_fails_alone_or_is_thinned(numbered):
         next(stream)
     assert next(stream).step == 2
     assert numbered.sampler(**options, on_oversize="thin").sample(range(50)).thinned
+
+
+def test_a_batch_over_the_bound_leaves_other_loaders_their_batches(numbered_folder):
+    with gf.open(numbered_folder, num_samplers=1) as graph:
+        loader = graphs.numbered_loader(graph, prefetch=200)
+        sampler = graph.sampler(**OPTIONS, max_batch_bytes=30_000)
+        processes.wait_until(lambda: loaders_at(graph)[0]["queue_depth"] == 200)
+        with pytest.raises(gf.ResourceExhaustedError):
+            sampler.sample(range(50))
+        assert loaders_at(graph)[0]["queue_depth"] == 200
+        loader.close()
 
 
 def test_requests_of_any_size_and_batches_that_are_kept(numbered, transport):
@@ -220,11 +282,27 @@ def test_a_stream_goes_on_with_the_same_request_once_its_server_is_back(numbered
     flags = ["--recovery-timeout=0.5"]
     with processes.served_by_hand(numbered_folder, *flags) as (server, address):
         graph = gf.connect(address)
-        stream = graph.sampler(**OPTIONS, transport=transport).stream(REQUESTS)
+        sampler = graph.sampler(**OPTIONS, transport=transport)
+        stream = sampler.stream(REQUESTS)
         next(stream)
+        unstarted = sampler.stream(REQUESTS)
         processes.stop(psutil.Process(server.pid))
-        with pytest.raises(gf.UnavailableError):
-            next(stream)
+        for each in (stream, unstarted):
+            with pytest.raises(gf.UnavailableError):
+                next(each)
         psutil.Process(server.pid).resume()
+        assert [batch.step for batch in stream] == list(range(1, len(REQUESTS)))
+        assert [batch.step for batch in unstarted] == list(range(len(REQUESTS)))
+        graph.close()
+
+
+def test_a_stream_goes_on_at_a_server_that_comes_back_with_fewer_samplers(numbered_folder):
+    with processes.served_by_hand(numbered_folder, "--num-samplers=3") as (server, address):
+        graph = gf.connect(address)
+        stream = graph.sampler(**OPTIONS).stream(REQUESTS)
+        next(stream)
+        server.kill()
+        server.wait()
+    with processes.served_by_hand(numbered_folder, "--num-samplers=1", f"--listen={address}"):
         assert [batch.step for batch in stream] == list(range(1, len(REQUESTS)))
         graph.close()

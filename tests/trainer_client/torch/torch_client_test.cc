@@ -11,9 +11,11 @@ using Ids = std::vector<int64_t>;
 Ids flat(const at::Tensor& tensor) { return to_ids(tensor.flatten().to(at::kLong)); }
 at::Tensor tensor_of(Ids ids) { return to_tensor(integers(std::move(ids))); }
 
-int64_t smallest_bound_for_first_step(const Graph& graph, const std::vector<NodeSeeds>& seeds, NodeLoaderOptions options) {
+int64_t smallest_bound_for_first_step(const Graph& graph, const std::vector<NodeSeeds>& seeds,
+                                      NodeLoaderOptions options) {
   for (options.max_batch_bytes = 64;; *options.max_batch_bytes += 64) {
-    if (!fails_with(ErrorCode::kResourceExhausted, "", [&] { graph.node_loader(seeds, options).batch(0, 0); }))
+    if (!fails_with(ErrorCode::kResourceExhausted, "",
+                    [&] { graph.node_loader(seeds, options).batch(0, 0); }))
       return *options.max_batch_bytes;
   }
 }
@@ -201,17 +203,20 @@ TEST_P(TorchClient, AnswersQuestionsAboutTheGraph) {
 }
 
 TEST_P(TorchClient, ARequestHasTheNodesAndRowsOfALoadersBatch) {
-  NodeLoaderOptions options{.fanouts = {1, 1}, .features = {"x"}, .seed = 4, .transport = transport};
+  NodeLoaderOptions options{
+      .fanouts = {1, 1}, .features = {"x"}, .seed = 4, .transport = transport};
   const Sampler sampler = graph.sampler(options);
   EXPECT_EQ(sampler.transport(), transport);
   options.batch_size = 1;
   Loader loader = graph.node_loader({{Ids{101, 100, 101, 100}, "item"}}, options);
   for (const Batch& batch : loader) {
-    const Batch asked = sampler.sample({.seeds = {{flat(batch.seeds("item")), "item"}}}, batch.epoch(), batch.step());
+    const Batch asked = sampler.sample({.seeds = {{flat(batch.seeds("item")), "item"}}},
+                                       batch.epoch(), batch.step());
     EXPECT_EQ(flat(asked.node_ids("user")), flat(batch.node_ids("user")));
     EXPECT_EQ(flat(asked.feature("x", "user")), flat(batch.feature("x", "user")));
   }
-  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "are for loaders", [&] { graph.sampler(options); }));
+  EXPECT_TRUE(
+      fails_with(ErrorCode::kInvalidArgument, "are for loaders", [&] { graph.sampler(options); }));
 }
 
 TEST_P(TorchClient, ALinkRequestTakesAnyNegativesAndLeavesEdgesOut) {
@@ -230,7 +235,8 @@ TEST_P(TorchClient, ALinkRequestTakesAnyNegativesAndLeavesEdgesOut) {
 TEST_P(TorchClient, AStreamGivesEachErrorInItsPlace) {
   const Sampler sampler = graph.sampler({.fanouts = {1}, .transport = transport});
   const auto user = [](int64_t id) { return Request{.seeds = {{Ids{id}, "user"}}}; };
-  Stream stream = sampler.stream({user(3), user(9), {.negative_pairs = {{"buys", {}}}}, user(1), user(0)}, 2);
+  Stream stream =
+      sampler.stream({user(3), user(9), {.negative_pairs = {{"buys", {}}}}, user(1), user(0)}, 2);
   EXPECT_EQ(flat(stream.next()->seeds("user")), Ids{3});
   for (const char* cause : {"step 1: seed 9 at position 0", "which the links do not"})
     EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, cause, [&] { stream.next(); }));
@@ -259,7 +265,8 @@ TEST_P(TorchClient, AnErrorNeitherEndsAPassNorSkipsAStepNorLosesAState) {
 
   Loader resumed = graph.node_loader(seeds, options);
   resumed.load_state_dict(loader.state_dict());
-  for (int attempt = 0; attempt < 2; ++attempt) EXPECT_TRUE(fails_at_step_1([&] { resumed.begin(); }));
+  for (int attempt = 0; attempt < 2; ++attempt)
+    EXPECT_TRUE(fails_at_step_1([&] { resumed.begin(); }));
 }
 
 }  // namespace

@@ -1,19 +1,19 @@
-#include "graphfeed/trainer_client/loader/lane.h"
+#include "graphfeed/trainer_client/loader/request_queue.h"
 
 #include "graphfeed/proto/options.h"
 
 namespace graphfeed::client {
 
-void Lane::push(v1::BatchRequest request) {
+void RequestQueue::push(v1::BatchRequest request) {
   requests_.emplace_back(std::move(request)).set_number(++last_number_);
 }
 
-void Lane::pop() {
+void RequestQueue::pop() {
   requests_.pop_front();
   is_in_doubt_ &= !std::exchange(has_delivered_, false);
 }
 
-std::shared_ptr<const LoaderSchema> Lane::schema_for(const v1::BatchRequest& request) {
+std::shared_ptr<const LoaderSchema> RequestQueue::schema_for(const v1::BatchRequest& request) {
   if (request.links().empty()) return nullptr;
   const auto& [graph, usual] = *subscription_.schema();
   BatchSchema own = usual;
@@ -23,7 +23,7 @@ std::shared_ptr<const LoaderSchema> Lane::schema_for(const v1::BatchRequest& req
   return link_schema_;
 }
 
-BatchView Lane::front(const InterruptCheck& check) {
+BatchView RequestQueue::front(const InterruptCheck& check) {
   // After a pull that came to nothing, the server may have any of these. Under new numbers, all are
   // sent anew.
   has_delivered_ = false;

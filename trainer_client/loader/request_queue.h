@@ -8,14 +8,17 @@ namespace graphfeed::client {
 
 // A loader that takes requests, and answers them in order. A sampler has one for each thread or
 // stream that is using it, so that none waits for another's batch. Only close() is thread-safe.
-class Lane {
+class RequestQueue {
  public:
-  Lane(std::shared_ptr<ServerChannel> server, const Schema& graph,
-       const v1::RegisterLoaderRequest& options, Transport transport, const InterruptCheck& check)
+  RequestQueue(std::shared_ptr<ServerChannel> server, const Schema& graph,
+               const v1::RegisterLoaderRequest& options, Transport transport,
+               const InterruptCheck& check)
       : subscription_(std::move(server), graph, options, transport, check) {}
 
   const Subscription& subscription() const { return subscription_; }
   bool is_idle() const { return requests_.empty(); }
+
+  uint32_t prefetch() const { return subscription_.reply().prefetch(); }
 
   // There may be one more than the prefetch. All are built from the next front() on.
   void push(v1::BatchRequest request);

@@ -1,0 +1,75 @@
+#include "graphfeed/server/planning/leak_warnings.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/sampler/batch/view_features.h"
+#include "graphfeed/server/planning/link_validation.h"
+
+namespace graphfeed {
+namespace {
+
+// Only batches of links have a reverse follow its forward relation.
+std::string warn_of_bare_reverse(const Schema& schema, const LoaderPlan& plan,
+                                 const ViewFeatures& found, uint32_t index,
+                                 const std::set<uint32_t>& reverses) {
+  const ViewFeatures::Relation& own = found.relations[index];
+  for (const uint32_t forward : reverses) {
+    const bool lacks_mask = found.relations[forward].mask && !own.mask;
+    if (!lacks_mask && (!found.relations[forward].time || own.time)) continue;
+    return std::format(
+        "{} lacks the feature {} of its reverse {}, so node seeds see through it the edges that "
+        "are "
+        "{}; store that feature on both, or give the relation fanouts of 0",
+        schema.relation_name(index).to_string(),
+        quote(lacks_mask ? plan.view.edge_mask() : plan.view.time()),
+        schema.relation_name(forward).to_string(), lacks_mask ? "masked out" : "still to come");
+  }
+  return "";
+}
+
+std::string warn_of_other_times(const Schema& schema, const LoaderPlan& plan,
+                                const ViewFeatures& found, uint32_t index) {
+  const RelationSchema& relation = schema.relations[index];
+  const ViewFeatures::Relation& own = found.relations[index];
+  if (!plan.timed() || found.node_times[relation.source_type] || own.time ||
+      (own.follows && found.relations[*own.follows].time))
+    return "";
+  const bool of_nodes = std::ranges::any_of(found.node_times, &std::optional<uint32_t>::has_value);
+  std::vector<std::string> candidates;
+  for (const FeatureSchema& feature :
+       of_nodes ? schema.node_types[relation.source_type].features : relation.features) {
+    if (feature.row_bytes() == size_of(feature.dtype) && feature.row_bytes() >= sizeof(float) &&
+        feature.categories.empty() && feature.name != plan.view.weight())
+      candidates.push_back(quote(feature.name));
+  }
+  if (candidates.empty()) return "";
+  return std::format(
+      "{}s have no feature {}, so {} is sampled with no bound in time; if their times are in {}, "
+      "store those under that name too, or give the relation fanouts of 0",
+      of_nodes ? schema.node_noun(relation.source_type) : schema.edge_noun(index),
+      quote(plan.view.time()), schema.relation_name(index).to_string(), join(candidates));
+}
+
+}  // namespace
+
+std::vector<std::string> warn_of_leaks(const Schema& schema,
+                                       const v1::RegisterLoaderRequest& request,
+                                       const LoaderPlan& plan) {
+  if (!plan.timed() && plan.view.edge_mask().empty()) return {};
+  const ViewFeatures found = find_view_features(schema, plan.view);
+  const Reverses reverses =
+      plan.batch.links ? Reverses(schema.relations.size()) : find_reverses(schema, request);
+  std::vector<std::string> warnings;
+  for (uint32_t index = 0; index < schema.relations.size(); ++index) {
+    const auto draws = [&](const std::vector<int64_t>& hop) { return hop[index] != 0; };
+    if (schema.relations[index].count == 0 || std::ranges::none_of(plan.fanouts, draws)) continue;
+    std::string warning = warn_of_bare_reverse(schema, plan, found, index, reverses[index]);
+    if (warning.empty()) warning = warn_of_other_times(schema, plan, found, index);
+    if (!warning.empty()) warnings.push_back(std::move(warning));
+  }
+  return warnings;
+}
+
+}  // namespace graphfeed
