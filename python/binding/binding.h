@@ -58,6 +58,9 @@ class RegainedGil {
   ~RegainedGil();
 };
 
+// A daemon thread that is in the method during exit sleeps there, as in a ReleasedGil.
+nb::object call_method(nb::handle object, const char* name);
+
 using WithoutGil = nb::call_guard<ReleasedGil>;
 
 template <typename Action>

@@ -16,12 +16,17 @@ using Code = nb::dlpack::dtype_code;
 // In the order of DTypeKind.
 constexpr std::array kCodes{Code::Bool, Code::Int, Code::UInt, Code::Float, Code::Bfloat};
 
-void take_gil(PyThreadState* thread) {
+template <typename Action>
+auto parked_at_exit(const Action& action) {
   try {
-    PyEval_RestoreThread(thread);
+    return action();
   } catch (const abi::__forced_unwind&) {
     while (true) pause();
   }
+}
+
+void take_gil(PyThreadState* thread) {
+  parked_at_exit([&] { PyEval_RestoreThread(thread); });
 }
 
 thread_local PyThreadState* released_thread = nullptr;
@@ -42,6 +47,13 @@ ReleasedGil::~ReleasedGil() { take_gil(thread_); }
 RegainedGil::RegainedGil() { take_gil(released_thread); }
 
 RegainedGil::~RegainedGil() { PyEval_SaveThread(); }
+
+nb::object call_method(nb::handle object, const char* name) {
+  PyObject* result =
+      parked_at_exit([&] { return PyObject_CallMethod(object.ptr(), name, nullptr); });
+  if (!result) throw nb::python_error();
+  return nb::steal(result);
+}
 
 Array to_array(const InputArray& array) {
   for (size_t kind = 0; kind < kCodes.size(); ++kind) {

@@ -51,14 +51,14 @@ nb::list list_loaded(const Feed& feed) {
 struct UnbrokenIterator {
   static nb::object next(nb::handle self) {
     const nb::object lock = self.attr("_lock");
-    lock.attr("acquire")();
+    call_method(lock, "acquire");
     try {
-      nb::object batch = self.attr("_current")();
-      self.attr("_advance")();
-      lock.attr("release")();
+      nb::object batch = call_method(self, "_current");
+      call_method(self, "_advance");
+      call_method(lock, "release");
       return batch;
     } catch (...) {
-      lock.attr("release")();
+      call_method(lock, "release");
       throw;
     }
   }

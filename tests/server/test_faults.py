@@ -21,7 +21,7 @@ def when_main_thread_waits(action):
 
     def is_waiting():
         frames = traceback.walk_stack(sys._current_frames()[main])
-        in_next = any(frame.f_code.co_name == "__next__" for frame, _ in frames)
+        in_next = any(frame.f_code.co_name == "_current" for frame, _ in frames)
         with open(f"/proc/self/task/{os.getpid()}/stat") as stat:
             return in_next and stat.read().rsplit(")", 1)[1].split()[0] == "S"
 

@@ -1,6 +1,8 @@
 """Servers that die, stop or come back with other partitions."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -156,6 +158,22 @@ def check_refuse_each_other(addresses):
         # A peer that takes over a second to answer is passed over.
         with pytest.raises(gf.DamagedDataError, match=f"server at {other} .* another run"):
             processes.wait_until(lambda own=own: gf.connect(own).close())
+
+
+def test_servers_of_two_versions_refuse_each_other(numbered_folder, tmp_path):
+    """The other version is this one, with its number changed in a copy of the program."""
+    program, number = Path(shutil.which("graphfeed")), gf.__version__.encode()
+    other = tmp_path / "graphfeed"
+    other.write_bytes(program.read_bytes().replace(number + b"\0", b"9" + number[1:] + b"\0"))
+    other.chmod(0o700)
+    listed = jobs.loopback_hosts(2)
+    flags = [numbered_folder, f"--hosts={listed}", "--num-samplers=0"]
+    with (
+        processes.started([other, "serve", *flags, "--host-rank=1"]),
+        processes.served_by_hand(*flags, "--host-rank=0") as (_, address),
+        pytest.raises(gf.InvalidArgumentError, match=f'has Graphfeed "9{gf.__version__[1:]}"'),
+    ):
+        processes.wait_until(lambda: gf.connect(address).close())
 
 
 def test_a_server_from_another_run_of_the_partitioner_is_refused_on_connecting(

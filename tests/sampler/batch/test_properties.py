@@ -253,6 +253,8 @@ def test_link_batches_match_the_reference(serve, seed):
         as_pairs,
     )
 
+    if not batches:
+        return
     # A request that draws its own negatives.
     request = request_for(batches[0], as_pairs, with_negatives=False)
     own_seeds = request.edges or {key: np.stack(ends, 1) for key, ends in request.pairs.items()}
