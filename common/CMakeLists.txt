@@ -1,5 +1,5 @@
 graphfeed_folder_library(common
-  dtype.cc error.cc escaping.cc feature_search.cc relation_flag.cc schema.cc simd.cc terms.cc
+  dtype.cc error.cc escaping.cc feature_search.cc parallel.cc relation_flag.cc schema.cc simd.cc terms.cc
   text.cc version.cc
   os/child_process.cc os/file.cc os/fork_guard.cc os/mapping.cc os/memory_limit.cc os/message_socket.cc os/module.cc
   os/programs.cc)

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/parallel.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
@@ -49,20 +51,23 @@ std::optional<NodeIndex> IdMap::find(UserId id) const {
 }
 
 std::vector<NodeIndex> IdMap::find_all(std::span<const UserId> ids) const {
-  constexpr size_t kBlock = 256;
+  constexpr uint64_t kBlock = 256;
+  constexpr NodeIndex kMissing = ~NodeIndex{0};
   const std::span<const UserId> stored = user_ids();
   std::vector<NodeIndex> nodes(stored.empty() ? 0 : ids.size());
-  for (size_t first = 0; first < nodes.size(); first += kBlock) {
-    const auto block = std::span(nodes).subspan(first, std::min(kBlock, nodes.size() - first));
-    guess_ranks(ids.subspan(first, block.size()), block);
-    for (const uint64_t rank : block) __builtin_prefetch(by_id_.data() + rank * index_bytes_);
-    for (NodeIndex& node : block) __builtin_prefetch(&stored[node = index_at_rank(node)]);
-    for (size_t i = first; i < first + block.size(); ++i) {
-      if (stored[nodes[i]] == ids[i]) continue;
-      nodes.resize(i);
-      return nodes;
+  // Each ID reads at least two cache lines.
+  for_runs_in_parallel(nodes.size(), 2 * kCacheLine, [&](uint64_t first, uint64_t end) {
+    for (; first < end; first += kBlock) {
+      const auto block = std::span(nodes).subspan(first, std::min(kBlock, end - first));
+      guess_ranks(ids.subspan(first, block.size()), block);
+      for (const uint64_t rank : block) __builtin_prefetch(by_id_.data() + rank * index_bytes_);
+      for (NodeIndex& node : block) __builtin_prefetch(&stored[node = index_at_rank(node)]);
+      for (size_t i = first; i < first + block.size(); ++i) {
+        if (stored[nodes[i]] != ids[i]) nodes[i] = kMissing;
+      }
     }
-  }
+  });
+  nodes.erase(std::ranges::find(nodes, kMissing), nodes.end());
   return nodes;
 }
 

@@ -5,8 +5,9 @@
 #include <numbers>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/parallel.h"
 #include "graphfeed/common/random.h"
-#include "graphfeed/tables/row_moves.h"
+#include "graphfeed/common/simd.h"
 #include "graphfeed/tables/table_spec.h"
 
 namespace graphfeed::tables {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graphfeed/common/parallel.h"
 #include "graphfeed/common/radix_sort.h"
 #include "graphfeed/tables/row_moves.h"
 

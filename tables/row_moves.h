@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
-#include <thread>
-#include <vector>
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/simd.h"
@@ -35,22 +32,6 @@ void move_rows(uint64_t count, uint64_t row_bytes, From from, To to) {
     }
     std::memcpy(to(i), from(i), row_bytes);
   }
-}
-
-// Cuts `count` rows into runs, each worth a thread, and calls `work(first, end)` for all at once.
-// It must not throw.
-inline void for_runs_in_parallel(uint64_t count, uint64_t row_bytes,
-                                 const std::function<void(uint64_t, uint64_t)>& work) {
-  // More threads than this only wait for memory.
-  static const uint64_t kMostThreads = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
-  const uint64_t runs = std::clamp<uint64_t>(count * row_bytes / (4 * kMiB), 1, kMostThreads);
-  const auto do_run = [&](uint64_t run) {
-    work(even_run_start(count, runs, run), even_run_start(count, runs, run + 1));
-  };
-  std::vector<std::jthread> threads;
-  threads.reserve(runs);
-  for (uint64_t run = 1; run < runs; ++run) threads.emplace_back(do_run, run);
-  do_run(0);
 }
 
 }  // namespace graphfeed::tables

@@ -75,9 +75,14 @@ nb::object to_tensor(Array array, int32_t device_kind, int32_t device_index) {
   const nb::dlpack::dtype dtype{
       static_cast<uint8_t>(kCodes[static_cast<size_t>(kind_of(array.dtype))]),
       static_cast<uint8_t>(8 * size_of(array.dtype)), 1};
-  return nb::cast(nb::ndarray<nb::pytorch>(const_cast<std::byte*>(array.data), shape.size(),
-                                           shape.data(), owner, nullptr, dtype, device_kind,
-                                           device_index));
+  const nb::ndarray<> exported(const_cast<std::byte*>(array.data), shape.size(), shape.data(),
+                               owner, nullptr, dtype, device_kind, device_index);
+  if (device_kind != nb::device::cpu::value) return nb::cast(nb::ndarray<nb::pytorch>(exported));
+  // On the host there is no stream to agree on, and a bare capsule takes half the time.
+  static nb::handle from_dlpack;
+  if (!from_dlpack)
+    from_dlpack = nb::object(nb::module_::import_("torch").attr("from_dlpack")).release();
+  return from_dlpack(exported);
 }
 
 RelationName to_relation(const RelationTuple& name) {

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+import numpy as np
+import torch
+
 from graphfeed import _arguments, _core, _gpu, _seeds
 from graphfeed._reading import BatchReader
 from graphfeed.errors import Error, InvalidArgumentError
@@ -33,6 +36,14 @@ def _listed(given: Any) -> Any:
     if isinstance(given, Mapping):
         return {key: _listed(each) for key, each in given.items()}
     return list(given) if _seeds.is_tuple_of_strings(given) else _arguments.listed(given)
+
+
+def _are_few_integers(ids: Any) -> bool:
+    """These can be no mask and no strings, so a small request need not look for those."""
+    wanted = torch.int64 if isinstance(ids, torch.Tensor) else np.int64
+    if not isinstance(ids, torch.Tensor | np.ndarray) or ids.dtype != wanted:
+        return False
+    return ids.ndim == 1 and ids.shape[0] <= _arguments.MOST_IDS_OF_0_AND_1
 
 
 class Sampler:
@@ -71,8 +82,13 @@ class Sampler:
             too if the sampler's `exclude` is "both".
         unknown: "skip" leaves out IDs that the graph lacks; `input_index` tells which are left.
         """
+        is_plain = seed_times is None and exclude_edges is None and unknown == "error"
+        if is_plain and _are_few_integers(ids):
+            return self._answer(
+                {"seeds": [{"ids": _arguments.array("the seeds", ids)}]}, epoch, step
+            )
         request = Request(ids, seed_times=seed_times, exclude_edges=exclude_edges, unknown=unknown)
-        return self._answer(request, epoch, step)
+        return self._answer(self._convert(request), epoch, step)
 
     def sample_links(
         self,
@@ -100,7 +116,7 @@ class Sampler:
             exclude_edges=exclude_edges,
             unknown=unknown,
         )
-        return self._answer(request, epoch, step)
+        return self._answer(self._convert(request), epoch, step)
 
     def stream(self, requests: Iterable[Any], epoch: int = 0) -> Stream:
         """Give a batch for each request, in order, at steps from 0. They are built ahead.
@@ -122,8 +138,7 @@ class Sampler:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _answer(self, request: Request, epoch: int, step: int) -> Any:
-        fields = self._convert(request)
+    def _answer(self, fields: dict[str, Any], epoch: int, step: int) -> Any:
         fields["epoch"] = _arguments.integer("epoch", epoch, unsigned=True)
         fields["step"] = _arguments.integer("step", step, unsigned=True)
         return self._read(_gpu.with_room_made(self._on_gpu, lambda: self._feed.sample(fields)))

@@ -31,7 +31,7 @@ Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uin
   const uint64_t bytes = saturating_multiply(rows.size(), cluster.book().column(column).row_bytes);
   check_transfer_size("read", bytes);
   Mapping out = Mapping::anonymous(bytes);
-  RowGather(cluster).gather_in_pieces(column, rows, out.data());
+  RowGather::gather_in_pieces(cluster, column, rows, out.data());
   return out;
 }
 

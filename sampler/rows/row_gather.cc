@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "graphfeed/common/parallel.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/proto/rpc/row_reader.h"
@@ -12,6 +13,9 @@
 
 namespace graphfeed {
 namespace {
+
+// Output this small is faster to write, and to read, through the processor's cache.
+constexpr uint64_t kMostCachedBytes = 512 * kKiB;
 
 struct Reply {
   Reply(const rpc::Channel& channel, const v1::FetchRowsRequest& request)
@@ -116,13 +120,21 @@ class RowGather::Pass {
   BatchCost cost_;
 };
 
-void RowGather::gather_in_pieces(ColumnId column, std::span<const uint64_t> rows, std::byte* out) {
-  constexpr size_t kPieceRows = 512 * kBlockRows;
-  for (size_t first = 0; first < rows.size(); first += kPieceRows) {
-    const Selection piece{column, rows.subspan(first, std::min(kPieceRows, rows.size() - first)),
-                          out + first * cluster_.book().column(column).row_bytes};
-    gather({&piece, 1});
-  }
+void RowGather::gather_in_pieces(const Cluster& cluster, ColumnId column,
+                                 std::span<const uint64_t> rows, std::byte* out) {
+  constexpr uint64_t kPieceBlocks = 512;
+  const uint64_t block_bytes = kBlockRows * cluster.book().column(column).row_bytes;
+  const auto gather_blocks = [&](uint64_t first, uint64_t end) {
+    RowGather own(cluster);
+    for (; first < end; first += kPieceBlocks) {
+      const auto rest = rows.subspan(first * kBlockRows);
+      const uint64_t count = std::min(kPieceBlocks, end - first) * kBlockRows;
+      const Selection piece{column, rest.first(std::min<uint64_t>(count, rest.size())),
+                            out + first * block_bytes};
+      own.gather({&piece, 1});
+    }
+  };
+  for_runs_in_parallel(divide_up(rows.size(), kBlockRows), block_bytes, gather_blocks);
 }
 
 BatchCost RowGather::gather(std::span<const Selection> selections, const RowCache* cache) {
@@ -135,7 +147,8 @@ BatchCost RowGather::gather(std::span<const Selection> selections, const RowCach
   };
   if (book.holds_all()) {
     for_each([&](ColumnId id, auto rows, std::byte* out) {
-      read_local_rows(book, id, rows, {out, true});
+      read_local_rows(book, id, rows,
+                      {out, rows.size() * book.column(id).row_bytes > kMostCachedBytes});
     });
     return {};
   }

@@ -32,8 +32,9 @@ class RowGather {
   };
 
   BatchCost gather(std::span<const Selection> selections, const RowCache* cache = nullptr);
-  // For any number of rows, with requests of bounded size.
-  void gather_in_pieces(ColumnId column, std::span<const uint64_t> rows, std::byte* out);
+  // For any number of rows, on several cores, with requests of bounded size.
+  static void gather_in_pieces(const Cluster& cluster, ColumnId column,
+                               std::span<const uint64_t> rows, std::byte* out);
 
  private:
   class Pass;

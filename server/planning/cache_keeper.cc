@@ -52,12 +52,11 @@ FilledCache fill(const Cluster& cluster, BatchSchema::FeatureLists features, uin
   cache.file = create_shared_memory("graphfeed-cache", cache.layout.size());
   const Mapping memory = Mapping::shared(cache.file, 0, cache.layout.size());
   reserve_pages(cache.file, memory.data(), 0, memory.size());
-  RowGather gather(cluster);
   for (const auto& column : cache.layout.columns()) {
     const std::span nodes(chosen[column.node_type()]);
     write_directory(nodes, reinterpret_cast<CacheWord*>(memory.data() + column.directory()));
     const ColumnId id{ColumnKind::kNodeFeature, column.node_type(), column.feature()};
-    gather.gather_in_pieces(id, nodes, memory.data() + column.rows());
+    RowGather::gather_in_pieces(cluster, id, nodes, memory.data() + column.rows());
   }
   return cache;
 }

@@ -21,7 +21,7 @@ rpc::PayloadSource send_rows(const Cluster& cluster, ColumnId column,
   if (memory.empty()) return payload_of(gather_rows(cluster, column, rows));
   const Mapping out =
       lent.find(memory, saturating_multiply(rows.size(), cluster.book().column(column).row_bytes));
-  RowGather(cluster).gather_in_pieces(column, rows, out.data());
+  RowGather::gather_in_pieces(cluster, column, rows, out.data());
   return {};
 }
 

@@ -67,6 +67,22 @@ def test_large_reads_keep_their_rows_through_later_ones_and_a_restart(numbered):
         assert (rows == ids[:, None]).all()
 
 
+@pytest.mark.parametrize("servers", [1, 3])
+def test_a_read_on_several_cores_keeps_its_order_and_names_the_first_wrong_id(
+    numbered_folder, servers
+):
+    ids = torch.from_numpy(np.random.default_rng(0).integers(NUMBERED_NODES, size=250_001))
+    with gf.open(numbered_folder, servers=servers) as graph:
+        feature = graph.node_feature("feat")
+        assert (feature[ids] == ids[:, None]).all()
+        for position in (200_000, 70_000):
+            ids[position] = -position
+            with pytest.raises(
+                gf.InvalidArgumentError, match=f"-{position} at position {position}"
+            ):
+                feature[ids]
+
+
 FORKS = """
     import os, sys, torch
     import graphfeed as gf
