@@ -42,7 +42,8 @@ def time_epochs(graph: gf.Graph, data: Path, *, as_stream: bool) -> Result:
     """Both give the same batches. A stream is begun anew for each epoch."""
     options = loaders.options_of("features", data)
     epochs: Iterable[Iterable[Any]]
-    with graph.node_loader(**options | {"fanouts": [], "features": []}) as orders:
+    seeds_only: dict[str, Any] = {**options, "fanouts": [], "features": []}
+    with graph.node_loader(**seeds_only) as orders:
         seeds = [[batch.seeds.clone() for batch in orders] for _ in range(3)]
     if as_stream:
         sampler = graph.sampler(

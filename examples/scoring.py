@@ -34,11 +34,12 @@ def write_graph(folder: str) -> None:
     alike = followed - classes[followed] + classes[followers]
     followed = np.where(rng.random(len(followed)) < 0.9, alike, followed)
     profiles = rng.normal(size=(USERS, WIDTH)) + 0.5 * rng.normal(size=(CLASSES, WIDTH))[classes]
+    features: dict[str, Any] = {"profile": profiles.astype(np.float32), "class": classes}
     gf.partition(
         folder,
         edges=(names[followed], names[followers]),
         node_ids=names,
-        node_features={"profile": profiles.astype(np.float32), "class": classes},
+        node_features=features,
         parts=2,
     )
 

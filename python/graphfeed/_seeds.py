@@ -166,7 +166,7 @@ class Links:
         return NodeIds(self._connection, source), NodeIds(self._connection, destination)
 
     def _from_edges(self, key: Any, chosen: Any) -> Fields:
-        first = chosen[0] if isinstance(chosen, list | tuple) and chosen else None
+        first = chosen[0] if isinstance(chosen, list | tuple) and chosen else 0
         if getattr(chosen, "ndim", 1) == 2 or np.ndim(first) == 1:
             shape = _arguments.shape("edges", chosen)
             raise _arguments.refuse(
