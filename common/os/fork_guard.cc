@@ -5,6 +5,7 @@
 
 #include <mutex>
 #include <set>
+#include <tuple>
 #include <utility>
 
 namespace graphfeed {
@@ -48,8 +49,8 @@ void ForkGuard::make_all_private() {
   for (ForkGuard* guard : std::exchange(guards().watching, {})) {
     guard->is_shared_ = false;
     // Without a reservation, only the process's limit on mappings could refuse this.
-    mmap(guard->memory_.data(), guard->memory_.size(), PROT_READ | PROT_WRITE,
-         MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, guard->file_, 0);
+    std::ignore = mmap(guard->memory_.data(), guard->memory_.size(), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, guard->file_, 0);
   }
 }
 

@@ -118,8 +118,8 @@ std::shared_ptr<RequestQueue> SamplerFeed::borrow(bool for_links, uint32_t prefe
   const auto fit = std::find_if(idle.rbegin(), idle.rend(),
                                 [&](const auto& queue) { return queue->prefetch() >= prefetch; });
   if (fit != idle.rend()) {
-    const std::shared_ptr<RequestQueue> queue = *fit;
-    std::erase(idle, queue);
+    const std::shared_ptr<RequestQueue> queue = std::move(*fit);
+    idle.erase(std::next(fit).base());
     lock.unlock();
     return lend(queue, for_links);
   }
