@@ -11,7 +11,7 @@ namespace {
 
 // Less than this crosses as fast in the call itself.
 constexpr uint64_t kSmallestLoan = 128 * kKiB;
-// Each takes descriptors at both ends. A trainer that keeps more gets private memory.
+// Each takes a descriptor at both ends. A trainer that keeps more gets private memory.
 constexpr size_t kMostLoans = 24;
 // More was for a read of a whole table, which is seldom repeated.
 constexpr uint64_t kMostSpareBytes = 1024 * kMiB;
@@ -60,7 +60,7 @@ std::unique_ptr<RowBuffer> RowBuffers::take_lent(uint64_t size) {
   lock.unlock();
   if (!socket || !socket->peer_is_same_user()) return nullptr;
 
-  UniqueFd file = create_shared_memory("graphfeed-rows", room);
+  const UniqueFd file = create_shared_memory("graphfeed-rows", room);
   const Mapping memory = Mapping::shared(file, 0, room);
   reserve_pages(file, memory.data(), 0, room);
   if (!socket->send("rows", file) || !socket->wait_readable(kLendingTimeout)) return nullptr;
@@ -69,14 +69,14 @@ std::unique_ptr<RowBuffer> RowBuffers::take_lent(uint64_t size) {
   auto buffer = std::make_unique<RowBuffer>(BatchMemory{memory.bytes(), memory.owner()});
   buffer->name_ = answer->bytes;
   buffer->loan_ = std::move(*socket);
-  buffer->file_ = std::move(file);
+  buffer->fork_guard_ = std::make_unique<ForkGuard>(memory.bytes(), file);
   return buffer;
 }
 
 void RowBuffers::give_back(std::unique_ptr<RowBuffer> buffer) {
   // In a fork, the mutex may be held by a thread that is not there.
   if (getpid() != process_) return;
-  const bool is_shared = buffer->fork_guard_.release();
+  const bool is_shared = buffer->fork_guard_->release();
   const std::lock_guard lock(mutex_);
   --in_use_;
   if (buffer->open_calls_ > 0 || !is_shared) return;

@@ -30,7 +30,7 @@ class RowBuffer {
 
   // Call it once the rows are the user's, to whom they must behave as private memory.
   void deliver() {
-    if (file_) fork_guard_.watch(bytes(), file_);
+    if (fork_guard_) fork_guard_->watch();
   }
 
  private:
@@ -39,9 +39,8 @@ class RowBuffer {
   BatchMemory memory_;
   std::string name_;
   MessageSocket loan_;
-  UniqueFd file_;
   int open_calls_ = 0;
-  ForkGuard fork_guard_;
+  std::unique_ptr<ForkGuard> fork_guard_;  // Null for private memory.
 };
 
 // Lends large buffers to a server on this host, so that rows cross without gRPC, and reuses them.

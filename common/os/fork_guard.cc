@@ -8,6 +8,8 @@
 #include <tuple>
 #include <utility>
 
+#include "graphfeed/common/error.h"
+
 namespace graphfeed {
 namespace {
 
@@ -26,13 +28,22 @@ void unlock_guards() { guards().mutex.unlock(); }
 
 }  // namespace
 
-void ForkGuard::watch(std::span<std::byte> memory, const UniqueFd& file) {
+ForkGuard::ForkGuard(std::span<std::byte> memory, const UniqueFd& file)
+    : memory_(memory),
+      private_view_(mmap(nullptr, memory.size(), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_NORESERVE, file.get(), 0)) {
+  if (private_view_ == MAP_FAILED) fail_errno("cannot map {} bytes", memory.size());
+}
+
+ForkGuard::~ForkGuard() {
+  if (release()) munmap(private_view_, memory_.size());
+}
+
+void ForkGuard::watch() {
   [[maybe_unused]] static const int kOnce =
       pthread_atfork(make_all_private, unlock_guards, unlock_guards);
   const std::lock_guard lock(guards().mutex);
   is_watching_ = true;
-  memory_ = memory;
-  file_ = file.get();
   guards().watching.insert(this);
 }
 
@@ -48,9 +59,10 @@ void ForkGuard::make_all_private() {
   guards().mutex.lock();
   for (ForkGuard* guard : std::exchange(guards().watching, {})) {
     guard->is_shared_ = false;
-    // Without a reservation, only the process's limit on mappings could refuse this.
-    std::ignore = mmap(guard->memory_.data(), guard->memory_.size(), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, guard->file_, 0);
+    const size_t size = guard->memory_.size();
+    // Taking the place of a mapping of the same size needs nothing that could run out.
+    std::ignore = mremap(guard->private_view_, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                         guard->memory_.data());
   }
 }
 

@@ -11,13 +11,14 @@ namespace graphfeed {
 // sees the other's writes. The file must then never be written again.
 class ForkGuard {
  public:
-  ForkGuard() = default;
+  // `memory` maps the file from its start, and must outlast this. The descriptor is not kept.
+  ForkGuard(std::span<std::byte> memory, const UniqueFd& file);
   ForkGuard(const ForkGuard&) = delete;
   ForkGuard& operator=(const ForkGuard&) = delete;
-  ~ForkGuard() { release(); }
+  ~ForkGuard();
 
-  // `memory` maps the file from its start. Both must last until release().
-  void watch(std::span<std::byte> memory, const UniqueFd& file);
+  // Only a fork between these two has any effect.
+  void watch();
   // Returns whether the mapping is still shared.
   bool release();
 
@@ -25,7 +26,7 @@ class ForkGuard {
   static void make_all_private();
 
   std::span<std::byte> memory_;
-  int file_ = -1;
+  void* private_view_;  // Never touched, so it shows the file as it is when it takes over.
   bool is_watching_ = false;
   bool is_shared_ = true;
 };

@@ -25,6 +25,14 @@ auto parked_at_exit(const Action& action) {
   }
 }
 
+// Of a call of Python code. Unwinding nanobind's own calls would drop references without the GIL.
+template <typename Call>
+nb::object result_of(const Call& call) {
+  PyObject* result = parked_at_exit(call);
+  if (!result) throw nb::python_error();
+  return nb::steal(result);
+}
+
 void take_gil(PyThreadState* thread) {
   parked_at_exit([&] { PyEval_RestoreThread(thread); });
 }
@@ -49,10 +57,7 @@ RegainedGil::RegainedGil() { take_gil(released_thread); }
 RegainedGil::~RegainedGil() { PyEval_SaveThread(); }
 
 nb::object call_method(nb::handle object, const char* name) {
-  PyObject* result =
-      parked_at_exit([&] { return PyObject_CallMethod(object.ptr(), name, nullptr); });
-  if (!result) throw nb::python_error();
-  return nb::steal(result);
+  return result_of([&] { return PyObject_CallMethod(object.ptr(), name, nullptr); });
 }
 
 Array to_array(const InputArray& array) {
@@ -82,7 +87,9 @@ nb::object to_tensor(Array array, int32_t device_kind, int32_t device_index) {
   static nb::handle from_dlpack;
   if (!from_dlpack)
     from_dlpack = nb::object(nb::module_::import_("torch").attr("from_dlpack")).release();
-  return from_dlpack(exported);
+  const nb::object capsule = nb::cast(exported);
+  return result_of(
+      [&] { return PyObject_CallFunctionObjArgs(from_dlpack.ptr(), capsule.ptr(), nullptr); });
 }
 
 RelationName to_relation(const RelationTuple& name) {

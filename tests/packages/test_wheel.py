@@ -118,7 +118,8 @@ assert pyarrow.parquet.read_table("rows.parquet")["value"][5].as_py() == [-1, -1
 os.environ["GRAPHFEED_TOKEN"] = "known"
 with gf.open("parts") as graph, grpc.insecure_channel(graph.address) as channel:
     describe = channel.unary_stream("/graphfeed.v1.Graph/Describe")
-    assert graph.graph_id.encode() in next(describe(b"", metadata=[("authorization", "Bearer known")]))
+    reply = next(describe(b"", metadata=[("authorization", "Bearer known")]))
+    assert graph.graph_id.encode() in reply
 """
     mapped = with_pypi.work_out(f"import {first}\n", after)
     assert sys.prefix not in mapped
