@@ -2,7 +2,7 @@
 # library would bring gRPC, whose locks ThreadSanitizer cannot see.
 add_executable(graphfeed-ring-tests
   batch_memory_test.cc batch_test.cc ring_test.cc
-  ${PROJECT_SOURCE_DIR}/trainer_client/batch_memory.cc)
+  ${PROJECT_SOURCE_DIR}/trainer_client/loader/batch_memory.cc)
 target_include_directories(graphfeed-ring-tests PRIVATE ..
   $<TARGET_PROPERTY:graphfeed_partitioner,INTERFACE_INCLUDE_DIRECTORIES>
   $<TARGET_PROPERTY:graphfeed_trainer_client,INTERFACE_INCLUDE_DIRECTORIES>)
