@@ -141,7 +141,9 @@ void FileArguments::set_options(GraphFiles& graph) const {
 
 NodeFiles stored_nodes(const StoredGraph& stored, uint32_t type, Workspace& workspace) {
   NodeFiles nodes{stored.manifest().schema.node_types[type].name};
-  nodes.strings = stored.strings(type, workspace);
+  // Nodes that came with both go by their IDs.
+  if (!stored.manifest().schema.node_types[type].unsorted_strings)
+    nodes.strings = stored.strings(type, workspace);
   nodes.id_kind = nodes.strings ? IdKind::kString : IdKind::kInteger;
   return nodes;
 }

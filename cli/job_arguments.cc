@@ -79,7 +79,7 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
     add_ignored(flag, false, "there are no built-in scripts");
   for (const char* flag :
        {"--do-nid-remap", "--output-chunk-size", "--with-shared-fs", "--preserve-input"}) {
-    add_ignored(flag, true, "results already have your own IDs");
+    add_ignored(flag, true, "for raw IDs, run graphstorm.gconstruct.remap_result on the results");
   }
   add_ignored("--verbose", true, "all output is shown");
 }
@@ -130,6 +130,7 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
            quote(job.name()));
   }
   job.set_folder(folder().path());
+  job.set_dgl_config(folder().dgl_config().value_or(""));
   for (const Address& host : hosts_.read(job.workspace())) job.add_hosts(host.to_string());
   // Alone, a host can take any free port, so that jobs on one machine never collide.
   if (job.hosts().empty()) job.add_hosts("127.0.0.1:0");

@@ -14,6 +14,7 @@ class JobFolder {
   JobFolder(const std::string& given, const std::optional<std::string>& import_to);
 
   const std::string& path() const { return path_; }
+  const std::optional<std::string>& dgl_config() const { return dgl_config_; }
   bool is_from_dgl() const { return dgl_config_.has_value(); }
 
   // Converts, unless there is no need or an earlier conversion is current.

@@ -33,8 +33,10 @@ struct NodeTypeSchema {
   std::string name;
   uint64_t count = 0;
   std::vector<FeatureSchema> features;
-  // Whether the nodes were given as strings. Their IDs then count from 0, in byte order.
+  // Whether the nodes were given as strings. Their IDs then count from 0, in byte order,
   bool string_ids = false;
+  // unless the nodes came with IDs of their own too.
+  bool unsorted_strings = false;
 };
 
 struct RelationSchema {
@@ -45,6 +47,8 @@ struct RelationSchema {
   std::vector<FeatureSchema> features;
   // Set where partitioning added reverse edges: the relation that holds them, possibly this one.
   std::optional<uint32_t> reverse;
+  // Set where an import found another relation to have these edges turned round, under other IDs.
+  std::optional<uint32_t> imported_reverse;
 
   bool mirrors(const RelationSchema& other) const {
     return source_type == other.destination_type && destination_type == other.source_type;
@@ -83,6 +87,11 @@ struct Schema {
   const FeatureSchema& edge_feature(const RelationName& relation, const std::string& name) const;
 
   RelationName relation_name(uint32_t relation) const;
+
+  // Whether an import has recorded that each is the other's reverse, or their names say so.
+  bool are_given_as_reverses(uint32_t one, uint32_t other) const;
+  // The one that partitioning added, or else the first of those.
+  std::optional<uint32_t> reverse_of(uint32_t relation) const;
 
   // For messages: `node` or `"paper" node`; `edge` or `("a", "cites", "b") edge`.
   std::string node_noun(uint32_t type) const;

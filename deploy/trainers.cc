@@ -20,6 +20,20 @@ uint32_t default_threads(uint32_t trainers) {
   return std::max<uint32_t>(CPU_COUNT(&cores) / 2 / trainers, 1);
 }
 
+// For a script that is written for DistDGL. See docs/distdgl.md.
+void add_distdgl_variables(const v1::Job& job, Variables& variables) {
+  const char* setting = std::getenv("GRAPHFEED_DISTDGL");
+  if (setting && std::string_view(setting) == "0") return;
+  variables["GRAPHFEED_LAUNCHED"] = "1";
+  variables["DGL_NUM_SAMPLER"] = std::to_string(job.samplers() / job.trainers());
+  if (!job.dgl_config().empty()) variables["DGL_CONF_PATH"] = job.dgl_config();
+  // A Python that has the wheel takes this away as it starts. In any other, DGL's `initialize`
+  // fails to read it as a number, and shows it, where it would have run in its standalone mode.
+  variables["DGL_GROUP_ID"] =
+      "this Python has not loaded Graphfeed; install the wheel in it, or set GRAPHFEED_DISTDGL=0 "
+      "for the launcher";
+}
+
 Variables shared_variables(const v1::Job& job, const std::string& server_address,
                            uint32_t master_port) {
   const std::string world_size = std::to_string(job.hosts_size() * job.trainers());
@@ -51,6 +65,7 @@ Variables shared_variables(const v1::Job& job, const std::string& server_address
     interface = interface_toward(
         Address::parse(job.hosts(job.host_rank() == 0 ? job.hosts_size() - 1 : 0)));
   if (interface) unless_set("GLOO_SOCKET_IFNAME", *interface);
+  add_distdgl_variables(job, variables);
   return variables;
 }
 

@@ -79,9 +79,10 @@ Json relations_json(const Report& report) {
   const Schema& schema = report.book.schema();
   Json list = Json::array();
   for (const RelationSchema& edges : schema.relations) {
+    const std::optional<uint32_t> reverse = edges.reverse ? edges.reverse : edges.imported_reverse;
     list.push_back({{"relation", relation_name(schema, list.size())},
                     {"edges", edges.count},
-                    {"reverse", edges.reverse ? relation_name(schema, *edges.reverse) : Json()},
+                    {"reverse", reverse ? relation_name(schema, *reverse) : Json()},
                     {"in_degree", degrees_json(schema, report.survey.degrees[list.size()])},
                     {"features", list_of(edges.features, feature_json)}});
   }

@@ -18,16 +18,6 @@ constexpr double kHubOverMean = 100;
 constexpr double kMostWithoutInEdges = 0.05;
 constexpr uint64_t kLargeFeature = 256 * kMiB;
 
-// An imported graph records no reverses, but DGL's users name theirs as --undirected does.
-bool has_reverse(const Schema& schema, const RelationSchema& relation) {
-  return relation.reverse ||
-         std::ranges::any_of(schema.relations, [&](const RelationSchema& other) {
-           return other.source_type == relation.destination_type &&
-                  other.destination_type == relation.source_type &&
-                  (other.name == "rev_" + relation.name || relation.name == "rev_" + other.name);
-         });
-}
-
 class Adviser {
  public:
   Adviser(const PartitionBook& book, const TrainMask& mask, const Survey& survey)
@@ -110,7 +100,8 @@ class Adviser {
     if (ratio(lonely, held) <= kMostWithoutInEdges) return;
     const bool one_way =
         std::ranges::any_of(schema_.relations, [&](const RelationSchema& relation) {
-          return relation.source_type == type && !has_reverse(schema_, relation);
+          return relation.source_type == type &&
+                 !schema_.reverse_of(&relation - schema_.relations.data());
         });
     warnings_.push_back(
         {"no_in_edges",

@@ -24,6 +24,10 @@ inline std::string string_offsets(uint32_t type) {
   return "nodes" + std::to_string(type) + ".string_offsets.bin";
 }
 
+inline std::string string_order(uint32_t type) {
+  return "nodes" + std::to_string(type) + ".string_order.bin";
+}
+
 inline std::string partition(uint32_t part) { return "part" + std::to_string(part); }
 
 inline std::string partition_manifest(uint32_t part) { return partition(part) + "/part.json"; }

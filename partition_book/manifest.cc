@@ -45,8 +45,10 @@ void read_node_type(const Json& entry, Manifest& manifest) {
   const uint64_t count = manifest.node_starts.back().back();
   require(manifest.index_bytes == 8 || count <= std::numeric_limits<uint32_t>::max(),
           "index_bytes is too small for the node count");
+  const bool unsorted = entry.value("unsorted_strings", false);
   manifest.schema.node_types.push_back({entry.at("name").get<std::string>(), count,
-                                        read_features(entry), entry.value("string_ids", false)});
+                                        read_features(entry),
+                                        unsorted || entry.value("string_ids", false), unsorted});
 }
 
 void read_relation(const Json& entry, uint64_t relation_count, Manifest& manifest) {
@@ -60,16 +62,17 @@ void read_relation(const Json& entry, uint64_t relation_count, Manifest& manifes
   if (!entry.at("reverse").is_null()) {
     relation.reverse = read_number(entry.at("reverse"), "reverse", relation_count - 1);
   }
+  if (const char* key = "imported_reverse"; entry.contains(key))
+    relation.imported_reverse = read_number(entry.at(key), key, relation_count - 1);
 }
 
 // Link loaders look an edge's ends up in its reverse, where they must be in range.
 void check_reverses(const std::vector<RelationSchema>& relations) {
   for (const RelationSchema& relation : relations) {
-    if (!relation.reverse) continue;
-    const RelationSchema& reverse = relations[*relation.reverse];
-    require(reverse.source_type == relation.destination_type &&
-                reverse.destination_type == relation.source_type,
-            "the reverse of " + quote(relation.name) + " must join its node types the other way");
+    for (const std::optional<uint32_t> reverse : {relation.reverse, relation.imported_reverse}) {
+      require(!reverse || relations[*reverse].mirrors(relation),
+              "the reverse of " + quote(relation.name) + " must join its node types the other way");
+    }
   }
 }
 
@@ -115,7 +118,9 @@ std::string to_json(const Manifest& manifest) {
                           {"count", type.count},
                           {"partition_starts", manifest.node_starts[i]},
                           {"features", write_features(type.features)}});
-    if (type.string_ids) node_types.back()["string_ids"] = true;
+    // A reader that knows only the second key must not take these for strings in order.
+    if (type.string_ids)
+      node_types.back()[type.unsorted_strings ? "unsorted_strings" : "string_ids"] = true;
   }
   Json relations = Json::array();
   for (size_t i = 0; i < schema.relations.size(); ++i) {
@@ -127,6 +132,8 @@ std::string to_json(const Manifest& manifest) {
                          {"reverse", relation.reverse ? Json(*relation.reverse) : Json()},
                          {"partition_starts", manifest.edge_starts[i]},
                          {"features", write_features(relation.features)}});
+    if (relation.imported_reverse)
+      relations.back()["imported_reverse"] = *relation.imported_reverse;
   }
   const Json json{{"format", kFormatName},
                   {"version", kFormatVersion},

@@ -108,7 +108,12 @@ void PartitionBook::map_strings(uint32_t type) {
         *this, strings_file, offsets_file,
         std::format("the text has {} bytes, and the offsets end at {}", strings.size(), end));
   }
-  string_ids_.try_emplace(type, strings, offsets, folder_ + "/" + offsets_file);
+  const std::string order_file = file_names::string_order(type);
+  const Mapping order = schema().node_types[type].unsorted_strings
+                            ? map_array(order_file, count, sizeof(UserId))
+                            : Mapping();
+  string_ids_.try_emplace(type, strings, offsets, order, folder_ + "/" + offsets_file,
+                          folder_ + "/" + order_file);
 }
 
 void PartitionBook::map_relation(uint32_t relation) {

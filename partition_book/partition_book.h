@@ -50,6 +50,8 @@ class PartitionBook {
   const StringIds& string_ids(uint32_t type) const;
   const RangeMap& node_ranges(uint32_t type) const { return node_ranges_[type]; }
   const RangeMap& edge_ranges(uint32_t relation) const { return edge_ranges_[relation]; }
+  // The runs that the relation's edge IDs are cut into.
+  const RangeMap& edge_id_ranges(uint32_t relation) const { return edge_id_ranges_[relation]; }
 
   // Throws for a column that the graph does not have.
   const Column& column(ColumnId id) const;

@@ -8,16 +8,27 @@
 
 namespace graphfeed {
 
-StringIds::StringIds(Mapping strings, Mapping offsets, std::string offsets_path)
+StringIds::StringIds(Mapping strings, Mapping offsets, Mapping order, std::string offsets_path,
+                     std::string order_path)
     : strings_(std::move(strings)),
       offsets_(std::move(offsets)),
-      offsets_path_(std::move(offsets_path)) {}
+      order_(std::move(order)),
+      offsets_path_(std::move(offsets_path)),
+      order_path_(std::move(order_path)) {}
+
+uint64_t StringIds::id_at_rank(uint64_t rank) const {
+  const uint64_t id = order_.size() == 0 ? rank : order_.values<uint64_t>()[rank];
+  if (id >= count())
+    fail(ErrorCode::kDamagedData, "{} is damaged: entry {} is out of range", quote(order_path_),
+         rank);
+  return id;
+}
 
 std::optional<UserId> StringIds::encode(std::string_view string) const {
   if (count() == 0) return std::nullopt;
-  const uint64_t id =
-      *std::ranges::partition_point(std::views::iota(uint64_t{0}, count() - 1),
-                                    [&](uint64_t other) { return decode(other) < string; });
+  const auto is_before = [&](uint64_t rank) { return decode(id_at_rank(rank)) < string; };
+  const uint64_t id = id_at_rank(
+      *std::ranges::partition_point(std::views::iota(uint64_t{0}, count() - 1), is_before));
   return decode(id) == string ? std::optional(static_cast<UserId>(id)) : std::nullopt;
 }
 

@@ -9,23 +9,29 @@
 
 namespace graphfeed {
 
-// Between the strings that one type's nodes were given as and their IDs. The strings are stored in
-// byte order, and an ID is a position in that order.
+// Between the strings that one type's nodes were given as and their IDs. An ID is a string's
+// position in storage.
 class StringIds {
  public:
   // `offsets` has where each string starts in `strings`, and then the total.
-  StringIds(Mapping strings, Mapping offsets, std::string offsets_path);
+  // `order` lists the IDs by their strings' byte order, or is empty if they are stored in it.
+  StringIds(Mapping strings, Mapping offsets, Mapping order, std::string offsets_path,
+            std::string order_path);
 
   uint64_t count() const { return offsets_.values<uint64_t>().size() - 1; }
 
   std::optional<UserId> encode(std::string_view string) const;
   // `id` must be below count().
   std::string_view decode(uint64_t id) const;
+  // Of the string that is at this place in byte order.
+  uint64_t id_at_rank(uint64_t rank) const;
 
  private:
   Mapping strings_;
   Mapping offsets_;
+  Mapping order_;
   std::string offsets_path_;
+  std::string order_path_;
 };
 
 }  // namespace graphfeed

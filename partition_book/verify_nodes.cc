@@ -43,11 +43,14 @@ void verify_strings(const PartitionBook& book, uint32_t type) {
     fail_disagreement(book, file_names::strings(type), offsets_file,
                       std::format("string {} {}", id, complaint));
   };
-  for (uint64_t id = 0; id < strings.count(); ++id) {
+  std::string_view before;
+  for (uint64_t rank = 0; rank < strings.count(); ++rank) {
+    const uint64_t id = strings.id_at_rank(rank);
     const std::string_view string = strings.decode(id);
     if (!is_utf8(string)) fail_at(id, "is not UTF-8");
-    if (id == 0 || strings.decode(id - 1) < string) continue;
-    fail_at(id, strings.decode(id - 1) == string ? "repeats the one before" : "is out of order");
+    if (rank > 0 && before >= string)
+      fail_at(id, before == string ? "repeats the one before" : "is out of order");
+    before = string;
   }
 }
 

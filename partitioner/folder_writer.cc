@@ -43,10 +43,13 @@ void write_ids(FolderDraft& draft, uint32_t type, const RankedNodes& nodes,
         .append_each<Index>(ids.size(), [&](NodeRank rank) { return index_of[rank]; });
   });
   if (!nodes.strings) return;
-  const auto& [offsets, bytes] = *nodes.strings;
+  const auto& [offsets, bytes, order] = *nodes.strings;
   ArrayWriter(draft, file_names::string_offsets(type), offsets.count() * sizeof(uint64_t))
       .append(offsets);
   ArrayWriter(draft, file_names::strings(type), bytes.count()).append(bytes);
+  if (order)
+    ArrayWriter(draft, file_names::string_order(type), order->count() * sizeof(UserId))
+        .append(*order);
 }
 
 uint64_t count_nodes_with_edges(const RankedGraph& graph, uint32_t type) {

@@ -25,10 +25,11 @@ struct MaskInput {
   Rows ids;
 };
 
-// Distinct strings in byte order. The ID of one is its position.
+// Distinct strings. The ID of one is its position.
 struct StringsInput {
   Rows offsets;  // uint64: where each starts, and then the total.
   Rows bytes;
+  std::optional<Rows> order;  // The IDs by their strings' byte order, unless they are in it.
 };
 
 // The nodes of a type are, from the first that is given: `ids`; `count` from `first_id` on; as many
@@ -54,6 +55,7 @@ struct RelationInput {
   std::vector<MaskInput> masks;
   // Adds each edge's reverse: in this relation if both ends have one type, else in "rev_NAME".
   bool undirected = false;
+  std::optional<RelationName> imported_reverse;  // As in RelationSchema.
 };
 
 // A node type that only relations mention need not be listed.

@@ -135,6 +135,7 @@ RankedGraph rank_graph(const GraphInput& input, Workspace& workspace) {
     const NodeRanks& nodes = ranks.emplace_back(given, noun, ends, workspace);
     schema.node_types[type].count = nodes.count();
     schema.node_types[type].string_ids = given.strings.has_value();
+    schema.node_types[type].unsorted_strings = given.strings && given.strings->order;
     RankedNodes& ranked = graph.nodes.emplace_back(
         nodes.ids(),
         take_node_features(given, nodes, noun, schema.node_types[type].features, workspace));
@@ -150,6 +151,8 @@ RankedGraph rank_graph(const GraphInput& input, Workspace& workspace) {
     RelationSchema& edges = schema.relations[relation];
     const std::string noun = schema.edge_noun(relation);
     edges.count = given.sources.count();
+    if (given.imported_reverse)
+      edges.imported_reverse = schema.find_relation(*given.imported_reverse);
     if (given.destinations.count() != edges.count) {
       refuse("there are {} {} sources and {} destinations", edges.count, noun,
              given.destinations.count());
@@ -185,7 +188,8 @@ void survey_edges(RankedGraph& graph, Workspace& workspace) {
     nodes.out_degree = degrees(type);
     add_text(std::format("nodes {} {}\n", quote(schema.node_types[type].name), nodes.ids.count()));
     add_rows(nodes.ids);
-    if (!nodes.strings) continue;
+    // Strings that do not decide the IDs are left out, as features are.
+    if (!nodes.strings || nodes.strings->order) continue;
     add_rows(nodes.strings->offsets);
     add_rows(nodes.strings->bytes);
   }

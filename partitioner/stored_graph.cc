@@ -99,10 +99,15 @@ Rows StoredGraph::ids_by_rank(uint32_t type, Workspace& workspace) const {
 std::optional<StringsInput> StoredGraph::strings(uint32_t type, Workspace& workspace) const {
   const NodeTypeSchema& nodes = manifest_.schema.node_types[type];
   if (!nodes.string_ids) return std::nullopt;
-  return StringsInput{
+  StringsInput strings{
       array(manifest_.files, file_names::string_offsets(type), DType::kUInt64,
             {static_cast<int64_t>(nodes.count) + 1}, workspace),
       array(manifest_.files, file_names::strings(type), DType::kUInt8, {}, workspace)};
+  if (nodes.unsorted_strings) {
+    strings.order = array(manifest_.files, file_names::string_order(type), DType::kInt64,
+                          {static_cast<int64_t>(nodes.count)}, workspace);
+  }
+  return strings;
 }
 
 Rows StoredGraph::edge_indexes_by_id(uint32_t relation, Workspace& workspace) const {
@@ -140,6 +145,8 @@ RelationInput StoredGraph::relation_input(uint32_t relation, Workspace& workspac
   };
   RelationInput input{manifest_.schema.relation_name(relation)};
   input.undirected = schema.reverse.has_value();
+  if (schema.imported_reverse)
+    input.imported_reverse = manifest_.schema.relation_name(*schema.imported_reverse);
   input.destinations =
       by_id(ids_at(runs_of(std::make_shared<LargeVector<int64_t>>(std::move(offsets))),
                    schema.destination_type, workspace));

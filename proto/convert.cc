@@ -56,6 +56,7 @@ v1::Schema to_message(const Schema& schema) {
     entry.set_name(type.name);
     entry.set_count(type.count);
     entry.set_string_ids(type.string_ids);
+    entry.set_unsorted_strings(type.unsorted_strings);
     write_features(type.features, *entry.mutable_features());
   }
   for (const RelationSchema& relation : schema.relations) {
@@ -66,6 +67,7 @@ v1::Schema to_message(const Schema& schema) {
     entry.set_count(relation.count);
     write_features(relation.features, *entry.mutable_features());
     if (relation.reverse) entry.set_reverse(*relation.reverse);
+    if (relation.imported_reverse) entry.set_imported_reverse(*relation.imported_reverse);
   }
   return message;
 }
@@ -73,14 +75,16 @@ v1::Schema to_message(const Schema& schema) {
 Schema from_message(const v1::Schema& message) {
   Schema schema{.typed = message.typed()};
   for (const v1::NodeType& type : message.node_types()) {
-    schema.node_types.push_back(
-        {type.name(), type.count(), read_features(type.features()), type.string_ids()});
+    schema.node_types.push_back({type.name(), type.count(), read_features(type.features()),
+                                 type.string_ids(), type.unsorted_strings()});
   }
   for (const v1::Relation& relation : message.relations()) {
     schema.relations.push_back(
         {relation.name(), relation.source_type(), relation.destination_type(), relation.count(),
          read_features(relation.features()),
-         relation.has_reverse() ? std::optional(relation.reverse()) : std::nullopt});
+         relation.has_reverse() ? std::optional(relation.reverse()) : std::nullopt,
+         relation.has_imported_reverse() ? std::optional(relation.imported_reverse())
+                                         : std::nullopt});
   }
   return schema;
 }
@@ -100,6 +104,7 @@ v1::BatchSchema to_message(const BatchSchema& schema) {
                                            schema.seed_relations.end());
   message.mutable_cached_rows()->Assign(schema.cached_rows.begin(), schema.cached_rows.end());
   message.set_widen(schema.widen);
+  message.set_compressed(schema.compressed);
   message.set_shared_negatives(schema.shared_negatives);
   if (schema.time_dtype) message.set_time_dtype(name_of(*schema.time_dtype));
   return message;
@@ -119,7 +124,8 @@ BatchSchema from_message(const v1::BatchSchema& message) {
           {message.seed_relations().begin(), message.seed_relations().end()},
           {message.cached_rows().begin(), message.cached_rows().end()},
           message.widen(),
-          message.shared_negatives()};
+          message.shared_negatives(),
+          message.compressed()};
 }
 
 v1::BatchCost to_message(const BatchCost& cost) {

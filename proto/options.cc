@@ -19,8 +19,9 @@ std::string label_of(const v1::RegisterLoaderRequest& options) {
 std::string choice_name(const google::protobuf::EnumValueDescriptor& choice) {
   std::string name(choice.name());
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  // The contract was released with other names for these.
-  if (name.starts_with("exclude_")) return name.substr(name.find('_') + 1);
+  // The contract has other names for these.
+  if (name.starts_with("exclude_") || name.starts_with("follow_"))
+    return name.substr(name.find('_') + 1);
   return name == "fail" ? "error" : name;
 }
 

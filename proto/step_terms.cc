@@ -28,7 +28,9 @@ std::vector<Option> options_of(const v1::UpdateRule& rule) {
                                    {"initial_accumulator_value", given.initial_accumulator_value()},
                                    {"eps", given.eps(), kLeastEps}});
   }
-  if (const auto& given = rule.adam(); rule.has_adam()) {
+  if (rule.has_row_adagrad()) options.push_back({"eps", rule.row_adagrad().eps(), kLeastEps});
+  if (rule.has_adam() || rule.has_row_adam()) {
+    const auto& given = rule.has_adam() ? rule.adam() : rule.row_adam();
     options.insert(options.end(), {{"betas[0]", given.beta1(), 0, 1},
                                    {"betas[1]", given.beta2(), 0, 1},
                                    {"eps", given.eps(), kLeastEps}});
@@ -39,7 +41,22 @@ std::vector<Option> options_of(const v1::UpdateRule& rule) {
 }  // namespace
 
 std::string optimizer_of(const v1::UpdateRule& rule) {
-  return rule.has_adam() ? "adam" : rule.has_adagrad() ? "adagrad" : "sgd";
+  const auto* field = v1::UpdateRule::descriptor()->FindFieldByNumber(rule.optimizer_case());
+  return field ? std::string(field->name()) : "sgd";
+}
+
+std::vector<v1::Table> state_tables(const v1::Table& trained, const v1::UpdateRule& rule) {
+  const auto named = [&](const char* suffix) {
+    v1::Table table = trained;
+    table.set_name(trained.name() + suffix);
+    table.clear_id();
+    return table;
+  };
+  if (rule.has_row_adagrad()) return {named("_sum")};
+  if (!rule.has_row_adam()) return {};
+  v1::Table steps = named("_step");
+  steps.clear_row_shape();
+  return {steps, named("_mem"), named("_power")};
 }
 
 void check_rule(const v1::UpdateRule& rule) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "graphfeed/common/terms.h"
 #include "graphfeed/proto/tables.pb.h"
@@ -8,8 +9,10 @@
 // What a step may ask for. A client checks it when an optimiser is made, and a server at each step.
 namespace graphfeed::rpc {
 
-// "sgd", "adagrad" or "adam", as checkpoints have them.
+// The name of its field, such as "adam", which is also what checkpoints have.
 std::string optimizer_of(const v1::UpdateRule& rule);
+// The tables in which the rule keeps its state for this one, without their IDs.
+std::vector<v1::Table> state_tables(const v1::Table& trained, const v1::UpdateRule& rule);
 // Each option as text, by its name.
 LoaderTerms terms_of(const v1::UpdateRule& rule);
 

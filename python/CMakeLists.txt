@@ -13,7 +13,7 @@ graphfeed_compile_together(_core)
 add_dependencies(product _core)
 if(SKBUILD)
   install(TARGETS _core DESTINATION graphfeed)
-  install(FILES _graphfeed_command.py DESTINATION .)
+  install(FILES _graphfeed_command.py _graphfeed_hook.py graphfeed.pth DESTINATION .)
 endif()
 
 # The importable package is made of links, so edits to the Python source need no build.
@@ -22,7 +22,7 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/graphfeed
-  graphfeed/*.py graphfeed/*.pyi graphfeed/py.typed)
+  graphfeed/*.py graphfeed/distdgl graphfeed/*.pyi graphfeed/py.typed)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS graphfeed)
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/graphfeed/${source} ${package}/${source} SYMBOLIC)

@@ -212,6 +212,7 @@ class Server {
     serve_with_cluster(handlers, rpc::kDecodeIds, tell);
     serve_with_cluster(handlers, rpc::kListNodes, tell);
     serve_with_cluster(handlers, rpc::kFindPartitions, tell);
+    serve_with_cluster(handlers, rpc::kCountByPartition, tell);
     serve_with_cluster(handlers, rpc::kCountInEdges, tell);
     serve_with_cluster(handlers, rpc::kCheckPairs, tell);
     return handlers;

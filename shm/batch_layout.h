@@ -48,6 +48,9 @@ enum class TensorRole : uint32_t {
   // With a device cache: for each node, its row in the batch's features, which leave the cached
   // ones out, or the complement of its row in the cache.
   kRowPlaces = 20,
+  kCscOffsets = 21,
+  kCsrOffsets = 22,
+  kCsrEdges = 23,
 };
 
 struct TensorKey {

@@ -28,6 +28,7 @@ struct BatchSchema {
   std::vector<uint64_t> cached_rows;
   bool widen = false;
   bool shared_negatives = false;  // One pool for the batch, and not some for each link.
+  bool compressed = false;
 
   bool operator==(const BatchSchema&) const = default;
 

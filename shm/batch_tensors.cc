@@ -26,6 +26,7 @@ bool with_negatives(const BatchSchema& batch) { return batch.negatives > 0; }
 bool with_pool(const BatchSchema& batch) { return with_negatives(batch) && batch.shared_negatives; }
 bool without_pool(const BatchSchema& batch) { return with_negatives(batch) && !with_pool(batch); }
 bool with_cache(const BatchSchema& batch) { return !batch.cached_rows.empty(); }
+bool compressed(const BatchSchema& batch) { return batch.compressed; }
 
 constexpr bool kTwoEnds = true;
 constexpr bool kOftenKept = true;
@@ -92,6 +93,10 @@ constexpr auto kKinds = std::to_array<TensorKind>({
     {Role::kNegativeValid, "negative_valid", kRelation, kBool, Rows::kNegatives, with_negatives},
     {Role::kNegativeNodes, "negative_nodes", kRelation, kInt64, Rows::kPool, with_pool},
     {Role::kRowPlaces, "row_places", kNodeType, kInt64, Rows::kNodes, with_cache},
+    {Role::kCscOffsets, "csc_offsets", kRelationAndHop, kInt64, Rows::kDestinationOffsets,
+     compressed},
+    {Role::kCsrOffsets, "csr_offsets", kRelationAndHop, kInt64, Rows::kSourceOffsets, compressed},
+    {Role::kCsrEdges, "csr_edges", kRelationAndHop, kInt64, Rows::kEdges, compressed, kTwoEnds},
 });
 
 static_assert(std::ranges::all_of(kKinds, [](const TensorKind& kind) {
@@ -105,7 +110,8 @@ const FeatureSchema* feature_in(const std::vector<Owner>& owners, TensorKey key)
   return &owners[key.owner].features[key.feature];
 }
 
-uint64_t most_rows(const BatchSchema& batch, const BatchExtents& extents, TensorKey key) {
+uint64_t most_rows(const Schema& graph, const BatchSchema& batch, const BatchExtents& extents,
+                   TensorKey key) {
   switch (kind_of(key.role).rows) {
     case Rows::kSeeds:
       return extents.seeds;
@@ -117,6 +123,10 @@ uint64_t most_rows(const BatchSchema& batch, const BatchExtents& extents, Tensor
       return batch.hops + 1;
     case Rows::kNegatives:
       return saturating_multiply(extents.seeds, batch.negatives);
+    case Rows::kSourceOffsets:
+      return saturating_add(extents.nodes[graph.relations[key.owner].source_type], 1);
+    case Rows::kDestinationOffsets:
+      return saturating_add(extents.nodes[graph.relations[key.owner].destination_type], 1);
     case Rows::kPool:
       break;
   }
@@ -193,7 +203,7 @@ uint64_t size_bound(const Schema& graph, const BatchSchema& batch, const BatchEx
   uint64_t bytes = BatchWriter::overhead(keys.size());
   for (const TensorKey key : keys) {
     const uint64_t ends = kind_of(key.role).has_two_ends ? 2 : 1;
-    bytes = saturating_add(bytes, saturating_multiply(most_rows(batch, extents, key),
+    bytes = saturating_add(bytes, saturating_multiply(most_rows(graph, batch, extents, key),
                                                       ends * entry_bytes(graph, batch, key)));
   }
   return bytes;

@@ -13,7 +13,16 @@ struct TensorKind {
   enum class Owner { kNodeType, kRelation, kRelationAndHop };
   enum class Values { kInt64, kBool, kTimes, kFeature };
   // What it has a row for. The negatives are in rows of k.
-  enum class Rows { kSeeds, kNodes, kEdges, kNodeCounts, kNegatives, kPool };
+  enum class Rows {
+    kSeeds,
+    kNodes,
+    kEdges,
+    kNodeCounts,
+    kNegatives,
+    kPool,
+    kSourceOffsets,
+    kDestinationOffsets
+  };
 
   TensorRole role;
   const char* name;  // Of the batch's field.
@@ -22,7 +31,7 @@ struct TensorKind {
   Rows rows;
   // Whether a loader's batches may have it.
   bool (*is_present)(const BatchSchema&);
-  bool has_two_ends = false;   // It has all the sources, and then all the destinations.
+  bool has_two_ends = false;   // It is 2 x N: all the sources, say, and then all the destinations.
   bool is_often_kept = false;  // By a trainer, after it is done with the batch.
   BatchSchema::FeatureLists BatchSchema::* features = nullptr;  // There is a tensor for each.
 };

@@ -12,6 +12,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/json_files.h"
+#include "graphfeed/proto/convert.h"
 #include "graphfeed/tables/optimizers.h"
 #include "graphfeed/tables/table_spec.h"
 
@@ -52,7 +53,11 @@ Json write_contents(const v1::Checkpoint& checkpoint) {
   Json tables = Json::array();
   for (const v1::TableInfo& info : checkpoint.tables()) {
     Json& entry = tables.emplace_back(write_feature(rows_of(info.table())));
-    entry["node_type"] = info.table().node_type();
+    if (const v1::RelationName& name = info.table().relation(); info.table().has_relation()) {
+      entry["relation"] = Json::array({name.source(), name.name(), name.destination()});
+    } else {
+      entry["node_type"] = info.table().node_type();
+    }
     entry["steps"] = std::map<std::string, uint64_t>(info.steps().begin(), info.steps().end());
   }
   FileRecords files;
@@ -64,12 +69,26 @@ Json write_contents(const v1::Checkpoint& checkpoint) {
           {"files", write_files(files)}};
 }
 
+bool has_owner_of(const Schema& schema, const v1::Table& table) {
+  if (!table.has_relation())
+    return std::ranges::count(schema.node_types, table.node_type(), &NodeTypeSchema::name) > 0;
+  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
+    if (schema.relation_name(relation) == from_message(table.relation())) return true;
+  }
+  return false;
+}
+
 v1::TableInfo read_table(const Json& entry) {
   const FeatureSchema rows = read_feature(entry);
   v1::TableInfo info;
   v1::Table& table = *info.mutable_table();
   table.set_name(rows.name);
-  table.set_node_type(entry.at("node_type").get<std::string>());
+  if (entry.contains("relation")) {
+    const auto [source, name, destination] = entry.at("relation").get<std::array<std::string, 3>>();
+    *table.mutable_relation() = to_message(RelationName(source, name, destination));
+  } else {
+    table.set_node_type(entry.at("node_type").get<std::string>());
+  }
   table.set_dtype(name_of(rows.dtype));
   table.mutable_row_shape()->Assign(rows.row_shape.begin(), rows.row_shape.end());
   rows_of(table);
@@ -216,9 +235,11 @@ void check_is_of_graph(const v1::Checkpoint& checkpoint, const Manifest& graph) 
            quote(checkpoint.graph_id()), quote(graph.graph_id));
   }
   for (const v1::TableInfo& info : checkpoint.tables()) {
-    const std::string& type = info.table().node_type();
-    require(std::ranges::count(graph.schema.node_types, type, &NodeTypeSchema::name) > 0,
-            std::format("{} is damaged: its graph has no node type {}", label, quote(type)));
+    const v1::Table& table = info.table();
+    require(has_owner_of(graph.schema, table),
+            std::format("{} is damaged: its graph has no {}", label,
+                        table.has_relation() ? "relation " + owner_of(table)
+                                             : "node type " + quote(table.node_type())));
   }
 }
 

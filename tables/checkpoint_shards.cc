@@ -22,13 +22,8 @@ void for_each_array(const Shard& shard, const Shard::Contents& contents, Visit v
 
 class ShardLoader {
  public:
-  ShardLoader(const PartitionBook& book, const v1::Checkpoint& checkpoint, int table,
-              const Shard& shard)
-      : checkpoint_(checkpoint),
-        table_(table),
-        shard_(shard),
-        ids_(book.ids(book.schema().find_node_type(checkpoint.tables(table).table().node_type()))),
-        filled_(shard.row_count()) {}
+  ShardLoader(const v1::Checkpoint& checkpoint, int table, const Shard& shard)
+      : checkpoint_(checkpoint), table_(table), shard_(shard), filled_(shard.row_count()) {}
 
   void load_part(uint32_t part, const Shard::Contents& contents) {
     const uint64_t count = match_rows(part);
@@ -41,7 +36,7 @@ class ShardLoader {
 
   void check_complete() const {
     if (const auto missing = std::ranges::count(filled_, false); missing > 0)
-      complain(std::format("{} nodes have no row", missing));
+      complain(std::format("{} {}s have no row", missing, shard_.space().noun()));
   }
 
  private:
@@ -71,9 +66,9 @@ class ShardLoader {
     if (bytes.size() % sizeof(UserId) != 0) complain("a list of IDs is cut short");
     matches_.clear();
     const std::vector<UserId> ids = rpc::unpack<UserId>(bytes);
-    const std::vector<NodeIndex> nodes = ids_.find_all(ids);
+    const std::vector<NodeIndex> nodes = shard_.space().find_all(ids);
     if (nodes.size() < ids.size())
-      complain(std::format("{} is the ID of no node", ids[nodes.size()]));
+      complain(std::format("{} is the ID of no {}", ids[nodes.size()], shard_.space().noun()));
     for (uint64_t i = 0; i < ids.size(); ++i) {
       const auto row = shard_.find_row(nodes[i]);
       if (!row) continue;
@@ -104,7 +99,6 @@ class ShardLoader {
   const v1::Checkpoint& checkpoint_;
   int table_;
   const Shard& shard_;
-  const IdMap& ids_;
   std::vector<bool> filled_;
   std::vector<Match> matches_;  // Of the part in hand.
 };
@@ -117,8 +111,8 @@ void save_shard(const v1::Checkpoint& checkpoint, int table, Shard& shard, v1::S
       const auto save = [&](const std::string& array, std::span<const std::byte> bytes) {
         save_file(checkpoint, array_file_name(table, part, array), bytes, *reply.mutable_files());
       };
-      const std::span<const UserId> ids = shard.ids(part);
-      save("ids", std::as_bytes(ids));
+      const std::vector<UserId> ids = shard.space().ids_in(part);
+      save("ids", std::as_bytes(std::span(ids)));
       for_each_array(shard, contents,
                      [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
                        save(array, memory.bytes().subspan(shard.first_row(part) * row_bytes,
@@ -137,7 +131,7 @@ void load_shard(const PartitionBook& book, const v1::Checkpoint& checkpoint, int
     // A host then needs only the files that it wrote.
     const bool same_parts = checkpoint.partitioning_id() == book.manifest().partitioning_id &&
                             checkpoint.partitions() == book.manifest().partition_count;
-    ShardLoader loader(book, checkpoint, table, shard);
+    ShardLoader loader(checkpoint, table, shard);
     for (uint32_t part = 0; part < checkpoint.partitions(); ++part) {
       if (!same_parts || shard.owns(part)) loader.load_part(part, contents);
     }

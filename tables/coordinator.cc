@@ -89,14 +89,8 @@ v1::TablesReply Coordinator::run(const v1::CoordinatorRequest& request,
   return reply;
 }
 
-v1::Table Coordinator::with_type_resolved(v1::Table table) const {
-  const Schema& schema = book_.schema();
-  table.set_node_type(schema.node_types[schema.find_node_type(table.node_type())].name);
-  return table;
-}
-
 v1::TableInfo Coordinator::open(const v1::OpenTableRequest& request) {
-  const v1::Table table = with_type_resolved(request.table());
+  const v1::Table table = resolve(book_.schema(), request.table());
   const Census census = take_census(placement_, table.job());
   if (const auto existing = census.find(key_of(table)); existing != census.end()) {
     check_attachable(existing->second, request);
@@ -131,7 +125,7 @@ v1::TableInfo Coordinator::create(v1::Table table, const v1::Initializer& initia
 
 v1::TablesReply Coordinator::drop(const v1::Table& named) {
   const Census census = take_census(placement_, named.job());
-  const auto existing = census.find(key_of(with_type_resolved(named)));
+  const auto existing = census.find(key_of(resolve(book_.schema(), named)));
   v1::TablesReply reply;
   if (existing == census.end()) return reply;
   const v1::TableInfo& info = existing->second.info();
@@ -165,7 +159,7 @@ void Coordinator::apply(const std::vector<v1::Vote>& votes) {
 
   const auto turn = turns_.take(first.attendance().job());
   // A table that has been dropped since must not cost the others theirs.
-  for (const auto& update : apply.updates()) store_.find(update.table());
+  for (const auto& update : apply.updates()) store_.find_with_state(update.table(), update.rule());
   for (const v1::Vote& vote : votes) check_generations(store_, vote.step());
   if (std::ranges::any_of(votes, &v1::Vote::may_overflow)) {
     v1::ShardCommand rehearsal;
@@ -178,7 +172,10 @@ void Coordinator::apply(const std::vector<v1::Vote>& votes) {
     v1::ShardCommand lose;
     lose.mutable_lose()->set_lost_reason(
         std::format("a step did not reach every server ({})", printable(error.what())));
-    for (const auto& update : apply.updates()) *lose.mutable_lose()->add_tables() = update.table();
+    for (const auto& update : apply.updates()) {
+      *lose.mutable_lose()->add_tables() = update.table();
+      lose.mutable_lose()->mutable_tables()->MergeFrom(update.rule().state());
+    }
     placement_.tell_those_in_reach(lose);
     store_.find(apply.updates(0).table());  // Throws, with the cause and the last checkpoint.
     throw;

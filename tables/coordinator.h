@@ -21,7 +21,6 @@ class Coordinator {
                       const std::function<bool()>& caller_is_gone);
 
  private:
-  v1::Table with_type_resolved(v1::Table table) const;
   v1::TableInfo open(const v1::OpenTableRequest& request);
   v1::TableInfo create(v1::Table table, const v1::Initializer& initializer);
   v1::TablesReply drop(const v1::Table& named);

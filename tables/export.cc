@@ -9,6 +9,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/tables/checked_files.h"
 #include "graphfeed/tables/export_writer.h"
+#include "graphfeed/tables/row_space.h"
 #include "graphfeed/tables/table_spec.h"
 
 namespace graphfeed::tables {
@@ -36,28 +37,27 @@ std::vector<std::byte> widen_bfloat16(std::span<const std::byte> narrow) {
   return wide;
 }
 
-ExportWriter::Layout layout_of(const PartitionBook& book, uint32_t type, FeatureSchema rows) {
+ExportWriter::Layout layout_of(const RowSpace& space, FeatureSchema rows) {
   // Neither format has it.
   if (rows.dtype == DType::kBFloat16) rows.dtype = DType::kFloat32;
-  const NodeTypeSchema& nodes = book.schema().node_types[type];
-  return {std::move(rows), nodes.count,
-          nodes.string_ids ? std::optional(longest_of(book.string_ids(type))) : std::nullopt};
+  return {std::move(rows), space.ranges().total(),
+          space.strings() ? std::optional(longest_of(*space.strings())) : std::nullopt};
 }
 
-void write_blocks(const PartitionBook& book, uint32_t type, const FeatureSchema& stored,
-                  const ReadRows& read_rows, ExportWriter& writer) {
-  const NodeTypeSchema& schema = book.schema().node_types[type];
+void write_blocks(const RowSpace& space, const FeatureSchema& stored, const ReadRows& read_rows,
+                  ExportWriter& writer) {
+  const uint64_t count = space.ranges().total();
   const uint64_t block_rows =
       std::min(divide_up(kExportBlockBytes, stored.row_bytes()), kMostBlockRows);
   std::vector<std::byte> rows;
-  for (uint64_t first = 0; first < schema.count; first += block_rows) {
-    std::vector<NodeIndex> nodes(std::min(block_rows, schema.count - first));
+  for (uint64_t first = 0; first < count; first += block_rows) {
+    std::vector<NodeIndex> nodes(std::min(block_rows, count - first));
     std::vector<UserId> ids;
     std::vector<std::string_view> strings;
     for (uint64_t i = 0; i < nodes.size(); ++i) {
-      nodes[i] = book.ids(type).index_at_rank(first + i);
-      schema.string_ids ? strings.push_back(book.string_ids(type).decode(first + i))
-                        : ids.push_back(book.ids(type).user_ids()[nodes[i]]);
+      nodes[i] = space.index_at_rank(first + i);
+      space.strings() ? strings.push_back(space.strings()->decode(first + i))
+                      : ids.push_back(space.id_at(nodes[i]));
     }
     rows.resize(nodes.size() * stored.row_bytes());
     read_rows(nodes, rows.data());
@@ -87,19 +87,18 @@ void export_table(const PartitionBook& book, const v1::Table& table, const std::
     refuse("cannot export to {}, as a folder is in the way", quote(path));
   make_folders(destination.parent_path());
 
-  const uint32_t type = book.schema().find_node_type(table.node_type());
+  const RowSpace space(book, table);
   const FeatureSchema stored = rows_of(table);
-  const ExportWriter::Layout layout = layout_of(book, type, stored);
+  const ExportWriter::Layout layout = layout_of(space, stored);
   OutputFile file(path);
   if (as_npy) {
     OutputFile ids(ids_path);
-    write_blocks(book, type, stored, read_rows,
-                 *make_npy_writer(layout, sink_of(file), sink_of(ids)));
+    write_blocks(space, stored, read_rows, *make_npy_writer(layout, sink_of(file), sink_of(ids)));
     ids.finish();
   } else {
     const auto make_writer = reinterpret_cast<decltype(&graphfeed_make_parquet_writer)>(
         find_in_module("graphfeed-parquet-writer.so", "graphfeed_make_parquet_writer"));
-    write_blocks(book, type, stored, read_rows,
+    write_blocks(space, stored, read_rows,
                  *std::unique_ptr<ExportWriter>(make_writer(layout, sink_of(file))));
   }
   file.finish();

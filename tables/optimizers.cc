@@ -1,7 +1,9 @@
 #include "graphfeed/tables/optimizers.h"
 
 #include <cmath>
+#include <deque>
 #include <limits>
+#include <utility>
 
 #include "graphfeed/common/parallel.h"
 #include "graphfeed/common/radix_sort.h"
@@ -25,81 +27,120 @@ double portable_power(double base, uint64_t exponent) {
   return value;
 }
 
-struct Sgd {
-  static constexpr uint64_t kStateFactor = 0;
+// One row's step.
+struct RowStep {
+  float* row;
+  const float* sum;  // Of its gradients.
+  uint64_t count;    // Of those.
+  uint64_t width;
+  uint64_t position;
+  const FloatRows* state;
+};
 
-  [[gnu::always_inline]] float change(float gradient, float*, uint64_t, uint64_t) const {
-    return lr * gradient;
+struct Sgd {
+  [[gnu::always_inline]] void operator()(const RowStep& step) const {
+    float* __restrict row = step.row;
+    for (uint64_t i = 0; i < step.width; ++i) row[i] -= lr * (step.sum[i] * share);
   }
 
-  float lr;
+  float share, lr;
 };
 
 struct Adagrad {
-  static constexpr uint64_t kStateFactor = 1;
-
   // The initial value is added on use, so that fresh state is all zeroes.
-  [[gnu::always_inline]] float change(float gradient, float* sums, uint64_t i, uint64_t) const {
-    sums[i] += gradient * gradient;
-    return lr * (gradient / (std::sqrt(sums[i] + initial) + eps));
+  [[gnu::always_inline]] void operator()(const RowStep& step) const {
+    float* __restrict row = step.row;
+    float* __restrict sums = step.state[0].row(step.position);
+    const float scale = share.value_or(1.0F / static_cast<float>(step.count));
+    for (uint64_t i = 0; i < step.width; ++i) {
+      const float gradient = step.sum[i] * scale;
+      sums[i] += gradient * gradient;
+      row[i] -= lr * (gradient / (std::sqrt(sums[i] + initial) + eps));
+    }
   }
 
+  std::optional<float> share;  // Of each rank. Without it, a row's gradients are averaged.
   float lr, initial, eps;
 };
 
 // As torch.optim.SparseAdam: the bias is corrected by the table's steps, and not by the row's.
 struct Adam {
-  static constexpr uint64_t kStateFactor = 2;
-
-  [[gnu::always_inline]] float change(float gradient, float* moments, uint64_t i,
-                                      uint64_t width) const {
-    const float first = moments[i] + (gradient - moments[i]) * rate1;
-    const float second = moments[width + i] + (gradient * gradient - moments[width + i]) * rate2;
-    moments[i] = first;
-    moments[width + i] = second;
-    return step_size * (first / (std::sqrt(second) + eps));
+  [[gnu::always_inline]] void operator()(const RowStep& step) const {
+    float* __restrict row = step.row;
+    float* __restrict first = step.state[0].row(step.position);
+    float* __restrict second = first + step.width;
+    for (uint64_t i = 0; i < step.width; ++i) {
+      const float gradient = step.sum[i] * share;
+      first[i] += (gradient - first[i]) * rate1;
+      second[i] += (gradient * gradient - second[i]) * rate2;
+      row[i] -= step_size * (first[i] / (std::sqrt(second[i]) + eps));
+    }
   }
 
-  float step_size, rate1, rate2, eps;
+  float share, step_size, rate1, rate2, eps;
+};
+
+// As DistDGL's SparseAdam, which also rounds the betas to float32 before it takes their powers.
+struct RowAdam {
+  [[gnu::always_inline]] void operator()(const RowStep& step) const {
+    float* __restrict row = step.row;
+    const float steps = ++*step.state[0].row(step.position);
+    float* __restrict first = step.state[1].row(step.position);
+    float* __restrict second = step.state[2].row(step.position);
+    // Users can write anything to that table.
+    const auto exponent = static_cast<uint64_t>(steps >= 1 ? std::min(steps, 0x1p40F) : 1);
+    const float step_size = lr / (1 - static_cast<float>(portable_power(beta1, exponent)));
+    const float correction = 1 / (1 - static_cast<float>(portable_power(beta2, exponent)));
+    const float scale = 1.0F / static_cast<float>(step.count);
+    for (uint64_t i = 0; i < step.width; ++i) {
+      const float gradient = step.sum[i] * scale;
+      first[i] = beta1 * first[i] + rate1 * gradient;
+      second[i] = beta2 * second[i] + rate2 * (gradient * gradient);
+      row[i] -= step_size * first[i] / (std::sqrt(second[i] * correction) + eps);
+    }
+  }
+
+  float lr, beta1, beta2, rate1, rate2, eps;
 };
 
 struct Run {
   std::span<const Gradient> gradients;  // Sorted by row.
-  Parameters parameters;
-  float share;  // Of each rank.
+  const Parameters& parameters;
 };
 
 template <typename Optimizer>
 [[gnu::always_inline]] inline void update(const Optimizer optimizer, const Run& run) {
   const std::span<const Gradient> gradients = run.gradients;
-  const uint64_t width = run.parameters.width;
-  const uint64_t row_bytes = width * sizeof(float);
-  const uint64_t state_width = Optimizer::kStateFactor * width;
-  const uint64_t ahead = rows_ahead((2 + Optimizer::kStateFactor) * row_bytes);
-  const float share = run.share;
-  std::vector<float> sums(width);
+  const FloatRows rows = run.parameters.rows;
+  const std::span<const FloatRows> state = run.parameters.state;
+  const uint64_t row_bytes = rows.width * sizeof(float);
+  uint64_t touched_bytes = 2 * row_bytes;
+  for (const FloatRows& each : state) touched_bytes += each.width * sizeof(float);
+  const uint64_t ahead = rows_ahead(touched_bytes);
+  std::vector<float> sums(rows.width);
+  uint64_t count = 0;
   for (size_t next = 0; next < gradients.size(); ++next) {
     if (next + ahead < gradients.size()) {
       const Gradient& later = gradients[next + ahead];
       prefetch_row(later.values, row_bytes);
-      prefetch_row(run.parameters.rows + later.row * width, row_bytes);
-      for (uint64_t offset = 0; offset < state_width; offset += width)
-        prefetch_row(run.parameters.state + later.row * state_width + offset, row_bytes);
+      prefetch_row(rows.row(later.row), row_bytes);
+      for (const FloatRows& each : state) {
+        for (uint64_t offset = 0; offset < each.width; offset += rows.width)
+          prefetch_row(each.row(later.row) + offset,
+                       std::min(each.width, rows.width) * sizeof(float));
+      }
     }
     const uint64_t position = gradients[next].row;
     const std::byte* __restrict values = gradients[next].values;
     float* __restrict sum = sums.data();
-    if (next > 0 && gradients[next - 1].row == position) {
-      for (uint64_t i = 0; i < width; ++i) sum[i] += load(values, i);
+    if (count++ > 0) {
+      for (uint64_t i = 0; i < rows.width; ++i) sum[i] += load(values, i);
     } else {
       std::memcpy(sum, values, row_bytes);
     }
     if (next + 1 < gradients.size() && gradients[next + 1].row == position) continue;
-
-    float* __restrict row = run.parameters.rows + position * width;
-    float* __restrict state = run.parameters.state + position * state_width;
-    for (uint64_t i = 0; i < width; ++i)
-      row[i] -= optimizer.change(sum[i] * share, state, i, width);
+    optimizer(
+        {rows.row(position), sum, std::exchange(count, 0), rows.width, position, state.data()});
   }
 }
 
@@ -119,7 +160,7 @@ void update_in_parallel(const Optimizer& optimizer, const Run& whole,
     while (at > 0 && at < all.size() && all[at].row == all[at - 1].row) ++at;
     return at;
   };
-  const uint64_t row_bytes = whole.parameters.width * sizeof(float);
+  const uint64_t row_bytes = whole.parameters.rows.width * sizeof(float);
   for_runs_in_parallel(whole.gradients.size(), row_bytes, [&](uint64_t first, uint64_t end) {
     Run run = whole;
     run.gradients = whole.gradients.first(start_of_row(end)).subspan(start_of_row(first));
@@ -133,9 +174,9 @@ void update_in_parallel(const Optimizer& optimizer, const Run& whole,
 }  // namespace
 
 std::optional<uint64_t> state_factor(const std::string& optimizer) {
-  if (optimizer == "sgd") return Sgd::kStateFactor;
-  if (optimizer == "adagrad") return Adagrad::kStateFactor;
-  if (optimizer == "adam") return Adam::kStateFactor;
+  if (optimizer == "sgd" || optimizer == "row_adagrad" || optimizer == "row_adam") return 0;
+  if (optimizer == "adagrad") return 1;
+  if (optimizer == "adam") return 2;
   return std::nullopt;
 }
 
@@ -148,21 +189,31 @@ void apply_rule(const v1::UpdateRule& rule, uint64_t step, uint64_t world_size,
   radix_sort(sorted, spare, std::ranges::max(gradients, {}, &Gradient::row).row,
              [](const Gradient& gradient) { return gradient.row; });
 
-  const Run whole{sorted, parameters, 1.0F / static_cast<float>(world_size)};
+  const Run whole{sorted, parameters};
+  const float share = 1.0F / static_cast<float>(world_size);
   const auto narrow = [](double value) { return static_cast<float>(value); };
   if (const auto& adam = rule.adam(); rule.has_adam()) {
     const double step_size = rule.lr() * std::sqrt(1 - portable_power(adam.beta2(), step)) /
                              (1 - portable_power(adam.beta1(), step));
-    update_in_parallel(Adam{narrow(step_size), narrow(1 - adam.beta1()), narrow(1 - adam.beta2()),
-                            narrow(adam.eps())},
+    update_in_parallel(Adam{share, narrow(step_size), narrow(1 - adam.beta1()),
+                            narrow(1 - adam.beta2()), narrow(adam.eps())},
                        whole, level);
   } else if (const auto& adagrad = rule.adagrad(); rule.has_adagrad()) {
     const double lr = rule.lr() / (1 + static_cast<double>(step - 1) * adagrad.lr_decay());
+    update_in_parallel(Adagrad{share, narrow(lr), narrow(adagrad.initial_accumulator_value()),
+                               narrow(adagrad.eps())},
+                       whole, level);
+  } else if (const auto& given = rule.row_adam(); rule.has_row_adam()) {
     update_in_parallel(
-        Adagrad{narrow(lr), narrow(adagrad.initial_accumulator_value()), narrow(adagrad.eps())},
+        RowAdam{narrow(rule.lr()), narrow(given.beta1()), narrow(given.beta2()),
+                narrow(1 - given.beta1()), narrow(1 - given.beta2()), narrow(given.eps())},
         whole, level);
+  } else if (rule.has_row_adagrad()) {
+    update_in_parallel(
+        Adagrad{std::nullopt, narrow(rule.lr()), 0, narrow(rule.row_adagrad().eps())}, whole,
+        level);
   } else {
-    update_in_parallel(Sgd{narrow(rule.lr())}, whole, level);
+    update_in_parallel(Sgd{share, narrow(rule.lr())}, whole, level);
   }
 }
 
@@ -175,22 +226,22 @@ std::optional<uint64_t> find_overflow(const v1::UpdateRule& rule, uint64_t step,
     if (touched.empty() || touched.back() != gradient.row) touched.push_back(gradient.row);
     gradient.row = touched.size() - 1;
   }
-  const uint64_t width = parameters.width;
-  const uint64_t state_width = state_factor(rpc::optimizer_of(rule)).value() * width;
-  std::vector<float> rows(touched.size() * width);
-  std::vector<float> state(touched.size() * state_width);
-  for (size_t i = 0; i < touched.size(); ++i) {
-    std::copy_n(parameters.rows + touched[i] * width, width, rows.data() + i * width);
-    std::copy_n(parameters.state + touched[i] * state_width, state_width,
-                state.data() + i * state_width);
-  }
-  const Parameters copies{rows.data(), state.data(), width};
+  std::deque<std::vector<float>> memory;
+  const auto copy_of = [&](const FloatRows& all) {
+    const FloatRows copy{memory.emplace_back(touched.size() * all.width).data(), all.width};
+    for (size_t i = 0; i < touched.size(); ++i)
+      std::copy_n(all.row(touched[i]), all.width, copy.row(i));
+    return copy;
+  };
+  Parameters copies{copy_of(parameters.rows)};
+  for (const FloatRows& state : parameters.state) copies.state.push_back(copy_of(state));
   apply_rule(rule, step, world_size, std::move(gradients), copies);
 
   const auto is_finite = [&](const Parameters& all, uint64_t row) {
-    return are_finite(reinterpret_cast<const std::byte*>(all.rows + row * width), width) &&
-           are_finite(reinterpret_cast<const std::byte*>(all.state + row * state_width),
-                      state_width);
+    const auto has_finite_row = [row](const FloatRows& rows) {
+      return are_finite(reinterpret_cast<const std::byte*>(rows.row(row)), rows.width);
+    };
+    return has_finite_row(all.rows) && std::ranges::all_of(all.state, has_finite_row);
   };
   for (size_t i = 0; i < touched.size(); ++i) {
     if (!is_finite(copies, i) && is_finite(parameters, touched[i])) return touched[i];
@@ -205,8 +256,12 @@ float safe_magnitude(const v1::UpdateRule& rule, uint64_t world_size, uint64_t c
   constexpr double kLargestMoment = 2e19;
   const double lr = std::max(rule.lr(), 1.0);
   double sum = kHarmless / lr;  // The most that a row's gradients may come to.
-  if (rule.has_adagrad()) sum = std::min(std::sqrt(kHarmless), sum * rule.adagrad().eps());
-  if (const auto& adam = rule.adam(); rule.has_adam()) {
+  if (rule.has_adagrad() || rule.has_row_adagrad()) {
+    const auto& adagrad = rule.has_adagrad() ? rule.adagrad() : rule.row_adagrad();
+    sum = std::min(std::sqrt(kHarmless), sum * adagrad.eps());
+  }
+  if (rule.has_adam() || rule.has_row_adam()) {
+    const auto& adam = rule.has_adam() ? rule.adam() : rule.row_adam();
     const double step_size = std::max(rule.lr() / (1 - adam.beta1()), 1.0);
     const double change = step_size * kLargestMoment / std::min(adam.eps(), 1.0);
     sum = change < kHarmless ? std::sqrt(kHarmless) : 0;

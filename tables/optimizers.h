@@ -11,7 +11,7 @@
 // Sparse SGD, Adagrad and Adam. Only rows that have a gradient change, and so does their state.
 namespace graphfeed::tables {
 
-// How many floats of state the optimiser keeps for each of a row's. Empty if it is unknown.
+// How many floats of state the table itself keeps for each of a row's. Empty if it is unknown.
 std::optional<uint64_t> state_factor(const std::string& optimizer);
 
 struct Gradient {
@@ -19,14 +19,23 @@ struct Gradient {
   const std::byte* values;  // Floats, aligned or not.
 };
 
-struct Parameters {
-  float* rows;
-  float* state;  // For Adam, each row's first moments and then its second.
+struct FloatRows {
+  float* values;
   uint64_t width;
+
+  float* row(uint64_t position) const { return values + position * width; }
 };
 
-// A row's gradients are summed in the order given, and divided by `world_size`. `step` counts from
-// 1. Neither the level nor the number of threads changes a byte.
+struct Parameters {
+  FloatRows rows;
+  // Adam's has each row's first moments and then its second. The row optimisers have one for each
+  // of their tables of state.
+  std::vector<FloatRows> state;
+};
+
+// A row's gradients are summed in the order given, and divided by `world_size` or, by the row
+// optimisers, by their number. `step` counts from 1. Neither the level nor the number of threads
+// changes a byte.
 void apply_rule(const v1::UpdateRule& rule, uint64_t step, uint64_t world_size,
                 std::vector<Gradient> gradients, const Parameters& parameters,
                 SimdLevel level = simd_level());

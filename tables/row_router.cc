@@ -78,7 +78,8 @@ RowRouter::RowRouter(const PartitionBook& book, TableStore& store, Placement& pl
       table_(table),
       row_bytes_(rows_of(table).row_bytes()),
       shares_(placement.owner_count()) {
-  const RangeMap& ranges = book.node_ranges(book.schema().find_node_type(table.node_type()));
+  const RowSpace space(book, table);
+  const RangeMap& ranges = space.ranges();
   for (uint64_t place = 0; place < nodes.size(); ++place) {
     Share& share = shares_[placement.owner_of(ranges.partition_of(nodes[place]))];
     share.nodes.push_back(nodes[place]);

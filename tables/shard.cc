@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 
+#include <deque>
+
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
@@ -15,8 +17,8 @@ namespace graphfeed::tables {
 
 Shard::Shard(const PartitionBook& book, const v1::Table& table, std::vector<uint32_t> partitions,
              std::string folder)
-    : ids_(book.ids(book.schema().find_node_type(table.node_type())).user_ids()),
-      ranges_(book.node_ranges(book.schema().find_node_type(table.node_type()))),
+    : space_(book, table),
+      ranges_(space_.ranges()),
       partitions_(std::move(partitions)),
       folder_(std::move(folder)),
       label_(label_of(table)),
@@ -57,10 +59,6 @@ uint64_t Shard::byte_count() const {
   return bytes;
 }
 
-std::span<const UserId> Shard::ids(uint32_t part) const {
-  return ids_.subspan(ranges_.start(part), ranges_.size(part));
-}
-
 std::vector<uint64_t> Shard::find_rows(std::span<const NodeIndex> nodes) const {
   std::vector<uint64_t> rows(nodes.size());
   for (size_t i = 0; i < nodes.size(); ++i) {
@@ -76,8 +74,9 @@ std::vector<uint64_t> Shard::find_rows(std::span<const NodeIndex> nodes) const {
 
 void Shard::initialize(const v1::Initializer& initializer) {
   for (const uint32_t part : partitions_) {
+    if (initializer.kind() == v1::Initializer::ZEROS) break;
     fill_initial_rows(
-        initializer, ids(part), row_bytes_ / sizeof(float),
+        initializer, space_.ids_in(part), row_bytes_ / sizeof(float),
         reinterpret_cast<float*>(contents_.rows.data() + first_rows_[part] * row_bytes_));
   }
   initializer_ = initializer;
@@ -126,28 +125,36 @@ void Shard::prepare(const std::string& optimizer) {
   contents_.state[optimizer] = std::move(state);
 }
 
-void Shard::apply(const v1::UpdateRule& rule, uint64_t world_size,
-                  std::vector<Gradient> gradients) {
+void Shard::apply(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients,
+                  const StateShards& state) {
   const std::string optimizer = rpc::optimizer_of(rule);
   prepare(optimizer);
-  const std::lock_guard change(change_mutex_);
-  const std::lock_guard lock(rows_mutex_);
-  note_change();
+  std::deque<std::scoped_lock<std::mutex, std::shared_mutex>> locks;
+  const auto begin_change = [&](Shard& shard) {
+    shard.change_mutex_.lock();
+    shard.rows_mutex_.lock();
+    locks.emplace_back(std::adopt_lock, shard.change_mutex_, shard.rows_mutex_);
+    shard.note_change();
+  };
+  begin_change(*this);
+  for (const auto& shard : state) begin_change(*shard);
   const uint64_t step = [&] {
     const std::lock_guard counting(facts_mutex_);
     return ++contents_.steps[optimizer];
   }();
-  apply_rule(rule, step, world_size, std::move(gradients), parameters_of(optimizer));
+  apply_rule(rule, step, world_size, std::move(gradients), parameters_of(optimizer, state));
 }
 
 void Shard::rehearse(const v1::UpdateRule& rule, uint64_t world_size,
-                     std::vector<Gradient> gradients) {
+                     std::vector<Gradient> gradients, const StateShards& state) {
   const std::string optimizer = rpc::optimizer_of(rule);
   prepare(optimizer);
   const std::lock_guard change(change_mutex_);
+  std::deque<std::lock_guard<std::mutex>> state_changes;
+  for (const auto& shard : state) state_changes.emplace_back(shard->change_mutex_);
   const uint64_t step = contents_.steps.contains(optimizer) ? contents_.steps.at(optimizer) + 1 : 1;
   const auto row =
-      find_overflow(rule, step, world_size, std::move(gradients), parameters_of(optimizer));
+      find_overflow(rule, step, world_size, std::move(gradients), parameters_of(optimizer, state));
   if (!row) return;
   refuse(
       "{}: the step would overflow float32 in the row of ID {} or in its optimizer's state, so no "
@@ -155,16 +162,22 @@ void Shard::rehearse(const v1::UpdateRule& rule, uint64_t world_size,
       label_, id_of(*row));
 }
 
-Parameters Shard::parameters_of(const std::string& optimizer) const {
-  return {reinterpret_cast<float*>(contents_.rows.data()),
-          reinterpret_cast<float*>(contents_.state.at(optimizer).data()),
-          row_bytes_ / sizeof(float)};
+Parameters Shard::parameters_of(const std::string& optimizer, const StateShards& state) const {
+  const auto floats = [](const Mapping& memory, uint64_t row_bytes) {
+    return FloatRows{reinterpret_cast<float*>(memory.data()), row_bytes / sizeof(float)};
+  };
+  Parameters parameters{floats(contents_.rows, row_bytes_)};
+  if (const uint64_t factor = state_factor(optimizer).value(); factor > 0)
+    parameters.state.push_back(floats(contents_.state.at(optimizer), factor * row_bytes_));
+  for (const auto& shard : state)
+    parameters.state.push_back(floats(shard->contents_.rows, shard->row_bytes_));
+  return parameters;
 }
 
 UserId Shard::id_of(uint64_t row) const {
   const uint32_t part = *std::ranges::find_if(
       partitions_, [&](uint32_t each) { return row < first_rows_[each] + ranges_.size(each); });
-  return ids(part)[row - first_rows_[part]];
+  return space_.id_at(ranges_.start(part) + row - first_rows_[part]);
 }
 
 void Shard::freeze(const std::string& checkpoint_id,

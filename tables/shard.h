@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <shared_mutex>
 #include <span>
@@ -12,6 +13,7 @@
 #include "graphfeed/partition_book/partition_book.h"
 #include "graphfeed/proto/table_control.pb.h"
 #include "graphfeed/tables/optimizers.h"
+#include "graphfeed/tables/row_space.h"
 
 namespace graphfeed::tables {
 
@@ -21,7 +23,10 @@ namespace graphfeed::tables {
 // Thread-safe. A reader sees each row whole. A save holds up writers but not readers.
 class Shard {
  public:
-  // Row i of a shard is that of the i-th node of its partitions, taken in order.
+  // Of the tables that hold an optimiser's state, where it does not keep that in `Contents`.
+  using StateShards = std::vector<std::shared_ptr<Shard>>;
+
+  // Row i of a shard is that of the i-th node or edge of its partitions, taken in order.
   struct Contents {
     Mapping rows;
     std::map<std::string, Mapping> state;  // These two are by optimiser.
@@ -39,7 +44,7 @@ class Shard {
 
   bool owns(uint32_t part) const { return first_rows_[part] != kNotOwned; }
   uint64_t first_row(uint32_t part) const { return first_rows_[part]; }
-  std::span<const UserId> ids(uint32_t part) const;
+  const RowSpace& space() const { return space_; }
   // Empty for a node of another server's.
   std::optional<uint64_t> find_row(NodeIndex node) const {
     if (node >= ranges_.total()) return std::nullopt;
@@ -67,9 +72,11 @@ class Shard {
 
   // Takes the disk space for the optimiser's state, so that a step cannot fail halfway for it.
   void prepare(const std::string& optimizer);
-  void apply(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients);
+  void apply(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients,
+             const StateShards& state);
   // Changes nothing. Throws if `apply` would overflow.
-  void rehearse(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients);
+  void rehearse(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients,
+                const StateShards& state);
 
   // Nothing changes during `save`.
   void freeze(const std::string& checkpoint_id, const std::function<void(const Contents&)>& save);
@@ -82,10 +89,10 @@ class Shard {
 
   Mapping allocate(uint64_t row_bytes) const;
   void note_change();
-  Parameters parameters_of(const std::string& optimizer) const;
+  Parameters parameters_of(const std::string& optimizer, const StateShards& state) const;
   UserId id_of(uint64_t row) const;
 
-  const std::span<const UserId> ids_;
+  const RowSpace space_;
   const RangeMap& ranges_;
   const std::vector<uint32_t> partitions_;
   const std::string folder_;
@@ -95,8 +102,9 @@ class Shard {
   uint64_t generation_ = 0;
   std::vector<uint64_t> first_rows_;  // By partition.
 
-  // Taken in this order. The first is held for a change or a save, the second while rows are being
-  // read or written, and the third, briefly, for the maps and for the fields after them.
+  // Taken in this order, and a table's before those of its state. The first is held for a change or
+  // a save, the second while rows are being read or written, and the third, briefly, for the maps
+  // and for the fields after them.
   std::mutex change_mutex_;
   mutable std::shared_mutex rows_mutex_;
   mutable std::mutex facts_mutex_;

@@ -5,6 +5,8 @@
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/step_terms.h"
 
 namespace graphfeed::tables {
 namespace {
@@ -21,11 +23,31 @@ std::vector<int64_t> shape_of(const v1::Table& table) {
 
 }  // namespace
 
-TableKey key_of(const v1::Table& table) { return {table.job(), table.name(), table.node_type()}; }
+TableKey key_of(const v1::Table& table) {
+  return {table.job(), table.name(), table.node_type(), from_message(table.relation())};
+}
+
+v1::Table resolve(const Schema& schema, v1::Table table) {
+  if (!table.has_relation()) {
+    table.set_node_type(schema.node_types[schema.find_node_type(table.node_type())].name);
+    return table;
+  }
+  if (!table.node_type().empty()) refuse("a table is of a node type or of a relation, not both");
+  *table.mutable_relation() =
+      to_message(schema.relation_name(schema.find_relation(from_message(table.relation()))));
+  return table;
+}
+
+std::string owner_of(const v1::Table& table) {
+  return table.has_relation() ? from_message(table.relation()).to_string() : table.node_type();
+}
 
 std::string label_of(const v1::Table& table) {
-  const bool untyped = table.node_type() == kUntypedNode;
-  return "table " + quote(table.name()) + (untyped ? "" : " of " + quote(table.node_type()));
+  const std::string label = "table " + quote(table.name());
+  if (table.has_relation())
+    return label + " of " +
+           (table.relation().name() == kUntypedRelation ? "edges" : owner_of(table));
+  return label + (table.node_type() == kUntypedNode ? "" : " of " + quote(table.node_type()));
 }
 
 FeatureSchema rows_of(const v1::Table& table) {
@@ -52,13 +74,26 @@ bool have_same_rows(const v1::Table& one, const v1::Table& other) {
 void check_new_table(const Schema& schema, const v1::Table& table) {
   if (table.name().empty() || table.name().size() > kLongestName)
     refuse("a table's name is {} (valid: 1 to {} bytes)", quote(table.name()), kLongestName);
-  const uint64_t nodes = schema.node_types[schema.find_node_type(table.node_type())].count;
+  const uint64_t rows =
+      table.has_relation()
+          ? schema.relations[schema.find_relation(from_message(table.relation()))].count
+          : schema.node_types[schema.find_node_type(table.node_type())].count;
   if (table.row_shape_size() > 1 && table.row_shape(0) >= kTellingNodeCount &&
-      std::cmp_equal(table.row_shape(0), nodes)) {
-    refuse("{}: the shape {} starts with the number of nodes; give the shape of one row",
-           label_of(table), format_shape(shape_of(table)));
+      std::cmp_equal(table.row_shape(0), rows)) {
+    refuse("{}: the shape {} starts with the number of {}; give the shape of one row",
+           label_of(table), format_shape(shape_of(table)),
+           table.has_relation() ? "edges" : "nodes");
   }
   rows_of(table);
+}
+
+void check_state(const v1::Table& table, const v1::UpdateRule& rule) {
+  const std::vector<v1::Table> wanted = rpc::state_tables(table, rule);
+  const auto fits = [](const v1::Table& given, const v1::Table& needed) {
+    return key_of(given) == key_of(needed) && have_same_rows(given, needed);
+  };
+  if (!std::ranges::equal(rule.state(), wanted, fits))
+    refuse("{}: the tables of state are not those of {}", label_of(table), rpc::optimizer_of(rule));
 }
 
 void fail_lost(const v1::TableInfo& info) {

@@ -9,9 +9,15 @@
 // What names and describes a table.
 namespace graphfeed::tables {
 
-using TableKey = std::tuple<std::string, std::string, std::string>;  // The job, name and type.
+// The job, the name, and the node type or relation.
+using TableKey = std::tuple<std::string, std::string, std::string, RelationName>;
 
 TableKey key_of(const v1::Table& table);
+
+// With its node type or relation named in full. Throws if the graph has no such.
+v1::Table resolve(const Schema& schema, v1::Table table);
+// The node type, or the relation as text.
+std::string owner_of(const v1::Table& table);
 
 // For messages: `table "emb"`, or on a typed graph `table "emb" of "author"`.
 std::string label_of(const v1::Table& table);
@@ -24,6 +30,9 @@ bool have_same_rows(const v1::Table& one, const v1::Table& other);
 
 // Throws if a new table of this graph cannot be so.
 void check_new_table(const Schema& schema, const v1::Table& table);
+
+// Throws unless the rule names the tables of state that its optimiser needs for this table.
+void check_state(const v1::Table& table, const v1::UpdateRule& rule);
 
 // Both throw for a table that has a loss. The error says what to do.
 [[noreturn]] void fail_lost(const v1::TableInfo& info);

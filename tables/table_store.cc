@@ -46,6 +46,14 @@ std::shared_ptr<Shard> TableStore::find(const v1::Table& table) const {
   return shards_.at(key_of(table));
 }
 
+TableStore::Trained TableStore::find_with_state(const v1::Table& table,
+                                                const v1::UpdateRule& rule) const {
+  check_state(table, rule);
+  Trained found{find(table)};
+  for (const v1::Table& state : rule.state()) found.state.push_back(find(state));
+  return found;
+}
+
 std::string TableStore::last_checkpoint(const v1::Table& table) const {
   const std::lock_guard lock(mutex_);
   return listed(table) ? listed(table)->last_checkpoint() : "";
@@ -67,7 +75,7 @@ void TableStore::add_status(v1::StatusReply& status) const {
   for (const auto& [key, info] : ledger_.tables()) {
     v1::StatusReply::Table& table = *status.add_tables();
     table.set_name(info.table().name());
-    table.set_node_type(info.table().node_type());
+    table.set_node_type(owner_of(info.table()));
     table.set_job(info.table().job());
     table.set_last_checkpoint(printable(info.last_checkpoint()));
     table.set_lost(!shards_.contains(key));
@@ -118,7 +126,7 @@ void TableStore::note_checkpoint(const v1::Table& table, const std::string& chec
 void TableStore::stage(const v1::Table& table, const v1::UpdateRule& rule,
                        const v1::GradientSource& source, std::span<const NodeIndex> nodes,
                        HeldRows values) {
-  const std::shared_ptr<Shard> shard = find(table);
+  const std::shared_ptr<Shard> shard = find_with_state(table, rule).shard;
   if (rows_of(table).dtype != DType::kFloat32)
     refuse("{} has {}, and only float32 can be learnt", label_of(table), describe_rows(table));
   shard->prepare(rpc::optimizer_of(rule));
@@ -156,17 +164,17 @@ TableStore::StepGradients TableStore::gradients_of(const v1::ShardCommand::Apply
 
 void TableStore::apply(const v1::ShardCommand::Apply& step) {
   for (const auto& update : step.updates()) {
-    const std::shared_ptr<Shard> shard = find(update.table());
+    const auto [shard, state] = find_with_state(update.table(), update.rule());
     StepGradients taken = gradients_of(update, /*keep=*/false);
-    shard->apply(update.rule(), step.world_size(), std::move(taken.gradients));
+    shard->apply(update.rule(), step.world_size(), std::move(taken.gradients), state);
   }
 }
 
 void TableStore::rehearse(const v1::ShardCommand::Apply& step) {
   for (const auto& update : step.updates()) {
-    const std::shared_ptr<Shard> shard = find(update.table());
+    const auto [shard, state] = find_with_state(update.table(), update.rule());
     StepGradients kept = gradients_of(update, /*keep=*/true);
-    shard->rehearse(update.rule(), step.world_size(), std::move(kept.gradients));
+    shard->rehearse(update.rule(), step.world_size(), std::move(kept.gradients), state);
   }
 }
 

@@ -26,6 +26,12 @@ class TableStore {
 
   // Throws if the table is lost, or if the caller means another that had its name.
   std::shared_ptr<Shard> find(const v1::Table& table) const;
+  struct Trained {
+    std::shared_ptr<Shard> shard;
+    Shard::StateShards state;
+  };
+  // The same, with the rule's tables of state.
+  Trained find_with_state(const v1::Table& table, const v1::UpdateRule& rule) const;
   // Empty if it has none, or if the table is unknown here.
   std::string last_checkpoint(const v1::Table& table) const;
   void survey(const std::string& job, v1::ShardReply& reply) const;

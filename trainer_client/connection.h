@@ -74,6 +74,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
                  const InterruptCheck& check = never_interrupt) const;
   Array partition_of(const std::string& type, std::span<const int64_t> ids,
                      const InterruptCheck& check = never_interrupt) const;
+  // A row for each node type and then each relation, and a column for each partition.
+  Array partition_sizes(const InterruptCheck& check = never_interrupt) const;
   Array in_degrees(const RelationName& relation, std::span<const int64_t> ids,
                    const InterruptCheck& check = never_interrupt) const;
   Array has_edges(const RelationName& relation, std::span<const int64_t> sources,

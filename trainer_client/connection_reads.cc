@@ -156,6 +156,12 @@ Array Connection::partition_of(const std::string& type, std::span<const int64_t>
               {DType::kInt64, {std::ssize(ids)}}, check);
 }
 
+Array Connection::partition_sizes(const InterruptCheck& check) const {
+  const int64_t owners = std::ssize(schema_.node_types) + std::ssize(schema_.relations);
+  return read(*session(), rpc::kCountByPartition, v1::CountByPartitionRequest(),
+              {DType::kInt64, {owners, partition_count()}}, check);
+}
+
 Array Connection::in_degrees(const RelationName& relation, std::span<const int64_t> ids,
                              const InterruptCheck& check) const {
   return read(*session(), rpc::kCountInEdges,

@@ -83,6 +83,9 @@ struct EdgeFeatureName {
   std::string name;
 };
 
+// In which batches a reverse that lacks the mask or the times takes its forward relation's.
+enum class Follow { kLinks, kAlways, kNever };
+
 // What the model needs of a feature or label that is loaded. What is left out may be anything.
 struct Expectation {
   std::string name;
@@ -129,6 +132,8 @@ struct LoaderOptions {
   std::string device = "cpu";
   uint64_t device_cache = 0;  // Bytes.
   bool widen = false;
+  Follow follow = Follow::kLinks;
+  bool compressed = false;
 };
 
 using NodeLoaderOptions = LoaderOptions<NodeFeatureName>;

@@ -9,6 +9,8 @@
 #include "graphfeed/partitioner/dgl/graphbolt_file.h"
 #include "graphfeed/partitioner/dgl/inner_edges.h"
 #include "graphfeed/partitioner/dgl/original_ids.h"
+#include "graphfeed/partitioner/dgl/raw_ids.h"
+#include "graphfeed/partitioner/dgl/reverses.h"
 
 namespace graphfeed::dgl {
 namespace {
@@ -80,7 +82,8 @@ GraphInput read_graph(const PartConfig& config, Workspace& workspace) {
   // These take no time, so their faults show before the long part.
   FeaturesByType node_features = read_features(config.node_files.features, config.nodes);
   FeaturesByType edge_features = read_features(config.edge_files.features, config.edges);
-  add_original_ids(config.node_files, config.nodes, "node", node_features, workspace);
+  const std::map<uint32_t, Rows> original_ids =
+      add_original_ids(config.node_files, config.nodes, "node", node_features, workspace);
 
   InnerEdges edges(config, workspace);
   if (read_edges(config, edge_features, edges, workspace)) {
@@ -94,6 +97,9 @@ GraphInput read_graph(const PartConfig& config, Workspace& workspace) {
                                 .count = config.nodes.count(type),
                                 .features = as_inputs(node_features[type]),
                                 .assignment = assignment_of(config, type)});
+    add_raw_ids(config, type,
+                original_ids.contains(type) ? std::optional(original_ids.at(type)) : std::nullopt,
+                input.node_types.back(), workspace);
   }
   for (uint32_t relation = 0; relation < config.edges.types(); ++relation) {
     input.relations.push_back({input.typed
@@ -102,6 +108,7 @@ GraphInput read_graph(const PartConfig& config, Workspace& workspace) {
                                edges.sources(relation), edges.destinations(relation),
                                as_inputs(edge_features[relation])});
   }
+  find_reverses(input.relations, workspace);
   return input;
 }
 

@@ -46,26 +46,31 @@ FeaturesByType read_mapping(const std::string& path, const IdRanges& ids, Worksp
 
 }  // namespace
 
-void add_original_ids(const RowFiles& files, const IdRanges& ids, const std::string& noun,
-                      FeaturesByType& features, Workspace& workspace) {
+std::map<uint32_t, Rows> add_original_ids(const RowFiles& files, const IdRanges& ids,
+                                          const std::string& noun, FeaturesByType& features,
+                                          Workspace& workspace) {
   const bool by_part = std::ranges::any_of(files.original_ids, is_there);
-  if (!by_part && !is_there(files.mapping))
-    return workspace.note(std::format("original {} IDs: no file of them is in the folder", noun));
+  if (!by_part && !is_there(files.mapping)) {
+    workspace.note(std::format("original {} IDs: no file of them is in the folder", noun));
+    return {};
+  }
   const std::string source = quote(by_part ? files.original_ids.front() : files.mapping);
   const FeaturesByType found =
       by_part ? read_one_feature(files.original_ids, ids, kFeatureName)
               : within(source, [&] { return read_mapping(files.mapping, ids, workspace); });
   workspace.note(std::format("original {} IDs: the feature {}, from {}{}", noun,
                              quote(kFeatureName), source, by_part ? " and the like" : ""));
+  std::map<uint32_t, Rows> added;
   for (uint32_t type = 0; type < ids.types(); ++type) {
     if (found[type].empty()) continue;
     const std::string name = quote(ids.names()[type]);
-    const Rows rows = within(source, [&] {
+    const Rows& rows = added[type] = within(source, [&] {
       return integer_column(found[type].at(kFeatureName), "the IDs of " + name, ids.count(type));
     });
     if (!features[type].emplace(kFeatureName, rows).second)
       workspace.note(std::format("{} keeps its own feature {}", name, quote(kFeatureName)));
   }
+  return added;
 }
 
 }  // namespace graphfeed::dgl

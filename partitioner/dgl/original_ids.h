@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "graphfeed/partitioner/dgl/feature_files.h"
 #include "graphfeed/partitioner/dgl/part_config.h"
 #include "graphfeed/partitioner/workspace.h"
@@ -7,8 +9,9 @@
 namespace graphfeed::dgl {
 
 // Adds the IDs that nodes or edges had before DGL partitioned them, as the feature "orig_id", where
-// the folder has them. `noun` is "node" or "edge".
-void add_original_ids(const RowFiles& files, const IdRanges& ids, const std::string& noun,
-                      FeaturesByType& features, Workspace& workspace);
+// the folder has them. `noun` is "node" or "edge". Returns them by type, as int64.
+std::map<uint32_t, Rows> add_original_ids(const RowFiles& files, const IdRanges& ids,
+                                          const std::string& noun, FeaturesByType& features,
+                                          Workspace& workspace);
 
 }  // namespace graphfeed::dgl

@@ -145,20 +145,17 @@ PartConfig read_config(const Json& json, const std::string& path) {
   return config;
 }
 
-void refuse_links_out(const PartConfig& config) {
-  const std::string folder = fs::path(config.path).parent_path();
-  for (const std::string& file : config.files()) {
-    if (std::error_code absent;
-        file == config.path || !fs::exists(file, absent) || lies_within(file, folder))
-      continue;
-    refuse(
-        "a link leads {} out of this file's folder; to allow that, run `graphfeed import-dgl "
-        "--any-path`",
-        quote(file));
-  }
-}
-
 }  // namespace
+
+void PartConfig::check_within(const std::string& file) const {
+  if (std::error_code absent; any_path || file == path || !fs::exists(file, absent) ||
+                              lies_within(file, fs::path(path).parent_path()))
+    return;
+  refuse(
+      "a link leads {} out of this file's folder; to allow that, run `graphfeed import-dgl "
+      "--any-path`",
+      quote(file));
+}
 
 bool PartConfig::typed() const {
   return nodes.types() > 1 || edges.types() > 1 || edges.names().front() != "_N:_E:_N";
@@ -192,7 +189,8 @@ PartConfig read_part_config(const std::string& path, bool any_path) {
     if (file->size() > kMostBytes) refuse("it is too large to be DGL's JSON file");
     try {
       PartConfig config = read_config(Json::parse(file->read_text(0, kMostBytes)), path);
-      if (!any_path) refuse_links_out(config);
+      config.any_path = any_path;
+      for (const std::string& each : config.files()) config.check_within(each);
       return config;
     } catch (const Json::exception& exception) {
       damaged("it is not JSON: {}", quote(exception.what()));

@@ -32,8 +32,10 @@ struct PartConfig {
   uint32_t parts() const { return structure.size(); }
   bool typed() const;
   RelationName relation_name(uint32_t relation) const;
-  // Every file that an import may read.
+  // Every file that an import may read, but for the raw IDs, which it can do without.
   std::vector<std::string> files() const;
+  // Throws if a link leads the file out of the JSON's folder, and that is not allowed.
+  void check_within(const std::string& file) const;
 
   std::string path;
   IdRanges nodes;
@@ -42,6 +44,7 @@ struct PartConfig {
   std::vector<StructureFiles> structure;  // Per partition.
   RowFiles node_files;
   RowFiles edge_files;
+  bool any_path = false;
 };
 
 // Checks all that the file itself can show, and opens no other. Unless `any_path`, no link may lead

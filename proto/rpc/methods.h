@@ -26,6 +26,8 @@ inline constexpr Method<v1::DecodeIdsRequest, v1::DataReply> kDecodeIds{
     "/graphfeed.v1.Graph/DecodeIds"};
 inline constexpr Method<v1::ListNodesRequest, v1::DataReply> kListNodes{
     "/graphfeed.v1.Graph/ListNodes"};
+inline constexpr Method<v1::CountByPartitionRequest, v1::DataReply> kCountByPartition{
+    "/graphfeed.v1.Graph/CountByPartition"};
 inline constexpr Method<v1::FindPartitionsRequest, v1::DataReply> kFindPartitions{
     "/graphfeed.v1.Graph/FindPartitions"};
 inline constexpr Method<v1::CountInEdgesRequest, v1::DataReply> kCountInEdges{

@@ -35,6 +35,14 @@ void bind_schema(nb::module_& module) {
            [](const Schema& schema, const std::string& type) {
              return schema.node_types[schema.find_node_type(type)].count;
            })
+      .def("reverse_of",
+           [](const Schema& schema, const RelationTuple& relation) {
+             return schema.reverse_of(schema.find_relation(to_relation(relation)));
+           })
+      .def("has_unsorted_strings",
+           [](const Schema& schema, const std::string& type) {
+             return schema.node_types[schema.find_node_type(type)].unsorted_strings;
+           })
       .def("has_string_ids",
            [](const Schema& schema, const std::string& type) {
              return schema.node_types[schema.find_node_type(type)].string_ids;
@@ -96,6 +104,10 @@ void bind_connection(nb::module_& module) {
            [](const Connection& self, Text type, const InputIds& ids) {
              return read_without_gil(
                  ids, [&](auto span) { return self.partition_of(type, span, check_signals); });
+           })
+      .def("partition_sizes",
+           [](const Connection& self) {
+             return to_tensor(without_gil([&] { return self.partition_sizes(check_signals); }));
            })
       .def("in_degrees",
            [](const Connection& self, const RelationTuple& relation, const InputIds& ids) {

@@ -8,9 +8,11 @@ using client::Connection;
 using client::Gradients;
 using client::Table;
 using Text = const std::string&;
+using RelationIfAny = const std::optional<RelationTuple>&;
 using Names = const std::vector<std::string>&;
 // The rank, the world size and the timeout in milliseconds.
 using Ranks = std::tuple<std::optional<int64_t>, std::optional<int64_t>, int64_t>;
+using Update = std::tuple<std::shared_ptr<Gradients>, UpdateRule, std::vector<Table>>;
 
 RankOptions to_options(const Ranks& ranks) {
   return {std::get<0>(ranks), std::get<1>(ranks), std::chrono::milliseconds(std::get<2>(ranks))};
@@ -18,13 +20,23 @@ RankOptions to_options(const Ranks& ranks) {
 
 nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 
+std::optional<RelationName> to_relation_if_given(RelationIfAny given) {
+  return given ? std::optional(to_relation(*given)) : std::nullopt;
+}
+
+nb::object to_triple(const std::optional<RelationName>& relation) {
+  return relation
+             ? nb::object(nb::make_tuple(relation->source, relation->name, relation->destination))
+             : nb::none();
+}
+
 // In the order of the fields of Python's TableInfo.
 nb::list list_infos(const std::vector<TableInfo>& tables) {
   nb::list listed;
   for (const TableInfo& info : tables) {
     listed.append(nb::make_tuple(info.name, info.type, std::string(name_of(info.dtype)),
                                  info.row_shape, info.steps, to_bytes(info.last_checkpoint),
-                                 info.lost_reason));
+                                 info.lost_reason, to_triple(info.relation)));
   }
   return listed;
 }
@@ -58,9 +70,12 @@ void bind_table(nb::module_& module) {
       .def("__reduce__", refuse_pickling)
       .def_prop_ro("schema", &Table::schema)
       .def_prop_ro("type", &Table::type)
+      .def_prop_ro("relation", [](const Table& self) { return to_triple(self.relation()); })
       .def_prop_ro("rows",
                    [](const Table& self) {
                      const Schema& graph = self.connection()->schema();
+                     if (const auto& relation = self.relation())
+                       return graph.relations[graph.find_relation(*relation)].count;
                      return graph.node_types[graph.find_node_type(self.type())].count;
                    })
       .def("read",
@@ -81,34 +96,39 @@ void bind_table(nb::module_& module) {
 
   module.def(
       "open_table",
-      [](Connection& connection, Text name, Text type, std::optional<std::vector<int64_t>> shape,
-         Text dtype) {
+      [](Connection& connection, Text name, Text type, RelationIfAny relation,
+         std::optional<std::vector<int64_t>> shape, Text dtype) {
         if (!dtype.empty() && !find_dtype(dtype)) refuse("a table cannot have the dtype {}", dtype);
         return Table(connection.shared_from_this(), name,
-                     {std::move(shape), find_dtype(dtype), type}, check_signals);
-      },
-      "connection"_a, "name"_a, "type"_a, "shape"_a.none(), "dtype"_a, WithoutGil());
-  module.def(
-      "open_embedding",
-      [](Connection& connection, Text name, Text type, int64_t dim, Init init, double scale,
-         std::optional<uint64_t> seed) {
-        return Table(connection.shared_from_this(), name, dim, {type, init, scale, seed},
+                     {std::move(shape), find_dtype(dtype), type, to_relation_if_given(relation)},
                      check_signals);
       },
-      "connection"_a, "name"_a, "type"_a, "dim"_a, "init"_a, "scale"_a, "seed"_a.none(),
+      "connection"_a, "name"_a, "type"_a, "relation"_a.none(), "shape"_a.none(), "dtype"_a,
       WithoutGil());
+  module.def(
+      "open_embedding",
+      [](Connection& connection, Text name, Text type, RelationIfAny relation, int64_t dim,
+         Init init, double scale, std::optional<uint64_t> seed) {
+        return Table(connection.shared_from_this(), name, dim,
+                     {type, init, scale, seed, to_relation_if_given(relation)}, check_signals);
+      },
+      "connection"_a, "name"_a, "type"_a, "relation"_a.none(), "dim"_a, "init"_a, "scale"_a,
+      "seed"_a.none(), WithoutGil());
 }
 
 void bind_job_tables(nb::module_& module) {
+  using namespace nb::literals;
   module.def("list_tables", [](const Connection& connection) {
     return list_infos(without_gil([&] { return client::list_tables(connection, check_signals); }));
   });
   module.def(
       "drop_table",
-      [](const Connection& connection, Text name, Text type) {
-        return client::drop_table(connection, name, type, check_signals);
+      [](const Connection& connection, Text name, Text type, RelationIfAny relation) {
+        return client::drop_table(connection, name,
+                                  {.type = type, .relation = to_relation_if_given(relation)},
+                                  check_signals);
       },
-      WithoutGil());
+      "connection"_a, "name"_a, "type"_a, "relation"_a.none(), WithoutGil());
   module.def("save_tables", [](const Connection& connection, const nb::bytes& folder, Names names,
                                const nb::bytes& state) {
     return without_gil([&, path = to_string(folder), bytes = to_string(state)] {
@@ -127,6 +147,14 @@ void bind_steps(nb::module_& module) {
   nb::class_<SgdOptions>(module, "Sgd").def(nb::init<double>());
   nb::class_<AdagradOptions>(module, "Adagrad").def(nb::init<double, double, double, double>());
   nb::class_<AdamOptions>(module, "Adam").def(nb::init<double, double, double, double>());
+  nb::class_<RowAdagradOptions>(module, "RowAdagrad").def(nb::init<double, double>());
+  nb::class_<RowAdamOptions>(module, "RowAdam").def(nb::init<double, double, double, double>());
+  module.def(
+      "open_state",
+      [](const Table& trained, const UpdateRule& rule) {
+        return client::open_state(trained, rule, check_signals);
+      },
+      WithoutGil());
   nb::class_<Gradients>(module, "Gradients")
       .def(nb::init<Table>())
       .def("look_up", look_up_rows)
@@ -135,11 +163,10 @@ void bind_steps(nb::module_& module) {
   module.def("check_step_options", [](const UpdateRule& rule, const Ranks& ranks) {
     client::check_options(rule, to_options(ranks));
   });
-  module.def("step", [](const std::vector<std::pair<std::shared_ptr<Gradients>, UpdateRule>>& given,
-                        const Ranks& ranks) {
+  module.def("step", [](const std::vector<Update>& given, const Ranks& ranks) {
     std::vector<client::Update> updates;
     updates.reserve(given.size());
-    for (const auto& [gradients, rule] : given) updates.push_back({gradients, rule});
+    for (const auto& [gradients, rule, state] : given) updates.push_back({gradients, rule, state});
     const ReleasedGil released;
     client::step(updates, to_options(ranks), check_signals);
   });

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from graphfeed import _link_forms
+from graphfeed import _dgl_formats, _link_forms
 from graphfeed._indexing import pick_rows
 
 if TYPE_CHECKING:
@@ -30,9 +30,12 @@ def _ends(edges: Mapping[EdgeType, Tensor]) -> dict[EdgeType, tuple[Tensor, Tens
 def _block(batch: TypedBatch, hop: TypedHop) -> Any:
     import dgl
 
-    block = dgl.create_block(
-        _ends(hop.edge_index), hop.num_src, hop.num_dst, node_count_check=False
-    )
+    if hop.csr_edges is not None and hop.edge_index:
+        block = _dgl_formats.block_in_all_formats(hop)
+    else:
+        block = dgl.create_block(
+            _ends(hop.edge_index), hop.num_src, hop.num_dst, node_count_check=False
+        )
     for kind, ids in batch.node_ids.items():
         block.srcnodes[kind].data[dgl.NID] = ids[: hop.num_src[kind]]
         block.dstnodes[kind].data[dgl.NID] = ids[: hop.num_dst[kind]]

@@ -96,7 +96,8 @@ class Nodes:
             fields = _choice(
                 chosen, "nodes", lambda: (schema.num_nodes(kind), connection.has_dense_ids(kind))
             )
-            if "from_mask" in fields and schema.has_string_ids(kind):
+            is_sorted = "from_mask" in fields and schema.has_string_ids(kind)
+            if is_sorted and not schema.has_unsorted_strings(kind):
                 _arguments.warn(
                     "the seed mask is read by ID, and string IDs are numbered in sorted order, not "
                     "in the order that they were given in; give the strings, or store the mask"

@@ -32,6 +32,10 @@ class Hop:
     edge_features: dict[str, Tensor]
     num_src: int
     num_dst: int
+    # These three come with `compressed=True`.
+    csc_offsets: Tensor | None = None
+    csr_offsets: Tensor | None = None
+    csr_edges: Tensor | None = None
 
 
 @dataclass
@@ -43,6 +47,9 @@ class TypedHop:
     edge_features: dict[EdgeType, dict[str, Tensor]]
     num_src: dict[str, int]
     num_dst: dict[str, int]
+    csc_offsets: dict[EdgeType, Tensor] | None = None
+    csr_offsets: dict[EdgeType, Tensor] | None = None
+    csr_edges: dict[EdgeType, Tensor] | None = None
 
 
 def _map_tensors(value: Any, function: Callable[[Tensor], Tensor]) -> Any:
@@ -70,7 +77,7 @@ class _BatchBase:
     _masked: frozenset[str] = dataclasses.field(default=frozenset(), kw_only=True, compare=False)
 
     def __repr__(self) -> str:
-        whole = self._with_types()
+        whole = self.with_types()
         seeds, nodes = (sum(map(len, each.values())) for each in (whole.seeds, whole.node_ids))
         edges = [sum(index.size(1) for index in hop.edge_index.values()) for hop in whole.hops]
         features = sorted({name for loaded in whole.features.values() for name in loaded})
@@ -90,14 +97,15 @@ class _BatchBase:
         )
         return moved
 
-    def _with_types(self) -> TypedBatch:
+    def with_types(self) -> TypedBatch:
+        """Return the same tensors by type. An untyped graph's get DGL's names, `_N` and `_E`."""
         raise NotImplementedError
 
     def to_dgl(self) -> _dgl.Blocks:
         """Return DGL's blocks, outermost first. A link batch's also have its pair graphs."""
         if self.layout != "blocks":
             raise refuse("the layout for to_dgl", self.layout, '"blocks"')
-        return _dgl.convert(self._with_types())
+        return _dgl.convert(self.with_types())
 
 
 @dataclass(repr=False)
@@ -118,7 +126,7 @@ class Batch(_BatchBase):
     negative_valid: Tensor | None = None
     negative_nodes: Tensor | None = None
 
-    def _with_types(self) -> TypedBatch:
+    def with_types(self) -> TypedBatch:
         # Field by field, which takes a third of the time of a loop over the fields.
         seed = _NODE if self.pairs is None else _EDGE
         hops = [
@@ -128,6 +136,9 @@ class Batch(_BatchBase):
                 {_EDGE: hop.edge_features},
                 {_NODE: hop.num_src},
                 {_NODE: hop.num_dst},
+                None if hop.csc_offsets is None else {_EDGE: hop.csc_offsets},
+                None if hop.csr_offsets is None else {_EDGE: hop.csr_offsets},
+                None if hop.csr_edges is None else {_EDGE: hop.csr_edges},
             )
             for hop in self.hops
         ]
@@ -168,7 +179,7 @@ class Batch(_BatchBase):
         Each name defaults to the only one loaded, and `False` leaves the attribute out. Every
         tensor is there under its own name too. `triplet` gives negatives in that form of PyG's.
         """
-        return _pyg.convert(self._with_types(), x, y, edge_attr, triplet=triplet, typed=False)
+        return _pyg.convert(self.with_types(), x, y, edge_attr, triplet=triplet, typed=False)
 
 
 @dataclass(repr=False)
@@ -194,7 +205,7 @@ class TypedBatch(_BatchBase):
     negative_valid: dict[EdgeType, Tensor] | None = None
     negative_nodes: dict[EdgeType, Tensor] | None = None
 
-    def _with_types(self) -> TypedBatch:
+    def with_types(self) -> TypedBatch:
         return self
 
     def to_pyg(

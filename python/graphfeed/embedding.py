@@ -1,4 +1,4 @@
-"""A learnable row for each node, held by the servers. See docs/tables.md."""
+"""A learnable row for each node or edge, held by the servers. See docs/tables.md."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from graphfeed import _arguments, _core
-from graphfeed._arguments import ArrayLike
+from graphfeed._arguments import ArrayLike, RelationName
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.graph import Graph
-from graphfeed.table import Table
+from graphfeed.table import Table, owner
 
 # An optimiser may well be made after the first backward pass, but hardly after this many.
 _PASSES_BEFORE_WARNING = 20
@@ -43,7 +43,7 @@ class Embedding(torch.nn.Module):
 
     It attaches to the job's table of that name, or creates it with values that depend only on
     `seed` and the node's ID: normal with the deviation `scale`, uniform within it, or zeroes.
-    Each node type has its own default seed.
+    Each node type has its own default seed. With `rel` in place of `type`, it is of edges.
     """
 
     def __init__(
@@ -56,6 +56,7 @@ class Embedding(torch.nn.Module):
         init: Literal["normal", "uniform", "zeros"] = "normal",
         scale: float = 1,
         seed: int | None = None,
+        rel: RelationName | None = None,
     ) -> None:
         super().__init__()
         if not isinstance(graph, Graph):
@@ -63,7 +64,7 @@ class Embedding(torch.nn.Module):
         opened = _core.open_embedding(
             graph._connection,
             _arguments.text("the embedding's name", name),
-            _arguments.node_type(type),
+            *owner(type, rel),
             _arguments.integer("dim", dim),
             _arguments.choice("init", init, _core.Init),
             _arguments.number("scale", scale),
@@ -71,7 +72,6 @@ class Embedding(torch.nn.Module):
         )
         self.table = Table(opened, graph._connection)
         self.num_embeddings, self.embedding_dim = self.table.shape
-        self._node_ids = graph.ids(type)
         self._gradients = _core.Gradients(opened)
         # It brings autograd here. As a parameter, DistributedDataParallel would wait for it.
         self._anchor = torch.empty(0, device="cpu", requires_grad=True)
@@ -82,15 +82,24 @@ class Embedding(torch.nn.Module):
 
     def forward(self, ids: ArrayLike) -> Tensor:
         """Return a row for each ID, on the device that `to` has named, or else on the IDs'."""
-        given = self._node_ids._rows_of_numbers("the IDs", ids)
-        flat = given.reshape(-1)
+        shape = _arguments.shape("the IDs", ids)
+        flat = self.table._listed(ids.reshape(-1) if isinstance(ids, Tensor) else np.ravel(ids))
         learning = torch.is_grad_enabled() and self._anchor.requires_grad
         look_up: Callable[..., Tensor] = _LookUp.apply
         rows = look_up(self._anchor, self, flat) if learning else self.table[flat]
-        if given.ndim != 1:
-            rows = rows.view(*given.shape, self.embedding_dim)
+        if len(shape) != 1:
+            rows = rows.view(*shape, self.embedding_dim)
         place = ids if self._like.is_cpu and isinstance(ids, Tensor) else self._like
         return rows.to(place.device, self._like.dtype)
+
+    def add_gradient(self, ids: ArrayLike, gradient: Tensor) -> None:
+        """Collect a row of gradient for each ID, as a backward pass does."""
+        listed = self.table._listed(ids)
+        wanted = (len(listed), self.embedding_dim)
+        if not isinstance(gradient, Tensor) or gradient.shape != wanted:
+            shape = _arguments.shape("the gradient", gradient)
+            raise _arguments.refuse("the shape of the gradient", shape, f"a tensor of {wanted}")
+        self._add_gradient(listed, gradient.detach(), [])
 
     def _add_gradient(
         self, ids: npt.NDArray[np.int64], gradient: Tensor, generations: list[int]
@@ -123,4 +132,4 @@ class Embedding(torch.nn.Module):
         return self
 
     def extra_repr(self) -> str:
-        return f"{self.table.name!r}, {self.embedding_dim}, type={self.table.type!r}"
+        return f"{self.table.name!r}, {self.embedding_dim}, {self.table._owner}"

@@ -117,6 +117,16 @@ class Graph:
         numbers = self.ids(type)._numbers("the IDs", ids)
         return self._connection.partition_of(_arguments.node_type(type), numbers)
 
+    def partition_sizes(self) -> dict[str | EdgeType, torch.Tensor]:
+        """Return, for each node type and relation, how many of it each partition holds."""
+        owners: list[str | EdgeType] = [*self.node_types, *self.edge_types]
+        return dict(zip(owners, self._connection.partition_sizes(), strict=True))
+
+    def reverse_of(self, rel: RelationName | None = None) -> EdgeType | None:
+        """Return the relation that is known to hold this one's reverses. See docs/links.md."""
+        position = self._schema.reverse_of(_arguments.relation(rel))
+        return None if position is None else self.edge_types[position]
+
     def in_degrees(self, ids: ArrayLike, rel: RelationName | None = None) -> torch.Tensor:
         """Return how many of the relation's edges end at each node."""
         relation = self._whole(rel)
@@ -216,16 +226,19 @@ class Graph:
         shape: Sequence[int] | int | None = None,
         dtype: Any = None,
         type: str | None = None,
+        *,
+        rel: RelationName | None = None,
     ) -> Table:
         """Attach to this job's table of writable rows, or create it, full of zeroes.
 
         `shape` is that of one row. Creating takes it or `dtype`; they default to () and float32.
+        With `rel` in place of `type`, it has a row for each of that relation's edges.
         """
         return Table(
             _core.open_table(
                 self._connection,
                 _arguments.text("the table's name", name),
-                _arguments.node_type(type),
+                *_table.owner(type, rel),
                 None if shape is None else _table.row_shape(shape),
                 "" if dtype is None else _arguments.dtype_name(dtype),
             ),
@@ -235,10 +248,12 @@ class Graph:
     def tables(self) -> list[TableInfo]:
         return _table.read_infos(_core.list_tables(self._connection))
 
-    def drop_table(self, name: str, type: str | None = None) -> bool:
+    def drop_table(
+        self, name: str, type: str | None = None, *, rel: RelationName | None = None
+    ) -> bool:
         """Free a table, even a lost one. Return whether there was one."""
         name = _arguments.text("the table's name", name)
-        return _core.drop_table(self._connection, name, _arguments.node_type(type))
+        return _core.drop_table(self._connection, name, *_table.owner(type, rel))
 
     def save_tables(
         self, folder: PathLike, names: Sequence[str] | str | None = None, *, state: Any = None

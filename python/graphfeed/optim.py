@@ -13,7 +13,7 @@ from graphfeed.errors import InvalidArgumentError
 
 # A module stands for every embedding within it. A dict is a group with options of its own.
 Embeddings = torch.nn.Module | Iterable[torch.nn.Module | Mapping[str, Any]]
-_Rule = _core.Sgd | _core.Adagrad | _core.Adam
+_Rule = _core.Sgd | _core.Adagrad | _core.Adam | _core.RowAdagrad | _core.RowAdam
 
 
 def _within(modules: Any) -> list[Embedding]:
@@ -36,7 +36,7 @@ def _within(modules: Any) -> list[Embedding]:
 
 
 class SparseOptimizer(torch.optim.Optimizer):
-    """What the three share. Schedulers work on it. The servers have its moments."""
+    """What all of them share. Schedulers work on it. The servers have its moments."""
 
     # A GradScaler then calls `step`, which can say why that cannot work.
     _step_supports_amp_scaling = True
@@ -46,6 +46,7 @@ class SparseOptimizer(torch.optim.Optimizer):
     ) -> None:
         self._ranks = ranks
         self._embeddings: dict[torch.Tensor, Embedding] = {}
+        self._state_tables: dict[torch.Tensor, list[_core.Table]] = {}
         given: Any = params
         if not isinstance(params, torch.nn.Module):
             given = _arguments.items("params", params, "embeddings, or modules that have some")
@@ -56,8 +57,11 @@ class SparseOptimizer(torch.optim.Optimizer):
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         embeddings = _within(param_group.get("params"))
-        _core.check_step_options(self._rule({**self.defaults, **param_group}), self._ranks)
+        rule = self._rule({**self.defaults, **param_group})
+        _core.check_step_options(rule, self._ranks)
+        state = {each._anchor: _core.open_state(each.table._table, rule) for each in embeddings}
         super().add_param_group({**param_group, "params": [each._anchor for each in embeddings]})
+        self._state_tables |= state
         for each in embeddings:
             each._has_optimizer = True
             self._embeddings[each._anchor] = each
@@ -86,7 +90,7 @@ class SparseOptimizer(torch.optim.Optimizer):
         with torch.enable_grad():
             loss = None if closure is None else closure()
         updates = [
-            (self._embeddings[anchor]._gradients, self._rule(group))
+            (self._embeddings[anchor]._gradients, self._rule(group), self._state_tables[anchor])
             for group in self.param_groups
             for anchor in group["params"]
         ]
@@ -96,6 +100,15 @@ class SparseOptimizer(torch.optim.Optimizer):
 
 def _numbers(group: Mapping[str, Any], *names: str) -> list[float]:
     return [_arguments.number(name, group[name]) for name in names]
+
+
+def _adam_options(group: Mapping[str, Any]) -> tuple[float, float, float, float]:
+    betas = _arguments.items("betas", group["betas"], "two numbers")
+    if len(betas) != 2:
+        raise _arguments.refuse("betas", group["betas"], "two numbers")
+    lr, eps = _numbers(group, "lr", "eps")
+    first, second = (_arguments.number("one of betas", beta) for beta in betas)
+    return lr, first, second, eps
 
 
 class SparseSGD(SparseOptimizer):
@@ -161,9 +174,32 @@ class SparseAdam(SparseOptimizer):
         super().__init__(params, defaults, _arguments.ranks(rank, world_size, timeout))
 
     def _rule(self, group: Mapping[str, Any]) -> _Rule:
-        betas = _arguments.items("betas", group["betas"], "two numbers")
-        if len(betas) != 2:
-            raise _arguments.refuse("betas", group["betas"], "two numbers")
-        lr, eps = _numbers(group, "lr", "eps")
-        first, second = (_arguments.number("one of betas", beta) for beta in betas)
-        return _core.Adam(lr, first, second, eps)
+        return _core.Adam(*_adam_options(group))
+
+
+class RowAdagrad(SparseOptimizer):
+    """As DistDGL's `SparseAdagrad`. It averages each row's gradients, and its state is a table."""
+
+    def __init__(
+        self,
+        params: Embeddings,
+        lr: float = 1e-2,
+        eps: float = 1e-10,
+        *,
+        rank: int | None = None,
+        world_size: int | None = None,
+        timeout: float = _arguments.RANK_TIMEOUT,
+    ) -> None:
+        super().__init__(
+            params, {"lr": lr, "eps": eps}, _arguments.ranks(rank, world_size, timeout)
+        )
+
+    def _rule(self, group: Mapping[str, Any]) -> _Rule:
+        return _core.RowAdagrad(*_numbers(group, "lr", "eps"))
+
+
+class RowAdam(SparseAdam):
+    """As DistDGL's `SparseAdam`. It is like `RowAdagrad`, and counts each row's steps."""
+
+    def _rule(self, group: Mapping[str, Any]) -> _Rule:
+        return _core.RowAdam(*_adam_options(group))

@@ -55,6 +55,12 @@ class _SamplingOptions(TypedDict, total=False):
     device: Annotated[torch.device | str | int | None, "cpu", "Where the tensors are."]
     device_cache: Annotated[int, 0, "Bytes of the hottest rows to keep on the GPU."]
     widen: Annotated[bool, False, "Turn half-precision features into float32 on the GPU."]
+    follow: Annotated[
+        Literal["links", "always", "never"],
+        "links",
+        "In which batches a reverse that lacks the mask or the times takes its forward relation's.",
+    ]
+    compressed: Annotated[bool, False, "Deliver each hop's edges as CSC and CSR too."]
 
 
 class _LinkOptions(TypedDict, total=False):

@@ -1,4 +1,4 @@
-"""Writable rows that the servers hold, one for each node of a type. See docs/tables.md."""
+"""Writable rows that the servers hold, one for each node or edge. See docs/tables.md."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from graphfeed import _arguments, _core
-from graphfeed._arguments import PathLike
+from graphfeed._arguments import EdgeType, PathLike
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.feature import Feature, Index
 
@@ -21,12 +21,18 @@ class Table(Feature):
     """Made by `Graph.table`. It is indexed like a feature, and can be assigned to as well."""
 
     def __init__(self, table: _core.Table, connection: _core.Connection) -> None:
-        super().__init__(connection, table.schema, table.rows, table.read, table.type)
+        node_type = None if table.relation else table.type
+        super().__init__(connection, table.schema, table.rows, table.read, node_type)
         self.type = table.type
+        self.relation = table.relation  # For a table of edges, whose type is empty.
         self._table = table
 
     def __repr__(self) -> str:
-        return f"Table({self.name!r}, type={self.type!r}, shape={tuple(self.shape)}, {self.dtype})"
+        return f"Table({self.name!r}, {self._owner}, shape={tuple(self.shape)}, {self.dtype})"
+
+    @property
+    def _owner(self) -> str:
+        return f"rel={self.relation!r}" if self.relation else f"type={self.type!r}"
 
     def __setitem__(self, ids: Index, rows: Any) -> None:
         """Of an ID's rows the last counts. Once this returns, every reader sees them."""
@@ -54,7 +60,7 @@ class Table(Feature):
         return converted
 
     def export(self, path: PathLike) -> None:
-        """Write every node's ID and row, in order of ID, to a file on the server's machine.
+        """Write every ID and its row, in order of ID, to a file on the server's machine.
 
         NAME.parquet gets the columns id and value. NAME.npy gets the rows, NAME.ids.npy the IDs.
         """
@@ -71,9 +77,10 @@ class TableInfo:
     type: str
     dtype: torch.dtype
     row_shape: tuple[int, ...]
-    steps: dict[str, int]  # By optimiser: "sgd", "adagrad" or "adam".
+    steps: dict[str, int]  # By optimiser, such as "adam".
     last_checkpoint: str | None
     lost_reason: str | None  # Why its rows are gone, if they are.
+    relation: EdgeType | None = None  # For a table of edges, whose type is empty.
 
 
 @dataclass(frozen=True)
@@ -118,9 +125,16 @@ def read_infos(listed: list[Any]) -> list[TableInfo]:
             steps,
             os.fsdecode(saved) or None,
             lost_reason or None,
+            relation,
         )
-        for name, kind, dtype, shape, steps, saved, lost_reason in listed
+        for name, kind, dtype, shape, steps, saved, lost_reason, relation in listed
     ]
+
+
+def owner(type: Any, rel: Any) -> tuple[str, EdgeType | None]:
+    if type is not None and rel is not None:
+        raise InvalidArgumentError("a table is of a node type or of a relation; give type or rel")
+    return _arguments.node_type(type), None if rel is None else _arguments.relation(rel)
 
 
 def row_shape(shape: Any) -> list[int]:

@@ -22,7 +22,8 @@ BatchDraft<Index>::BatchDraft(const Cluster& cluster)
       excluded(book.schema().relations.size()),
       hop_sampler_(cluster),
       counts_(book.schema().node_types.size()),
-      node_times_(counts_.size()) {
+      node_times_(counts_.size()),
+      hop_edges_(excluded.size()) {
   for (const NodeTypeSchema& type : book.schema().node_types) nodes.emplace_back(type.count);
 }
 
@@ -125,6 +126,7 @@ void BatchDraft<Index>::add_edges(uint32_t hop, uint32_t relation, int64_t first
   }
   nodes[schema.source_type].add(picks.sources, edge_seeds_, edge_index);
   write_destinations(picks.counts, first, edge_index + edges);
+  hop_edges_[relation] = {{edge_index, edges}, {edge_index + edges, edges}};
   if (!plan_->wants_edges(relation)) return;
 
   // Rows are gathered after the last hop, by when the picks have been overwritten.
@@ -138,6 +140,23 @@ template <typename Index>
 void BatchDraft<Index>::end_hop() {
   for (uint32_t type = 0; type < nodes.size(); ++type)
     counts_[type].push_back(std::ssize(nodes[type].nodes()));
+  if (plan_->batch.compressed && counts_[0].size() > 1) compress_hop(counts_[0].size() - 2);
+}
+
+template <typename Index>
+void BatchDraft<Index>::compress_hop(uint32_t hop) {
+  for (uint32_t relation = 0; relation < hop_edges_.size(); ++relation) {
+    const RelationSchema& ends = book.schema().relations[relation];
+    const EdgeCompressor::Edges& edges = hop_edges_[relation];
+    const auto offsets = [&](TensorRole role, uint64_t node_count) {
+      return std::span(add({role, relation, hop}, node_count + 1), node_count + 1);
+    };
+    EdgeCompressor::by_destination(
+        edges, offsets(TensorRole::kCscOffsets, counts_[ends.destination_type][hop]));
+    const auto by_source = offsets(TensorRole::kCsrOffsets, counts_[ends.source_type][hop + 1]);
+    compressor_.by_source(edges, by_source,
+                          add({TensorRole::kCsrEdges, relation, hop}, 2 * edges.sources.size()));
+  }
 }
 
 template <typename Index>

@@ -8,6 +8,7 @@
 #include "graphfeed/sampler/batch/batch_seeds.h"
 #include "graphfeed/sampler/batch/excluded_edges.h"
 #include "graphfeed/sampler/cluster/hop_sampler.h"
+#include "graphfeed/sampler/kernels/compression.h"
 #include "graphfeed/sampler/rows/row_gather.h"
 #include "graphfeed/shm/batch_writer.h"
 
@@ -64,6 +65,7 @@ class BatchDraft {
 
  private:
   void select(TensorKey key, ColumnKind kind, RowGather::Rows rows);
+  void compress_hop(uint32_t hop);
   void leave_out_hot_rows(uint32_t type, uint64_t hot_count);
 
   const LoaderPlan* plan_ = nullptr;
@@ -74,6 +76,8 @@ class BatchDraft {
   std::vector<std::vector<int64_t>> counts_;  // By type: its nodes after the seeds and each hop.
   std::vector<Scratch<int64_t>> node_times_;  // By type: the time of each node's seed.
   Scratch<uint32_t> edge_seeds_;
+  std::vector<EdgeCompressor::Edges> hop_edges_;  // By relation, of the hop in hand.
+  EdgeCompressor compressor_;
   std::map<std::pair<uint32_t, uint32_t>, Scratch<EdgeIndex>> kept_edges_;  // By hop and relation.
   std::vector<RowGather::Selection> selections_;
   std::vector<TensorKey> selection_keys_;

@@ -10,7 +10,6 @@
 namespace graphfeed {
 namespace {
 
-// Only batches of links have a reverse follow its forward relation.
 std::string warn_of_bare_reverse(const Schema& schema, const LoaderPlan& plan,
                                  const ViewFeatures& found, uint32_t index,
                                  const std::set<uint32_t>& reverses) {
@@ -20,8 +19,8 @@ std::string warn_of_bare_reverse(const Schema& schema, const LoaderPlan& plan,
     if (!lacks_mask && (!found.relations[forward].time || own.time)) continue;
     return std::format(
         "{} lacks the feature {} of its reverse {}, so node seeds see through it the edges that "
-        "are "
-        "{}; store that feature on both, or give the relation fanouts of 0",
+        R"(are {}; pass follow="always", store that feature on both, or give the relation )"
+        "fanouts of 0",
         schema.relation_name(index).to_string(),
         quote(lacks_mask ? plan.view.edge_mask() : plan.view.time()),
         schema.relation_name(forward).to_string(), lacks_mask ? "masked out" : "still to come");
@@ -59,8 +58,10 @@ std::vector<std::string> warn_of_leaks(const Schema& schema,
                                        const LoaderPlan& plan) {
   if (!plan.timed() && plan.view.edge_mask().empty()) return {};
   const ViewFeatures found = find_view_features(schema, plan.view);
+  const bool is_settled =
+      plan.batch.links || request.follow() != v1::RegisterLoaderRequest::FOLLOW_LINKS;
   const Reverses reverses =
-      plan.batch.links ? Reverses(schema.relations.size()) : find_reverses(schema, request);
+      is_settled ? Reverses(schema.relations.size()) : find_reverses(schema, request);
   std::vector<std::string> warnings;
   for (uint32_t index = 0; index < schema.relations.size(); ++index) {
     const auto draws = [&](const std::vector<int64_t>& hop) { return hop[index] != 0; };

@@ -23,14 +23,6 @@ void check_negatives(const Rule& rule, const LoaderPlan& plan) {
     refuse("a sampler's are given with each request, as negative_pairs");
 }
 
-// As PyG, DGL and GraphStorm name the reverses that they add.
-bool is_named_as_reverse(const RelationSchema& reverse, const RelationSchema& forward) {
-  const std::string& name = forward.name;
-  return reverse.mirrors(forward) &&
-         (reverse.name == "rev_" + name || reverse.name == "rev-" + name ||
-          reverse.name == name + "-rev" || reverse.name == name + "_rev");
-}
-
 // Otherwise what is hidden or still to come in one direction would be seen in the other.
 void add_followers(const Schema& schema, const Reverses& reverses, v1::EdgeViewSpec& view) {
   const std::vector<ViewFeatures::Relation> features = find_view_features(schema, view).relations;
@@ -89,9 +81,7 @@ Reverses find_reverses(const Schema& schema, const Request& request) {
   }
   for (uint32_t one = 0; !request.ignore_reverse_names() && one < reverses.size(); ++one) {
     for (uint32_t other = 0; named[one].empty() && other < reverses.size(); ++other) {
-      if (named[other].empty() &&
-          is_named_as_reverse(schema.relations[other], schema.relations[one]))
-        pair_up(one, other);
+      if (named[other].empty() && schema.are_given_as_reverses(one, other)) pair_up(one, other);
     }
   }
   return reverses;
@@ -109,12 +99,15 @@ void validate_links(const Schema& schema, const Request& request, LoaderPlan& pl
              (!request.reverses().empty() && !request.requests())) {
     refuse("negatives, reverse and edge labels are for link loaders");
   }
+  const bool follows = request.follow() == Request::FOLLOW_LINKS
+                           ? plan.batch.links
+                           : request.follow() == Request::FOLLOW_ALWAYS;
   // A request of nodes, too, may exclude edges.
-  if (!plan.batch.links && !request.requests()) return;
+  if (!plan.batch.links && !request.requests() && !follows) return;
   const Reverses reverses = within("reverse", [&] { return find_reverses(schema, request); });
   for (uint32_t relation = 0; relation < reverses.size(); ++relation)
     *plan.links.add_relations() = find_copies(reverses, relation, request.exclude());
-  if (plan.batch.links) add_followers(schema, reverses, plan.view);
+  if (follows) add_followers(schema, reverses, plan.view);
 }
 
 }  // namespace graphfeed

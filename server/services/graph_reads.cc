@@ -137,6 +137,18 @@ rpc::PayloadSource answer(const Cluster& cluster, const v1::FindPartitionsReques
   return rpc::payload_of(std::move(found));
 }
 
+rpc::PayloadSource answer(const Cluster& cluster, const v1::CountByPartitionRequest&) {
+  const Manifest& manifest = cluster.book().manifest();
+  std::vector<uint64_t> counts;
+  for (const auto* owners : {&manifest.node_starts, &manifest.edge_starts}) {
+    for (const PartitionStarts& starts : *owners) {
+      for (uint32_t part = 0; part < manifest.partition_count; ++part)
+        counts.push_back(starts[part + 1] - starts[part]);
+    }
+  }
+  return rpc::payload_of(std::move(counts));
+}
+
 rpc::PayloadSource answer(const Cluster& cluster, const v1::CountInEdgesRequest& request) {
   const PartitionBook& book = cluster.book();
   const uint32_t relation = book.schema().find_relation(from_message(request.relation()));

@@ -19,6 +19,7 @@ rpc::PayloadSource answer(const Cluster& cluster, const v1::EncodeIdsRequest& re
 rpc::PayloadSource answer(const Cluster& cluster, const v1::DecodeIdsRequest& request);
 rpc::PayloadSource answer(const Cluster& cluster, const v1::ListNodesRequest& request);
 rpc::PayloadSource answer(const Cluster& cluster, const v1::FindPartitionsRequest& request);
+rpc::PayloadSource answer(const Cluster& cluster, const v1::CountByPartitionRequest& request);
 rpc::PayloadSource answer(const Cluster& cluster, const v1::CountInEdgesRequest& request);
 rpc::PayloadSource answer(const Cluster& cluster, const v1::CheckPairsRequest& request);
 

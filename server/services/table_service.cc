@@ -4,7 +4,6 @@
 
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/proto/rpc/table_methods.h"
-#include "graphfeed/sampler/rows/lookups.h"
 #include "graphfeed/tables/export.h"
 
 namespace graphfeed {
@@ -74,7 +73,7 @@ std::string TableService::head(v1::TablesReply reply) const {
 std::vector<NodeIndex> TableService::nodes_of(const v1::Table& table,
                                               const std::string& ids) const {
   return within(label_of(table), [&] {
-    return find_nodes(book_, book_.schema().find_node_type(table.node_type()), ids, "ID");
+    return tables::RowSpace(book_, table).require_all(rpc::unpack<UserId>(ids));
   });
 }
 

@@ -85,7 +85,7 @@ def test_to_dgl_gives_what_dgls_sampler_does(serve, tmp_path, kind):
                 {RELATION: [4, 9], BACK: [1]}, negatives=2 * (kind == "negatives"), **options
             )
         )
-    batch = dataclasses.asdict(loader.batch(0, 0)._with_types())
+    batch = dataclasses.asdict(loader.batch(0, 0).with_types())
     ends = {relation: tuple(torch.from_numpy(own)) for relation, own in edges.items()}
     torch.save({"batch": batch, "edges": ends, "counts": counts}, tmp_path / "job.pt")
     assert run_peer("DGL", "dgl_peer.py", tmp_path / "job.pt").split()[-1] == "equal"
@@ -142,7 +142,7 @@ def test_binary_negatives_may_be_any_pairs(links, rows, holes):
 
 def test_dgls_negatives_may_be_any_pairs(links, tmp_path):
     cases = [with_any_negatives(links, rows, holes) for rows in (0, 1, 3, 7) for holes in (0, 1)]
-    torch.save([dataclasses.asdict(batch._with_types()) for batch, _ in cases], tmp_path / "job.pt")
+    torch.save([dataclasses.asdict(batch.with_types()) for batch, _ in cases], tmp_path / "job.pt")
     found = run_peer("DGL", "dgl_negatives_peer.py", tmp_path / "job.pt")
     assert json.loads(found.splitlines()[-1]) == [negatives for _, negatives in cases]
 

@@ -88,7 +88,7 @@ Message make_shared_part(const LoaderOptions<LabelName>& options) {
   const auto& [fanouts, relation_fanouts, batch_size, layout, features, labels, edge_features,
                edge_ids, replace, shuffle, seed, drop_last, rank, world_size, split, name, prefetch,
                transport, edge_mask, weight, time, strict_time, strategy, expect, max_batch_bytes,
-               on_oversize, device, device_cache, widen] = options;
+               on_oversize, device, device_cache, widen, follow, compressed] = options;
   Message request;
   request.mutable_fanouts()->Assign(fanouts.begin(), fanouts.end());
   for (const auto& [relation, own] : relation_fanouts) {
@@ -123,6 +123,8 @@ Message make_shared_part(const LoaderOptions<LabelName>& options) {
   request.set_on_oversize(static_cast<Message::Oversize>(on_oversize));
   request.set_device_cache_bytes(device_cache);
   request.set_widen(widen);
+  request.set_follow(static_cast<Message::Follow>(follow));
+  request.set_compressed(compressed);
   return request;
 }
 

@@ -16,10 +16,17 @@ using Collected = std::shared_ptr<Gradients::Collected>;
 v1::UpdateRule to_message(const UpdateRule& rule) {
   v1::UpdateRule message;
   message.set_lr(std::visit([](const auto& options) { return options.lr; }, rule));
+  const auto set_adam = [](const auto& options, v1::UpdateRule::Adam& adam) {
+    adam.set_beta1(options.beta1);
+    adam.set_beta2(options.beta2);
+    adam.set_eps(options.eps);
+  };
   if (const auto* adam = std::get_if<AdamOptions>(&rule)) {
-    message.mutable_adam()->set_beta1(adam->beta1);
-    message.mutable_adam()->set_beta2(adam->beta2);
-    message.mutable_adam()->set_eps(adam->eps);
+    set_adam(*adam, *message.mutable_adam());
+  } else if (const auto* row_adam = std::get_if<RowAdamOptions>(&rule)) {
+    set_adam(*row_adam, *message.mutable_row_adam());
+  } else if (const auto* row_adagrad = std::get_if<RowAdagradOptions>(&rule)) {
+    message.mutable_row_adagrad()->set_eps(row_adagrad->eps);
   } else if (const auto* adagrad = std::get_if<AdagradOptions>(&rule)) {
     message.mutable_adagrad()->set_lr_decay(adagrad->lr_decay);
     message.mutable_adagrad()->set_initial_accumulator_value(adagrad->initial_accumulator_value);
@@ -59,11 +66,12 @@ class Member {
 
     Call call;
     v1::StepRequest request;
-    for (const auto& [gradients, rule] : updates) {
+    for (const auto& [gradients, rule, state] : updates) {
       const Collected& collected = call.emplace_back(gradients, gradients->seal()).second;
       v1::StepRequest::Update& update = *request.add_updates();
       *update.mutable_table() = gradients->table().message();
       *update.mutable_rule() = to_message(rule);
+      for (const Table& table : state) *update.mutable_rule()->add_state() = table.message();
       update.set_has_gradient(collected != nullptr);
       if (!collected) continue;
       update.set_ids(rpc::pack<int64_t>(collected->ids));
@@ -155,6 +163,18 @@ class Member {
   std::optional<Identity> unfinished_;
   std::optional<rpc::Call> presence_;
 };
+
+std::vector<Table> open_state(const Table& trained, const UpdateRule& rule,
+                              const InterruptCheck& check) {
+  std::vector<Table> tables;
+  for (const v1::Table& wanted : rpc::state_tables(trained.message(), to_message(rule))) {
+    const std::vector<int64_t> shape(wanted.row_shape().begin(), wanted.row_shape().end());
+    tables.emplace_back(trained.connection(), wanted.name(),
+                        TableOptions{shape, DType::kFloat32, trained.type(), trained.relation()},
+                        check);
+  }
+  return tables;
+}
 
 void check_options(const UpdateRule& rule, const RankOptions& options) {
   rpc::check_rule(to_message(rule));

@@ -12,7 +12,12 @@ namespace graphfeed::client {
 struct Update {
   std::shared_ptr<Gradients> gradients;
   UpdateRule rule;
+  std::vector<Table> state;  // From open_state.
 };
+
+// Attaches to the tables in which the rule keeps its state for this one, or creates them.
+std::vector<Table> open_state(const Table& trained, const UpdateRule& rule,
+                              const InterruptCheck& check = never_interrupt);
 
 // Throws if a step would be refused for these.
 void check_options(const UpdateRule& rule, const RankOptions& options);

@@ -39,7 +39,7 @@ v1::CheckpointRequest checkpoint_request(const Connection::Session& session,
   request.set_job(session.job);
   request.set_caller(session.client_id);
   request.set_folder(absolute_path("the checkpoint", folder));
-  for (const std::string& name : names) request.add_names(name_table(session, name, "").name());
+  for (const std::string& name : names) request.add_names(name_table(session, name).name());
   return request;
 }
 
@@ -54,29 +54,33 @@ Table::Table(std::shared_ptr<Connection> connection, const std::string& name,
 Table::Table(std::shared_ptr<Connection> connection, const std::string& name, int64_t dim,
              const EmbeddingOptions& options, const InterruptCheck& check)
     : connection_(std::move(connection)) {
-  open(name, {std::vector{dim}, DType::kFloat32, options.type}, options, check);
+  open(name, {std::vector{dim}, DType::kFloat32, options.type, options.relation}, options, check);
 }
 
 void Table::open(const std::string& name, const TableOptions& options,
                  const EmbeddingOptions& values, const InterruptCheck& check) {
   const auto session = connection_->session();
   v1::OpenTableRequest request;
-  v1::Table& wanted = *request.mutable_table() = name_table(*session, name, options.type);
+  v1::Table& wanted = *request.mutable_table() = name_table(*session, name, options);
   if (options.dtype) wanted.set_dtype(name_of(*options.dtype));
   if (options.shape)
     wanted.mutable_row_shape()->Assign(options.shape->begin(), options.shape->end());
   request.set_has_shape(options.shape.has_value());
   request.mutable_initializer()->set_kind(static_cast<v1::Initializer::Kind>(values.init));
   request.mutable_initializer()->set_scale(values.scale);
-  request.mutable_initializer()->set_seed(
-      values.seed.value_or(connection_->schema().find_node_type(options.type)));
+  const Schema& graph = connection_->schema();
+  request.mutable_initializer()->set_seed(values.seed.value_or(
+      options.relation ? graph.node_types.size() + graph.find_relation(*options.relation)
+                       : graph.find_node_type(options.type)));
 
   const v1::TablesReply reply = call(*session, rpc::kOpenTable, request, check);
   if (reply.tables().empty()) rpc::fail_too_short();
   const TableInfo info = table_info(reply.tables(0));
+  if (options.relation && !info.relation) refuse("this server has no tables of edges; upgrade it");
   message_ = std::make_shared<v1::Table>(reply.tables(0).table());
   schema_ = {info.name, info.dtype, info.row_shape};
   type_ = info.type;
+  relation_ = info.relation;
 }
 
 void Table::check_rows(const char* what, uint64_t count, DType dtype,
@@ -151,10 +155,10 @@ std::vector<TableInfo> list_tables(const Connection& connection, const Interrupt
   return tables_in(call(*session, rpc::kListTables, request, check));
 }
 
-bool drop_table(const Connection& connection, const std::string& name, const std::string& type,
+bool drop_table(const Connection& connection, const std::string& name, const TableOptions& owner,
                 const InterruptCheck& check) {
   const auto session = connection.session();
-  return drop_named(*session, name_table(*session, name, type), check);
+  return drop_named(*session, name_table(*session, name, owner), check);
 }
 
 SaveResult save_tables(const Connection& connection, const std::string& folder,

@@ -30,6 +30,8 @@ class Table {
   // The name, dtype and row shape.
   const FeatureSchema& schema() const { return schema_; }
   const std::string& type() const { return type_; }
+  // Set for a table of edges, whose type is empty.
+  const std::optional<RelationName>& relation() const { return relation_; }
   const std::shared_ptr<Connection>& connection() const { return connection_; }
   const v1::Table& message() const { return *message_; }
 
@@ -56,13 +58,14 @@ class Table {
   std::shared_ptr<const v1::Table> message_;
   FeatureSchema schema_;
   std::string type_;
+  std::optional<RelationName> relation_;
 };
 
 // These are of the connection's job. With no names, all tables are saved or loaded.
 std::vector<TableInfo> list_tables(const Connection& connection,
                                    const InterruptCheck& check = never_interrupt);
-// Returns whether there was one.
-bool drop_table(const Connection& connection, const std::string& name, const std::string& type,
+// Returns whether there was one. Of `owner`, only the type and the relation count.
+bool drop_table(const Connection& connection, const std::string& name, const TableOptions& owner,
                 const InterruptCheck& check = never_interrupt);
 SaveResult save_tables(const Connection& connection, const std::string& folder,
                        const std::vector<std::string>& names, const std::string& state,

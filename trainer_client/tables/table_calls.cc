@@ -7,12 +7,13 @@
 namespace graphfeed::client {
 
 v1::Table name_table(const Connection::Session& session, const std::string& name,
-                     const std::string& type) {
-  if (!is_utf8(name) || !is_utf8(type)) refuse("a table's name or type is not UTF-8");
+                     const TableOptions& owner) {
+  if (!is_utf8(name) || !is_utf8(owner.type)) refuse("a table's name or type is not UTF-8");
   v1::Table table;
   table.set_job(session.job);
   table.set_name(name);
-  table.set_node_type(type);
+  table.set_node_type(owner.type);
+  if (owner.relation) *table.mutable_relation() = to_message(*owner.relation);
   return table;
 }
 
@@ -26,7 +27,8 @@ TableInfo table_info(const v1::TableInfo& message) {
           {table.row_shape().begin(), table.row_shape().end()},
           {message.steps().begin(), message.steps().end()},
           message.last_checkpoint(),
-          message.lost_reason()};
+          message.lost_reason(),
+          table.has_relation() ? std::optional(from_message(table.relation())) : std::nullopt};
 }
 
 std::string absolute_path(const char* what, const std::string& path) {

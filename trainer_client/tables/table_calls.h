@@ -33,8 +33,9 @@ v1::TablesReply call(Connection::Session& session, rpc::Method<Request, v1::Tabl
   return reply;
 }
 
+// Of `owner`, only the type and the relation count.
 v1::Table name_table(const Connection::Session& session, const std::string& name,
-                     const std::string& type);
+                     const TableOptions& owner = {});
 TableInfo table_info(const v1::TableInfo& message);
 // Servers have working folders of their own.
 std::string absolute_path(const char* what, const std::string& path);

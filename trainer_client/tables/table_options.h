@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "graphfeed/common/dtype.h"
+#include "graphfeed/common/schema.h"
 
 // docs/tables.md says what each option means. An empty type stands for the graph's only one.
 namespace graphfeed {
@@ -18,6 +18,8 @@ struct TableOptions {
   std::optional<std::vector<int64_t>> shape;  // Of one row.
   std::optional<DType> dtype;
   std::string type;
+  // For a table of edges, in place of `type`. An empty name stands for the only relation.
+  std::optional<RelationName> relation;
 };
 
 enum class Init { kZeros, kNormal, kUniform };
@@ -28,6 +30,7 @@ struct EmbeddingOptions {
   double scale = 1;
   // By default the type's position in the schema, as types often have the same IDs.
   std::optional<uint64_t> seed;
+  std::optional<RelationName> relation;  // As for a table.
 };
 
 struct TableInfo {
@@ -37,7 +40,8 @@ struct TableInfo {
   std::vector<int64_t> row_shape;
   std::map<std::string, uint64_t> steps;  // By optimiser.
   std::string last_checkpoint;
-  std::string lost_reason;  // Why its rows are gone, if they are.
+  std::string lost_reason;               // Why its rows are gone, if they are.
+  std::optional<RelationName> relation;  // For a table of edges, whose `type` is empty.
 };
 
 struct SaveResult {
@@ -77,6 +81,20 @@ struct AdamOptions {
   double eps = 1e-8;
 };
 
-using UpdateRule = std::variant<SgdOptions, AdagradOptions, AdamOptions>;
+// These two follow DistDGL, and keep their state in tables.
+struct RowAdagradOptions {
+  double lr = 1e-2;
+  double eps = 1e-10;
+};
+
+struct RowAdamOptions {
+  double lr = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double eps = 1e-8;
+};
+
+using UpdateRule =
+    std::variant<SgdOptions, AdagradOptions, AdamOptions, RowAdagradOptions, RowAdamOptions>;
 
 }  // namespace graphfeed

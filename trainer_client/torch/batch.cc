@@ -112,6 +112,23 @@ at::Tensor Batch::edge_feature(uint32_t hop, const std::string& name,
                    "the edge feature " + quote(name));
 }
 
+at::Tensor Batch::compressed(TensorRole role, uint32_t hop, const RelationName& relation) const {
+  return requested({role, schema_->graph.find_relation(relation), checked_hop(hop)},
+                   "compressed edges");
+}
+
+at::Tensor Batch::csc_offsets(uint32_t hop, const RelationName& relation) const {
+  return compressed(TensorRole::kCscOffsets, hop, relation);
+}
+
+at::Tensor Batch::csr_offsets(uint32_t hop, const RelationName& relation) const {
+  return compressed(TensorRole::kCsrOffsets, hop, relation);
+}
+
+at::Tensor Batch::csr_edges(uint32_t hop, const RelationName& relation) const {
+  return compressed(TensorRole::kCsrEdges, hop, relation);
+}
+
 int64_t Batch::num_src(uint32_t hop, const std::string& type) const {
   return node_counts_.at(schema_->graph.find_node_type(type)).at(checked_hop(hop) + 1);
 }

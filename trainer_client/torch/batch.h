@@ -46,6 +46,9 @@ class Batch {
   at::Tensor edge_ids(uint32_t hop, const RelationName& relation = {}) const;
   at::Tensor edge_feature(uint32_t hop, const std::string& name,
                           const RelationName& relation = {}) const;
+  at::Tensor csc_offsets(uint32_t hop, const RelationName& relation = {}) const;
+  at::Tensor csr_offsets(uint32_t hop, const RelationName& relation = {}) const;
+  at::Tensor csr_edges(uint32_t hop, const RelationName& relation = {}) const;
   // A hop's sources and destinations lie within the first this many of node_ids.
   int64_t num_src(uint32_t hop, const std::string& type = {}) const;
   int64_t num_dst(uint32_t hop, const std::string& type = {}) const;
@@ -53,6 +56,7 @@ class Batch {
   Batch to(at::Device device, bool non_blocking = false) const;
 
  private:
+  at::Tensor compressed(TensorRole role, uint32_t hop, const RelationName& relation) const;
   TensorKey seed_key(TensorRole of_nodes, TensorRole of_links, const RelationName& owner) const;
   at::Tensor requested(TensorKey key, const std::string& what) const;
   uint32_t checked_hop(uint32_t hop) const;

@@ -52,27 +52,33 @@ at::Tensor EmbeddingImpl::forward(const at::Tensor& ids) {
   return rows.view(shape).to(like_.is_cpu() ? ids.device() : like_.device(), like_.scalar_type());
 }
 
+void EmbeddingImpl::add_gradient(const at::Tensor& ids, const at::Tensor& gradient) {
+  gradients_->table().check_rows("gradients", ids.numel(), DType::kFloat32, gradient.sizes().vec());
+  gradients_->add(to_ids(ids), [&](const Array& room) { to_tensor(room).copy_(gradient.detach()); },
+                  {});
+}
+
 void EmbeddingImpl::zero_grad(bool) { gradients_->clear(); }
 
 SparseOptimizer::SparseOptimizer(std::vector<Embedding> embeddings, UpdateRule rule,
                                  RankOptions ranks)
-    : embeddings_(std::move(embeddings)), rule_(rule), ranks_(ranks) {
-  client::check_options(rule_, ranks_);
+    : ranks_(ranks) {
+  client::check_options(rule, ranks_);
+  for (Embedding& embedding : embeddings) {
+    const std::shared_ptr<client::Gradients>& gradients = embedding->gradients_;
+    updates_.push_back({gradients, rule, client::open_state(gradients->table(), rule)});
+  }
 }
 
-void SparseOptimizer::step() {
-  std::vector<client::Update> updates;
-  updates.reserve(embeddings_.size());
-  for (const Embedding& embedding : embeddings_) updates.push_back({embedding->gradients_, rule_});
-  client::step(updates, ranks_);
-}
+void SparseOptimizer::step() { client::step(updates_, ranks_); }
 
 void SparseOptimizer::zero_grad() {
-  for (Embedding& embedding : embeddings_) embedding->zero_grad();
+  for (client::Update& update : updates_) update.gradients->clear();
 }
 
 void SparseOptimizer::set_lr(double lr) {
-  std::visit([&](auto& options) { options.lr = lr; }, rule_);
+  for (client::Update& update : updates_)
+    std::visit([&](auto& options) { options.lr = lr; }, update.rule);
 }
 
 }  // namespace graphfeed

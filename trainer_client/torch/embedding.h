@@ -12,7 +12,7 @@
 
 namespace graphfeed {
 
-// A learnable row for each node of a type, held by the servers. Train it with a SparseOptimizer.
+// A learnable row for each node or edge, held by the servers. Train it with a SparseOptimizer.
 class EmbeddingImpl : public torch::nn::Module {
  public:
   // Attaches to the job's table of that name, or creates it.
@@ -21,6 +21,8 @@ class EmbeddingImpl : public torch::nn::Module {
 
   // A row for each ID, in a tensor of any shape, where `to` has put this module or the IDs are.
   at::Tensor forward(const at::Tensor& ids);
+  // As a backward pass does: a row for each ID.
+  void add_gradient(const at::Tensor& ids, const at::Tensor& gradient);
   void zero_grad(bool set_to_none = true) override;
 
   Table table() const { return Table(gradients_->table()); }
@@ -46,8 +48,7 @@ class SparseOptimizer {
   void set_lr(double lr);
 
  private:
-  std::vector<Embedding> embeddings_;
-  UpdateRule rule_;
+  std::vector<client::Update> updates_;
   RankOptions ranks_;
 };
 

@@ -87,6 +87,8 @@ class Graph {
   at::Tensor partition_of(const at::Tensor& ids, const std::string& type = {}) const {
     return to_tensor(connection_->partition_of(type, to_ids(ids)));
   }
+  // A row for each node type and then each relation, and a column for each partition.
+  at::Tensor partition_sizes() const { return to_tensor(connection_->partition_sizes()); }
   at::Tensor in_degrees(const at::Tensor& ids, const RelationName& relation = {}) const {
     return to_tensor(connection_->in_degrees(relation, to_ids(ids)));
   }
@@ -110,7 +112,10 @@ class Graph {
   std::vector<TableInfo> tables() const { return client::list_tables(*connection_); }
   // Even a lost one. Returns whether there was one.
   bool drop_table(const std::string& name, const std::string& type = {}) const {
-    return client::drop_table(*connection_, name, type);
+    return client::drop_table(*connection_, name, {.type = type});
+  }
+  bool drop_edge_table(const std::string& name, const RelationName& relation = {}) const {
+    return client::drop_table(*connection_, name, {.relation = relation});
   }
   // With no names, all of the job's. `state` is saved with them. No other rank need call either.
   SaveResult save_tables(const std::string& folder, const std::vector<std::string>& names = {},

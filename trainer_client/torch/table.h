@@ -17,6 +17,7 @@ class Table {
   const FeatureSchema& schema() const { return table_.schema(); }
   const std::string& name() const { return schema().name; }
   const std::string& type() const { return table_.type(); }
+  const std::optional<RelationName>& relation() const { return table_.relation(); }
 
   // A copy. It is const so that an assignment to it, which would be lost, does not compile.
   // NOLINTNEXTLINE(readability-const-return-type)

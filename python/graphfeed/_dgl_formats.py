@@ -1,0 +1,62 @@
+"""Makes a block of DGL's that has COO, CSC and CSR from the start, and copies none of them.
+
+DGL's constructors take one format, and its kernels then build the others: CSC for the forward
+pass and CSR for the backward. Only the way in which it passes a graph between processes takes all
+three, as a list of arrays and a description in bytes.
+"""
+
+from __future__ import annotations
+
+import functools
+import struct
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from graphfeed._arguments import EdgeType
+    from graphfeed.batch import TypedHop
+
+_STATE_VERSION = 2
+_NOT_PINNED = b"\0"
+# The formats that exist and those that are allowed, each with three bits; then four flags that
+# would promise some order of rows or columns.
+_RELATION_IN_ALL_FORMATS = bytes([7, 7, 0, 0, 0, 0])
+
+
+@functools.lru_cache(maxsize=16)
+def _describe_types(kinds: tuple[str, ...], relations: tuple[EdgeType, ...]) -> bytes:
+    """The description's start, up to the numbers of nodes. It is cut from an empty block's."""
+    import dgl
+
+    counts = dict.fromkeys(kinds, 0)
+    empty = dgl.create_block(dict.fromkeys(relations, ([], [])), counts, counts)
+    empty.create_formats_()
+    state = dgl.heterograph_index._CAPI_DGLHeteroForkingPickle(empty._graph)
+    rest = 2 * len(kinds) * 8 + len(_NOT_PINNED) + len(relations) * len(_RELATION_IN_ALL_FORMATS)
+    start = bytes(state.meta[:-rest])
+    if state.version != _STATE_VERSION or not start.endswith(struct.pack("<Q", 2 * len(kinds))):
+        raise NotImplementedError(f"DGL {dgl.__version__} cannot be given compressed hops")
+    return start
+
+
+def block_in_all_formats(hop: TypedHop) -> Any:
+    import dgl
+    from dgl.heterograph import DGLBlock
+
+    assert hop.csc_offsets and hop.csr_offsets and hop.csr_edges
+    kinds, relations = sorted(hop.num_src), sorted(hop.edge_index)
+    counts = [own[kind] for own in (hop.num_src, hop.num_dst) for kind in kinds]
+    description = (
+        _describe_types(tuple(kinds), tuple(relations))
+        + struct.pack(f"<{len(counts)}q", *counts)
+        + _NOT_PINNED
+        + _RELATION_IN_ALL_FORMATS * len(relations)
+    )
+    arrays = []
+    for relation in relations:
+        sources, destinations = hop.edge_index[relation]
+        arrays += [sources, destinations]
+        arrays += [hop.csr_offsets[relation], *hop.csr_edges[relation]]
+        # No list of positions says that the edges are in their own order.
+        arrays += [hop.csc_offsets[relation], sources, sources.new_empty(0)]
+    index = dgl.heterograph_index._forking_rebuild((_STATE_VERSION, bytearray(description), arrays))
+    return DGLBlock(index, (kinds, list(kinds)), [relation[1] for relation in relations])

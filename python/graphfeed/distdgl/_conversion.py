@@ -1,0 +1,42 @@
+"""Where DGL's partitions are converted to, when no launcher of Graphfeed's has done it."""
+
+import os
+import subprocess
+import tempfile
+import weakref
+from pathlib import Path
+
+import graphfeed
+from graphfeed import Graph, InvalidArgumentError
+from graphfeed.distdgl import _settings
+
+PROGRAM = Path(graphfeed.__file__).with_name("bin") / "graphfeed"
+
+
+def folder_for(part_config: str) -> Path:
+    """As `graphfeed launch` chooses it."""
+    given = os.environ.get("GRAPHFEED_IMPORT_TO")
+    return (Path(given) if given else Path(part_config).with_suffix(".graphfeed")).absolute()
+
+
+def open_alone(part_config: str | None) -> Graph:
+    """Serve the graph from private servers. It may also be a folder of Graphfeed's own."""
+    if part_config is None:
+        raise InvalidArgumentError(
+            "no graph is open; in a single process, DistGraph needs part_config"
+        )
+    samplers = max(_settings.samplers_per_trainer(), 1)
+    if Path(part_config).is_dir():
+        return graphfeed.open(part_config, num_samplers=samplers)
+    folder, scratch = folder_for(part_config), None
+    if not folder.exists() and folder.parent.exists() and not os.access(folder.parent, os.W_OK):
+        scratch = tempfile.TemporaryDirectory(prefix="graphfeed-")
+        folder = Path(scratch.name, folder.name)
+    command = [PROGRAM, "import-dgl", Path(part_config).absolute(), "--out", folder, "--if-stale"]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        raise InvalidArgumentError(f"cannot convert {part_config!r}:\n{done.stderr.strip()}")
+    graph = graphfeed.open(folder, num_samplers=samplers)
+    if scratch is not None:
+        weakref.finalize(graph, scratch.cleanup)
+    return graph

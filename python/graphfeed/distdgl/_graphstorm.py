@@ -1,0 +1,34 @@
+"""What GraphStorm's launcher adds to a script's arguments, where another has started it.
+
+Without `--ip-config` its ranks would not meet, and without `--local-rank` all would take one GPU.
+"""
+
+import argparse
+import functools
+import os
+import tempfile
+from typing import IO, Any
+
+
+@functools.cache
+def _host_file() -> IO[str]:
+    """GraphStorm checks that there is one, and passes it to `initialize`, which has no need of it."""
+    return tempfile.NamedTemporaryFile("w", prefix="graphfeed-hosts-")
+
+
+def supply_launcher_arguments(module: Any) -> None:
+    """They count above the YAML file, as they do under that launcher, and below the script's own."""
+    make_parser = module.get_argument_parser
+
+    @functools.wraps(make_parser)
+    def get_argument_parser() -> argparse.ArgumentParser:
+        parser: argparse.ArgumentParser = make_parser()
+        if os.environ.get("GRAPHFEED_ADDRESS") and "LOCAL_RANK" in os.environ:
+            parser.set_defaults(
+                ip_config=_host_file().name, local_rank=int(os.environ["LOCAL_RANK"])
+            )
+            if part_config := os.environ.get("DGL_CONF_PATH"):
+                parser.set_defaults(part_config=part_config)
+        return parser
+
+    module.get_argument_parser = get_argument_parser

@@ -1,0 +1,201 @@
+"""`DistDataLoader` and its subclasses, with their batches made ahead of the trainer.
+
+The trainer's thread chooses each batch's seeds, as in DistDGL. In place of each of DistDGL's
+sampler processes there is a lane: a thread that takes every n-th batch, and waits for Graphfeed's
+samplers or runs the user's Python.
+"""
+
+import collections
+import copy
+import functools
+import weakref
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import dgl
+import torch
+from dgl.distributed import DistDataLoader
+
+from graphfeed.distdgl import _job, _links, _neighbors, _patching, _randomness, _settings, _task
+from graphfeed.distdgl._prefetch import Offer, Prefetch
+from graphfeed.distdgl._samplers import Samplers
+
+_on_the_spot = DistDataLoader.__next__
+_NodeCollator, _EdgeCollator = _links.collators.NodeCollator, _links.collators.EdgeCollator
+
+
+def _stock_collator(collate: Any) -> Any:
+    """The collator that `collate` is a method of, if it will make its batch with one request."""
+    collator, function = getattr(collate, "__self__", None), getattr(collate, "__func__", None)
+    if function is _NodeCollator.collate:
+        assert collator is not None
+        return collator if _neighbors.is_stock(collator.graph_sampler, collator.g) else None
+    return collator if function is _EdgeCollator.collate and _links.is_stock(collator) else None
+
+
+def _seeds_of(collator: Any) -> Any:
+    return collator.nids if isinstance(collator, _NodeCollator) else collator.eids
+
+
+def _next_seeds(loader: Any, seeds: Any) -> Any:
+    """What DGL's `_next_data` chooses, without its loop over every seed."""
+    first, count = loader.current_pos, len(loader.dataset)
+    if first == count or (loader.drop_last and first + loader.batch_size > count):
+        return None
+    loader.current_pos = min(first + loader.batch_size, count)
+    places = torch.as_tensor(loader.data_idx[first : loader.current_pos])
+    if not isinstance(seeds, Mapping):
+        return seeds[places]
+    chosen, start = {}, 0
+    for key, ids in seeds.items():
+        own = places[(places >= start) & (places < start + len(ids))]
+        if len(own):
+            chosen[key] = ids[own - start]
+        start += len(ids)
+    return chosen
+
+
+def _collate_seeds(collate: Any, seeds: Any) -> Any:
+    collator = collate.__self__
+    if isinstance(collator, _NodeCollator):
+        return collator.graph_sampler.sample_blocks(collator.g, seeds)
+    return _links.collate_grouped(collator, seeds)
+
+
+def _collate_items(collate: Any, items: Any) -> Any:
+    with _randomness.for_users_code():
+        return collate(items)
+
+
+def _start_lane(device: int | None) -> None:
+    # On several threads, DGL numbers a block's nodes by chance. PyTorch sets its own number on a
+    # thread's first call, so that comes first.
+    torch.get_num_threads()
+    dgl.utils.set_num_threads(1)
+    if device is not None:
+        torch.cuda.set_device(device)
+
+
+def _run(task: _task.Task, make: Callable[[], Any], prefetch: Prefetch, with_grad: bool) -> Any:
+    _task.of_thread.task = task
+    try:
+        dgl.seed(task.generator.initial_seed() % 2**31)
+        with torch.set_grad_enabled(with_grad):
+            batch = make()
+        return batch, prefetch.prepare(batch, task.arrived)
+    except StopIteration as error:
+        raise RuntimeError("the sampler raised StopIteration, which would end the epoch") from error
+    finally:
+        _task.of_thread.task = None
+        task.arrived = {}
+
+
+class _LookAhead:
+    """One loader's. It does not refer to the loader, and its threads end with it."""
+
+    def __init__(self) -> None:
+        device = torch.cuda.current_device() if torch.cuda.is_initialized() else None
+        self._lanes = [
+            ThreadPoolExecutor(1, "graphfeed-lane", _start_lane, (device,))
+            for _ in range(max(_settings.samplers_per_trainer(), 1))
+        ]
+        self._pending: collections.deque[tuple[_task.Task, Future[tuple[Any, Offer]]]]
+        self._pending = collections.deque()
+        self._prefetch = Prefetch()
+        self._copies: tuple[Any, list[Any]] = None, []
+        self._samplers = Samplers()
+        self._key = 0
+        self._has_made_one = False
+        # A sampler that reads what the trainer writes would otherwise see it at some chance moment.
+        self._must_wait = False
+
+    def begin_pass(self) -> None:
+        self.end_pass()
+        self._key = _randomness.draw_key(_job.place().rank)
+
+    def end_pass(self) -> None:
+        self._pending.clear()
+        self._samplers = Samplers()
+        self._prefetch.offer = {}
+
+    def _collate_of_lane(self, loader: Any, lane: int) -> Any:
+        """As each of DistDGL's processes has, each lane has a copy, if there are several."""
+        collate = loader.collate_fn
+        collator = _stock_collator(collate)
+        is_all_dgls = collator is not None and getattr(collator, "negative_sampler", None) is None
+        if len(self._lanes) == 1 or is_all_dgls:
+            return collate
+        if self._copies[0] is not collate:
+            owner = getattr(collate, "__self__", None)
+            shared = [loader.dataset, *(getattr(owner, name, None) for name in ("nids", "eids"))]
+            memo = {id(each): each for each in shared}
+            self._copies = collate, [copy.deepcopy(collate, dict(memo)) for _ in self._lanes]
+        return self._copies[1][lane]
+
+    def _submit(self, loader: Any) -> bool:
+        collator = _stock_collator(loader.collate_fn)
+        is_plain = collator is not None and loader.dataset is collator.dataset
+        is_plain = is_plain and _patching.inherits(loader, DistDataLoader, "_next_data")
+        chosen = _next_seeds(loader, _seeds_of(collator)) if is_plain else loader._next_data()
+        if chosen is None:
+            return False
+        step = loader.recv_idxs + loader.num_pending
+        lane = step % len(self._lanes)
+        collate = self._collate_of_lane(loader, lane)
+        make = functools.partial(_collate_seeds if is_plain else _collate_items, collate, chosen)
+        task = _task.Task(
+            torch.Generator().manual_seed(_randomness.derive(self._key, step)),
+            self._samplers,
+            {} if collator is None else self._prefetch.input_features(),
+        )
+        future = self._lanes[lane].submit(_run, task, make, self._prefetch, torch.is_grad_enabled())
+        self._pending.append((task, future))
+        loader.num_pending += 1
+        return True
+
+    def _fill(self, loader: Any, count: int) -> None:
+        while len(self._pending) < count and self._submit(loader):
+            pass
+
+    def next(self, loader: Any) -> Any:
+        self._prefetch.offer = {}
+        depth = len(self._lanes) + 1
+        if loader.recv_idxs < loader.expected_idxs:
+            self._fill(loader, depth if self._has_made_one and not self._must_wait else 1)
+        if not self._pending:
+            self.end_pass()
+            raise StopIteration
+        task, future = self._pending[0]
+        future.exception()  # After Ctrl-C in this wait, the batch is still the next.
+        self._pending.popleft()
+        loader.recv_idxs += 1
+        loader.num_pending -= 1
+        batch, self._prefetch.offer = future.result()
+        if task.store is not None:
+            task.store.prefetches.add(self._prefetch)
+        self._has_made_one = True
+        self._must_wait |= task.has_used_tables
+        if not self._must_wait:
+            self._fill(loader, min(depth, loader.expected_idxs - loader.recv_idxs))
+        return batch
+
+
+# Not attributes, so that a loader can still be copied.
+_look_aheads: weakref.WeakKeyDictionary[Any, _LookAhead] = weakref.WeakKeyDictionary()
+
+
+def _next(self: Any) -> Any:
+    queueing = "_request_next_batch", "_get_data_from_result_queue"
+    if not _patching.inherits(self, DistDataLoader, *queueing):
+        return _on_the_spot(self)
+    if self not in _look_aheads:
+        _look_aheads[self] = _LookAhead()
+    # Subclasses have an `__iter__` of their own, which resets these two and calls no other.
+    if self.recv_idxs == 0 and self.num_pending == 0:
+        _look_aheads[self].begin_pass()
+    return _look_aheads[self].next(self)
+
+
+def install() -> None:
+    _patching.replace_method(DistDataLoader, "__next__", _next)

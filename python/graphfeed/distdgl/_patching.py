@@ -1,0 +1,50 @@
+"""How DGL's functions are replaced, or refused."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from graphfeed import Error
+
+
+class NotCoveredError(Error, NotImplementedError):
+    """A script has used a part of DistDGL that Graphfeed does not stand in for."""
+
+
+def not_covered(what: str, advice: str = "") -> NotCoveredError:
+    advice = f"{advice}, or " if advice else ""
+    return NotCoveredError(
+        f"graphfeed.distdgl does not cover {what}; {advice}run the script on DistDGL's own "
+        "launcher, without GRAPHFEED_DISTDGL"
+    )
+
+
+def refusal(what: str, advice: str = "") -> Callable[..., NoReturn]:
+    def refuse(*arguments: Any, **keywords: Any) -> NoReturn:
+        raise not_covered(what, advice)
+
+    return refuse
+
+
+def replace(function: Any, replacement: Callable[..., Any]) -> None:
+    """In each of DGL's modules that has it, as they import one another's functions by name."""
+    # With the same name, it pickles as DGL's own does.
+    functools.update_wrapper(replacement, function, ("__module__", "__name__", "__qualname__"))
+    for name, module in list(sys.modules.items()):
+        if name.startswith("dgl.") and vars(module).get(function.__name__) is function:
+            setattr(module, function.__name__, replacement)
+
+
+def replace_method(owner: type, name: str, replacement: Callable[..., Any]) -> None:
+    """A bound method pickles by its function's name, so that must be the attribute's."""
+    replacement.__name__ = name
+    setattr(owner, name, replacement)
+
+
+def inherits(instance: object, owner: type, *methods: str) -> bool:
+    """Whether neither a subclass nor the instance has put its own in the place of those methods."""
+    return isinstance(instance, owner) and all(
+        getattr(getattr(instance, name), "__func__", None) is getattr(owner, name)
+        for name in methods
+    )

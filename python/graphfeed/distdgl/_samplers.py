@@ -1,0 +1,31 @@
+"""Keeps Graphfeed's samplers registered between requests, as DGL's calls name their options anew."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from graphfeed import Graph, Sampler
+
+# Each holds descriptors, and the memory of its last batches.
+_MOST_KEPT = 8
+
+
+class Samplers:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        # From the least recently used on, each with its features.
+        self._kept: dict[str, tuple[Mapping[str, Any], Sampler]] = {}
+
+    def find(
+        self, graph: Graph, options: Mapping[str, Any], features: Mapping[str, Any]
+    ) -> Sampler:
+        """One with other features makes way, as a loader only ever comes to want more of them."""
+        key = f"{graph.address} {options!r}"
+        with self._lock:
+            kept = self._kept.pop(key, None)
+            if kept is None or kept[0] != features:
+                kept = features, graph.sampler(**options, features=features or None)
+            self._kept[key] = kept
+            if len(self._kept) > _MOST_KEPT:
+                del self._kept[next(iter(self._kept))]
+            return kept[1]
