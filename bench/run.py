@@ -4,7 +4,18 @@ import argparse
 import functools
 from pathlib import Path
 
-from bench import accuracy, costs, hosts, network, on_demand, partitioning, reading, systems, tables
+from bench import (
+    accuracy,
+    costs,
+    drop_in,
+    hosts,
+    network,
+    on_demand,
+    partitioning,
+    reading,
+    systems,
+    tables,
+)
 from bench.comparison import compare
 from bench.soak import run as soak
 from bench.systems import CORES, Setting
@@ -71,6 +82,10 @@ ON_HOSTS = {
     "inference": tables.compare_inference,
     "inference-sizes": tables.compare_inference_sizes,
     "saving": tables.report_saving,
+    "graphstorm-links": functools.partial(drop_in.compare_steps, "link_prediction", 1),
+    "graphstorm-nodes": functools.partial(drop_in.compare_steps, "node_classification", 1),
+    "graphstorm-links-hosts": functools.partial(drop_in.compare_steps, "link_prediction", 2),
+    "graphstorm-nodes-hosts": functools.partial(drop_in.compare_steps, "node_classification", 2),
 }
 # The README's measures, with their rounds. Those with one take minutes for it.
 HEADLINES = {

@@ -16,6 +16,12 @@ build_wheel() {
     --module "$BUILD/python/graphfeed/_core.abi3.so" --environment "$PREFIX" --out "${1:-dist}"
 }
 
+build_fresh_wheel() {
+  export GRAPHFEED_WHEEL_FOLDER="$GRAPHFEED_ROOT/build-wheel/tested"
+  rm -rf "$GRAPHFEED_WHEEL_FOLDER"
+  build_wheel "$GRAPHFEED_WHEEL_FOLDER"
+}
+
 # For the tests: a fresh wheel, and PyPI's packages for the system's Python if that is new enough.
 activate_packages() {
   local python=$SYSTEM_PYTHON wanted="$GRAPHFEED_ROOT/scripts/pypi.txt" packages
@@ -31,7 +37,5 @@ activate_packages() {
     touch "$packages/.complete"
   fi
   export GRAPHFEED_PYPI_PYTHON=$python GRAPHFEED_PYPI_PACKAGES=$packages/site
-  export GRAPHFEED_WHEEL_FOLDER="$GRAPHFEED_ROOT/build-wheel/tested"
-  rm -rf "$GRAPHFEED_WHEEL_FOLDER"
-  build_wheel "$GRAPHFEED_WHEEL_FOLDER"
+  build_fresh_wheel
 }

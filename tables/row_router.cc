@@ -1,5 +1,7 @@
 #include "graphfeed/tables/row_router.h"
 
+#include <numeric>
+
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
@@ -80,6 +82,11 @@ RowRouter::RowRouter(const PartitionBook& book, TableStore& store, Placement& pl
       shares_(placement.owner_count()) {
   const RowSpace space(book, table);
   const RangeMap& ranges = space.ranges();
+  if (shares_.size() == 1) {
+    shares_[0] = {{nodes.begin(), nodes.end()}, std::vector<uint64_t>(nodes.size())};
+    std::iota(shares_[0].places.begin(), shares_[0].places.end(), 0);
+    return;
+  }
   for (uint64_t place = 0; place < nodes.size(); ++place) {
     Share& share = shares_[placement.owner_of(ranges.partition_of(nodes[place]))];
     share.nodes.push_back(nodes[place]);

@@ -8,6 +8,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/os/memory_limit.h"
+#include "graphfeed/common/parallel.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/tables/initial_rows.h"
 #include "graphfeed/tables/row_moves.h"
@@ -92,9 +93,13 @@ void Shard::read(std::span<const uint64_t> rows, std::byte* out,
                  std::span<const uint64_t> places) const {
   const std::shared_lock lock(rows_mutex_);
   const std::byte* stored = contents_.rows.data();
-  move_rows(
-      rows.size(), row_bytes_, [&](uint64_t i) { return stored + rows[i] * row_bytes_; },
-      [&](uint64_t i) { return out + (places.empty() ? i : places[i]) * row_bytes_; });
+  for_runs_in_parallel(rows.size(), row_bytes_, [&](uint64_t first, uint64_t end) {
+    move_rows(
+        end - first, row_bytes_, [&](uint64_t i) { return stored + rows[first + i] * row_bytes_; },
+        [&](uint64_t i) {
+          return out + (places.empty() ? first + i : places[first + i]) * row_bytes_;
+        });
+  });
 }
 
 void Shard::note_change() {

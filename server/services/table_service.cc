@@ -1,8 +1,10 @@
 #include "graphfeed/server/services/table_service.h"
 
+#include <atomic>
 #include <set>
 
 #include "graphfeed/common/os/memory_limit.h"
+#include "graphfeed/common/parallel.h"
 #include "graphfeed/proto/rpc/table_methods.h"
 #include "graphfeed/tables/export.h"
 
@@ -26,15 +28,18 @@ uint64_t payload_bytes_of(const v1::StepRequest& request) {
 bool check_magnitude(const v1::StepRequest::Update& update, const tables::HeldRows& gradient,
                      uint64_t world_size) {
   const float safe = tables::safe_magnitude(update.rule(), world_size, gradient.addresses.size());
-  bool may_overflow = false;
-  const uint64_t width = row_bytes_of(update.table()) / sizeof(float);
-  for (size_t i = 0; i < gradient.addresses.size(); ++i) {
-    if (tables::are_below(safe, gradient.addresses[i], width)) continue;
-    may_overflow = true;
-    if (tables::are_finite(gradient.addresses[i], width)) continue;
-    refuse("{}: the gradient for ID {} is NaN or infinite, so no row was changed",
-           label_of(update.table()), rpc::unpack<UserId>(update.ids())[i]);
-  }
+  std::atomic<bool> may_overflow = false;
+  const uint64_t row_bytes = row_bytes_of(update.table());
+  const uint64_t width = row_bytes / sizeof(float);
+  for_runs_in_parallel(gradient.addresses.size(), row_bytes, [&](uint64_t first, uint64_t end) {
+    for (uint64_t i = first; i < end; ++i) {
+      if (tables::are_below(safe, gradient.addresses[i], width)) continue;
+      may_overflow = true;
+      if (tables::are_finite(gradient.addresses[i], width)) continue;
+      refuse("{}: the gradient for ID {} is NaN or infinite, so no row was changed",
+             label_of(update.table()), rpc::unpack<UserId>(update.ids())[i]);
+    }
+  });
   return may_overflow;
 }
 

@@ -1,0 +1,120 @@
+"""GraphStorm's own scripts, unchanged, on Graphfeed and on DistDGL."""
+
+import functools
+import os
+import secrets
+import shlex
+import subprocess
+from pathlib import Path
+
+from bench import hosts, systems, workload
+from bench.comparison import Result, compare
+from bench.network import network
+from bench.systems import CORES, TUNED_MALLOC
+
+SCRIPTS = {"link_prediction": "gsgnn_lp", "node_classification": "gsgnn_np"}
+
+
+def python() -> Path:
+    return Path(os.environ["GRAPHFEED_GRAPHSTORM_PYTHON"])
+
+
+def environment(threads: int = 1) -> dict[str, str]:
+    """The Python package comes from the wheel, and not from the build."""
+    root = Path(__file__).resolve().parents[1]
+    return os.environ | {
+        "PATH": f"{python().parent}:{os.environ['PATH']}",
+        "PYTHONPATH": f"{root}:{root / 'examples'}",
+        "DGLBACKEND": "pytorch",
+        "OMP_NUM_THREADS": str(threads),
+        "USE_TF": "0",
+        "OUTDATED_IGNORE": "1",
+    }
+
+
+def make_job(folder: Path, scale: float, parts: int) -> Path:
+    """Return DGL's JSON. A YAML file for each task lies beside it."""
+    script = [python(), "-m", "bench.peers.graphstorm_job", folder, f"--scale={scale}"]
+    systems.run_checked([*map(str, script), f"--parts={parts}"], environment())
+    return folder / "mag.json"
+
+
+def _prepare(data: Path, nodes: int, parts: int) -> Path:
+    systems.prepare(data, nodes, [])
+    config, done = data / f"graphstorm{parts}/mag.json", data / f"graphstorm{parts}.done"
+    if not done.exists():
+        make_job(config.parent, workload.mag_scale(data), parts)
+        done.touch()
+    converted = config.with_suffix(".graphfeed")
+    command = ["graphfeed", "import-dgl", config, "--out", converted, "--if-stale"]
+    subprocess.run(command, capture_output=True, check=True)
+    os.sync()
+    return config
+
+
+def _script(task: str, config: Path) -> list[str]:
+    module = f"graphstorm.run.{SCRIPTS[task]}.{SCRIPTS[task]}"
+    timed = [str(python()), "-m", "bench.peers.time_graphstorm", module]
+    return [*timed, f"--cf={config.with_name(task)}.yaml", "--node-feat-name=paper:feat"]
+
+
+def _run_ours(task: str, config: Path, count: int, threads: int) -> Result:
+    job = [f"--part-config={config}", "--num-trainers=1", "--num-samplers=1"]
+    variables = environment(threads) | TUNED_MALLOC | {"GRAPHFEED_TOKEN": secrets.token_hex()}
+    with network(count) as made:
+        return hosts.run_on_each(
+            made,
+            lambda place: ["graphfeed", "host", *place, *job, "--", *_script(task, config)],
+            variables,
+        )
+
+
+def _run_theirs(task: str, config: Path, count: int, threads: int, samplers: int) -> Result:
+    """The server and the trainer of each host are started as DGL's launcher starts them."""
+    with network(count) as made:
+        variables = {
+            "DGL_DIST_MODE": "distributed",
+            "DGL_IP_CONFIG": made.host_file,
+            "DGL_CONF_PATH": config,
+            "DGL_GRAPH_FORMAT": "csc,coo" if task == "link_prediction" else "csc",
+            "DGL_NUM_SERVER": 1,
+            "DGL_NUM_SAMPLER": samplers,
+            "DGL_NUM_CLIENT": count * (1 + samplers),
+            "WORLD_SIZE": count,
+            "MASTER_ADDR": made.addresses[0],
+            "MASTER_PORT": 29500,
+            "GLOO_SOCKET_IFNAME": "eth0",
+        }
+        files = [f"--ip-config={made.host_file}", f"--part-config={config}"]
+        script = shlex.join([*_script(task, config), *files])
+
+        def both(place: list[str]) -> list[str]:
+            rank = place[1].removeprefix("--host-rank=")
+            server = f"DGL_ROLE=server DGL_SERVER_ID={rank} {script}"
+            trainer = f"DGL_ROLE=client RANK={rank} {script}"
+            return ["sh", "-c", f"{server} & {trainer}; status=$?; kill -9 $!; exit $status"]
+
+        as_text = {name: str(value) for name, value in variables.items()}
+        return hosts.run_on_each(made, both, environment(threads) | TUNED_MALLOC | as_text)
+
+
+def compare_steps(task: str, count: int, data: Path, nodes: int, rounds: int) -> None:
+    config = _prepare(data, nodes, count)
+    all_threads = sorted({1, max(CORES // count, 1)})
+    compare(
+        f"GraphStorm's {task.replace('_', ' ')} on {count} host{'s' * (count > 1)}, per step",
+        {
+            f"Graphfeed, {threads} threads": functools.partial(
+                _run_ours, task, config, count, threads
+            )
+            for threads in all_threads
+        },
+        {
+            f"DistDGL, {threads} threads, {samplers} samplers": functools.partial(
+                _run_theirs, task, config, count, threads, samplers
+            )
+            for threads in all_threads
+            for samplers in range(max(CORES // count, 1) + 1)
+        },
+        rounds,
+    )
