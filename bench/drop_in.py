@@ -5,11 +5,12 @@ import os
 import secrets
 import shlex
 import subprocess
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bench import hosts, systems, workload
 from bench.comparison import Result, compare
-from bench.network import network
+from bench.network import Network, network
 from bench.systems import CORES, TUNED_MALLOC
 
 SCRIPTS = {"link_prediction": "gsgnn_lp", "node_classification": "gsgnn_np"}
@@ -69,33 +70,59 @@ def _run_ours(task: str, config: Path, count: int, threads: int) -> Result:
         )
 
 
+def run_as_dgl_launches(
+    made: Network,
+    config: Path,
+    command: Sequence[object],
+    variables: Mapping[str, str],
+    trainers: int = 1,
+    samplers: int = 0,
+) -> Result:
+    """Start a server and the trainers on each host, with what DGL's launcher and torchrun set."""
+    count = len(made.addresses)
+    shared = {
+        "DGL_DIST_MODE": "distributed",
+        "DGL_IP_CONFIG": made.host_file,
+        "DGL_CONF_PATH": config,
+        "DGL_GRAPH_FORMAT": "csc,coo",
+        "DGL_NUM_SERVER": 1,
+        "DGL_NUM_SAMPLER": samplers,
+        "DGL_NUM_CLIENT": count * trainers * (1 + samplers),
+        "WORLD_SIZE": count * trainers,
+        "LOCAL_WORLD_SIZE": trainers,
+        "MASTER_ADDR": made.addresses[0],
+        "MASTER_PORT": 29500,
+        "GLOO_SOCKET_IFNAME": "eth0",
+    }
+    script = shlex.join(map(str, command))
+
+    def of_host(place: list[str]) -> list[str]:
+        host = int(place[1].removeprefix("--host-rank="))
+        # DistDGL's trainers wait for ever for a server that has died.
+        lines = ["status=0", f"DGL_ROLE=server DGL_SERVER_ID={host} {script} & server=$!"]
+        for own in range(trainers):
+            ranks = f"RANK={host * trainers + own} LOCAL_RANK={own}"
+            lines.append(f'DGL_ROLE=client {ranks} timeout 240 {script} & trainers="$trainers $!"')
+        # DistDGL's server outlives trainers that fail, or that leave without a word.
+        lines.append("for each in $trainers; do wait $each || status=$?; done")
+        lines.append('[ -n "$GRAPHFEED_DISTDGL" ] || { kill -9 $server; exit $status; }')
+        lines.append("wait $server && exit $status")
+        return ["sh", "-c", "\n".join(lines)]
+
+    as_text = {name: str(value) for name, value in shared.items()}
+    return hosts.run_on_each(made, of_host, as_text | dict(variables))
+
+
 def _run_theirs(task: str, config: Path, count: int, threads: int, samplers: int) -> Result:
-    """The server and the trainer of each host are started as DGL's launcher starts them."""
+    formats = {"DGL_GRAPH_FORMAT": "csc,coo" if task == "link_prediction" else "csc"}
     with network(count) as made:
-        variables = {
-            "DGL_DIST_MODE": "distributed",
-            "DGL_IP_CONFIG": made.host_file,
-            "DGL_CONF_PATH": config,
-            "DGL_GRAPH_FORMAT": "csc,coo" if task == "link_prediction" else "csc",
-            "DGL_NUM_SERVER": 1,
-            "DGL_NUM_SAMPLER": samplers,
-            "DGL_NUM_CLIENT": count * (1 + samplers),
-            "WORLD_SIZE": count,
-            "MASTER_ADDR": made.addresses[0],
-            "MASTER_PORT": 29500,
-            "GLOO_SOCKET_IFNAME": "eth0",
-        }
-        files = [f"--ip-config={made.host_file}", f"--part-config={config}"]
-        script = shlex.join([*_script(task, config), *files])
-
-        def both(place: list[str]) -> list[str]:
-            rank = place[1].removeprefix("--host-rank=")
-            server = f"DGL_ROLE=server DGL_SERVER_ID={rank} {script}"
-            trainer = f"DGL_ROLE=client RANK={rank} {script}"
-            return ["sh", "-c", f"{server} & {trainer}; status=$?; kill -9 $!; exit $status"]
-
-        as_text = {name: str(value) for name, value in variables.items()}
-        return hosts.run_on_each(made, both, environment(threads) | TUNED_MALLOC | as_text)
+        command = [
+            *_script(task, config),
+            f"--ip-config={made.host_file}",
+            f"--part-config={config}",
+        ]
+        variables = environment(threads) | TUNED_MALLOC | formats
+        return run_as_dgl_launches(made, config, command, variables, samplers=samplers)
 
 
 def compare_steps(task: str, count: int, data: Path, nodes: int, rounds: int) -> None:

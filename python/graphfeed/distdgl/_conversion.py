@@ -37,6 +37,9 @@ def open_alone(part_config: str | None) -> Graph:
     if done.returncode != 0:
         raise InvalidArgumentError(f"cannot convert {part_config!r}:\n{done.stderr.strip()}")
     graph = graphfeed.open(folder, num_samplers=samplers)
+    # Once a sampler has answered, it has the files. DGL's standalone mode lets a script delete them.
+    with graph.sampler(fanouts=[]) as sampler:
+        sampler.sample({graph.node_types[0]: []})
     if scratch is not None:
         weakref.finalize(graph, scratch.cleanup)
     return graph

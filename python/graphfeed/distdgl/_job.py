@@ -104,7 +104,7 @@ def _join(ip_config: Any) -> _Job:
     # From here on, the others hear at once if this rank exits.
     job.graph.barrier(rank=own.rank, world_size=own.world_size, timeout=RANK_TIMEOUT)
     if own.rank == 0:
-        _announce(f"with {own.world_size} trainers on {own.hosts} hosts")
+        _announce(f"with {own.hosts} x {own.trainers_per_host} trainers")
     return job
 
 

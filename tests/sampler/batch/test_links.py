@@ -131,6 +131,26 @@ def test_node_seeds_are_warned_of_a_reverse_that_lacks_the_feature(serve, rule, 
         graph.link_loader({BUYS: [0]}, **rule, **ALL_HOPS)
 
 
+@pytest.mark.parametrize("servers", [1, 2])
+@pytest.mark.parametrize(("follow", "items"), [("always", {0}), ("never", {0, 1})])
+def test_follow_settles_it_for_nodes_and_links_without_a_warning(serve, servers, follow, items):
+    reverse = ("item", "rev_buys", "user")
+    graph = serve(
+        edges={BUYS: ([0, 0], [0, 1]), reverse: ([1, 0], [0, 0])},
+        edge_features={BUYS: {"train": [True, False]}},
+        parts=2,
+        assignment={"user": [0], "item": [1, 1]},
+        servers=servers,
+    )
+    assert (graph.reverse_of("buys"), graph.reverse_of(reverse)) == (reverse, BUYS)
+    options = {"edge_mask": "train", "follow": follow, **ALL_HOPS}
+    with warnings.catch_warnings(action="error"):
+        of_nodes = graph.node_loader({"user": [0]}, **options)
+        of_links = graph.link_loader({BUYS: [0]}, exclude="none", **options)
+    for loader in (of_nodes, of_links):
+        assert sampled(loader.batch(0, 0), reverse) == {(item, 0) for item in items}
+
+
 def test_a_relation_whose_times_have_another_name_is_warned_of(serve):
     viewed, likes = ("user", "viewed", "item"), ("user", "likes", "item")
     graph = serve(

@@ -47,6 +47,17 @@ TEST_F(TorchTables, RanksAverageTheirGradients) {
   EXPECT_TRUE(at::equal(graph.table("learnt", {.type = "user"})[users], expected));
 }
 
+TEST_F(TorchTables, AnEmbeddingOfEdgesTakesDistDglsSteps) {
+  const RelationName relation = graph.edge_types().front();
+  Embedding embedding(graph, "links", 1, EmbeddingOptions{.init = Init::kZeros, .relation = relation});
+  SparseOptimizer optimizer({embedding}, RowAdagradOptions{.lr = 2});
+  embedding->add_gradient(ids_of({1, 1}), ids_of({2, 4}).to(at::kFloat).view({2, 1}));
+  optimizer.step();
+  EXPECT_EQ(embedding->table()[ids_of({1})].item<float>(), -2);
+  EXPECT_EQ(graph.table("links_sum", {.relation = relation})[ids_of({1})].item<float>(), 9);
+  EXPECT_TRUE(graph.drop_edge_table("links", relation));
+}
+
 TEST_F(TorchTables, AdamResumesFromACheckpointOnOtherServers) {
   const auto step = [&](const Graph& at) {
     Embedding embedding(at, "learnt", 5, EmbeddingOptions{.type = "user"});
