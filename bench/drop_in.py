@@ -47,7 +47,7 @@ def _prepare(data: Path, nodes: int, parts: int) -> Path:
         make_job(config.parent, workload.mag_scale(data), parts)
         done.touch()
     converted = config.with_suffix(".graphfeed")
-    command = ["graphfeed", "import-dgl", config, "--out", converted, "--if-stale"]
+    command = ["graphfeed", "import-dgl", str(config), f"--out={converted}", "--if-stale"]
     subprocess.run(command, capture_output=True, check=True)
     os.sync()
     return config

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+from collections.abc import Callable
 from pathlib import Path
 
 from bench import (
@@ -73,7 +74,7 @@ ALONE = {
     "scale": partitioning.report_scale,
     "reading": reading.compare_reading,
 }
-ON_HOSTS = {
+ON_HOSTS: dict[str, Callable[[Path, int, int], None]] = {
     "requests-hosts": on_demand.report_two_hosts,
     "hosts": hosts.compare_nodes,
     "links-hosts": hosts.compare_links,

@@ -115,7 +115,7 @@ RelationName Schema::relation_name(uint32_t relation) const {
           node_types[schema.destination_type].name};
 }
 
-bool Schema::are_given_as_reverses(uint32_t one, uint32_t other) const {
+bool Schema::are_named_as_reverses(uint32_t one, uint32_t other) const {
   // As PyG, DGL and GraphStorm name the reverses that they add.
   const auto is_named_after = [&](uint32_t reverse, uint32_t forward) {
     const std::string& name = relations[forward].name;
@@ -124,14 +124,14 @@ bool Schema::are_given_as_reverses(uint32_t one, uint32_t other) const {
            own == name + "_rev";
   };
   return relations[one].mirrors(relations[other]) &&
-         (relations[one].imported_reverse == other || is_named_after(one, other) ||
-          is_named_after(other, one));
+         (is_named_after(one, other) || is_named_after(other, one));
 }
 
 std::optional<uint32_t> Schema::reverse_of(uint32_t relation) const {
   if (relations[relation].reverse) return relations[relation].reverse;
+  if (relations[relation].imported_reverse) return relations[relation].imported_reverse;
   for (uint32_t other = 0; other < relations.size(); ++other) {
-    if (are_given_as_reverses(relation, other)) return other;
+    if (are_named_as_reverses(relation, other)) return other;
   }
   return std::nullopt;
 }

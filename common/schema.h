@@ -88,9 +88,8 @@ struct Schema {
 
   RelationName relation_name(uint32_t relation) const;
 
-  // Whether an import has recorded that each is the other's reverse, or their names say so.
-  bool are_given_as_reverses(uint32_t one, uint32_t other) const;
-  // The one that partitioning added, or else the first of those.
+  bool are_named_as_reverses(uint32_t one, uint32_t other) const;
+  // The one that partitioning added, or that an import found, or the first that is named as it.
   std::optional<uint32_t> reverse_of(uint32_t relation) const;
 
   // For messages: `node` or `"paper" node`; `edge` or `("a", "cites", "b") edge`.

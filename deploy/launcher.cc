@@ -89,15 +89,16 @@ void print_plan(const v1::Job& job, const LaunchOptions& options,
   std::fputs(text.c_str(), stdout);
 }
 
-// Gives the hosts a token, and those of the launcher's variables that say where things are.
+// Gives the hosts a token, and those of the launcher's variables that every host must have alike.
 void add_environment(v1::Job& job) {
   const auto given = job.environment();
   job.clear_environment();
   if (!job.insecure() && rpc::Access::from_environment().token.empty()) {
     job.add_environment(std::string(rpc::kTokenVariable) + "=" + random_hex() + random_hex());
   }
-  for (const char* name : {rpc::kTokenVariable, rpc::kTlsCaVariable, rpc::kTlsCertVariable,
-                           rpc::kTlsKeyVariable, "PYTHONPATH", "OMP_NUM_THREADS"}) {
+  for (const char* name :
+       {rpc::kTokenVariable, rpc::kTlsCaVariable, rpc::kTlsCertVariable, rpc::kTlsKeyVariable,
+        "PYTHONPATH", "OMP_NUM_THREADS", "GRAPHFEED_DISTDGL", "GRAPHFEED_MASK_REVERSES"}) {
     const char* value = std::getenv(name);
     if (value && *value) job.add_environment(std::string(name) + "=" + value);
   }

@@ -95,7 +95,7 @@ def attach(meter: Meter) -> None:
     import graphstorm.model.gnn
     import torch
 
-    model = torch.nn.parallel.DistributedDataParallel
+    model: Any = torch.nn.parallel.DistributedDataParallel
     meter.leave_out(dgl.distributed.DistDataLoader, "__next__")
     meter.leave_out(dgl.distributed.DistTensor, "__getitem__")
     meter.leave_out(dgl.distributed.DistEmbedding, "__call__")
@@ -111,7 +111,7 @@ def attach(meter: Meter) -> None:
         step(self)
         meter.end_step()
 
-    model.forward, optimizer.step = forward_and_measure, step_and_count  # type: ignore[assignment]
+    model.forward, optimizer.step = forward_and_measure, step_and_count
 
 
 def main() -> None:

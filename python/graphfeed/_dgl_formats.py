@@ -11,6 +11,8 @@ import functools
 import struct
 from typing import TYPE_CHECKING, Any
 
+import torch
+
 if TYPE_CHECKING:
     from graphfeed._arguments import EdgeType
     from graphfeed.batch import TypedHop
@@ -42,7 +44,9 @@ def block_in_all_formats(hop: TypedHop) -> Any:
     import dgl
     from dgl.heterograph import DGLBlock
 
-    assert hop.csc_offsets and hop.csr_offsets and hop.csr_edges
+    csc_offsets, csr_offsets, csr_edges = (
+        each or {} for each in (hop.csc_offsets, hop.csr_offsets, hop.csr_edges)
+    )
     kinds, relations = sorted(hop.num_src), sorted(hop.edge_index)
     counts = [own[kind] for own in (hop.num_src, hop.num_dst) for kind in kinds]
     description = (
@@ -55,8 +59,12 @@ def block_in_all_formats(hop: TypedHop) -> Any:
     for relation in relations:
         sources, destinations = hop.edge_index[relation]
         arrays += [sources, destinations]
-        arrays += [hop.csr_offsets[relation], *hop.csr_edges[relation]]
-        # No list of positions says that the edges are in their own order.
-        arrays += [hop.csc_offsets[relation], sources, sources.new_empty(0)]
+        arrays += [csr_offsets[relation], *csr_edges[relation]]
+        # DGL's format lets these positions be left out, but some of its kernels then fail.
+        arrays += [
+            csc_offsets[relation],
+            sources,
+            torch.arange(len(sources), device=sources.device),
+        ]
     index = dgl.heterograph_index._forking_rebuild((_STATE_VERSION, bytearray(description), arrays))
     return DGLBlock(index, (kinds, list(kinds)), [relation[1] for relation in relations])

@@ -81,7 +81,7 @@ Reverses find_reverses(const Schema& schema, const Request& request) {
   }
   for (uint32_t one = 0; !request.ignore_reverse_names() && one < reverses.size(); ++one) {
     for (uint32_t other = 0; named[one].empty() && other < reverses.size(); ++other) {
-      if (named[other].empty() && schema.are_given_as_reverses(one, other)) pair_up(one, other);
+      if (named[other].empty() && schema.are_named_as_reverses(one, other)) pair_up(one, other);
     }
   }
   return reverses;

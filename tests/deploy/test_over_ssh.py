@@ -55,6 +55,14 @@ def test_words_pass_ssh_unchanged(cluster, numbered_folder):
     assert json.loads(jobs.lines_by_rank(done.stdout)[2][0]) == ["' $x;", *words]
 
 
+def test_every_host_gets_the_switches_of_distdgl(cluster, numbered_folder, monkeypatch):
+    switches = {"GRAPHFEED_DISTDGL": "0", "GRAPHFEED_MASK_REVERSES": "1"}
+    for name, value in switches.items():
+        monkeypatch.setenv(name, value)
+    done = cluster.launch(numbered_folder, "--num-trainers=1", "--", "printenv", *switches)
+    assert jobs.lines_by_rank(done.stdout) == {rank: ["0", "1"] for rank in range(3)}
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_ending_the_launcher_ends_the_job_on_every_host(cluster, numbered_folder, ending):
     command = cluster.command(

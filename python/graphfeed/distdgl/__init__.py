@@ -13,6 +13,7 @@ __all__ = ["NotCoveredError", "install"]
 _COVERED_RELEASES = ("2.3", "2.4", "2.5")
 _PARTS = (
     "_job",
+    "_randomness",
     "_servers",
     "_rpc",
     "_graph",

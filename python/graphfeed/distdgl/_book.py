@@ -92,7 +92,9 @@ def edges_by_relation(book: Any, edges: Any) -> dict[Relation, torch.Tensor]:
     return _split(as_ids(edges), relations, book.map_to_per_etype, book._num_edges(), "edge")
 
 
-def _split(ids: torch.Tensor, owners: list[Any], to_own_ids: Any, count: int, noun: str) -> Any:
+def _split(
+    ids: torch.Tensor, owners: list[Any], to_own_ids: Any, count: int, noun: str
+) -> dict[Any, torch.Tensor]:
     if len(owners) == 1:
         return {owners[0]: ids}
     # DGL's map does not check them.
@@ -103,7 +105,7 @@ def _split(ids: torch.Tensor, owners: list[Any], to_own_ids: Any, count: int, no
 
 
 def as_ids(given: Any) -> torch.Tensor:
-    ids = torch.atleast_1d(torch.as_tensor(given, device="cpu"))
+    ids: torch.Tensor = torch.atleast_1d(torch.as_tensor(given, device="cpu"))
     if ids.numel() and (ids.dim() != 1 or ids.dtype not in (torch.int32, torch.int64)):
         raise InvalidArgumentError(
             f"the IDs are {ids.dtype} of shape {tuple(ids.shape)} (valid: a list of int32 or int64)"

@@ -32,12 +32,17 @@ def open_alone(part_config: str | None) -> Graph:
     if not folder.exists() and folder.parent.exists() and not os.access(folder.parent, os.W_OK):
         scratch = tempfile.TemporaryDirectory(prefix="graphfeed-")
         folder = Path(scratch.name, folder.name)
-    command = [PROGRAM, "import-dgl", Path(part_config).absolute(), "--out", folder, "--if-stale"]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    flags = [f"--out={folder}", "--if-stale"]
+    done = subprocess.run(
+        [PROGRAM, "import-dgl", Path(part_config).absolute(), *flags],
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
     if done.returncode != 0:
         raise InvalidArgumentError(f"cannot convert {part_config!r}:\n{done.stderr.strip()}")
     graph = graphfeed.open(folder, num_samplers=samplers)
-    # Once a sampler has answered, it has the files. DGL's standalone mode lets a script delete them.
+    # Once a sampler has answered, it has the files. Under DGL, a script may then delete them.
     with graph.sampler(fanouts=[]) as sampler:
         sampler.sample({graph.node_types[0]: []})
     if scratch is not None:

@@ -12,12 +12,12 @@ from typing import IO, Any
 
 @functools.cache
 def _host_file() -> IO[str]:
-    """GraphStorm checks that there is one, and passes it to `initialize`, which has no need of it."""
+    """GraphStorm checks that there is one, and passes it to `initialize`, which ignores it."""
     return tempfile.NamedTemporaryFile("w", prefix="graphfeed-hosts-")
 
 
 def supply_launcher_arguments(module: Any) -> None:
-    """They count above the YAML file, as they do under that launcher, and below the script's own."""
+    """As under that launcher, they override the YAML file. The script's own override them."""
     make_parser = module.get_argument_parser
 
     @functools.wraps(make_parser)

@@ -91,8 +91,8 @@ def _join(ip_config: Any) -> _Job:
     if not is_served and os.environ.get("DGL_DIST_MODE", "standalone") == "standalone":
         if own.world_size > 1:
             raise InvalidArgumentError(
-                f"WORLD_SIZE is {own.world_size} and no servers are named, so each rank would train "
-                "alone on all seeds; use `graphfeed launch`, or set GRAPHFEED_ADDRESS"
+                f"WORLD_SIZE is {own.world_size} and no servers are named, so each rank would "
+                "train alone on all seeds; use `graphfeed launch`, or set GRAPHFEED_ADDRESS"
             )
         _announce("in this process alone")
         return _Job(own, None)

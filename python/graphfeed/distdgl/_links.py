@@ -1,6 +1,5 @@
 """Batches of links: their pair graphs, and what they exclude."""
 
-import importlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,13 +8,12 @@ import torch
 from dgl.distributed import DistGraph
 
 from graphfeed import InvalidArgumentError, TypedBatch
-from graphfeed.distdgl import _book, _neighbors, _patching, _randomness, _requests
+from graphfeed.distdgl import _book, _in_edges, _neighbors, _patching, _randomness, _requests
 from graphfeed.distdgl._book import Relation
 
 # DGL 2.4 has moved them.
-collators = importlib.import_module(
-    f"dgl.{'dataloading' if hasattr(dgl.dataloading, 'EdgeCollator') else 'distributed'}.dist_dataloader"
-)
+_package = dgl.dataloading if hasattr(dgl.dataloading, "EdgeCollator") else dgl.distributed
+collators = _package.dist_dataloader
 _collate_in_steps = collators.EdgeCollator.collate
 
 _EXCLUDE = {None: "none", "self": "target", "reverse_id": "both", "reverse_types": "both"}
@@ -42,7 +40,7 @@ def _ids_of_reverses(g: Any, relation: Relation, ids: torch.Tensor, reverse: Rel
     sources, destinations = g.find_edges(ids, relation)
     fanout = dict.fromkeys(g.canonical_etypes, 0) | {reverse: -1}
     nodes = sources.unique()
-    starts, ends, found = _neighbors.in_edges(g, {relation[0]: nodes}, fanout)[reverse]
+    starts, ends, found = _in_edges.by_relation(g, {relation[0]: nodes}, fanout)[reverse]
 
     def numbered(source: torch.Tensor, destination: torch.Tensor) -> torch.Tensor:
         return destination * len(nodes) + torch.searchsorted(nodes, source)
@@ -51,7 +49,7 @@ def _ids_of_reverses(g: Any, relation: Relation, ids: torch.Tensor, reverse: Rel
 
 
 def _find_exclude_eids(g: Any, exclude_mode: Any, eids: Any, **maps: Any) -> Any:
-    """For a user's sampler. DGL takes a reverse to have its link's ID, which partitioning undoes."""
+    """For a user's sampler. DGL takes a reverse to have its link's ID, which it may not."""
     if exclude_mode is None:
         return None
     links = _book.edges_by_relation(g.get_partition_book(), eids)

@@ -8,9 +8,10 @@ samplers or runs the user's Python.
 import collections
 import copy
 import functools
+import os
 import weakref
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any
 
 import dgl
@@ -18,6 +19,7 @@ import torch
 from dgl.distributed import DistDataLoader
 
 from graphfeed.distdgl import _job, _links, _neighbors, _patching, _randomness, _settings, _task
+from graphfeed.distdgl._lane import Lane
 from graphfeed.distdgl._prefetch import Offer, Prefetch
 from graphfeed.distdgl._samplers import Samplers
 
@@ -68,17 +70,16 @@ def _collate_items(collate: Any, items: Any) -> Any:
         return collate(items)
 
 
-def _start_lane(device: int | None) -> None:
-    # On several threads, DGL numbers a block's nodes by chance. PyTorch sets its own number on a
-    # thread's first call, so that comes first.
-    torch.get_num_threads()
-    dgl.utils.set_num_threads(1)
-    if device is not None:
-        torch.cuda.set_device(device)
+def _runs_users_code(loader: Any) -> bool:
+    """DGL's and GraphStorm's own samplers read nothing that the trainer changes."""
+    collator = getattr(loader.collate_fn, "__self__", None)
+    samplers = (getattr(collator, name, None) for name in ("graph_sampler", "negative_sampler"))
+    parts = [loader.collate_fn, loader._next_data, collator, *samplers]
+    modules = (str(getattr(part, "__module__", "")) for part in parts if part is not None)
+    return not all(each.startswith(("dgl.", "graphstorm.", "graphfeed.")) for each in modules)
 
 
 def _run(task: _task.Task, make: Callable[[], Any], prefetch: Prefetch, with_grad: bool) -> Any:
-    _task.of_thread.task = task
     try:
         dgl.seed(task.generator.initial_seed() % 2**31)
         with torch.set_grad_enabled(with_grad):
@@ -87,7 +88,6 @@ def _run(task: _task.Task, make: Callable[[], Any], prefetch: Prefetch, with_gra
     except StopIteration as error:
         raise RuntimeError("the sampler raised StopIteration, which would end the epoch") from error
     finally:
-        _task.of_thread.task = None
         task.arrived = {}
 
 
@@ -95,11 +95,8 @@ class _LookAhead:
     """One loader's. It does not refer to the loader, and its threads end with it."""
 
     def __init__(self) -> None:
-        device = torch.cuda.current_device() if torch.cuda.is_initialized() else None
-        self._lanes = [
-            ThreadPoolExecutor(1, "graphfeed-lane", _start_lane, (device,))
-            for _ in range(max(_settings.samplers_per_trainer(), 1))
-        ]
+        self._has_workers = _settings.samplers_per_trainer() > 0
+        self._lanes = [Lane() for _ in range(max(_settings.samplers_per_trainer(), 1))]
         self._pending: collections.deque[tuple[_task.Task, Future[tuple[Any, Offer]]]]
         self._pending = collections.deque()
         self._prefetch = Prefetch()
@@ -107,30 +104,33 @@ class _LookAhead:
         self._samplers = Samplers()
         self._key = 0
         self._has_made_one = False
-        # A sampler that reads what the trainer writes would otherwise see it at some chance moment.
-        self._must_wait = False
 
     def begin_pass(self) -> None:
         self.end_pass()
         self._key = _randomness.draw_key(_job.place().rank)
 
     def end_pass(self) -> None:
-        self._pending.clear()
+        while self._pending:
+            self._pending.pop()[0].abandon()
         self._samplers = Samplers()
         self._prefetch.offer = {}
 
     def _collate_of_lane(self, loader: Any, lane: int) -> Any:
-        """As each of DistDGL's processes has, each lane has a copy, if there are several."""
+        """As each of DistDGL's processes has, each lane that stands for one has a copy."""
         collate = loader.collate_fn
         collator = _stock_collator(collate)
         is_all_dgls = collator is not None and getattr(collator, "negative_sampler", None) is None
-        if len(self._lanes) == 1 or is_all_dgls:
+        if is_all_dgls or not self._has_workers:
             return collate
         if self._copies[0] is not collate:
             owner = getattr(collate, "__self__", None)
             shared = [loader.dataset, *(getattr(owner, name, None) for name in ("nids", "eids"))]
             memo = {id(each): each for each in shared}
-            self._copies = collate, [copy.deepcopy(collate, dict(memo)) for _ in self._lanes]
+            try:
+                self._copies = collate, [copy.deepcopy(collate, dict(memo)) for _ in self._lanes]
+            except TypeError as error:
+                error.add_note("each sampler takes a copy of collate_fn; --num_samplers 0 does not")
+                raise
         return self._copies[1][lane]
 
     def _submit(self, loader: Any) -> bool:
@@ -149,8 +149,8 @@ class _LookAhead:
             self._samplers,
             {} if collator is None else self._prefetch.input_features(),
         )
-        future = self._lanes[lane].submit(_run, task, make, self._prefetch, torch.is_grad_enabled())
-        self._pending.append((task, future))
+        run = functools.partial(_run, task, make, self._prefetch, torch.is_grad_enabled())
+        self._pending.append((task, self._lanes[lane].submit(task, run)))
         loader.num_pending += 1
         return True
 
@@ -160,13 +160,16 @@ class _LookAhead:
 
     def next(self, loader: Any) -> Any:
         self._prefetch.offer = {}
-        depth = len(self._lanes) + 1
+        # With no samplers, DistDGL makes a batch when it is asked for, and scripts may rely on it.
+        may_run_ahead = self._has_workers or not _runs_users_code(loader)
+        depth = len(self._lanes) + 1 if may_run_ahead else 0
         if loader.recv_idxs < loader.expected_idxs:
-            self._fill(loader, depth if self._has_made_one and not self._must_wait else 1)
+            self._fill(loader, max(depth, 1) if self._has_made_one else 1)
         if not self._pending:
             self.end_pass()
             raise StopIteration
         task, future = self._pending[0]
+        task.make_due()
         future.exception()  # After Ctrl-C in this wait, the batch is still the next.
         self._pending.popleft()
         loader.recv_idxs += 1
@@ -175,9 +178,7 @@ class _LookAhead:
         if task.store is not None:
             task.store.prefetches.add(self._prefetch)
         self._has_made_one = True
-        self._must_wait |= task.has_used_tables
-        if not self._must_wait:
-            self._fill(loader, min(depth, loader.expected_idxs - loader.recv_idxs))
+        self._fill(loader, min(depth, loader.expected_idxs - loader.recv_idxs))
         return batch
 
 
@@ -190,6 +191,11 @@ def _next(self: Any) -> Any:
     if not _patching.inherits(self, DistDataLoader, *queueing):
         return _on_the_spot(self)
     if self not in _look_aheads:
+        if self.num_pending > 0:
+            raise _patching.not_covered(
+                "going on with a pass in a copy of its loader, or in a forked process",
+                "begin a new pass",
+            )
         _look_aheads[self] = _LookAhead()
     # Subclasses have an `__iter__` of their own, which resets these two and calls no other.
     if self.recv_idxs == 0 and self.num_pending == 0:
@@ -198,4 +204,5 @@ def _next(self: Any) -> Any:
 
 
 def install() -> None:
+    os.register_at_fork(after_in_child=_look_aheads.clear)  # The child has none of their threads.
     _patching.replace_method(DistDataLoader, "__next__", _next)

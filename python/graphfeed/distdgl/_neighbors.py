@@ -8,38 +8,17 @@ import torch
 from dgl.dataloading import NeighborSampler
 from dgl.distributed import DistGraph, graph_services
 
-from graphfeed.distdgl import _book, _patching, _requests
-from graphfeed.distdgl._book import Relation
-
-# By relation: the sources, the destinations and the IDs.
-Edges = dict[Relation, tuple[torch.Tensor, torch.Tensor, torch.Tensor]]
+from graphfeed.distdgl import _in_edges, _patching, _requests
 
 _hop_by_hop = NeighborSampler.sample_blocks
 
 
-def _seeds(g: Any, nodes: Any) -> dict[str, torch.Tensor]:
-    return _book.nodes_by_type(g._gpb, nodes) or {g.ntypes[0]: _book.as_ids([])}
-
-
-def _excluded(g: Any, edges: Any) -> dict[Relation, torch.Tensor]:
-    return {} if edges is None else _book.edges_by_relation(g._gpb, edges)
-
-
-def in_edges(g: Any, nodes: Any, fanout: Any, exclude_edges: Any = None, **rule: Any) -> Edges:
-    options = _requests.options(g, [fanout], **rule)
-    batch = _requests.ask(
-        g, options, ids=_seeds(g, nodes), exclude_edges=_excluded(g, exclude_edges)
-    )
-    (hop,) = batch.hops
-    assert hop.edge_ids is not None
-    return {
-        relation: (
-            batch.node_ids[relation[0]].index_select(0, sources),
-            batch.node_ids[relation[2]].index_select(0, destinations),
-            hop.edge_ids[relation].clone(),  # Or it would keep the batch's slot.
-        )
-        for relation, (sources, destinations) in hop.edge_index.items()
-    }
+def _frontier(g: Any, edges: _in_edges.Edges) -> Any:
+    counts = {kind: g.num_nodes(kind) for kind in g.ntypes}
+    frontier = dgl.heterograph({relation: own[:2] for relation, own in edges.items()}, counts)
+    for relation, (_, _, ids) in edges.items():
+        frontier.edges[relation].data[dgl.EID] = ids
+    return frontier
 
 
 def sample_neighbors(
@@ -52,12 +31,15 @@ def sample_neighbors(
     replace: bool = False,
     use_graphbolt: bool = False,
 ) -> Any:
-    edges = in_edges(g, nodes, fanout, exclude_edges, edge_dir=edge_dir, prob=prob, replace=replace)
-    counts = {kind: g.num_nodes(kind) for kind in g.ntypes}
-    frontier = dgl.heterograph({relation: own[:2] for relation, own in edges.items()}, counts)
-    for relation, (_, _, ids) in edges.items():
-        frontier.edges[relation].data[dgl.EID] = ids
-    return frontier
+    """In this function alone, a fanout is for all relations together."""
+    if len(g.canonical_etypes) == 1 or isinstance(fanout, Mapping) or fanout <= 0:
+        return sample_etype_neighbors(g, nodes, fanout, edge_dir, prob, exclude_edges, replace)
+    if prob:
+        raise _patching.not_covered(
+            "sample_neighbors with prob on several relations", "use sample_etype_neighbors"
+        )
+    edges = _in_edges.of_any_relation(g, nodes, int(fanout), exclude_edges, edge_dir, replace)
+    return _frontier(g, edges)
 
 
 def sample_etype_neighbors(
@@ -71,7 +53,10 @@ def sample_etype_neighbors(
     etype_sorted: bool = True,
     use_graphbolt: bool = False,
 ) -> Any:
-    return sample_neighbors(g, nodes, fanout, edge_dir, prob, exclude_edges, replace)
+    edges = _in_edges.by_relation(
+        g, nodes, fanout, exclude_edges, edge_dir=edge_dir, prob=prob, replace=replace
+    )
+    return _frontier(g, edges)
 
 
 def _sample_neighbors_of_graph(
@@ -85,7 +70,7 @@ def _sample_neighbors_of_graph(
     etype_sorted: bool = True,
     output_device: Any = None,
 ) -> Any:
-    return sample_neighbors(self, seed_nodes, fanout, edge_dir, prob, exclude_edges, replace)
+    return sample_etype_neighbors(self, seed_nodes, fanout, edge_dir, prob, exclude_edges, replace)
 
 
 def in_subgraph(g: Any, nodes: Any) -> Any:
@@ -97,7 +82,7 @@ def in_subgraph(g: Any, nodes: Any) -> Any:
             book.map_to_homo_nid(destinations, relation[2]),
             book.map_to_homo_eid(ids, relation),
         )
-        for relation, (sources, destinations, ids) in in_edges(g, nodes, -1).items()
+        for relation, (sources, destinations, ids) in _in_edges.by_relation(g, nodes, -1).items()
     ]
     sources, destinations, ids = map(torch.cat, zip(*columns, strict=True))
     subgraph = dgl.graph((sources, destinations), num_nodes=g.num_nodes())
@@ -124,13 +109,13 @@ def _sample_blocks(self: Any, g: Any, seed_nodes: Any, exclude_eids: Any = None)
         return _hop_by_hop(self, g, seed_nodes, exclude_eids)
     if len(g.ntypes) > 1 and not isinstance(seed_nodes, Mapping):
         raise dgl.DGLError("the graph has several node types, so give the seeds as a dict")
-    seeds = _seeds(g, seed_nodes)
+    seeds = _in_edges.seeds_by_type(g, seed_nodes)
     batch = _requests.ask(
         g,
         options_of(self, g),
         with_features=True,
         ids=seeds,
-        exclude_edges=_excluded(g, exclude_eids),
+        exclude_edges=_in_edges.excluded_by_relation(g, exclude_eids),
     )
     # A batch has each node once. What becomes of a repeated seed is left to DGL's own to_block.
     if any(batch.hops[0].num_dst[kind] != len(ids) for kind, ids in seeds.items()):

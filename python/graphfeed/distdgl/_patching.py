@@ -31,9 +31,10 @@ def replace(function: Any, replacement: Callable[..., Any]) -> None:
     """In each of DGL's modules that has it, as they import one another's functions by name."""
     # With the same name, it pickles as DGL's own does.
     functools.update_wrapper(replacement, function, ("__module__", "__name__", "__qualname__"))
+    attribute: str = function.__name__
     for name, module in list(sys.modules.items()):
-        if name.startswith("dgl.") and vars(module).get(function.__name__) is function:
-            setattr(module, function.__name__, replacement)
+        if name.startswith("dgl.") and vars(module).get(attribute) is function:
+            setattr(module, attribute, replacement)
 
 
 def replace_method(owner: type, name: str, replacement: Callable[..., Any]) -> None:

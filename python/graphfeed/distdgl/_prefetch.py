@@ -1,7 +1,7 @@
 """Has stored features arrive with a batch, though a DistDGL script asks for them afterwards.
 
 When the script reads a feature for just the IDs of some part of its batch, such as the input
-nodes, later batches bring those rows along. A read is answered from them only if its IDs are theirs.
+nodes, later batches bring those rows along. They answer a read only if its IDs are theirs.
 """
 
 from collections.abc import Iterator, Mapping

@@ -5,12 +5,15 @@ user's sampler drew from PyTorch's global generator, it would race with the mode
 """
 
 import contextlib
+import functools
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from graphfeed.distdgl import _task
 
@@ -22,8 +25,6 @@ _TAKING_GENERATORS = {
     *(torch.Tensor.uniform_, torch.Tensor.normal_, torch.Tensor.random_),
     *(torch.Tensor.exponential_, torch.Tensor.geometric_),
     *(torch.Tensor.cauchy_, torch.Tensor.log_normal_),
-    # These hand themselves to a mode, which then does not see the calls within them.
-    *(torch.nn.init.uniform_, torch.nn.init.normal_, torch.nn.init.kaiming_uniform_),
 }
 # These take none, and are the same as filling an empty tensor.
 _FILLING: dict[Any, Callable[..., torch.Tensor]] = {
@@ -33,12 +34,46 @@ _FILLING: dict[Any, Callable[..., torch.Tensor]] = {
 }
 
 
+class _OfThread(threading.local):
+    generator: torch.Generator | None = None
+
+
+_of_thread = _OfThread()
+
+
+@functools.lru_cache(maxsize=4096)
+def _may_draw_within(function: Any) -> bool:
+    """Such as dropout. A function mode sees the call, and not the draws that it makes."""
+    module, name = (str(getattr(function, each, "")) for each in ("__module__", "__name__"))
+    return module.startswith("torch.nn.") or "dropout" in name or "rrelu" in name
+
+
+class _OwnGeneratorWithin(TorchDispatchMode):
+    """It sees every kernel, and is too slow to have on for all of a sampler."""
+
+    def __torch_dispatch__(
+        self,
+        func: Any,
+        types: Any,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        keywords = dict(kwargs or {})
+        names_left = (each.name for each in func._schema.arguments[len(args) :])
+        if "generator" in names_left and _draws_on_cpu(args, keywords):
+            keywords["generator"] = _of_thread.generator
+        return func(*args, **keywords)
+
+
+def _draws_on_cpu(args: Sequence[Any], keywords: Mapping[str, Any]) -> bool:
+    """From the global generator."""
+    tensors = [each for each in (*args, *keywords.values()) if isinstance(each, torch.Tensor)]
+    device = keywords.get("device") or (tensors[0].device if tensors else "cpu")
+    return keywords.get("generator") is None and torch.device(device).type == "cpu"
+
+
 class _OwnGenerator(TorchFunctionMode):
     """A mode holds only on the thread that has entered it."""
-
-    def __init__(self, generator: torch.Generator) -> None:
-        super().__init__()
-        self._generator = generator
 
     def __torch_function__(
         self,
@@ -48,17 +83,16 @@ class _OwnGenerator(TorchFunctionMode):
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
         keywords = dict(kwargs or {})
+        if _may_draw_within(func):
+            with _OwnGeneratorWithin():  # type: ignore[no-untyped-call]
+                return func(*args, **keywords)
         is_random = func in _TAKING_GENERATORS or func in _FILLING
-        if not is_random or keywords.get("generator") is not None:
-            return func(*args, **keywords)
-        tensors = [each for each in (*args, *keywords.values()) if isinstance(each, torch.Tensor)]
-        device = keywords.get("device") or (tensors[0].device if tensors else "cpu")
-        if torch.device(device).type != "cpu":
+        if not is_random or not _draws_on_cpu(args, keywords):
             return func(*args, **keywords)
         if func not in _FILLING:
             # Some pass on their default as the last argument.
             given = args[:-1] if args and args[-1] is None else args
-            return func(*given, **keywords | {"generator": self._generator})
+            return func(*given, **keywords | {"generator": _of_thread.generator})
         like, *bounds = args or [keywords.pop("input")]
         if "low" in keywords:
             bounds.insert(0, keywords.pop("low"))
@@ -66,12 +100,18 @@ class _OwnGenerator(TorchFunctionMode):
             bounds.append(keywords.pop("high"))
         keywords.pop("generator", None)
         filled = torch.empty_like(like, **keywords)
-        _FILLING[func](filled.detach(), *bounds, generator=self._generator)
+        _FILLING[func](filled.detach(), *bounds, generator=_of_thread.generator)
         return filled
 
 
-def drawing_from(generator: torch.Generator) -> contextlib.AbstractContextManager[Any]:
-    return _OwnGenerator(generator)
+@contextlib.contextmanager
+def drawing_from(generator: torch.Generator) -> Iterator[None]:
+    outer, _of_thread.generator = _of_thread.generator, generator
+    try:
+        with _OwnGenerator():
+            yield
+    finally:
+        _of_thread.generator = outer
 
 
 def for_users_code() -> contextlib.AbstractContextManager[Any]:
@@ -89,3 +129,23 @@ def draw_key(number: int) -> int:
     task = _task.current()
     generator = None if task is None else task.generator
     return derive(int(torch.randint(2**62, (), generator=generator, device="cpu")), number)
+
+
+def _redirect(name: str, to_own: Callable[..., Any]) -> None:
+    to_global = getattr(torch, name)
+
+    @functools.wraps(to_global)
+    def redirected(*arguments: Any, **keywords: Any) -> Any:
+        if _of_thread.generator is None:
+            return to_global(*arguments, **keywords)
+        return to_own(_of_thread.generator, *arguments, **keywords)
+
+    for module in (torch, torch.random):
+        setattr(module, name, redirected)
+
+
+def install() -> None:
+    """A sampler that seeds itself, for fixed negatives say, must seed its own generator."""
+    _redirect("manual_seed", lambda own, seed: own.manual_seed(int(seed)))
+    _redirect("get_rng_state", torch.Generator.get_state)
+    _redirect("set_rng_state", lambda own, new_state: own.set_state(new_state))

@@ -46,8 +46,8 @@ def _stored_probabilities(g: Any, prob: str) -> dict[Relation, Any]:
 def _warn_of_leak(mask: str, forward: Relation, reverse: Relation) -> None:
     warnings.warn(
         f"{reverse} lacks the mask {mask!r} of its reverse {forward}, so the model sees the "
-        f"held-out links through it, as it does on DistDGL; set {_settings.MASK_REVERSES}=1 to hide "
-        "them, or 0 to keep them without this warning",
+        f"held-out links through it, as it does on DistDGL; set {_settings.MASK_REVERSES}=1 to "
+        "hide them, or 0 to keep them without this warning",
         stacklevel=1,
     )
 
@@ -89,16 +89,23 @@ def options(
         "follow": "never",
     }
     stored = _stored_probabilities(g, prob) if prob else {}
-    if not stored:
+    if not prob or not stored:
         return chosen
-    if any(rows.dtype.itemsize > 1 for rows in stored.values()):
-        return chosen | {"weight": prob}
     masks_reverses = _settings.switch(_settings.MASK_REVERSES)
-    if masks_reverses is None and store.place.rank == 0:
-        for forward, reverse in sorted({*pairs.items(), *((b, a) for a, b in pairs.items())}):
-            if forward in stored and reverse not in stored and any(hop[reverse] for hop in hops):
-                _warn_of_leak(prob, forward, reverse)
-                break
+    is_weight = any(rows.dtype.itemsize > 1 for rows in stored.values())
+    for forward, reverse in sorted({*pairs.items(), *((b, a) for a, b in pairs.items())}):
+        if forward not in stored or reverse in stored or not any(hop[reverse] for hop in hops):
+            continue
+        if masks_reverses and is_weight:
+            raise InvalidArgumentError(
+                f"{_settings.MASK_REVERSES}=1 cannot hide edges of {reverse} by {prob!r}, which is "
+                f"{stored[forward].dtype} (valid: bool, int8 or uint8); store it on both relations"
+            )
+        if masks_reverses is None and store.place.rank == 0 and (not is_weight or "mask" in prob):
+            _warn_of_leak(prob, forward, reverse)
+            break
+    if is_weight:
+        return chosen | {"weight": prob}
     return chosen | {"edge_mask": prob, "follow": "always" if masks_reverses else "never"}
 
 

@@ -1,4 +1,4 @@
-"""Keeps Graphfeed's samplers registered between requests, as DGL's calls name their options anew."""
+"""Keeps Graphfeed's samplers registered between DGL's calls, which each name their options."""
 
 import threading
 from collections.abc import Mapping

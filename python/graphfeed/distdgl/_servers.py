@@ -126,7 +126,7 @@ def _keep_up(
 
 
 def serve(server_id: int, ip_config: str, per_host: int, clients: int, part_config: str) -> int:
-    """Return the exit status. One server does for a host, and none is needed beside standing ones."""
+    """Return the exit status. A host needs one server, or none beside standing ones."""
     host, number = divmod(server_id, per_host)
     if number > 0 or os.environ.get("GRAPHFEED_ADDRESS"):
         return 0
@@ -211,8 +211,8 @@ def attend(ip_config: Any, place: Place) -> Iterator[None]:
         clients = place.world_size * (1 + _settings.samplers_per_trainer())
         if answer["clients"] != clients:
             raise InvalidArgumentError(
-                f"the servers expect {answer['clients']} clients, and WORLD_SIZE and DGL_NUM_SAMPLER "
-                f"make {clients}; start the trainers with torchrun's variables"
+                f"the servers expect {answer['clients']} clients, and WORLD_SIZE and "
+                f"DGL_NUM_SAMPLER make {clients}; start the trainers with torchrun's variables"
             )
         os.environ.update(GRAPHFEED_ADDRESS=addresses[place.host], GRAPHFEED_TOKEN=answer["token"])
         os.environ["GRAPHFEED_JOB"] = "distdgl"

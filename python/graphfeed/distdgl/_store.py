@@ -44,7 +44,7 @@ class _Entry:
 
 def _pieces(rows: Feature, ids: torch.Tensor) -> tuple[torch.Tensor, ...]:
     row_bytes = rows.shape[1:].numel() * rows.dtype.itemsize + ids.itemsize
-    return ids.split(max(_PIECE_BYTES // row_bytes, 1))
+    return torch.split(ids, max(_PIECE_BYTES // row_bytes, 1))
 
 
 def _table_name(name: str) -> str:
@@ -181,7 +181,7 @@ class Store:
         entry, task = self._entry(name), _task.current()
         if isinstance(entry.rows, Table):
             if task is not None:
-                task.has_used_tables = True
+                task.wait_until_due()
         elif task is None:
             for prefetch in list(self.prefetches):
                 ready = prefetch.take(entry.policy.type_name, entry.rows, id_tensor)
@@ -198,7 +198,7 @@ class Store:
                 "copy it to a DistTensor of your own",
             )
         if (task := _task.current()) is not None:
-            task.has_used_tables = True
+            task.wait_until_due()
         dtype = None if isinstance(data_tensor, torch.Tensor) else table.dtype
         rows = torch.as_tensor(data_tensor, dtype=dtype).expand(len(id_tensor), *table.shape[1:])
         pieces = _pieces(table, id_tensor)

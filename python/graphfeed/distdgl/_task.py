@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -20,8 +21,22 @@ class Task:
     # By node type: the features that the script will read for the input nodes, and their rows.
     features: dict[str, tuple[str, ...]]
     arrived: dict[str, dict[str, torch.Tensor]] = field(default_factory=dict)
-    has_used_tables: bool = False
     store: Store | None = None  # Of the graph that it has sampled.
+    _is_settled: threading.Event = field(default_factory=threading.Event)
+    _is_abandoned: bool = False
+
+    def make_due(self) -> None:
+        self._is_settled.set()
+
+    def abandon(self) -> None:
+        self._is_abandoned = True
+        self._is_settled.set()
+
+    def wait_until_due(self) -> None:
+        """Before it reads or writes what the trainer may, which would otherwise be a race."""
+        self._is_settled.wait()
+        if self._is_abandoned:
+            raise CancelledError("the pass has ended, and this batch will not be asked for")
 
 
 class _OfThread(threading.local):

@@ -26,6 +26,7 @@ def typed():
     graph.edges[WRITES].data.update(
         train_mask=(torch.rand(1500) < 0.7).to(torch.int8),
         weight=torch.rand(1500) * (torch.rand(1500) < 0.5),
+        float_mask=(torch.arange(1500) % 2).float(),
     )
     return graph
 

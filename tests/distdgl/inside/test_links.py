@@ -6,6 +6,7 @@ import torch
 from dgl.dataloading import DistEdgeDataLoader, DistNodeDataLoader, NeighborSampler
 from small_graph import CITES, WRITES, WRITTEN_BY
 
+import graphfeed as gf
 from graphfeed.distdgl import _requests
 
 
@@ -103,3 +104,12 @@ def test_held_out_links_leak_as_on_distdgl_unless_the_switch_is_on(
     seen = turned(set().union(*(pairs_in(block, WRITTEN_BY) for block in blocks)))
     assert bool(seen & held_out) == leaks
     assert seen - held_out
+
+
+def test_a_mask_of_floats_warns_too_and_refuses_the_switch(g, monkeypatch):
+    _requests._warn_of_leak.cache_clear()
+    with pytest.warns(UserWarning, match="lacks the mask 'float_mask'"):
+        g.sample_neighbors({"author": [0]}, 1, prob="float_mask")
+    monkeypatch.setenv("GRAPHFEED_MASK_REVERSES", "1")
+    with pytest.raises(gf.InvalidArgumentError, match="cannot hide edges"):
+        g.sample_neighbors({"author": [0]}, 1, prob="float_mask")

@@ -29,6 +29,9 @@ NOT_COVERED = {
     "DistGraph.local_partition": lambda g: g.local_partition,
     "DistTensor.local_partition": lambda g: g.nodes["paper"].data["feat"].local_partition,
     "edge_dir='out'": lambda g: g.sample_neighbors(PAPER, 1, edge_dir="out"),
+    "prob on several relations": lambda g: dgl.distributed.sample_neighbors(
+        g, PAPER, 1, prob="weight"
+    ),
     "sampling by 'own'": lambda g: sample_by_own_tensor(g, "own"),
     "sampling by 'weight'": lambda g: sample_by_own_tensor(g, "weight"),
     "writing to the stored feature 'label'": lambda g: (

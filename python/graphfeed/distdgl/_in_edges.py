@@ -1,0 +1,106 @@
+"""One hop of sampled in-edges, as lists of IDs."""
+
+from typing import Any
+
+import torch
+
+from graphfeed import TypedBatch
+from graphfeed.distdgl import _book, _randomness, _requests
+from graphfeed.distdgl._book import Relation
+
+# By relation: the sources, the destinations and the IDs.
+Edges = dict[Relation, tuple[torch.Tensor, ...]]
+
+
+def seeds_by_type(g: Any, nodes: Any) -> dict[str, torch.Tensor]:
+    return _book.nodes_by_type(g._gpb, nodes) or {g.ntypes[0]: _book.as_ids([])}
+
+
+def excluded_by_relation(g: Any, edges: Any) -> dict[Relation, torch.Tensor]:
+    return {} if edges is None else _book.edges_by_relation(g._gpb, edges)
+
+
+def by_relation(g: Any, nodes: Any, fanout: Any, exclude_edges: Any = None, **rule: Any) -> Edges:
+    """Up to `fanout` in each relation. As in DGL, a seed draws as often as it is given."""
+    options, excluded = (
+        _requests.options(g, [fanout], **rule),
+        excluded_by_relation(g, exclude_edges),
+    )
+    seeds, rounds = seeds_by_type(g, nodes), []
+    while seeds:
+        batch = _requests.ask(g, options, ids=seeds, exclude_edges=excluded)
+        rounds.append(_edges_of(batch))
+        seeds = {
+            kind: _repeats(ids)
+            for kind, ids in seeds.items()
+            if batch.hops[0].num_dst[kind] < len(ids)
+        }
+    return rounds[0] if len(rounds) == 1 else _joined(rounds)
+
+
+def _edges_of(batch: TypedBatch) -> Edges:
+    (hop,) = batch.hops
+    assert hop.edge_ids is not None
+    return {
+        relation: (
+            batch.node_ids[relation[0]].index_select(0, sources),
+            batch.node_ids[relation[2]].index_select(0, destinations),
+            hop.edge_ids[relation].clone(),  # Or it would keep the batch's slot.
+        )
+        for relation, (sources, destinations) in hop.edge_index.items()
+    }
+
+
+def _repeats(ids: torch.Tensor) -> torch.Tensor:
+    ordered = ids.sort().values
+    return ordered[1:][ordered[1:] == ordered[:-1]]
+
+
+def _joined(parts: list[Edges]) -> Edges:
+    return {
+        relation: tuple(map(torch.cat, zip(*(part[relation] for part in parts), strict=True)))
+        for relation in parts[0]
+    }
+
+
+def of_any_relation(
+    g: Any, nodes: Any, fanout: int, exclude_edges: Any, edge_dir: str, replace: bool
+) -> Edges:
+    """Up to `fanout` in all. The servers draw by relation, so this draws from every in-edge."""
+    seeds = seeds_by_type(g, nodes)
+    distinct = {kind: ids.unique() for kind, ids in seeds.items()}
+    edges = by_relation(g, distinct, -1, exclude_edges, edge_dir=edge_dir)
+    generator = torch.Generator().manual_seed(_randomness.draw_key(g.rank()))
+    for kind, ids in seeds.items():
+        relations = [each for each in edges if each[2] == kind]
+        if not relations:
+            continue
+        destinations = torch.cat([edges[each][1] for each in relations])
+        drawn, start = _draw(destinations, ids, fanout, replace, generator), 0
+        for relation in relations:
+            count = len(edges[relation][0])
+            own = drawn[(drawn >= start) & (drawn < start + count)] - start
+            edges[relation] = tuple(column[own] for column in edges[relation])
+            start += count
+    return edges
+
+
+def _draw(
+    destinations: torch.Tensor,
+    seeds: torch.Tensor,
+    fanout: int,
+    replace: bool,
+    generator: torch.Generator,
+) -> torch.Tensor:
+    """Positions in `destinations`: up to `fanout` of each seed's."""
+    ordered, order = destinations.sort(stable=True)
+    starts = torch.searchsorted(ordered, seeds)
+    degrees = torch.searchsorted(ordered, seeds, right=True) - starts
+    if replace:
+        shares = torch.rand(len(seeds), fanout, dtype=torch.float64, generator=generator)
+        return order[(starts[:, None] + (shares * degrees[:, None]).long())[degrees > 0].flatten()]
+    owners = torch.repeat_interleave(degrees)
+    ranks = torch.arange(len(owners)) - (degrees.cumsum(0) - degrees)[owners]
+    shuffled = torch.randperm(len(owners), generator=generator)
+    shuffled = shuffled[owners[shuffled].argsort(stable=True)]
+    return order[(starts[owners] + ranks[shuffled])[ranks < fanout]]
