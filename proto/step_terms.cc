@@ -72,6 +72,8 @@ LoaderTerms terms_of(const v1::UpdateRule& rule) {
   LoaderTerms terms{{"the optimizer", optimizer_of(rule)}};
   for (const Option& option : options_of(rule))
     terms[option.name] = std::format("{}", option.value);
+  if (rule.has_row_adagrad())
+    terms["keep_root"] = std::format("{}", rule.row_adagrad().keep_root());
   return terms;
 }
 

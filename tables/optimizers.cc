@@ -51,16 +51,33 @@ struct Adagrad {
   [[gnu::always_inline]] void operator()(const RowStep& step) const {
     float* __restrict row = step.row;
     float* __restrict sums = step.state[0].row(step.position);
-    const float scale = share.value_or(1.0F / static_cast<float>(step.count));
     for (uint64_t i = 0; i < step.width; ++i) {
-      const float gradient = step.sum[i] * scale;
+      const float gradient = step.sum[i] * share;
       sums[i] += gradient * gradient;
       row[i] -= lr * (gradient / (std::sqrt(sums[i] + initial) + eps));
     }
   }
 
-  std::optional<float> share;  // Of each rank. Without it, a row's gradients are averaged.
-  float lr, initial, eps;
+  float share, lr, initial, eps;
+};
+
+// As DistDGL's SparseAdagrad. On a CPU, that takes the root in the very memory that it then stores.
+struct RowAdagrad {
+  [[gnu::always_inline]] void operator()(const RowStep& step) const {
+    float* __restrict row = step.row;
+    float* __restrict sums = step.state[0].row(step.position);
+    const float scale = 1.0F / static_cast<float>(step.count);
+    for (uint64_t i = 0; i < step.width; ++i) {
+      const float gradient = step.sum[i] * scale;
+      const float sum = sums[i] + gradient * gradient;
+      const float divisor = std::sqrt(sum) + eps;
+      sums[i] = keep_root ? divisor : sum;
+      row[i] -= lr * (gradient / divisor);
+    }
+  }
+
+  float lr, eps;
+  bool keep_root;
 };
 
 // As torch.optim.SparseAdam: the bias is corrected by the table's steps, and not by the row's.
@@ -208,10 +225,9 @@ void apply_rule(const v1::UpdateRule& rule, uint64_t step, uint64_t world_size,
         RowAdam{narrow(rule.lr()), narrow(given.beta1()), narrow(given.beta2()),
                 narrow(1 - given.beta1()), narrow(1 - given.beta2()), narrow(given.eps())},
         whole, level);
-  } else if (rule.has_row_adagrad()) {
-    update_in_parallel(
-        Adagrad{std::nullopt, narrow(rule.lr()), 0, narrow(rule.row_adagrad().eps())}, whole,
-        level);
+  } else if (const auto& own = rule.row_adagrad(); rule.has_row_adagrad()) {
+    update_in_parallel(RowAdagrad{narrow(rule.lr()), narrow(own.eps()), own.keep_root()}, whole,
+                       level);
   } else {
     update_in_parallel(Sgd{share, narrow(rule.lr())}, whole, level);
   }
@@ -257,8 +273,8 @@ float safe_magnitude(const v1::UpdateRule& rule, uint64_t world_size, uint64_t c
   const double lr = std::max(rule.lr(), 1.0);
   double sum = kHarmless / lr;  // The most that a row's gradients may come to.
   if (rule.has_adagrad() || rule.has_row_adagrad()) {
-    const auto& adagrad = rule.has_adagrad() ? rule.adagrad() : rule.row_adagrad();
-    sum = std::min(std::sqrt(kHarmless), sum * adagrad.eps());
+    const double eps = rule.has_adagrad() ? rule.adagrad().eps() : rule.row_adagrad().eps();
+    sum = std::min(std::sqrt(kHarmless), sum * eps);
   }
   if (rule.has_adam() || rule.has_row_adam()) {
     const auto& adam = rule.has_adam() ? rule.adam() : rule.row_adam();

@@ -147,7 +147,7 @@ void bind_steps(nb::module_& module) {
   nb::class_<SgdOptions>(module, "Sgd").def(nb::init<double>());
   nb::class_<AdagradOptions>(module, "Adagrad").def(nb::init<double, double, double, double>());
   nb::class_<AdamOptions>(module, "Adam").def(nb::init<double, double, double, double>());
-  nb::class_<RowAdagradOptions>(module, "RowAdagrad").def(nb::init<double, double>());
+  nb::class_<RowAdagradOptions>(module, "RowAdagrad").def(nb::init<double, double, bool>());
   nb::class_<RowAdamOptions>(module, "RowAdam").def(nb::init<double, double, double, double>());
   module.def(
       "open_state",

@@ -186,16 +186,17 @@ class RowAdagrad(SparseOptimizer):
         lr: float = 1e-2,
         eps: float = 1e-10,
         *,
+        keep_root: bool = False,
         rank: int | None = None,
         world_size: int | None = None,
         timeout: float = _arguments.RANK_TIMEOUT,
     ) -> None:
-        super().__init__(
-            params, {"lr": lr, "eps": eps}, _arguments.ranks(rank, world_size, timeout)
-        )
+        defaults = {"lr": lr, "eps": eps, "keep_root": keep_root}
+        super().__init__(params, defaults, _arguments.ranks(rank, world_size, timeout))
 
     def _rule(self, group: Mapping[str, Any]) -> _Rule:
-        return _core.RowAdagrad(*_numbers(group, "lr", "eps"))
+        lr, eps = _numbers(group, "lr", "eps")
+        return _core.RowAdagrad(lr, eps, _arguments.flag("keep_root", group["keep_root"]))
 
 
 class RowAdam(SparseAdam):

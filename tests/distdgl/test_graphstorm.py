@@ -51,22 +51,14 @@ def test_links_over_ssh_with_few_descriptors_and_a_killed_sampler(peer, tmp_path
     limited = tmp_path / "limited"
     limited.write_text(f'#!/bin/sh\nulimit -n 256 && exec {peer.graphfeed} "$@"\n')
     limited.chmod(0o755)
-    training = script(peer, config, "gsgnn_lp/gsgnn_lp.py", "link_prediction")
 
-    def launch(cluster, *arguments, on_line=len):
-        flags = [
-            "--workspace",
-            tmp_path,
-            "--num_trainers",
-            2,
-            "--num_servers",
-            1,
-            "--num_samplers",
-            2,
-        ]
-        flags += ["--graph_format", "csc,coo", f"--remote-program={limited}"]
+    def launch(cluster, name, *arguments, on_line=len):
+        words = [*script(peer, config, f"gsgnn_lp/{name}.py", "link_prediction"), *arguments]
+        flags = ["--num_trainers", 2, "--num_servers", 1, "--num_samplers", 2]
+        flags += ["--workspace", tmp_path, "--graph_format", "csc,coo"]
+        flags += [f"--remote-program={limited}"]
         flags += ["--extra_envs", "DGLBACKEND=pytorch", "USE_TF=0", "OUTDATED_IGNORE=1"]
-        command = cluster.command(config, *flags, shlex.join(map(str, [*training, *arguments])))
+        command = cluster.command(config, *flags, shlex.join(map(str, words)))
         command[command.index("graphfeed")] = limited
         output = ""
         with processes.started(command, stderr=subprocess.STDOUT, env=drop_in.environment()) as job:
@@ -84,14 +76,12 @@ def test_links_over_ssh_with_few_descriptors_and_a_killed_sampler(peer, tmp_path
                 next(each for each in running if each.name().startswith("graphfeed-sampl")).kill()
 
         saving = ["--save-model-path=model", "--save-embed-path=first", "--num-epochs=4"]
-        output = launch(cluster, *saving, on_line=kill_a_sampler)
+        output = launch(cluster, "gsgnn_lp", *saving, on_line=kill_a_sampler)
         assert re.search(r"server\] .*sampler.*SIGKILL", output), output
         # Among 100 negatives, chance gives 0.05.
         assert best_score(output) > 0.2
         best = re.search(r"best model path: (\S+)", output)[1]
-        launch(
-            cluster, f"--restore-model-path={best}", "--num-epochs=0", "--save-embed-path=second"
-        )
+        launch(cluster, "lp_infer_gnn", f"--restore-model-path={best}", "--save-embed-path=second")
     first, second = exported(tmp_path / "first"), exported(tmp_path / "second")
     assert len(first["paper"]) == 1472
     assert torch.cosine_similarity(first["paper"], second["paper"]).mean() > 0.9
@@ -154,7 +144,7 @@ def test_an_import_keeps_gconstructs_ids_and_reverses(constructed, tmp_path):
 def test_graphstorms_launcher_needs_only_the_variable(peer, constructed, tmp_path):
     flags = [f"--part-config={constructed}/one/shop.json", "--num-trainers=2", "--num-servers=2"]
     flags += ["--num-samplers=1", f"--workspace={tmp_path}", "--extra-envs", "GRAPHFEED_DISTDGL=1"]
-    flags += [f"--cf={constructed}/items.yaml", f"--save-embed-path={tmp_path}/vectors"]
+    flags += [f"--cf={constructed}/users.yaml", f"--save-embed-path={tmp_path}/vectors"]
     output = peer.run(peer.python, "-m", "graphstorm.run.gs_node_classification", *flags)
     assert "runs on Graphfeed" in output
     # Its launcher has gone on to give the results their raw IDs.

@@ -47,6 +47,18 @@ def push(embedding, optimizer, value):
     optimizer.step()
 
 
+@pytest.mark.parametrize(
+    ("keep_root", "state", "row"), [(False, 90, -1.949), (True, 9.165, -1.982)]
+)
+def test_adagrad_can_keep_the_root_in_the_place_of_the_sum(cluster, keep_root, state, row):
+    embedding = gf.Embedding(cluster, "nodes", DIM, init="zeros")
+    optimizer = gf.optim.RowAdagrad(embedding, lr=1, keep_root=keep_root)
+    for value in (3.0, 9.0):
+        push(embedding, optimizer, value)
+    assert cluster.table("nodes_sum")[[3]].tolist() == [pytest.approx([state] * DIM, abs=1e-3)]
+    assert embedding.table[[3]].tolist() == [pytest.approx([row] * DIM, abs=1e-3)]
+
+
 def test_the_state_is_in_tables_that_a_checkpoint_has(cluster, tmp_path):
     embedding = gf.Embedding(cluster, "nodes", DIM)
     optimizer = gf.optim.RowAdam(embedding)

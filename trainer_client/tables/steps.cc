@@ -27,6 +27,7 @@ v1::UpdateRule to_message(const UpdateRule& rule) {
     set_adam(*row_adam, *message.mutable_row_adam());
   } else if (const auto* row_adagrad = std::get_if<RowAdagradOptions>(&rule)) {
     message.mutable_row_adagrad()->set_eps(row_adagrad->eps);
+    message.mutable_row_adagrad()->set_keep_root(row_adagrad->keep_root);
   } else if (const auto* adagrad = std::get_if<AdagradOptions>(&rule)) {
     message.mutable_adagrad()->set_lr_decay(adagrad->lr_decay);
     message.mutable_adagrad()->set_initial_accumulator_value(adagrad->initial_accumulator_value);

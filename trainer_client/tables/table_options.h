@@ -85,6 +85,7 @@ struct AdamOptions {
 struct RowAdagradOptions {
   double lr = 1e-2;
   double eps = 1e-10;
+  bool keep_root = false;  // In the place of each sum of squares, as DistDGL does on a CPU.
 };
 
 struct RowAdamOptions {

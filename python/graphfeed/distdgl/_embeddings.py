@@ -44,6 +44,14 @@ def _attach(embedding: Any) -> Embedding:
     return Embedding(store.graph, name, embedding.embedding_dim, init="zeros", **owner)
 
 
+def _would_run_on_cpu(optimizer: Any) -> bool:
+    """DGL takes a step on the gradients' device. A rank with none must still agree with the rest."""
+    devices = [rows.device for each in optimizer._params for _, rows in each._trace]
+    if devices:
+        return all(device.type == "cpu" for device in devices)
+    return not torch.cuda.is_initialized()
+
+
 def _step(self: Any) -> None:
     is_adam = _patching.inherits(self, SparseAdam, "update")
     if not is_adam and not _patching.inherits(self, SparseAdagrad, "update"):
@@ -63,6 +71,8 @@ def _step(self: Any) -> None:
     optimizer.param_groups[0] |= {"lr": self._lr, "eps": self._eps}
     if is_adam:
         optimizer.param_groups[0]["betas"] = self._beta1, self._beta2
+    else:
+        optimizer.param_groups[0]["keep_root"] = _would_run_on_cpu(self)
     optimizer.zero_grad()
     for theirs, ours in zip(self._params, embeddings, strict=True):
         for ids, rows in theirs._trace:

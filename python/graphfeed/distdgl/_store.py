@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from dgl.distributed import dist_tensor
 from dgl.distributed.graph_partition_book import (
+    POLICY_DELIMITER,
     EdgePartitionPolicy,
     NodePartitionPolicy,
-    parse_hetero_data_name,
 )
 from dgl.distributed.optim.pytorch import sparse_optim
 
@@ -47,8 +47,9 @@ def _pieces(rows: Feature, ids: torch.Tensor) -> tuple[torch.Tensor, ...]:
     return torch.split(ids, max(_PIECE_BYTES // row_bytes, 1))
 
 
-def _table_name(name: str) -> str:
+def _table_name(key: str, policy: Any) -> str:
     """Without the group that DGL appends, its optimisers' state has the names that ours expect."""
+    name = key.removeprefix(policy.policy_str + POLICY_DELIMITER)
     return name.removesuffix("_0") if name.endswith("_0") else name + "~"
 
 
@@ -94,12 +95,12 @@ class Store:
     def _entry(self, name: str) -> _Entry:
         if name not in self._entries:
             # A tensor that another process has made, and has pickled.
-            parsed = parse_hetero_data_name(name)
-            keywords = self.owner_keywords(parsed.get_type())
-            table = self.graph.table(_table_name(parsed.get_name()), **keywords)
-            self._entries[name] = _Entry(
-                table, self.all_possible_part_policy[parsed.policy_str], False
-            )
+            # DGL's own parser refuses a tensor that is named after another one's key.
+            policy_name = POLICY_DELIMITER.join(name.split(POLICY_DELIMITER)[:2])
+            policy = self.all_possible_part_policy[policy_name]
+            keywords = self.owner_keywords(policy.type_name)
+            table = self.graph.table(_table_name(name, policy), **keywords)
+            self._entries[name] = _Entry(table, policy, False)
         return self._entries[name]
 
     def add_owner(self, name: str) -> bool:
@@ -145,7 +146,7 @@ class Store:
             advice = "name one node type or relation"
             raise not_covered(f"the partition policy {part_policy.policy_str!r}", advice)
         owner = part_policy.type_name
-        table_name = _table_name(parse_hetero_data_name(name).get_name())
+        table_name = _table_name(name, part_policy)
         keywords = self.owner_keywords(owner)
         unused, self._unused = self._unused, []
         self.barrier()

@@ -48,7 +48,7 @@ def ask_the_graph(g, seen):
     book = g.get_partition_book()
     seen["schema"] = g.ntypes, g.canonical_etypes, g.num_nodes(), g.num_edges(WRITES), g.rank()
     seen["features"] = sorted(g.nodes["paper"].data), sorted(g.edges[WRITES].data)
-    seen["book"] = book.partid, book.metadata(), book.partid2eids(book.partid, WRITES)
+    seen["book"] = int(book.partid), book.metadata(), book.partid2eids(book.partid, WRITES)
     seen["among all"] = book.map_to_homo_nid(torch.arange(200), "paper")
     seen["rows"] = g.nodes["paper"].data["feat"][3:9], g.edges[WRITES].data["weight"][[5, 1400]]
     seen["ends"] = g.find_edges(torch.arange(0, 1500, 7), "writes")

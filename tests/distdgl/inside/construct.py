@@ -12,8 +12,8 @@ folder, rng = Path(sys.argv[1]), np.random.default_rng(0)
 users = [f"user é{number}" for number in rng.permutation(120)]
 items = 1000 + 7 * rng.permutation(80)
 tables = {
-    "user": {"id": users},
-    "item": {"id": items, "kind": items % 3},
+    "user": {"id": users, "kind": np.arange(120) % 3},
+    "item": {"id": items},
     "buys": {"src": rng.choice(users, 900), "dst": rng.choice(items, 900)},
 }
 for name, columns in tables.items():
@@ -29,8 +29,8 @@ ends = {"source_id_col": "src", "dest_id_col": "dst", "relation": ["user", "buys
 recipe = {
     "version": "gconstruct-v0.1",
     "nodes": [
-        source("user") | {"node_id_col": "id", "node_type": "user"},
-        source("item") | {"node_id_col": "id", "node_type": "item", "labels": [label]},
+        source("user") | {"node_id_col": "id", "node_type": "user", "labels": [label]},
+        source("item") | {"node_id_col": "id", "node_type": "item"},
     ],
     "edges": [source("buys") | ends],
 }
@@ -55,6 +55,6 @@ settings = {
     "basic": {"model_encoder_type": "rgcn", "backend": "gloo"},
     "gnn": {"fanout": "3", "num_layers": 1, "hidden_size": 8},
     "hyperparam": {"lr": 0.01, "num_epochs": 1, "batch_size": 8},
-    "node_classification": {"target_ntype": "item", "label_field": "kind", "num_classes": 3},
+    "node_classification": {"target_ntype": "user", "label_field": "kind", "num_classes": 3},
 }
-(folder / "items.yaml").write_text(json.dumps({"version": 1.0, "gsf": settings}))
+(folder / "users.yaml").write_text(json.dumps({"version": 1.0, "gsf": settings}))

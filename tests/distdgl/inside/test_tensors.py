@@ -44,7 +44,8 @@ def write_degrees(g, tensor):
 
 
 def test_another_process_can_be_given_a_graph_and_a_tensor(g):
-    degrees = DistTensor((200,), torch.int64)
+    # GraphStorm names some tensors after the keys of others.
+    degrees = DistTensor((200,), torch.int64, "node~paper~in/degrees: é_0")
     child = multiprocessing.get_context("spawn").Process(target=write_degrees, args=(g, degrees))
     child.start()
     child.join()

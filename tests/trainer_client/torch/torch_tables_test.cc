@@ -49,7 +49,8 @@ TEST_F(TorchTables, RanksAverageTheirGradients) {
 
 TEST_F(TorchTables, AnEmbeddingOfEdgesTakesDistDglsSteps) {
   const RelationName relation = graph.edge_types().front();
-  Embedding embedding(graph, "links", 1, EmbeddingOptions{.init = Init::kZeros, .relation = relation});
+  Embedding embedding(graph, "links", 1,
+                      EmbeddingOptions{.init = Init::kZeros, .relation = relation});
   SparseOptimizer optimizer({embedding}, RowAdagradOptions{.lr = 2});
   embedding->add_gradient(ids_of({1, 1}), ids_of({2, 4}).to(at::kFloat).view({2, 1}));
   optimizer.step();
