@@ -3,7 +3,7 @@
 import pytest
 
 
-@pytest.mark.parametrize("name", ["loaders", "links", "tensors", "refusals"])
+@pytest.mark.parametrize("name", ["loaders", "own_draws", "links", "tensors", "refusals"])
 def test_inside(peer, name):
     options = ["-q", "-c", "/dev/null", f"--confcutdir={peer.inside}", "-p", "no:cacheprovider"]
     tests = peer.inside / f"test_{name}.py"

@@ -45,7 +45,7 @@ def _attach(embedding: Any) -> Embedding:
 
 
 def _would_run_on_cpu(optimizer: Any) -> bool:
-    """DGL takes a step on the gradients' device. A rank with none must still agree with the rest."""
+    """DGL takes a step on the gradients' device. A rank with none must agree with the rest."""
     devices = [rows.device for each in optimizer._params for _, rows in each._trace]
     if devices:
         return all(device.type == "cpu" for device in devices)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from graphfeed import TypedBatch
-from graphfeed.distdgl import _book, _randomness, _requests
+from graphfeed.distdgl import _book, _requests
 from graphfeed.distdgl._book import Relation
 
 # By relation: the sources, the destinations and the IDs.
@@ -61,46 +61,3 @@ def _joined(parts: list[Edges]) -> Edges:
         relation: tuple(map(torch.cat, zip(*(part[relation] for part in parts), strict=True)))
         for relation in parts[0]
     }
-
-
-def of_any_relation(
-    g: Any, nodes: Any, fanout: int, exclude_edges: Any, edge_dir: str, replace: bool
-) -> Edges:
-    """Up to `fanout` in all. The servers draw by relation, so this draws from every in-edge."""
-    seeds = seeds_by_type(g, nodes)
-    distinct = {kind: ids.unique() for kind, ids in seeds.items()}
-    edges = by_relation(g, distinct, -1, exclude_edges, edge_dir=edge_dir)
-    generator = torch.Generator().manual_seed(_randomness.draw_key(g.rank()))
-    for kind, ids in seeds.items():
-        relations = [each for each in edges if each[2] == kind]
-        if not relations:
-            continue
-        destinations = torch.cat([edges[each][1] for each in relations])
-        drawn, start = _draw(destinations, ids, fanout, replace, generator), 0
-        for relation in relations:
-            count = len(edges[relation][0])
-            own = drawn[(drawn >= start) & (drawn < start + count)] - start
-            edges[relation] = tuple(column[own] for column in edges[relation])
-            start += count
-    return edges
-
-
-def _draw(
-    destinations: torch.Tensor,
-    seeds: torch.Tensor,
-    fanout: int,
-    replace: bool,
-    generator: torch.Generator,
-) -> torch.Tensor:
-    """Positions in `destinations`: up to `fanout` of each seed's."""
-    ordered, order = destinations.sort(stable=True)
-    starts = torch.searchsorted(ordered, seeds)
-    degrees = torch.searchsorted(ordered, seeds, right=True) - starts
-    if replace:
-        shares = torch.rand(len(seeds), fanout, dtype=torch.float64, generator=generator)
-        return order[(starts[:, None] + (shares * degrees[:, None]).long())[degrees > 0].flatten()]
-    owners = torch.repeat_interleave(degrees)
-    ranks = torch.arange(len(owners)) - (degrees.cumsum(0) - degrees)[owners]
-    shuffled = torch.randperm(len(owners), generator=generator)
-    shuffled = shuffled[owners[shuffled].argsort(stable=True)]
-    return order[(starts[owners] + ranks[shuffled])[ranks < fanout]]

@@ -8,7 +8,7 @@ import torch
 from dgl.dataloading import NeighborSampler
 from dgl.distributed import DistGraph, graph_services
 
-from graphfeed.distdgl import _in_edges, _patching, _requests
+from graphfeed.distdgl import _in_edges, _own_draws, _patching, _requests
 
 _hop_by_hop = NeighborSampler.sample_blocks
 
@@ -34,12 +34,13 @@ def sample_neighbors(
     """In this function alone, a fanout is for all relations together."""
     if len(g.canonical_etypes) == 1 or isinstance(fanout, Mapping) or fanout <= 0:
         return sample_etype_neighbors(g, nodes, fanout, edge_dir, prob, exclude_edges, replace)
-    if prob:
-        raise _patching.not_covered(
-            "sample_neighbors with prob on several relations", "use sample_etype_neighbors"
-        )
-    edges = _in_edges.of_any_relation(g, nodes, int(fanout), exclude_edges, edge_dir, replace)
-    return _frontier(g, edges)
+    rule: dict[str, Any] = {
+        "edge_dir": edge_dir,
+        "prob": prob,
+        "replace": replace,
+        "exclude_edges": exclude_edges,
+    }
+    return _frontier(g, _own_draws.draw(g, nodes, {tuple(g.canonical_etypes): int(fanout)}, **rule))
 
 
 def sample_etype_neighbors(
@@ -53,10 +54,16 @@ def sample_etype_neighbors(
     etype_sorted: bool = True,
     use_graphbolt: bool = False,
 ) -> Any:
-    edges = _in_edges.by_relation(
-        g, nodes, fanout, exclude_edges, edge_dir=edge_dir, prob=prob, replace=replace
-    )
-    return _frontier(g, edges)
+    rule: dict[str, Any] = {
+        "edge_dir": edge_dir,
+        "prob": prob,
+        "replace": replace,
+        "exclude_edges": exclude_edges,
+    }
+    if not _requests.is_set_by_script(g, prob):
+        return _frontier(g, _in_edges.by_relation(g, nodes, fanout, **rule))
+    fanouts = _requests.fanouts_of_hop(g, fanout).items()
+    return _frontier(g, _own_draws.draw(g, nodes, {(each,): own for each, own in fanouts}, **rule))
 
 
 def _sample_neighbors_of_graph(
@@ -91,7 +98,11 @@ def in_subgraph(g: Any, nodes: Any) -> Any:
 
 
 def _takes_one_request(sampler: Any, g: Any) -> bool:
-    return _patching.inherits(g, DistGraph, "sample_neighbors") and len(sampler.fanouts) > 0
+    return (
+        _patching.inherits(g, DistGraph, "sample_neighbors")
+        and len(sampler.fanouts) > 0
+        and not _requests.is_set_by_script(g, sampler.prob)
+    )
 
 
 def is_stock(sampler: Any, g: Any) -> bool:

@@ -6,14 +6,14 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from graphfeed import InvalidArgumentError, Table, TypedBatch
+from graphfeed import Feature, InvalidArgumentError, TypedBatch
 from graphfeed.distdgl import _randomness, _settings, _task
 from graphfeed.distdgl._book import Relation
 from graphfeed.distdgl._patching import not_covered
 from graphfeed.distdgl._store import Store
 
 
-def _fanouts_of_hop(g: Any, fanout: Any) -> dict[Relation, int]:
+def fanouts_of_hop(g: Any, fanout: Any) -> dict[Relation, int]:
     if not isinstance(fanout, Mapping):
         return dict.fromkeys(g.canonical_etypes, int(fanout))
     by_relation = {g.to_canonical_etype(name): int(own) for name, own in fanout.items()}
@@ -22,24 +22,31 @@ def _fanouts_of_hop(g: Any, fanout: Any) -> dict[Relation, int]:
     return by_relation
 
 
-def _stored_probabilities(g: Any, prob: str) -> dict[Relation, Any]:
+def _probabilities(g: Any, prob: str) -> dict[Relation, Feature]:
     """Those of the relations that have them."""
-    store: Store = g._client
-    found = {}
-    for relation in g.canonical_etypes:
-        tensor = g.edges[relation].data.get(prob)
-        rows = None if tensor is None else store.rows(tensor.kvstore_key)
-        is_stored = prob in store.graph.edge_features(store.names[relation])
-        if isinstance(rows, Table) or (rows is not None and rows.name == prob) != is_stored:
-            raise not_covered(
-                f"sampling by {prob!r} of {relation}, which the script has set itself",
-                "store it in the partitions",
-            )
-        if rows is not None:
-            found[relation] = rows
-    if not found and len(g.canonical_etypes) == 1:
+    tensors = {each: g.edges[each].data.get(prob) for each in g.canonical_etypes}
+    found = {
+        relation: g._client.rows(tensor.kvstore_key)
+        for relation, tensor in tensors.items()
+        if tensor is not None
+    }
+    if not found and len(tensors) == 1:
         raise InvalidArgumentError(f"the edges have no feature {prob!r} to sample by")
     return found
+
+
+def is_set_by_script(g: Any, prob: str | None) -> bool:
+    """Whether the name no longer stands for just the stored features that the servers draw by."""
+    if not prob:
+        return False
+    store: Store = g._client
+    found = _probabilities(g, prob)
+    stored = {
+        each for each in g.canonical_etypes if prob in store.graph.edge_features(store.names[each])
+    }
+    return found.keys() != stored or not all(
+        store.stored_name(each, prob) == g.edges[each].data[prob].kvstore_key for each in stored
+    )
 
 
 @functools.cache
@@ -61,6 +68,33 @@ def _known_reverses(store: Store, given: Mapping[Relation, Relation]) -> dict[Re
     return {**{one: found[one] for one in sorted(found) if found[one] not in named}, **given}
 
 
+def check_reverses(
+    g: Any,
+    prob: str,
+    hops: Sequence[Mapping[Relation, int]],
+    *,
+    can_hide: bool,
+    given: Mapping[Relation, Relation] | None = None,
+) -> None:
+    """Held-out links leak through a reverse that is sampled and lacks `prob`."""
+    store: Store = g._client
+    found, pairs = _probabilities(g, prob), _known_reverses(store, given or {})
+    masks_reverses = _settings.switch(_settings.MASK_REVERSES)
+    for forward, reverse in sorted({*pairs.items(), *((b, a) for a, b in pairs.items())}):
+        if forward not in found or reverse in found or not any(hop[reverse] for hop in hops):
+            continue
+        if masks_reverses and not can_hide:
+            raise InvalidArgumentError(
+                f"{_settings.MASK_REVERSES}=1 cannot hide edges of {reverse} by {prob!r}, which is "
+                f"{found[forward].dtype} (valid: a stored mask of bool, int8 or uint8, with a "
+                "fanout for each relation); put it on both relations"
+            )
+        is_mask = found[forward].dtype.itemsize == 1 or "mask" in prob
+        if masks_reverses is None and store.place.rank == 0 and is_mask:
+            _warn_of_leak(prob, forward, reverse)
+            return
+
+
 def options(
     g: Any,
     fanouts: Sequence[Any],
@@ -76,7 +110,7 @@ def options(
     if edge_dir != "in":
         raise not_covered(f"edge_dir={edge_dir!r}", "sample a relation of reverse edges")
     store: Store = g._client
-    hops = [_fanouts_of_hop(g, fanout) for fanout in reversed(fanouts)]
+    hops = [fanouts_of_hop(g, fanout) for fanout in reversed(fanouts)]
     pairs = _known_reverses(store, reverses or {})
     chosen = {
         "fanouts": {store.names[each]: [hop[each] for hop in hops] for each in g.canonical_etypes},
@@ -88,24 +122,14 @@ def options(
         "compressed": compressed,
         "follow": "never",
     }
-    stored = _stored_probabilities(g, prob) if prob else {}
+    stored = _probabilities(g, prob) if prob else {}
     if not prob or not stored:
         return chosen
-    masks_reverses = _settings.switch(_settings.MASK_REVERSES)
     is_weight = any(rows.dtype.itemsize > 1 for rows in stored.values())
-    for forward, reverse in sorted({*pairs.items(), *((b, a) for a, b in pairs.items())}):
-        if forward not in stored or reverse in stored or not any(hop[reverse] for hop in hops):
-            continue
-        if masks_reverses and is_weight:
-            raise InvalidArgumentError(
-                f"{_settings.MASK_REVERSES}=1 cannot hide edges of {reverse} by {prob!r}, which is "
-                f"{stored[forward].dtype} (valid: bool, int8 or uint8); store it on both relations"
-            )
-        if masks_reverses is None and store.place.rank == 0 and (not is_weight or "mask" in prob):
-            _warn_of_leak(prob, forward, reverse)
-            break
+    check_reverses(g, prob, hops, can_hide=not is_weight, given=reverses)
     if is_weight:
         return chosen | {"weight": prob}
+    masks_reverses = _settings.switch(_settings.MASK_REVERSES)
     return chosen | {"edge_mask": prob, "follow": "always" if masks_reverses else "never"}
 
 

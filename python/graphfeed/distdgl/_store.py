@@ -12,6 +12,7 @@ from dgl.distributed import dist_tensor
 from dgl.distributed.graph_partition_book import (
     POLICY_DELIMITER,
     EdgePartitionPolicy,
+    HeteroDataName,
     NodePartitionPolicy,
 )
 from dgl.distributed.optim.pytorch import sparse_optim
@@ -75,7 +76,7 @@ class Store:
                 stored = [graph.edge_feature(name, served) for name in graph.edge_features(served)]
             self.all_possible_part_policy[policy.policy_str] = policy
             for rows in stored:
-                self._entries[str(policy.get_data_name(rows.name))] = _Entry(rows, policy, True)
+                self._entries[self.stored_name(owner, rows.name)] = _Entry(rows, policy, True)
         _stores[graph.address] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -88,6 +89,9 @@ class Store:
     def owner_keywords(self, owner: Owner) -> dict[str, Any]:
         """For a table or an embedding."""
         return {"type" if isinstance(owner, str) else "rel": self.names[owner]}
+
+    def stored_name(self, owner: Owner, feature: str) -> str:
+        return str(HeteroDataName(isinstance(owner, str), owner, feature))
 
     def rows(self, name: str) -> Feature:
         return self._entry(name).rows

@@ -15,10 +15,13 @@ class Ping:
     pass
 
 
-def sample_by_own_tensor(g, name):
+def sample_by_own_tensor(g, values):
     policy = g.get_edge_partition_policy(WRITES)
-    g.edges[WRITES].data[name] = DistTensor((1500,), torch.float32, part_policy=policy)
-    g.sample_neighbors(PAPER, 1, prob=name)
+    tensor = g.edges[WRITES].data["own"] = DistTensor(
+        values.shape, values.dtype, None, None, policy
+    )
+    tensor[0:1500] = values
+    g.sample_neighbors(PAPER, 1, prob="own")
 
 
 def first_links(g, **options):
@@ -29,11 +32,6 @@ NOT_COVERED = {
     "DistGraph.local_partition": lambda g: g.local_partition,
     "DistTensor.local_partition": lambda g: g.nodes["paper"].data["feat"].local_partition,
     "edge_dir='out'": lambda g: g.sample_neighbors(PAPER, 1, edge_dir="out"),
-    "prob on several relations": lambda g: dgl.distributed.sample_neighbors(
-        g, PAPER, 1, prob="weight"
-    ),
-    "sampling by 'own'": lambda g: sample_by_own_tensor(g, "own"),
-    "sampling by 'weight'": lambda g: sample_by_own_tensor(g, "weight"),
     "writing to the stored feature 'label'": lambda g: (
         g.nodes["paper"].data["label"].__setitem__(0, 1)
     ),
@@ -50,6 +48,9 @@ WRONG = {
     "no node type 'venue'": lambda g: g.sample_neighbors({"venue": [0]}, 1),
     "500 is no node ID": lambda g: g.in_degrees([500]),
     "the IDs are torch.float32": lambda g: g.find_edges([0.5], WRITES),
+    "is -1.0 for edge": lambda g: sample_by_own_tensor(g, -torch.ones(1500)),
+    "is nan for edge": lambda g: sample_by_own_tensor(g, torch.full((1500,), torch.nan)),
+    "one number an edge": lambda g: sample_by_own_tensor(g, torch.ones(1500, 2)),
     "the fanouts lack": lambda g: g.sample_neighbors(PAPER, {"writes": 1}),
     "exclude is 'all'": lambda g: first_links(g, exclude="all"),
     "does not name the reverse": lambda g: first_links(
