@@ -5,6 +5,7 @@ import os
 import secrets
 import shlex
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +14,20 @@ from bench.comparison import Result, compare
 from bench.network import Network, network
 from bench.systems import CORES, TUNED_MALLOC
 
-SCRIPTS = {"link_prediction": "gsgnn_lp", "node_classification": "gsgnn_np"}
+SCRIPTS = {
+    "link_prediction": "gsgnn_lp",
+    "node_classification": "gsgnn_np",
+    "edge_classification": "gsgnn_ep",
+}
+SCORED_SCALE = 0.002
+# By default all test links share their negatives, and the score mostly follows that one draw.
+LINKS = ("link_prediction", "--num-epochs=4", "--eval-negative-sampler=uniform")
+SCORED = {
+    "Links": (*LINKS, "--exclude-training-targets=false"),
+    "Links, with exclusion": LINKS,
+    "Nodes": ("node_classification", "--num-epochs=12"),
+    "Edges": ("edge_classification", "--num-epochs=3"),
+}
 
 
 def python() -> Path:
@@ -53,20 +67,18 @@ def _prepare(data: Path, nodes: int, parts: int) -> Path:
     return config
 
 
-def _script(task: str, config: Path) -> list[str]:
+def _script(task: str, config: Path, *runner: str) -> list[str]:
     module = f"graphstorm.run.{SCRIPTS[task]}.{SCRIPTS[task]}"
-    timed = [str(python()), "-m", "bench.peers.time_graphstorm", module]
-    return [*timed, f"--cf={config.with_name(task)}.yaml", "--node-feat-name=paper:feat"]
+    settings = [f"--cf={config.with_name(task)}.yaml", "--node-feat-name=paper:feat"]
+    return [str(python()), "-m", *runner, module, *settings]
 
 
-def _run_ours(task: str, config: Path, count: int, threads: int) -> Result:
+def _run_ours(script: list[str], config: Path, count: int, threads: int) -> Result:
     job = [f"--part-config={config}", "--num-trainers=1", "--num-samplers=1"]
     variables = environment(threads) | TUNED_MALLOC | {"GRAPHFEED_TOKEN": secrets.token_hex()}
     with network(count) as made:
         return hosts.run_on_each(
-            made,
-            lambda place: ["graphfeed", "host", *place, *job, "--", *_script(task, config)],
-            variables,
+            made, lambda place: ["graphfeed", "host", *place, *job, "--", *script], variables
         )
 
 
@@ -113,35 +125,49 @@ def run_as_dgl_launches(
     return hosts.run_on_each(made, of_host, as_text | dict(variables))
 
 
-def _run_theirs(task: str, config: Path, count: int, threads: int, samplers: int) -> Result:
-    formats = {"DGL_GRAPH_FORMAT": "csc,coo" if task == "link_prediction" else "csc"}
+def _run_theirs(
+    task: str, script: list[str], config: Path, count: int, threads: int, samplers: int
+) -> Result:
+    formats = {"DGL_GRAPH_FORMAT": "csc" if task == "node_classification" else "csc,coo"}
     with network(count) as made:
-        command = [
-            *_script(task, config),
-            f"--ip-config={made.host_file}",
-            f"--part-config={config}",
-        ]
+        command = [*script, f"--ip-config={made.host_file}", f"--part-config={config}"]
         variables = environment(threads) | TUNED_MALLOC | formats
         return run_as_dgl_launches(made, config, command, variables, samplers=samplers)
 
 
 def compare_steps(task: str, count: int, data: Path, nodes: int, rounds: int) -> None:
     config = _prepare(data, nodes, count)
+    script = _script(task, config, "bench.peers.time_graphstorm")
     all_threads = sorted({1, max(CORES // count, 1)})
     compare(
         f"GraphStorm's {task.replace('_', ' ')} on {count} host{'s' * (count > 1)}, per step",
         {
             f"Graphfeed, {threads} threads": functools.partial(
-                _run_ours, task, config, count, threads
+                _run_ours, script, config, count, threads
             )
             for threads in all_threads
         },
         {
             f"DistDGL, {threads} threads, {samplers} samplers": functools.partial(
-                _run_theirs, task, config, count, threads, samplers
+                _run_theirs, task, script, config, count, threads, samplers
             )
             for threads in all_threads
             for samplers in range(max(CORES // count, 1) + 1)
         },
         rounds,
     )
+
+
+def compare_scores(data: Path, nodes: int, rounds: int) -> None:
+    print("\nGraphStorm's test scores on two hosts, for each seed")
+    with tempfile.TemporaryDirectory() as folder:
+        config = make_job(Path(folder), SCORED_SCALE, 2)
+        for title, (task, *flags) in SCORED.items():
+            ours, theirs = [], []
+            for seed in range(rounds):
+                script = _script(task, config, "bench.peers.score_graphstorm", str(seed))
+                script += ["--fanout=5,5", "--hidden-size=32", *flags]
+                ours.append(_run_ours(script, config, 2, 1)["score"])
+                theirs.append(_run_theirs(task, script, config, 2, 1, 0)["score"])
+            for name, scores in [("Graphfeed", ours), ("DistDGL", theirs)]:
+                print(f"  {title:24}{name:12}", *(f"{each:.3f}" for each in scores), flush=True)

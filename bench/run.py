@@ -87,6 +87,7 @@ ON_HOSTS: dict[str, Callable[[Path, int, int], None]] = {
     "graphstorm-nodes": functools.partial(drop_in.compare_steps, "node_classification", 1),
     "graphstorm-links-hosts": functools.partial(drop_in.compare_steps, "link_prediction", 2),
     "graphstorm-nodes-hosts": functools.partial(drop_in.compare_steps, "node_classification", 2),
+    "graphstorm-scores": drop_in.compare_scores,
 }
 # The README's measures, with their rounds. Those with one take minutes for it.
 HEADLINES = {
