@@ -44,12 +44,10 @@ def _attach(embedding: Any) -> Embedding:
     return Embedding(store.graph, name, embedding.embedding_dim, init="zeros", **owner)
 
 
-def _would_run_on_cpu(optimizer: Any) -> bool:
-    """DGL takes a step on the gradients' device. A rank with none must agree with the rest."""
-    devices = [rows.device for each in optimizer._params for _, rows in each._trace]
-    if devices:
-        return all(device.type == "cpu" for device in devices)
-    return not torch.cuda.is_initialized()
+def _note_device(theirs: Any, ours: optim.SparseOptimizer) -> None:
+    """DGL's Adagrad depends on the gradients' device. A rank with none keeps its last choice."""
+    if looked_up := [rows for each in theirs._params for _, rows in each._trace]:
+        ours.param_groups[0]["keep_root"] = all(rows.is_cpu for rows in looked_up)
 
 
 def _step(self: Any) -> None:
@@ -62,8 +60,11 @@ def _step(self: Any) -> None:
     if self not in _served:
         embeddings, place = list(map(_attach, self._params)), self._params[0].kvstore.place
         ranks = {"rank": place.rank, "world_size": place.world_size, "timeout": RANK_TIMEOUT}
+        has_nccl = torch.distributed.is_initialized() and torch.distributed.get_backend() == "nccl"
         _served[self] = (
-            (optim.RowAdam if is_adam else optim.RowAdagrad)(embeddings, **ranks),
+            optim.RowAdam(embeddings, **ranks)
+            if is_adam
+            else optim.RowAdagrad(embeddings, keep_root=not has_nccl, **ranks),
             embeddings,
         )
     optimizer, embeddings = _served[self]
@@ -72,7 +73,7 @@ def _step(self: Any) -> None:
     if is_adam:
         optimizer.param_groups[0]["betas"] = self._beta1, self._beta2
     else:
-        optimizer.param_groups[0]["keep_root"] = _would_run_on_cpu(self)
+        _note_device(self, optimizer)
     optimizer.zero_grad()
     for theirs, ours in zip(self._params, embeddings, strict=True):
         for ids, rows in theirs._trace:

@@ -5,6 +5,7 @@ from typing import Any
 
 import dgl
 import torch
+from dgl.dataloading import NeighborSampler
 from dgl.distributed import DistGraph
 
 from graphfeed import InvalidArgumentError, TypedBatch
@@ -96,11 +97,15 @@ def is_stock(collator: Any) -> bool:
 
 
 def _collate(self: Any, items: Any) -> Any:
-    return (
-        collate_grouped(self, _grouped(self.g, items))
-        if is_stock(self)
-        else _collate_in_steps(self, items)
-    )
+    g, sampler = self.g, self.graph_sampler
+    if is_stock(self):
+        return collate_grouped(self, _grouped(g, items))
+    # The sampler does not hear of the reverses that the script has named.
+    if isinstance(sampler, NeighborSampler) and _requests.is_set_by_script(g, sampler.prob):
+        hops = [_requests.fanouts_of_hop(g, fanout) for fanout in sampler.fanouts]
+        given = _reverses(g, self.exclude, set(), self.reverse_etypes)
+        _requests.check_reverses(g, sampler.prob, hops, can_hide=False, given=given)
+    return _collate_in_steps(self, items)
 
 
 def _grouped(g: Any, items: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from graphfeed import InvalidArgumentError
-from graphfeed.distdgl import _in_edges, _randomness, _requests
+from graphfeed.distdgl import _in_edges, _randomness, _requests, _task
 from graphfeed.distdgl._book import Relation
 
 
@@ -26,6 +26,8 @@ def draw(
     if prob:
         _requests.check_reverses(g, prob, [wanted], can_hide=False)
     edges = _in_edges.by_relation(g, distinct, wanted, exclude_edges, edge_dir=edge_dir)
+    if (task := _task.current()) is not None and _requests.is_set_by_script(g, prob):
+        task.wait_until_due()  # Until then, the script may give the name to another tensor.
     generator = torch.Generator().manual_seed(_randomness.draw_key(g.rank()))
     for group, fanout in fanouts.items():
         for kind, ids in seeds.items():
@@ -47,7 +49,9 @@ def _weights(g: Any, prob: str | None, relation: Relation, ids: torch.Tensor) ->
     tensor = g.edges[relation].data.get(prob) if prob else None
     if tensor is None or not len(ids):
         return torch.ones(len(ids), dtype=torch.float64)
-    weights: torch.Tensor = tensor[ids].double().flatten()
+    values = tensor[ids].flatten()
+    # A byte is a mask, as it is to the servers.
+    weights: torch.Tensor = (values != 0 if values.itemsize == 1 else values).double()
     if len(weights) != len(ids):
         raise InvalidArgumentError(
             f"{prob!r} of {relation} has shape {tuple(tensor.shape)} (valid: one number an edge)"

@@ -50,11 +50,12 @@ def is_set_by_script(g: Any, prob: str | None) -> bool:
 
 
 @functools.cache
-def _warn_of_leak(mask: str, forward: Relation, reverse: Relation) -> None:
+def _warn_of_leak(mask: str, forward: Relation, reverse: Relation, can_hide: bool) -> None:
+    remedy = f"set {_settings.MASK_REVERSES}=1" if can_hide else "put it on both relations"
     warnings.warn(
         f"{reverse} lacks the mask {mask!r} of its reverse {forward}, so the model sees the "
-        f"held-out links through it, as it does on DistDGL; set {_settings.MASK_REVERSES}=1 to "
-        "hide them, or 0 to keep them without this warning",
+        f"held-out links through it, as it does on DistDGL; {remedy} to hide them, or set "
+        f"{_settings.MASK_REVERSES}=0 to keep them without this warning",
         stacklevel=1,
     )
 
@@ -85,13 +86,13 @@ def check_reverses(
             continue
         if masks_reverses and not can_hide:
             raise InvalidArgumentError(
-                f"{_settings.MASK_REVERSES}=1 cannot hide edges of {reverse} by {prob!r}, which is "
-                f"{found[forward].dtype} (valid: a stored mask of bool, int8 or uint8, with a "
-                "fanout for each relation); put it on both relations"
+                f"{_settings.MASK_REVERSES}=1 cannot hide edges of {reverse} by {prob!r}; that "
+                "takes a mask of bool, int8 or uint8 that is stored in the partitions, and a "
+                "fanout for each relation; put it on both relations"
             )
         is_mask = found[forward].dtype.itemsize == 1 or "mask" in prob
         if masks_reverses is None and store.place.rank == 0 and is_mask:
-            _warn_of_leak(prob, forward, reverse)
+            _warn_of_leak(prob, forward, reverse, can_hide)
             return
 
 
@@ -122,6 +123,8 @@ def options(
         "compressed": compressed,
         "follow": "never",
     }
+    if is_set_by_script(g, prob):
+        raise not_covered(f"setting {prob!r} while a loader samples by it", "set it between passes")
     stored = _probabilities(g, prob) if prob else {}
     if not prob or not stored:
         return chosen

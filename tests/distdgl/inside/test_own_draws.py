@@ -44,8 +44,10 @@ def test_edges_are_drawn_in_proportion_to_the_scripts_weights(g, name, replace):
         assert frontier.num_edges(WRITES) == count
 
 
-def test_a_loader_excludes_and_follows_a_mask_that_the_script_changes(g, monkeypatch):
-    monkeypatch.setenv("DGL_NUM_SAMPLER", "2")
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_loader_excludes_and_follows_a_mask_that_the_script_changes(g, monkeypatch, in_place):
+    # As in DistDGL, a sampler has its own copy of the graph, with the names that it had then.
+    monkeypatch.setenv("DGL_NUM_SAMPLER", "2" if in_place else "0")
     masks = [set_on_edges(g, each, "on", torch.ones(1500).bool()) for each in (WRITES, WRITTEN_BY)]
     loader = DistEdgeDataLoader(
         g,
@@ -60,7 +62,11 @@ def test_a_loader_excludes_and_follows_a_mask_that_the_script_changes(g, monkeyp
         whole = ids_in(g.sample_neighbors({"paper": ends}, -1), WRITES)
         expected = set(whole[shown[whole]].tolist()) - set(ids_in(links, WRITES).tolist())
         assert sorted(ids_in(block, WRITES).tolist()) == sorted(expected)
-        masks[0][0:1500] = shown = torch.arange(1500) % (step + 2) == 0
+        shown = torch.arange(1500) % (step + 2) == 0
+        if in_place:
+            masks[0][0:1500] = shown
+        else:
+            set_on_edges(g, WRITES, "on", shown)
     assert step == 5
 
 
@@ -79,3 +85,23 @@ def test_the_switch_refuses_a_mask_that_it_cannot_carry_to_the_reverse(g, monkey
     set_on_edges(g, WRITES, "on", torch.ones(1500).bool())
     with pytest.raises(gf.InvalidArgumentError, match="cannot hide edges"):
         g.sample_neighbors({"author": [4]}, 1, prob="on")
+
+
+def test_the_switch_knows_the_reverses_that_only_the_loader_is_told_of(g, monkeypatch):
+    monkeypatch.setenv("GRAPHFEED_MASK_REVERSES", "1")
+    monkeypatch.setattr(g._client, "reverses", {})
+    set_on_edges(g, WRITES, "on", torch.ones(1500).bool())
+    options = {"exclude": "reverse_types", "reverse_etypes": {WRITES: WRITTEN_BY}, "batch_size": 1}
+    loader = DistEdgeDataLoader(g, {WRITES: [0]}, NeighborSampler([1], mask="on"), **options)
+    with pytest.raises(gf.InvalidArgumentError, match="cannot hide edges"):
+        next(iter(loader))
+
+
+def test_bytes_are_a_mask_and_not_weights(g):
+    own = ids_in(g.sample_neighbors({"paper": [4]}, -1), WRITES)
+    values = torch.zeros(1500, dtype=torch.int8)
+    values[own[:2]] = torch.tensor([-1, 100], dtype=torch.int8)
+    set_on_edges(g, WRITES, "on", values)
+    torch.manual_seed(0)
+    drawn = ids_in(g.sample_neighbors({"paper": [4] * 2000}, 1, prob="on"), WRITES)
+    assert [(drawn == each).sum().item() for each in own[:2]] == pytest.approx([1000] * 2, rel=0.1)
