@@ -14,6 +14,7 @@ dependencies:
   - libboost-devel=1.91
   - metis=5.2
   - xxhash=0.8
+  - liburing=2
   - libarrow=25
   - libparquet=25
   - libzip=1

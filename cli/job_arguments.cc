@@ -144,6 +144,7 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
   job.set_master_port(master_port_);
   job.set_start_timeout_ms(static_cast<uint64_t>(start_timeout_s_ * 1000));
   if (server_.ring_memory) job.set_ring_memory(*server_.ring_memory);
+  if (server_.feature_memory) job.set_feature_memory(*server_.feature_memory);
   job.set_cache_memory(server_.cache_memory);
   job.set_table_dir(server_.table_dir);
   job.set_insecure(insecure_);

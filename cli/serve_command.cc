@@ -40,6 +40,7 @@ std::optional<uint32_t> find_rank(const ServeArguments& arguments,
 void start_serving(const ServeArguments& arguments) {
   ServerOptions options = arguments.options;
   options.ring_memory = arguments.server.ring_memory;
+  options.feature_memory = arguments.server.feature_memory;
   options.cache_memory = arguments.server.cache_memory;
   options.table_dir = arguments.server.table_dir;
   options.recovery_timeout = arguments.server.recovery_timeout();

@@ -31,6 +31,10 @@ void ServerArguments::add_to(CLI::App& command) {
   add("--ring-memory", ring_memory,
       "A host's shared memory for batches; half of its limit by default")
       ->transform(CLI::AsSizeValue(false));
+  add("--feature-memory", feature_memory,
+      "A host's memory for its own rows, of which the rest are read from disk; by default what is "
+      "available")
+      ->transform(CLI::AsSizeValue(false));
   add("--cache-memory", cache_memory, "A host's memory for other hosts' rows")
       ->transform(CLI::AsSizeValue(false));
   add("--table-dir", table_dir, "Where tables' files go; TMPDIR or /var/tmp by default")

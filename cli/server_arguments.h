@@ -39,6 +39,7 @@ struct ServerArguments {
   std::chrono::milliseconds sampler_timeout() const;
 
   std::optional<uint64_t> ring_memory;
+  std::optional<uint64_t> feature_memory;
   uint64_t cache_memory = 0;
   std::string table_dir;
   double recovery_timeout_s = Seconds(kDefaultRecoveryTimeout).count();

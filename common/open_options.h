@@ -25,6 +25,8 @@ struct OpenOptions {
   bool verify = false;
   // Where the files behind tables go. TMPDIR by default, or else /var/tmp.
   std::string table_dir;
+  // Bytes of the servers' own rows to keep in memory. By default, what the machine has room for.
+  std::optional<uint64_t> feature_memory;
 };
 
 }  // namespace graphfeed

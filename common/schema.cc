@@ -44,6 +44,13 @@ uint64_t row_bytes(const std::vector<FeatureSchema>& features,
   return bytes;
 }
 
+uint64_t stored_row_bytes(const std::vector<FeatureSchema>& features,
+                          const std::vector<uint32_t>& chosen) {
+  uint64_t bytes = 0;
+  for (const uint32_t position : chosen) bytes += features[position].stored_row_bytes();
+  return bytes;
+}
+
 std::vector<int64_t> FeatureSchema::shape_for(uint64_t rows) const {
   std::vector<int64_t> shape(row_shape.size() + 1, static_cast<int64_t>(rows));
   for (size_t i = 0; i < row_shape.size(); ++i) shape[i + 1] = row_shape[i];

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graphfeed/common/dtype.h"
+#include "graphfeed/common/quantization.h"
 
 namespace graphfeed {
 
@@ -19,8 +20,13 @@ struct FeatureSchema {
   std::vector<int64_t> row_shape;  // Empty for one number a row.
   // For a feature that was given as text: the text that each value stands for.
   std::vector<std::string> categories;
+  // Set if it is stored in 8 or 4 bits a number. It is delivered as float32.
+  std::optional<Quantization> quantization;
 
-  uint64_t row_bytes() const;
+  uint64_t row_bytes() const;  // As delivered.
+  uint64_t stored_row_bytes() const {
+    return quantization ? quantization->row_bytes() : row_bytes();
+  }
   std::vector<int64_t> shape_for(uint64_t rows) const;
   // Whether the feature can pick out nodes: one bool or byte a row.
   bool is_mask() const;
@@ -28,6 +34,8 @@ struct FeatureSchema {
 
 // Of the features at the `chosen` positions together.
 uint64_t row_bytes(const std::vector<FeatureSchema>& features, const std::vector<uint32_t>& chosen);
+uint64_t stored_row_bytes(const std::vector<FeatureSchema>& features,
+                          const std::vector<uint32_t>& chosen);
 
 struct NodeTypeSchema {
   std::string name;

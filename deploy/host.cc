@@ -55,6 +55,7 @@ SupervisedServer::Setup server_setup(const v1::Job& job, const Address& address)
       job.host_rank(),
       {"--replicas=" + std::to_string(job.replicas())}};
   if (job.has_ring_memory()) setup.options.ring_memory = job.ring_memory();
+  if (job.has_feature_memory()) setup.options.feature_memory = job.feature_memory();
   if (job.insecure()) setup.more_arguments.emplace_back("--insecure");
   if (job.has_metrics_port()) {
     const Address metrics{setup.listen.host, static_cast<uint16_t>(job.metrics_port())};

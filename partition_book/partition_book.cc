@@ -84,6 +84,11 @@ void PartitionBook::map_column(ColumnId id, const RangeMap& ranges, uint64_t row
   columns_.emplace(id, std::move(column));
 }
 
+void PartitionBook::map_feature(ColumnId id, const RangeMap& ranges, const FeatureSchema& feature) {
+  map_column(id, ranges, feature.stored_row_bytes());
+  if (feature.quantization) columns_.at(id).quantization = &*feature.quantization;
+}
+
 void PartitionBook::map_node_type(uint32_t type) {
   const NodeTypeSchema& nodes = schema().node_types[type];
   const std::string by_id = file_names::nodes_by_id(type);
@@ -92,8 +97,8 @@ void PartitionBook::map_node_type(uint32_t type) {
                     folder_ + "/" + by_id);
   if (nodes.string_ids) map_strings(type);
   for (uint32_t feature = 0; feature < nodes.features.size(); ++feature) {
-    map_column({ColumnKind::kNodeFeature, type, feature}, node_ranges_[type],
-               nodes.features[feature].row_bytes());
+    map_feature({ColumnKind::kNodeFeature, type, feature}, node_ranges_[type],
+                nodes.features[feature]);
   }
 }
 
@@ -134,8 +139,7 @@ void PartitionBook::map_relation(uint32_t relation) {
   columns_.emplace(ColumnId{ColumnKind::kInDegree, relation},
                    Column{&node_ranges_[edges.destination_type], sizeof(uint64_t), {}});
   for (uint32_t feature = 0; feature < edges.features.size(); ++feature) {
-    map_column({ColumnKind::kEdgeFeature, relation, feature}, ranges,
-               edges.features[feature].row_bytes());
+    map_feature({ColumnKind::kEdgeFeature, relation, feature}, ranges, edges.features[feature]);
   }
 }
 

@@ -17,8 +17,13 @@ namespace graphfeed {
 
 struct Column {
   const RangeMap* ranges;
-  uint64_t row_bytes;
+  uint64_t row_bytes;                    // As stored.
   std::vector<const std::byte*> shards;  // Per partition; null where it is empty or not held.
+  const Quantization* quantization = nullptr;
+
+  uint64_t delivered_row_bytes() const {
+    return quantization ? quantization->width() * sizeof(float) : row_bytes;
+  }
 
   // `index` must be in range, and its partition held.
   const std::byte* row(uint64_t index) const {
@@ -55,6 +60,7 @@ class PartitionBook {
 
   // Throws for a column that the graph does not have.
   const Column& column(ColumnId id) const;
+  const std::map<ColumnId, Column>& columns() const { return columns_; }
 
   // Where each destination's in-edges start within a held partition, and then the total.
   std::span<const uint64_t> offsets(uint32_t relation, uint32_t part) const {
@@ -69,6 +75,7 @@ class PartitionBook {
  private:
   const Mapping& map_array(const std::string& file, uint64_t rows, uint64_t row_bytes);
   void map_column(ColumnId id, const RangeMap& ranges, uint64_t row_bytes);
+  void map_feature(ColumnId id, const RangeMap& ranges, const FeatureSchema& feature);
   void map_node_type(uint32_t type);
   void map_strings(uint32_t type);
   void map_relation(uint32_t relation);

@@ -15,7 +15,19 @@ void write_features(const std::vector<FeatureSchema>& features, Repeated<v1::Fea
     message.set_dtype(name_of(feature.dtype));
     message.mutable_row_shape()->Assign(feature.row_shape.begin(), feature.row_shape.end());
     message.mutable_categories()->Assign(feature.categories.begin(), feature.categories.end());
+    if (!feature.quantization) continue;
+    message.set_stored_bits(feature.quantization->bits);
+    message.set_code_table(rpc::pack<float>(feature.quantization->table));
   }
+}
+
+Quantization read_quantization(const v1::Feature& message, const FeatureSchema& feature) {
+  if ((message.stored_bits() != 8 && message.stored_bits() != 4) ||
+      message.code_table().size() != Quantization::kParts * feature.row_bytes()) {
+    fail(ErrorCode::kDamagedData, "feature {} is stored in an unknown way; upgrade this client",
+         quote(feature.name));
+  }
+  return {message.stored_bits(), rpc::unpack<float>(message.code_table())};
 }
 
 std::vector<FeatureSchema> read_features(const Repeated<v1::Feature>& messages) {
@@ -30,6 +42,8 @@ std::vector<FeatureSchema> read_features(const Repeated<v1::Feature>& messages) 
                         *dtype,
                         {message.row_shape().begin(), message.row_shape().end()},
                         {message.categories().begin(), message.categories().end()}});
+    if (message.stored_bits() > 0)
+      features.back().quantization = read_quantization(message, features.back());
   }
   return features;
 }
@@ -105,6 +119,7 @@ v1::BatchSchema to_message(const BatchSchema& schema) {
   message.mutable_cached_rows()->Assign(schema.cached_rows.begin(), schema.cached_rows.end());
   message.set_widen(schema.widen);
   message.set_compressed(schema.compressed);
+  message.set_quantized(schema.quantized);
   message.set_shared_negatives(schema.shared_negatives);
   if (schema.time_dtype) message.set_time_dtype(name_of(*schema.time_dtype));
   return message;
@@ -125,7 +140,8 @@ BatchSchema from_message(const v1::BatchSchema& message) {
           {message.cached_rows().begin(), message.cached_rows().end()},
           message.widen(),
           message.shared_negatives(),
-          message.compressed()};
+          message.compressed(),
+          message.quantized()};
 }
 
 v1::BatchCost to_message(const BatchCost& cost) {
@@ -137,13 +153,19 @@ v1::BatchCost to_message(const BatchCost& cost) {
   message.set_remote_bytes(cost.remote_bytes);
   message.set_remote_rows(cost.remote_rows);
   message.set_cached_rows(cost.cached_rows);
+  message.set_reused_rows(cost.reused_rows);
+  message.set_memory_rows(cost.memory_rows);
+  message.set_disk_rows(cost.disk_rows);
+  message.set_disk_reads(cost.disk_reads);
+  message.set_disk_bytes(cost.disk_bytes);
   return message;
 }
 
 BatchCost from_message(const v1::BatchCost& message) {
   return {message.sample_seconds(), message.gather_seconds(), message.requests(),
           message.round_trips(),    message.remote_bytes(),   message.remote_rows(),
-          message.cached_rows()};
+          message.cached_rows(),    message.reused_rows(),    message.memory_rows(),
+          message.disk_rows(),      message.disk_reads(),     message.disk_bytes()};
 }
 
 v1::RelationName to_message(const RelationName& name) {

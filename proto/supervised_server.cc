@@ -56,6 +56,8 @@ void SupervisedServer::start() {
       "--sampler-timeout=" + seconds("sampler_timeout", options.sampler_timeout)};
   if (options.ring_memory)
     command.push_back("--ring-memory=" + std::to_string(*options.ring_memory));
+  if (options.feature_memory)
+    command.push_back("--feature-memory=" + std::to_string(*options.feature_memory));
   if (!options.table_dir.empty()) command.push_back("--table-dir=" + options.table_dir);
   // Trainers are waiting for a restart, and the files have been read once.
   if (options.verify && introduction_.restarts() == 0) command.emplace_back("--verify");

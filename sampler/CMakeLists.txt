@@ -7,7 +7,7 @@ graphfeed_folder_library(sampler
   kernels/candidates.cc kernels/compression.cc kernels/draws.cc kernels/edge_view.cc kernels/layer_draws.cc
   kernels/neighbor_picker.cc kernels/node_table.cc kernels/numbers.cc kernels/weighted_draws.cc
   rows/cache_choice.cc rows/hot_nodes.cc rows/local_rows.cc rows/lookups.cc rows/masks.cc
-  rows/row_copy.cc rows/row_gather.cc)
+  rows/row_copy.cc rows/row_gather.cc rows/widening.cc)
 target_link_libraries(graphfeed_sampler
   PUBLIC graphfeed_partition_book graphfeed_proto graphfeed_shm)
 

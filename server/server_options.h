@@ -42,6 +42,9 @@ struct ServerOptions {
   int64_t num_samplers = 2;
   // Half of the memory limit by default, which leaves room for the graph and the trainers.
   std::optional<uint64_t> ring_memory;
+  // For the held partitions' rows, of which the rest are read from disk. By default it follows
+  // the memory that is available.
+  std::optional<uint64_t> feature_memory;
   // For copies of other servers' rows.
   uint64_t cache_memory = 0;
   // Where the files behind tables go. TMPDIR by default, or else /var/tmp.

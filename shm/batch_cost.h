@@ -12,7 +12,19 @@ struct BatchCost {
   uint64_t round_trips = 0;   // Requests that are in flight together count once.
   uint64_t remote_bytes = 0;  // Of requests and replies, without gRPC's own framing.
   uint64_t remote_rows = 0;
-  uint64_t cached_rows = 0;
+  uint64_t cached_rows = 0;  // That would have come from other servers, or from disk.
+  uint64_t reused_rows = 0;  // Those of them that an earlier batch had fetched.
+  uint64_t memory_rows = 0;  // The server's own.
+  uint64_t disk_rows = 0;
+  uint64_t disk_reads = 0;
+  uint64_t disk_bytes = 0;
+
+  // The share of the rows that came neither from disk nor from another server.
+  double hit_rate() const {
+    const uint64_t hits = memory_rows + cached_rows;
+    const uint64_t misses = disk_rows + remote_rows;
+    return misses == 0 ? 1 : static_cast<double>(hits) / static_cast<double>(hits + misses);
+  }
 
   BatchCost& operator+=(const BatchCost& other) {
     sample_seconds += other.sample_seconds;
@@ -22,6 +34,11 @@ struct BatchCost {
     remote_bytes += other.remote_bytes;
     remote_rows += other.remote_rows;
     cached_rows += other.cached_rows;
+    reused_rows += other.reused_rows;
+    memory_rows += other.memory_rows;
+    disk_rows += other.disk_rows;
+    disk_reads += other.disk_reads;
+    disk_bytes += other.disk_bytes;
     return *this;
   }
 };

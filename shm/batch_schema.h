@@ -29,6 +29,8 @@ struct BatchSchema {
   bool widen = false;
   bool shared_negatives = false;  // One pool for the batch, and not some for each link.
   bool compressed = false;
+  // Whether those `features` that are stored in 8 or 4 bits stay so, until they are on the device.
+  bool quantized = false;
 
   bool operator==(const BatchSchema&) const = default;
 

@@ -148,7 +148,12 @@ const FeatureSchema* feature_of(const Schema& graph, TensorKey key) {
                                  : feature_in(graph.relations, key);
 }
 
+bool stays_quantized(const Schema& graph, const BatchSchema& batch, TensorKey key) {
+  return batch.quantized && key.role == Role::kFeature && feature_of(graph, key)->quantization;
+}
+
 DType dtype_of(const Schema& graph, const BatchSchema& batch, TensorKey key) {
+  if (stays_quantized(graph, batch, key)) return DType::kUInt8;
   if (const FeatureSchema* feature = feature_of(graph, key)) return feature->dtype;
   const TensorKind::Values values = kind_of(key.role).values;
   if (values != kTimes) return values == kBool ? DType::kBool : DType::kInt64;
@@ -158,11 +163,14 @@ DType dtype_of(const Schema& graph, const BatchSchema& batch, TensorKey key) {
 
 uint64_t entry_bytes(const Schema& graph, const BatchSchema& batch, TensorKey key) {
   const FeatureSchema* feature = feature_of(graph, key);
+  if (stays_quantized(graph, batch, key)) return feature->stored_row_bytes();
   return feature ? feature->row_bytes() : size_of(dtype_of(graph, batch, key));
 }
 
 std::vector<int64_t> shape_of(const Schema& graph, const BatchSchema& batch, TensorKey key,
                               uint64_t entries) {
+  if (stays_quantized(graph, batch, key))
+    return {static_cast<int64_t>(entries), static_cast<int64_t>(entry_bytes(graph, batch, key))};
   if (const FeatureSchema* feature = feature_of(graph, key)) return feature->shape_for(entries);
   const TensorKind& kind = kind_of(key.role);
   const int64_t ends = kind.has_two_ends ? 2 : 1;

@@ -40,6 +40,8 @@ struct TensorKind {
 const TensorKind& kind_of(TensorRole role);
 // The stored feature that a tensor's rows come from, or null.
 const FeatureSchema* feature_of(const Schema& graph, TensorKey key);
+// Whether its rows are codes, which are bytes, and not yet the feature's values.
+bool stays_quantized(const Schema& graph, const BatchSchema& batch, TensorKey key);
 DType dtype_of(const Schema& graph, const BatchSchema& batch, TensorKey key);
 // An entry is a feature's row, and otherwise one number.
 uint64_t entry_bytes(const Schema& graph, const BatchSchema& batch, TensorKey key);

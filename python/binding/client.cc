@@ -160,20 +160,21 @@ void bind_connection(nb::module_& module) {
       "open",
       [](const nb::bytes& folder, int64_t num_samplers, int64_t servers,
          std::optional<uint64_t> ring_memory, uint64_t cache_memory, int64_t recovery_timeout_ms,
-         int64_t sampler_timeout_ms, int64_t max_restarts, bool verify,
-         const nb::bytes& table_dir) {
+         int64_t sampler_timeout_ms, int64_t max_restarts, bool verify, const nb::bytes& table_dir,
+         std::optional<uint64_t> feature_memory) {
         const std::string path = to_string(folder);
         const std::string tables = to_string(table_dir);
         const ReleasedGil released;
-        return Connection::open(
-            path,
-            {num_samplers, servers, ring_memory, cache_memory,
-             std::chrono::milliseconds(recovery_timeout_ms),
-             std::chrono::milliseconds(sampler_timeout_ms), max_restarts, verify, tables},
-            check_signals);
+        return Connection::open(path,
+                                {num_samplers, servers, ring_memory, cache_memory,
+                                 std::chrono::milliseconds(recovery_timeout_ms),
+                                 std::chrono::milliseconds(sampler_timeout_ms), max_restarts,
+                                 verify, tables, feature_memory},
+                                check_signals);
       },
       "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none(), "cache_memory"_a,
-      "recovery_timeout_ms"_a, "sampler_timeout_ms"_a, "max_restarts"_a, "verify"_a, "table_dir"_a);
+      "recovery_timeout_ms"_a, "sampler_timeout_ms"_a, "max_restarts"_a, "verify"_a, "table_dir"_a,
+      "feature_memory"_a.none());
   module.def(
       "connect",
       [](Text address, int64_t timeout_ms, const std::optional<std::string>& token,

@@ -22,6 +22,12 @@ nb::dict list_stats(Feed& feed) {
   fields["remote_bytes"] = stats.remote_bytes;
   fields["remote_rows"] = stats.remote_rows;
   fields["cached_rows"] = stats.cached_rows;
+  fields["reused_rows"] = stats.reused_rows;
+  fields["memory_rows"] = stats.memory_rows;
+  fields["disk_rows"] = stats.disk_rows;
+  fields["disk_reads"] = stats.disk_reads;
+  fields["disk_bytes"] = stats.disk_bytes;
+  fields["advised_feature_memory"] = stats.advised_feature_memory;
   fields["thinned_batches"] = stats.thinned_batches;
   fields["reconnections"] = stats.reconnections;
   fields["trainer_seconds"] = stats.trainer_seconds;

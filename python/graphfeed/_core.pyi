@@ -145,6 +145,7 @@ def open(
     max_restarts: int,
     verify: bool,
     table_dir: bytes,
+    feature_memory: int | None,
 ) -> Connection: ...
 def connect(address: str, timeout_ms: int, token: str | None, job: str | None) -> Connection: ...
 def partition(

@@ -303,6 +303,7 @@ def open(
     num_samplers: int = 2,
     servers: int = 1,
     ring_memory: int | None = None,
+    feature_memory: int | None = None,
     cache_memory: int = 0,
     recovery_timeout: float = 60,
     sampler_timeout: float = 60,
@@ -323,6 +324,7 @@ def open(
             _arguments.integer("max_restarts", max_restarts),
             _arguments.flag("verify", verify),
             b"" if table_dir is None else _arguments.path(table_dir, "table_dir"),
+            _arguments.optional_integer("feature_memory", feature_memory, unsigned=True),
         )
     )
 

@@ -38,6 +38,19 @@ class LoaderStats:
     bottleneck: str
     uploaded_bytes: int
     device_cached_rows: int
+    reused_rows: int = 0
+    memory_rows: int = 0
+    disk_rows: int = 0
+    disk_reads: int = 0
+    disk_bytes: int = 0
+    advised_feature_memory: int = 0
+
+    @property
+    def hit_rate(self) -> float:
+        """The share of the rows that came neither from disk nor from another server."""
+        hits = self.memory_rows + self.cached_rows
+        misses = self.disk_rows + self.remote_rows
+        return hits / (hits + misses) if misses else 1.0
 
 
 class Loader(Generic[BatchType]):

@@ -58,7 +58,10 @@ void BatchDraft<Index>::write_user_ids(TensorKey key, std::span<const Index> ind
 
 template <typename Index>
 void BatchDraft<Index>::select(TensorKey key, ColumnKind kind, RowGather::Rows rows) {
-  selections_.push_back({{kind, key.owner, key.feature}, rows, nullptr});
+  selections_.push_back({{kind, key.owner, key.feature},
+                         rows,
+                         nullptr,
+                         stays_quantized(book.schema(), plan_->batch, key)});
   selection_keys_.push_back(key);
 }
 
@@ -169,8 +172,10 @@ uint64_t BatchDraft<Index>::end_expansion() {
   }
   std::vector<uint64_t> sizes;
   sizes.reserve(selections_.size());
+  // As delivered, so that where rows are widened changes nothing of what is too large.
   for (const RowGather::Selection& selection : selections_)
-    sizes.push_back(saturating_multiply(selection.size(), book.column(selection.column).row_bytes));
+    sizes.push_back(
+        saturating_multiply(selection.size(), book.column(selection.column).delivered_row_bytes()));
   return writer_->size_with(sizes);
 }
 

@@ -82,7 +82,7 @@ std::vector<uint64_t> row_bytes_by_type(const PartitionBook& book,
                                         const BatchSchema::FeatureLists& features) {
   std::vector<uint64_t> bytes(features.size());
   for (uint32_t type = 0; type < features.size(); ++type)
-    bytes[type] = row_bytes(book.schema().node_types[type].features, features[type]);
+    bytes[type] = stored_row_bytes(book.schema().node_types[type].features, features[type]);
   return bytes;
 }
 

@@ -5,9 +5,15 @@
 #include <cstring>
 
 #include "graphfeed/sampler/kernels/candidates.h"
-#include "graphfeed/sampler/rows/row_copy.h"
+#include "graphfeed/sampler/rows/widening.h"
 
 namespace graphfeed {
+
+void RowDestination::write(const Column& column, uint64_t first, RowAddresses rows) const {
+  std::byte* const out = data + first * row_bytes(column);
+  if (column.quantization && !as_stored) return widen_rows(rows, *column.quantization, out, stream);
+  stream ? deliver_rows(rows, column.row_bytes, out) : copy_rows(rows, column.row_bytes, out);
+}
 
 uint64_t compute_row(const PartitionBook& book, ColumnId id, uint64_t row) {
   const RangeMap& nodes = book.node_ranges(book.schema().relations[id.owner].destination_type);
@@ -27,11 +33,10 @@ uint64_t compute_row(const PartitionBook& book, ColumnId id, uint64_t row) {
 template <typename Index>
 void read_local_rows(const PartitionBook& book, ColumnId id, std::span<const Index> rows,
                      RowDestination destination) {
-  const auto [out, stream] = destination;
   if (follows_from_offsets(id.kind)) {
     for (size_t i = 0; i < rows.size(); ++i) {
       const uint64_t value = compute_row(book, id, rows[i]);
-      std::memcpy(out + i * sizeof(value), &value, sizeof(value));
+      std::memcpy(destination.data + i * sizeof(value), &value, sizeof(value));
     }
     return;
   }
@@ -41,11 +46,7 @@ void read_local_rows(const PartitionBook& book, ColumnId id, std::span<const Ind
   for (size_t first = 0; first < rows.size(); first += kBlockRows) {
     const auto block = std::span(addresses).first(std::min(kBlockRows, rows.size() - first));
     for (size_t i = 0; i < block.size(); ++i) block[i] = column.row(rows[first + i]);
-    if (stream) {
-      deliver_rows(block, column.row_bytes, out + first * column.row_bytes);
-    } else {
-      copy_rows(block, column.row_bytes, out + first * column.row_bytes);
-    }
+    destination.write(column, first, block);
   }
   stream_fence();
 }

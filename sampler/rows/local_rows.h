@@ -3,6 +3,7 @@
 #include <span>
 
 #include "graphfeed/partition_book/partition_book.h"
+#include "graphfeed/sampler/rows/row_copy.h"
 
 namespace graphfeed {
 
@@ -14,6 +15,14 @@ struct RowDestination {
   std::byte* data;
   // Whether the rows bypass the cache. If so, `data` must start a cache line.
   bool stream = false;
+  // Whether rows that are stored in 8 or 4 bits stay so.
+  bool as_stored = false;
+
+  uint64_t row_bytes(const Column& column) const {
+    return as_stored ? column.row_bytes : column.delivered_row_bytes();
+  }
+  // Writes the rows of the column at these addresses, from position `first` on.
+  void write(const Column& column, uint64_t first, RowAddresses rows) const;
 };
 
 // Of a column that follows from the offsets. The row must be in a partition that `book` holds.

@@ -3,6 +3,7 @@
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/sampler/rows/local_rows.h"
 #include "graphfeed/sampler/rows/row_gather.h"
 
 namespace graphfeed {
@@ -27,11 +28,13 @@ std::vector<uint64_t> gather_indexes(const Cluster& cluster, ColumnId column,
 
 }  // namespace
 
-Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows) {
-  const uint64_t bytes = saturating_multiply(rows.size(), cluster.book().column(column).row_bytes);
+Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows,
+                    bool as_stored) {
+  const uint64_t bytes = saturating_multiply(
+      rows.size(), RowDestination{.as_stored = as_stored}.row_bytes(cluster.book().column(column)));
   check_transfer_size("read", bytes);
   Mapping out = Mapping::anonymous(bytes);
-  RowGather::gather_in_pieces(cluster, column, rows, out.data());
+  RowGather::gather_in_pieces(cluster, column, rows, out.data(), as_stored);
   return out;
 }
 

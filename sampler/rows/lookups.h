@@ -34,6 +34,7 @@ struct EdgeEnds {
 EdgeEnds find_ends(const Cluster& cluster, uint32_t relation, std::span<const EdgeIndex> edges);
 
 // `rows` are indexes, and in range.
-Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows);
+Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows,
+                    bool as_stored = false);
 
 }  // namespace graphfeed

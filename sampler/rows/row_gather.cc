@@ -71,7 +71,7 @@ class RowGather::Pass {
   }
 
   template <typename Row>
-  void copy(ColumnId id, std::span<const Row> rows, std::byte* out) {
+  void copy(ColumnId id, std::span<const Row> rows, RowDestination out) {
     const Column& column = book_.column(id);
     const CachedColumn* cached = cache_ ? cache_->find(id) : nullptr;
     std::array<const std::byte*, kBlockRows> addresses;
@@ -91,7 +91,7 @@ class RowGather::Pass {
           block[i] = column.row(row);
         }
       }
-      deliver_rows(block, column.row_bytes, out + first * column.row_bytes);
+      out.write(column, first, block);
       for (const auto& reply : replies_) {
         if (reply) reply->rows.release();
       }
@@ -121,16 +121,17 @@ class RowGather::Pass {
 };
 
 void RowGather::gather_in_pieces(const Cluster& cluster, ColumnId column,
-                                 std::span<const uint64_t> rows, std::byte* out) {
+                                 std::span<const uint64_t> rows, std::byte* out, bool as_stored) {
   constexpr uint64_t kPieceBlocks = 512;
-  const uint64_t block_bytes = kBlockRows * cluster.book().column(column).row_bytes;
+  const uint64_t block_bytes =
+      kBlockRows * RowDestination{.as_stored = as_stored}.row_bytes(cluster.book().column(column));
   const auto gather_blocks = [&](uint64_t first, uint64_t end) {
     RowGather own(cluster);
     for (; first < end; first += kPieceBlocks) {
       const auto rest = rows.subspan(first * kBlockRows);
       const uint64_t count = std::min(kPieceBlocks, end - first) * kBlockRows;
       const Selection piece{column, rest.first(std::min<uint64_t>(count, rest.size())),
-                            out + first * block_bytes};
+                            out + first * block_bytes, as_stored};
       own.gather({&piece, 1});
     }
   };
@@ -142,20 +143,25 @@ BatchCost RowGather::gather(std::span<const Selection> selections, const RowCach
   const auto for_each = [&](auto action) {
     for (const Selection& selection : selections) {
       if (book.column(selection.column).row_bytes == 0) continue;
-      std::visit([&](auto rows) { action(selection.column, rows, selection.out); }, selection.rows);
+      std::visit(
+          [&](auto rows) {
+            action(selection.column, rows,
+                   RowDestination{selection.out, true, selection.as_stored});
+          },
+          selection.rows);
     }
   };
   if (book.holds_all()) {
-    for_each([&](ColumnId id, auto rows, std::byte* out) {
-      read_local_rows(book, id, rows,
-                      {out, rows.size() * book.column(id).row_bytes > kMostCachedBytes});
+    for_each([&](ColumnId id, auto rows, RowDestination out) {
+      out.stream = rows.size() * out.row_bytes(book.column(id)) > kMostCachedBytes;
+      read_local_rows(book, id, rows, out);
     });
     return {};
   }
   Pass pass(*this, cache);
-  for_each([&](ColumnId id, auto rows, std::byte*) { pass.plan(id, rows); });
+  for_each([&](ColumnId id, auto rows, RowDestination) { pass.plan(id, rows); });
   pass.send();
-  for_each([&](ColumnId id, auto rows, std::byte* out) { pass.copy(id, rows, out); });
+  for_each([&](ColumnId id, auto rows, RowDestination out) { pass.copy(id, rows, out); });
   return pass.finish();
 }
 

@@ -23,8 +23,9 @@ class RowGather {
 
   struct Selection {
     ColumnId column;
-    Rows rows;       // In range.
-    std::byte* out;  // Starts a cache line.
+    Rows rows;               // In range.
+    std::byte* out;          // Starts a cache line.
+    bool as_stored = false;  // Whether rows that are stored in 8 or 4 bits stay so.
 
     uint64_t size() const {
       return std::visit([](auto span) { return span.size(); }, rows);
@@ -34,7 +35,8 @@ class RowGather {
   BatchCost gather(std::span<const Selection> selections, const RowCache* cache = nullptr);
   // For any number of rows, on several cores, with requests of bounded size.
   static void gather_in_pieces(const Cluster& cluster, ColumnId column,
-                               std::span<const uint64_t> rows, std::byte* out);
+                               std::span<const uint64_t> rows, std::byte* out,
+                               bool as_stored = false);
 
  private:
   class Pass;

@@ -56,7 +56,7 @@ FilledCache fill(const Cluster& cluster, BatchSchema::FeatureLists features, uin
     const std::span nodes(chosen[column.node_type()]);
     write_directory(nodes, reinterpret_cast<CacheWord*>(memory.data() + column.directory()));
     const ColumnId id{ColumnKind::kNodeFeature, column.node_type(), column.feature()};
-    RowGather::gather_in_pieces(cluster, id, nodes, memory.data() + column.rows());
+    RowGather::gather_in_pieces(cluster, id, nodes, memory.data() + column.rows(), true);
   }
   return cache;
 }

@@ -78,6 +78,7 @@ const std::set<std::string_view>& options_without_plain_terms() {
                                                  "partitioning_id",
                                                  "device_cache_bytes",
                                                  "widen",
+                                                 "quantized",
                                                  "seeds",
                                                  "links",
                                                  "fanouts",

@@ -96,6 +96,7 @@ LoaderPlan validate_loader(const Schema& schema, const Request& request) {
   batch.edge_ids = request.edge_ids();
   batch.links = !request.links().empty() || request.requests() == Request::LINK_REQUESTS;
   batch.widen = request.widen();
+  batch.quantized = request.quantized();
   batch.compressed = request.compressed();
   batch.features = resolve_features("features", schema, types, request.features());
   batch.labels = resolve_features("labels", schema, types, request.labels());

@@ -30,6 +30,7 @@ v1::BatchBounds bounds_of(const Schema& schema, const LoaderPlan& plan) {
   const BatchExtents extents = plan.extents(schema);
   BatchSchema uncached = plan.batch;
   uncached.cached_rows.clear();
+  uncached.quantized = false;
   v1::BatchBounds bounds;
   bounds.set_bytes(size_bound(schema, uncached, extents));
   bounds.mutable_nodes()->Assign(extents.nodes.begin(), extents.nodes.end());

@@ -5,6 +5,7 @@
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/sampler/cluster/edge_lookup.h"
 #include "graphfeed/sampler/rows/hot_nodes.h"
+#include "graphfeed/sampler/rows/local_rows.h"
 #include "graphfeed/sampler/rows/lookups.h"
 #include "graphfeed/sampler/rows/row_gather.h"
 
@@ -17,11 +18,12 @@ rpc::PayloadSource payload_of(const Mapping& rows) {
 
 rpc::PayloadSource send_rows(const Cluster& cluster, ColumnId column,
                              std::span<const uint64_t> rows, const std::string& memory,
-                             const LentMemory& lent) {
-  if (memory.empty()) return payload_of(gather_rows(cluster, column, rows));
-  const Mapping out =
-      lent.find(memory, saturating_multiply(rows.size(), cluster.book().column(column).row_bytes));
-  RowGather::gather_in_pieces(cluster, column, rows, out.data());
+                             const LentMemory& lent, bool as_stored = false) {
+  if (memory.empty()) return payload_of(gather_rows(cluster, column, rows, as_stored));
+  const uint64_t row_bytes =
+      RowDestination{.as_stored = as_stored}.row_bytes(cluster.book().column(column));
+  const Mapping out = lent.find(memory, saturating_multiply(rows.size(), row_bytes));
+  RowGather::gather_in_pieces(cluster, column, rows, out.data(), as_stored);
   return {};
 }
 
@@ -48,7 +50,7 @@ rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRe
   return send_rows(cluster, {ColumnKind::kNodeFeature, type, feature},
                    request.has_cached() ? list_hot_nodes(book.node_ranges(type), request.cached())
                                         : find_nodes(book, type, request.ids(), "ID"),
-                   request.memory(), lent);
+                   request.memory(), lent, request.quantized());
 }
 
 rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request,

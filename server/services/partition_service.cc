@@ -139,7 +139,8 @@ class RowPayload {
     const uint64_t count =
         std::clamp<uint64_t>(rpc::kChunkBytes / row_bytes, 1, rows.size() - row_);
     const std::shared_ptr<std::byte[]> buffer(new std::byte[count * row_bytes]);
-    read_local_rows(*book_, id, std::span(rows).subspan(row_, count), {buffer.get()});
+    read_local_rows(*book_, id, std::span(rows).subspan(row_, count),
+                    {.data = buffer.get(), .as_stored = true});
     row_ += count;
     if (row_ == rows.size()) {
       row_ = 0;

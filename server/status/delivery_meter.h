@@ -20,6 +20,11 @@ class DeliveryMeter {
     counters_.set_remote_bytes(counters_.remote_bytes() + batch.cost().remote_bytes());
     counters_.set_remote_rows(counters_.remote_rows() + batch.cost().remote_rows());
     counters_.set_cached_rows(counters_.cached_rows() + batch.cost().cached_rows());
+    counters_.set_reused_rows(counters_.reused_rows() + batch.cost().reused_rows());
+    counters_.set_memory_rows(counters_.memory_rows() + batch.cost().memory_rows());
+    counters_.set_disk_rows(counters_.disk_rows() + batch.cost().disk_rows());
+    counters_.set_disk_reads(counters_.disk_reads() + batch.cost().disk_reads());
+    counters_.set_disk_bytes(counters_.disk_bytes() + batch.cost().disk_bytes());
     if (recent_.size() == kRecentBatches) recent_.pop_front();
     recent_.push_back(Clock::now());
   }

@@ -59,6 +59,7 @@ BatchView Feed::pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptC
   stats_.thinned_batches += batch.header().thinned != 0;
   stats_.uploaded_bytes += device ? reply.size() : 0;
   stats_.device_cached_rows += cached_rows;
+  stats_.advised_feature_memory = reply.advised_feature_memory();
   stats_.reconnections = source->reconnections();
   if (const auto previous = pass ? std::exchange(pass->last_delivery, delivered) : std::nullopt) {
     stats_.trainer_seconds += Seconds(asked - *previous).count();

@@ -20,6 +20,8 @@ struct LoaderStats : BatchCost {
   double starved_seconds = 0;    // Waiting for a batch to be built.
   double transport_seconds = 0;  // Receiving it.
 
+  uint64_t advised_feature_memory = 0;  // The server's latest advice. Zero if all rows fit.
+
   Bottleneck bottleneck() const {
     // Below this share, more samplers would gain next to nothing.
     constexpr double kNotable = 0.1;
