@@ -64,9 +64,15 @@ def run_peer(setting: Setting, measure: str, data: Path) -> Result:
 
 
 def _time_ours(
-    measure: str, data: Path, count: int, cache: bool, *options: str, delay_ms: float | None = None
+    measure: str,
+    data: Path,
+    count: int,
+    cache: bool,
+    *options: str,
+    delay_ms: float | None = None,
+    store: str = "",
 ) -> Result:
-    folder = data / f"{'mag' if measure == 'links-hosts' else 'parts'}{count}"
+    folder = data / f"{'mag' if measure == 'links-hosts' else 'parts'}{count}{store}"
     tenth = workload.load(data, "feat", mapped=True).nbytes // 10
     flags = ["--num-samplers=1", f"--cache-memory={tenth if cache else 0}"]
     return run_graphfeed(
@@ -75,12 +81,15 @@ def _time_ours(
 
 
 def compare_nodes(data: Path, nodes: int, rounds: int) -> None:
-    systems.prepare(data, nodes, ["parts2", "distdgl"])
+    systems.prepare(data, nodes, ["parts2", "parts2-8bit", "distdgl"])
     compare(
         "Two hosts, with features, per batch at each trainer",
         {
             "Graphfeed": functools.partial(_time_ours, "hosts", data, 2, False),
             "Graphfeed, cache of 10%": functools.partial(_time_ours, "hosts", data, 2, True),
+            "Graphfeed, that cache and 8 bits": functools.partial(
+                _time_ours, "hosts", data, 2, True, store="-8bit"
+            ),
         },
         {each.title: functools.partial(run_peer, each, "hosts", data) for each in DISTDGL},
         rounds,

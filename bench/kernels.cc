@@ -33,12 +33,12 @@ void build_batches(benchmark::State& state, const Cluster& cluster, bool with_fe
   const Mapping slots = Mapping::anonymous(kSlots * stride);
   const auto builder = BatchBuilder::create(cluster);
   const SeedTable table(std::as_bytes(std::span(seeds)), {});
-  const BatchBuilder::Source source{EdgeView(cluster.book())};
+  const EdgeView view(cluster.book());
   uint64_t built = 0;
   const auto build = [&] {
     BatchWriter writer(slots.bytes().subspan(built % kSlots * stride, stride), stride, nullptr);
-    builder->build(plan, source, scheduled_seeds(plan, table, built / kSteps, built % kSteps),
-                   writer);
+    builder->build(plan, view, scheduled_seeds(plan, table, built / kSteps, built % kSteps), writer,
+                   {});
     ++built;
   };
   while (built < kSlots) build();

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench import (
     accuracy,
+    beyond_memory,
     costs,
     drop_in,
     hosts,
@@ -68,6 +69,9 @@ ALONE = {
     "memory": costs.report_memory,
     "exclusion": costs.report_exclusion,
     "hubs": costs.report_hubs,
+    "disk": beyond_memory.compare_with_mapping,
+    "disk-sizes": beyond_memory.report_sizes,
+    "disk-drift": beyond_memory.report_drift,
     "soak": soak.report,
     "writing": partitioning.compare_writing,
     "stream": partitioning.compare_stream,

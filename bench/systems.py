@@ -77,13 +77,14 @@ def generate(data: Path, nodes: int) -> None:
         np.save(data / f"{name}.npy", array)
 
 
-def partition(data: Path, parts: int) -> None:
+def partition(data: Path, parts: int, store_as: str = "") -> None:
     gf.partition(
-        data / f"parts{parts}",
+        data / f"parts{parts}{store_as and '-'}{store_as}",
         edges=(workload.load(data, "src"), workload.load(data, "dst")),
         node_features={name: workload.load(data, name) for name in ("feat", "label")},
         parts=parts,
         assignment=workload.assignment(data, parts),
+        store_as={"feat": store_as} if store_as else None,
     )
 
 
@@ -107,7 +108,7 @@ def partition_mag(data: Path, parts: int) -> None:
 
 
 def prepare(data: Path, nodes: int, steps: list[str]) -> None:
-    """Do each step that has not been done in this folder: "partsK", "magK", "rules" or a peer."""
+    """Do each step that is not yet done: "partsK", "partsK-8bit", "magK", "rules" or a peer."""
     data.mkdir(parents=True, exist_ok=True)
     for step in ["graph", *steps]:
         if (done := data / f"{step}.done").exists():
@@ -116,7 +117,8 @@ def prepare(data: Path, nodes: int, steps: list[str]) -> None:
         if step == "graph":
             generate(data, nodes)
         elif step.startswith("parts"):
-            partition(data, int(step.removeprefix("parts")))
+            parts, _, store_as = step.removeprefix("parts").partition("-")
+            partition(data, int(parts), store_as)
         elif step.startswith("mag"):
             partition_mag(data, int(step.removeprefix("mag")))
         elif step == "rules":

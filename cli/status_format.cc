@@ -3,7 +3,9 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/server/status/delivery_meter.h"
 
 namespace graphfeed {
 namespace {
@@ -76,20 +78,20 @@ std::string named(const std::string& name) { return name.empty() ? "-" : quote(n
 std::string loader_table(const Status& status) {
   if (status.loaders().empty()) return "no loader is open\n";
   std::vector<Row> rows{{"LOADER", "JOB", "RANK", "EPOCH", "STEP", "QUEUE", "BATCHES/S", "SAMPLE",
-                         "GATHER", "STARVED", "RING"}};
+                         "GATHER", "STARVED", "RING", "HITS"}};
   for (const Status::Loader& loader : status.loaders()) {
     const Status::Counters& sums = loader.counters();
     const auto per_batch = [&](double seconds) {
       return std::format(
           "{:.1f} ms", 1e3 * seconds / static_cast<double>(std::max<uint64_t>(sums.batches(), 1)));
     };
-    rows.push_back({named(loader.name()), named(loader.job()), std::to_string(loader.rank()),
-                    std::to_string(loader.epoch()),
-                    std::format("{}/{}", loader.step(), loader.steps()),
-                    std::format("{}/{}", loader.queue_depth(), loader.prefetch()),
-                    std::format("{:.1f}", loader.batches_per_second()),
-                    per_batch(sums.sample_seconds()), per_batch(sums.gather_seconds()),
-                    per_batch(sums.starved_seconds()), format_bytes(loader.ring_bytes())});
+    rows.push_back(
+        {named(loader.name()), named(loader.job()), std::to_string(loader.rank()),
+         std::to_string(loader.epoch()), std::format("{}/{}", loader.step(), loader.steps()),
+         std::format("{}/{}", loader.queue_depth(), loader.prefetch()),
+         std::format("{:.1f}", loader.batches_per_second()), per_batch(sums.sample_seconds()),
+         per_batch(sums.gather_seconds()), per_batch(sums.starved_seconds()),
+         format_bytes(loader.ring_bytes()), std::format("{:.0f}%", 100 * hit_rate(sums))});
   }
   return table(rows);
 }
@@ -103,6 +105,23 @@ std::string tables_table(const Status& status) {
                     named(held.last_checkpoint())});
   }
   return "\n" + table(rows);
+}
+
+void add_storage(const Status::Storage& storage, std::vector<Row>& summary) {
+  summary.push_back(
+      {"features", std::format("{} of {} in memory{}", format_bytes(storage.resident_bytes()),
+                               format_bytes(storage.feature_bytes()),
+                               storage.edges_on_disk() ? "; the edges do not fit either" : "")});
+  if (storage.disk_rows() == 0) return;
+  const BatchCost own{.memory_rows = storage.memory_rows(), .disk_rows = storage.disk_rows()};
+  summary.push_back({"disk", std::format("{} in {} reads by {}; {:.0f}% of the rows were in memory",
+                                         format_bytes(storage.disk_bytes()), storage.disk_reads(),
+                                         storage.disk_method(), 100 * own.hit_rate())});
+  if (storage.advised_feature_memory() <= storage.feature_memory()) return;
+  summary.push_back(
+      {"advice", std::format("--feature-memory {}MiB would serve 90% from memory; it is now {}",
+                             divide_up(storage.advised_feature_memory(), kMiB),
+                             format_bytes(storage.feature_memory()))});
 }
 
 }  // namespace
@@ -129,6 +148,7 @@ std::string status_as_text(const Status& status) {
       {"remote",
        std::format("{}; {} rows fetched, {} found in the cache", format_bytes(sums.remote_bytes()),
                    sums.remote_rows(), sums.cached_rows())}};
+  add_storage(status.storage(), summary);
   if (!status.metrics_address().empty())
     summary.push_back({"metrics", "http://" + status.metrics_address() + "/metrics"});
   return table(summary) + "\n" + process_table(status) + "\n" + loader_table(status) +

@@ -18,10 +18,12 @@ class SyntheticGraph:
 class Communities:
     """Each class is a community that keeps 80% of its edges."""
 
-    def __init__(self, nodes: int, classes: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, nodes: int, classes: int, rng: np.random.Generator, tail: float = 2.0
+    ) -> None:
         self.of_node = np.arange(nodes) * classes // nodes
         # Each node holds tickets in proportion to its weight, and an edge joins two tickets.
-        weight = np.minimum(rng.pareto(2.0, nodes) + 0.15, 400)
+        weight = np.minimum(rng.pareto(tail, nodes) + 0.15, 400)
         tickets = np.ceil(weight * (8 / weight.mean())).astype(np.int64)
         self._holder = np.repeat(np.arange(nodes, dtype=np.int32), tickets)
         first_node = np.searchsorted(self.of_node, np.arange(classes + 1))
@@ -37,15 +39,21 @@ class Communities:
 
 
 def generate(
-    nodes: int, degree: int, width: int, classes: int, signal: float, seed: int = 0
+    nodes: int,
+    degree: int,
+    width: int,
+    classes: int,
+    signal: float,
+    seed: int = 0,
+    tail: float = 2.0,
 ) -> SyntheticGraph:
-    """8% of nodes are for training.
+    """8% of nodes are for training. `tail` is the Pareto shape of the degrees.
 
     A feature row is noise plus `signal` times its class's centre, so one row says little and a
     neighbourhood says a lot. IDs are shuffled, so their order gives nothing away.
     """
     rng = np.random.default_rng(seed)
-    communities = Communities(nodes, classes, rng)
+    communities = Communities(nodes, classes, rng, tail)
     one_end, other_end = communities.draw_pairs(nodes * degree // 2)
 
     new_id = rng.permutation(nodes)

@@ -130,36 +130,37 @@ class Estimator {
     return sizes;
   }
 
-  BatchSums try_host(uint32_t host, const std::vector<uint64_t>& cache_sizes) const {
+  BatchSums try_host(uint32_t host, const BatchEstimate& sizes) const {
     const PartitionBook own(book_.folder(), partitions_of(host));
     if (own.manifest().partitioning_id != book_.manifest().partitioning_id)
       refuse("{} was replaced while it was being read; try again", quote(book_.folder()));
     BatchSums sums;
-    TruncationGuard(own).checked([&] { sums = sum_batches(host, own, cache_sizes); });
+    TruncationGuard(own).checked([&] { sums = sum_batches(host, own, sizes); });
     return sums;
   }
 
  private:
-  BatchSums sum_batches(uint32_t host, const PartitionBook& own,
-                        const std::vector<uint64_t>& cache_sizes) const {
-    BatchSums sums;
+  BatchSums sum_batches(uint32_t host, const PartitionBook& own, const BatchEstimate& sizes) const {
+    const std::vector<TrialBatch> batches = sample(host, own);
+    BatchSums sums{.memory = estimate_memory(own, features_, batches, sizes.feature_budgets)};
     // By type and node: how many of the batches fetch it.
     std::vector<std::vector<uint8_t>> fetches;
     for (const NodeTypeSchema& type : book_.schema().node_types) fetches.emplace_back(type.count);
-    for (const TrialBatch& batch : sample(host, own)) {
+    for (const TrialBatch& batch : batches) {
       sums += {.batches = 1, .seeds = batch.seeds, .edges = batch.edges};
       for (uint32_t type = 0; type < fetches.size(); ++type) {
+        sums.feature_bytes += batch.nodes[type].size() *
+                              row_bytes(book_.schema().node_types[type].features, features_[type]);
         for (const NodeIndex node : batch.nodes[type]) {
           const bool remote = !own.holds(own.node_ranges(type).partition_of(node));
           fetches[type][node] += remote;
           ++sums.nodes;
-          sums.feature_bytes += row_bytes_[type];
           sums.remote_nodes += remote;
           sums.remote_bytes += remote * row_bytes_[type];
         }
       }
     }
-    for (const uint64_t size : cache_sizes) {
+    for (const uint64_t size : sizes.cache_sizes) {
       const auto cached = choose_cached_nodes(own, features_, size);
       uint64_t& hit = sums.cached_bytes.emplace_back();
       for (uint32_t type = 0; type < cached.size(); ++type) {
@@ -220,6 +221,7 @@ BatchSums& BatchSums::operator+=(const BatchSums& other) {
   remote_bytes += other.remote_bytes;
   cached_bytes.resize(std::max(cached_bytes.size(), other.cached_bytes.size()));
   for (size_t i = 0; i < other.cached_bytes.size(); ++i) cached_bytes[i] += other.cached_bytes[i];
+  memory += other.memory;
   return *this;
 }
 
@@ -246,8 +248,12 @@ BatchEstimate estimate_batches(const PartitionBook& book, const BatchOptions& op
                  "--num-hosts");
   }
   estimate.cache_sizes = estimator.cache_sizes(hosts);
+  std::vector<std::vector<uint32_t>> partitions;
+  partitions.reserve(hosts.size());
+  for (const uint32_t host : hosts) partitions.push_back(estimator.partitions_of(host));
+  estimate.feature_budgets = list_feature_budgets(book, partitions);
   for (const uint32_t host : hosts) {
-    estimate.trials.push_back({host, estimator.try_host(host, estimate.cache_sizes)});
+    estimate.trials.push_back({host, estimator.try_host(host, estimate)});
     estimate.total += estimate.trials.back().sums;
   }
   estimate.suggested_cache = suggest_cache(book, estimate);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "graphfeed/inspector/memory_estimate.h"
 #include "graphfeed/inspector/survey.h"
 
 namespace graphfeed {
@@ -24,8 +25,9 @@ struct BatchSums {
   uint64_t edges = 0;
   uint64_t feature_bytes = 0;
   uint64_t remote_nodes = 0;
-  uint64_t remote_bytes = 0;           // Of features.
+  uint64_t remote_bytes = 0;           // Of features, as stored.
   std::vector<uint64_t> cached_bytes;  // What each size of cache holds of those.
+  MemorySums memory;
 
   BatchSums& operator+=(const BatchSums& other);
   // Of all tensors.
@@ -42,6 +44,7 @@ struct BatchEstimate {
   bool seeds_from_mask = false;
   std::vector<uint64_t> cache_sizes;  // Doubling, up to one that holds every remote row.
   uint64_t suggested_cache = 0;
+  std::vector<uint64_t> feature_budgets;
   std::vector<HostTrial> trials;
   BatchSums total;
 };

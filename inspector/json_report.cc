@@ -108,6 +108,12 @@ Json means_json(const BatchEstimate& estimate, const BatchSums& sums) {
     cache.push_back({{"cache_memory", estimate.cache_sizes[i]},
                      {"hit_share", ratio(sums.cached_bytes[i], sums.remote_bytes)}});
   }
+  Json memory = Json::array();
+  for (size_t i = 0; i < estimate.feature_budgets.size(); ++i) {
+    memory.push_back({{"feature_memory", estimate.feature_budgets[i]},
+                      {"hit_share", 1 - ratio(sums.memory.disk_rows[i], sums.memory.own_rows)},
+                      {"disk_rows", ratio(sums.memory.disk_rows[i], sums.batches)}});
+  }
   return {{"sampled_batches", sums.batches},
           {"seeds", ratio(sums.seeds, sums.batches)},
           {"nodes", ratio(sums.nodes, sums.batches)},
@@ -115,7 +121,9 @@ Json means_json(const BatchEstimate& estimate, const BatchSums& sums) {
           {"bytes", ratio(sums.bytes(), sums.batches)},
           {"remote_share", ratio(sums.remote_nodes, sums.nodes)},
           {"remote_feature_bytes", ratio(sums.remote_bytes, sums.batches)},
-          {"cache", cache}};
+          {"cache", cache},
+          {"memory", memory},
+          {"advised_feature_memory", sums.memory.advised_budget}};
 }
 
 Json batch_json(const BatchEstimate& estimate) {

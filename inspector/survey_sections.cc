@@ -68,6 +68,17 @@ Section cache_section(const BatchEstimate& estimate) {
   return section;
 }
 
+Section memory_section(const BatchEstimate& estimate) {
+  const MemorySums& sums = estimate.total.memory;
+  Section section{">>>", {"FEATURE MEMORY", "HITS", "ROWS FROM DISK"}};
+  for (size_t i = 0; sums.own_rows > 0 && i < estimate.feature_budgets.size(); ++i) {
+    section.rows.push_back({format_size_flag(estimate.feature_budgets[i]),
+                            format_share(1 - ratio(sums.disk_rows[i], sums.own_rows)),
+                            format_count(sums.disk_rows[i] / estimate.total.batches)});
+  }
+  return section;
+}
+
 }  // namespace
 
 Section node_type_section(const Report& report) {
@@ -167,6 +178,12 @@ Section batch_section(const Report& report) {
       {"cache", estimate.suggested_cache == 0
                     ? "none is suggested"
                     : "--cache-memory " + format_size_flag(estimate.suggested_cache)}};
+  if (const uint64_t budget = sums.memory.advised_budget) {
+    section.rows.push_back(
+        {"memory",
+         std::format("--feature-memory {} serves 90% of a host's own rows",
+                     format_size_flag(round_up(budget, budget < 16 * kMiB ? kKiB : kMiB)))});
+  }
   if (!report.book.holds_all())
     section.rows.push_back(
         {"note", "Sizes are too low: absent partitions' nodes were not expanded."});
@@ -199,6 +216,7 @@ std::string report_as_text(const Report& report) {
   if (report.batches) {
     sections.push_back(batch_section(report));
     sections.push_back(cache_section(*report.batches));
+    sections.push_back(memory_section(*report.batches));
   }
   for (const Warning& warning : report.warnings)
     sections.push_back({"<<", {}, {{"warning:", warning.message}, {"", warning.advice}}});

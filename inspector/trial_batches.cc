@@ -3,6 +3,7 @@
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/sampler/batch/batch_builder.h"
 #include "graphfeed/sampler/batch/expansion.h"
+#include "graphfeed/sampler/rows/row_store.h"
 #include "graphfeed/shm/batch_reader.h"
 
 namespace graphfeed {
@@ -45,9 +46,11 @@ std::vector<TrialBatch> sample_trial_batches(const PartitionBook& book,
   // At most as much as the default ring memory.
   const Mapping slot = Mapping::anonymous(
       std::min(size_bound(schema, plan.batch, plan.extents(schema)), memory_limit() / 2));
+  // The edges may not fit in memory.
+  for (const auto& [name, file] : book.files()) set_paging(file, Paging::kOnePage);
   const Cluster cluster = Cluster::without_peers(book);
   const auto builder = BatchBuilder::create(cluster);
-  const BatchBuilder::Source source{EdgeView(book)};
+  const EdgeView view(book);
   const SeedTable table(std::as_bytes(std::span(seeds)), {});
   std::vector<TrialBatch> batches;
   for (uint64_t step = 0; step < steps; ++step) {
@@ -55,9 +58,11 @@ std::vector<TrialBatch> sample_trial_batches(const PartitionBook& book,
       fail(ErrorCode::kResourceExhausted,
            "a batch takes over half of the memory; lower --fanouts or --batch-size");
     });
-    const auto built = builder->build(plan, source, scheduled_seeds(plan, table, 0, step), writer);
+    const auto built =
+        builder->build(plan, view, scheduled_seeds(plan, table, 0, step), writer, {});
     batches.push_back(read_trial_batch(book, BatchReader(slot.bytes().first(built.size))));
   }
+  for (const auto& [name, file] : book.files()) set_paging(file, Paging::kReadAround);
   return batches;
 }
 

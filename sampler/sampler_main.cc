@@ -17,6 +17,8 @@
 #include "graphfeed/sampler/batch/requests.h"
 #include "graphfeed/sampler/cluster/peer_directory.h"
 #include "graphfeed/sampler/cluster/remote_views.h"
+#include "graphfeed/sampler/rows/row_cache.h"
+#include "graphfeed/sampler/rows/row_store.h"
 #include "graphfeed/shm/ring.h"
 
 namespace graphfeed {
@@ -32,20 +34,13 @@ class Sampler {
     std::optional<Error> open_error;
     try {
       guard_.emplace(book_.emplace(folder_, parts_));
+      store_.emplace(*book_, RowStore::User::kSampler);
     } catch (const std::exception& exception) {
       open_error = as_error(exception);
     }
     while (auto message = server_.receive()) {
       const auto command = parse<v1::SamplerCommand>(message->bytes);
-      if (command.has_row_cache()) {
-        next_.cache_layout = command.row_cache();
-        next_.cache_file = std::move(message->descriptor);
-        continue;
-      }
-      if (command.has_edge_view()) {
-        next_.view_file = std::move(message->descriptor);
-        continue;
-      }
+      if (attach(command, message->descriptor)) continue;
       v1::SamplerReport report;
       try {
         if (open_error) throw Error(*open_error);
@@ -67,15 +62,35 @@ class Sampler {
   struct Loader {
     Ring ring;
     LoaderPlan plan;
-    BatchBuilder::Source source;
+    EdgeView view;
+    std::optional<Ring> previews;
   };
 
   // What comes ahead of a loader.
   struct Attachments {
-    v1::RowCacheLayout cache_layout;
-    UniqueFd cache_file;
     UniqueFd view_file;
+    UniqueFd preview_file;
+    v1::RingGeometry preview_ring;
   };
+
+  // These get no report, so they are mapped only with a command that can report a failure.
+  bool attach(const v1::SamplerCommand& command, UniqueFd& descriptor) {
+    if (command.has_edge_view()) {
+      next_.view_file = std::move(descriptor);
+    } else if (command.has_preview_ring()) {
+      next_.preview_file = std::move(descriptor);
+      next_.preview_ring = command.preview_ring();
+    } else if (command.has_residency()) {
+      residency_file_ = std::move(descriptor);
+    } else if (command.has_row_cache()) {
+      if (store_) store_->set_cache(nullptr);
+      cache_file_ = std::move(descriptor);
+      cache_layout_ = command.row_cache();
+    } else {
+      return false;
+    }
+    return true;
+  }
 
   BatchBuilder::Built obey(const v1::SamplerCommand& command, const UniqueFd& descriptor) {
     if (command.has_build()) return build(command.build());
@@ -85,28 +100,37 @@ class Sampler {
   }
 
   void add_loader(const v1::SamplerCommand::AddLoader& loader, const UniqueFd& ring_file) {
-    const auto [cache_layout, cache_file, view_file] = std::exchange(next_, {});
+    const auto [view_file, preview_file, preview_ring] = std::exchange(next_, {});
     if (loader.partitioning_id() != book_->manifest().partitioning_id) {
       fail(ErrorCode::kDamagedData, "{} was partitioned again after the server started; restart it",
            quote(folder_));
     }
     if (!peers_) {
-      peers_.emplace(*book_, std::vector(loader.peers().begin(), loader.peers().end()),
+      store_->attach(residency_file_);
+      peers_.emplace(*store_, std::vector(loader.peers().begin(), loader.peers().end()),
                      std::chrono::milliseconds(loader.recovery_timeout_ms()));
     }
-    loaders_.emplace(loader.handle(), Loader{Ring(ring_file, from_message(loader.ring())),
-                                             from_message(loader.plan()),
-                                             {EdgeView(*book_, view_file),
-                                              RowCache(cache_file, cache_layout, *book_)}});
+    residency_file_ = {};
+    Loader added{Ring(ring_file, from_message(loader.ring())), from_message(loader.plan()),
+                 EdgeView(*book_, view_file)};
+    if (preview_file) added.previews.emplace(preview_file, from_message(preview_ring));
+    loaders_.emplace(loader.handle(), std::move(added));
   }
 
   BatchBuilder::Built build(const v1::SamplerCommand::Build& work) {
+    if (const UniqueFd file = std::exchange(cache_file_, {}))
+      store_->set_cache(std::make_shared<RowCache>(file, cache_layout_, *book_));
     const Loader& loader = loaders_.at(work.handle());
+    const Ring& ring = work.is_preview() ? loader.previews.value() : loader.ring;
     uint64_t reserved = work.reserved_bytes();
-    BatchWriter writer(loader.ring.slot(work.slot()), reserved, [&](uint64_t needed) {
-      return reserved = grow(loader.ring, work.slot(), reserved, needed);
+    BatchWriter writer(ring.slot(work.slot()), reserved, [&](uint64_t needed) {
+      return reserved = grow(ring, work.slot(), reserved, needed);
     });
-    const InterruptCheck while_waiting = [this] { report_waiting(); };
+    const InterruptCheck while_waiting = [&] {
+      // The batch itself will wait for a lost server, and should not wait twice as long.
+      if (work.is_preview()) fail(ErrorCode::kUnavailable, "a server is out of reach");
+      report_waiting();
+    };
     BatchBuilder::Built built;
     const auto attempt = [&](const std::shared_ptr<const Cluster>& cluster, bool is_retry) {
       if (cluster != cluster_) {
@@ -120,20 +144,30 @@ class Sampler {
       built = fill(loader, work, writer);
     };
     guard_->checked([&] { peers_->run(attempt, while_waiting); });
+    built.cost += from_message(work.preview_cost());
     return built;
   }
 
   BatchBuilder::Built fill(const Loader& loader, const v1::SamplerCommand::Build& work,
                            BatchWriter& writer) {
     const LoaderPlan& plan = loader.plan;
+    if (work.has_preview_slot()) {
+      const auto slot = loader.previews.value().slot(work.preview_slot());
+      const BatchReader preview(
+          slot.first(reinterpret_cast<const BatchHeader*>(slot.data())->size));
+      return builder_->complete(plan, preview, writer, work.ticket());
+    }
     if (!work.has_request()) {
       const SeedTable table(loader.ring.seeds(), plan.seed_extras());
-      return builder_->build(plan, loader.source,
-                             scheduled_seeds(plan, table, work.epoch(), work.step()), writer);
+      const BatchSeeds seeds = scheduled_seeds(plan, table, work.epoch(), work.step());
+      if (work.is_preview())
+        return builder_->preview(plan, loader.view, seeds, writer, work.ticket());
+      return builder_->build(plan, loader.view, seeds, writer,
+                             loader.previews ? std::optional(work.ticket()) : std::nullopt);
     }
     const auto build_with = [&](const LoaderPlan& own) {
-      return builder_->build(own, loader.source, requested_seeds(*cluster_, own, work.request()),
-                             writer);
+      return builder_->build(own, loader.view, requested_seeds(*cluster_, own, work.request()),
+                             writer, {});
     };
     return plan.batch.links ? build_with(plan_for_links(book_->schema(), plan, work.request()))
                             : build_with(plan);
@@ -166,11 +200,15 @@ class Sampler {
   MessageSocket server_{UniqueFd(kParentSocketFd)};
   std::optional<PartitionBook> book_;
   std::optional<TruncationGuard> guard_;
+  std::optional<RowStore> store_;
   std::optional<PeerDirectory> peers_;
   std::shared_ptr<const Cluster> cluster_;  // The one that `builder_` uses.
   std::unique_ptr<BatchBuilder> builder_;
   std::map<uint64_t, Loader> loaders_;
   Attachments next_;
+  UniqueFd residency_file_;
+  UniqueFd cache_file_;
+  v1::RowCacheLayout cache_layout_;
   bool is_growing_ = false;  // It stays so if the slot could not grow.
 };
 

@@ -1,14 +1,15 @@
 graphfeed_folder_library(server
   event_loop.cc local_listener.cc server.cc server_options.cc
-  planning/cache_keeper.cc planning/device_cache_choice.cc planning/leak_warnings.cc planning/link_validation.cc
+  planning/device_cache_choice.cc planning/leak_warnings.cc planning/link_validation.cc
   planning/loader_claims.cc planning/loader_contracts.cc planning/loader_seeds.cc
   planning/loader_terms.cc planning/loader_validation.cc
-  scheduling/loader_queue.cc scheduling/loader_registry.cc scheduling/sampler_supervisor.cc
-  scheduling/scheduler.cc
+  scheduling/loader_queue.cc scheduling/loader_registry.cc scheduling/preview_queue.cc
+  scheduling/sampler_supervisor.cc scheduling/scheduler.cc
   services/blocking_calls.cc services/graph_reads.cc services/guarded_handler.cc
   services/host_service.cc services/lent_memory.cc services/partition_service.cc
   services/shard_service.cc services/table_service.cc
   status/metrics_server.cc status/metrics_text.cc status/process_status.cc
+  storage/cache_keeper.cc storage/memory_division.cc storage/residency_keeper.cc
   views/followed_edges.cc views/view_builder.cc views/view_store.cc)
 target_link_libraries(graphfeed_server
   PUBLIC graphfeed_sampler PRIVATE graphfeed_tables Boost::headers spdlog::spdlog)

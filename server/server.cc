@@ -48,8 +48,11 @@ class Server {
         recovery_timeout_(options.recovery_timeout),
         book_(std::filesystem::absolute(options.folder), options.held_partitions()),
         guard_(book_),
+        store_(book_, RowStore::User::kServer),
+        residency_(store_, options.feature_memory),
+        held_(Cluster::without_peers(book_, &store_)),
         views_(book_),
-        registry_(loop_, book_, views_, options),
+        registry_(loop_, store_, residency_, views_, options),
         hosts_(loop_),
         table_identity_{id_,
                         options.primary_partitions(book_.held(), book_.manifest().partition_count),
@@ -107,7 +110,7 @@ class Server {
   }
 
   void set_peers(const std::vector<std::string>& addresses) {
-    registry_.set_peers(peers_.emplace(book_, addresses, recovery_timeout_, id_).addresses());
+    registry_.set_peers(peers_.emplace(store_, addresses, recovery_timeout_, id_).addresses());
   }
 
   // For calls that may block. Going by way of the loop holds them back until the peers are known.
@@ -183,7 +186,7 @@ class Server {
 
   // The calls that read the graph's arrays.
   rpc::Handlers reading_handlers() {
-    rpc::Handlers handlers = partition_handlers(book_, views_);
+    rpc::Handlers handlers = partition_handlers(held_, views_);
     handlers.merge(table_service_.handlers());
     handlers.merge(shard_handlers(blocking_calls_, tables_));
     serve_with_cluster(handlers, rpc::kRegisterLoader,
@@ -252,6 +255,9 @@ class Server {
   uint32_t restarts_ = 0;
   PartitionBook book_;
   TruncationGuard guard_;
+  RowStore store_;
+  ResidencyKeeper residency_;
+  const Cluster held_;  // Just this server's partitions.
   std::optional<PeerDirectory> peers_;
   ViewStore views_;
   EventLoop loop_;

@@ -110,29 +110,6 @@ const FeatureSchema* feature_in(const std::vector<Owner>& owners, TensorKey key)
   return &owners[key.owner].features[key.feature];
 }
 
-uint64_t most_rows(const Schema& graph, const BatchSchema& batch, const BatchExtents& extents,
-                   TensorKey key) {
-  switch (kind_of(key.role).rows) {
-    case Rows::kSeeds:
-      return extents.seeds;
-    case Rows::kNodes:
-      return extents.nodes[key.owner];
-    case Rows::kEdges:
-      return extents.edges[key.hop][key.owner];
-    case Rows::kNodeCounts:
-      return batch.hops + 1;
-    case Rows::kNegatives:
-      return saturating_multiply(extents.seeds, batch.negatives);
-    case Rows::kSourceOffsets:
-      return saturating_add(extents.nodes[graph.relations[key.owner].source_type], 1);
-    case Rows::kDestinationOffsets:
-      return saturating_add(extents.nodes[graph.relations[key.owner].destination_type], 1);
-    case Rows::kPool:
-      break;
-  }
-  return batch.negatives;
-}
-
 }  // namespace
 
 const TensorKind& kind_of(TensorRole role) {
@@ -204,6 +181,29 @@ std::vector<TensorKey> list_loaded_features(const Schema& graph, BatchSchema bat
   std::vector<TensorKey> keys = list_tensors(graph, batch);
   std::erase_if(keys, [](TensorKey key) { return kind_of(key.role).values != kFeature; });
   return keys;
+}
+
+uint64_t most_rows(const Schema& graph, const BatchSchema& batch, const BatchExtents& extents,
+                   TensorKey key) {
+  switch (kind_of(key.role).rows) {
+    case Rows::kSeeds:
+      return extents.seeds;
+    case Rows::kNodes:
+      return extents.nodes[key.owner];
+    case Rows::kEdges:
+      return extents.edges[key.hop][key.owner];
+    case Rows::kNodeCounts:
+      return batch.hops + 1;
+    case Rows::kNegatives:
+      return saturating_multiply(extents.seeds, batch.negatives);
+    case Rows::kSourceOffsets:
+      return saturating_add(extents.nodes[graph.relations[key.owner].source_type], 1);
+    case Rows::kDestinationOffsets:
+      return saturating_add(extents.nodes[graph.relations[key.owner].destination_type], 1);
+    case Rows::kPool:
+      break;
+  }
+  return batch.negatives;
 }
 
 uint64_t size_bound(const Schema& graph, const BatchSchema& batch, const BatchExtents& extents) {

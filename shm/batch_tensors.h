@@ -61,6 +61,8 @@ struct BatchExtents {
   std::vector<std::vector<uint64_t>> edges;  // By hop and relation.
 };
 
+uint64_t most_rows(const Schema& graph, const BatchSchema& batch, const BatchExtents& extents,
+                   TensorKey key);
 uint64_t size_bound(const Schema& graph, const BatchSchema& batch, const BatchExtents& extents);
 
 }  // namespace graphfeed

@@ -30,7 +30,15 @@ def serve(tmp_path):
     """Partition a graph and open it. Takes the arguments of both gf.partition and gf.open."""
     opened = []
 
-    def serve(*data, servers=1, num_samplers=2, ring_memory=None, cache_memory=0, **graph):
+    def serve(
+        *data,
+        servers=1,
+        num_samplers=2,
+        ring_memory=None,
+        cache_memory=0,
+        feature_memory=None,
+        **graph,
+    ):
         folder = tmp_path / f"parts{len(opened)}"
         gf.partition(folder, *data, **graph)
         opened.append(
@@ -40,6 +48,7 @@ def serve(tmp_path):
                 num_samplers=num_samplers,
                 ring_memory=ring_memory,
                 cache_memory=cache_memory,
+                feature_memory=feature_memory,
             )
         )
         return opened[-1]

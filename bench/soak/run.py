@@ -107,6 +107,7 @@ def soak(batches: int, counts: Mapping[Fault, int], seed: int, sampler_timeout: 
     flags = [
         "--num-samplers=2",
         "--cache-memory=128KB",
+        "--feature-memory=128KB",
         f"--max-restarts={2 * sum(counts.values())}",
         f"--recovery-timeout={RECOVERY_TIMEOUT}",
         f"--sampler-timeout={sampler_timeout}",

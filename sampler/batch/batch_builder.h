@@ -1,12 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "graphfeed/sampler/batch/batch_seeds.h"
 #include "graphfeed/sampler/cluster/cluster.h"
 #include "graphfeed/sampler/kernels/edge_view.h"
-#include "graphfeed/sampler/rows/row_cache.h"
 #include "graphfeed/shm/batch_cost.h"
+#include "graphfeed/shm/batch_reader.h"
 #include "graphfeed/shm/batch_writer.h"
 
 namespace graphfeed {
@@ -17,18 +18,21 @@ class BatchBuilder {
   static std::unique_ptr<BatchBuilder> create(const Cluster& cluster);
   virtual ~BatchBuilder() = default;
 
-  // Where a loader's edges and copies of remote rows are.
-  struct Source {
-    EdgeView view;
-    RowCache cache;
-  };
   struct Built {
     uint64_t size = 0;  // In bytes.
     BatchCost cost;
   };
 
-  virtual Built build(const LoaderPlan& plan, const Source& source, const BatchSeeds& seeds,
-                      BatchWriter& writer) = 0;
+  // A ticket is the batch's place among those that share the look-ahead cache.
+  virtual Built build(const LoaderPlan& plan, const EdgeView& view, const BatchSeeds& seeds,
+                      BatchWriter& writer, std::optional<uint32_t> ticket) = 0;
+
+  // The same in two steps, which any two samplers may take. The first samples the batch and
+  // announces its rows, and the second gathers them.
+  virtual Built preview(const LoaderPlan& plan, const EdgeView& view, const BatchSeeds& seeds,
+                        BatchWriter& writer, uint32_t ticket) = 0;
+  virtual Built complete(const LoaderPlan& plan, const BatchReader& preview, BatchWriter& writer,
+                         uint32_t ticket) = 0;
 };
 
 }  // namespace graphfeed

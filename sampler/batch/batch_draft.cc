@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graphfeed/sampler/kernels/edge_paging.h"
 #include "graphfeed/sampler/rows/hot_nodes.h"
 
 namespace graphfeed {
@@ -20,6 +21,7 @@ template <typename Index>
 BatchDraft<Index>::BatchDraft(const Cluster& cluster)
     : book(cluster.book()),
       excluded(book.schema().relations.size()),
+      cluster_(cluster),
       hop_sampler_(cluster),
       counts_(book.schema().node_types.size()),
       node_times_(counts_.size()),
@@ -42,13 +44,13 @@ void BatchDraft<Index>::start(const LoaderPlan& plan, const EdgeView& view, cons
   for (auto& counts : counts_) counts.clear();
   for (auto& times : node_times_) times.clear();
   seed_times.clear();
-  selections_.clear();
-  selection_keys_.clear();
+  pending_.clear();
 }
 
 template <typename Index>
 void BatchDraft<Index>::write_user_ids(TensorKey key, std::span<const Index> indexes) {
   const UserId* user_ids = book.ids(key.owner).user_ids().data();
+  if (cluster_.has_edges_on_disk()) page_in_ids(book.ids(key.owner).user_ids(), indexes);
   int64_t* out = add(key, indexes.size());
   for (size_t i = 0; i < indexes.size(); ++i) {
     if (i + kPrefetchDistance < indexes.size()) prefetch(user_ids + indexes[i + kPrefetchDistance]);
@@ -57,21 +59,10 @@ void BatchDraft<Index>::write_user_ids(TensorKey key, std::span<const Index> ind
 }
 
 template <typename Index>
-void BatchDraft<Index>::select(TensorKey key, ColumnKind kind, RowGather::Rows rows) {
-  selections_.push_back({{kind, key.owner, key.feature},
-                         rows,
-                         nullptr,
-                         stays_quantized(book.schema(), plan_->batch, key)});
-  selection_keys_.push_back(key);
-}
-
-template <typename Index>
 void BatchDraft<Index>::select_features(TensorKey key, RowGather::Rows rows) {
-  const TensorKind& kind = kind_of(key.role);
-  const bool of_nodes = kind.owner == TensorKind::Owner::kNodeType;
-  for (const uint32_t feature : (plan_->batch.*kind.features)[key.owner]) {
+  for (const uint32_t feature : (plan_->batch.*kind_of(key.role).features)[key.owner]) {
     key.feature = feature;
-    select(key, of_nodes ? ColumnKind::kNodeFeature : ColumnKind::kEdgeFeature, rows);
+    pending_.push_back({key, rows});
   }
 }
 
@@ -134,8 +125,7 @@ void BatchDraft<Index>::add_edges(uint32_t hop, uint32_t relation, int64_t first
 
   // Rows are gathered after the last hop, by when the picks have been overwritten.
   const std::span<const EdgeIndex> kept = kept_edges_[{hop, relation}] = picks.edges;
-  if (plan_->batch.edge_ids)
-    select({TensorRole::kEdgeIds, relation, hop}, ColumnKind::kEdgeId, kept);
+  if (plan_->batch.edge_ids) pending_.push_back({{TensorRole::kEdgeIds, relation, hop}, kept});
   select_features({TensorRole::kEdgeFeature, relation, hop}, kept);
 }
 
@@ -171,11 +161,11 @@ uint64_t BatchDraft<Index>::end_expansion() {
     select_features({TensorRole::kFeature, type}, nodes[type].nodes());
   }
   std::vector<uint64_t> sizes;
-  sizes.reserve(selections_.size());
+  sizes.reserve(pending_.size());
   // As delivered, so that where rows are widened changes nothing of what is too large.
-  for (const RowGather::Selection& selection : selections_)
+  for (const PendingRows& tensor : pending_)
     sizes.push_back(
-        saturating_multiply(selection.size(), book.column(selection.column).delivered_row_bytes()));
+        saturating_multiply(tensor.size(), book.column(tensor.column()).delivered_row_bytes()));
   return writer_->size_with(sizes);
 }
 
@@ -186,22 +176,19 @@ void BatchDraft<Index>::leave_out_hot_rows(uint32_t type, uint64_t hot_count) {
   others.resize(all.size());
   int64_t* places = add({TensorRole::kRowPlaces, type}, all.size());
   others.resize(HotNodes(book.node_ranges(type), hot_count).split(all, places, others.data()));
-  for (size_t i = 0; i < selections_.size(); ++i) {
-    if (selection_keys_[i].role == TensorRole::kFeature && selection_keys_[i].owner == type)
-      selections_[i].rows = std::span<const Index>(others);
+  for (auto& [key, rows] : pending_) {
+    if (key.role == TensorRole::kFeature && key.owner == type)
+      rows = std::span<const Index>(others);
   }
 }
 
 template <typename Index>
-std::span<const RowGather::Selection> BatchDraft<Index>::make_room_for_rows() {
+std::span<const PendingRows> BatchDraft<Index>::list_pending_rows() {
   // Only now, so that a cache changes neither what is too large nor how it is thinned.
   for (uint32_t type = 0; type < nodes.size(); ++type) {
     if (const uint64_t hot = plan_->batch.cached_rows_of(type)) leave_out_hot_rows(type, hot);
   }
-  auto key = selection_keys_.begin();
-  for (RowGather::Selection& selection : selections_)
-    selection.out = reinterpret_cast<std::byte*>(add(*key++, selection.size()));
-  return selections_;
+  return pending_;
 }
 
 template class BatchDraft<uint32_t>;

@@ -7,6 +7,7 @@
 #include "graphfeed/sampler/batch/batch_nodes.h"
 #include "graphfeed/sampler/batch/batch_seeds.h"
 #include "graphfeed/sampler/batch/excluded_edges.h"
+#include "graphfeed/sampler/batch/pending_rows.h"
 #include "graphfeed/sampler/cluster/hop_sampler.h"
 #include "graphfeed/sampler/kernels/compression.h"
 #include "graphfeed/sampler/rows/row_gather.h"
@@ -54,8 +55,8 @@ class BatchDraft {
   // Writes the nodes' tensors, and returns the size that the batch will have. That is known before
   // the stored rows, which are most of it, have taken any memory.
   uint64_t end_expansion();
-  // What is left to gather, with its place in the batch. Rows that the trainer caches are left out.
-  std::span<const RowGather::Selection> make_room_for_rows();
+  // What is left to gather. Rows that the trainer caches are left out.
+  std::span<const PendingRows> list_pending_rows();
 
   const PartitionBook& book;
   std::vector<BatchNodes<Index>> nodes;        // By type.
@@ -64,10 +65,10 @@ class BatchDraft {
   BatchCost cost;
 
  private:
-  void select(TensorKey key, ColumnKind kind, RowGather::Rows rows);
   void compress_hop(uint32_t hop);
   void leave_out_hot_rows(uint32_t type, uint64_t hot_count);
 
+  const Cluster& cluster_;
   const LoaderPlan* plan_ = nullptr;
   const EdgeView* view_ = nullptr;
   const BatchSeeds* seeds_ = nullptr;
@@ -79,8 +80,7 @@ class BatchDraft {
   std::vector<EdgeCompressor::Edges> hop_edges_;  // By relation, of the hop in hand.
   EdgeCompressor compressor_;
   std::map<std::pair<uint32_t, uint32_t>, Scratch<EdgeIndex>> kept_edges_;  // By hop and relation.
-  std::vector<RowGather::Selection> selections_;
-  std::vector<TensorKey> selection_keys_;
+  std::vector<PendingRows> pending_;
   std::map<uint32_t, Scratch<Index>> uncached_nodes_;  // By type.
 };
 

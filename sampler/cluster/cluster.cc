@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "graphfeed/sampler/rows/row_store.h"
+
 namespace graphfeed {
 
-Cluster::Cluster(const PartitionBook& book, const std::vector<Peer>& peers)
-    : book_(book), holders_(book.manifest().partition_count, kLocal) {
+Cluster::Cluster(const PartitionBook& book, const std::vector<Peer>& peers, const RowStore* store)
+    : book_(book), store_(store), holders_(book.manifest().partition_count, kLocal) {
   std::vector<std::vector<const Peer*>> copies(holders_.size());
   for (const Peer& peer : peers) {
     for (const uint32_t part : peer.partitions) copies.at(part).push_back(&peer);
@@ -25,10 +27,17 @@ Cluster::Cluster(const PartitionBook& book, const std::vector<Peer>& peers)
   }
 }
 
-Cluster Cluster::without_peers(const PartitionBook& book) {
+Cluster Cluster::without_peers(const PartitionBook& book, const RowStore* store) {
   std::vector<uint32_t> holders(book.manifest().partition_count, kLocal + 1);
   for (const uint32_t part : book.held()) holders[part] = kLocal;
-  return {std::move(holders), book};
+  return {std::move(holders), book, store};
+}
+
+const Residency* Cluster::residency() const { return store_ ? store_->residency() : nullptr; }
+
+bool Cluster::has_edges_on_disk() const {
+  const Residency* own = residency();
+  return own && own->host().has_edges_on_disk;
 }
 
 }  // namespace graphfeed

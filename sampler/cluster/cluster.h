@@ -9,6 +9,9 @@
 
 namespace graphfeed {
 
+class Residency;
+class RowStore;
+
 // Who holds each partition, as one process sees it. Immutable, and so thread-safe.
 class Cluster {
  public:
@@ -21,13 +24,20 @@ class Cluster {
     bool is_this_process = false;
   };
 
-  // Between them, `book` and the peers must hold every partition.
-  explicit Cluster(const PartitionBook& book, const std::vector<Peer>& peers = {});
-  // For estimates. Nodes of the partitions that `book` lacks have no in-edges, and no rows to read.
-  static Cluster without_peers(const PartitionBook& book);
+  // Between them, `book` and the peers must hold every partition. Without a store, every held row
+  // is read from its mapping.
+  explicit Cluster(const PartitionBook& book, const std::vector<Peer>& peers = {},
+                   const RowStore* store = nullptr);
+  // For estimates, and for answering peers. Nodes of the partitions that `book` lacks have no
+  // in-edges, and no rows to read.
+  static Cluster without_peers(const PartitionBook& book, const RowStore* store = nullptr);
 
   bool has_peers() const { return !channels_.empty(); }
   const PartitionBook& book() const { return book_; }
+  const RowStore* store() const { return store_; }
+  // Null while all that is held is in memory.
+  const Residency* residency() const;
+  bool has_edges_on_disk() const;
   // Where ranks' loaders are compared: the first peer that holds partition 0. Empty for here.
   const std::optional<rpc::Channel>& referee() const { return referee_; }
   uint32_t holder_count() const {
@@ -37,10 +47,11 @@ class Cluster {
   const rpc::Channel& channel(uint32_t holder) const { return channels_[holder - 1]; }
 
  private:
-  Cluster(std::vector<uint32_t> holders, const PartitionBook& book)
-      : book_(book), holders_(std::move(holders)) {}
+  Cluster(std::vector<uint32_t> holders, const PartitionBook& book, const RowStore* store)
+      : book_(book), store_(store), holders_(std::move(holders)) {}
 
   const PartitionBook& book_;
+  const RowStore* store_;
   std::optional<rpc::Channel> referee_;
   std::vector<uint32_t> holders_;
   std::vector<rpc::Channel> channels_;

@@ -7,6 +7,7 @@
 
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
+#include "graphfeed/sampler/cluster/held_picks.h"
 
 namespace graphfeed {
 
@@ -165,7 +166,7 @@ std::span<const Picks<Index>> HopSampler<Index>::sample(const EdgeView& view,
   const auto results = std::span(results_).first(frontiers.size());
   if (book.holds_all()) {
     for (size_t i = 0; i < frontiers.size(); ++i) {
-      pick_neighbors(view, frontiers[i], results[i]);
+      pick_held(cluster_, view, frontiers[i], results[i]);
     }
     return results;
   }
@@ -183,8 +184,8 @@ std::span<const Picks<Index>> HopSampler<Index>::sample(const EdgeView& view,
   }
   for (size_t i = 0; i < frontiers.size(); ++i) {
     Share& share = shares_[Cluster::kLocal][i];
-    pick_neighbors<Index>(view, {frontiers[i].rule, share.nodes, share.times, share.exclusions},
-                          share.picks);
+    pick_held<Index>(cluster_, view,
+                     {frontiers[i].rule, share.nodes, share.times, share.exclusions}, share.picks);
   }
   for (Request& request : requests) request.wait(cost);
   cost.round_trips += !requests.empty();

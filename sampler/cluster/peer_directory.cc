@@ -7,6 +7,7 @@
 #include "graphfeed/common/version.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
+#include "graphfeed/sampler/rows/row_store.h"
 
 namespace graphfeed {
 
@@ -82,11 +83,12 @@ class PeerDirectory::Census {
   std::optional<Error> silence_;
 };
 
-PeerDirectory::PeerDirectory(const PartitionBook& book, std::vector<std::string> addresses,
+PeerDirectory::PeerDirectory(const RowStore& store, std::vector<std::string> addresses,
                              std::chrono::milliseconds recovery_timeout, std::string server_id)
-    : book_(book),
-      addresses_(book.holds_all() && addresses.size() == 1 ? std::vector<std::string>()
-                                                           : std::move(addresses)),
+    : store_(store),
+      book_(store.book()),
+      addresses_(book_.holds_all() && addresses.size() == 1 ? std::vector<std::string>()
+                                                            : std::move(addresses)),
       recovery_timeout_(recovery_timeout),
       server_id_(std::move(server_id)) {}
 
@@ -99,7 +101,7 @@ std::shared_ptr<const Cluster> PeerDirectory::adopt(const Census& census) {
   const std::lock_guard lock(mutex_);
   expiry_.reset();
   if (census.silence()) expiry_ = rpc::Outage::Clock::now() + recovery_timeout_;
-  return cluster_ = std::make_shared<Cluster>(book_, census.peers());
+  return cluster_ = std::make_shared<Cluster>(book_, census.peers(), &store_);
 }
 
 std::shared_ptr<const Cluster> PeerDirectory::discover(rpc::Outage& outage,

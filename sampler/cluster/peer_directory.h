@@ -18,7 +18,7 @@ class PeerDirectory {
   using Action = std::function<void(const std::shared_ptr<const Cluster>&, bool is_retry)>;
 
   // `addresses` may include this process, which a server tells by `server_id`.
-  PeerDirectory(const PartitionBook& book, std::vector<std::string> addresses,
+  PeerDirectory(const RowStore& store, std::vector<std::string> addresses,
                 std::chrono::milliseconds recovery_timeout, std::string server_id = {});
 
   const std::vector<std::string>& addresses() const { return addresses_; }
@@ -37,6 +37,7 @@ class PeerDirectory {
   std::shared_ptr<const Cluster> adopt(const Census& census);
   std::shared_ptr<const Cluster> discover(rpc::Outage& outage, const InterruptCheck& check);
 
+  const RowStore& store_;
   const PartitionBook& book_;
   const std::vector<std::string> addresses_;
   const std::chrono::milliseconds recovery_timeout_;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "graphfeed/common/arithmetic.h"
+#include "graphfeed/sampler/rows/residency_plan.h"
 #include "graphfeed/sampler/rows/row_cache.h"
 
 namespace graphfeed {
@@ -86,9 +87,25 @@ std::vector<uint64_t> row_bytes_by_type(const PartitionBook& book,
   return bytes;
 }
 
+uint64_t look_ahead_share(const PartitionBook& book, const BatchSchema::FeatureLists& features,
+                          uint64_t budget) {
+  const std::vector<uint64_t> row_bytes = row_bytes_by_type(book, features);
+  uint64_t remote = 0;
+  for (uint32_t type = 0; type < features.size(); ++type) {
+    uint64_t nodes = book.node_ranges(type).total();
+    for (const uint32_t part : book.held()) nodes -= book.node_ranges(type).size(part);
+    remote += nodes * row_bytes[type];
+  }
+  if (remote == 0 || remote + cache_overhead_bytes(book, features) <= budget) return 0;
+  if (const char* parts = std::getenv("GF_PARTS"))
+    return std::atoi(parts) ? budget / std::atoi(parts) : 0;
+  return budget / kLookAheadParts;
+}
+
 std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
                                                         const BatchSchema::FeatureLists& features,
                                                         uint64_t budget) {
+  budget -= look_ahead_share(book, features, budget);
   return choose_cached_nodes(book, row_bytes_by_type(book, features),
                              budget - std::min(budget, cache_overhead_bytes(book, features)));
 }

@@ -18,7 +18,11 @@ std::vector<uint64_t> row_bytes_by_type(const PartitionBook& book,
 std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
                                                         const std::vector<uint64_t>& row_bytes,
                                                         uint64_t budget);
-// The same for a whole cache of `features`, its overhead included.
+// The part of a cache's budget that is for looking ahead. Zero if all of the other servers' rows
+// fit.
+uint64_t look_ahead_share(const PartitionBook& book, const BatchSchema::FeatureLists& features,
+                          uint64_t budget);
+// The same choice for a whole cache of `features`, less that part and the overhead.
 std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
                                                         const BatchSchema::FeatureLists& features,
                                                         uint64_t budget);

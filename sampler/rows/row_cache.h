@@ -2,10 +2,12 @@
 
 #include <bit>
 #include <map>
+#include <optional>
 
 #include "graphfeed/common/os/mapping.h"
 #include "graphfeed/partition_book/partition_book.h"
 #include "graphfeed/proto/control.pb.h"
+#include "graphfeed/sampler/rows/look_ahead_cache.h"
 
 namespace graphfeed {
 
@@ -30,11 +32,10 @@ struct CachedColumn {
   }
 };
 
-// A sampler's view of the cache that its server filled. Nothing changes once it is filled, so
-// there is no lock and no eviction.
+// One process's view of its server's cache. The copies of other servers' rows never change once
+// they are made. The rest, if there is any, is for rows that coming batches need.
 class RowCache {
  public:
-  RowCache() = default;
   RowCache(const UniqueFd& file, const v1::RowCacheLayout& layout, const PartitionBook& book)
       : mapping_(Mapping::shared(file, 0, layout.size())) {
     for (const auto& column : layout.columns()) {
@@ -42,6 +43,8 @@ class RowCache {
       columns_[id] = {reinterpret_cast<const CacheWord*>(mapping_.data() + column.directory()),
                       mapping_.data() + column.rows(), book.column(id).row_bytes};
     }
+    if (layout.look_ahead() < layout.size())
+      look_ahead_.emplace(mapping_.bytes().subspan(layout.look_ahead()));
   }
 
   // Null if no row of the column is cached.
@@ -50,9 +53,13 @@ class RowCache {
     return found == columns_.end() ? nullptr : &found->second;
   }
 
+  // Null if there is none.
+  const LookAheadCache* look_ahead() const { return look_ahead_ ? &*look_ahead_ : nullptr; }
+
  private:
   Mapping mapping_;
   std::map<ColumnId, CachedColumn> columns_;
+  std::optional<LookAheadCache> look_ahead_;
 };
 
 }  // namespace graphfeed

@@ -5,6 +5,7 @@
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/sampler/rows/bulk_reader.h"
 
 namespace graphfeed {
 namespace {
@@ -116,6 +117,27 @@ void check_seeds_fit(const Schema& schema, const LoaderPlan& plan, const SeedTab
   if (plan.options.has_max_batch_bytes())
     check_bound("max_batch_bytes", plan.options.max_batch_bytes());
   check_bound("the ring memory", ring_memory);
+}
+
+void check_feature_memory(const Schema& schema, const LoaderPlan& plan,
+                          std::optional<uint64_t> feature_memory, uint64_t feature_bytes) {
+  if (!feature_memory || *feature_memory >= feature_bytes) return;
+  // A request may be for one node.
+  const BatchExtents extents = plan.extents(schema);
+  uint64_t bytes = 0;
+  for (const TensorKey key : list_tensors(schema, plan.batch)) {
+    const FeatureSchema* feature = feature_of(schema, key);
+    if (!feature) continue;
+    const uint64_t rows = plan.options.requests() ? 1 : most_rows(schema, plan.batch, extents, key);
+    bytes = saturating_add(bytes, saturating_multiply(rows, feature->stored_row_bytes()));
+  }
+  // A larger batch is read in pieces.
+  const uint64_t needed = std::min({bytes, kReadBufferBytes, feature_bytes});
+  if (*feature_memory >= needed) return;
+  fail(ErrorCode::kResourceExhausted,
+       "reading a batch's rows needs {} bytes ({}) of feature memory, and the server has {}; raise "
+       "--feature-memory, or lower batch_size or the fanouts",
+       needed, format_bytes(needed), *feature_memory);
 }
 
 }  // namespace graphfeed

@@ -16,6 +16,9 @@ LoaderQueue::LoaderQueue(Setup setup, RingBudget& budget, DeliveryMeter& server_
       defer_(std::move(defer)),
       ring_(setup_.ring_file, from_message(setup_.introduction.ring())),
       slots_(ring_.geometry().slot_count) {
+  if (setup_.preview_file)
+    previews_.emplace(std::move(setup_.preview_file), setup_.preview_ring, setup_.steps.value(),
+                      budget_);
   budget_.take(ring_.geometry().seed_bytes, "the list of seeds");
   fill_queue();
 }
@@ -171,9 +174,33 @@ void LoaderQueue::abandon(uint32_t slot) {
   state = state == State::kBuilding ? State::kAbandoned : State::kFree;
 }
 
-v1::SamplerCommand::Build LoaderQueue::start_work() {
+bool LoaderQueue::is_in_turn(uint32_t slot) const {
+  return previews_ && slot != peeked_ && !slots_[slot].was_started;
+}
+
+bool LoaderQueue::has_work() const {
+  const std::optional<uint32_t> slot = next_queued();
+  if (resting_ || !slot) return false;
+  const Position& position = slots_[*slot].position;
+  return !is_in_turn(*slot) || !previews_->is_sampling({position.epoch, position.step});
+}
+
+void LoaderQueue::release_preview(Slot& slot) {
+  if (slot.preview) previews_->release(*std::exchange(slot.preview, std::nullopt));
+}
+
+v1::SamplerCommand::Build LoaderQueue::start_work(const LookAheadCache* cache, uint32_t& tickets) {
   const uint32_t index = next_queued().value();
   Slot& slot = slots_[index];
+  const bool looks_ahead = cache && is_in_turn(index);
+  if (looks_ahead) {
+    if (auto preview =
+            previews_->start_before({slot.position.epoch, slot.position.step}, tickets)) {
+      preview->set_handle(setup_.introduction.handle());
+      return *preview;
+    }
+  }
+  slot.was_started = true;
   slot.state = State::kBuilding;
   v1::SamplerCommand::Build work;
   work.set_handle(setup_.introduction.handle());
@@ -182,6 +209,8 @@ v1::SamplerCommand::Build LoaderQueue::start_work() {
   work.set_slot(index);
   work.set_reserved_bytes(slot.reserved_bytes);
   if (slot.request) *work.mutable_request() = *slot.request;
+  looks_ahead ? previews_->assign(work, *cache, tickets) : work.set_ticket(tickets);
+  if (work.has_preview_slot()) slot.preview = work.preview_slot();
   return work;
 }
 
@@ -196,6 +225,7 @@ uint64_t LoaderQueue::grow(uint32_t slot, uint64_t needed_bytes) {
 
 void LoaderQueue::finish_work(uint32_t index, const v1::SamplerReport& report) {
   Slot& slot = slots_[index];
+  release_preview(slot);
   slot.state = slot.state == State::kAbandoned ? State::kFree : State::kBuilt;
   slot.size = report.done();
   slot.cost = report.cost();
@@ -220,6 +250,7 @@ void LoaderQueue::lose_introduction(const Error& cause, uint32_t failures) {
 
 void LoaderQueue::lose_work(uint32_t index, const Error& cause, uint32_t failures) {
   Slot& slot = slots_[index];
+  release_preview(slot);
   // The sampler may not have got the pages that it was granted.
   shrink(index);
   slot.state = slot.state == State::kAbandoned ? State::kFree : State::kQueued;
@@ -240,7 +271,7 @@ v1::StatusReply::Loader LoaderQueue::status() const {
   status.set_queue_depth(std::ranges::count(slots_, State::kBuilt, &Slot::state));
   uint64_t bytes = ring_.geometry().seed_bytes;
   for (const Slot& slot : slots_) bytes += slot.reserved_bytes;
-  status.set_ring_bytes(bytes);
+  status.set_ring_bytes(bytes + (previews_ ? previews_->reserved_bytes() : 0));
   status.set_batches_per_second(meter_.batches_per_second());
   *status.mutable_counters() = meter_.counters();
   return status;
@@ -254,6 +285,7 @@ void LoaderQueue::shrink(uint32_t slot) {
 }
 
 void LoaderQueue::shrink_free_slots() {
+  if (previews_) previews_->drop();
   for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
     if (slots_[slot].state == State::kFree) shrink(slot);
   }
@@ -279,6 +311,7 @@ void LoaderQueue::deliver(uint32_t index, const Pull& pull) {
   reply.set_slot_generation(slot.generation);
   reply.set_size(slot.size);
   *reply.mutable_cost() = slot.cost;
+  reply.set_advised_feature_memory(setup_.advise_feature_memory());
   if (pull.waited)
     reply.set_starved_seconds(Seconds(std::chrono::steady_clock::now() - pull.arrival).count());
   meter_.count(reply);

@@ -8,7 +8,7 @@
 
 #include "graphfeed/proto/control.pb.h"
 #include "graphfeed/proto/rpc/server.h"
-#include "graphfeed/server/planning/cache_keeper.h"
+#include "graphfeed/server/scheduling/preview_queue.h"
 #include "graphfeed/server/scheduling/ring_budget.h"
 #include "graphfeed/server/status/delivery_meter.h"
 #include "graphfeed/shm/ring.h"
@@ -38,12 +38,15 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     uint32_t prefetch = 0;
     v1::SamplerCommand::AddLoader introduction;
     UniqueFd ring_file;
-    std::shared_ptr<const FilledCache> cache;  // May be null.
-    const UniqueFd* view_file = nullptr;       // Empty for the edges as they are stored.
+    std::shared_ptr<const void> cache_need;
+    const UniqueFd* view_file = nullptr;  // Empty for the edges as they are stored.
     std::string client_id;
     v1::StatusReply::Loader identity;  // Its name, job and rank.
     std::shared_ptr<void>
-        claim;  // Holds this rank's options, for comparison with the other ranks'.
+        claim;              // Holds this rank's options, for comparison with the other ranks'.
+    UniqueFd preview_file;  // Empty if it does not look ahead.
+    RingGeometry preview_ring;
+    std::function<uint64_t()> advise_feature_memory;
   };
 
   // Runs a function on the event loop, from any thread, and then gives samplers any new work.
@@ -62,8 +65,11 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   // For what may pass: a waiting pull gets the error, and nothing is built until the next one.
   void rest(const Error& error);
 
-  bool has_work() const { return !resting_ && next_queued().has_value(); }
-  v1::SamplerCommand::Build start_work();
+  bool has_work() const;
+  // A batch, or a preview of a later one. `cache` may be null, and `tickets` counts all previews.
+  v1::SamplerCommand::Build start_work(const LookAheadCache* cache, uint32_t& tickets);
+  // Null if it does not look ahead. Work on a preview is grown and finished there.
+  PreviewQueue* previews() { return previews_ ? &*previews_ : nullptr; }
   // Returns how much of the slot is now the sampler's to reserve, or throws.
   uint64_t grow(uint32_t slot, uint64_t needed_bytes);
   void finish_work(uint32_t index, const v1::SamplerReport& report);
@@ -104,6 +110,8 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     uint32_t failures = 0;
     std::optional<Error> error;
     std::optional<v1::BatchRequest> request;
+    bool was_started = false;
+    std::optional<uint32_t> preview;  // While it is being built from one.
   };
   struct Pull {
     Position position;
@@ -122,6 +130,9 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   std::optional<uint32_t> queue(Position position);
   std::optional<uint32_t> awaited() const;
   std::optional<uint32_t> next_queued() const;
+  // Whether it is the next batch of the loader's schedule, and neither a peek nor a second try.
+  bool is_in_turn(uint32_t slot) const;
+  void release_preview(Slot& slot);
   void abandon(uint32_t slot);
   void shrink(uint32_t slot);
   void deliver(uint32_t index, const Pull& pull);
@@ -133,6 +144,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   Defer defer_;
   Ring ring_;
   std::vector<Slot> slots_;
+  std::optional<PreviewQueue> previews_;
   // Consecutive steps, running on into the next epoch, or requests in their order.
   std::deque<uint32_t> ahead_;
   Position after_ahead_;

@@ -49,18 +49,20 @@ uint64_t slot_bytes(const Schema& schema, const LoaderPlan& plan) {
 
 }  // namespace
 
-LoaderRegistry::LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewStore& views,
-                               const ServerOptions& options)
+LoaderRegistry::LoaderRegistry(EventLoop& loop, RowStore& store, const ResidencyKeeper& residency,
+                               ViewStore& views, const ServerOptions& options)
     : loop_(loop),
-      book_(book),
+      book_(store.book()),
+      residency_(residency),
       views_(views),
       samplers_(std::max<int64_t>(options.num_samplers, 1)),
       recovery_timeout_(options.recovery_timeout),
       // A handle from before a restart must not name one of this server's loaders.
       next_handle_(uint64_t{std::random_device()()} << 31 | 1),
       budget_(std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit())),
-      caches_(options.cache_memory),
-      scheduler_(loop, loaders_, sampler_command(book), options.sampler_timeout),
+      caches_(store, residency, options.cache_memory, [this] { defer([] {}); }),
+      scheduler_(loop, loaders_, residency, caches_, sampler_command(book_),
+                 options.sampler_timeout),
       ring_socket_(loop, [this](const auto& trainer, const MessageSocket::Message& handle) {
         return hand_ring_to(trainer, std::strtoull(handle.bytes.c_str(), nullptr, 10));
       }) {
@@ -83,6 +85,7 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   add_option_terms(book_.manifest(), request, plan, terms);
   check_seeds_fit(schema, plan, SeedTable(std::as_bytes(std::span(seeds)), plan.seed_extras()),
                   budget_.limit());
+  check_feature_memory(schema, plan, residency_.given_budget(), residency_.held().features);
   LoaderClaims::Claim claim = claims_.claim(cluster, request, terms);
   const SharedView& view = views_.prepare_everywhere(cluster, plan.view);
 
@@ -98,11 +101,17 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
       prefetch,
       {},
       create_ring_file(geometry, std::as_bytes(std::span(seeds))),
-      caches_.cache_for(cluster, plan.batch.features),
+      caches_.provide_for(cluster, plan.batch.features),
       &view.file,
       request.client_id(),
       {},
       std::move(claim)};
+  setup.advise_feature_memory = [this] { return residency_.advised_feature_memory(); };
+  if (const auto cache = caches_.current();
+      cache && cache->rows->look_ahead() && setup.cache_need && setup.steps > 0U) {
+    setup.preview_ring = PreviewQueue::geometry_for(geometry.slot_stride, samplers_);
+    setup.preview_file = create_ring_file(setup.preview_ring, {});
+  }
   setup.identity.set_name(request.name());
   setup.identity.set_job(request.job());
   setup.identity.set_rank(request.rank());
@@ -157,6 +166,7 @@ void LoaderRegistry::admit(LoaderQueue::Setup setup) {
 void LoaderRegistry::add_status(v1::StatusReply& status) {
   status.set_ring_limit_bytes(budget_.limit());
   status.set_ring_bytes(budget_.limit() - budget_.available());
+  *status.mutable_storage() = residency_.status();
   *status.mutable_counters() = meter_.counters();
   scheduler_.supervisor().add_status(status);
   for (const auto& [handle, loader] : loaders_) *status.add_loaders() = loader->status();

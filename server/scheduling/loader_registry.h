@@ -16,8 +16,8 @@ namespace graphfeed {
 class LoaderRegistry {
  public:
   // With no samplers asked for, one is started when the first loader registers.
-  LoaderRegistry(EventLoop& loop, const PartitionBook& book, ViewStore& views,
-                 const ServerOptions& options);
+  LoaderRegistry(EventLoop& loop, RowStore& store, const ResidencyKeeper& residency,
+                 ViewStore& views, const ServerOptions& options);
 
   // The servers that samplers may ask. Call it before the event loop runs.
   void set_peers(const std::vector<std::string>& addresses);
@@ -49,6 +49,7 @@ class LoaderRegistry {
 
   EventLoop& loop_;
   const PartitionBook& book_;
+  const ResidencyKeeper& residency_;
   ViewStore& views_;
   uint32_t samplers_;
   std::chrono::milliseconds recovery_timeout_;

@@ -105,7 +105,9 @@ void SamplerSupervisor::on_death(Sampler& sampler) {
   spdlog::warn("{}; replacing it", cause.what());
   ++deaths_;
   if (!sampler.has_spoken && sampler.age < kInfancy) note_failed_start();
-  if (const auto& task = sampler.task; task && task->loader) {
+  if (const auto& task = sampler.task; task && task->is_preview) {
+    task->loader->previews()->finish(*task->slot, nullptr);
+  } else if (task && task->loader) {
     const uint32_t failures = sampler.silent > setup_.timeout + allowance_ ? 2 : 1;
     task->slot ? task->loader->lose_work(*task->slot, cause, failures)
                : task->loader->lose_introduction(cause, task->loaders_failures + failures);

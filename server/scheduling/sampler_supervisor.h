@@ -17,6 +17,7 @@ struct Sampler {
     std::shared_ptr<LoaderQueue> loader;  // Null while dropping loaders.
     std::optional<uint32_t> slot;         // Set while building.
     uint32_t loaders_failures = 0;        // At the start.
+    bool is_preview = false;              // Then the slot is in the loader's ring of previews.
   };
 
   explicit Sampler(const std::vector<std::string>& command) : process(command) {}
@@ -24,6 +25,8 @@ struct Sampler {
   ChildProcess process;
   EventLoop::Watch watch;
   std::set<uint64_t> acknowledged;
+  bool has_residency = false;
+  uint64_t cache_number = 0;  // Zero for none.
   std::optional<Task> task;
 
   // Time is counted in the server's own ticks, so that suspending a whole job kills nobody.

@@ -16,9 +16,12 @@ v1::SamplerReport report_of(const Error& error) {
 
 }  // namespace
 
-Scheduler::Scheduler(EventLoop& loop, const Loaders& loaders, std::vector<std::string> command,
+Scheduler::Scheduler(EventLoop& loop, const Loaders& loaders, const ResidencyKeeper& residency,
+                     const CacheKeeper& caches, std::vector<std::string> command,
                      std::chrono::milliseconds timeout)
     : loaders_(loaders),
+      residency_(residency),
+      caches_(caches),
       supervisor_(loop,
                   {std::move(command), timeout,
                    [this](Sampler& sampler, const auto& report) { on_report(sampler, report); },
@@ -56,6 +59,36 @@ std::shared_ptr<LoaderQueue> Scheduler::next_with_work() {
   return nullptr;
 }
 
+// One without loaders lets go of it.
+void Scheduler::share_cache(Sampler& sampler, const FilledCache* cache) {
+  static const FilledCache kNone;
+  const FilledCache& wanted = cache && !sampler.acknowledged.empty() ? *cache : kNone;
+  if (std::exchange(sampler.cache_number, wanted.number) == wanted.number) return;
+  v1::SamplerCommand command;
+  *command.mutable_row_cache() = wanted.layout;
+  sampler.process.socket().send(serialize(command), wanted.file);
+}
+
+void Scheduler::introduce(Sampler& sampler, LoaderQueue& loader) const {
+  const MessageSocket& socket = sampler.process.socket();
+  const LoaderQueue::Setup& setup = loader.setup();
+  v1::SamplerCommand command;
+  if (!std::exchange(sampler.has_residency, true)) {
+    command.set_residency(true);
+    socket.send(serialize(command), residency_.file());
+  }
+  if (*setup.view_file) {
+    command.set_edge_view(true);
+    socket.send(serialize(command), *setup.view_file);
+  }
+  if (const PreviewQueue* previews = loader.previews()) {
+    *command.mutable_preview_ring() = to_message(previews->geometry());
+    socket.send(serialize(command), previews->file());
+  }
+  *command.mutable_add_loader() = setup.introduction;
+  socket.send(serialize(command), setup.ring_file);
+}
+
 // A send to a dead sampler fails quietly here; its death is handled when its socket closes.
 void Scheduler::command(Sampler& sampler) {
   const MessageSocket& socket = sampler.process.socket();
@@ -64,6 +97,8 @@ void Scheduler::command(Sampler& sampler) {
     if (!loaders_.contains(handle)) command.mutable_drop_loaders()->add_handles(handle);
     return !loaders_.contains(handle);
   });
+  const std::shared_ptr<const FilledCache> cache = caches_.current();
+  share_cache(sampler, cache.get());
   if (command.has_drop_loaders()) {
     sampler.task = Sampler::Task{};
     socket.send(serialize(command));
@@ -75,24 +110,15 @@ void Scheduler::command(Sampler& sampler) {
   const LoaderQueue::Setup& setup = loader->setup();
   if (!sampler.acknowledged.contains(setup.introduction.handle())) {
     sampler.task = Sampler::Task{loader, std::nullopt, loader->failures()};
-    if (setup.cache) {
-      *command.mutable_row_cache() = setup.cache->layout;
-      socket.send(serialize(command), setup.cache->file);
-    }
-    if (*setup.view_file) {
-      command.set_edge_view(true);
-      socket.send(serialize(command), *setup.view_file);
-    }
-    *command.mutable_add_loader() = setup.introduction;
-    socket.send(serialize(command), setup.ring_file);
-    return;
+    return introduce(sampler, *loader);
   }
   if (loader->is_starving()) {
     for (const auto& [handle, other] : loaders_) other->drop_prefetched();
   }
   last_served_ = setup.introduction.handle();
-  *command.mutable_build() = loader->start_work();
-  sampler.task = Sampler::Task{loader, command.build().slot()};
+  *command.mutable_build() =
+      loader->start_work(cache ? cache->rows->look_ahead() : nullptr, tickets_);
+  sampler.task = Sampler::Task{loader, command.build().slot(), 0, command.build().is_preview()};
   socket.send(serialize(command));
 }
 
@@ -107,6 +133,11 @@ void Scheduler::answer_growth(const Sampler& sampler, uint64_t needed_bytes) con
   const uint32_t slot = sampler.task->slot.value();
   v1::SamplerCommand answer;
   try {
+    if (PreviewQueue* previews = loader.previews(); sampler.task->is_preview) {
+      answer.mutable_grant()->set_reserved_bytes(previews->grow(slot, needed_bytes));
+      sampler.process.socket().send(serialize(answer), previews->file());
+      return;
+    }
     std::optional<uint64_t> granted;
     try {
       granted = loader.grow(slot, needed_bytes);
@@ -124,10 +155,12 @@ void Scheduler::answer_growth(const Sampler& sampler, uint64_t needed_bytes) con
 }
 
 void Scheduler::end_task(Sampler& sampler, const v1::SamplerReport& report) {
-  const auto [loader, slot, failures] =
+  const auto [loader, slot, failures, is_preview] =
       std::exchange(sampler.task, std::nullopt).value_or(Sampler::Task{});
   if (!loader) return;
-  if (slot) {
+  if (is_preview) {
+    loader->previews()->finish(slot.value(), &report);
+  } else if (slot) {
     loader->finish_work(*slot, report);
   } else if (report.has_failure()) {
     loader->rest(from_message(report.failure()));

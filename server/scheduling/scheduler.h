@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graphfeed/server/scheduling/sampler_supervisor.h"
+#include "graphfeed/server/storage/cache_keeper.h"
 
 namespace graphfeed {
 
@@ -14,7 +15,8 @@ using Loaders = std::map<uint64_t, std::shared_ptr<LoaderQueue>>;
 // Hands the samplers the loaders' work in turn. Used only on the event loop.
 class Scheduler {
  public:
-  Scheduler(EventLoop& loop, const Loaders& loaders, std::vector<std::string> command,
+  Scheduler(EventLoop& loop, const Loaders& loaders, const ResidencyKeeper& residency,
+            const CacheKeeper& caches, std::vector<std::string> command,
             std::chrono::milliseconds timeout);
 
   SamplerSupervisor& supervisor() { return supervisor_; }
@@ -22,6 +24,8 @@ class Scheduler {
   void dispatch();
 
  private:
+  static void share_cache(Sampler& sampler, const FilledCache* cache);
+  void introduce(Sampler& sampler, LoaderQueue& loader) const;
   void command(Sampler& sampler);
   std::shared_ptr<LoaderQueue> next_with_work();
   void on_report(Sampler& sampler, const v1::SamplerReport& report);
@@ -29,6 +33,9 @@ class Scheduler {
   void end_task(Sampler& sampler, const v1::SamplerReport& report);
 
   const Loaders& loaders_;
+  const ResidencyKeeper& residency_;
+  const CacheKeeper& caches_;
+  uint32_t tickets_ = 0;
   SamplerSupervisor supervisor_;
   uint64_t last_served_ = 0;
 };

@@ -9,9 +9,9 @@
 #include "graphfeed/proto/options.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/sampler/cluster/edge_lookup.h"
-#include "graphfeed/sampler/kernels/neighbor_picker.h"
-#include "graphfeed/sampler/rows/local_rows.h"
+#include "graphfeed/sampler/cluster/held_picks.h"
 #include "graphfeed/sampler/rows/masks.h"
+#include "graphfeed/sampler/rows/row_gather.h"
 
 namespace graphfeed {
 namespace {
@@ -61,7 +61,7 @@ std::vector<Exclusion> unpack_exclusions(const v1::SampleHopRequest::Frontier& g
 }
 
 template <typename Index>
-void pick(const EdgeView& view, const v1::SampleHopRequest& request,
+void pick(const Cluster& held, const EdgeView& view, const v1::SampleHopRequest& request,
           const v1::SampleHopRequest::Frontier& given, uint64_t room, Picks<Index>& picks) {
   const PartitionBook& book = view.book();
   const RelationSchema& relation = relation_at(book, given.relation());
@@ -88,11 +88,11 @@ void pick(const EdgeView& view, const v1::SampleHopRequest& request,
       given.relation(), given.fanout(),     given.replace(),
       given.key(),      given.want_edges(), std::min({request.max_edges(), kMaxHopEdges, room}),
       &options};
-  pick_neighbors<Index>(view, {rule, nodes, times, exclusions}, picks);
+  pick_held<Index>(held, view, {rule, nodes, times, exclusions}, picks);
 }
 
 template <typename Index>
-void sample_hop(const EdgeView& view, const v1::SampleHopRequest& request,
+void sample_hop(const Cluster& held, const EdgeView& view, const v1::SampleHopRequest& request,
                 rpc::Responder& responder) {
   check_known(request.options());
   auto results = std::make_shared<std::vector<Picks<Index>>>(request.frontiers_size());
@@ -103,7 +103,7 @@ void sample_hop(const EdgeView& view, const v1::SampleHopRequest& request,
   static const uint64_t kMostEdges = memory_limit() / 4 / (sizeof(Index) + sizeof(EdgeIndex));
   uint64_t room = kMostEdges;
   for (const auto& frontier : request.frontiers()) {
-    pick(view, request, frontier, room, *picks);
+    pick(held, view, request, frontier, room, *picks);
     room -= picks->sources.size();
     reply.add_edge_counts(picks->sources.size());
     parts.push_back(std::as_bytes(std::span(picks->counts)));
@@ -117,7 +117,9 @@ void sample_hop(const EdgeView& view, const v1::SampleHopRequest& request,
 // Gathers each chunk just before it is sent, so a reply of any size takes little memory.
 class RowPayload {
  public:
-  RowPayload(const PartitionBook& book, const v1::FetchRowsRequest& request) : book_(&book) {
+  RowPayload(const Cluster& held, const v1::FetchRowsRequest& request)
+      : gather_(std::make_shared<RowGather>(held)) {
+    const PartitionBook& book = held.book();
     for (const auto& selection : request.selections()) {
       if (!v1::FetchRowsRequest::Kind_IsValid(selection.kind())) {
         refuse("there is no column kind {}", static_cast<int>(selection.kind()));
@@ -139,8 +141,12 @@ class RowPayload {
     const uint64_t count =
         std::clamp<uint64_t>(rpc::kChunkBytes / row_bytes, 1, rows.size() - row_);
     const std::shared_ptr<std::byte[]> buffer(new std::byte[count * row_bytes]);
-    read_local_rows(*book_, id, std::span(rows).subspan(row_, count),
-                    {.data = buffer.get(), .as_stored = true});
+    const RowGather::Selection piece{.column = id,
+                                     .rows = std::span<const uint64_t>(rows).subspan(row_, count),
+                                     .out = buffer.get(),
+                                     .as_stored = true,
+                                     .is_read_soon = true};
+    gather_->gather({&piece, 1});
     row_ += count;
     if (row_ == rows.size()) {
       row_ = 0;
@@ -157,7 +163,7 @@ class RowPayload {
     std::vector<uint64_t> rows;
   };
 
-  const PartitionBook* book_;
+  std::shared_ptr<RowGather> gather_;
   std::vector<Selection> selections_;
   size_t selection_ = 0;
   uint64_t row_ = 0;
@@ -180,7 +186,8 @@ void check_callers_partitioning(const PartitionBook& book, const std::string& ad
        "the server at {} now holds partitions from another run of the partitioner", address);
 }
 
-rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views) {
+rpc::Handlers partition_handlers(const Cluster& held, ViewStore& views) {
+  const PartitionBook& book = held.book();
   rpc::Handlers handlers;
   const auto serve = [&](auto method, auto action) {
     rpc::serve(handlers, method, [&book, action](const auto& request, const auto& responder) {
@@ -190,11 +197,11 @@ rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views) {
   };
   serve(rpc::kSampleHop, [&](const v1::SampleHopRequest& request, rpc::Responder& responder) {
     with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
-      sample_hop<Index>(views.find(request.view()).view, request, responder);
+      sample_hop<Index>(held, views.find(request.view()).view, request, responder);
     });
   });
   serve(rpc::kFetchRows, [&](const v1::FetchRowsRequest& request, rpc::Responder& responder) {
-    responder.reply({}, RowPayload(book, request));
+    responder.reply({}, RowPayload(held, request));
   });
   serve(rpc::kListMasked, [&](const v1::ListMaskedRequest& request, rpc::Responder& responder) {
     std::vector<uint64_t> rows;

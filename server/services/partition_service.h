@@ -7,8 +7,8 @@
 
 namespace graphfeed {
 
-// What other servers and their samplers ask of the partitions held here, and need not wait for.
-rpc::Handlers partition_handlers(const PartitionBook& book, ViewStore& views);
+// What other servers and their samplers ask of the partitions held here. No other server is asked.
+rpc::Handlers partition_handlers(const Cluster& held, ViewStore& views);
 
 // Throws unless it is the book's.
 void check_partitioning(const PartitionBook& book, const std::string& partitioning_id);

@@ -5,8 +5,17 @@
 
 #include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/graphfeed.pb.h"
+#include "graphfeed/shm/batch_cost.h"
 
 namespace graphfeed {
+
+inline double hit_rate(const v1::StatusReply::Counters& sums) {
+  return BatchCost{.remote_rows = sums.remote_rows(),
+                   .cached_rows = sums.cached_rows(),
+                   .memory_rows = sums.memory_rows(),
+                   .disk_rows = sums.disk_rows()}
+      .hit_rate();
+}
 
 // Counts the batches that have been delivered.
 class DeliveryMeter {

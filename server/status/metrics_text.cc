@@ -4,6 +4,8 @@
 #include <functional>
 #include <vector>
 
+#include "graphfeed/server/status/delivery_meter.h"
+
 namespace graphfeed {
 namespace {
 
@@ -54,7 +56,23 @@ void add_counters(const Status::Counters& sums, Page& page) {
            sums.starved_seconds());
   page.add("remote_bytes_total", "Bytes to and from other servers.", sums.remote_bytes());
   page.add("remote_rows_total", "Rows fetched from other servers.", sums.remote_rows());
-  page.add("cached_rows_total", "Other servers' rows found in the cache.", sums.cached_rows());
+  page.add("cached_rows_total", "Rows found in the cache.", sums.cached_rows());
+  page.add("reused_rows_total", "Those of them that an earlier batch had fetched.",
+           sums.reused_rows());
+  page.add("memory_rows_total", "Batches' rows found in this server's memory.", sums.memory_rows());
+  page.add("disk_rows_total", "Batches' rows read from this server's disk.", sums.disk_rows());
+}
+
+void add_storage(const Status::Storage& storage, Page& page) {
+  page.add("feature_bytes", "Features in this server's partitions.", storage.feature_bytes());
+  page.add("resident_feature_bytes", "Those that are kept in memory.", storage.resident_bytes());
+  page.add("feature_memory_bytes", "The budget for them.", storage.feature_memory());
+  page.add("advised_feature_memory_bytes", "A budget that would serve 90% of the rows.",
+           storage.advised_feature_memory());
+  page.add("edges_on_disk", "1 if the edges do not fit in memory.",
+           storage.edges_on_disk() ? 1 : 0);
+  page.add("disk_reads_total", "Reads of rows from disk, for all readers.", storage.disk_reads());
+  page.add("disk_bytes_total", "The bytes of those reads.", storage.disk_bytes());
 }
 
 void add_processes(const Status& status, Page& page) {
@@ -84,6 +102,8 @@ void add_loaders(const Status& status, Page& page) {
                 &Loader::batches_per_second);
   page.add_each("loader_batches_total", "Batches delivered.", loaders,
                 [](const Loader& loader) { return loader.counters().batches(); });
+  page.add_each("loader_hit_rate", "The share of rows from neither disk nor another server.",
+                loaders, [](const Loader& loader) { return hit_rate(loader.counters()); });
   page.add_each("loader_starved_seconds_total", "The trainer's time waiting for a sampler.",
                 loaders, [](const Loader& loader) { return loader.counters().starved_seconds(); });
 }
@@ -114,6 +134,7 @@ std::string metrics_text(const Status& status) {
   page.add("ring_bytes", "Shared memory that the rings hold.", status.ring_bytes());
   page.add("ring_limit_bytes", "Shared memory that the rings may hold.", status.ring_limit_bytes());
   add_counters(status.counters(), page);
+  add_storage(status.storage(), page);
   add_processes(status, page);
   add_loaders(status, page);
   add_tables(status, page);

@@ -40,12 +40,12 @@ def check_numbered(batch):
     assert (batch.features["feat"] == batch.node_ids[:, None]).all()
 
 
-def random_typed(seed):
+def random_typed(seed, scale=1):
     """A multigraph with sparse IDs, hubs, loops, and now and then an empty relation."""
     rng = np.random.default_rng(seed)
     node_ids = {}
     for kind in "abc"[: rng.integers(1, 4)]:
-        count = int(rng.choice([1, 5, 40, 300]))
+        count = scale * int(rng.choice([1, 5, 40, 300]))
         sparse = rng.random() < 0.5
         node_ids[kind] = (
             rng.choice(2**40, count, replace=False) if sparse else rng.permutation(count)
@@ -57,7 +57,7 @@ def random_typed(seed):
     edges = {}
     for index in range(rng.integers(1, 6)):
         source, destination = map(str, rng.choice(list(node_ids), 2))
-        count = int(rng.choice([0, 7, 200, 1500], p=[0.1, 0.1, 0.4, 0.4]))
+        count = scale * int(rng.choice([0, 7, 200, 1500], p=[0.1, 0.1, 0.4, 0.4]))
         edges[source, f"r{index}", destination] = (ends(source, count), ends(destination, count))
     return {
         "edges": edges,

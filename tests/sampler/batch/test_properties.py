@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import graphfeed as gf
-from support import graphs
+from support import graphs, processes
+from support.budgets import least_feature_memory
 from support.reference import Reference, with_followed_features
 
 # Servers, samplers and bytes of cache.
@@ -355,3 +356,52 @@ def test_a_graph_far_larger_than_the_batch_matches_the_reference(serve):
     assert len(batches) == 3
     for batch in batches:
         reference.check(batch, seeds)
+
+
+@pytest.mark.parametrize("seed", range(300, 316))
+def test_no_tier_budget_or_way_of_reading_changes_a_byte(tmp_path, monkeypatch, seed):
+    graph = graphs.random_typed(seed, scale=40)
+    seeds, options = random_loader(graph, seed)
+    add_rule(graph, options, seed)
+    rng = np.random.default_rng([seed, 5])
+    options |= {"fanouts": rng.integers(1, 4, 2).tolist(), "batch_size": 4}
+    if seed % 3 == 0:
+        relation = max(graph["edges"], key=lambda key: len(graph["edges"][key][0]))
+        seeds = {relation: rng.integers(len(graph["edges"][relation][0]), size=40)}
+        options |= {"labels": ["w"], "negatives": 1}
+    add_seed_times(options, seeds, {}, seed)
+    for features in graph["node_features"].values():
+        features["x"] = features["x"].astype(np.float32)
+        # So that a budget for one batch is never one for everything.
+        features["unused"] = np.zeros((len(features["x"]), 1000), np.uint8)
+    stored = {"x": ["float16", "8bit", "4bit", "float32"][seed // 4 % 4]}
+    gf.partition(tmp_path, **graph, parts=4, method="random", store_as=stored)
+
+    def make_loader(served, **more):
+        register = served.link_loader if seed % 3 == 0 else served.node_loader
+        return register(seeds, **options, **more)
+
+    with gf.open(tmp_path) as in_memory:
+        loader = make_loader(in_memory)
+        batches = [*loader, *loader]
+        assert loader.stats().disk_rows == 0
+    least = least_feature_memory(tmp_path, make_loader)
+    for servers, budget, cache, method in [
+        (1, least, 0, "io_uring"),
+        (1, 2 * least, 0, "threads"),
+        (2, 2 * least, 0, "threads"),
+        (4, 4 * least, 20_000, "io_uring"),
+    ]:
+        monkeypatch.setenv("GRAPHFEED_DISK_READS", method)
+        with gf.open(
+            tmp_path, servers=servers, feature_memory=budget, cache_memory=cache
+        ) as served:
+            for transport in ("shm", "grpc"):
+                other = make_loader(served, transport=transport)
+                assert graphs.digests([*other, *other]) == graphs.digests(batches)
+                # Edge IDs get memory at once, and the rest only once it has been needed.
+                assert other.stats().memory_rows > 0
+                check_requests(sampler_for(served, options, transport=transport), batches)
+            assert (
+                processes.status(served.address)["storage"]["feature_memory"] == budget // servers
+            )

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "graphfeed/sampler/rows/disk_rows.h"
+#include "graphfeed/sampler/rows/residency.h"
+
+namespace graphfeed {
+
+class RowCache;
+
+// How much the kernel reads when a page of a mapped file is missing. With huge pages that is
+// megabytes, and evicts as much, so they are only for what fits in memory.
+enum class Paging { kHuge, kReadAround, kOnePage };
+void set_paging(const Mapping& file, Paging paging);
+
+// Where a server or one of its samplers finds rows on its own host: in mapped memory, in the cache
+// or on disk. RowGather draws on it. Thread-safe, but for attach().
+class RowStore {
+ public:
+  // A server also reads arrays from end to end, to make views and to list seeds.
+  enum class User { kServer, kSampler };
+
+  RowStore(const PartitionBook& book, User user) : book_(book), user_(user), disk_(book) {}
+
+  const PartitionBook& book() const { return book_; }
+  const DiskRows& disk() const { return disk_; }
+
+  void attach(const UniqueFd& residency_file) { residency_.emplace(book_, residency_file); }
+  // Null while everything is in memory. It first tells the kernel how much to read around a page
+  // that is missing, if that has changed.
+  const Residency* residency() const;
+
+  // May be null.
+  std::shared_ptr<const RowCache> cache() const {
+    const std::lock_guard lock(mutex_);
+    return cache_;
+  }
+  void set_cache(std::shared_ptr<const RowCache> cache) {
+    const std::lock_guard lock(mutex_);
+    cache_.swap(cache);
+  }
+
+ private:
+  enum class Room { kForAll, kForEdges, kShort };
+
+  void advise(Room room) const;
+
+  const PartitionBook& book_;
+  const User user_;
+  const DiskRows disk_;
+  std::optional<Residency> residency_;
+  mutable std::mutex mutex_;
+  mutable std::atomic<Room> advised_ = Room::kForAll;
+  std::shared_ptr<const RowCache> cache_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "graphfeed/proto/control.pb.h"
+#include "graphfeed/sampler/rows/look_ahead_cache.h"
+#include "graphfeed/server/scheduling/ring_budget.h"
+#include "graphfeed/shm/ring.h"
+
+namespace graphfeed {
+
+// A loader's batches that are sampled ahead, before their rows are fetched, so that the look-ahead
+// cache knows which rows to keep. They lie in a ring of their own. Used only on the event loop.
+//
+// A preview is never needed: a batch without one is sampled when it is built. So any that fails, or
+// lacks memory, is simply dropped. Each batch that is built allows two more previews, so the queue
+// fills without holding up the first batches, and an idle loader makes none.
+class PreviewQueue {
+ public:
+  using Build = v1::SamplerCommand::Build;
+
+  struct Step {
+    uint64_t epoch = 0;
+    uint64_t step = 0;
+    bool operator==(const Step&) const = default;
+  };
+
+  // For a loader whose own ring has this stride.
+  static RingGeometry geometry_for(uint64_t slot_stride, uint32_t samplers);
+
+  // `steps` is the length of an epoch.
+  PreviewQueue(UniqueFd file, const RingGeometry& geometry, uint64_t steps, RingBudget& budget);
+  PreviewQueue(const PreviewQueue&) = delete;
+  PreviewQueue& operator=(const PreviewQueue&) = delete;
+  ~PreviewQueue();
+
+  const UniqueFd& file() const { return file_; }
+  const RingGeometry& geometry() const { return ring_.geometry(); }
+  uint64_t reserved_bytes() const;
+
+  // Whether that batch should wait for its preview.
+  bool is_sampling(Step next) const;
+  // A preview that should be made before the batch `next` is built, if there is one.
+  std::optional<Build> start_before(Step next, uint32_t& tickets);
+  // Gives the batch its preview, if it has one, until release().
+  void assign(Build& batch, const LookAheadCache& cache, uint32_t tickets);
+  void release(uint32_t slot);
+
+  // As LoaderQueue's.
+  uint64_t grow(uint32_t slot, uint64_t needed_bytes);
+  // Null if its sampler is lost.
+  void finish(uint32_t slot, const v1::SamplerReport* report);
+  // Gives back the memory of all that no sampler has.
+  void drop();
+
+ private:
+  enum class State { kFree, kSampling, kAbandoned, kReady, kFailed, kInUse };
+  struct Slot {
+    State state = State::kFree;
+    uint64_t reserved_bytes = 0;
+    Step step;
+    uint32_t ticket = 0;
+    v1::BatchCost cost;
+  };
+
+  uint32_t least_depth() const;
+  Step after(Step step) const;
+  void pace(const LookAheadCache& cache);
+  void abandon_all();
+  void shrink(uint32_t slot);
+
+  const UniqueFd file_;
+  const Ring ring_;
+  const uint64_t steps_;
+  RingBudget& budget_;
+  std::vector<Slot> slots_;
+  std::deque<uint32_t> ahead_;  // Consecutive steps, from `expected_` or the one after it.
+  Step expected_;               // The next to be built.
+  uint32_t credits_ = 0;
+  uint32_t depth_ = 1;
+  uint64_t preview_bytes_ = 0;
+  std::optional<uint64_t> written_;  // To the cache, when the last batch was begun.
+  double written_per_batch_ = 0;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "graphfeed/proto/graphfeed.pb.h"
+#include "graphfeed/sampler/rows/residency_plan.h"
+#include "graphfeed/sampler/rows/row_store.h"
+#include "graphfeed/server/storage/memory_division.h"
+
+namespace graphfeed {
+
+// Decides which of the held rows are in memory, from how much memory there is and from which rows
+// are being read, and reads those in on a thread of its own. They lie in the page cache, so all of
+// a host's processes share them, and the kernel can take them back. Thread-safe.
+class ResidencyKeeper {
+ public:
+  // With no budget, it follows the memory that is available.
+  ResidencyKeeper(RowStore& store, std::optional<uint64_t> budget);
+
+  // For samplers.
+  const UniqueFd& file() const { return file_; }
+  const HeldBytes& held() const { return held_; }
+  std::optional<uint64_t> given_budget() const { return budget_; }
+  // The one that was given, or that memory now allows.
+  uint64_t feature_memory() const { return feature_memory_; }
+  // Zero while all features are in memory.
+  uint64_t advised_feature_memory() const { return advised_; }
+  v1::StatusReply::Storage status() const;
+
+ private:
+  struct TieredColumn {
+    ColumnId id;
+    Residency::OfColumn* shared;
+    ColumnNeeds counted;
+    uint32_t target = 0;  // The share that it is on its way to.
+  };
+
+  void run(const std::stop_token& stop);
+  void look_at_memory();
+  void take_counts();
+  void aim(const std::vector<TieredColumn*>& columns, uint64_t bytes) const;
+  void plan();
+  // Returns whether there is more to do.
+  bool load_some();
+
+  const PartitionBook& book_;
+  const RowStore& store_;
+  const std::optional<uint64_t> budget_;
+  const HeldBytes held_;
+  const std::string disk_method_;
+  const UniqueFd file_;
+  const Residency residency_;
+  std::atomic<uint64_t> feature_memory_ = 0;
+  std::atomic<uint64_t> advised_ = 0;
+
+  // The rest is the thread's own.
+  MemoryDivision division_;
+  std::vector<TieredColumn> columns_;
+  std::vector<std::span<const std::byte>> unloaded_topology_;
+  std::jthread thread_;
+};
+
+}  // namespace graphfeed
