@@ -29,7 +29,10 @@ graphfeed_test(graphfeed-tests
     proto/rpc/framing_test.cc
     proto/rpc/outage_test.cc
     sampler/kernels/draws_test.cc
+    sampler/rows/bulk_reader_test.cc
     sampler/rows/hot_nodes_test.cc
+    sampler/rows/look_ahead_cache_test.cc
+    sampler/rows/residency_plan_test.cc
     sampler/kernels/node_table_test.cc
     sampler/rows/row_copy_test.cc
     server/services/protocol_test.cc

@@ -8,6 +8,7 @@ import pytest
 import graphfeed as gf
 from support import graphs
 from support.inspecting import inspect, text
+from support.processes import wait_until
 from synthetic_graph import generate
 
 
@@ -43,6 +44,31 @@ def test_typed_estimates_are_the_loaders_own_batches(library, layout):
             assert [host["nodes"], host["edges"], host["bytes"]] == pytest.approx(means)
 
 
+def test_a_feature_budget_hits_as_estimated(tmp_path):
+    data = generate(nodes=60_000, degree=12, width=32, classes=8, signal=1)
+    features = {"feat": data.feat, "train_mask": data.train_mask}
+    gf.partition(tmp_path, edges=(data.src, data.dst), node_features=features)
+    flags = ("--fanouts", "5,4", "--batch-size", 64)
+    estimate = inspect(tmp_path, *flags)["batch"]
+    advised = estimate["advised_feature_memory"]
+    assert f"--feature-memory {-(-advised // 1024)}K serves 90%" in text(tmp_path, *flags)
+    *_, quarter, _, whole = estimate["memory"]
+    assert (whole["hit_share"], whole["disk_rows"]) == (1, 0)
+    assert quarter["disk_rows"] == pytest.approx(
+        (1 - quarter["hit_share"]) * estimate["nodes"], 1e-3
+    )
+
+    def hit_share(graph):
+        options = {"fanouts": [5, 4], "batch_size": 64, "features": ["feat"]}
+        with graph.node_loader("train_mask", **options) as loader:
+            nodes = sum(len(batch.node_ids) for batch in loader)
+            return loader.stats().memory_rows / nodes
+
+    for budget, expected in ((quarter["feature_memory"], quarter["hit_share"]), (advised, 0.9)):
+        with gf.open(tmp_path, feature_memory=budget) as graph:
+            wait_until(lambda graph=graph, share=expected: abs(hit_share(graph) - share) < 0.03)
+
+
 def test_the_suggested_cache_hits_as_estimated(tmp_path):
     data = generate(nodes=8000, degree=12, width=32, classes=8, signal=1)
     features = {"feat": data.feat, "other": data.feat[:, :3], "train_mask": data.train_mask}
@@ -65,7 +91,8 @@ def test_the_suggested_cache_hits_as_estimated(tmp_path):
             remote = (stats.cached_rows + stats.remote_rows) / stats.batches
             assert host["remote_share"] == pytest.approx(remote / nodes)
             assert host["remote_feature_bytes"] == pytest.approx(remote * 32 * 4)
-            assert cache["hit_share"] == pytest.approx(stats.cached_rows / stats.batches / remote)
+            copies = (stats.cached_rows - stats.reused_rows) / stats.batches
+            assert cache["hit_share"] == pytest.approx(copies / remote)
 
             # A few batches must also speak for the whole epoch.
             epoch = {**host, "sampled_batches": data.train_mask.sum() // 32}

@@ -147,3 +147,33 @@ def test_samplers_with_heavy_batches_are_the_bottleneck(numbered_folder, num_sam
         loader = numbered_loader(graph, fanouts=[25000], replace=True, batch_size=200)
         assert sum(1 for _ in loader) == 10
         assert loader.stats().bottleneck == "samplers"
+
+
+def test_status_and_metrics_show_the_disk(numbered_folder):
+    flags = ["--metrics-listen=127.0.0.1:0", "--feature-memory=60KB"]
+    with (
+        processes.served_by_hand(numbered_folder, *flags) as (_, address),
+        gf.connect(address) as graph,
+    ):
+        loader = numbered_loader(graph, batch_size=20)
+        list(loader)
+        wait_for_full_queues(address)
+        processes.wait_until(lambda: processes.status(address)["storage"]["advised_feature_memory"])
+        stats, status = loader.stats(), processes.status(address)
+        samples = samples_of(get(status["metrics_address"])[1])
+        text = processes.graphfeed("status", address).stdout
+
+    storage = status["storage"]
+    for name in ("memory_rows", "disk_rows", "reused_rows"):
+        assert (
+            status["counters"][name] == samples[f"graphfeed_{name}_total"] == getattr(stats, name)
+        )
+    for name in ("disk_reads", "disk_bytes"):
+        # The server's own count has the batches that are prefetched, too.
+        assert samples[f"graphfeed_{name}_total"] == storage[name] > getattr(stats, name) > 0
+    assert samples["graphfeed_feature_memory_bytes"] == storage["feature_memory"] == 60 * 1024
+    assert samples["graphfeed_advised_feature_memory_bytes"] > 60 * 1024
+    (hit_rate,) = (value for name, value in samples.items() if "loader_hit_rate" in name)
+    assert hit_rate == pytest.approx(stats.hit_rate)
+    assert f"{storage['disk_reads']} reads" in text
+    assert f" {hit_rate:.0%}\n" in text
