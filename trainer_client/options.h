@@ -134,6 +134,8 @@ struct LoaderOptions {
   bool widen = false;
   Follow follow = Follow::kLinks;
   bool compressed = false;
+  // With kLabor: a source keeps its random number for this many steps.
+  std::optional<int64_t> labor_drift;
 };
 
 using NodeLoaderOptions = LoaderOptions<NodeFeatureName>;

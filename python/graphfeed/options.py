@@ -61,6 +61,11 @@ class _SamplingOptions(TypedDict, total=False):
         "In which batches a reverse that lacks the mask or the times takes its forward relation's.",
     ]
     compressed: Annotated[bool, False, "Deliver each hop's edges as CSC and CSR too."]
+    labor_drift: Annotated[
+        int | None,
+        None,
+        'With "labor": a source keeps its number for so many steps, so that batches share rows.',
+    ]
 
 
 class _LinkOptions(TypedDict, total=False):

@@ -78,12 +78,19 @@ void BatchDraft<Index>::select_features(TensorKey key, RowGather::Rows rows) {
 template <typename Index>
 PickRule BatchDraft<Index>::pick_rule(uint32_t hop, uint32_t relation, int64_t fanout) const {
   const uint32_t source_type = book.schema().relations[relation].source_type;
-  const uint64_t key = plan_->options.strategy() == v1::LABOR
-                           ? plan_->layer_key(seeds_->epoch, seeds_->step, hop, source_type)
-                           : plan_->draw_key(seeds_->epoch, seeds_->step, hop, relation);
+  const bool by_layer = plan_->options.strategy() == v1::LABOR;
+  const uint64_t key = by_layer ? plan_->layer_key(seeds_->epoch, seeds_->step, hop, source_type)
+                                : plan_->draw_key(seeds_->epoch, seeds_->step, hop, relation);
   const uint64_t max_edges = std::min(writer_->capacity() / (2 * sizeof(int64_t)), kMaxHopEdges);
-  return {relation,  fanout,         plan_->options.replace(), key, plan_->wants_edges(relation),
-          max_edges, &plan_->options};
+  return {
+      relation,
+      fanout,
+      plan_->options.replace(),
+      key,
+      plan_->wants_edges(relation),
+      max_edges,
+      &plan_->options,
+      by_layer ? plan_->layer_drift(seeds_->epoch, seeds_->step, hop, source_type) : LayerDrift{}};
 }
 
 template <typename Index>

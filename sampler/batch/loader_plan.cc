@@ -19,6 +19,11 @@ uint64_t epoch_key(uint64_t seed, Purpose purpose, uint64_t epoch) {
   return derive(derive(mix(seed), purpose), epoch);
 }
 
+// For how many steps a source keeps its number under LABOR.
+uint64_t drift_period(const v1::RegisterLoaderRequest& options) {
+  return std::max<int64_t>(options.labor_drift(), 1);
+}
+
 }  // namespace
 
 uint64_t LoaderPlan::shuffle_key(uint64_t epoch) const {
@@ -32,7 +37,16 @@ uint64_t LoaderPlan::draw_key(uint64_t epoch, uint64_t step, uint32_t hop,
 
 uint64_t LoaderPlan::layer_key(uint64_t epoch, uint64_t step, uint32_t hop,
                                uint32_t source_type) const {
-  return derive(derive(derive(epoch_key(options.seed(), kLayer, epoch), step), hop), source_type);
+  const uint64_t period = step / drift_period(options);
+  return derive(derive(derive(epoch_key(options.seed(), kLayer, epoch), period), hop), source_type);
+}
+
+LayerDrift LoaderPlan::layer_drift(uint64_t epoch, uint64_t step, uint32_t hop,
+                                   uint32_t source_type) const {
+  const uint64_t steps = drift_period(options);
+  if (step % steps == 0) return {};
+  return {layer_key(epoch, step + steps, hop, source_type),
+          static_cast<uint32_t>((step % steps << 32) / steps)};
 }
 
 uint64_t LoaderPlan::negative_key(uint64_t epoch, uint64_t step, uint32_t relation) const {

@@ -6,6 +6,7 @@
 #include "graphfeed/proto/control.pb.h"
 #include "graphfeed/sampler/batch/seed_schedule.h"
 #include "graphfeed/sampler/batch/seed_table.h"
+#include "graphfeed/sampler/kernels/layer_draws.h"
 #include "graphfeed/shm/batch_tensors.h"
 
 namespace graphfeed {
@@ -33,6 +34,7 @@ struct LoaderPlan {
   // The rank is not part of it, so a node's neighbours do not depend on which rank meets it.
   uint64_t draw_key(uint64_t epoch, uint64_t step, uint32_t hop, uint32_t relation) const;
   uint64_t layer_key(uint64_t epoch, uint64_t step, uint32_t hop, uint32_t source_type) const;
+  LayerDrift layer_drift(uint64_t epoch, uint64_t step, uint32_t hop, uint32_t source_type) const;
   uint64_t negative_key(uint64_t epoch, uint64_t step, uint32_t relation) const;
   uint64_t pool_key(uint64_t epoch, uint64_t step, uint32_t destination_type) const;
 

@@ -53,6 +53,8 @@ class HopSampler<Index>::Request {
       frontier.set_fanout(rule.fanout);
       frontier.set_replace(rule.replace);
       frontier.set_key(rule.key);
+      frontier.set_next_key(rule.drift.next_key);
+      frontier.set_turned(rule.drift.turned);
       frontier.set_want_edges(rule.want_edges);
       frontier.set_nodes(rpc::pack<Index>(shares_[i].nodes));
       frontier.set_times(rpc::pack<int64_t>(shares_[i].times));

@@ -188,7 +188,8 @@ class Picker {
     uint64_t edges = 0;
     for (size_t lane = 0; lane < lists.size(); ++lane) {
       const size_t before = positions_.size();
-      if (must_choose(lists[lane])) draw_layer(draw_rule_, lists[lane], level_, positions_);
+      if (must_choose(lists[lane]))
+        draw_layer(draw_rule_, rule_.drift, lists[lane], level_, positions_);
       edges += counts[lane] =
           must_choose(lists[lane]) ? positions_.size() - before : lists[lane].open;
     }

@@ -4,6 +4,7 @@
 
 #include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/kernels/edge_view.h"
+#include "graphfeed/sampler/kernels/layer_draws.h"
 #include "graphfeed/sampler/kernels/scratch.h"
 
 namespace graphfeed {
@@ -21,6 +22,7 @@ struct PickRule {
   uint64_t max_edges = 0;  // More is an error, raised before the memory is taken.
   // The loader's, on whichever host the node lives.
   const v1::RegisterLoaderRequest* options = &v1::RegisterLoaderRequest::default_instance();
+  LayerDrift drift;
 };
 
 // The edges from `source` to the node at `position` in a frontier are not to be picked.

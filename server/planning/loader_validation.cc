@@ -20,6 +20,7 @@ namespace {
 using Request = v1::RegisterLoaderRequest;
 
 constexpr int64_t kMaxBatchSize = std::numeric_limits<int32_t>::max();
+constexpr int64_t kMaxLaborDrift = std::numeric_limits<int32_t>::max();
 
 void check_range(const char* option, int64_t value, int64_t least, int64_t most) {
   if (value < least || value > most)
@@ -78,6 +79,10 @@ void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan&
                                                   : nullptr;
   if (clash && request.strategy() != v1::UNIFORM)
     refuse(R"(strategy "{}" cannot be combined with {})", latest ? "latest" : "labor", clash);
+  if (request.has_labor_drift()) {
+    if (request.strategy() != v1::LABOR) refuse(R"(labor_drift needs strategy "labor")");
+    check_range("labor_drift", request.labor_drift(), 1, kMaxLaborDrift);
+  }
 }
 
 }  // namespace

@@ -84,10 +84,10 @@ void pick(const EdgeView& view, const v1::SampleHopRequest& request,
     refuse("there are {} times for {} nodes", times.size(), nodes.size());
   const auto exclusions = unpack_exclusions(given, nodes.size(), times);
   for (const Exclusion& exclusion : exclusions) check_source(book, relation, exclusion.source);
-  const PickRule rule{
-      given.relation(), given.fanout(),     given.replace(),
-      given.key(),      given.want_edges(), std::min({request.max_edges(), kMaxHopEdges, room}),
-      &options};
+  const PickRule rule{given.relation(),   given.fanout(),
+                      given.replace(),    given.key(),
+                      given.want_edges(), std::min({request.max_edges(), kMaxHopEdges, room}),
+                      &options,           {given.next_key(), given.turned()}};
   pick_neighbors<Index>(view, {rule, nodes, times, exclusions}, picks);
 }
 

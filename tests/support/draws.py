@@ -55,9 +55,11 @@ def weighted(key, edges, allowed, fanout, replace):
     return drawn
 
 
-def by_layer(key, edges, fanout):
+def by_layer(key, next_key, turned, edges, fanout):
     def number(source):
-        value = derive(0, source) >> 32 ^ key >> 32
+        fingerprint = derive(0, source) >> 32
+        phase = fingerprint * 0x9E3779B1 & 0xFFFFFFFF
+        value = fingerprint ^ (next_key if phase < turned else key) >> 32
         value = (value ^ value >> 16) * 0x85EBCA6B & 0xFFFFFFFF
         value = (value ^ value >> 13) * 0xC2B2AE35 & 0xFFFFFFFF
         return value ^ value >> 16

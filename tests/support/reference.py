@@ -66,6 +66,15 @@ class Reference:
             mix(self.options["seed"]), purpose, self.batch.epoch, self.batch.step, *counters
         )
 
+    def _layer_keys(self, hop, kind):
+        """This period's key, the next one's, and how many in 2^32 sources have turned to that."""
+        steps = self.options["labor_drift"] or 1
+        period, passed = divmod(self.batch.step, steps)
+        start = derive(mix(self.options["seed"]), LAYER, self.batch.epoch)
+        index = list(self.positions).index(kind)
+        keys = (derive(start, each, hop, index) for each in (period, period + 1))
+        return *keys, (passed << 32) // steps
+
     def _place(self, kind, node, seed):
         key = (node, seed if self.options["time"] else None)
         return self.positions[kind].setdefault(key, len(self.positions[kind]))
@@ -93,9 +102,7 @@ class Reference:
         if options["strategy"] == "latest" and timed:
             return allowed[len(allowed) - fanout :]
         if options["strategy"] == "labor":
-            return draws.by_layer(
-                self._key(LAYER, hop, list(self.positions).index(relation[0])), allowed, fanout
-            )
+            return draws.by_layer(*self._layer_keys(hop, relation[0]), allowed, fanout)
         key = self._key(DRAW, hop, list(self.ends).index(relation), node)
         if self._edge_feature(relation, "weight") is not None:
             return draws.weighted(key, edges, allowed, fanout, options["replace"])

@@ -88,7 +88,7 @@ Message make_shared_part(const LoaderOptions<LabelName>& options) {
   const auto& [fanouts, relation_fanouts, batch_size, layout, features, labels, edge_features,
                edge_ids, replace, shuffle, seed, drop_last, rank, world_size, split, name, prefetch,
                transport, edge_mask, weight, time, strict_time, strategy, expect, max_batch_bytes,
-               on_oversize, device, device_cache, widen, follow, compressed] = options;
+               on_oversize, device, device_cache, widen, follow, compressed, labor_drift] = options;
   Message request;
   request.mutable_fanouts()->Assign(fanouts.begin(), fanouts.end());
   for (const auto& [relation, own] : relation_fanouts) {
@@ -125,6 +125,7 @@ Message make_shared_part(const LoaderOptions<LabelName>& options) {
   request.set_widen(widen);
   request.set_follow(static_cast<Message::Follow>(follow));
   request.set_compressed(compressed);
+  if (labor_drift) request.set_labor_drift(*labor_drift);
   return request;
 }
 

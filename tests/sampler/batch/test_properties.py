@@ -158,6 +158,8 @@ def add_rule(graph, options, seed):
     options |= rule | {"layout": str(rng.choice(["subgraph", "blocks"]))}
     options["replace"] = "strategy" not in rule and rng.random() < 0.4
     options["edge_mask"] = "visible" if not rule or rng.random() < 0.4 else None
+    if rule.get("strategy") == "labor":
+        options["labor_drift"] = [None, 2, 3, 5][seed // len(RULES) % 4]
     if "time" in rule:
         options["strict_time"] = rng.random() < 0.3
         options["fanouts"] = {key: [int(rng.choice([-1, 1, 3, 70])), 2] for key in graph["edges"]}
@@ -307,13 +309,14 @@ def test_many_links_to_a_hub_at_one_time_match_the_reference(serve, rule):
 
 
 @pytest.mark.parametrize("level", ["baseline", "avx2"])
-@pytest.mark.parametrize("strategy", ["uniform", "labor"])
+@pytest.mark.parametrize(("strategy", "drift"), [("uniform", None), ("labor", None), ("labor", 7)])
 def test_slots_are_equal_to_the_byte_whatever_the_cpu_and_the_history(
-    serve, monkeypatch, level, strategy
+    serve, monkeypatch, level, strategy, drift
 ):
     options = {
         "fanouts": [7, 3],
         "strategy": strategy,
+        "labor_drift": drift,
         "shuffle": True,
         "edge_ids": True,
         "layout": "blocks",

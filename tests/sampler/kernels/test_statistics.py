@@ -157,6 +157,36 @@ def test_layer_sampling_takes_each_edge_and_each_pair_as_often_as_it_should(serv
     check_even(np.bincount((2 * taken[1:] + taken[:-1]).ravel()))
 
 
+def test_drifting_numbers_stay_even_and_are_redrawn_once_in_a_period(serve):
+    """Each source is taken half of the time, so half of the redraws change whether it is."""
+    sources, period = np.arange(400_000), 4
+    graph = serve(edges=(sources, 400_000 + sources // 4))
+    sampler = graph.sampler(fanouts=[2], strategy="labor", labor_drift=period)
+    taken = np.zeros((20, period + 2, len(sources)), dtype=np.int8)
+    for epoch, step in np.ndindex(taken.shape[:2]):
+        batch = sampler.sample(np.arange(400_000, 500_000), epoch, step)
+        taken[epoch, step, batch.node_ids[batch.hops[0].edge_index[0]]] = 1
+
+    fours = taken[:, :period].reshape(len(taken), period, -1, 4) @ [1, 2, 4, 8]
+    for step in range(period):
+        check_even(np.bincount(fours[:, step].ravel() % 8))
+    changed = taken[:, 1:] != taken[:, :-1]
+    assert changed[:, :period].sum(axis=1).max() == changed[:, 1:].sum(axis=1).max() == 1
+    for step in range(period + 1):
+        check_shares(np.bincount(changed[:, step].ravel()), [1 - 0.5 / period, 0.5 / period])
+    check_even(np.bincount((2 * taken[:, 1] + taken[:, 1 + period]).ravel()))
+
+
+def test_a_drift_of_one_step_is_plain_labor(serve):
+    targets, edges = fans(100, 50)
+    graph, options = serve(edges=edges), {"fanouts": [5], "batch_size": 10, "strategy": "labor"}
+    plain, drifting = (
+        drawn_sources(graph.node_loader(targets, **options, labor_drift=drift), 2, 1).tolist()
+        for drift in (None, 1)
+    )
+    assert plain == drifting
+
+
 @pytest.mark.parametrize("mode", ["uniform", "local", "in_batch", "shared"])
 def test_negatives_are_even_over_their_choices(serve, mode):
     graph = serve(edges=(np.zeros(7000, dtype=int), 10 * (np.arange(7000) % 7)))

@@ -134,6 +134,7 @@ TEST_P(TorchClient, SamplesByTimeByWeightAndByLayer) {
       flat(
           first_batch({Ids{101}, "item"}, {.strategy = SamplingStrategy::kLabor}).node_ids("user")),
       (Ids{1, 3}));
+  EXPECT_THROW(first_batch({Ids{101}, "item"}, {.labor_drift = 4}), Error);
 }
 
 TEST_P(TorchClient, DeliversATypedBatchThatOutlivesTheGraph) {
