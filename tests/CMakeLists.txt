@@ -32,6 +32,7 @@ graphfeed_test(graphfeed-tests
     sampler/rows/hot_nodes_test.cc
     sampler/kernels/node_table_test.cc
     sampler/rows/row_copy_test.cc
+    sampler/rows/widening_test.cc
     server/services/protocol_test.cc
     server/services/table_protocol_test.cc
     shm/batch_memory_test.cc
