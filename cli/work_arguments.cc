@@ -15,7 +15,8 @@ std::pair<std::string, std::string> split_setting(const std::string& setting,
 
 void WorkArguments::add_to(CLI::App& command) {
   command
-      .add_option("--store-as", stored_dtypes, "Round a feature to float16, bfloat16 or float32")
+      .add_option("--store-as", stored_dtypes,
+                  "Round a feature to float16, bfloat16, float32, 8bit or 4bit")
       ->type_name("NAME=DTYPE")
       ->allow_extra_args(false);
   command.add_option("--memory", memory, "The most that the command may use, such as 4G")

@@ -39,6 +39,11 @@ FeatureValue decode_value(const FeatureSchema& schema, uint64_t bits) {
 
 FeatureRow decode_row(const FeatureSchema& schema, const std::byte* row) {
   FeatureRow decoded{&schema};
+  if (const auto& table = schema.quantization) {
+    for (uint64_t column = 0; column < table->width(); ++column)
+      decoded.values.emplace_back(table->value(table->code(row, column), column));
+    return decoded;
+  }
   const uint64_t width = size_of(schema.dtype);
   for (uint64_t place = 0; place < schema.row_bytes(); place += width) {
     uint64_t bits = 0;

@@ -40,10 +40,12 @@ Json node_json(const Schema& schema, const NamedNode& node) {
 }
 
 Json feature_json(const FeatureSchema& feature) {
-  return {{"name", feature.name},
-          {"dtype", name_of(feature.dtype)},
-          {"row_shape", feature.row_shape},
-          {"categories", feature.categories.empty() ? Json() : Json(feature.categories)}};
+  Json json{{"name", feature.name},
+            {"dtype", name_of(feature.dtype)},
+            {"row_shape", feature.row_shape},
+            {"categories", feature.categories.empty() ? Json() : Json(feature.categories)}};
+  if (feature.quantization) json["stored_bits"] = feature.quantization->bits;
+  return json;
 }
 
 Json degrees_json(const Schema& schema, const Degrees& degrees) {

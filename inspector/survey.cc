@@ -68,9 +68,9 @@ uint64_t count_without_in_edges(const PartitionBook& book, uint32_t type, uint32
   return count;
 }
 
-uint64_t row_bytes(const std::vector<FeatureSchema>& features) {
+uint64_t stored_bytes_per_row(const std::vector<FeatureSchema>& features) {
   uint64_t bytes = 0;
-  for (const FeatureSchema& feature : features) bytes += feature.row_bytes();
+  for (const FeatureSchema& feature : features) bytes += feature.stored_row_bytes();
   return bytes;
 }
 
@@ -122,11 +122,12 @@ uint64_t partition_bytes(const PartitionBook& book, uint32_t part) {
   const Schema& schema = book.schema();
   uint64_t bytes = 0;
   for (uint32_t type = 0; type < schema.node_types.size(); ++type)
-    bytes += book.node_ranges(type).size(part) * row_bytes(schema.node_types[type].features);
+    bytes +=
+        book.node_ranges(type).size(part) * stored_bytes_per_row(schema.node_types[type].features);
   for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
     const RelationSchema& edges = schema.relations[relation];
     bytes += book.edge_ranges(relation).size(part) *
-             (book.manifest().index_bytes + sizeof(UserId) + row_bytes(edges.features));
+             (book.manifest().index_bytes + sizeof(UserId) + stored_bytes_per_row(edges.features));
     bytes += (book.node_ranges(edges.destination_type).size(part) + 1) * sizeof(uint64_t);
     bytes += book.column({ColumnKind::kEdgeIndex, relation}).ranges->size(part) * sizeof(EdgeIndex);
   }

@@ -105,15 +105,17 @@ Section feature_section(const Schema& schema) {
     for (const FeatureSchema& feature : owner.features) {
       std::string row(name_of(feature.dtype));
       for (const int64_t extent : feature.row_shape) row += std::format("[{}]", extent);
+      if (feature.quantization) row += std::format(" in {} bits", feature.quantization->bits);
       constexpr size_t kShown = 3;
       std::string categories;
       for (size_t i = 0; i < feature.categories.size() && i <= kShown; ++i) {
         categories += i == 0 ? format_count(feature.categories.size()) + ": " : ", ";
         categories += i < kShown ? quote(feature.categories[i]) : "...";
       }
-      section.rows.push_back({quote(feature.name), noun + "s", row,
-                              format_bytes(saturating_multiply(owner.count, feature.row_bytes())),
-                              categories.empty() ? "-" : categories});
+      section.rows.push_back(
+          {quote(feature.name), noun + "s", row,
+           format_bytes(saturating_multiply(owner.count, feature.stored_row_bytes())),
+           categories.empty() ? "-" : categories});
     }
   };
   for (uint32_t type = 0; type < schema.node_types.size(); ++type)

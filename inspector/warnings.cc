@@ -134,6 +134,7 @@ class Adviser {
   void check_features(const std::vector<FeatureSchema>& features, uint64_t rows,
                       const std::string& noun) {
     for (const FeatureSchema& feature : features) {
+      if (feature.quantization) continue;
       const uint64_t bytes = saturating_multiply(rows, feature.row_bytes());
       const bool is_double = feature.dtype == DType::kFloat64;
       if (!is_double && (feature.dtype != DType::kFloat32 || bytes < kLargeFeature)) continue;
@@ -143,7 +144,10 @@ class Adviser {
            std::format("The {} feature {} is {}, and takes {}.", noun, quote(feature.name),
                        name_of(feature.dtype), format_bytes(bytes)),
            "Unless it needs the precision, as times may, halve it on disk and in batches: " +
-               repartition(parts_, " --store-as " + flag)});
+               repartition(parts_, " --store-as " + flag) +
+               (is_double ? ""
+                          : " With 8bit in place of float16, it takes a quarter on disk and in "
+                            "caches.")});
     }
   }
 

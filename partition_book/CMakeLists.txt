@@ -1,5 +1,5 @@
 graphfeed_folder_library(partition_book
   checksum.cc host_shares.cc id_map.cc json_files.cc manifest.cc partition_book.cc
-  range_map.cc string_ids.cc truncation_guard.cc verify.cc verify_edges.cc verify_nodes.cc)
+  quantization_json.cc range_map.cc string_ids.cc truncation_guard.cc verify.cc verify_edges.cc verify_nodes.cc)
 target_link_libraries(graphfeed_partition_book
   PUBLIC graphfeed_common PRIVATE nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})

@@ -10,21 +10,45 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/json_files.h"
+#include "graphfeed/partition_book/quantization_json.h"
 
 namespace graphfeed {
 namespace {
 
 using namespace json_files;
 
+constexpr uint32_t kQuantizedVersion = 2;
+
+// The oldest that can describe the graph, so that older readers open all that they can.
+uint32_t version_for(const Schema& schema) {
+  const auto has_codes = [](const auto& owner) {
+    return std::ranges::any_of(owner.features, [](const FeatureSchema& feature) {
+      return feature.quantization.has_value();
+    });
+  };
+  return std::ranges::any_of(schema.node_types, has_codes) ||
+                 std::ranges::any_of(schema.relations, has_codes)
+             ? kQuantizedVersion
+             : kFormatVersion;
+}
+
 Json write_features(const std::vector<FeatureSchema>& features) {
   Json list = Json::array();
-  for (const FeatureSchema& feature : features) list.push_back(write_feature(feature));
+  for (const FeatureSchema& feature : features) {
+    list.push_back(write_feature(feature));
+    if (feature.quantization)
+      list.back()["quantization"] = write_quantization(*feature.quantization);
+  }
   return list;
 }
 
 std::vector<FeatureSchema> read_features(const Json& owner) {
   std::vector<FeatureSchema> features;
-  for (const Json& entry : read_list(owner, "features")) features.push_back(read_feature(entry));
+  for (const Json& entry : read_list(owner, "features")) {
+    FeatureSchema& feature = features.emplace_back(read_feature(entry));
+    if (entry.contains("quantization"))
+      feature.quantization = read_quantization(entry.at("quantization"), feature);
+  }
   return features;
 }
 
@@ -78,7 +102,7 @@ void check_reverses(const std::vector<RelationSchema>& relations) {
 
 Manifest read_graph(const Json& json) {
   require(json.at("format") == kFormatName, "this is not a Graphfeed manifest");
-  read_version(json, kFormatVersion);
+  if (json.at("version") != kFormatVersion) read_version(json, kQuantizedVersion);
   Manifest manifest{json.at("graph_id").get<std::string>(),
                     json.at("partitioning_id").get<std::string>()};
   manifest.partition_count = read_number(json.at("partitions"), "partitions", kMaxPartitions);
@@ -95,6 +119,10 @@ Manifest read_graph(const Json& json) {
   require(
       manifest.schema.typed || (manifest.schema.node_types.size() == 1 && relations.size() == 1),
       "an untyped graph has one node type and one relation");
+  const uint32_t needed = version_for(manifest.schema);
+  require(json.at("version") == needed,
+          std::format("the format version is {}, but its features are those of version {}",
+                      json.at("version").dump(), needed));
   manifest.files = read_files(json);
   return manifest;
 }
@@ -136,7 +164,7 @@ std::string to_json(const Manifest& manifest) {
       relations.back()["imported_reverse"] = *relation.imported_reverse;
   }
   const Json json{{"format", kFormatName},
-                  {"version", kFormatVersion},
+                  {"version", version_for(schema)},
                   {"graph_id", manifest.graph_id},
                   {"partitioning_id", manifest.partitioning_id},
                   {"partitions", manifest.partition_count},

@@ -43,7 +43,7 @@ Manifest add_features(const StoredGraph& stored, const GraphInput& input,
                       const StoredDTypes& store_as, Workspace& workspace) {
   StagedFolder staged(stored.folder());
   RankedGraph graph = rank_additions(stored, input, workspace);
-  narrow_features(graph, store_as);
+  narrow_features(graph, store_as, workspace);
   // The book's names are made of numbers, where a manifest's could lead anywhere.
   const PartitionBook book(stored.folder());
   for (const auto& [name, mapping] : book.files()) staged.keep(name);

@@ -17,6 +17,7 @@ struct FeatureInput {
   std::optional<Rows> ids;
   std::vector<std::string> categories;  // As in FeatureSchema.
   bool may_have_header = false;         // The first row came from a line that reads "0" or "0,1".
+  std::optional<FeatureSchema> quantized;  // Set if the rows are already codes, of this feature.
 };
 
 // Becomes a bool feature that is set for the listed nodes or edges.

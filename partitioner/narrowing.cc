@@ -7,6 +7,8 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/quantize/codes.h"
+#include "graphfeed/partitioner/quantize/table_choice.h"
 
 namespace graphfeed {
 namespace {
@@ -48,13 +50,40 @@ Rows narrow(const Rows& given, DType dtype, const std::string& what) {
                  });
 }
 
+void undo_quantization(FeatureSchema& schema, Rows& rows) {
+  if (!schema.quantization) return;
+  rows = decode_rows(rows, *schema.quantization, schema.row_shape);
+  schema.quantization.reset();
+}
+
+void quantize(FeatureSchema& schema, Rows& rows, uint32_t bits, const std::string& what,
+              Workspace& workspace) {
+  if (schema.quantization && schema.quantization->bits == bits) return;
+  undo_quantization(schema, rows);
+  if (is_integer(schema.dtype) || schema.dtype == DType::kBool) {
+    refuse(
+        "{} is {}, and only floats can be stored in {} bits; if it holds amounts, and no labels or "
+        "IDs, store it as float32 first",
+        what, name_of(schema.dtype), bits);
+  }
+  if (rows.row_bytes() == 0) refuse("{} has no numbers to store in {} bits", what, bits);
+  const Rows values = schema.dtype == DType::kFloat64 ? narrow(rows, DType::kFloat32, what)
+                                                      : cast(rows, DType::kFloat32);
+  schema.dtype = DType::kFloat32;
+  schema.quantization = choose_table(values, bits, what, workspace);
+  rows = encode_rows(values, *schema.quantization);
+}
+
 void narrow_feature(FeatureSchema& schema, Rows& rows, const std::string& wanted,
-                    const std::string& what) {
+                    const std::string& what, Workspace& workspace) {
+  if (wanted == "8bit" || wanted == "4bit")
+    return quantize(schema, rows, wanted == "8bit" ? 8 : 4, what, workspace);
   const std::optional<DType> dtype = find_dtype(wanted);
   if (dtype != DType::kFloat16 && dtype != DType::kBFloat16 && dtype != DType::kFloat32) {
-    refuse(R"({} cannot be stored as {} (valid: "float16", "bfloat16", "float32"))", what,
-           quote(wanted));
+    refuse(R"({} cannot be stored as {} (valid: "float16", "bfloat16", "float32", "8bit", "4bit"))",
+           what, quote(wanted));
   }
+  undo_quantization(schema, rows);
   if (schema.dtype == dtype) return;
   if (dtype != DType::kFloat32 && schema.dtype != DType::kFloat32 &&
       schema.dtype != DType::kFloat64) {
@@ -67,7 +96,7 @@ void narrow_feature(FeatureSchema& schema, Rows& rows, const std::string& wanted
 
 }  // namespace
 
-void narrow_features(RankedGraph& graph, const StoredDTypes& dtypes) {
+void narrow_features(RankedGraph& graph, const StoredDTypes& dtypes, Workspace& workspace) {
   std::set<std::string> names;
   const auto narrow_all = [&](std::vector<FeatureSchema>& schemas, auto& features,
                               const std::string& noun, auto rows_of) {
@@ -77,7 +106,7 @@ void narrow_features(RankedGraph& graph, const StoredDTypes& dtypes) {
       const auto wanted = dtypes.find(schema.name);
       if (wanted == dtypes.end()) continue;
       narrow_feature(schema, std::invoke(rows_of, features[i]), wanted->second,
-                     noun + " feature " + quote(schema.name));
+                     noun + " feature " + quote(schema.name), workspace);
     }
   };
   Schema& schema = graph.schema;
@@ -86,6 +115,13 @@ void narrow_features(RankedGraph& graph, const StoredDTypes& dtypes) {
                &NodeRows::rows);
   }
   for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
+    // An added reverse has its forward relation's rows, which need not be surveyed twice.
+    if (const uint32_t forward = schema.relations[relation].reverse.value_or(relation);
+        forward < relation) {
+      schema.relations[relation].features = schema.relations[forward].features;
+      graph.edges[relation].features = graph.edges[forward].features;
+      continue;
+    }
     narrow_all(schema.relations[relation].features, graph.edges[relation].features,
                schema.edge_noun(relation), std::identity());
   }

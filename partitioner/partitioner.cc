@@ -29,7 +29,7 @@ PartitionSummary partition_graph(const std::string& folder, const GraphInput& in
   check_request(folder, options);
   StagedFolder staged(folder);
   RankedGraph graph = rank_graph(input, workspace);
-  narrow_features(graph, options.store_as);
+  narrow_features(graph, options.store_as, workspace);
   survey_edges(graph, workspace);
   PartitionSummary summary =
       write_folder(graph, assign_nodes(graph, options, workspace), options, staged, workspace);

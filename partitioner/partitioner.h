@@ -14,7 +14,7 @@ enum class PartitionMethod { kMetis, kStream, kRandom };
 
 PartitionMethod parse_partition_method(const std::string& name);
 
-// By feature name: "float16", "bfloat16" or "float32".
+// By feature name: "float16", "bfloat16", "float32", "8bit" or "4bit".
 using StoredDTypes = std::map<std::string, std::string>;
 
 struct PartitionOptions {

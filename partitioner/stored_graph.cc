@@ -31,6 +31,12 @@ Rows checked_indexes(const Rows& stored, uint64_t limit) {
       });
 }
 
+FeatureInput input_of(const FeatureSchema& feature, Rows rows, std::optional<Rows> ids) {
+  FeatureInput input{feature.name, std::move(rows), std::move(ids), feature.categories};
+  if (feature.quantization) input.quantized = feature;
+  return input;
+}
+
 }  // namespace
 
 bool is_partition_folder(const std::string& path) {
@@ -64,6 +70,10 @@ Rows StoredGraph::array(const FileRecords& records, const std::string& name, DTy
 
 Rows StoredGraph::column(ColumnId id, const PartitionStarts& starts, const FeatureSchema& schema,
                          Workspace& workspace) const {
+  if (schema.quantization) {
+    const auto bytes = static_cast<int64_t>(schema.stored_row_bytes());
+    return column(id, starts, {.dtype = DType::kUInt8, .row_shape = {bytes}}, workspace);
+  }
   std::vector<Rows> parts(manifest_.partition_count);
   for (uint32_t part = 0; part < parts.size(); ++part) {
     parts[part] = array(part_files_[part], file_names::column(part, id), schema.dtype,
@@ -155,11 +165,9 @@ RelationInput StoredGraph::relation_input(uint32_t relation, Workspace& workspac
                                schema.source_type, workspace));
   for (uint32_t i = 0; i < schema.features.size(); ++i) {
     const FeatureSchema& feature = schema.features[i];
-    input.features.push_back(
-        {feature.name,
-         by_id(column({ColumnKind::kEdgeFeature, relation, i}, starts, feature, workspace)),
-         {},
-         feature.categories});
+    input.features.push_back(input_of(
+        feature, by_id(column({ColumnKind::kEdgeFeature, relation, i}, starts, feature, workspace)),
+        {}));
   }
   return input;
 }
@@ -175,9 +183,8 @@ GraphInput StoredGraph::to_input(Workspace& workspace) const {
     for (const FeatureSchema& feature : schema.node_types[type].features) {
       const ColumnId id{ColumnKind::kNodeFeature, type,
                         static_cast<uint32_t>(nodes.features.size())};
-      nodes.features.push_back({feature.name,
-                                column(id, manifest_.node_starts[type], feature, workspace),
-                                stored_ids, feature.categories});
+      nodes.features.push_back(input_of(
+          feature, column(id, manifest_.node_starts[type], feature, workspace), stored_ids));
     }
   }
   for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {

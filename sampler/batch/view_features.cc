@@ -14,6 +14,13 @@ void require_number(const FeatureSchema& feature, const std::string& noun) {
   if (numbers != 1)
     refuse("the {} feature {} has {} numbers a row, and must have one", noun, quote(feature.name),
            numbers);
+  // Rounding would turn small weights into 0, and could move an edge into a seed's past.
+  if (feature.quantization) {
+    refuse(
+        "the {} feature {} is stored in {} bits, which is too coarse to sample by; store it "
+        "without store_as, or add an exact copy with `graphfeed add-feature`",
+        noun, quote(feature.name), feature.quantization->bits);
+  }
 }
 
 void note_time(const FeatureSchema& feature, const std::string& noun, ViewFeatures& found) {

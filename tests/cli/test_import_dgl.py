@@ -18,6 +18,7 @@ from support import dgl_folders, jobs, processes
 from support.dgl_folders import FIXTURES, GRAPHBOLT, check_import, edit_config
 from support.peers import run_peer
 from support.processes import graphfeed
+from support.quantized import decode
 
 PEER_FORMS = ["one_typed", "one_untyped", "two_hops", "compressed", "all_layouts", "trainers"]
 
@@ -144,6 +145,17 @@ def test_features_can_be_narrowed(tmp_path):
     expected = torch.from_numpy(np.load(FIXTURES / "homo_2p/expected/_N.feat.npy"))
     with gf.open(tmp_path / "out", num_samplers=1) as graph:
         assert torch.equal(graph.node_feature("feat")[:], expected.bfloat16())
+
+
+def test_features_can_be_stored_in_8_bits(tmp_path):
+    imported(FIXTURES / "homo_2p/homo_2p.json", tmp_path / "out", "--store-as", "feat=8bit")
+    features = {"feat": np.load(FIXTURES / "homo_2p/expected/_N.feat.npy")}
+    gf.partition(
+        tmp_path / "direct", edges=([0], [0]), node_features=features, store_as={"feat": "8bit"}
+    )
+    np.testing.assert_array_equal(
+        decode(tmp_path / "out", "feat"), decode(tmp_path / "direct", "feat")
+    )
 
 
 @pytest.mark.parametrize(

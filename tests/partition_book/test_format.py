@@ -107,6 +107,7 @@ def test_a_short_missing_or_foreign_file_is_named_on_opening(copy, tmp_path):
     ("old", "new", "message"),
     [
         ('"version": 1', '"version": 2', "format version is 2"),
+        ('"version": 1', '"version": 3', "format version is 3, .* upgrade it"),
         ('"partitions": 3', '"partitions": 4', "one step per partition"),
         ('"partitions": 3', '"partitions": -3', "partitions must be a whole number"),
         ('"source_type": 1', '"source_type": 2', "source_type must be"),
