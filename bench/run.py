@@ -10,6 +10,7 @@ from bench import (
     costs,
     drop_in,
     hosts,
+    narrow_accuracy,
     network,
     on_demand,
     partitioning,
@@ -121,6 +122,11 @@ def main() -> None:
         "--wn18rr", type=Path, help="compare MRR on the triples in this folder instead"
     )
     parser.add_argument(
+        "--facebook",
+        type=Path,
+        help="compare accuracy in 8 and 4 bits and with labor_drift, on the graph in this folder",
+    )
+    parser.add_argument(
         "--cut",
         type=Path,
         nargs="+",
@@ -130,6 +136,8 @@ def main() -> None:
     data = args.data / str(args.nodes)
     if args.wn18rr:
         return accuracy.compare_mrr(args.wn18rr)
+    if args.facebook:
+        return narrow_accuracy.compare_accuracy(args.facebook)
     if args.cut:
         return partitioning.compare_cuts(args.cut)
 
