@@ -19,13 +19,14 @@ void find_codes(const Quantization& table, const float* values, int32_t* __restr
     const double place = double{value} / steps[column] + zeroes[column] + 0.5;
     // In this order, even a NaN gives a code in range.
     const auto code = static_cast<int32_t>(std::min(last_step, std::max(1.0, place)));
-    const float error =
-        std::abs((static_cast<float>(code) - zeroes[column]) * steps[column] - value);
+    const float stepped = (static_cast<float>(code) - zeroes[column]) * steps[column];
     const float to_lowest = value - lowest[column];
     const float to_highest = highest[column] - value;
     const int32_t nearer_end = to_lowest < to_highest ? 0 : last;
-    // Far from both, the distances round to the same, and the step is then the nearer.
-    codes[column] = std::min(to_lowest, to_highest) < error ? nearer_end : code;
+    // Large distances round to the same. The step then wins, unless it lies past an extreme.
+    const bool is_past = (stepped < lowest[column]) | (stepped > highest[column]);
+    const bool is_further = std::abs(stepped - value) > std::min(to_lowest, to_highest);
+    codes[column] = (is_past | is_further) ? nearer_end : code;
   }
 }
 

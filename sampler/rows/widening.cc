@@ -32,9 +32,8 @@ struct CodedRows {
         burst(std::bit_floor(std::clamp<uint64_t>(
             kBurstLines / divide_up(fetched_bytes, kCacheLine), 1, kBurstRows))) {}
 
-  // Rows are taken in order. They are fetched a burst at a time, two bursts ahead: with a row's
-  // arithmetic between them, prefetches would wait for their page walks one by one, and a batch
-  // would take a third longer.
+  // Rows are taken in order. They are fetched a burst at a time, two bursts ahead. With a row's
+  // arithmetic between one prefetch and the next, scattered rows take half as long again.
   [[gnu::always_inline]] const std::byte* take(size_t row) const {
     if ((row & (burst - 1)) == 0) {
       const size_t end = std::min(row + 3 * burst, rows.size());
@@ -93,7 +92,7 @@ template <uint32_t kBits>
       load_four(in.steps + column);
   const FourValues ends =
       codes == 0 ? load_four(in.lowest + column) : load_four(in.highest + column);
-  return (codes == 0) | (codes == kLast) ? ends : values;
+  return ((codes == 0) | (codes == kLast)) ? ends : values;
 }
 
 // Takes values in order, and stores them through the cache.

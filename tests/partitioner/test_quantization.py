@@ -220,3 +220,23 @@ def test_the_command_names_the_file_that_has_a_nan(tmp_path, files):
     values[321, 4] = np.nan
     np.save(tmp_path / "x.npy", values)
     assert 'column 4 (from 0) is nan at row 321 of "x.npy"' in refusal(tmp_path, *files, *FEATURES)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 5, 100, 3000])
+def test_any_mixture_keeps_its_order_its_zeroes_and_its_extremes(tmp_path, rng, bits, rows):
+    def cluster():
+        centre, spread = rng.choice([-1, 0, 1], 2) * 10.0 ** rng.uniform(
+            *rng.choice([(-44, 37), (-2, 4)]), 2
+        )
+        values = centre + spread * rng.standard_normal(rows)
+        return values.round() if rng.random() < 0.3 else values
+
+    def mixture():
+        chosen = rng.choice(4, rows, p=rng.dirichlet([0.3] * 4))
+        return np.choose(chosen, [np.zeros(rows), cluster(), cluster(), cluster()])
+
+    values = np.sort(columns(*(mixture() for _ in range(1000))), axis=0)
+    stored = store(tmp_path, values, bits)
+    assert (stored[[0, -1]] == values[[0, -1]]).all()
+    assert (stored[1:] >= stored[:-1]).all()
+    assert not stored[values == 0].any()

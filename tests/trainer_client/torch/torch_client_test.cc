@@ -134,7 +134,8 @@ TEST_P(TorchClient, SamplesByTimeByWeightAndByLayer) {
       flat(
           first_batch({Ids{101}, "item"}, {.strategy = SamplingStrategy::kLabor}).node_ids("user")),
       (Ids{1, 3}));
-  EXPECT_THROW(first_batch({Ids{101}, "item"}, {.labor_drift = 4}), Error);
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "labor_drift needs strategy",
+                         [&] { first_batch({Ids{101}, "item"}, {.labor_drift = 4}); }));
 }
 
 TEST_P(TorchClient, DeliversATypedBatchThatOutlivesTheGraph) {
