@@ -1,6 +1,7 @@
 #include "graphfeed/proto/convert.h"
 
 #include "graphfeed/common/text.h"
+#include "graphfeed/proto/rpc/framing.h"
 
 namespace graphfeed {
 namespace {
