@@ -15,6 +15,9 @@ import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
+
+Package = dict[str, Any]  # As conda records it.
 
 MARK = "graphfeed"
 # A process must have only one unwinder, and every system has this one.
@@ -97,23 +100,36 @@ def bundle(root: Path, environment: Path) -> list[Path]:
     return list(chosen.values())
 
 
-def add_licences(folder: Path, libraries: list[Path], environment: Path) -> None:
-    """Those of packages that have only headers are added too, as their code is compiled in."""
+def add_cuda_module(module: Path, folder: Path, environment: Path) -> None:
+    """It must share the other files' libstdc++, since its exceptions reach them."""
+    copy = Path(shutil.copy(module, folder))
+    run("patchelf", "--set-rpath", environment / "lib", copy)
+
+
+def list_packages(environment: Path) -> list[Package]:
+    return [json.loads(path.read_text()) for path in sorted(environment.glob("conda-meta/*.json"))]
+
+
+def bundled_packages(libraries: list[Path], environment: Path) -> list[Package]:
+    """With those that have only headers, as their code is compiled in."""
     header_only = {"cli11", "libboost-headers", "libboost-devel", "nanobind", "nlohmann_json"}
+    return [
+        package
+        for package in list_packages(environment)
+        if package["name"] in header_only
+        or not {environment / name for name in package["files"]}.isdisjoint(libraries)
+    ]
+
+
+def add_licences(folder: Path, packages: list[Package]) -> None:
     lines = []
-    for record in sorted(environment.glob("conda-meta/*.json")):
-        package = json.loads(record.read_text())
-        files = {environment / name for name in package["files"]}
-        if package["name"] not in header_only and files.isdisjoint(libraries):
-            continue
+    for package in packages:
         lines.append(f"{package['name']} {package['version']}: {package.get('license')}\n")
         texts = Path(package.get("extracted_package_dir", ""), "info", "licenses")
         if texts.is_dir():
             shutil.copytree(texts, folder / package["name"])
         elif not texts.parent.is_dir():
             print(f"warning: conda's cache no longer has the licence of {package['name']}")
-    if (folder.parents[2] / "graphfeed/bin/graphfeed-cuda.so").exists():
-        lines.append("cuda-cudart, linked statically: NVIDIA's CUDA Toolkit licence\n")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "PACKAGES").write_text("".join(lines))
 
@@ -129,6 +145,8 @@ def main() -> None:
     parser.add_argument("wheel", type=Path)
     parser.add_argument("--module", type=Path, required=True, help="the one for later Pythons")
     parser.add_argument("--environment", type=Path, required=True)
+    parser.add_argument("--cuda-module", type=Path, required=True)
+    parser.add_argument("--cuda-environment", type=Path, required=True, help="what built it")
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
     environment = args.environment.resolve()
@@ -137,7 +155,11 @@ def main() -> None:
         (root,) = Path(scratch).iterdir()
         (metadata,) = root.glob("*.dist-info")
         shutil.copy(args.module, root / "graphfeed")
-        add_licences(metadata / "licenses" / "bundled", bundle(root, environment), environment)
+        add_cuda_module(args.cuda_module, root / "graphfeed" / "bin", environment)
+        packages = bundled_packages(bundle(root, environment), environment)
+        toolkit = list_packages(args.cuda_environment)
+        packages += [each for each in toolkit if each["name"] == "cuda-cudart-static"]
+        add_licences(metadata / "licenses" / "bundled", packages)
         retag(root, metadata / "WHEEL")
         args.out.mkdir(parents=True, exist_ok=True)
         print(run("wheel", "pack", "--dest-dir", args.out, root), end="")

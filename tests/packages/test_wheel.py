@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 
-from support import jobs
+from support import jobs, stub_driver
 
 QUICK_START_NEEDS = """
 import torch
@@ -168,8 +168,30 @@ def test_it_works_under_a_later_python(wheel, tmp_path):
     )
 
 
+def test_its_cuda_module_takes_any_driver_for_cuda_12(with_pypi, tmp_path):
+    def refusal_under(version):
+        return with_pypi.run("python", *stub_driver.python_arguments(tmp_path, version))
+
+    assert "built with CUDA 12.0 and needs NVIDIA driver 525 or later" in refusal_under(11080)
+    # Only the runtime then finds that this driver has no GPU.
+    assert "no GPU can be used with CUDA 12.0" in refusal_under(12000)
+
+
+def test_its_cuda_module_has_code_for_each_gpu_and_it_is_under_55_mb(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        module = archive.read("graphfeed/bin/graphfeed-cuda.so")
+    assert all(f"-arch sm_{number}".encode() in module for number in (75, 80, 90))
+    assert wheel.stat().st_size < 55 * 10**6
+
+
+def test_check_gpu_passes_or_says_that_there_is_no_gpu(with_pypi):
+    output = with_pypi.run("sh", "-c", "graphfeed check-gpu --nodes=1000 2>&1; echo $?")
+    assert output.endswith("\n0\n") or "this PyTorch finds no GPU or driver" in output
+
+
 def test_it_has_its_own_licence_and_those_of_its_libraries(wheel):
     with zipfile.ZipFile(wheel) as archive:
         licences = {name.partition("/licenses/")[2]: name for name in archive.namelist()}
         assert b"Apache License" in archive.read(licences["LICENSE"])
         assert b"libgrpc" in archive.read(licences["bundled/PACKAGES"])
+        assert b"cuda-cudart-static 12." in archive.read(licences["bundled/PACKAGES"])
