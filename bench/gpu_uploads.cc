@@ -163,7 +163,7 @@ class Race {
       count += nodes[i] >= hot_count_;
     }
     missing_.resize(count);
-    const Uploader::Feature feature{nodes.size(), kRowBytes, places_bytes_, 0, cache_};
+    const Uploader::Feature feature{nodes.size(), {kRowBytes}, places_bytes_, 0, cache_};
     const auto fill = [&](std::byte* slot) {
       std::ranges::copy(std::as_bytes(std::span(places_)), slot);
       gather_(missing_, slot + places_bytes_);

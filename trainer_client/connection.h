@@ -65,7 +65,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Array find_edges(const RelationName& relation, std::span<const int64_t> ids,
                    const InterruptCheck& check = never_interrupt) const;
 
-  // Rows [first, first + count) of a device cache that has `total`.
+  // Rows [first, first + count) of a device cache that has `total`, as stored.
   Array read_cached_rows(uint32_t type, const FeatureSchema& feature, uint64_t total,
                          uint64_t first, uint64_t count, const InterruptCheck& check) const;
 

@@ -130,8 +130,9 @@ Array Connection::read_cached_rows(uint32_t type, const FeatureSchema& feature, 
   request.mutable_cached()->set_total(total);
   request.mutable_cached()->set_first(first);
   request.mutable_cached()->set_count(count);
-  return read(*session(), rpc::kReadNodeFeature, request, {feature.dtype, feature.shape_for(count)},
-              check);
+  request.set_quantized(true);
+  const auto bytes = static_cast<int64_t>(count * feature.stored_row_bytes());
+  return read(*session(), rpc::kReadNodeFeature, request, {DType::kUInt8, {bytes}}, check);
 }
 
 Array Connection::find_edges(const RelationName& relation, std::span<const int64_t> ids,

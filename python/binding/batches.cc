@@ -33,6 +33,8 @@ class BatchFields {
       nb::object tensor =
           to_tensor(batch_.tensor(key), batch_.device().kind, batch_.device().index);
       if (batch_.needs_copy(key)) tensor = tensor.attr("clone")();
+      if (const Array* copy = batch_.host_copy(key))
+        host_copies_.append(nb::make_tuple(tensor, to_tensor(*copy)));
       const FeatureSchema* feature = feature_of(graph_, key);
       if (feature) {
         const nb::object field = record_of(key)[kind_of(key.role).name];
@@ -43,7 +45,7 @@ class BatchFields {
       if (links && key.role == TensorRole::kNodeIds)
         put(fields_, "seed_index", key, tensor.attr("new_empty")(0));
     }
-    return nb::make_tuple(fields_, hops_);
+    return nb::make_tuple(fields_, hops_, host_copies_);
   }
 
  private:
@@ -97,6 +99,7 @@ class BatchFields {
   const nb::list relations_;
   nb::dict fields_;
   std::vector<nb::dict> hops_;
+  nb::list host_copies_;
 };
 
 }  // namespace

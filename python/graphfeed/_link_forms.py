@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
+from graphfeed import _host_copies
+
 if TYPE_CHECKING:
     from graphfeed._arguments import EdgeType
     from graphfeed.batch import TypedBatch
@@ -22,11 +24,19 @@ def negative_pairs(batch: TypedBatch, relation: EdgeType) -> Tensor | None:
     return torch.stack(torch.broadcast_tensors(sources, batch.negative_nodes[relation]))
 
 
+def keep_valid(negatives: Tensor, valid: Tensor | None) -> Tensor:
+    """Flatten the last two dimensions, M x k, without the negatives that were not found."""
+    flat = negatives.flatten(-2)
+    if valid is None or (count := int(_host_copies.read(valid).count_nonzero())) == valid.numel():
+        return flat
+    return flat[..., _host_copies.true_positions(valid.flatten(), count)]
+
+
 def valid_negative_pairs(batch: TypedBatch, relation: EdgeType) -> Tensor | None:
     """Sources and destinations, row after row, without those that were not found."""
     pairs = negative_pairs(batch, relation)
     if pairs is None:
         return None
-    if batch.negative_valid is None or batch.negative_valid[relation].all():
-        return pairs.flatten(1)
-    return pairs[:, batch.negative_valid[relation]]
+    return keep_valid(
+        pairs, None if batch.negative_valid is None else batch.negative_valid[relation]
+    )

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphfeed import _pyg_links
+from graphfeed import _host_copies, _pyg_links
 from graphfeed._arguments import refuse
 from graphfeed._indexing import pick_rows
 from graphfeed._pyg_links import Store
@@ -146,6 +146,8 @@ class Edges:
     edge_index: Tensor
     edge_ids: Tensor | None
     features: Mapping[str, Tensor]
+    # For edges on a GPU: on the host, the destinations of those that may be dropped or repeated.
+    leading: Tensor | None = None
 
     def select(self, chosen: Tensor | slice) -> Edges:
         return Edges(
@@ -156,24 +158,39 @@ class Edges:
 
 
 def _with_edges_for_each_seed(edges: Edges, seeds: Nodes) -> Edges:
-    degrees = torch.bincount(edges.edge_index[1], minlength=seeds.distinct_seeds)
-    starts = (degrees.cumsum(0) - degrees)[seeds.seed_index]
-    counts = degrees[seeds.seed_index]
-    rows = torch.repeat_interleave(counts)
-    within = torch.arange(len(rows), device=rows.device) - (counts.cumsum(0) - counts)[rows]
-    into_others = (edges.edge_index[1] >= seeds.distinct_seeds).nonzero().flatten()
+    destinations, device = edges.edge_index[1].contiguous(), edges.edge_index.device
+    leading = destinations.cpu() if edges.leading is None else edges.leading
+    degrees = torch.bincount(leading, minlength=seeds.distinct_seeds)[: seeds.distinct_seeds]
+    into_seeds, total = int(degrees.sum()), int(degrees[_host_copies.read(seeds.seed_index)].sum())
+
+    starts = torch.searchsorted(destinations, seeds.seed_index)
+    counts = torch.searchsorted(destinations, seeds.seed_index, right=True) - starts
+    rows = torch.repeat_interleave(counts, output_size=total)
+    within = torch.arange(total, device=device) - (counts.cumsum(0) - counts)[rows]
+    into_others = torch.arange(into_seeds, len(destinations), device=device)
     copied = edges.select(torch.cat([starts[rows] + within, into_others]))
-    copied.edge_index[1] = torch.cat([rows, seeds.moved(edges.edge_index[1, into_others])])
+    copied.edge_index[1] = torch.cat([rows, seeds.moved(destinations[into_seeds:])])
     return copied
 
 
 def _first_neighbourhoods(hops: Sequence[Edges], nodes: Tensor) -> list[Edges]:
     """One edge list has room for one neighbourhood a node."""
     has_edges = torch.zeros_like(nodes, dtype=torch.bool)
+    on_host = torch.zeros(len(nodes), dtype=torch.bool, device="cpu")
+    can_count = all(edges.leading is not None for edges in hops)
     kept = []
     for edges in hops:
-        kept.append(edges.select(~has_edges[edges.edge_index[1]]))
-        has_edges[edges.edge_index[1]] = True
+        destinations = edges.edge_index[1]
+        is_first = ~has_edges[destinations]
+        if can_count and edges.leading is not None:
+            leading = edges.leading[~on_host[edges.leading]]
+            count = len(destinations) - len(edges.leading) + len(leading)
+            chosen = _host_copies.true_positions(is_first, count)
+            kept.append(replace(edges.select(chosen), leading=leading))
+            on_host[leading] = True
+        else:
+            kept.append(edges.select(is_first))
+        has_edges.index_fill_(0, destinations, True)
     return kept
 
 
@@ -269,6 +286,7 @@ def convert(
                 hop.edge_index[relation],
                 hop.edge_ids[relation] if hop.edge_ids else None,
                 hop.edge_features[relation],
+                _host_copies.find(hop.edge_index[relation]),
             )
             for hop in batch.hops
         ]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from graphfeed import _link_forms
+from graphfeed import _host_copies, _link_forms
 from graphfeed._arguments import EdgeType
 from graphfeed.errors import InvalidArgumentError
 
@@ -24,19 +24,18 @@ def _add_binary_negatives(store: Store, negatives: Tensor, valid: Tensor | None)
     labels = store.get("edge_label")
     if labels is None:
         labels = torch.ones(pairs.size(1), device=pairs.device)
-    elif labels.numel() == pairs.size(1) and not labels.bool().all():
+    elif labels.numel() == pairs.size(1) and not _host_copies.read(labels).bool().all():
         raise InvalidArgumentError(
             "a link has the label 0, which PyG gives to negatives; number the classes from 1, "
             "or use triplet=True"
         )
-    if valid is None:
-        valid = torch.ones_like(negatives[0], dtype=torch.bool)
-    rows, columns = valid.nonzero(as_tuple=True)
-    store["edge_label"] = torch.cat([labels, labels.new_zeros((len(rows), *labels.shape[1:]))])
-    store["edge_label_index"] = torch.cat([pairs, negatives[:, rows, columns]], dim=1)
+    kept = _link_forms.keep_valid(negatives, valid)
+    store["edge_label"] = torch.cat([labels, labels.new_zeros((kept.size(1), *labels.shape[1:]))])
+    store["edge_label_index"] = torch.cat([pairs, kept], dim=1)
     # Under `time`, there is always a row of negatives for each link.
     if (times := store.get("edge_label_time")) is not None:
-        store["edge_label_time"] = torch.cat([times, times[rows]])
+        of_negatives = times[:, None].expand(negatives.shape[1:])
+        store["edge_label_time"] = torch.cat([times, _link_forms.keep_valid(of_negatives, valid)])
 
 
 def _check_triplets(pairs: Tensor, negatives: Tensor, valid: Tensor | None) -> None:

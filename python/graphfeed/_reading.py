@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from graphfeed import _core
+from graphfeed import _core, _host_copies
 from graphfeed._arguments import EdgeType
 from graphfeed._indexing import pick_rows
 from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
@@ -21,19 +21,35 @@ class BatchReader:
         self._typed = schema.typed
         self._masked = masked
         self._node_types, self._edge_types = schema.node_types, schema.edge_types
-        self._pair_labels = dict(pair_labels or {})  # They follow the first batch to its device.
+        self._pair_labels = dict(pair_labels or {})
+        self._labels_on_device = dict(self._pair_labels)  # They follow the first batch there.
 
     def __call__(self, view: _core.BatchView) -> Any:
-        if view.gpu is not None:
-            view.hand_to(torch.cuda.current_stream(view.gpu).cuda_stream)
-        fields, hops = view.fields(self._node_types, self._edge_types)
-        for relation, labels in self._pair_labels.items():
+        if view.gpu is None:
+            return self._read(view)
+        view.hand_to(torch.cuda.current_stream(view.gpu).cuda_stream)
+        # A tensor that is made in inference mode would not show that its host copy is out of date.
+        with torch.inference_mode(False):
+            return self._read(view)
+
+    def _pick_labels(self, relation: EdgeType, positions: torch.Tensor) -> torch.Tensor:
+        on_device = self._labels_on_device[relation].to(positions.device)
+        self._labels_on_device[relation] = on_device
+        labels = pick_rows(on_device, positions)
+        if (on_host := _host_copies.find(positions)) is not None:
+            _host_copies.remember(labels, pick_rows(self._pair_labels[relation], on_host))
+        return labels
+
+    def _read(self, view: _core.BatchView) -> Any:
+        fields, hops, host_copies = view.fields(self._node_types, self._edge_types)
+        for tensor, copy in host_copies:
+            _host_copies.remember(tensor, copy)
+        for relation in self._pair_labels:
             positions, loaded = (
                 fields[name][relation] if self._typed else fields[name]
                 for name in ("input_index", "labels")
             )
-            self._pair_labels[relation] = labels = labels.to(positions.device)
-            loaded["label"] = pick_rows(labels, positions)
+            loaded["label"] = self._pick_labels(relation, positions)
         fields["thinned_to"], fields["_masked"] = view.thinned_to, self._masked
         if not self._typed:
             return Batch(*view.header, **fields, hops=[Hop(**hop) for hop in hops])

@@ -14,14 +14,16 @@ struct Claim {
 
 }  // namespace
 
-std::vector<uint64_t> count_device_cache_rows(const Schema& schema,
-                                              const BatchSchema::FeatureLists& features,
+std::vector<uint64_t> count_device_cache_rows(const Schema& schema, const BatchSchema& batch,
                                               uint64_t budget) {
+  const BatchSchema::FeatureLists& features = batch.features;
   std::vector<Claim> claims;
   uint64_t weights = 0;
   for (uint32_t type = 0; type < features.size(); ++type) {
     const NodeTypeSchema& nodes = schema.node_types[type];
-    Claim claim{type, nodes.count, row_bytes(nodes.features, features[type])};
+    Claim claim{type, nodes.count,
+                batch.quantized ? stored_row_bytes(nodes.features, features[type])
+                                : row_bytes(nodes.features, features[type])};
     for (const RelationSchema& relation : schema.relations)
       claim.weight += relation.source_type == type ? relation.count : 0;
     if (claim.row_bytes > 0) weights += claims.emplace_back(claim).weight;

@@ -7,10 +7,9 @@
 
 namespace graphfeed {
 
-// By node type: how many rows of `features` a trainer should keep in `budget` bytes. Types share it
-// in proportion to their out-edges, and what one cannot use goes to the others.
-std::vector<uint64_t> count_device_cache_rows(const Schema& schema,
-                                              const BatchSchema::FeatureLists& features,
+// By node type: how many rows of its features a trainer should keep in `budget` bytes. Types share
+// it in proportion to their out-edges, and what one cannot use goes to the others.
+std::vector<uint64_t> count_device_cache_rows(const Schema& schema, const BatchSchema& batch,
                                               uint64_t budget);
 
 }  // namespace graphfeed

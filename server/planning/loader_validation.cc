@@ -114,7 +114,7 @@ LoaderPlan validate_loader(const Schema& schema, const Request& request) {
     refuse(R"(on_oversize "thin" needs max_batch_bytes)");
   }
   if (const uint64_t budget = request.device_cache_bytes())
-    batch.cached_rows = count_device_cache_rows(schema, batch.features, budget);
+    batch.cached_rows = count_device_cache_rows(schema, batch, budget);
   check_expectations(schema, batch, request);
   return plan;
 }

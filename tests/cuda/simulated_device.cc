@@ -1,6 +1,9 @@
 #include "simulated_device.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -28,6 +31,28 @@ bool lies_within_one(const Ranges& ranges, const std::byte* start, uint64_t byte
   const auto after = ranges.upper_bound(start);
   return after != ranges.begin() &&
          start + bytes <= std::prev(after)->first + std::prev(after)->second;
+}
+
+std::atomic_ref<uint64_t> other_threads() {
+  return std::atomic_ref(SimulatedGpu::instance().counts.other_threads);
+}
+
+struct CountedThread {
+  CountedThread() { ++other_threads(); }
+  ~CountedThread() { --other_threads(); }
+};
+
+void count_this_thread() {
+  if (gettid() == getpid()) return;
+  thread_local const CountedThread kCounted;
+}
+
+// CUDA's runtime is torn down by an exit handler, which it registers when it is first used.
+void tear_down_at_exit() {
+  static const pid_t kProcess = getpid();
+  [[maybe_unused]] static const int kRegistered = std::atexit([] {
+    require(getpid() != kProcess || other_threads() == 0, "a thread still uses it at exit");
+  });
 }
 
 }  // namespace
@@ -89,6 +114,8 @@ class SimulatedDevice final : public Device {
     require(!overlaps(gpu_.locked_, pages, bytes), "pages are locked twice");
     ++gpu_.counts.locks;
     gpu_.counts.locked_bytes += gpu_.locked_[pages] = bytes;
+    gpu_.pinned_[pages] = PinnedPages::pin(pages, bytes);
+    gpu_.counts.unpinned_locks += !gpu_.pinned_[pages];
     return "";
   }
 
@@ -96,6 +123,7 @@ class SimulatedDevice final : public Device {
     const std::lock_guard lock(gpu_.mutex_);
     require(gpu_.locked_.contains(pages), "pages are unlocked that are not locked");
     gpu_.counts.locked_bytes -= gpu_.locked_.extract(pages).mapped();
+    gpu_.pinned_.erase(pages);
   }
 
   Stream upload_stream() const override { return stream_; }
@@ -116,16 +144,21 @@ class SimulatedDevice final : public Device {
     gpu_.enqueue(stream_, [=, &gpu = gpu_] {
       check_destination();
       require(lies_within_one(gpu.locked_, from, bytes), "a copy is not from one locked range");
+      if (const auto& pinned = std::prev(gpu.pinned_.upper_bound(from))->second)
+        return pinned->read(to, from, bytes);
       std::copy_n(from, bytes, to);
     });
   }
 
   void assemble(const RowAssembly& job) override {
     gpu_.enqueue(stream_, [job, &gpu = gpu_] {
-      const uint64_t bytes = job.rows * job.row_bytes * (job.widening == Widening::kNone ? 1 : 2);
+      const uint64_t bytes = job.rows * job.format.delivered_bytes();
       require(lies_within_one(gpu.allocated_, job.out, bytes), "a kernel writes out of bounds");
       require(!job.cached || lies_within_one(gpu.allocated_, job.cached, 1), "the cache is freed");
-      with_widest_move(job, [&]<typename Move>(Move) {
+      const auto* table = reinterpret_cast<const std::byte*>(job.format.table);
+      require(!table || lies_within_one(gpu.allocated_, table, 4 * job.format.delivered_bytes()),
+              "a table of codes is not on the device");
+      with_widest_move(job.format, [&]<typename Move>(Move) {
         constexpr uint64_t kThreads = 3;
         for (uint64_t thread = kThreads; thread-- > 0;) assemble_share<Move>(job, thread, kThreads);
       });
@@ -143,6 +176,7 @@ class SimulatedDevice final : public Device {
   }
 
   bool is_done(const Event& event) override {
+    count_this_thread();
     const std::lock_guard lock(gpu_.mutex_);
     return gpu_.queues_[mark_of(event).stream].done >= mark_of(event).position;
   }
@@ -168,8 +202,11 @@ graphfeed::cuda::Device* graphfeed_open_device(int index) {
   using graphfeed::cuda::DeviceError;
   if (index != 0)
     throw DeviceError(DeviceError::Cause::kNoDevice, "there is no GPU " + std::to_string(index));
+  graphfeed::cuda::tear_down_at_exit();
   return new graphfeed::cuda::SimulatedDevice;
 }
+
+int graphfeed_interface_version() { return graphfeed::cuda::kInterfaceVersion; }
 
 graphfeed::cuda::SimulatedGpu::Counts* graphfeed_simulated_counts() {
   return &graphfeed::cuda::SimulatedGpu::instance().counts;

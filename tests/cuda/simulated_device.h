@@ -6,12 +6,14 @@
 #include <mutex>
 
 #include "device.h"
+#include "pinned_pages.h"
 
 namespace graphfeed::cuda {
 
 // A GPU in the host's memory that does each piece of work as late as CUDA's rules allow, so that a
 // wait that is missing gives wrong bytes. Only the default stream works at once, for tests that
-// read tensors on the host. It aborts on a call that CUDA would refuse.
+// read tensors on the host. It aborts on a call that CUDA would refuse, and if a thread that has
+// used it is still running at exit. Where the kernel allows, a lock stays on the pages that it met.
 class SimulatedGpu {
  public:
   struct Counts {
@@ -24,6 +26,8 @@ class SimulatedGpu {
     uint64_t uploads = 0;
     uint64_t unlocked_uploads = 0;
     uint64_t host_waits = 0;
+    uint64_t unpinned_locks = 0;  // Those that would not show a stale page.
+    uint64_t other_threads = 0;   // Running, besides the main one, that have asked about an event.
   };
 
   static SimulatedGpu& instance();
@@ -52,6 +56,7 @@ class SimulatedGpu {
   std::deque<char> stream_names_;
   std::map<const std::byte*, uint64_t> allocated_;
   std::map<const std::byte*, uint64_t> locked_;
+  std::map<const std::byte*, std::unique_ptr<PinnedPages>> pinned_;
 };
 
 }  // namespace graphfeed::cuda

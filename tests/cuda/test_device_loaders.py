@@ -1,60 +1,18 @@
 """Loaders for a GPU against those for the CPU: on a simulated GPU, and on any real one."""
 
-import ctypes
 import itertools
-import shutil
+import subprocess
 import types
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 import graphfeed as gf
-from support import graphs, processes
+from support import graphs, jobs, processes
 from support.graphs import NUMBERED_NODES, numbered_loader
 
 ROW_BYTES = 80
-
-
-class Counts(ctypes.Structure):
-    _fields_ = [
-        (name, ctypes.c_uint64)
-        for name in (
-            *("capacity", "refuses_locks", "allocations", "allocated_bytes"),
-            *("locks", "locked_bytes", "uploads", "unlocked_uploads", "host_waits"),
-        )
-    ]
-
-
-@pytest.fixture
-def torch_with_a_gpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
-    monkeypatch.setattr(
-        torch.cuda, "current_stream", lambda _: types.SimpleNamespace(cuda_stream=0)
-    )
-
-
-@pytest.fixture
-def simulated(monkeypatch, torch_with_a_gpu):
-    """Its counts. Its memory is the host's, so its tensors are CPU tensors."""
-    module = Path(shutil.which("graphfeed")).with_name("graphfeed-simulated-gpu.so")
-    monkeypatch.setenv("GRAPHFEED_CUDA_MODULE", str(module))
-    find_counts = ctypes.CDLL(module).graphfeed_simulated_counts
-    find_counts.restype = ctypes.POINTER(Counts)
-    counts = find_counts().contents
-    counts.allocations = counts.locks = counts.uploads = counts.unlocked_uploads = 0
-    counts.capacity = 2**32
-    return counts
-
-
-@pytest.fixture(params=["simulated", "real"])
-def gpu(request):
-    if request.param == "simulated":
-        request.getfixturevalue("simulated")
-    elif not torch.cuda.is_available():
-        pytest.skip("this PyTorch has no GPU")
 
 
 def digests(batches):
@@ -223,21 +181,65 @@ def test_a_restart_changes_no_batch(gpu, numbered_folder):
     assert seen == expected
 
 
-def test_labels_may_be_kept_and_whole_batches_up_to_the_pools_size(gpu, numbered):
-    loader = numbered_loader(numbered, device="cuda", prefetch=2, name="kept")
-    labels = [batch.labels["label"] for batch in loader]
-    assert torch.equal(torch.cat(labels).sort().values.cpu(), torch.arange(-1999, 1))
+@pytest.mark.parametrize("prefetch", [1, 5])
+def test_any_tensor_may_be_kept_from_every_step(gpu, numbered, prefetch):
+    def keep(device):
+        loader = numbered_loader(numbered, device=device, prefetch=prefetch)
+        kept = []
+        for batch in loader:
+            data = batch.to_pyg()
+            kept += [data.n_id[: data.batch_size], data.x[:2], data.y, batch.hops[0].edge_index]
+            kept.append(loader.batch(3, batch.step).node_ids[:1])
+        return [graphs.digest(each.cpu()) for each in kept], digests(list(loader))
 
-    batches = iter(loader)
-    kept = list(itertools.islice(batches, 4))
-    with pytest.raises(
-        gf.ResourceExhaustedError, match=r'"kept": a batch needs \d+ bytes.* 0 free.* all 4'
-    ):
+    assert keep("cuda") == keep("cpu")
+
+
+def test_kept_tensors_hold_two_buffers_in_all_and_the_rest_are_copies(simulated, numbered):
+    before = simulated.allocated_bytes
+    with numbered_loader(numbered, device="cuda", max_batch_bytes=80_000) as loader:
+        buffer_bytes = (simulated.allocated_bytes - before) // 3
+        kept = [batch.node_ids[:50] for batch in loader]
+        assert simulated.allocations <= 4
+    assert simulated.allocated_bytes - before == 2 * buffer_bytes
+    assert torch.equal(torch.cat(kept).sort().values, torch.arange(NUMBERED_NODES))
+    # Only memory from PyTorch's allocator can be resized.
+    assert [each.untyped_storage().resizable() for each in kept] == [False] * 2 + [True] * 38
+
+
+def test_a_plain_loop_copies_no_features(simulated, numbered):
+    loader = numbered_loader(numbered, device="cuda")
+    assert not any(batch.features["feat"].untyped_storage().resizable() for batch in loader)
+
+
+def test_a_samplers_batches_may_all_be_kept(gpu, numbered):
+    on_cpu, on_gpu = (
+        numbered.sampler(fanouts=[3], features=["feat"], device=each) for each in ("cpu", "cuda")
+    )
+    requests = torch.arange(200).split(2)
+    assert digests(list(on_gpu.stream(requests))) == digests(on_cpu.stream(requests))
+
+
+def test_the_upload_thread_ends_before_the_gpu_is_torn_down_at_exit(numbered_folder):
+    code = """
+        import ctypes, sys, psutil, pytest, graphfeed as gf
+        from support import graphs, processes, simulated_gpu
+        counts = simulated_gpu.install(pytest.MonkeyPatch())
+        graph = gf.connect(sys.argv[1])
+        batches = iter(graphs.numbered_loader(graph, device="cuda", transport="grpc"))
         next(batches)
-    kept[0] = None
-    assert next(batches).step == 4
-    for batch in kept[1:]:
-        graphs.check_numbered(batch.to("cpu"))
+        processes.wait_until(lambda: counts.uploads == 2 and counts.other_threads == 0)
+        processes.stop(psutil.Process(int(sys.argv[2])))
+        next(batches)
+        processes.wait_until(lambda: counts.other_threads == 1)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(batches))  # As a daemon thread would keep it.
+    """
+    with processes.served_by_hand(numbered_folder) as (server, address):
+        command = processes.python_command(code, address, server.pid)
+        done = subprocess.run(
+            command, cwd=jobs.ROOT / "tests", capture_output=True, text=True, timeout=120
+        )
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_a_lack_of_memory_gives_the_bytes_needed_and_free(simulated, numbered):
@@ -293,18 +295,6 @@ def test_gradients_are_the_same_on_a_real_side_stream(numbered):
 def test_mistakes_are_refused_at_registration(simulated, numbered, options, message):
     with pytest.raises(gf.InvalidArgumentError, match=message):
         numbered_loader(numbered, **options)
-
-
-def test_without_a_gpu_the_error_says_what_is_missing(numbered, request):
-    if torch.cuda.is_available() or Path("/proc/driver/nvidia").exists():
-        pytest.skip("there is a GPU")
-    with pytest.raises(gf.InvalidArgumentError, match='device is "cuda", but this PyTorch'):
-        numbered_loader(numbered, device="cuda")
-    request.getfixturevalue("torch_with_a_gpu")
-    lack = "there is no NVIDIA driver" if shutil.which("nvcc") else "built without nvcc"
-    with pytest.raises(gf.InvalidArgumentError, match=lack):
-        numbered_loader(numbered, device="cuda")
-    graphs.check_numbered(next(iter(numbered_loader(numbered))))
 
 
 def test_requests_and_streams_equal_the_cpus(gpu, numbered, transport):

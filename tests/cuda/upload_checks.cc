@@ -8,6 +8,7 @@
 #include <numeric>
 #include <random>
 
+#include "../../common/quantization.h"
 #include "rig.h"
 #include "shared_slots.h"
 #include "uploader.h"
@@ -66,7 +67,7 @@ void the_default_stream_waits_for_a_long_kernel(const DevicePtr& device) {
   uploader.fill_cache(cache, hot);
   std::byte* const seen = rig::allocate_pinned(kWidth);
   const Bytes places(kRows * sizeof(int64_t), std::byte{0xff});
-  const Uploader::Feature feature{kRows, kWidth, 0, 0, cache};
+  const Uploader::Feature feature{kRows, {kWidth}, 0, 0, cache};
   const auto upload = uploader.upload({places}, {&feature, 1});
   upload->hand_to(nullptr);
   rig::download(nullptr, seen, upload->assembled(0) + (kRows - 1) * kWidth, kWidth);
@@ -128,7 +129,7 @@ void rows_come_from_the_cache_or_the_batch_at_any_width(const DevicePtr& device)
           }
         }
         require(
-            assemble(device, uploader, batch, {rows, width, kUploadedOffset, 0, cache, widening},
+            assemble(device, uploader, batch, {rows, {width, widening}, kUploadedOffset, 0, cache},
                      expected.size()) == expected,
             std::to_string(rows) + " rows of " + std::to_string(width) + " bytes are wrong");
       }
@@ -153,8 +154,7 @@ void every_float16_is_widened_exactly(const DevicePtr& device) {
   for (const uint64_t width : {2, 4, 16}) {
     const Bytes wide = assemble(
         device, uploader, {stored.begin(), stored.end()},
-        {.rows = stored.size() / width, .row_bytes = width, .widening = Widening::kFloat16},
-        2 * stored.size());
+        {.rows = stored.size() / width, .format = {width, Widening::kFloat16}}, 2 * stored.size());
     for (const uint16_t half : halves) {
       uint32_t bits = 0;
       std::memcpy(&bits, &wide[half * sizeof(bits)], sizeof(bits));
@@ -162,6 +162,59 @@ void every_float16_is_widened_exactly(const DevicePtr& device) {
       require(std::isnan(expected) ? std::isnan(std::bit_cast<float>(bits))
                                    : bits == std::bit_cast<uint32_t>(expected),
               "the float16 with the bits " + std::to_string(half) + " is wrong");
+    }
+  }
+}
+
+// Steps run from subnormal numbers up, where a fused or flushed operation would show.
+Quantization random_quantization(uint32_t bits, uint64_t columns, std::mt19937_64& random) {
+  Quantization quantization{bits, std::vector<float>(Quantization::kParts * columns)};
+  std::uniform_real_distribution<float> numbers(-300, 300);
+  for (float& number : quantization.table) number = numbers(random);
+  for (uint64_t column = 0; column < columns; ++column) {
+    quantization.table[columns + column] =
+        std::ldexp(numbers(random), static_cast<int>(column * 37 % 200) - 150);
+  }
+  return quantization;
+}
+
+void codes_are_widened_as_on_the_cpu(const DevicePtr& device) {
+  constexpr uint64_t kRows = 2000;
+  constexpr uint64_t kCachedRows = 300;
+  constexpr uint64_t kUploadedOffset = kRows * sizeof(int64_t);
+  std::mt19937_64 random(3);  // NOLINT(*-random-generator-seed)
+  for (const uint32_t bits : {8, 4}) {
+    for (const uint64_t columns : {1, 2, 3, 4, 6, 7, 100, 129}) {
+      const Quantization quantization = random_quantization(bits, columns, random);
+      const uint64_t width = quantization.row_bytes();
+      Uploader uploader(device, {3});
+      const auto keep = [&](std::span<const std::byte> bytes) {
+        std::byte* const kept = uploader.add_cache(bytes.size());
+        uploader.fill_cache(kept, bytes);
+        return kept;
+      };
+      const Bytes hot = random_bytes(kCachedRows * width, random);
+      const RowFormat format{
+          width, bits == 8 ? Widening::k8Bit : Widening::k4Bit, columns,
+          reinterpret_cast<const float*>(keep(std::as_bytes(std::span(quantization.table))))};
+
+      Bytes batch = random_bytes(kUploadedOffset + kRows * width, random);
+      std::vector<float> expected;
+      for (uint64_t row = 0; row < kRows; ++row) {
+        const bool hit = random() % 4 == 0;
+        const uint64_t position = hit ? random() % kCachedRows : row;
+        const uint64_t place = hit ? ~position : position;
+        std::memcpy(&batch[row * sizeof(place)], &place, sizeof(place));
+        const std::byte* source = (hit ? hot.data() : &batch[kUploadedOffset]) + position * width;
+        for (uint64_t column = 0; column < columns; ++column)
+          expected.push_back(quantization.value(quantization.code(source, column), column));
+      }
+      const auto wanted = std::as_bytes(std::span(expected));
+      const Bytes seen = assemble(device, uploader, batch,
+                                  {kRows, format, kUploadedOffset, 0, keep(hot)}, wanted.size());
+      require(std::ranges::equal(seen, wanted), "rows of " + std::to_string(columns) +
+                                                    " numbers in " + std::to_string(bits) +
+                                                    " bits are wrong");
     }
   }
 }
@@ -191,6 +244,7 @@ int main() {
     batches_arrive_whole_whichever_stream_is_slow(device);
     rows_come_from_the_cache_or_the_batch_at_any_width(device);
     every_float16_is_widened_exactly(device);
+    codes_are_widened_as_on_the_cpu(device);
     a_lack_of_memory_gives_the_sizes_and_passes(device);
   } catch (const std::exception& exception) {
     std::printf("%s: %s\n", device ? "failed" : "not run", exception.what());

@@ -82,6 +82,40 @@ TEST_F(Uploads, EachPageIsLockedOnceUnlessItIsTakenAwayOrUnmapped) {
   EXPECT_EQ(counts.unlocked_uploads, 0);
 }
 
+TEST_F(Uploads, ALockStaysOnPagesThatAreTakenAwayUntilTheGenerationChanges) {
+  const auto send = [&](uint8_t value, uint64_t generation) {
+    HostBatch batch = slots.lend([&](std::byte* slot) {
+      std::fill_n(slot, kUnit, std::byte{value});
+      return kUnit;
+    });
+    batch.generation = generation;
+    const auto sent = uploader->upload(batch, {});
+    uploader->end_leases(0);
+    return static_cast<uint8_t>(sent->data()[kUnit - 1]);
+  };
+  EXPECT_EQ(send(1, 0), 1);
+  EXPECT_EQ(send(2, 0), 2);
+  if (counts.unpinned_locks > 0) GTEST_SKIP() << "io_uring cannot pin pages here";
+  slots.discard_free();
+  EXPECT_NE(send(3, 0), 3);
+  EXPECT_EQ(send(4, 1), 4);
+}
+
+TEST_F(Uploads, ATrainerIsLentTwoBuffersAtMost) {
+  const auto hand_over = [&] {
+    auto batch = upload(100);
+    batch->hand_to(consumer);
+    uploader->end_leases(0);
+    return batch;
+  };
+  auto first = hand_over();
+  const auto second = hand_over();
+  EXPECT_TRUE(first->is_lent() && second->is_lent());
+  for (int step = 0; step < 3; ++step) EXPECT_FALSE(hand_over()->is_lent());
+  first = nullptr;
+  for (int step = 0; step < 3; ++step) EXPECT_TRUE(hand_over()->is_lent());
+}
+
 TEST_F(Uploads, AForkDoesNotShareLockedPages) {
   const HostBatch batch = slots.lend([](std::byte*) { return kUnit; });
   const auto exit_with_whether_mapped = [&] {

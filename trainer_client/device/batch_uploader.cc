@@ -4,6 +4,7 @@
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/trainer_client/device/devices.h"
+#include "graphfeed/trainer_client/device/host_copies.h"
 
 namespace graphfeed::client {
 namespace {
@@ -14,6 +15,13 @@ static_assert(kReservationUnit % cuda::HostBatch::kPageUnit == 0);
 constexpr size_t kCopiesInFlight = 2;
 constexpr uint64_t kCacheFillBytes = 64 * kMiB;
 
+cuda::Widening widening_of(const FeatureSchema& feature, const BatchSchema& batch) {
+  using enum cuda::Widening;
+  if (feature.quantization) return feature.quantization->bits == 8 ? k8Bit : k4Bit;
+  if (batch.delivered_dtype(feature.dtype) == feature.dtype) return kNone;
+  return feature.dtype == DType::kFloat16 ? kFloat16 : kBFloat16;
+}
+
 // A buffer has the uploaded bytes, and then each tensor that is assembled from them.
 cuda::PoolLimits limits_for(const LoaderSchema& schema, uint32_t prefetch,
                             std::optional<uint64_t> max_batch_bytes) {
@@ -21,18 +29,22 @@ cuda::PoolLimits limits_for(const LoaderSchema& schema, uint32_t prefetch,
   uint64_t padding = 0;
   for (uint32_t type = 0; type < schema.batch.features.size(); ++type) {
     for (const uint32_t position : schema.batch.features[type]) {
-      const DType stored = schema.graph.node_types[type].features[position].dtype;
-      const uint64_t factor = size_of(schema.batch.delivered_dtype(stored)) / size_of(stored);
-      if (factor == 1 && schema.batch.cached_rows_of(type) == 0) continue;
-      growth = std::max(growth, factor);
+      const FeatureSchema& feature = schema.graph.node_types[type].features[position];
+      if (widening_of(feature, schema.batch) == cuda::Widening::kNone &&
+          schema.batch.cached_rows_of(type) == 0)
+        continue;
+      // The bound counts half-precision rows as stored, but rows of 8 or 4 bits as float32.
+      growth = std::max<uint64_t>(
+          growth, size_of(schema.batch.delivered_dtype(feature.dtype)) / size_of(feature.dtype));
       padding += 2 * cuda::Uploader::kAlignment;
     }
   }
+  // Besides those that are lent, a peek needs one while another has the next batch.
+  const uint32_t buffers = cuda::kMostLoans + std::max(prefetch, 2U);
   // A type's places are as large as its node IDs, which are in the bound and are not assembled.
-  return {prefetch + 2,
-          max_batch_bytes
-              ? saturating_add(saturating_multiply(*max_batch_bytes, 1 + growth), padding)
-              : 0};
+  return {buffers, max_batch_bytes
+                       ? saturating_add(saturating_multiply(*max_batch_bytes, 1 + growth), padding)
+                       : 0};
 }
 
 uint64_t offset_of(const BatchView& batch, TensorKey key) {
@@ -46,41 +58,51 @@ BatchUploader::BatchUploader(const std::shared_ptr<cuda::Device>& device,
                              std::optional<uint64_t> max_batch_bytes, const ReadCachedRows& read)
     : uploader_(device, limits_for(schema, prefetch, max_batch_bytes)) {
   for (uint32_t type = 0; type < schema.batch.features.size(); ++type) {
-    for (const uint32_t position : schema.batch.features[type])
-      fill_cache(type, position, schema, read);
+    for (const uint32_t position : schema.batch.features[type]) {
+      const FeatureSchema& feature = schema.graph.node_types[type].features[position];
+      residents_[{TensorRole::kFeature, type, 0, position}] = {
+          upload_format(feature, schema.batch),
+          fill_cache(type, feature, schema.batch.cached_rows_of(type), read)};
+    }
   }
 }
 
-void BatchUploader::fill_cache(uint32_t type, uint32_t position, const LoaderSchema& schema,
-                               const ReadCachedRows& read) {
-  const FeatureSchema& feature = schema.graph.node_types[type].features[position];
-  const uint64_t rows = schema.batch.cached_rows_of(type);
-  if (rows == 0 || feature.row_bytes() == 0) return;
-  std::byte* const cache = uploader_.add_cache(rows * feature.row_bytes());
-  const uint64_t run = divide_up(kCacheFillBytes, feature.row_bytes());
+cuda::RowFormat BatchUploader::upload_format(const FeatureSchema& feature,
+                                             const BatchSchema& batch) {
+  cuda::RowFormat format{feature.stored_row_bytes(), widening_of(feature, batch)};
+  if (!feature.quantization || feature.quantization->table.empty()) return format;
+  const auto table = std::as_bytes(std::span(feature.quantization->table));
+  std::byte* const on_device = uploader_.add_cache(table.size(), "a feature's table of codes");
+  uploader_.fill_cache(on_device, table);
+  format.columns = feature.quantization->width();
+  format.table = reinterpret_cast<const float*>(on_device);
+  return format;
+}
+
+const std::byte* BatchUploader::fill_cache(uint32_t type, const FeatureSchema& feature,
+                                           uint64_t rows, const ReadCachedRows& read) {
+  const uint64_t row_bytes = feature.stored_row_bytes();
+  if (rows == 0 || row_bytes == 0) return nullptr;
+  std::byte* const cache = uploader_.add_cache(rows * row_bytes);
+  const uint64_t run = divide_up(kCacheFillBytes, row_bytes);
   for (uint64_t first = 0; first < rows; first += run) {
-    uploader_.fill_cache(cache + first * feature.row_bytes(),
+    uploader_.fill_cache(cache + first * row_bytes,
                          read(type, feature, first, std::min(run, rows - first)).bytes());
   }
-  caches_[{TensorRole::kFeature, type, 0, position}] = cache;
+  return cache;
 }
 
 std::optional<cuda::Uploader::Feature> BatchUploader::plan(const BatchView& batch,
                                                            TensorKey key) const {
   if (key.role != TensorRole::kFeature) return std::nullopt;
-  const auto& [graph, contents] = *batch.schema();
-  const FeatureSchema& stored = *feature_of(graph, key);
-  cuda::Uploader::Feature feature{batch.view({TensorRole::kNodeIds, key.owner}).rows(),
-                                  stored.row_bytes(), offset_of(batch, key)};
-  if (contents.delivered_dtype(stored.dtype) != stored.dtype) {
-    feature.widening =
-        stored.dtype == DType::kFloat16 ? cuda::Widening::kFloat16 : cuda::Widening::kBFloat16;
-  }
-  if (contents.cached_rows_of(key.owner) > 0) {
+  const auto resident = residents_.find(key);
+  require_of_batch(resident != residents_.end(), "it has a feature that its loader does not");
+  const auto& [format, cached] = resident->second;
+  cuda::Uploader::Feature feature{batch.view({TensorRole::kNodeIds, key.owner}).rows(), format,
+                                  offset_of(batch, key), std::nullopt, cached};
+  if (batch.schema()->batch.cached_rows_of(key.owner) > 0)
     feature.places_offset = offset_of(batch, {TensorRole::kRowPlaces, key.owner});
-    feature.cached = caches_.contains(key) ? caches_.at(key) : nullptr;
-  }
-  const bool is_as_uploaded = !feature.places_offset && feature.widening == cuda::Widening::kNone;
+  const bool is_as_uploaded = !feature.places_offset && format.widening == cuda::Widening::kNone;
   return is_as_uploaded ? std::nullopt : std::optional(feature);
 }
 
@@ -110,11 +132,12 @@ BatchView BatchUploader::upload(const BatchView& batch) {
   }
   for (size_t i = 0; i < assembled.size(); ++i) {
     Array& tensor = tensors[assembled[i]];
-    tensor.dtype = batch.schema()->batch.delivered_dtype(tensor.dtype);
-    tensor.shape.front() = static_cast<int64_t>(features[i].rows);
+    const FeatureSchema& feature = *feature_of(batch.schema()->graph, assembled[i]);
+    tensor.dtype = batch.schema()->batch.delivered_dtype(feature.dtype);
+    tensor.shape = feature.shape_for(features[i].rows);
     tensor.data = upload->assembled(i);
   }
-  return {batch, upload, std::move(tensors)};
+  return {batch, upload, std::move(tensors), make_host_copies(batch)};
 }
 
 void BatchUploader::end_leases() {

@@ -8,7 +8,7 @@
 
 namespace graphfeed::client {
 
-// Rows [first, first + count) of a node feature's device cache.
+// Rows [first, first + count) of a node feature's device cache, as stored.
 using ReadCachedRows = std::function<Array(uint32_t type, const FeatureSchema& feature,
                                            uint64_t first, uint64_t count)>;
 
@@ -27,13 +27,20 @@ class BatchUploader {
   bool end_all_leases();
 
  private:
-  void fill_cache(uint32_t type, uint32_t position, const LoaderSchema& schema,
-                  const ReadCachedRows& read);
+  // What the device has of a feature, for as long as the loader lives.
+  struct Resident {
+    cuda::RowFormat format;
+    const std::byte* cached = nullptr;
+  };
+
+  cuda::RowFormat upload_format(const FeatureSchema& feature, const BatchSchema& batch);
+  const std::byte* fill_cache(uint32_t type, const FeatureSchema& feature, uint64_t rows,
+                              const ReadCachedRows& read);
   // Empty unless the tensor takes a kernel.
   std::optional<cuda::Uploader::Feature> plan(const BatchView& batch, TensorKey key) const;
 
   cuda::Uploader uploader_;
-  std::map<TensorKey, const std::byte*> caches_;
+  std::map<TensorKey, Resident> residents_;
 };
 
 // How many of a batch's feature rows were left out, as the device has them.

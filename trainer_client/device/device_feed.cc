@@ -31,8 +31,6 @@ DeviceFeed::DeviceFeed(std::shared_ptr<Subscription> subscription,
       label_(std::move(label)),
       uploader_(std::move(uploader)) {}
 
-DeviceFeed::~DeviceFeed() { cancelled_ = true; }
-
 DeviceFeed::Fetched DeviceFeed::fetch(const Pull& pull, const InterruptCheck& check) {
   within(label_, [&] { uploader_->end_leases(); });
   while (true) {
@@ -57,10 +55,9 @@ void DeviceFeed::upload(Fetched& fetched) {
 void DeviceFeed::start_ahead(const Pull& after) {
   const bool is_last = after.step + 1 == subscription_->reply().steps();
   ahead_position_ = {after.epoch + is_last, is_last ? 0 : after.step + 1, false};
-  cancelled_ = false;
-  ahead_ = std::async(std::launch::async, [this] {
+  const auto work = std::make_shared<std::packaged_task<Fetched()>>([this] {
     Fetched fetched = fetch(ahead_position_, [this] {
-      if (cancelled_) refuse("the batch is no longer wanted");
+      if (thread_.is_cancelled()) refuse("the batch is no longer wanted");
     });
     try {
       upload(fetched);
@@ -69,13 +66,15 @@ void DeviceFeed::start_ahead(const Pull& after) {
     }
     return fetched;
   });
+  std::future<Fetched> result = work->get_future();
+  if (thread_.start([work] { (*work)(); })) ahead_ = std::move(result);
 }
 
 std::optional<DeviceFeed::Fetched> DeviceFeed::take_ahead(const Pull& wanted,
                                                           const InterruptCheck& check) {
   if (!ahead_.valid()) return std::nullopt;
   const bool matches = wanted.epoch == ahead_position_.epoch && wanted.step == ahead_position_.step;
-  if (!matches && !wanted.peek) cancelled_ = true;
+  if (!matches && !wanted.peek) thread_.cancel();
   const bool had_ended = ahead_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   while (ahead_.wait_for(kInterruptPeriod) != std::future_status::ready) check();
   if (wanted.peek) return std::nullopt;
@@ -84,7 +83,7 @@ std::optional<DeviceFeed::Fetched> DeviceFeed::take_ahead(const Pull& wanted,
     return matches ? std::optional(std::move(fetched)) : std::nullopt;
   } catch (const Error&) {
     // What failed before anyone asked, such as a server, may have been mended since.
-    if (had_ended || cancelled_) return std::nullopt;
+    if (had_ended || thread_.is_cancelled()) return std::nullopt;
     throw;
   }
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <future>
 
 #include "graphfeed/trainer_client/device/batch_uploader.h"
+#include "graphfeed/trainer_client/device/upload_thread.h"
 #include "graphfeed/trainer_client/loader/subscription.h"
 
 namespace graphfeed::client {
@@ -28,7 +28,6 @@ class DeviceFeed {
 
   DeviceFeed(std::shared_ptr<Subscription> subscription, std::unique_ptr<BatchUploader> uploader,
              std::string label);
-  ~DeviceFeed();
 
   Fetched pull(const Pull& pull, const InterruptCheck& check);
 
@@ -36,7 +35,7 @@ class DeviceFeed {
   Fetched fetch(const Pull& pull, const InterruptCheck& check);
   void upload(Fetched& fetched);
   void start_ahead(const Pull& after);
-  // Returns once the thread has ended, with its batch if that is the one wanted.
+  // Returns once the thread's work is done, with its batch if that is the one wanted.
   std::optional<Fetched> take_ahead(const Pull& wanted, const InterruptCheck& check);
 
   const std::shared_ptr<Subscription> subscription_;
@@ -45,9 +44,9 @@ class DeviceFeed {
   std::timed_mutex mutex_;
   // The thread has it while it runs, and otherwise whoever has the mutex.
   const std::unique_ptr<BatchUploader> uploader_;
-  std::atomic<bool> cancelled_ = false;
   Pull ahead_position_{};
-  std::future<Fetched> ahead_;  // Last, so that it ends before what it uses.
+  std::future<Fetched> ahead_;
+  UploadThread thread_;  // Last, so that it ends before what it uses.
 };
 
 }  // namespace graphfeed::client

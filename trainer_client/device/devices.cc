@@ -1,6 +1,7 @@
 #include "graphfeed/trainer_client/device/devices.h"
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "graphfeed/common/number_from.h"
 #include "graphfeed/common/os/module.h"
@@ -22,11 +23,30 @@ int index_in(const std::string& name) {
 }
 
 std::string find_cuda_module() {
-  if (const char* given = std::getenv("GRAPHFEED_CUDA_MODULE"); given && *given) return given;
+  if (const char* given = std::getenv("GRAPHFEED_CUDA_MODULE"); given && *given) {
+    const std::string path = std::filesystem::absolute(given);
+    if (std::error_code unreadable; !std::filesystem::is_regular_file(path, unreadable)) {
+      refuse(
+          "GRAPHFEED_CUDA_MODULE names {}, which is not a file; give the path of a "
+          "graphfeed-cuda.so, or unset it",
+          quote(path));
+    }
+    return path;
+  }
   try {
     return find_program("graphfeed-cuda.so");
   } catch (const Error& error) {
     refuse("this Graphfeed was built without nvcc, or is not whole: {}", error.what());
+  }
+}
+
+// Call it once the module has loaded.
+int interface_version_of(const std::string& module) {
+  try {
+    return reinterpret_cast<decltype(&graphfeed_interface_version)>(
+        find_in_module(module.c_str(), "graphfeed_interface_version"))();
+  } catch (const Error&) {
+    return 1;  // The first did not say.
   }
 }
 
@@ -41,8 +61,11 @@ std::shared_ptr<cuda::Device> open_device(const std::string& name,
   }
   const int index = within(label, [&] { return index_in(name); });
   return within(label + ": device " + quote(name), [&] {
+    const std::string module = find_cuda_module();
     const auto open = reinterpret_cast<decltype(&graphfeed_open_device)>(
-        find_in_module(find_cuda_module().c_str(), "graphfeed_open_device"));
+        find_in_module(module.c_str(), "graphfeed_open_device"));
+    if (interface_version_of(module) != cuda::kInterfaceVersion)
+      refuse("{} is of another version of Graphfeed; build it again from this one", quote(module));
     return std::shared_ptr<cuda::Device>(with_device_errors([&] { return open(index); }));
   });
 }

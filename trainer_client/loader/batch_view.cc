@@ -16,11 +16,12 @@ BatchView::BatchView(std::shared_ptr<const LoaderSchema> schema, BatchMemory mem
     : schema_(std::move(schema)), memory_(std::move(memory)), reader_(memory_.bytes) {}
 
 BatchView::BatchView(const BatchView& on_host, std::shared_ptr<cuda::Upload> upload,
-                     std::map<TensorKey, Array> tensors)
+                     std::map<TensorKey, Array> tensors, std::map<TensorKey, Array> host_copies)
     : schema_(on_host.schema_),
       reader_(on_host.reader_),
       upload_(std::move(upload)),
-      on_device_(std::move(tensors)) {}
+      on_device_(std::move(tensors)),
+      host_copies_(std::move(host_copies)) {}
 
 std::vector<TensorKey> BatchView::keys() const {
   std::vector<TensorKey> keys;
@@ -39,7 +40,13 @@ void BatchView::hand_to(void* stream) const {
 }
 
 bool BatchView::needs_copy(TensorKey key) const {
-  return upload_ && (kind_of(key.role).is_often_kept || view(key).byte_count() == 0);
+  return upload_ &&
+         (!upload_->is_lent() || kind_of(key.role).is_often_kept || view(key).byte_count() == 0);
+}
+
+const Array* BatchView::host_copy(TensorKey key) const {
+  const auto found = host_copies_.find(key);
+  return found == host_copies_.end() ? nullptr : &found->second;
 }
 
 Array BatchView::view(TensorKey key) const {

@@ -32,7 +32,7 @@ class BatchView {
   BatchView(std::shared_ptr<const LoaderSchema> schema, BatchMemory memory);
   // The same batch on a device. It no longer holds the host's memory.
   BatchView(const BatchView& on_host, std::shared_ptr<cuda::Upload> upload,
-            std::map<TensorKey, Array> tensors);
+            std::map<TensorKey, Array> tensors, std::map<TensorKey, Array> host_copies);
 
   const std::shared_ptr<const LoaderSchema>& schema() const { return schema_; }
   const BatchHeader& header() const { return reader_.header(); }
@@ -52,7 +52,10 @@ class BatchView {
   // Has a cudaStream_t wait for the batch. Call it once, before any array is used.
   void hand_to(void* stream) const;
   // Whether the caller should copy the array on that stream, as it is likely to be kept.
+  // That is all of them, while the trainer is keeping tensors of earlier batches.
   bool needs_copy(TensorKey key) const;
+  // Null for most keys. See device/host_copies.h.
+  const Array* host_copy(TensorKey key) const;
 
  private:
   std::shared_ptr<const LoaderSchema> schema_;
@@ -60,6 +63,7 @@ class BatchView {
   BatchReader reader_;
   std::shared_ptr<cuda::Upload> upload_;
   std::map<TensorKey, Array> on_device_;
+  std::map<TensorKey, Array> host_copies_;
 };
 
 }  // namespace graphfeed::client

@@ -5,8 +5,8 @@
 namespace graphfeed::cuda {
 namespace {
 
-// A loop has the batch that it is done with, the one that it is given, and the one on its way.
-constexpr uint32_t kBuffersOfAPlainLoop = 3;
+// One more batch is on its way.
+constexpr uint32_t kBuffersOfAPlainLoop = kMostLoans + 1;
 
 }  // namespace
 
@@ -43,10 +43,10 @@ std::unique_ptr<Buffer> BufferPool::take(uint64_t bytes) {
   if (in_use_ == limits_.buffers) {
     throw DeviceError(DeviceError::Cause::kNoMemory,
                       "a batch needs " + std::to_string(bytes) +
-                          " bytes, and the loader's pool has 0 free: tensors of earlier batches "
-                          "are keeping all " +
+                          " bytes, and the loader's pool has 0 free: other batches "
+                          "are using all " +
                           std::to_string(in_use_) +
-                          " of its buffers; clone() those that you keep, or raise prefetch");
+                          " of its buffers; take fewer batches at once, or raise prefetch");
   }
   ++in_use_;
   if (!spare_.empty()) {
@@ -69,6 +69,18 @@ void BufferPool::give_back(std::unique_ptr<Buffer> buffer) {
   const std::lock_guard lock(mutex_);
   --in_use_;
   if (buffer) spare_.push_back(std::move(buffer));
+}
+
+bool BufferPool::start_loan() {
+  const std::lock_guard lock(mutex_);
+  if (loans_ == kMostLoans) return false;
+  ++loans_;
+  return true;
+}
+
+void BufferPool::end_loan() {
+  const std::lock_guard lock(mutex_);
+  --loans_;
 }
 
 }  // namespace graphfeed::cuda

@@ -27,6 +27,9 @@ class Buffer {
   uint64_t size_;
 };
 
+// A loop still holds its last batch when it is given the next.
+constexpr uint32_t kMostLoans = 2;
+
 struct PoolLimits {
   uint32_t buffers = 0;
   // If set, no batch is larger, and every buffer has this size. Otherwise one that proves too small
@@ -42,6 +45,10 @@ class BufferPool {
   std::unique_ptr<Buffer> take(uint64_t bytes);
   void give_back(std::unique_ptr<Buffer> buffer);
 
+  // Counts the buffers that the trainer holds. A loan is refused if it is keeping earlier batches.
+  bool start_loan();
+  void end_loan();
+
  private:
   std::unique_ptr<Buffer> make(uint64_t bytes) const;
 
@@ -50,6 +57,7 @@ class BufferPool {
   std::mutex mutex_;
   std::deque<std::unique_ptr<Buffer>> spare_;  // The one whose use ends first is at the front.
   uint32_t in_use_ = 0;
+  uint32_t loans_ = 0;
 };
 
 }  // namespace graphfeed::cuda

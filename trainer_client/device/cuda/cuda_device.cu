@@ -28,6 +28,27 @@ void check(cudaError_t result, const std::string& what, Cause cause = Cause::kFa
     throw DeviceError(cause, what + ": " + cudaGetErrorString(result));
 }
 
+// As CUDA numbers them: 12040 is 12.4.
+std::string name_of_version(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+// A runtime works under every driver for its major version, and under later ones.
+void check_driver_version(int version) {
+  constexpr int kMajor = CUDART_VERSION / 1000;
+  if (version / 1000 >= kMajor) return;
+  const std::string needed = kMajor == 11   ? "NVIDIA driver 450"
+                             : kMajor == 12 ? "NVIDIA driver 525"
+                             : kMajor == 13 ? "NVIDIA driver 580"
+                                            : "a driver for CUDA " + std::to_string(kMajor);
+  throw DeviceError(Cause::kNoDevice,
+                    "graphfeed-cuda.so was built with CUDA " + name_of_version(CUDART_VERSION) +
+                        " and needs " + needed + " or later, but this driver is for CUDA " +
+                        name_of_version(version) +
+                        "; update the driver, or build the module with a toolkit that the driver "
+                        "supports and name it in GRAPHFEED_CUDA_MODULE");
+}
+
 // Found at run time, so that this loads on a machine without a driver.
 struct Driver {
   Driver() {
@@ -36,8 +57,12 @@ struct Driver {
       throw DeviceError(Cause::kNoDevice, std::string("there is no NVIDIA driver: ") + dlerror());
     get_context = reinterpret_cast<decltype(get_context)>(dlsym(library, "cuCtxGetCurrent"));
     set_context = reinterpret_cast<decltype(set_context)>(dlsym(library, "cuCtxSetCurrent"));
-    if (!get_context || !set_context)
+    const auto get_version =
+        reinterpret_cast<CUresult (*)(int*)>(dlsym(library, "cuDriverGetVersion"));
+    int version = 0;
+    if (!get_context || !set_context || !get_version || get_version(&version) != CUDA_SUCCESS)
       throw DeviceError(Cause::kNoDevice, "libcuda.so.1 is not an NVIDIA driver");
+    check_driver_version(version);
   }
 
   CUresult (*get_context)(CUcontext*);
@@ -78,7 +103,7 @@ __global__ void assemble_rows(RowAssembly job) {
 struct Launch {
   template <typename Move>
   void operator()(Move) const {
-    const uint64_t units = job.rows * (job.row_bytes / sizeof(typename Move::From));
+    const uint64_t units = job.rows * units_in_row<Move>(job.format);
     const uint64_t blocks = std::min((units + kBlockThreads - 1) / kBlockThreads, most_blocks);
     if (blocks == 0) return;
     assemble_rows<Move><<<static_cast<unsigned>(blocks), kBlockThreads, 0, stream>>>(job);
@@ -96,8 +121,7 @@ class CudaDevice final : public Device {
   explicit CudaDevice(int index) : index_(index) {
     int count = 0;
     check(cudaGetDeviceCount(&count),
-          "no GPU can be used with CUDA " + std::to_string(CUDART_VERSION / 1000),
-          Cause::kNoDevice);
+          "no GPU can be used with CUDA " + name_of_version(CUDART_VERSION), Cause::kNoDevice);
     if (index < 0 || index >= count) {
       throw DeviceError(Cause::kNoDevice, "there is no GPU " + std::to_string(index) +
                                               " (valid: 0 to " + std::to_string(count - 1) + ")");
@@ -169,7 +193,7 @@ class CudaDevice final : public Device {
 
   void assemble(const RowAssembly& job) override {
     const OnDevice scope(driver_, index_);
-    with_widest_move(job, Launch{job, kBlocksPerMultiprocessor * multiprocessors_, stream_});
+    with_widest_move(job.format, Launch{job, kBlocksPerMultiprocessor * multiprocessors_, stream_});
     check(cudaGetLastError(), "cannot launch a kernel");
   }
 
@@ -220,3 +244,5 @@ class CudaDevice final : public Device {
 graphfeed::cuda::Device* graphfeed_open_device(int index) {
   return new graphfeed::cuda::CudaDevice(index);
 }
+
+int graphfeed_interface_version() { return graphfeed::cuda::kInterfaceVersion; }

@@ -9,6 +9,9 @@
 // This folder uses nothing else of Graphfeed's, so that it builds with only CMake and nvcc.
 namespace graphfeed::cuda {
 
+// Raise it with any change to Device or RowAssembly, since a user may have built the module apart.
+constexpr int kInterfaceVersion = 2;
+
 class DeviceError : public std::runtime_error {
  public:
   enum class Cause { kNoDevice, kNoMemory, kFailure };
@@ -58,5 +61,6 @@ class Device {
 
 }  // namespace graphfeed::cuda
 
-// The entry point of graphfeed-cuda.so. The caller owns the result.
+// The entry points of graphfeed-cuda.so. The caller owns the device.
+extern "C" [[gnu::visibility("default")]] int graphfeed_interface_version();
 extern "C" [[gnu::visibility("default")]] graphfeed::cuda::Device* graphfeed_open_device(int index);

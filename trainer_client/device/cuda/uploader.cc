@@ -23,12 +23,17 @@ Upload::~Upload() {
   } catch (const DeviceError&) {
     buffer_ = nullptr;
   }
-  if (const auto pool = pool_.lock()) pool->give_back(std::move(buffer_));
+  const auto pool = pool_.lock();
+  if (!pool) return;
+  pool->give_back(std::move(buffer_));
+  if (is_lent_) pool->end_loan();
 }
 
 void Upload::hand_to(Stream consumer) {
   device_->wait(consumer, ready_);
   last_user_ = consumer;
+  const auto pool = pool_.lock();
+  is_lent_ = !pool || pool->start_loan();
 }
 
 Uploader::Uploader(const std::shared_ptr<Device>& device, PoolLimits limits)
@@ -44,8 +49,8 @@ void Uploader::drain() noexcept {
   }
 }
 
-std::byte* Uploader::add_cache(uint64_t bytes) {
-  return caches_.emplace_back(std::make_unique<Buffer>(device_, bytes, "device_cache"))->data();
+std::byte* Uploader::add_cache(uint64_t bytes, const std::string& purpose) {
+  return caches_.emplace_back(std::make_unique<Buffer>(device_, bytes, purpose))->data();
 }
 
 void Uploader::fill_cache(std::byte* to, std::span<const std::byte> rows) {
@@ -59,7 +64,7 @@ std::shared_ptr<Upload> Uploader::upload(const HostBatch& batch,
   uint64_t size = batch.bytes.size();
   for (const Feature& feature : features) {
     size = offsets.emplace_back((size + kAlignment - 1) / kAlignment * kAlignment);
-    size += feature.rows * feature.row_bytes * (feature.widening == Widening::kNone ? 1 : 2);
+    size += feature.rows * feature.format.delivered_bytes();
   }
   auto upload = std::make_shared<Upload>(device_, pool_, size);
   upload->offsets_ = std::move(offsets);
@@ -87,8 +92,7 @@ void Uploader::enqueue(const HostBatch& batch, std::span<const Feature> features
     const Feature& feature = features[i];
     const std::byte* places = feature.places_offset ? start + *feature.places_offset : nullptr;
     device_->assemble({start + upload.offsets_[i], start + feature.uploaded_offset, feature.cached,
-                       reinterpret_cast<const int64_t*>(places), feature.rows, feature.row_bytes,
-                       feature.widening});
+                       reinterpret_cast<const int64_t*>(places), feature.rows, feature.format});
   }
   if (!features.empty()) upload.ready_ = device_->record(stream);
 }

@@ -34,6 +34,9 @@ class Upload {
 
   // Work on the stream may use the batch from now until this is destroyed. Call it once.
   void hand_to(Stream consumer);
+  // Once handed over: whether the consumer may hold on to the buffer. If not, it must copy what it
+  // wants, on its stream, and drop this.
+  bool is_lent() const { return is_lent_; }
 
  private:
   friend class Uploader;
@@ -45,6 +48,7 @@ class Upload {
   std::vector<uint64_t> offsets_;
   Stream last_user_;
   Event ready_;
+  bool is_lent_ = false;
 };
 
 // Takes one loader's batches to the device. Not thread-safe.
@@ -53,11 +57,10 @@ class Uploader {
   // One whose tensor is not simply a part of the batch. Offsets are within the batch.
   struct Feature {
     uint64_t rows = 0;
-    uint64_t row_bytes = 0;
+    RowFormat format;
     uint64_t uploaded_offset = 0;
     std::optional<uint64_t> places_offset;
     const std::byte* cached = nullptr;
-    Widening widening = Widening::kNone;
   };
 
   // Each assembled tensor starts on a multiple of this, as PyTorch's own do.
@@ -66,8 +69,8 @@ class Uploader {
   Uploader(const std::shared_ptr<Device>& device, PoolLimits limits);
   ~Uploader();
 
-  // Memory for rows that stay on the device, for as long as this lives.
-  std::byte* add_cache(uint64_t bytes);
+  // Memory for what stays on the device, for as long as this lives. `purpose` is for the error.
+  std::byte* add_cache(uint64_t bytes, const std::string& purpose = "device_cache");
   // Blocks until they are there.
   void fill_cache(std::byte* to, std::span<const std::byte> rows);
 
