@@ -149,10 +149,14 @@ def test_memory_is_allocated_and_locked_once_and_all_given_back(simulated, serve
 def test_a_slot_that_the_server_has_emptied_is_locked_anew(simulated, serve):
     graph = serve(**graphs.numbered(width=1000), ring_memory=4 * 2**20)
     options = {"fanouts": [], "batch_size": 200, "prefetch": 1}
+    with numbered_loader(graph, **options) as on_cpu:
+        seeds = [batch.seeds.tolist() for batch in on_cpu]
     loader = numbered_loader(graph, device="cuda", **options)
     for _ in range(10):
         for batch in loader:
             graphs.check_numbered(batch)
+            # Stale pages would have a whole batch too, but an earlier one.
+            assert batch.seeds.tolist() == seeds[batch.step]
         processes.wait_until(lambda: processes.status(graph.address)["loaders"][0]["queue_depth"])
         # This takes all the memory that the server can find, and is then refused.
         with pytest.raises(gf.ResourceExhaustedError):
