@@ -1,5 +1,6 @@
 graphfeed_folder_library(cli
   add_feature_command.cc
+  check_gpu_command.cc
   demo_command.cc
   file_arguments.cc
   folder_command.cc
@@ -11,6 +12,7 @@ graphfeed_folder_library(cli
   job_folder.cc
   partition_command.cc
   progress.cc
+  python_module.cc
   serve_command.cc
   server_arguments.cc
   status_command.cc

@@ -6,6 +6,7 @@ namespace graphfeed {
 
 // Each adds one subcommand, which does its work when the command line has been parsed.
 void add_add_feature_command(CLI::App& app);
+void add_check_gpu_command(CLI::App& app);
 void add_demo_command(CLI::App& app);
 void add_host_command(CLI::App& app);
 void add_ids_command(CLI::App& app);

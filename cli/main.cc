@@ -26,6 +26,7 @@ int run(int argc, char** argv) {
   graphfeed::add_verify_command(app);
   graphfeed::add_ids_command(app);
   graphfeed::add_demo_command(app);
+  graphfeed::add_check_gpu_command(app);
   std::vector<CLI::App*> commands = app.get_subcommands({});
   commands.push_back(&app);
   for (CLI::App* command : commands)

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
 
 import graphfeed as gf
+from graphfeed._sage import Sage
 
 NODES = 50_000
 EDGES = 16 * NODES
@@ -34,30 +34,13 @@ def _generate() -> dict[str, Any]:
     }
 
 
-class _Sage(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList([nn.Linear(2 * WIDTH, 64), nn.Linear(2 * 64, CLASSES)])
-
-    def forward(self, batch: gf.Batch) -> Tensor:
-        rows = batch.features["feat"]
-        for layer, hop in zip(self.layers, reversed(batch.hops), strict=True):
-            sources, destinations = hop.edge_index
-            starts = torch.searchsorted(destinations, torch.arange(hop.num_dst))
-            means = F.embedding_bag(sources, rows, starts, mode="mean")
-            rows = layer(torch.cat([rows[: hop.num_dst], means], dim=1))
-            if hop is not batch.hops[0]:
-                rows = rows.relu()
-        return rows[batch.seed_index]
-
-
 def _train(graph: gf.Graph) -> None:
     common: dict[str, Any] = {"layout": "blocks", "features": ["feat"], "labels": ["label"]}
     training = graph.node_loader(
         "train_mask", fanouts=[10, 10], batch_size=128, shuffle=True, **common
     )
     testing = graph.node_loader("test_mask", fanouts=[-1, -1], batch_size=NODES, **common)
-    model = _Sage()
+    model = Sage(WIDTH, 64, CLASSES)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.003)
     for epoch in range(1, EPOCHS + 1):
         start = time.perf_counter()

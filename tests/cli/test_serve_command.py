@@ -69,6 +69,7 @@ def test_usage():
         "verify",
         "ids",
         "demo",
+        "check-gpu",
     ):
         assert f"graphfeed {command}" in graphfeed(command, "--help").stdout.split("Example:")[1]
         assert graphfeed(command, "--version").stdout == f"graphfeed {gf.__version__}\n"
