@@ -168,9 +168,11 @@ def test_it_works_under_a_later_python(wheel, tmp_path):
     )
 
 
-def test_its_cuda_module_takes_any_driver_for_cuda_12(with_pypi, tmp_path):
+def test_its_cuda_module_takes_any_driver_for_cuda_12(wheel, tmp_path):
+    installed = Installation(tmp_path, sys.executable, wheel)
+
     def refusal_under(version):
-        return with_pypi.run("python", *stub_driver.python_arguments(tmp_path, version))
+        return installed.run("python", *stub_driver.python_arguments(tmp_path, version))
 
     assert "built with CUDA 12.0 and needs NVIDIA driver 525 or later" in refusal_under(11080)
     # Only the runtime then finds that this driver has no GPU.
