@@ -182,7 +182,10 @@ def test_its_cuda_module_takes_any_driver_for_cuda_12(wheel, tmp_path):
 def test_its_cuda_module_has_code_for_each_gpu_and_it_is_under_55_mb(wheel):
     with zipfile.ZipFile(wheel) as archive:
         module = archive.read("graphfeed/bin/graphfeed-cuda.so")
-    assert all(f"-arch sm_{number}".encode() in module for number in (75, 80, 90))
+    # A cubin is an ELF file for the machine 190, whose flags start with its architecture.
+    starts = [found.start() for found in re.finditer(b"\x7fELF", module)]
+    assert {module[start + 48] for start in starts if module[start + 18] == 190} == {75, 80, 90}
+    assert b".version 8.0\n.target sm_90" in module  # The PTX of CUDA 12.0.
     assert wheel.stat().st_size < 55 * 10**6
 
 
