@@ -161,7 +161,8 @@ class Estimator {
       }
     }
     for (const uint64_t size : sizes.cache_sizes) {
-      const auto cached = choose_cached_nodes(own, features_, size);
+      const uint64_t ahead = look_ahead_share(own, features_, size, batches.front().usual_nodes);
+      const auto cached = choose_cached_nodes(own, features_, size - ahead);
       uint64_t& hit = sums.cached_bytes.emplace_back();
       for (uint32_t type = 0; type < cached.size(); ++type) {
         for (const NodeIndex node : cached[type]) hit += fetches[type][node] * row_bytes_[type];

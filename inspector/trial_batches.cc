@@ -61,6 +61,7 @@ std::vector<TrialBatch> sample_trial_batches(const PartitionBook& book,
     const auto built =
         builder->build(plan, view, scheduled_seeds(plan, table, 0, step), writer, {});
     batches.push_back(read_trial_batch(book, BatchReader(slot.bytes().first(built.size))));
+    batches.back().usual_nodes = plan.usual_batch_nodes(schema);
   }
   for (const auto& [name, file] : book.files()) set_paging(file, Paging::kReadAround);
   return batches;

@@ -11,6 +11,7 @@ namespace graphfeed {
 struct TrialBatch {
   uint64_t seeds = 0;
   uint64_t edges = 0;
+  uint64_t usual_nodes = 0;                   // As a server reckons them before it has sampled any.
   std::vector<std::vector<NodeIndex>> nodes;  // By type.
 };
 

@@ -98,6 +98,14 @@ BatchExtents LoaderPlan::extents(const Schema& schema) const {
   return extents;
 }
 
+uint64_t LoaderPlan::usual_batch_nodes(const Schema& schema) const {
+  LoaderPlan uniform = *this;
+  uniform.options.set_strategy(v1::UNIFORM);
+  uint64_t sum = 0;
+  for (const uint64_t nodes : uniform.extents(schema).nodes) sum = saturating_add(sum, nodes);
+  return sum;
+}
+
 v1::LoaderPlan to_message(const LoaderPlan& plan) {
   // Naming every member, this does not compile once there is another.
   const auto& [options, batch, fanouts, total_seeds, view, links] = plan;

@@ -42,6 +42,8 @@ struct LoaderPlan {
   void check_seed_count(const Schema& schema, uint64_t seeds, const char* what) const;
   // For a batch that is not held to max_batch_bytes.
   BatchExtents extents(const Schema& schema) const;
+  // The most nodes that its fanouts ask for, of all types. LABOR may draw more, but seldom does.
+  uint64_t usual_batch_nodes(const Schema& schema) const;
 };
 
 v1::LoaderPlan to_message(const LoaderPlan& plan);

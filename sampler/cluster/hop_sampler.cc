@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <list>
 #include <numeric>
 
@@ -10,6 +11,46 @@
 #include "graphfeed/sampler/cluster/held_picks.h"
 
 namespace graphfeed {
+namespace {
+
+// A node has a few picks, for which a call of memmove costs more than the copy.
+template <typename T>
+void copy_short(const T* from, uint32_t count, T* to) {
+  constexpr uint32_t kPiece = 4;
+  if (count < kPiece) [[unlikely]] {
+    std::copy_n(from, count, to);
+    return;
+  }
+  for (uint32_t i = 0; i + kPiece < count; i += kPiece)
+    std::memcpy(to + i, from + i, kPiece * sizeof(T));
+  std::memcpy(to + count - kPiece, from + count - kPiece, kPiece * sizeof(T));
+}
+
+// Lists the positions, holder after holder. Returns where each one's start, and then the total.
+std::vector<uint32_t> group_by_holder(std::span<const uint16_t> holders, uint32_t count,
+                                      Scratch<uint32_t>& order) {
+  // Few cursors in memory stall on each other, so up to here a pass for each holder is faster.
+  constexpr uint32_t kMostPasses = 8;
+  std::vector<uint32_t> starts(count + 1);
+  order.resize(holders.size() + 1);
+  if (count > kMostPasses) {
+    for (const uint16_t holder : holders) ++starts[holder + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<uint32_t> cursors = starts;
+    for (uint32_t i = 0; i < holders.size(); ++i) order[cursors[holders[i]]++] = i;
+    return starts;
+  }
+  uint32_t* next = order.data();
+  for (uint32_t holder = 0; holder < count; starts[++holder] = next - order.data()) {
+    for (uint32_t i = 0; i < holders.size(); ++i) {
+      *next = i;
+      next += holders[i] == holder;
+    }
+  }
+  return starts;
+}
+
+}  // namespace
 
 // Asks one server for its shares, and reads the answer straight into them.
 template <typename Index>
@@ -104,57 +145,69 @@ const RangeMap& HopSampler<Index>::destination_ranges(const PickRule& rule) cons
 
 template <typename Index>
 void HopSampler<Index>::split(const Frontier<Index>& frontier, size_t position) {
-  for (auto& shares : shares_) {
-    if (shares.size() <= position) shares.resize(position + 1);
-    Share& share = shares[position];
-    share.nodes.clear();
-    share.times.clear();
-    share.exclusions.clear();
-    share.picks.sources.clear();
-  }
+  if (orders_.size() <= position) orders_.resize(position + 1);
+  Scratch<uint32_t>& order = orders_[position];
+  const std::span<const Index> nodes = frontier.nodes;
   const RangeMap& ranges = destination_ranges(frontier.rule);
-  auto exclusion = frontier.exclusions.begin();
-  for (size_t i = 0; i < frontier.nodes.size(); ++i) {
-    Share& share = shares_[holder_of(ranges, frontier.nodes[i])][position];
-    for (; exclusion != frontier.exclusions.end() && exclusion->position == i; ++exclusion) {
-      share.exclusions.push_back({share.nodes.size(), exclusion->source, exclusion->time});
-    }
-    share.nodes.push_back(frontier.nodes[i]);
-    if (!frontier.times.empty()) share.times.push_back(frontier.times[i]);
+  holders_.resize(nodes.size());
+  for (size_t i = 0; i < nodes.size(); ++i)
+    holders_[i] = cluster_.holder_of(ranges.partition_of(nodes[i]));
+
+  const std::vector<uint32_t> starts = group_by_holder(holders_, shares_.size(), order);
+  for (uint32_t holder = 0; holder < shares_.size(); ++holder) {
+    if (shares_[holder].size() <= position) shares_[holder].resize(position + 1);
+    fill_share(frontier,
+               std::span(order).subspan(starts[holder], starts[holder + 1] - starts[holder]),
+               shares_[holder][position]);
+  }
+}
+
+template <typename Index>
+void HopSampler<Index>::fill_share(const Frontier<Index>& frontier,
+                                   std::span<const uint32_t> positions, Share& share) {
+  const auto take = [&](auto all, auto& own) {
+    own.resize(all.empty() ? 0 : positions.size());
+    for (size_t i = 0; i < own.size(); ++i) own[i] = all[positions[i]];
+  };
+  take(frontier.nodes, share.nodes);
+  take(frontier.times, share.times);
+  share.positions = positions;
+  share.picks.counts.clear();
+  share.picks.sources.clear();
+  share.exclusions.clear();
+  auto found = positions.begin();
+  for (const auto& [position, source, time] : frontier.exclusions) {
+    while (found != positions.end() && *found < position) ++found;
+    if (found != positions.end() && *found == position)
+      share.exclusions.push_back({static_cast<uint64_t>(found - positions.begin()), source, time});
   }
 }
 
 template <typename Index>
 void HopSampler<Index>::merge(const Frontier<Index>& frontier, size_t position) {
-  struct Cursor {
-    const uint32_t* count;
-    const Index* source;
-    const EdgeIndex* edge;
-  };
-  std::vector<Cursor> cursors;
-  uint64_t total = 0;
-  for (const auto& shares : shares_) {
-    const Picks<Index>& picks = shares[position].picks;
-    cursors.push_back({picks.counts.data(), picks.sources.data(), picks.edges.data()});
-    total += picks.sources.size();
-  }
-  check_edge_count(total, frontier.rule.max_edges);
-
   Picks<Index>& merged = results_[position];
   merged.counts.resize(frontier.nodes.size());
+  uint64_t total = 0;
+  for (const auto& shares : shares_) {
+    const Share& share = shares[position];
+    for (size_t i = 0; i < share.positions.size(); ++i)
+      merged.counts[share.positions[i]] = share.picks.counts[i];
+    total += share.picks.sources.size();
+  }
+  check_edge_count(total, frontier.rule.max_edges);
+  starts_.resize(merged.counts.size());
+  std::exclusive_scan(merged.counts.begin(), merged.counts.end(), starts_.begin(), 0U);
+
   merged.sources.resize(total);
   merged.edges.resize(frontier.rule.want_edges ? total : 0);
-  const RangeMap& ranges = destination_ranges(frontier.rule);
-  for (size_t i = 0, filled = 0; i < frontier.nodes.size(); ++i) {
-    Cursor& cursor = cursors[holder_of(ranges, frontier.nodes[i])];
-    const uint32_t count = merged.counts[i] = *cursor.count++;
-    std::copy_n(cursor.source, count, merged.sources.data() + filled);
-    cursor.source += count;
-    if (frontier.rule.want_edges) {
-      std::copy_n(cursor.edge, count, merged.edges.data() + filled);
-      cursor.edge += count;
-    }
-    filled += count;
+  for (const auto& shares : shares_) {
+    const Share& share = shares[position];
+    const auto spread = [&](const auto* from, auto* to) {
+      for (size_t i = 0; i < share.positions.size(); from += share.picks.counts[i++])
+        copy_short(from, share.picks.counts[i], to + starts_[share.positions[i]]);
+    };
+    spread(share.picks.sources.data(), merged.sources.data());
+    if (frontier.rule.want_edges) spread(share.picks.edges.data(), merged.edges.data());
   }
 }
 

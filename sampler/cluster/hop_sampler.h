@@ -25,6 +25,7 @@ class HopSampler {
  private:
   // One holder's part of one frontier.
   struct Share {
+    std::span<const uint32_t> positions;  // In the frontier.
     Scratch<Index> nodes;
     Scratch<int64_t> times;
     Scratch<Exclusion> exclusions;
@@ -34,13 +35,15 @@ class HopSampler {
 
   void split(const Frontier<Index>& frontier, size_t position);
   void merge(const Frontier<Index>& frontier, size_t position);
-  uint32_t holder_of(const RangeMap& ranges, Index node) const {
-    return cluster_.holder_of(ranges.partition_of(node));
-  }
+  static void fill_share(const Frontier<Index>& frontier, std::span<const uint32_t> positions,
+                         Share& share);
   const RangeMap& destination_ranges(const PickRule& rule) const;
 
   const Cluster& cluster_;
   std::vector<std::vector<Share>> shares_;  // By holder and frontier.
+  std::vector<Scratch<uint32_t>> orders_;   // By frontier: its positions, holder after holder.
+  Scratch<uint16_t> holders_;
+  Scratch<uint32_t> starts_;
   std::vector<Picks<Index>> results_;
 };
 

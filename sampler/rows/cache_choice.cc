@@ -87,8 +87,25 @@ std::vector<uint64_t> row_bytes_by_type(const PartitionBook& book,
   return bytes;
 }
 
+uint64_t mean_row_bytes(const PartitionBook& book, const BatchSchema::FeatureLists& features) {
+  uint64_t rows = 0;
+  uint64_t bytes = 0;
+  for (uint32_t type = 0; type < features.size(); ++type) {
+    const NodeTypeSchema& nodes = book.schema().node_types[type];
+    rows += nodes.count * features[type].size();
+    bytes += nodes.count * stored_row_bytes(nodes.features, features[type]);
+  }
+  return bytes / std::max<uint64_t>(rows, 1);
+}
+
 uint64_t look_ahead_share(const PartitionBook& book, const BatchSchema::FeatureLists& features,
-                          uint64_t budget) {
+                          uint64_t budget, uint64_t batch_nodes) {
+  // With room for less of a batch, looking ahead spares little more than copies would, and costs
+  // more time than it saves.
+  constexpr uint64_t kLeastPartOfBatch = 4;
+  const uint64_t share = budget / kLookAheadParts;
+  if (share < saturating_multiply(batch_nodes / kLeastPartOfBatch, mean_row_bytes(book, features)))
+    return 0;
   const std::vector<uint64_t> row_bytes = row_bytes_by_type(book, features);
   uint64_t remote = 0;
   for (uint32_t type = 0; type < features.size(); ++type) {
@@ -96,16 +113,12 @@ uint64_t look_ahead_share(const PartitionBook& book, const BatchSchema::FeatureL
     for (const uint32_t part : book.held()) nodes -= book.node_ranges(type).size(part);
     remote += nodes * row_bytes[type];
   }
-  if (remote == 0 || remote + cache_overhead_bytes(book, features) <= budget) return 0;
-  if (const char* parts = std::getenv("GF_PARTS"))
-    return std::atoi(parts) ? budget / std::atoi(parts) : 0;
-  return budget / kLookAheadParts;
+  return remote == 0 || remote + cache_overhead_bytes(book, features) <= budget ? 0 : share;
 }
 
 std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
                                                         const BatchSchema::FeatureLists& features,
                                                         uint64_t budget) {
-  budget -= look_ahead_share(book, features, budget);
   return choose_cached_nodes(book, row_bytes_by_type(book, features),
                              budget - std::min(budget, cache_overhead_bytes(book, features)));
 }

@@ -18,13 +18,16 @@ std::vector<uint64_t> row_bytes_by_type(const PartitionBook& book,
 std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
                                                         const std::vector<uint64_t>& row_bytes,
                                                         uint64_t budget);
-// The part of a cache's budget that is for looking ahead. Zero if all of the other servers' rows
-// fit.
-uint64_t look_ahead_share(const PartitionBook& book, const BatchSchema::FeatureLists& features,
-                          uint64_t budget);
-// The same choice for a whole cache of `features`, less that part and the overhead.
+// The same for copies of `features` that take `budget` with their overhead.
 std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& book,
                                                         const BatchSchema::FeatureLists& features,
                                                         uint64_t budget);
+
+// Of the features' stored rows, by their number.
+uint64_t mean_row_bytes(const PartitionBook& book, const BatchSchema::FeatureLists& features);
+// The part of a cache's budget that is for looking ahead, and not for copies. It is zero if all of
+// the other servers' rows fit, or if it would be too small for batches of `batch_nodes`.
+uint64_t look_ahead_share(const PartitionBook& book, const BatchSchema::FeatureLists& features,
+                          uint64_t budget, uint64_t batch_nodes);
 
 }  // namespace graphfeed

@@ -54,20 +54,8 @@ bool add_features(BatchSchema::FeatureLists& all, const BatchSchema::FeatureList
   return has_grown;
 }
 
-// Of the features' rows, by their number.
-uint64_t mean_row_bytes(const PartitionBook& book, const BatchSchema::FeatureLists& features) {
-  uint64_t rows = 0;
-  uint64_t bytes = 0;
-  for (uint32_t type = 0; type < features.size(); ++type) {
-    const NodeTypeSchema& nodes = book.schema().node_types[type];
-    rows += nodes.count * features[type].size();
-    bytes += nodes.count * stored_row_bytes(nodes.features, features[type]);
-  }
-  return bytes / std::max<uint64_t>(rows, 1);
-}
-
 FilledCache fill(const Cluster& cluster, const BatchSchema::FeatureLists& features, uint64_t budget,
-                 uint64_t disk_share) {
+                 uint64_t look_ahead) {
   const PartitionBook& book = cluster.book();
   const ChosenNodes chosen = book.holds_all() || budget == 0
                                  ? ChosenNodes(features.size())
@@ -76,10 +64,8 @@ FilledCache fill(const Cluster& cluster, const BatchSchema::FeatureLists& featur
   v1::RowCacheLayout& layout = cache.layout;
   layout.set_look_ahead(layout.size());
   const uint64_t row_bytes = mean_row_bytes(book, features);
-  const uint64_t look_ahead =
-      (disk_share + look_ahead_share(book, features, budget)) / kCacheLine * kCacheLine;
-  if (look_ahead >= LookAheadCache::least_bytes(row_bytes))
-    layout.set_size(layout.size() + look_ahead);
+  if (look_ahead >= LookAheadCache::least_bytes(row_bytes) + kCacheLine)
+    layout.set_size(layout.size() + look_ahead / kCacheLine * kCacheLine);
   if (layout.size() == 0) return cache;
 
   cache.file = create_shared_memory("graphfeed-cache", layout.size());
@@ -119,7 +105,8 @@ void CacheKeeper::publish(std::shared_ptr<const FilledCache> cache) {
 }
 
 CacheKeeper::Need CacheKeeper::provide_for(const Cluster& cluster,
-                                           BatchSchema::FeatureLists features) {
+                                           BatchSchema::FeatureLists features,
+                                           uint64_t batch_nodes) {
   if (std::ranges::all_of(features, [](const auto& list) { return list.empty(); })) return nullptr;
   for (auto& list : features) std::ranges::sort(list);
   const Need need = std::make_shared<const BatchSchema::FeatureLists>(features);
@@ -131,17 +118,21 @@ CacheKeeper::Need CacheKeeper::provide_for(const Cluster& cluster,
     return !open;
   });
   const uint64_t for_disk = disk_share(features);
+  const uint64_t for_peers = look_ahead_share(store_.book(), features, budget_, batch_nodes);
   BatchSchema::FeatureLists known = features_;
-  const bool serves = needs_.empty() ? features_ == features : !add_features(known, features);
+  const bool serves = needs_.empty() ? features_ == features && for_peers <= for_peers_
+                                     : !add_features(known, features);
   needs_.push_back(need);
   if (serves && (is_for_disk_ || for_disk == 0)) return need;
 
   features_.clear();
   if (current()) publish(nullptr);
-  FilledCache cache =
-      within("filling the cache", [&] { return fill(cluster, features, budget_, for_disk); });
+  FilledCache cache = within("filling the cache", [&] {
+    return fill(cluster, features, budget_ - for_peers, for_disk + for_peers);
+  });
   features_ = std::move(features);
   is_for_disk_ = for_disk > 0;
+  for_peers_ = for_peers;
   cache.number = ++made_;
   if (cache.file) publish(std::make_shared<FilledCache>(std::move(cache)));
   return need;

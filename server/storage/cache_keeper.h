@@ -33,7 +33,8 @@ class CacheKeeper {
 
   // If the cache lacks one of the features, it is made anew, which blocks on other servers. Open
   // loaders go without it meanwhile, so that there are never two.
-  Need provide_for(const Cluster& cluster, BatchSchema::FeatureLists features);
+  Need provide_for(const Cluster& cluster, BatchSchema::FeatureLists features,
+                   uint64_t batch_nodes);
 
   // May be null.
   std::shared_ptr<const FilledCache> current() const {
@@ -55,6 +56,7 @@ class CacheKeeper {
   std::list<Need::weak_type> needs_;
   BatchSchema::FeatureLists features_;  // That it was made for. Sorted.
   bool is_for_disk_ = false;
+  uint64_t for_peers_ = 0;  // Of the budget, for looking ahead.
   uint64_t made_ = 0;
 
   mutable std::mutex current_mutex_;
