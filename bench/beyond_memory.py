@@ -91,7 +91,7 @@ def compare_with_mapping(usual_data: Path, nodes: int, rounds: int) -> None:
             f"NumPy's memory map, {threads} threads": functools.partial(
                 run, data, memory, "bench.peers.time_mapped", f"--threads={threads}"
             )
-            for threads in [8]
+            for threads in (8, 32)
         },
         rounds,
     )
@@ -106,6 +106,10 @@ def report_sizes(usual_data: Path, nodes: int, rounds: int) -> None:
             print(f"  {name} is left out: the machine lacks the memory")
         else:
             print(describe(name, [run_ours(data, memory) for _ in range(rounds)]), flush=True)
+    # The trainer's own memory takes about half of it.
+    memory = memory_for(data, 17)
+    results = [run_ours(data, memory, features=[]) for _ in range(rounds)]
+    print(describe(f"edges alone, in {memory / 2**30:.1f} GiB", results), flush=True)
 
 
 def report_drift(usual_data: Path, nodes: int, rounds: int) -> None:
