@@ -96,6 +96,7 @@ void add_serve_command(CLI::App& app) {
       ->type_name("HOST:PORT");
   command.add_flag("--insecure", options.insecure, "Listen beyond loopback without a token");
   command.add_option("--share", options.share)->group("");
+  command.add_option("--servers-here", options.servers_here)->check(CLI::PositiveNumber)->group("");
   command.add_flag("--supervised", options.supervised)->group("");
   command.callback([arguments] { start_serving(*arguments); });
 }

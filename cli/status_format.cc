@@ -146,8 +146,9 @@ std::string status_as_text(const Status& status) {
       {"time", std::format("{:.1f} s sampling, {:.1f} s gathering, {:.1f} s of trainers starved",
                            sums.sample_seconds(), sums.gather_seconds(), sums.starved_seconds())},
       {"remote",
-       std::format("{}; {} rows fetched, {} found in the cache", format_bytes(sums.remote_bytes()),
-                   sums.remote_rows(), sums.cached_rows())}};
+       std::format("{}; {} rows fetched", format_bytes(sums.remote_bytes()), sums.remote_rows())},
+      {"cache", std::format("{} rows found, {} of them by looking ahead", sums.cached_rows(),
+                            sums.reused_rows())}};
   add_storage(status.storage(), summary);
   if (!status.metrics_address().empty())
     summary.push_back({"metrics", "http://" + status.metrics_address() + "/metrics"});

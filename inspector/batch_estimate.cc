@@ -10,7 +10,7 @@
 #include "graphfeed/partition_book/host_shares.h"
 #include "graphfeed/partition_book/truncation_guard.h"
 #include "graphfeed/sampler/kernels/neighbor_picker.h"
-#include "graphfeed/sampler/rows/cache_choice.h"
+#include "graphfeed/sampler/rows/cache/cache_choice.h"
 
 namespace graphfeed {
 namespace {
@@ -161,7 +161,7 @@ class Estimator {
       }
     }
     for (const uint64_t size : sizes.cache_sizes) {
-      const uint64_t ahead = look_ahead_share(own, features_, size, batches.front().usual_nodes);
+      const uint64_t ahead = look_ahead_bytes(own, features_, size, batches.front().usual_nodes);
       const auto cached = choose_cached_nodes(own, features_, size - ahead);
       uint64_t& hit = sums.cached_bytes.emplace_back();
       for (uint32_t type = 0; type < cached.size(); ++type) {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "graphfeed/common/arithmetic.h"
-#include "graphfeed/sampler/rows/residency_plan.h"
+#include "graphfeed/sampler/rows/disk/residency_plan.h"
 
 namespace graphfeed {
 namespace {

@@ -1,9 +1,9 @@
 #include "graphfeed/inspector/trial_batches.h"
 
 #include "graphfeed/common/os/memory_limit.h"
+#include "graphfeed/common/os/paging.h"
 #include "graphfeed/sampler/batch/batch_builder.h"
 #include "graphfeed/sampler/batch/expansion.h"
-#include "graphfeed/sampler/rows/row_store.h"
 #include "graphfeed/shm/batch_reader.h"
 
 namespace graphfeed {

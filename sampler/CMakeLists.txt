@@ -4,12 +4,12 @@ graphfeed_folder_library(sampler
   batch/pending_rows.cc batch/requests.cc batch/seed_resolver.cc batch/seed_schedule.cc batch/seed_times.cc
   batch/seeder.cc batch/thinning.cc batch/view_features.cc
   cluster/cluster.cc cluster/edge_lookup.cc cluster/hop_sampler.cc cluster/peer_directory.cc
-  kernels/candidates.cc kernels/compression.cc kernels/draws.cc kernels/edge_view.cc kernels/layer_draws.cc
-  kernels/neighbor_picker.cc kernels/node_table.cc kernels/numbers.cc kernels/weighted_draws.cc
-  kernels/edge_paging.cc
-  rows/bulk_reader.cc rows/cache_choice.cc rows/disk_rows.cc rows/hot_nodes.cc rows/local_rows.cc
-  rows/look_ahead_cache.cc rows/lookups.cc rows/masks.cc rows/residency.cc rows/residency_plan.cc
-  rows/row_copy.cc rows/row_gather.cc rows/row_locator.cc rows/row_store.cc rows/widening.cc)
+  kernels/candidates.cc kernels/compression.cc kernels/draws.cc kernels/edge_paging.cc kernels/edge_view.cc
+  kernels/layer_draws.cc kernels/neighbor_picker.cc kernels/node_table.cc kernels/numbers.cc kernels/weighted_draws.cc
+  rows/hot_nodes.cc rows/local_rows.cc rows/lookups.cc rows/masks.cc rows/row_copy.cc rows/row_gather.cc
+  rows/row_locator.cc rows/row_store.cc rows/widening.cc
+  rows/cache/cache_choice.cc rows/cache/look_ahead_cache.cc
+  rows/disk/bulk_reader.cc rows/disk/disk_rows.cc rows/disk/residency.cc rows/disk/residency_plan.cc)
 target_link_libraries(graphfeed_sampler
   PUBLIC graphfeed_partition_book graphfeed_proto graphfeed_shm PRIVATE ${URING_LIBRARY} ${XXHASH_LIBRARY})
 

@@ -17,7 +17,7 @@
 #include "graphfeed/sampler/batch/requests.h"
 #include "graphfeed/sampler/cluster/peer_directory.h"
 #include "graphfeed/sampler/cluster/remote_views.h"
-#include "graphfeed/sampler/rows/row_cache.h"
+#include "graphfeed/sampler/rows/cache/row_cache.h"
 #include "graphfeed/sampler/rows/row_store.h"
 #include "graphfeed/shm/ring.h"
 

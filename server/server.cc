@@ -48,8 +48,8 @@ class Server {
         recovery_timeout_(options.recovery_timeout),
         book_(std::filesystem::absolute(options.folder), options.held_partitions()),
         guard_(book_),
-        store_(book_, RowStore::User::kServer),
-        residency_(store_, options.feature_memory),
+        store_(verified_if(options.verify), RowStore::User::kServer),
+        residency_(store_, options.feature_memory, options.servers_here),
         held_(Cluster::without_peers(book_, &store_)),
         views_(book_),
         registry_(loop_, store_, residency_, views_, options),
@@ -60,7 +60,6 @@ class Server {
         blocking_calls_(loop_, book_, address_.to_string()),
         lent_(loop_),
         table_service_(book_, blocking_calls_, lent_, tables_) {
-    if (options.verify) guard_.checked([&] { verify_checksums(book_); });
     set_peers(options.peers);
     rpc_.emplace(address_, options.aliases(), access_, handlers());
     if (options.metrics_listen)
@@ -103,6 +102,12 @@ class Server {
   }
 
  private:
+  // It comes before the store, which may turn off reading ahead.
+  const PartitionBook& verified_if(bool is_asked) const {
+    if (is_asked) guard_.checked([&] { verify_checksums(book_); });
+    return book_;
+  }
+
   // Nothing here outlives the process, and unwinding would wait on threads that wait on peers.
   [[noreturn]] void exit(int status = 0) {
     registry_.stop_samplers();

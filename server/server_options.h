@@ -45,6 +45,8 @@ struct ServerOptions {
   // For the held partitions' rows, of which the rest are read from disk. By default it follows
   // the memory that is available.
   std::optional<uint64_t> feature_memory;
+  // This many servers divide that budget, or the machine's memory, evenly.
+  uint32_t servers_here = 1;
   // For copies of other servers' rows.
   uint64_t cache_memory = 0;
   // Where the files behind tables go. TMPDIR by default, or else /var/tmp.

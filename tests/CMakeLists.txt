@@ -29,20 +29,21 @@ graphfeed_test(graphfeed-tests
     proto/rpc/framing_test.cc
     proto/rpc/outage_test.cc
     sampler/kernels/draws_test.cc
-    sampler/rows/bulk_reader_test.cc
+    sampler/rows/disk/bulk_reader_test.cc
     sampler/rows/hot_nodes_test.cc
-    sampler/rows/look_ahead_cache_test.cc
-    sampler/rows/residency_plan_test.cc
+    sampler/rows/cache/look_ahead_cache_test.cc
+    sampler/rows/disk/residency_plan_test.cc
     sampler/kernels/node_table_test.cc
     sampler/rows/row_copy_test.cc
     sampler/rows/widening_test.cc
+    server/scheduling/preview_queue_test.cc
     server/services/protocol_test.cc
     server/services/table_protocol_test.cc
     shm/batch_memory_test.cc
     shm/batch_test.cc
     shm/ring_test.cc
     trainer_client/loader/batch_view_test.cc
-  LIBRARIES graphfeed_sampler graphfeed_trainer_client)
+  LIBRARIES graphfeed_server graphfeed_trainer_client)
 
 if(GRAPHFEED_BUILD_TORCH)
   graphfeed_test(graphfeed-torch-tests

@@ -75,7 +75,7 @@ std::shared_ptr<Feed> Connection::loader(v1::RegisterLoaderRequest options,
   const std::string label = label_of(options);
   const RankInJob place = within(label, [&] { return rank_in_job(own.rank, own.world_size); });
   const auto device = open_device(own.device, options);
-  options.set_quantized(device != nullptr);
+  options.set_quantized(device && has_quantized_nodes(schema_));
   open_session->sign(options);
   options.set_rank(place.rank);
   options.set_world_size(place.world_size);

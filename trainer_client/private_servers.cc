@@ -27,8 +27,7 @@ PrivateServers::PrivateServers(const std::string& folder, const OpenOptions& opt
 
   const Address any_port{rpc::kPrivateHost, 0};
   SupervisedServer::Setup setup{folder, any_port, options};
-  if (options.feature_memory)
-    setup.options.feature_memory = *options.feature_memory / options.servers;
+  setup.more_arguments = {"--servers-here=" + std::to_string(options.servers)};
   setup.spawn_options = [access = access_] {
     return SpawnOptions{{{rpc::kTokenVariable, access.token},
                          {rpc::kPrivateTokenVariable, access.token_is_private ? "1" : ""},

@@ -15,7 +15,7 @@ import numpy as np
 import graphfeed as gf
 from bench.soak import faults, job
 from bench.soak.faults import Fault
-from bench.soak.trainer import PREFETCH, RANKS, Ledger, digests
+from bench.soak.trainer import PREFETCH, RANKS, Ledger, digests, register
 
 FULL_BATCHES = 100_000
 FULL_FAULTS: Mapping[Fault, int] = {
@@ -131,7 +131,8 @@ def soak(batches: int, counts: Mapping[Fault, int], seed: int, sampler_timeout: 
 
         with gf.open(folder / "parts") as graph:
             for rank, entries in enumerate(ledger.entries):
-                undisturbed = np.fromiter(itertools.islice(digests(graph, rank), steps), np.uint64)
+                with register(graph, rank) as loader:
+                    undisturbed = np.fromiter(itertools.islice(digests(loader), steps), np.uint64)
                 outcome.batches += int(ledger.progress[rank])
                 outcome.wrong_batches += int((entries["digest"] != undisturbed).sum())
     return outcome

@@ -37,9 +37,9 @@ class Ledger:
         return float((delivered - asked)[(delivered > start) & (asked < end)].max(initial=0))
 
 
-def digests(graph: gf.Graph, rank: int) -> Iterator[int]:
+def register(graph: gf.Graph, rank: int) -> gf.Loader[gf.Batch]:
     """Weights and ranks' names bring in the servers' views and claims, which a restart loses."""
-    with graph.node_loader(
+    return graph.node_loader(
         None,
         fanouts=[5, 3],
         batch_size=32,
@@ -52,13 +52,16 @@ def digests(graph: gf.Graph, rank: int) -> Iterator[int]:
         world_size=RANKS,
         prefetch=PREFETCH,
         transport="grpc" if rank % 2 else "shm",
-    ) as loader:
-        for batch in itertools.chain.from_iterable(itertools.repeat(loader)):
-            digest = hashlib.blake2b(f"{batch.epoch} {batch.step}".encode(), digest_size=8)
-            edges = (hop.edge_index for hop in batch.hops)
-            for tensor in (batch.seeds, batch.node_ids, batch.features["feat"], *edges):
-                digest.update(tensor.numpy().tobytes())
-            yield int.from_bytes(digest.digest())
+    )
+
+
+def digests(loader: gf.Loader[gf.Batch]) -> Iterator[int]:
+    for batch in itertools.chain.from_iterable(itertools.repeat(loader)):
+        digest = hashlib.blake2b(f"{batch.epoch} {batch.step}".encode(), digest_size=8)
+        edges = (hop.edge_index for hop in batch.hops)
+        for tensor in (batch.seeds, batch.node_ids, batch.features["feat"], *edges):
+            digest.update(tensor.numpy().tobytes())
+        yield int.from_bytes(digest.digest())
 
 
 def main() -> None:
@@ -68,8 +71,8 @@ def main() -> None:
         while ledger.gate[0] <= step:
             time.sleep(0.002)
 
-    with gf.connect() as graph:
-        batches = digests(graph, rank)
+    with gf.connect() as graph, register(graph, rank) as loader:
+        batches = digests(loader)
         for step in range(ledger.entries.shape[1]):
             wait_at(step)
             asked = time.monotonic()
@@ -77,6 +80,9 @@ def main() -> None:
             ledger.entries[rank, step] = (asked, time.monotonic(), digest)
             ledger.progress[rank] = step + 1
         wait_at(ledger.entries.shape[1])
+        stats = loader.stats()
+    if not stats.cached_rows > stats.reused_rows > 0 or stats.disk_rows == 0:
+        raise SystemExit(f"the soak left out a tier of rows: {stats}")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/proto/rpc/row_reader.h"
+#include "graphfeed/sampler/rows/cache/row_cache.h"
 #include "graphfeed/sampler/rows/local_rows.h"
-#include "graphfeed/sampler/rows/row_cache.h"
 #include "graphfeed/sampler/rows/row_store.h"
 
 namespace graphfeed {
@@ -174,7 +174,8 @@ class RowGather::Pass {
     const auto key_at = [&](size_t i) {
       return LookAheadCache::key_of(keeper.column, work.missing[i].row);
     };
-    // Only as much of it is touched as rows are found.
+    // Only as much is touched as rows are found. A list that repeats rows may find more than the
+    // cache holds, and the rest are then fetched.
     work.copies.resize(std::min(work.missing.size(), cache.capacity() / keeper.row_bytes) *
                        keeper.row_bytes);
     std::span<std::byte> room(work.copies);

@@ -49,8 +49,8 @@ class RowGather {
 
   // Of one selection. In the end, the rows that are missing are other servers'.
   struct Work : LocatedRows {
-    Scratch<WantedRow> on_disk;
-    Scratch<std::byte> copies;  // Of rows that were computed, or found in the look-ahead cache.
+    Scratch<WantedRow> on_disk;  // Or computed, for a column that is not stored.
+    Scratch<std::byte> copies;   // Of rows that were computed, or found in the look-ahead cache.
   };
 
   const Cluster& cluster_;

@@ -1,6 +1,6 @@
 #include "graphfeed/sampler/rows/row_locator.h"
 
-#include "graphfeed/sampler/rows/row_cache.h"
+#include "graphfeed/sampler/rows/cache/row_cache.h"
 
 namespace graphfeed {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "graphfeed/sampler/kernels/scratch.h"
-#include "graphfeed/sampler/rows/disk_rows.h"
-#include "graphfeed/sampler/rows/residency.h"
+#include "graphfeed/sampler/rows/disk/disk_rows.h"
+#include "graphfeed/sampler/rows/disk/residency.h"
 
 namespace graphfeed {
 

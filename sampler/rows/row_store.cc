@@ -1,16 +1,10 @@
 #include "graphfeed/sampler/rows/row_store.h"
 
-#include <sys/mman.h>
-
 #include <set>
 
-namespace graphfeed {
+#include "graphfeed/common/os/paging.h"
 
-void set_paging(const Mapping& file, Paging paging) {
-  if (file.size() >= kHugePage)
-    madvise(file.data(), file.size(), paging == Paging::kHuge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-  madvise(file.data(), file.size(), paging == Paging::kOnePage ? MADV_RANDOM : MADV_NORMAL);
-}
+namespace graphfeed {
 
 const Residency* RowStore::residency() const {
   if (!residency_) return nullptr;

@@ -4,17 +4,12 @@
 #include <mutex>
 #include <optional>
 
-#include "graphfeed/sampler/rows/disk_rows.h"
-#include "graphfeed/sampler/rows/residency.h"
+#include "graphfeed/sampler/rows/disk/disk_rows.h"
+#include "graphfeed/sampler/rows/disk/residency.h"
 
 namespace graphfeed {
 
 class RowCache;
-
-// How much the kernel reads when a page of a mapped file is missing. With huge pages that is
-// megabytes, and evicts as much, so they are only for what fits in memory.
-enum class Paging { kHuge, kReadAround, kOnePage };
-void set_paging(const Mapping& file, Paging paging);
 
 // Where a server or one of its samplers finds rows on its own host: in mapped memory, in the cache
 // or on disk. RowGather draws on it. Thread-safe, but for attach().

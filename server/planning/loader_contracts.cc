@@ -5,7 +5,7 @@
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/sampler/rows/bulk_reader.h"
+#include "graphfeed/sampler/rows/disk/bulk_reader.h"
 
 namespace graphfeed {
 namespace {
@@ -120,7 +120,8 @@ void check_seeds_fit(const Schema& schema, const LoaderPlan& plan, const SeedTab
 }
 
 void check_feature_memory(const Schema& schema, const LoaderPlan& plan,
-                          std::optional<uint64_t> feature_memory, uint64_t feature_bytes) {
+                          std::optional<uint64_t> feature_memory, uint64_t feature_bytes,
+                          uint32_t servers) {
   if (!feature_memory || *feature_memory >= feature_bytes) return;
   // A request may be for one node.
   const BatchExtents extents = plan.extents(schema);
@@ -135,9 +136,9 @@ void check_feature_memory(const Schema& schema, const LoaderPlan& plan,
   const uint64_t needed = std::min({bytes, kReadBufferBytes, feature_bytes});
   if (*feature_memory >= needed) return;
   fail(ErrorCode::kResourceExhausted,
-       "reading a batch's rows needs {} bytes ({}) of feature memory, and the server has {}; raise "
+       "reading a batch's rows needs {} bytes ({}) of feature memory, and there are {}; raise "
        "--feature-memory, or lower batch_size or the fanouts",
-       needed, format_bytes(needed), *feature_memory);
+       needed * servers, format_bytes(needed * servers), *feature_memory * servers);
 }
 
 }  // namespace graphfeed

@@ -14,8 +14,10 @@ void check_expectations(const Schema& schema, const BatchSchema& batch,
 void check_seeds_fit(const Schema& schema, const LoaderPlan& plan, const SeedTable& seeds,
                      uint64_t ring_memory);
 
-// Throws if rows are left on disk by a budget that has no room for a batch's reads.
+// Throws if rows are left on disk by a budget that has no room for a batch's reads. The
+// sizes are those of one of `servers`, which divide the budget that the user gave.
 void check_feature_memory(const Schema& schema, const LoaderPlan& plan,
-                          std::optional<uint64_t> feature_memory, uint64_t feature_bytes);
+                          std::optional<uint64_t> feature_memory, uint64_t feature_bytes,
+                          uint32_t servers);
 
 }  // namespace graphfeed

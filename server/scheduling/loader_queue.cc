@@ -17,8 +17,8 @@ LoaderQueue::LoaderQueue(Setup setup, RingBudget& budget, DeliveryMeter& server_
       ring_(setup_.ring_file, from_message(setup_.introduction.ring())),
       slots_(ring_.geometry().slot_count) {
   if (setup_.preview_file)
-    previews_.emplace(std::move(setup_.preview_file), setup_.preview_ring, setup_.steps.value(),
-                      budget_);
+    previews_.emplace(std::move(setup_.preview_file), setup_.preview_ring, setup_.samplers,
+                      setup_.steps.value(), budget_);
   budget_.take(ring_.geometry().seed_bytes, "the list of seeds");
   fill_queue();
 }

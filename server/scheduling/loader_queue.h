@@ -46,6 +46,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
         claim;              // Holds this rank's options, for comparison with the other ranks'.
     UniqueFd preview_file;  // Empty if it does not look ahead.
     RingGeometry preview_ring;
+    uint32_t samplers = 1;
     std::function<uint64_t()> advise_feature_memory;
   };
 

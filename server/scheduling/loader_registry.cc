@@ -85,7 +85,8 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   add_option_terms(book_.manifest(), request, plan, terms);
   check_seeds_fit(schema, plan, SeedTable(std::as_bytes(std::span(seeds)), plan.seed_extras()),
                   budget_.limit());
-  check_feature_memory(schema, plan, residency_.given_budget(), residency_.held().features);
+  check_feature_memory(schema, plan, residency_.given_budget(), residency_.held().features,
+                       residency_.servers());
   LoaderClaims::Claim claim = claims_.claim(cluster, request, terms);
   const SharedView& view = views_.prepare_everywhere(cluster, plan.view);
 
@@ -95,21 +96,23 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   const RingGeometry geometry{
       seeds.size() * sizeof(uint64_t), LoaderQueue::slots_needed(prefetch),
       round_up(std::min(slot_bytes(schema, plan), budget_.limit()), kHugePage)};
+  const CacheKeeper::Provision cache = caches_.provide_for(
+      cluster, {plan.batch.features,
+                request.requests() ? std::nullopt : std::optional(plan.usual_batch_nodes(schema))});
   LoaderQueue::Setup setup{
       label_of(request),
       request.requests() ? std::nullopt : std::optional(plan.schedule().steps()),
       prefetch,
       {},
       create_ring_file(geometry, std::as_bytes(std::span(seeds))),
-      caches_.provide_for(cluster, plan.batch.features,
-                          request.requests() ? UINT64_MAX : plan.usual_batch_nodes(schema)),
+      cache.need,
       &view.file,
       request.client_id(),
       {},
       std::move(claim)};
   setup.advise_feature_memory = [this] { return residency_.advised_feature_memory(); };
-  if (const auto cache = caches_.current();
-      cache && cache->rows->look_ahead() && setup.cache_need && setup.steps > 0U) {
+  if (cache.looks_ahead && setup.steps > 0U) {
+    setup.samplers = samplers_;
     setup.preview_ring = PreviewQueue::geometry_for(geometry.slot_stride, samplers_);
     setup.preview_file = create_ring_file(setup.preview_ring, {});
   }
@@ -155,6 +158,9 @@ void LoaderRegistry::admit(LoaderQueue::Setup setup) {
     fail(ErrorCode::kResourceExhausted,
          "this client has {} loaders open, which is the limit; close those that are done",
          kMaxLoadersPerClient);
+  }
+  if (setup.introduction.ring().seed_bytes() > budget_.available()) {
+    for (const auto& [handle, other] : loaders_) other->shrink_free_slots();
   }
   scheduler_.supervisor().fill(samplers_);
   const uint64_t handle = setup.introduction.handle();

@@ -17,13 +17,11 @@ RingGeometry PreviewQueue::geometry_for(uint64_t slot_stride, uint32_t samplers)
   return {0, kDeepest + 2 * samplers, std::min(slot_stride, kLargestPreview)};
 }
 
-// Any less, and samplers would wait for each other's previews.
-uint32_t PreviewQueue::least_depth() const { return (geometry().slot_count - kDeepest) / 2; }
-
-PreviewQueue::PreviewQueue(UniqueFd file, const RingGeometry& geometry, uint64_t steps,
-                           RingBudget& budget)
+PreviewQueue::PreviewQueue(UniqueFd file, const RingGeometry& geometry, uint32_t samplers,
+                           uint64_t steps, RingBudget& budget)
     : file_(std::move(file)),
       ring_(file_, geometry),
+      least_depth_(samplers),
       steps_(steps),
       budget_(budget),
       slots_(geometry.slot_count) {}
@@ -38,17 +36,19 @@ uint64_t PreviewQueue::reserved_bytes() const {
   return bytes;
 }
 
-PreviewQueue::Step PreviewQueue::after(Step step) const {
-  return step.step + 1 == steps_ ? Step{step.epoch + 1, 0} : Step{step.epoch, step.step + 1};
+PreviewQueue::Position PreviewQueue::after(Position position) const {
+  return position.step + 1 == steps_ ? Position{position.epoch + 1, 0}
+                                     : Position{position.epoch, position.step + 1};
 }
 
-bool PreviewQueue::is_sampling(Step next) const {
-  return !ahead_.empty() && slots_[ahead_.front()].step == next &&
+bool PreviewQueue::is_sampling(Position next) const {
+  return !ahead_.empty() && slots_[ahead_.front()].position == next &&
          slots_[ahead_.front()].state == State::kSampling;
 }
 
-std::optional<PreviewQueue::Build> PreviewQueue::start_before(Step next, uint32_t& tickets) {
-  const size_t beyond = ahead_.size() - (!ahead_.empty() && slots_[ahead_.front()].step == next);
+std::optional<PreviewQueue::Build> PreviewQueue::start_before(Position next, uint32_t& tickets) {
+  const size_t beyond =
+      ahead_.size() - (!ahead_.empty() && slots_[ahead_.front()].position == next);
   const auto best = std::ranges::max_element(slots_, {}, [](const Slot& slot) {
     return std::pair(slot.state == State::kFree, slot.reserved_bytes);
   });
@@ -56,11 +56,11 @@ std::optional<PreviewQueue::Build> PreviewQueue::start_before(Step next, uint32_
     return std::nullopt;
   --credits_;
   *best = {State::kSampling, best->reserved_bytes,
-           after(ahead_.empty() ? next : slots_[ahead_.back()].step), ++tickets};
+           after(ahead_.empty() ? next : slots_[ahead_.back()].position), ++tickets};
   Build work;
   work.set_is_preview(true);
-  work.set_epoch(best->step.epoch);
-  work.set_step(best->step.step);
+  work.set_epoch(best->position.epoch);
+  work.set_step(best->position.step);
   work.set_slot(ahead_.emplace_back(best - slots_.begin()));
   work.set_reserved_bytes(best->reserved_bytes);
   work.set_ticket(best->ticket);
@@ -68,12 +68,12 @@ std::optional<PreviewQueue::Build> PreviewQueue::start_before(Step next, uint32_
 }
 
 void PreviewQueue::assign(Build& batch, const LookAheadCache& cache, uint32_t tickets) {
-  const Step step{batch.epoch(), batch.step()};
-  if (std::exchange(expected_, after(step)) != step) abandon_all();
+  const Position position{batch.epoch(), batch.step()};
+  if (std::exchange(expected_, after(position)) != position) abandon_all();
   credits_ = kPreviewsPerBatch;
   pace(cache);
   batch.set_ticket(ahead_.empty() ? tickets : slots_[ahead_.front()].ticket - 1);
-  if (ahead_.empty() || slots_[ahead_.front()].step != step) return;
+  if (ahead_.empty() || slots_[ahead_.front()].position != position) return;
 
   Slot& slot = slots_[ahead_.front()];
   batch.set_ticket(slot.ticket);
@@ -95,7 +95,7 @@ void PreviewQueue::pace(const LookAheadCache& cache) {
   written_per_batch_ += (static_cast<double>(written) - written_per_batch_) / 4;
   const bool has_room = written_per_batch_ * depth_ < static_cast<double>(cache.capacity()) &&
                         preview_bytes_ * depth_ < cache.capacity() / 2;
-  depth_ = std::clamp(has_room ? depth_ + 1 : depth_ - 1, least_depth(), kDeepest + least_depth());
+  depth_ = std::clamp(has_room ? depth_ + 1 : depth_ - 1, least_depth_, kDeepest + least_depth_);
 }
 
 void PreviewQueue::release(uint32_t slot) { slots_[slot].state = State::kFree; }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graphfeed/proto/control.pb.h"
-#include "graphfeed/sampler/rows/look_ahead_cache.h"
+#include "graphfeed/sampler/rows/cache/look_ahead_cache.h"
 #include "graphfeed/server/scheduling/ring_budget.h"
 #include "graphfeed/shm/ring.h"
 
@@ -14,6 +14,9 @@ namespace graphfeed {
 // A loader's batches that are sampled ahead, before their rows are fetched, so that the look-ahead
 // cache knows which rows to keep. They lie in a ring of their own. Used only on the event loop.
 //
+//   free -> sampling -> ready -> in use -> free
+//                    -> failed, or abandoned until its sampler lets go -> free
+//
 // A preview is never needed: a batch without one is sampled when it is built. So any that fails, or
 // lacks memory, is simply dropped. Each batch that is built allows two more previews, so the queue
 // fills without holding up the first batches, and an idle loader makes none.
@@ -21,17 +24,18 @@ class PreviewQueue {
  public:
   using Build = v1::SamplerCommand::Build;
 
-  struct Step {
+  struct Position {
     uint64_t epoch = 0;
     uint64_t step = 0;
-    bool operator==(const Step&) const = default;
+    bool operator==(const Position&) const = default;
   };
 
   // For a loader whose own ring has this stride.
   static RingGeometry geometry_for(uint64_t slot_stride, uint32_t samplers);
 
   // `steps` is the length of an epoch.
-  PreviewQueue(UniqueFd file, const RingGeometry& geometry, uint64_t steps, RingBudget& budget);
+  PreviewQueue(UniqueFd file, const RingGeometry& geometry, uint32_t samplers, uint64_t steps,
+               RingBudget& budget);
   PreviewQueue(const PreviewQueue&) = delete;
   PreviewQueue& operator=(const PreviewQueue&) = delete;
   ~PreviewQueue();
@@ -41,9 +45,9 @@ class PreviewQueue {
   uint64_t reserved_bytes() const;
 
   // Whether that batch should wait for its preview.
-  bool is_sampling(Step next) const;
+  bool is_sampling(Position next) const;
   // A preview that should be made before the batch `next` is built, if there is one.
-  std::optional<Build> start_before(Step next, uint32_t& tickets);
+  std::optional<Build> start_before(Position next, uint32_t& tickets);
   // Gives the batch its preview, if it has one, until release().
   void assign(Build& batch, const LookAheadCache& cache, uint32_t tickets);
   void release(uint32_t slot);
@@ -60,24 +64,24 @@ class PreviewQueue {
   struct Slot {
     State state = State::kFree;
     uint64_t reserved_bytes = 0;
-    Step step;
+    Position position;
     uint32_t ticket = 0;
     v1::BatchCost cost;
   };
 
-  uint32_t least_depth() const;
-  Step after(Step step) const;
+  Position after(Position position) const;
   void pace(const LookAheadCache& cache);
   void abandon_all();
   void shrink(uint32_t slot);
 
   const UniqueFd file_;
   const Ring ring_;
+  const uint32_t least_depth_;  // Any less, and samplers would wait for each other's previews.
   const uint64_t steps_;
   RingBudget& budget_;
   std::vector<Slot> slots_;
   std::deque<uint32_t> ahead_;  // Consecutive steps, from `expected_` or the one after it.
-  Step expected_;               // The next to be built.
+  Position expected_;           // The next to be built.
   uint32_t credits_ = 0;
   uint32_t depth_ = 1;
   uint64_t preview_bytes_ = 0;

@@ -60,22 +60,24 @@ std::shared_ptr<LoaderQueue> Scheduler::next_with_work() {
 }
 
 // One without loaders lets go of it.
-void Scheduler::share_cache(Sampler& sampler, const FilledCache* cache) {
+void Scheduler::send_cache(Sampler& sampler, const FilledCache* cache) {
   static const FilledCache kNone;
   const FilledCache& wanted = cache && !sampler.acknowledged.empty() ? *cache : kNone;
-  if (std::exchange(sampler.cache_number, wanted.number) == wanted.number) return;
+  if (sampler.cache_number == wanted.number) return;
   v1::SamplerCommand command;
   *command.mutable_row_cache() = wanted.layout;
   sampler.process.socket().send(serialize(command), wanted.file);
+  sampler.cache_number = wanted.number;
 }
 
 void Scheduler::introduce(Sampler& sampler, LoaderQueue& loader) const {
   const MessageSocket& socket = sampler.process.socket();
   const LoaderQueue::Setup& setup = loader.setup();
   v1::SamplerCommand command;
-  if (!std::exchange(sampler.has_residency, true)) {
+  if (!sampler.has_residency) {
     command.set_residency(true);
     socket.send(serialize(command), residency_.file());
+    sampler.has_residency = true;
   }
   if (*setup.view_file) {
     command.set_edge_view(true);
@@ -98,14 +100,16 @@ void Scheduler::command(Sampler& sampler) {
     return !loaders_.contains(handle);
   });
   const std::shared_ptr<const FilledCache> cache = caches_.current();
-  share_cache(sampler, cache.get());
   if (command.has_drop_loaders()) {
     sampler.task = Sampler::Task{};
+    send_cache(sampler, cache.get());
     socket.send(serialize(command));
     return;
   }
 
   const std::shared_ptr<LoaderQueue> loader = next_with_work();
+  // An idle sampler must not keep a cache that has been replaced.
+  if (!cache || cache->number != sampler.cache_number) send_cache(sampler, nullptr);
   if (!loader) return;
   const LoaderQueue::Setup& setup = loader->setup();
   if (!sampler.acknowledged.contains(setup.introduction.handle())) {
@@ -119,6 +123,7 @@ void Scheduler::command(Sampler& sampler) {
   *command.mutable_build() =
       loader->start_work(cache ? cache->rows->look_ahead() : nullptr, tickets_);
   sampler.task = Sampler::Task{loader, command.build().slot(), 0, command.build().is_preview()};
+  send_cache(sampler, cache.get());
   socket.send(serialize(command));
 }
 

@@ -24,7 +24,7 @@ class Scheduler {
   void dispatch();
 
  private:
-  static void share_cache(Sampler& sampler, const FilledCache* cache);
+  static void send_cache(Sampler& sampler, const FilledCache* cache);
   void introduce(Sampler& sampler, LoaderQueue& loader) const;
   void command(Sampler& sampler);
   std::shared_ptr<LoaderQueue> next_with_work();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graphfeed/sampler/rows/cache_choice.h"
+#include "graphfeed/sampler/rows/cache/cache_choice.h"
 #include "graphfeed/sampler/rows/row_gather.h"
 #include "graphfeed/shm/shared_memory.h"
 
@@ -85,7 +85,12 @@ FilledCache fill(const Cluster& cluster, const BatchSchema::FeatureLists& featur
 
 }  // namespace
 
-uint64_t CacheKeeper::disk_share(const BatchSchema::FeatureLists& features) const {
+uint64_t CacheKeeper::bytes_for_disk(const BatchSchema::FeatureLists& features,
+                                     uint64_t batch_nodes) const {
+  // At the greatest depth, the rows that are kept come to less than this many batches.
+  constexpr uint64_t kMostBatches = 8;
+  // The kernel cannot take this memory back, and other programs may have counted on it.
+  constexpr uint64_t kMostUnasked = 1024 * kMiB;
   const PartitionBook& book = store_.book();
   uint64_t needed = 0;
   for (uint32_t type = 0; type < features.size(); ++type) {
@@ -94,48 +99,72 @@ uint64_t CacheKeeper::disk_share(const BatchSchema::FeatureLists& features) cons
   }
   const uint64_t budget = residency_.feature_memory();
   const uint64_t resident = resident_within(budget, residency_.held().features);
+  if (needed <= resident) return 0;
   // The fewer rows are on disk, the fewer of them come twice.
-  return needed <= resident ? 0 : std::min(budget - resident, (needed - resident) / 4);
+  return std::min({budget - resident, (needed - resident) / 4,
+                   saturating_multiply(batch_nodes, kMostBatches * mean_row_bytes(book, features)),
+                   residency_.given_budget().value_or(kMostUnasked)});
 }
 
-void CacheKeeper::publish(std::shared_ptr<const FilledCache> cache) {
+CacheKeeper::Purpose CacheKeeper::purpose_of(const std::list<Need>& needs) const {
+  Purpose purpose;
+  uint64_t smallest_batch = UINT64_MAX;
+  uint64_t all_batches = 0;
+  for (const auto& [features, batch_nodes] : needs) {
+    add_features(purpose.features, features);
+    smallest_batch = std::min(smallest_batch, batch_nodes.value_or(UINT64_MAX));
+    all_batches = saturating_add(all_batches, batch_nodes.value_or(0));
+  }
+  purpose.disk_bytes = bytes_for_disk(purpose.features, all_batches);
+  purpose.peer_bytes = look_ahead_bytes(store_.book(), purpose.features, budget_, smallest_batch);
+  return purpose;
+}
+
+void CacheKeeper::publish(Purpose purpose, std::shared_ptr<const FilledCache> cache) {
+  purpose_ = std::move(purpose);
+  if (current_ == cache) return;
   store_.set_cache(cache ? cache->rows : nullptr);
-  if (const std::lock_guard lock(current_mutex_); current_ != cache) current_.swap(cache);
+  current_ = std::move(cache);
   on_change_();
 }
 
-CacheKeeper::Need CacheKeeper::provide_for(const Cluster& cluster,
-                                           BatchSchema::FeatureLists features,
-                                           uint64_t batch_nodes) {
-  if (std::ranges::all_of(features, [](const auto& list) { return list.empty(); })) return nullptr;
-  for (auto& list : features) std::ranges::sort(list);
-  const Need need = std::make_shared<const BatchSchema::FeatureLists>(features);
+// Copies take long to make, and so are kept for the next loader.
+void CacheKeeper::forget(std::list<Need>::iterator need) {
+  const std::lock_guard lock(mutex_);
+  needs_.erase(need);
+  if (needs_.empty() && current_ && current_->layout.columns().empty()) publish({}, nullptr);
+}
 
-  const std::lock_guard lock(filling_mutex_);
-  needs_.remove_if([&](const Need::weak_type& other) {
-    const Need open = other.lock();
-    if (open) add_features(features, *open);
-    return !open;
-  });
-  const uint64_t for_disk = disk_share(features);
-  const uint64_t for_peers = look_ahead_share(store_.book(), features, budget_, batch_nodes);
-  BatchSchema::FeatureLists known = features_;
-  const bool serves = needs_.empty() ? features_ == features && for_peers <= for_peers_
-                                     : !add_features(known, features);
-  needs_.push_back(need);
-  if (serves && (is_for_disk_ || for_disk == 0)) return need;
+CacheKeeper::Provision CacheKeeper::provide_for(const Cluster& cluster, Need need) {
+  if (std::ranges::all_of(need.features, [](const auto& list) { return list.empty(); })) return {};
+  for (auto& list : need.features) std::ranges::sort(list);
 
-  features_.clear();
-  if (current()) publish(nullptr);
-  FilledCache cache = within("filling the cache", [&] {
-    return fill(cluster, features, budget_ - for_peers, for_disk + for_peers);
-  });
-  features_ = std::move(features);
-  is_for_disk_ = for_disk > 0;
-  for_peers_ = for_peers;
-  cache.number = ++made_;
-  if (cache.file) publish(std::make_shared<FilledCache>(std::move(cache)));
-  return need;
+  Provision provision;
+  const std::lock_guard filling(filling_mutex_);
+  std::unique_lock lock(mutex_);
+  const auto listed = needs_.insert(needs_.end(), std::move(need));
+  provision.need =
+      std::shared_ptr<const void>(this, [this, listed](const void*) { forget(listed); });
+  Purpose wanted = purpose_of(needs_);
+  BatchSchema::FeatureLists known = purpose_.features;
+  const bool has_features =
+      needs_.size() == 1 ? known == wanted.features : !add_features(known, wanted.features);
+  // The disk's part follows the available memory, which is never twice the same.
+  if (!has_features || wanted.peer_bytes > purpose_.peer_bytes ||
+      (wanted.disk_bytes > 0 && purpose_.disk_bytes <= wanted.disk_bytes / 2)) {
+    publish({}, nullptr);
+    lock.unlock();
+    FilledCache cache = within("filling the cache", [&] {
+      return fill(cluster, wanted.features, budget_ - wanted.peer_bytes,
+                  wanted.disk_bytes + wanted.peer_bytes);
+    });
+    cache.number = ++made_;
+    lock.lock();
+    publish(std::move(wanted),
+            cache.file ? std::make_shared<FilledCache>(std::move(cache)) : nullptr);
+  }
+  provision.looks_ahead = current_ && current_->rows->look_ahead();
+  return provision;
 }
 
 }  // namespace graphfeed

@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "graphfeed/sampler/cluster/cluster.h"
-#include "graphfeed/sampler/rows/row_cache.h"
+#include "graphfeed/sampler/rows/cache/row_cache.h"
 #include "graphfeed/server/storage/residency_keeper.h"
 #include "graphfeed/shm/batch_schema.h"
 
@@ -23,43 +23,55 @@ struct FilledCache {
 // loaders. Thread-safe.
 class CacheKeeper {
  public:
-  // A loader's features count for as long as it keeps this.
-  using Need = std::shared_ptr<const BatchSchema::FeatureLists>;
+  struct Need {
+    BatchSchema::FeatureLists features;
+    std::optional<uint64_t> batch_nodes;  // Empty for a loader that cannot look ahead.
+  };
+  struct Provision {
+    std::shared_ptr<const void> need;  // It counts for as long as the loader keeps this.
+    bool looks_ahead = false;
+  };
 
   // `budget` is for other servers' rows. `on_change` runs on any thread.
   CacheKeeper(RowStore& store, const ResidencyKeeper& residency, uint64_t budget,
               std::function<void()> on_change)
       : store_(store), residency_(residency), budget_(budget), on_change_(std::move(on_change)) {}
 
-  // If the cache lacks one of the features, it is made anew, which blocks on other servers. Open
+  // If the cache does not meet the need, it is made anew, which blocks on other servers. Open
   // loaders go without it meanwhile, so that there are never two.
-  Need provide_for(const Cluster& cluster, BatchSchema::FeatureLists features,
-                   uint64_t batch_nodes);
+  Provision provide_for(const Cluster& cluster, Need need);
 
   // May be null.
   std::shared_ptr<const FilledCache> current() const {
-    const std::lock_guard lock(current_mutex_);
+    const std::lock_guard lock(mutex_);
     return current_;
   }
 
  private:
-  void publish(std::shared_ptr<const FilledCache> cache);
-  // For looking ahead at rows on disk.
-  uint64_t disk_share(const BatchSchema::FeatureLists& features) const;
+  // What a cache is made for.
+  struct Purpose {
+    BatchSchema::FeatureLists features;  // Sorted.
+    uint64_t disk_bytes = 0;             // These two are for looking ahead.
+    uint64_t peer_bytes = 0;
+  };
+
+  Purpose purpose_of(const std::list<Need>& needs) const;
+  uint64_t bytes_for_disk(const BatchSchema::FeatureLists& features, uint64_t batch_nodes) const;
+  void forget(std::list<Need>::iterator need);
+  // Call it with `mutex_`.
+  void publish(Purpose purpose, std::shared_ptr<const FilledCache> cache);
 
   RowStore& store_;
   const ResidencyKeeper& residency_;
   const uint64_t budget_;
   const std::function<void()> on_change_;
 
-  std::mutex filling_mutex_;
-  std::list<Need::weak_type> needs_;
-  BatchSchema::FeatureLists features_;  // That it was made for. Sorted.
-  bool is_for_disk_ = false;
-  uint64_t for_peers_ = 0;  // Of the budget, for looking ahead.
+  std::mutex filling_mutex_;  // Taken first.
   uint64_t made_ = 0;
 
-  mutable std::mutex current_mutex_;
+  mutable std::mutex mutex_;
+  std::list<Need> needs_;
+  Purpose purpose_;
   std::shared_ptr<const FilledCache> current_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graphfeed/sampler/rows/residency_plan.h"
+#include "graphfeed/sampler/rows/disk/residency_plan.h"
 
 namespace graphfeed {
 

@@ -1,6 +1,8 @@
 #include "graphfeed/server/storage/residency_keeper.h"
 
+#include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -34,6 +36,13 @@ void load(std::span<const std::byte> bytes) {
     const std::byte touched = *static_cast<volatile std::byte*>(start + done);
 }
 
+// Such files take no room in the page cache that is counted as available.
+bool is_in_memory(const std::string& folder) {
+  struct statfs system{};
+  return statfs(folder.c_str(), &system) == 0 &&
+         (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
 // Until rows are counted, those with the most out-edges are the best guess.
 ColumnNeeds with_guess(ColumnId id, ColumnNeeds needs) {
   for (uint32_t band = 0; is_feature(id.kind) && band < kBands; ++band)
@@ -43,10 +52,12 @@ ColumnNeeds with_guess(ColumnId id, ColumnNeeds needs) {
 
 }  // namespace
 
-ResidencyKeeper::ResidencyKeeper(RowStore& store, std::optional<uint64_t> budget)
+ResidencyKeeper::ResidencyKeeper(RowStore& store, std::optional<uint64_t> budget, uint32_t servers)
     : book_(store.book()),
       store_(store),
-      budget_(budget),
+      servers_(servers),
+      is_folder_in_memory_(is_in_memory(book_.folder())),
+      budget_(budget ? std::optional(*budget / servers) : std::nullopt),
       held_(book_),
       disk_method_(BulkReader::create()->method()),
       file_(Residency::create_file(book_)),
@@ -62,20 +73,20 @@ void ResidencyKeeper::run(const std::stop_token& stop) {
   std::mutex mutex;
   std::condition_variable_any never_notified;
   for (std::unique_lock lock(mutex); !stop.stop_requested(); look_at_memory()) {
-    const bool has_tiers = residency_.host().has_rows_on_disk;
-    if (has_tiers) {
+    const bool has_rows_on_disk = residency_.host().has_rows_on_disk;
+    if (has_rows_on_disk) {
       take_counts();
       plan();
       if (load_some()) continue;
     }
-    never_notified.wait_for(lock, stop, has_tiers ? kPlanningPeriod : kIdlePeriod,
+    never_notified.wait_for(lock, stop, has_rows_on_disk ? kPlanningPeriod : kIdlePeriod,
                             [] { return false; });
   }
 }
 
 void ResidencyKeeper::look_at_memory() {
   Residency::Host& host = residency_.host();
-  const uint64_t available = available_memory();
+  const uint64_t available = is_folder_in_memory_ ? UINT64_MAX : available_memory() / servers_;
   const bool was_short = division_.is_short;
   division_ = divide_memory(held_, budget_, available);
   // It takes some room to spare to go back, lest it go to and fro.
@@ -83,15 +94,15 @@ void ResidencyKeeper::look_at_memory() {
     division_ = divide_memory(held_, budget_, available - available / 8);
   if (division_.is_short && !was_short) unloaded_topology_ = list_topology(book_);
 
-  const bool has_tiers = division_.is_short || division_.resident_features < held_.features;
-  if (has_tiers != host.has_rows_on_disk) {
+  const bool has_rows_on_disk = division_.is_short || division_.resident_features < held_.features;
+  if (has_rows_on_disk != host.has_rows_on_disk) {
     for (TieredColumn& column : columns_) column.shared->share = column.target = 0;
     advised_ = 0;
   }
   feature_memory_ = division_.feature_memory;
   host.is_short_of_memory = division_.is_short;
   host.has_edges_on_disk = division_.has_edges_on_disk;
-  host.has_rows_on_disk = has_tiers;
+  host.has_rows_on_disk = has_rows_on_disk;
   store_.residency();
 }
 
@@ -193,9 +204,9 @@ v1::StatusReply::Storage ResidencyKeeper::status() const {
   }
   v1::StatusReply::Storage status;
   status.set_feature_bytes(held_.features);
-  status.set_feature_memory(feature_memory_);
+  status.set_feature_memory(feature_memory_ * servers_);
   status.set_resident_bytes(resident);
-  status.set_advised_feature_memory(advised_);
+  status.set_advised_feature_memory(advised_feature_memory());
   status.set_edges_on_disk(host.has_edges_on_disk);
   status.set_disk_method(disk_method_);
   status.set_memory_rows(host.memory_rows);

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "graphfeed/proto/graphfeed.pb.h"
-#include "graphfeed/sampler/rows/residency_plan.h"
+#include "graphfeed/sampler/rows/disk/residency_plan.h"
 #include "graphfeed/sampler/rows/row_store.h"
 #include "graphfeed/server/storage/memory_division.h"
 
@@ -15,17 +15,18 @@ namespace graphfeed {
 // a host's processes share them, and the kernel can take them back. Thread-safe.
 class ResidencyKeeper {
  public:
-  // With no budget, it follows the memory that is available.
-  ResidencyKeeper(RowStore& store, std::optional<uint64_t> budget);
+  // With no budget, it follows the memory that is available. `servers` divide either evenly.
+  ResidencyKeeper(RowStore& store, std::optional<uint64_t> budget, uint32_t servers);
 
   // For samplers.
   const UniqueFd& file() const { return file_; }
   const HeldBytes& held() const { return held_; }
+  uint32_t servers() const { return servers_; }
+  // These two are this server's part. The second is what memory now allows, if none was given.
   std::optional<uint64_t> given_budget() const { return budget_; }
-  // The one that was given, or that memory now allows.
   uint64_t feature_memory() const { return feature_memory_; }
-  // Zero while all features are in memory.
-  uint64_t advised_feature_memory() const { return advised_; }
+  // For all the servers, as the user would give it. Zero while all features are in memory.
+  uint64_t advised_feature_memory() const { return advised_ * servers_; }
   v1::StatusReply::Storage status() const;
 
  private:
@@ -46,6 +47,8 @@ class ResidencyKeeper {
 
   const PartitionBook& book_;
   const RowStore& store_;
+  const uint32_t servers_;
+  const bool is_folder_in_memory_;
   const std::optional<uint64_t> budget_;
   const HeldBytes held_;
   const std::string disk_method_;

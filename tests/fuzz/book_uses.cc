@@ -10,7 +10,7 @@
 #include "graphfeed/sampler/cluster/edge_lookup.h"
 #include "graphfeed/sampler/kernels/neighbor_picker.h"
 #include "graphfeed/sampler/kernels/numbers.h"
-#include "graphfeed/sampler/rows/cache_choice.h"
+#include "graphfeed/sampler/rows/cache/cache_choice.h"
 #include "graphfeed/sampler/rows/lookups.h"
 #include "graphfeed/sampler/rows/masks.h"
 #include "graphfeed/server/services/graph_reads.h"

@@ -5,9 +5,9 @@ import re
 import graphfeed as gf
 
 
-def least_feature_memory(folder, make_loader):
+def least_feature_memory(folder, make_loader, servers=1):
     """What a server with no budget at all says that the loader needs."""
-    with gf.open(folder, feature_memory=0, num_samplers=1) as graph:
+    with gf.open(folder, feature_memory=0, num_samplers=1, servers=servers) as graph:
         try:
             make_loader(graph)
         except gf.ResourceExhaustedError as error:

@@ -52,6 +52,15 @@ int interface_version_of(const std::string& module) {
 
 }  // namespace
 
+bool has_quantized_nodes(const Schema& schema) {
+  for (const NodeTypeSchema& type : schema.node_types) {
+    for (const FeatureSchema& feature : type.features) {
+      if (feature.quantization) return true;
+    }
+  }
+  return false;
+}
+
 std::shared_ptr<cuda::Device> open_device(const std::string& name,
                                           const v1::RegisterLoaderRequest& options) {
   const std::string label = label_of(options);

@@ -35,8 +35,8 @@ void drop_labels(Labels& dropped, const Others& others, v1::RegisterLoaderReques
 
 // For nodes, and for links. They differ as a node loader and a link loader do.
 std::array<v1::RegisterLoaderRequest, 2> options_by_kind(v1::RegisterLoaderRequest of_links,
-                                                         const ClientOptions& own) {
-  of_links.set_quantized(own.device != "cpu");
+                                                         bool quantized) {
+  of_links.set_quantized(quantized);
   v1::RegisterLoaderRequest of_nodes = of_links;
   of_nodes.set_requests(v1::RegisterLoaderRequest::NODE_REQUESTS);
   of_nodes.clear_negatives();
@@ -64,7 +64,10 @@ struct SamplerFeed::Queues {
 SamplerFeed::SamplerFeed(std::shared_ptr<Connection> connection, v1::RegisterLoaderRequest options,
                          const ClientOptions& own, const InterruptCheck& check)
     : connection_(std::move(connection)),
-      queues_(std::make_shared<Queues>(options_by_kind(std::move(options), own), own.transport)) {
+      queues_(std::make_shared<Queues>(
+          options_by_kind(std::move(options),
+                          own.device != "cpu" && has_quantized_nodes(connection_->schema())),
+          own.transport)) {
   const auto& [of_nodes, of_links] = queues()->options;
   label_ = label_of(of_nodes);
   const auto device = open_device(own.device, of_nodes);

@@ -402,9 +402,7 @@ def test_no_tier_budget_or_way_of_reading_changes_a_byte(tmp_path, monkeypatch, 
             for transport in ("shm", "grpc"):
                 other = make_loader(served, transport=transport)
                 assert graphs.digests([*other, *other]) == graphs.digests(batches)
-                # Edge IDs get memory at once, and the rest only once it has been needed.
-                assert other.stats().memory_rows > 0
                 check_requests(sampler_for(served, options, transport=transport), batches)
-            assert (
-                processes.status(served.address)["storage"]["feature_memory"] == budget // servers
-            )
+            storage = processes.status(served.address)["storage"]
+            assert storage["disk_method"] == method
+            assert storage["disk_rows"] > 0

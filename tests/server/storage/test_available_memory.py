@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import tempfile
 
 import pytest
 
@@ -68,3 +69,20 @@ def test_rows_and_then_edges_go_to_disk_as_memory_shrinks_and_come_back(tmp_path
         machine.leave(10**9)
         processes.wait_until(lambda: storage()["resident_bytes"] == made.feat.nbytes)
         processes.wait_until(lambda: epoch() == (expected, False))
+
+
+def test_servers_divide_a_machine_and_files_in_memory_need_no_room(tmp_path):
+    made = synthetic_graph.generate(30_000, degree=2, width=128, classes=4, signal=0.1)
+    machine = Machine(tmp_path / "meminfo")
+
+    def fits(folder, available, *flags):
+        gf.partition(folder, edges=(made.src, made.dst), node_features={"feat": made.feat})
+        machine.leave(available)
+        with machine.serving(folder, *flags) as address:
+            storage = processes.status(address)["storage"]
+        return storage["resident_bytes"] == made.feat.nbytes
+
+    assert fits(tmp_path / "parts", made.feat.nbytes * 3 // 2)
+    assert not fits(tmp_path / "parts", made.feat.nbytes * 3 // 2, "--servers-here=2")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as in_memory:
+        assert fits(f"{in_memory}/parts", made.feat.nbytes // 2)

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "graphfeed/sampler/rows/residency.h"
+#include "graphfeed/sampler/rows/disk/residency.h"
 
 namespace graphfeed {
 

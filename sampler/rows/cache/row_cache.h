@@ -7,7 +7,7 @@
 #include "graphfeed/common/os/mapping.h"
 #include "graphfeed/partition_book/partition_book.h"
 #include "graphfeed/proto/control.pb.h"
-#include "graphfeed/sampler/rows/look_ahead_cache.h"
+#include "graphfeed/sampler/rows/cache/look_ahead_cache.h"
 
 namespace graphfeed {
 

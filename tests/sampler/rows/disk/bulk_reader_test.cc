@@ -1,4 +1,4 @@
-#include "graphfeed/sampler/rows/bulk_reader.h"
+#include "graphfeed/sampler/rows/disk/bulk_reader.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "graphfeed/sampler/rows/disk_rows.h"
+#include "graphfeed/sampler/rows/disk/disk_rows.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,12 +9,12 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/file_names.h"
-#include "graphfeed/sampler/rows/residency.h"
+#include "graphfeed/sampler/rows/disk/residency.h"
 
 namespace graphfeed {
 namespace {
 
-// A solid-state disk takes about as long for one more read as for 16 KiB more.
+// On solid-state disks, one more read takes as long as 4 to 16 KiB more in the same one.
 constexpr uint64_t kLongestGap = 8 * kKiB;
 constexpr uint64_t kLongestRead = 64 * kKiB;
 constexpr size_t kMostIdleReaders = 4;
@@ -30,8 +30,8 @@ uint64_t read_directly(const UniqueFd& file) {
     for (const uint64_t size : {uint64_t{512}, block.size()}) {
       if (pread(file.get(), block.data(), size, 0) >= 0) return size;
     }
-    fcntl(file.get(), F_SETFL, 0);
   }
+  fcntl(file.get(), F_SETFL, 0);
   posix_fadvise(file.get(), 0, 0, POSIX_FADV_RANDOM);
   return 1;
 }
@@ -57,7 +57,7 @@ const DirectFile* DiskRows::open(ColumnId id, uint32_t part) const {
   if (shard.file) return &*shard.file;
   const std::string path = path_of(book_, id, part);
   UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file && errno != ENOENT) fail_errno("cannot open {}", quote(path));
+  if (!file && errno != ENOENT && errno != EMFILE) fail_errno("cannot open {}", quote(path));
   struct stat status{};
   if (fstat(file.get(), &status) != 0 || shard.identity != std::pair(status.st_dev, status.st_ino))
     return nullptr;

@@ -1,4 +1,4 @@
-#include "graphfeed/sampler/rows/residency.h"
+#include "graphfeed/sampler/rows/disk/residency.h"
 
 #include "graphfeed/shm/shared_memory.h"
 

@@ -1,4 +1,4 @@
-#include "graphfeed/sampler/rows/cache_choice.h"
+#include "graphfeed/sampler/rows/cache/cache_choice.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "graphfeed/common/arithmetic.h"
-#include "graphfeed/sampler/rows/residency_plan.h"
-#include "graphfeed/sampler/rows/row_cache.h"
+#include "graphfeed/sampler/rows/cache/row_cache.h"
+#include "graphfeed/sampler/rows/disk/residency_plan.h"
 
 namespace graphfeed {
 namespace {
@@ -98,7 +98,7 @@ uint64_t mean_row_bytes(const PartitionBook& book, const BatchSchema::FeatureLis
   return bytes / std::max<uint64_t>(rows, 1);
 }
 
-uint64_t look_ahead_share(const PartitionBook& book, const BatchSchema::FeatureLists& features,
+uint64_t look_ahead_bytes(const PartitionBook& book, const BatchSchema::FeatureLists& features,
                           uint64_t budget, uint64_t batch_nodes) {
   // With room for less of a batch, looking ahead spares little more than copies would, and costs
   // more time than it saves.

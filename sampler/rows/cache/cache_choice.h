@@ -27,7 +27,7 @@ std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& boo
 uint64_t mean_row_bytes(const PartitionBook& book, const BatchSchema::FeatureLists& features);
 // The part of a cache's budget that is for looking ahead, and not for copies. It is zero if all of
 // the other servers' rows fit, or if it would be too small for batches of `batch_nodes`.
-uint64_t look_ahead_share(const PartitionBook& book, const BatchSchema::FeatureLists& features,
+uint64_t look_ahead_bytes(const PartitionBook& book, const BatchSchema::FeatureLists& features,
                           uint64_t budget, uint64_t batch_nodes);
 
 }  // namespace graphfeed

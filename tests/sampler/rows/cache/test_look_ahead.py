@@ -61,10 +61,27 @@ def test_rows_are_reused_and_each_is_counted_once(folder, plain, tier, samplers)
     assert stats.cached_rows >= stats.reused_rows > 0.05 * fetched
 
 
-def test_no_batch_is_sampled_twice(folder):
+def test_a_previews_requests_count_with_its_batch(folder):
     with gf.open(folder, num_samplers=3, **TIERS["peers"]) as graph:
         _, stats = run(graph)
+    assert stats.reused_rows > 0
     assert stats.requests == 3 * stats.batches
+
+
+@pytest.mark.parametrize("tier", TIERS)
+def test_a_sampler_that_came_first_does_not_keep_a_loader_from_looking_ahead(folder, tier):
+    with gf.open(folder, **TIERS[tier]) as graph, graph.sampler(fanouts=[2], features=["feat"]):
+        assert run(graph)[1].reused_rows > 0
+
+
+def test_the_memory_for_looking_ahead_at_the_disk_goes_with_the_last_loader(folder):
+    others = set(processes.servers())
+    with gf.open(folder, **TIERS["disk"]) as graph:
+        (server,) = set(processes.servers()) - others
+        with graph.node_loader(SEEDS, **OPTIONS):
+            assert processes.mappings(server, "graphfeed-cache")
+        processes.wait_until(lambda: not processes.mappings(server, "graphfeed-cache"))
+        assert run(graph)[1].reused_rows > 0
 
 
 @pytest.mark.parametrize("tier", TIERS)
@@ -86,6 +103,7 @@ def test_jumps_peeks_and_thinning_give_the_same_batches(folder, plain):
             for step, batch in enumerate(itertools.islice(loader, 30)):
                 seen += graphs.digests([batch, loader.batch(1, step)][: 1 + (step % 7 == 0)])
         assert 0 < loader.stats().thinned_batches
+        assert (loader.stats().reused_rows > 0) == (graph is not plain)
         return seen
 
     with gf.open(folder, **TIERS["both"]) as graph:
@@ -97,11 +115,13 @@ def test_samplers_that_are_killed_change_no_batch(folder, plain):
     others = set(processes.samplers())
     rng = np.random.default_rng(0)
     with gf.open(folder, **TIERS["both"]) as graph:
-        seen = []
-        for step, batch in enumerate(graph.node_loader(SEEDS, **OPTIONS)):
+        seen, loader = [], graph.node_loader(SEEDS, **OPTIONS)
+        for step, batch in enumerate(loader):
             seen += graphs.digests([batch])
             if step % 12 == 0 and (own := list(set(processes.samplers()) - others)):
                 processes.kill(own[rng.integers(len(own))])
+        assert loader.stats().reused_rows > 0
+        assert processes.status(graph.address)["sampler_restarts"] > 10
     assert seen == expected
 
 
@@ -109,5 +129,7 @@ def test_looking_ahead_gives_way_to_batches_and_frees_its_memory(folder, plain):
     expected = run(plain)[0]
     for ring_memory in (1_500_000, 6_000_000):
         with gf.open(folder, ring_memory=ring_memory, **TIERS["disk"]) as graph:
-            assert run(graph)[0] == expected
+            digests, stats = run(graph)
+            assert digests == expected
+            assert stats.reused_rows > 0 or ring_memory < 6_000_000
             processes.wait_until(lambda: processes.status(graph.address)["ring_bytes"] == 0)

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "graphfeed/partition_book/partition_book.h"
-#include "graphfeed/sampler/rows/bulk_reader.h"
+#include "graphfeed/sampler/rows/disk/bulk_reader.h"
 #include "graphfeed/shm/batch_cost.h"
 
 namespace graphfeed {
@@ -38,7 +38,7 @@ class DiskRows {
     std::optional<DirectFile> file;  // Opened at its first read.
   };
 
-  // Null if the path no longer leads to the file that is mapped.
+  // Null if the path no longer leads to the file that is mapped, or no descriptor is left.
   const DirectFile* open(ColumnId id, uint32_t part) const;
   void read_all(std::span<const Extent> extents, const BulkReader::Sink& sink) const;
 

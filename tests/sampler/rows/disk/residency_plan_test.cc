@@ -1,4 +1,4 @@
-#include "graphfeed/sampler/rows/residency_plan.h"
+#include "graphfeed/sampler/rows/disk/residency_plan.h"
 
 #include <gtest/gtest.h>
 

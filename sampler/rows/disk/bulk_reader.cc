@@ -1,4 +1,4 @@
-#include "graphfeed/sampler/rows/bulk_reader.h"
+#include "graphfeed/sampler/rows/disk/bulk_reader.h"
 
 #include <liburing.h>
 #include <unistd.h>
@@ -76,8 +76,9 @@ class ThreadReader final : public BulkReader {
     };
     std::vector<std::future<void>> others;
     others.reserve(threads);
+    // Where no more threads may be started, the rest are deferred, and then find nothing to do.
     for (uint64_t thread = 1; thread < threads; ++thread)
-      others.push_back(std::async(std::launch::async, work, thread));
+      others.push_back(std::async(std::launch::async | std::launch::deferred, work, thread));
     work(0);
     for (std::future<void>& other : others) other.get();
   }

@@ -143,6 +143,24 @@ def test_a_file_that_is_cut_short_is_named_and_the_server_stays(tmp_path, made, 
         assert processes.servers() == before
 
 
+def test_the_size_that_is_needed_is_for_all_of_a_graphs_servers(folder, made):
+    def register(graph):
+        return graph.node_loader(SEEDS, **OPTIONS)
+
+    needed = least_feature_memory(folder, register, servers=2)
+    assert needed == 2 * least_feature_memory(folder, register)
+    with gf.open(folder, feature_memory=needed, servers=2, verify=True) as graph:
+        assert next(iter(register(graph))).features["feat"].any()
+        assert storage(graph)["feature_memory"] == needed
+
+
+def test_inference_reads_rows_from_disk(folder, made):
+    with gf.open(folder, feature_memory=made.feat.nbytes * 9 // 10) as graph:
+        out = gf.infer(graph, [lambda block: block.x_dst], "feat", "copy")
+        np.testing.assert_array_equal(out[:], made.feat)
+        assert storage(graph)["disk_rows"] > 0
+
+
 def test_a_folder_that_is_replaced_goes_on_giving_the_rows_that_it_had(tmp_path, made):
     write(tmp_path / "parts", made)
     with gf.open(tmp_path / "parts", feature_memory=400_000, num_samplers=1) as graph:

@@ -1,4 +1,4 @@
-#include "graphfeed/sampler/rows/look_ahead_cache.h"
+#include "graphfeed/sampler/rows/cache/look_ahead_cache.h"
 
 #include <xxhash.h>
 
