@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ def write_batches(data: Path) -> None:
 def prepare(usual_data: Path, usual_nodes: int, stores: list[str]) -> Path:
     data = usual_data / "beyond-memory"
     data.mkdir(parents=True, exist_ok=True)
-    steps = {
+    steps: dict[str, Callable[[], None]] = {
         "graph": lambda: write_graph(data, disk_workload.NODES_PER_USUAL_NODE * usual_nodes),
         **{store: functools.partial(write_partitions, data, store) for store in stores},
         "batches": lambda: write_batches(data),

@@ -114,10 +114,13 @@ void add_storage(const Status::Storage& storage, std::vector<Row>& summary) {
                                storage.edges_on_disk() ? "; the edges do not fit either" : "")});
   if (storage.disk_rows() == 0) return;
   const BatchCost own{.memory_rows = storage.memory_rows(), .disk_rows = storage.disk_rows()};
-  summary.push_back({"disk", std::format("{} in {} reads by {}; {:.0f}% of the rows were in memory",
-                                         format_bytes(storage.disk_bytes()), storage.disk_reads(),
-                                         storage.disk_method(), 100 * own.hit_rate())});
-  if (storage.advised_feature_memory() <= storage.feature_memory()) return;
+  summary.push_back(
+      {"disk", std::format("{} in {} reads by {}; {:.0f}% of the rows so far were in memory",
+                           format_bytes(storage.disk_bytes()), storage.disk_reads(),
+                           storage.disk_method(), 100 * own.hit_rate())});
+  // The advice is an estimate, and a little more would gain little.
+  if (storage.advised_feature_memory() <= storage.feature_memory() + storage.feature_memory() / 16)
+    return;
   summary.push_back(
       {"advice", std::format("--feature-memory {}MiB would serve 90% from memory; it is now {}",
                              divide_up(storage.advised_feature_memory(), kMiB),

@@ -16,7 +16,7 @@ std::pair<std::string, std::string> split_setting(const std::string& setting,
 void WorkArguments::add_to(CLI::App& command) {
   command
       .add_option("--store-as", stored_dtypes,
-                  "Round a feature to float16, bfloat16, float32, 8bit or 4bit")
+                  "Round a feature to float16, bfloat16, float32, 8bit or 4bit; once for each")
       ->type_name("NAME=DTYPE")
       ->allow_extra_args(false);
   command.add_option("--memory", memory, "The most that the command may use, such as 4G")
@@ -31,8 +31,11 @@ Workspace WorkArguments::make_workspace(const std::string& output_folder) const 
 
 StoredDTypes WorkArguments::store_as() const {
   StoredDTypes dtypes;
-  for (const std::string& setting : stored_dtypes)
-    dtypes.insert(split_setting(setting, "--store-as as NAME=DTYPE"));
+  for (const std::string& setting : stored_dtypes) {
+    const auto [name, dtype] = split_setting(setting, "--store-as as NAME=DTYPE");
+    if (const std::string& first = dtypes.try_emplace(name, dtype).first->second; first != dtype)
+      refuse("--store-as gives {} both {} and {}", quote(name), quote(first), quote(dtype));
+  }
   return dtypes;
 }
 

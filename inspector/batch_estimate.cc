@@ -90,6 +90,8 @@ class Estimator {
       seed_partitions_.push_back(book.node_ranges(seed.owner).partition_of(seed.index));
   }
 
+  const FeatureLists& features() const { return features_; }
+
   std::vector<uint32_t> partitions_of(uint32_t host) const {
     return even_run(book_.manifest().partition_count, *options_.hosts, host);
   }
@@ -252,7 +254,7 @@ BatchEstimate estimate_batches(const PartitionBook& book, const BatchOptions& op
   std::vector<std::vector<uint32_t>> partitions;
   partitions.reserve(hosts.size());
   for (const uint32_t host : hosts) partitions.push_back(estimator.partitions_of(host));
-  estimate.feature_budgets = list_feature_budgets(book, partitions);
+  estimate.feature_budgets = list_feature_budgets(book, estimator.features(), partitions);
   for (const uint32_t host : hosts) {
     estimate.trials.push_back({host, estimator.try_host(host, estimate)});
     estimate.total += estimate.trials.back().sums;

@@ -31,9 +31,18 @@ MemorySums& MemorySums::operator+=(const MemorySums& other) {
 }
 
 std::vector<uint64_t> list_feature_budgets(const PartitionBook& book,
+                                           const BatchSchema::FeatureLists& features,
                                            const std::vector<std::vector<uint32_t>>& hosts) {
   uint64_t most = 0;
-  for (const auto& partitions : hosts) most = std::max(most, feature_bytes_in(book, partitions));
+  for (const auto& partitions : hosts) {
+    uint64_t loaded = 0;
+    for (uint32_t type = 0; type < features.size(); ++type) {
+      for (const uint32_t part : partitions)
+        loaded += book.node_ranges(type).size(part) *
+                  stored_row_bytes(book.schema().node_types[type].features, features[type]);
+    }
+    most = std::max(most, budget_for_resident(loaded, feature_bytes_in(book, partitions)));
+  }
   std::vector<uint64_t> budgets{std::max(std::bit_ceil(most) >> (kBudgets - 1), kKiB)};
   while (budgets.back() < most) budgets.push_back(2 * budgets.back());
   return budgets;

@@ -17,8 +17,9 @@ struct MemorySums {
   MemorySums& operator+=(const MemorySums& other);
 };
 
-// Doubling, up to one that holds the features of any of the hosts, given by their partitions.
+// Doubling, up to one that holds these features of any of the hosts, given by their partitions.
 std::vector<uint64_t> list_feature_budgets(const PartitionBook& book,
+                                           const BatchSchema::FeatureLists& features,
                                            const std::vector<std::vector<uint32_t>>& hosts);
 
 // `host` holds just that host's partitions.

@@ -63,7 +63,7 @@ void quantize(FeatureSchema& schema, Rows& rows, uint32_t bits, const std::strin
   if (is_integer(schema.dtype) || schema.dtype == DType::kBool) {
     refuse(
         "{} is {}, and only floats can be stored in {} bits; if it holds amounts, and no labels or "
-        "IDs, store it as float32 first",
+        "IDs, give it as floats, or partition with store_as float32 and then again with the bits",
         what, name_of(schema.dtype), bits);
   }
   if (rows.row_bytes() == 0) refuse("{} has no numbers to store in {} bits", what, bits);

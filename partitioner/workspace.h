@@ -22,6 +22,8 @@ struct WorkspaceOptions {
   std::function<void(const std::string& step, uint64_t done, uint64_t total)> on_progress;
   // Takes each line about what was inferred or chosen.
   std::function<void(const std::string& line)> on_note;
+  // Takes each line about values that are changed. Without it, those are notes.
+  std::function<void(const std::string& line)> on_warning;
 };
 
 // What one run of the partitioner may use, and whom it tells. Whatever grows with the nodes is in
@@ -62,6 +64,9 @@ class Workspace {
   // Also checks for an interruption.
   void advance(uint64_t amount = 0);
   void note(const std::string& line) const;
+  void warn(const std::string& line) const {
+    options_.on_warning ? options_.on_warning(line) : note(line);
+  }
 
  private:
   uint64_t used_memory() const;

@@ -75,6 +75,15 @@ class ColumnChoice {
     return count_beyond(covered);
   }
 
+  // Whether the middle half of its inner values, though not all alike, lie within one step.
+  bool is_crowded(double step) const {
+    uint64_t count = 0;
+    for (const ValueRun& run : runs_) count += run.count;
+    if (count == 0) return false;
+    const double middle = Range{run_at(count / 4).low, run_at(count - 1 - count / 4).high}.span();
+    return middle > 0 && middle < step;
+  }
+
  private:
   // Of a run that is partly within the range, a half is counted.
   uint64_t count_beyond(Range range) const {
@@ -182,6 +191,7 @@ Quantization choose_table(const Rows& values, uint32_t bits, const std::string& 
   const uint64_t at_once = std::max<uint64_t>(
       std::min(workspace.spare_memory() / 3, 256 * kMiB) / sizeof(ColumnChoice), 1);
   uint64_t beyond = 0;
+  std::vector<uint64_t> crowded;
   for (uint64_t first = 0; first < width; first += at_once) {
     auto choices = workspace.allocate(std::min(at_once, width - first), "the columns' histograms",
                                       ColumnChoice(bits));
@@ -196,11 +206,19 @@ Quantization choose_table(const Rows& values, uint32_t bits, const std::string& 
       });
       std::erase_if(open, [&](uint64_t column) { return !choices[column].end_pass(); });
     }
-    for (uint64_t i = 0; i < choices.size(); ++i)
+    for (uint64_t i = 0; i < choices.size(); ++i) {
       beyond += choices[i].write(quantization, first + i);
+      if (choices[i].is_crowded(quantization.steps()[first + i])) crowded.push_back(first + i);
+    }
+  }
+  if (!crowded.empty()) {
+    workspace.warn(std::format(
+        "{}: in {} of {} columns, of which the first is column {} (from 0), half of the values lie "
+        "within one step; take their logarithm, or store the feature as float16 or bfloat16",
+        what, crowded.size(), width, crowded.front()));
   }
   if (beyond > 0) {
-    workspace.note(
+    workspace.warn(
         std::format("{}: about {} of {} values lie beyond their columns' steps, and become the "
                     "last step or the column's extreme",
                     what, beyond, values.count() * width));

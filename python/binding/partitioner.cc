@@ -51,11 +51,15 @@ auto partition(const nb::bytes& folder, bool typed, const std::vector<NodeType>&
     check_signals();
     next_check = std::chrono::steady_clock::now() + kInterruptPeriod;
   };
-  Workspace workspace(path, {.memory = memory, .check = check});
+  std::vector<std::string> warnings;
+  Workspace workspace(
+      path, {.memory = memory, .check = check, .on_warning = [&](const std::string& line) {
+               warnings.push_back(line);
+             }});
   const PartitionSummary summary = partition_graph(path, input, options, workspace);
   const Manifest& manifest = summary.manifest;
   return std::tuple(manifest.graph_id, manifest.node_starts, manifest.edge_starts,
-                    summary.cut_edges);
+                    summary.cut_edges, warnings);
 }
 
 }  // namespace

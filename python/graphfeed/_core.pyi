@@ -162,7 +162,7 @@ def partition(
     seed: int,
     store_as: dict[str, str],
     memory: int | None,
-) -> tuple[str, list[list[int]], list[list[int]], int]: ...
+) -> tuple[str, list[list[int]], list[list[int]], int, list[str]]: ...
 
 _Ranks = tuple[int | None, int | None, int]
 

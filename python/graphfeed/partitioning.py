@@ -1,6 +1,7 @@
 """Writes a partition folder from arrays or from PyG's data objects."""
 
 import itertools
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -179,7 +180,7 @@ def partition(
         )
         for kind in dict.fromkeys(itertools.chain(*graph.values()))
     ]
-    graph_id, node_starts, edge_starts, cut_edges = _core.partition(
+    graph_id, node_starts, edge_starts, cut_edges, changes = _core.partition(
         _arguments.path(folder),
         typed,
         node_types,
@@ -195,6 +196,8 @@ def partition(
         },
         _arguments.optional_integer("memory", memory, unsigned=True),
     )
+    for change in changes:
+        warnings.warn(change, stacklevel=2)
     return PartitionSummary(
         graph_id, _sizes(node_starts, parts), _sizes(edge_starts, parts), cut_edges
     )

@@ -1,10 +1,13 @@
 """What `store_as` of 8 or 4 bits keeps of a column, and what it refuses."""
 
+import warnings
+
 import numpy as np
 import pytest
 import torch
 
 import graphfeed as gf
+from support import processes
 from support.partitioning import fingerprint, manifest, refusal, succeed
 from support.processes import graphfeed
 from support.quantized import decode
@@ -240,3 +243,33 @@ def test_any_mixture_keeps_its_order_its_zeroes_and_its_extremes(tmp_path, rng, 
     assert (stored[[0, -1]] == values[[0, -1]]).all()
     assert (stored[1:] >= stored[:-1]).all()
     assert not stored[values == 0].any()
+
+
+def test_python_warns_of_values_that_are_clipped_or_crowded(tmp_path):
+    normal = np.random.default_rng(0).standard_normal((5000, 2)).astype(np.float32)
+
+    def warnings_of(values):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            features = {"x": values}
+            gf.partition(tmp_path, edges=([0], [1]), node_features=features, store_as={"x": "8bit"})
+        return " ".join(str(each.message) for each in caught)
+
+    assert warnings_of(normal) == ""
+    assert "about 2 of 10006 values lie beyond" in warnings_of(
+        np.r_[normal, [[90, 0], [300, 0], [999, 0]]]
+    )
+    assert "in 1 of 2 columns, of which the first is column 1" in warnings_of(
+        np.c_[normal[:, 0], np.exp(4 * normal[:, 1])]
+    )
+
+
+def test_two_ways_to_store_one_feature_are_refused(tmp_path):
+    (tmp_path / "edges.csv").write_text("0,1\n")
+    np.save(tmp_path / "x.npy", np.ones(2))
+    flags = ["--edges=edges.csv", "--node-feature=x=x.npy", "--parts=1", "--out=parts"]
+    done = processes.graphfeed(
+        "partition", *flags, "--store-as=x=8bit", "--store-as=x=4bit", cwd=tmp_path
+    )
+    assert done.returncode != 0
+    assert 'gives "x" both "8bit" and "4bit"' in done.stderr

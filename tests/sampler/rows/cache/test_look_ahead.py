@@ -102,7 +102,7 @@ def test_jumps_peeks_and_thinning_give_the_same_batches(folder, plain):
             loader.set_epoch(epoch)
             for step, batch in enumerate(itertools.islice(loader, 30)):
                 seen += graphs.digests([batch, loader.batch(1, step)][: 1 + (step % 7 == 0)])
-        assert 0 < loader.stats().thinned_batches
+        assert loader.stats().thinned_batches > 0
         assert (loader.stats().reused_rows > 0) == (graph is not plain)
         return seen
 
