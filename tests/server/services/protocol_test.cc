@@ -202,8 +202,8 @@ TEST_F(Protocol, EveryFlagIsInTheSavedStateAndReachesThePeers) {
     EXPECT_TRUE(v1::RegisterLoaderRequest::GetReflection()->GetBool(without_lists(options), field));
     rpc::Call registration(channel, rpc::kRegisterLoader, options);
     const auto reply = parse<v1::RegisterLoaderReply>(registration.wait_for_head());
-    // The trainer widens, so that alone changes no batch.
-    EXPECT_EQ(reply.terms().contains(name), name != "widen") << name;
+    // The trainer widens, so those two change no batch.
+    EXPECT_EQ(reply.terms().contains(name), name != "widen" && name != "quantized") << name;
     ++flags;
   }
   EXPECT_GE(flags, 7);
