@@ -31,7 +31,9 @@ struct ScratchAllocator {
     return static_cast<T*>(memory);
   }
 
-  void deallocate(T* memory, size_t count) { ::operator delete(memory, alignment(count)); }
+  void deallocate(T* memory, size_t count) {
+    ::operator delete(static_cast<void*>(memory), alignment(count));
+  }
 
   void construct(T*) {}
   void construct(T* element, const T& value) { *element = value; }

@@ -55,7 +55,7 @@ class PreviewQueue {
   // As LoaderQueue's.
   uint64_t grow(uint32_t slot, uint64_t needed_bytes);
   // Null if its sampler is lost.
-  void finish(uint32_t slot, const v1::SamplerReport* report);
+  void finish(uint32_t index, const v1::SamplerReport* report);
   // Gives back the memory of all that no sampler has.
   void drop();
 

@@ -8,6 +8,7 @@ namespace graphfeed {
 
 std::vector<std::span<const std::byte>> list_topology(const PartitionBook& book) {
   std::vector<std::span<const std::byte>> arrays;
+  arrays.reserve(book.files().size());
   for (uint32_t type = 0; type < book.schema().node_types.size(); ++type)
     arrays.push_back(std::as_bytes(book.ids(type).user_ids()));
   for (uint32_t relation = 0; relation < book.schema().relations.size(); ++relation) {

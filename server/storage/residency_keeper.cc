@@ -172,7 +172,8 @@ bool ResidencyKeeper::load_some() {
     load(piece);
     array = array.subspan(piece.size());
     if (array.empty()) unloaded_topology_.pop_back();
-    if ((left -= piece.size()) == 0) return true;
+    left -= piece.size();
+    if (left == 0) return true;
   }
 
   // Each gets a step, so that labels do not wait for features.

@@ -42,9 +42,10 @@ ResidencyPlan::ResidencyPlan(std::span<const ColumnNeeds> columns) : column_coun
 std::vector<uint32_t> ResidencyPlan::shares_within(uint64_t bytes) const {
   std::vector<uint32_t> shares(column_count_);
   auto left = static_cast<double>(bytes);
-  for (auto run = runs_.begin(); run != runs_.end() && left > 0; left -= run++->bytes) {
-    shares[run->column] +=
-        static_cast<uint32_t>(run->bands * kBandShare * std::min(left / run->bytes, 1.0));
+  for (const Run& run : runs_) {
+    shares[run.column] +=
+        static_cast<uint32_t>(run.bands * kBandShare * std::clamp(left / run.bytes, 0.0, 1.0));
+    left -= run.bytes;
   }
   return shares;
 }
@@ -53,8 +54,10 @@ uint64_t ResidencyPlan::bytes_for(double hit_rate) const {
   double left = 0;
   for (const Run& run : runs_) left += hit_rate * run.rows;
   double bytes = 0;
-  for (auto run = runs_.begin(); run != runs_.end() && left > 0; left -= run++->rows)
-    bytes += run->bytes * std::min(left / run->rows, 1.0);
+  for (const Run& run : runs_) {
+    bytes += run.bytes * std::clamp(left / run.rows, 0.0, 1.0);
+    left -= run.rows;
+  }
   return static_cast<uint64_t>(std::ceil(bytes));
 }
 
