@@ -39,6 +39,67 @@ void take_gil(PyThreadState* thread) {
 
 thread_local PyThreadState* released_thread = nullptr;
 
+nb::dlpack::dtype dlpack_dtype(DType dtype) {
+  return {static_cast<uint8_t>(kCodes[static_cast<size_t>(kind_of(dtype))]),
+          static_cast<uint8_t>(8 * size_of(dtype)), 1};
+}
+
+// DLPack's DLManagedTensor.
+struct ManagedTensor {
+  nb::dlpack::dltensor tensor;
+  void* context = nullptr;
+  void (*deleter)(ManagedTensor*) = nullptr;
+};
+
+struct ExportedArray {
+  ManagedTensor managed;
+  Array array;
+  std::vector<int64_t> strides;
+};
+
+// A batch may have thousands of tensors. Unlike nanobind's capsules, this one makes no other Python
+// object, and its tensor is freed without the GIL.
+nb::capsule to_capsule(Array array) {
+  auto exported = std::make_unique<ExportedArray>();
+  exported->array = std::move(array);
+  auto& [managed, held, strides] = *exported;
+  strides.assign(held.shape.size(), 1);
+  for (size_t axis = strides.size(); axis > 1; --axis)
+    strides[axis - 2] = strides[axis - 1] * held.shape[axis - 1];
+  managed.tensor.data = const_cast<std::byte*>(held.data);
+  managed.tensor.device = {nb::device::cpu::value, 0};
+  managed.tensor.ndim = static_cast<int32_t>(strides.size());
+  managed.tensor.dtype = dlpack_dtype(held.dtype);
+  managed.tensor.shape = held.shape.data();
+  managed.tensor.strides = strides.data();
+  managed.deleter = [](ManagedTensor* self) { delete static_cast<ExportedArray*>(self->context); };
+
+  // Whoever takes the tensor renames the capsule, and calls the deleter in its place.
+  PyObject* capsule = PyCapsule_New(&managed, "dltensor", [](PyObject* self) {
+    if (!PyCapsule_IsValid(self, "dltensor")) return;
+    auto* untaken = static_cast<ManagedTensor*>(PyCapsule_GetPointer(self, "dltensor"));
+    untaken->deleter(untaken);
+  });
+  if (!capsule) throw nb::python_error();
+  managed.context = exported.release();
+  return nb::steal<nb::capsule>(capsule);
+}
+
+// On the host there is no stream to agree on, so a bare capsule will do.
+nb::object to_host_tensor(Array array) {
+  static nb::handle from_dlpack;
+  if (!from_dlpack) {
+    // torch.from_dlpack passes a capsule on to this. In its frames of Python the garbage collector
+    // would run, again and again for a large batch.
+    const nb::object torch = nb::module_::import_("torch");
+    from_dlpack =
+        nb::getattr(torch.attr("_C"), "_from_dlpack", torch.attr("from_dlpack")).release();
+  }
+  const nb::capsule capsule = to_capsule(std::move(array));
+  return result_of(
+      [&] { return PyObject_CallFunctionObjArgs(from_dlpack.ptr(), capsule.ptr(), nullptr); });
+}
+
 }  // namespace
 
 void park_threads_that_outlive_python() {
@@ -73,23 +134,14 @@ Array to_array(const InputArray& array) {
 }
 
 nb::object to_tensor(Array array, int32_t device_kind, int32_t device_index) {
+  if (device_kind == nb::device::cpu::value) return to_host_tensor(std::move(array));
   using Owner = std::shared_ptr<const void>;
   const nb::capsule owner(new Owner(std::move(array.owner)),
                           [](void* held) noexcept { delete static_cast<Owner*>(held); });
   const std::vector<size_t> shape(array.shape.begin(), array.shape.end());
-  const nb::dlpack::dtype dtype{
-      static_cast<uint8_t>(kCodes[static_cast<size_t>(kind_of(array.dtype))]),
-      static_cast<uint8_t>(8 * size_of(array.dtype)), 1};
-  const nb::ndarray<> exported(const_cast<std::byte*>(array.data), shape.size(), shape.data(),
-                               owner, nullptr, dtype, device_kind, device_index);
-  if (device_kind != nb::device::cpu::value) return nb::cast(nb::ndarray<nb::pytorch>(exported));
-  // On the host there is no stream to agree on, and a bare capsule takes half the time.
-  static nb::handle from_dlpack;
-  if (!from_dlpack)
-    from_dlpack = nb::object(nb::module_::import_("torch").attr("from_dlpack")).release();
-  const nb::object capsule = nb::cast(exported);
-  return result_of(
-      [&] { return PyObject_CallFunctionObjArgs(from_dlpack.ptr(), capsule.ptr(), nullptr); });
+  return nb::cast(nb::ndarray<nb::pytorch>(const_cast<std::byte*>(array.data), shape.size(),
+                                           shape.data(), owner, nullptr, dlpack_dtype(array.dtype),
+                                           device_kind, device_index));
 }
 
 RelationName to_relation(const RelationTuple& name) {
