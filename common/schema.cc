@@ -77,7 +77,9 @@ uint32_t Schema::find_relation(const RelationName& name) const {
   const bool bare = name.source.empty() && name.destination.empty();
   std::vector<uint32_t> matches;
   for (uint32_t i = 0; i < relations.size(); ++i) {
-    if (bare ? name.name.empty() || relations[i].name == name.name : relation_name(i) == name) {
+    // The name first, since relation_name copies three strings.
+    const bool has_name = relations[i].name == name.name;
+    if (bare ? has_name || name.name.empty() : has_name && relation_name(i) == name) {
       matches.push_back(i);
     }
   }

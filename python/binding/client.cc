@@ -31,6 +31,12 @@ void bind_schema(nb::module_& module) {
                      }
                      return names;
                    })
+      .def("edge_type",
+           [](const Schema& schema, uint32_t relation) {
+             if (relation >= schema.relations.size()) throw nb::index_error();
+             const auto [source, name, destination] = schema.relation_name(relation);
+             return RelationTuple(source, name, destination);
+           })
       .def("num_nodes",
            [](const Schema& schema, const std::string& type) {
              return schema.node_types[schema.find_node_type(type)].count;

@@ -163,7 +163,7 @@ class Links:
         return _match(what, given, self._by_relation, self._find)
 
     def _ends(self, key: Any) -> tuple[NodeIds, NodeIds]:
-        source, _, destination = self._schema.edge_types[self._find(key)]
+        source, _, destination = self._schema.edge_type(self._find(key))
         return NodeIds(self._connection, source), NodeIds(self._connection, destination)
 
     def _from_edges(self, key: Any, chosen: Any) -> Fields:
@@ -227,5 +227,5 @@ class Links:
             if labels.shape[:1] != (count,):
                 valid = f"a row for each of the {count} pairs"
                 raise _arguments.refuse("the shape of pair_labels", tuple(labels.shape), valid)
-            by_relation[self._schema.edge_types[self._find(key)]] = torch.asarray(labels, copy=True)
+            by_relation[self._schema.edge_type(self._find(key))] = torch.asarray(labels, copy=True)
         return by_relation

@@ -125,7 +125,7 @@ class Graph:
     def reverse_of(self, rel: RelationName | None = None) -> EdgeType | None:
         """Return the relation that is known to hold this one's reverses. See docs/links.md."""
         position = self._schema.reverse_of(_arguments.relation(rel))
-        return None if position is None else self.edge_types[position]
+        return None if position is None else self._schema.edge_type(position)
 
     def in_degrees(self, ids: ArrayLike, rel: RelationName | None = None) -> torch.Tensor:
         """Return how many of the relation's edges end at each node."""
@@ -144,7 +144,7 @@ class Graph:
         )
 
     def _whole(self, rel: RelationName | None) -> EdgeType:
-        return self.edge_types[self._schema.find_relation(_arguments.relation(rel))]
+        return self._schema.edge_type(self._schema.find_relation(_arguments.relation(rel)))
 
     def find_edges(
         self, ids: ArrayLike, rel: RelationName | None = None
