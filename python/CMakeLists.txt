@@ -7,7 +7,8 @@ find_package(nanobind CONFIG REQUIRED)
 # From Python 3.12 on, one module serves every later version.
 nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS
   binding/batches.cc binding/client.cc binding/conversions.cc binding/feeds.cc binding/messages.cc
-  binding/module.cc binding/partitioner.cc binding/tables.cc)
+  binding/module.cc binding/partitioner.cc binding/pyg_edges.cc binding/pyg_links.cc
+  binding/tables.cc)
 target_link_libraries(_core PRIVATE graphfeed_trainer_client graphfeed_proto graphfeed_partitioner)
 graphfeed_compile_together(_core)
 add_dependencies(product _core)

@@ -2,6 +2,7 @@
 
 #include "binding.h"
 #include "graphfeed/trainer_client/loader/batch_view.h"
+#include "pyg_stores.h"
 
 namespace graphfeed::python {
 namespace {
@@ -9,14 +10,16 @@ namespace {
 using client::BatchView;
 
 // Sorts a batch's tensors into the fields of Python's batch and hops. On a typed graph each field
-// is a dict by node type or relation.
+// is a dict by node type or relation. With `defer`, the fields by relation are only listed, and
+// left to read_by_relation.
 class BatchFields {
  public:
-  BatchFields(const BatchView& batch, nb::list node_types, nb::list relations)
+  BatchFields(const BatchView& batch, nb::list node_types, nb::list relations, bool defer)
       : batch_(batch),
         graph_(batch.schema()->graph),
         node_types_(std::move(node_types)),
         relations_(std::move(relations)),
+        defer_(defer),
         hops_(batch.schema()->batch.hops) {}
 
   nb::tuple read() {
@@ -24,8 +27,17 @@ class BatchFields {
     for (nb::dict& hop : hops_) hop["edge_ids"] = nb::none();
     for (const TensorRole role : {TensorRole::kFeature, TensorRole::kEdgeFeature,
                                   links ? TensorRole::kLinkLabel : TensorRole::kLabel})
-      add_empty_dicts(role);
+      if (!is_deferred(role)) add_empty_dicts(role);
+    std::optional<TensorRole> last_deferred;
     for (const TensorKey key : batch_.keys()) {
+      if (key.role == last_deferred) continue;
+      if (is_deferred(key.role)) {
+        const TensorKind& kind = kind_of(key.role);
+        deferred_.append(nb::make_tuple(kind.name, static_cast<uint32_t>(key.role),
+                                        kind.owner == TensorKind::Owner::kRelationAndHop));
+        last_deferred = key.role;
+        continue;
+      }
       if (key.role == TensorRole::kNodeCounts) {
         add_counts(key);
         continue;
@@ -45,10 +57,14 @@ class BatchFields {
       if (links && key.role == TensorRole::kNodeIds)
         put(fields_, "seed_index", key, tensor.attr("new_empty")(0));
     }
-    return nb::make_tuple(fields_, hops_, host_copies_);
+    return nb::make_tuple(fields_, hops_, host_copies_, deferred_);
   }
 
  private:
+  bool is_deferred(TensorRole role) const {
+    return defer_ && kind_of(role).owner != TensorKind::Owner::kNodeType;
+  }
+
   const nb::list& owners_of(TensorRole role) const {
     return kind_of(role).owner == TensorKind::Owner::kNodeType ? node_types_ : relations_;
   }
@@ -97,10 +113,39 @@ class BatchFields {
   const Schema& graph_;
   const nb::list node_types_;
   const nb::list relations_;
+  const bool defer_;
   nb::dict fields_;
   std::vector<nb::dict> hops_;
   nb::list host_copies_;
+  nb::list deferred_;
 };
+
+// One field of a batch on the host, for all relations or only for those of its links.
+nb::dict read_by_relation(const BatchView& batch, uint32_t role_number, uint32_t hop,
+                          const nb::list& relations, bool only_seeds) {
+  const auto role = static_cast<TensorRole>(role_number);
+  const auto& [graph, contents] = *batch.schema();
+  std::vector<bool> is_wanted(relations.size(), !only_seeds);
+  for (const uint32_t relation : contents.seed_relations) is_wanted.at(relation) = true;
+
+  nb::dict field;
+  const bool is_by_name = kind_of(role).values == TensorKind::Values::kFeature;
+  for (size_t relation = 0; is_by_name && relation < is_wanted.size(); ++relation) {
+    if (is_wanted[relation]) field[relations[relation]] = nb::dict();
+  }
+  for (const TensorKey key : batch.keys(role)) {
+    require_of_batch(key.owner < is_wanted.size(), "it has a type that the graph does not");
+    if (key.hop != hop || !is_wanted[key.owner]) continue;
+    const nb::object relation = relations[key.owner];
+    const nb::object tensor = to_tensor(batch.tensor(key));
+    if (is_by_name) {
+      field[relation][nb::cast(feature_of(graph, key)->name)] = tensor;
+    } else {
+      field[relation] = tensor;
+    }
+  }
+  return field;
+}
 
 }  // namespace
 
@@ -127,9 +172,12 @@ void bind_batches(nb::module_& module) {
       .def("hand_to", [](const BatchView& batch,
                          uintptr_t stream) { batch.hand_to(std::bit_cast<void*>(stream)); })
       .def("fields",
-           [](const BatchView& batch, nb::list node_types, nb::list relations) {
-             return BatchFields(batch, std::move(node_types), std::move(relations)).read();
+           [](const BatchView& batch, nb::list node_types, nb::list relations, bool defer) {
+             return BatchFields(batch, std::move(node_types), std::move(relations), defer).read();
            })
+      .def("by_relation", read_by_relation)
+      .def("pyg_edges", join_hops_for_pyg)
+      .def("pyg_links", join_negatives_for_pyg)
       // For tests that compare whole batches.
       .def("to_bytes", [](const BatchView& batch) {
         return nb::bytes(batch.bytes().data(), batch.bytes().size());

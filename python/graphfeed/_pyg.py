@@ -1,12 +1,12 @@
 """Fills PyG's data objects from a batch, one node type or relation at a time.
 
 A small request spends much of its time here, so a plain node batch calls little of PyTorch or PyG.
+The binding joins the hops of a typed batch that are still unread, by the same rules as here.
 """
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -14,10 +14,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphfeed import _host_copies, _pyg_links
-from graphfeed._arguments import refuse
+from graphfeed import _host_copies, _pyg_links, _pyg_stores, _unread
+from graphfeed._arguments import EdgeType, refuse
 from graphfeed._indexing import pick_rows
-from graphfeed._pyg_links import Store
+from graphfeed._pyg_stores import Store
 from graphfeed.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -226,60 +226,11 @@ def _fill_edges(
     return {name: torch.cat([edges.features[name] for edges in kept]) for name in names}
 
 
-@functools.cache
-def _data_module() -> Any:
-    """PyG is optional, and an import statement takes time at every call."""
-    import torch_geometric.data
-
-    return torch_geometric.data
-
-
-def _new_data(typed: bool) -> tuple[Any, Callable[[Any], Store]]:
-    """An empty data object, and what gives its store for a node type or a relation.
-
-    The stores are the dicts inside PyG's own. Its setters are slow, and only clear a cache that a
-    new object does not have.
-    """
-    if not typed:
-        data = _data_module().Data()
-        only: Store = data._store._mapping
-        return data, lambda _: only
-    data = _data_module().HeteroData()
-
-    def store_of(key: Any) -> Store:
-        own = data.get_node_store(key) if isinstance(key, str) else data.get_edge_store(*key)
-        store: Store = own._mapping
-        return store
-
-    return data, store_of
-
-
-def convert(
-    batch: TypedBatch, x: object, y: object, edge_attr: object, *, triplet: bool, typed: bool
-) -> Any:
-    """Return a `HeteroData` if `typed`, or else a `Data`."""
-    xs = _choose_by_type("x", x, batch.features, typed)
-    ys = _choose_by_type("y", y, batch.labels, typed)
-    edge_features = batch.hops[0].edge_features if batch.hops else {}
-    attrs = _choose_by_type("edge_attr", edge_attr, edge_features, typed)
-    data, store_of = _new_data(typed)
-    loaded = Loaded()
-
-    nodes = {}
-    for kind in batch.node_ids:
-        store = store_of(kind)
-        nodes[kind] = own = Nodes(batch, kind)
-        own.fill(store, loaded, xs.get(kind))
-        if batch.node_seeds is not None:
-            store["batch"] = batch.node_seeds[kind]
-        if batch.pairs is None:
-            store["batch_size"] = own.seeds
-            is_masked = kind in batch._masked or "" in batch._masked
-            store["input_id"] = (batch.seeds if is_masked else batch.input_index)[kind]
-            loaded.attach(store, "y", ys.get(kind), batch.labels[kind])
-            if batch.seed_times is not None:
-                store["seed_time"] = batch.seed_times[kind]
-
+def _join_hops(
+    batch: TypedBatch, nodes: Mapping[str, Nodes]
+) -> tuple[list[Store], list[dict[str, Tensor]]]:
+    """For each relation, its attributes and its edges' features."""
+    stores, features = [], []
     for relation in batch.edge_types:
         edges = [
             Edges(
@@ -291,12 +242,76 @@ def convert(
             for hop in batch.hops
         ]
         source, _, destination = relation
-        store = store_of(relation)
-        features = _fill_edges(store, edges, nodes[source], nodes[destination], batch.layout)
-        loaded.attach(store, "edge_attr", attrs.get(relation), features)
+        store: Store = {}
+        stores.append(store)
+        features.append(_fill_edges(store, edges, nodes[source], nodes[destination], batch.layout))
+    return stores, features
 
-    for relation in batch.seed_relations:
-        loaded.attach(store_of(relation), "edge_label", ys.get(relation), batch.labels[relation])
-        _pyg_links.fill_links(store_of, batch, relation, triplet)
+
+def _join_unread_hops(
+    source: _unread.Source, nodes: Mapping[str, Nodes], layout: str
+) -> tuple[list[Store], list[dict[str, Tensor]]]:
+    """As `_join_hops`, in one call of the binding."""
+    described = [
+        (own.node_ids.numel(), own.distinct_seeds, own.seed_index if own.repeats else None)
+        for own in map(nodes.__getitem__, source.node_types)
+    ]
+    return source.view.pyg_edges(described, layout == "blocks", "edge_ids" in source.roles)
+
+
+def convert(
+    batch: TypedBatch, x: object, y: object, edge_attr: object, *, triplet: bool, typed: bool
+) -> Any:
+    """Return a `HeteroData` if `typed`, or else a `Data`."""
+    unread_edges = unread_links = None
+    whole = batch
+    if typed:
+        unread_edges = _unread.edges(batch)
+        if batch.seed_relations:
+            unread_links = None if triplet else _unread.links_with_negatives(batch)
+            batch = _unread.only_seed_relations(batch)
+
+    xs = _choose_by_type("x", x, batch.features, typed)
+    ys = {} if y is None else _choose_by_type("y", y, whole.labels, typed)
+    stores = _pyg_stores.Typed() if typed else _pyg_stores.Untyped()
+    loaded = Loaded()
+
+    nodes = {kind: Nodes(batch, kind) for kind in batch.node_ids}
+    edges, features = (
+        _join_hops(batch, nodes)
+        if unread_edges is None
+        else _join_unread_hops(unread_edges, nodes, batch.layout)
+    )
+    attrs: Mapping[EdgeType, Choice] = {}
+    if edge_attr is not None:
+        by_relation = dict(zip(batch.edge_types, features, strict=True)) if batch.hops else {}
+        attrs = _choose_by_type("edge_attr", edge_attr, by_relation, typed)
+
+    for kind, own in nodes.items():
+        store = stores.of(kind)
+        own.fill(store, loaded, xs.get(kind))
+        if batch.node_seeds is not None:
+            store["batch"] = batch.node_seeds[kind]
+        if unread_links is None and batch.pairs is None:
+            store["batch_size"] = own.seeds
+            is_masked = kind in batch._masked or "" in batch._masked
+            store["input_id"] = (batch.seeds if is_masked else batch.input_index)[kind]
+            loaded.attach(store, "y", ys.get(kind), batch.labels[kind])
+            if batch.seed_times is not None:
+                store["seed_time"] = batch.seed_times[kind]
+
+    edges = stores.add_relations(batch.edge_types, edges)
+    if attrs or any(features):
+        for relation, store, tensors in zip(batch.edge_types, edges, features, strict=True):
+            loaded.attach(store, "edge_attr", attrs.get(relation), tensors)
+
+    joined = None if unread_links is None else unread_links.view.pyg_links()
+    for position, relation in enumerate(batch.seed_relations):
+        store = stores.of(relation)
+        loaded.attach(store, "edge_label", ys.get(relation), batch.labels[relation])
+        if joined is None:
+            _pyg_links.fill_links(stores.of, batch, relation, triplet)
+        else:
+            _pyg_links.fill_joined_links(store, batch.input_index[relation], *joined[position])
     loaded.add_own_names()
-    return data
+    return stores.data

@@ -10,27 +10,30 @@ from torch import Tensor
 
 from graphfeed import _host_copies, _link_forms
 from graphfeed._arguments import EdgeType
+from graphfeed._pyg_stores import Store
 from graphfeed.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from graphfeed.batch import TypedBatch
 
-# The attributes of one node type or relation, or all those of an untyped graph.
-Store = dict[str, Any]
 
-
-def _add_binary_negatives(store: Store, negatives: Tensor, valid: Tensor | None) -> None:
-    pairs = store["edge_label_index"]
-    labels = store.get("edge_label")
-    if labels is None:
-        labels = torch.ones(pairs.size(1), device=pairs.device)
-    elif labels.numel() == pairs.size(1) and not _host_copies.read(labels).bool().all():
+def _with_zeros(labels: Tensor, links: int, negatives: int) -> Tensor:
+    if labels.numel() == links and not _host_copies.read(labels).bool().all():
         raise InvalidArgumentError(
             "a link has the label 0, which PyG gives to negatives; number the classes from 1, "
             "or use triplet=True"
         )
+    return torch.cat([labels, labels.new_zeros((negatives, *labels.shape[1:]))])
+
+
+def _add_binary_negatives(store: Store, negatives: Tensor, valid: Tensor | None) -> None:
+    pairs = store["edge_label_index"]
     kept = _link_forms.keep_valid(negatives, valid)
-    store["edge_label"] = torch.cat([labels, labels.new_zeros((kept.size(1), *labels.shape[1:]))])
+    if (labels := store.get("edge_label")) is None:
+        ones = torch.ones(pairs.size(1), device=pairs.device)
+        store["edge_label"] = torch.cat([ones, ones.new_zeros(kept.size(1))])
+    else:
+        store["edge_label"] = _with_zeros(labels, pairs.size(1), kept.size(1))
     store["edge_label_index"] = torch.cat([pairs, kept], dim=1)
     # Under `time`, there is always a row of negatives for each link.
     if (times := store.get("edge_label_time")) is not None:
@@ -49,11 +52,12 @@ def _check_triplets(pairs: Tensor, negatives: Tensor, valid: Tensor | None) -> N
         raise refusal(f"there are {negatives.size(1)} rows for {pairs.size(1)} links")
     if not pairs.is_cpu:  # To read the values would wait for the device.
         return
-    differs = negatives[0] != pairs[0, :, None]
+    # This runs for each relation, and NumPy's calls are quicker than PyTorch's.
+    differs = negatives.numpy()[0] != pairs.numpy()[0, :, None]
     if valid is not None:
-        differs &= valid
+        differs &= valid.numpy()
     if differs.any():
-        raise refusal(f"row {int(differs.nonzero()[0, 0])} has another source")
+        raise refusal(f"row {int(differs.nonzero()[0][0])} has another source")
 
 
 def fill_links(
@@ -87,3 +91,18 @@ def fill_links(
             destinations["neg_valid"] = valid.squeeze(1)
         if batch.seed_times is not None:
             sources["seed_time"] = destinations["seed_time"] = batch.seed_times[relation]
+
+
+def fill_joined_links(
+    store: Store, input_index: Tensor, pairs: Tensor, ones: Tensor, times: Tensor | None, links: int
+) -> None:
+    """As `fill_links`, where the binding has put the negatives after the `links` links."""
+    store["input_id"] = input_index
+    if times is not None:
+        store["edge_label_time"] = times
+    store["edge_label_index"] = pairs
+    if (labels := store.get("edge_label")) is not None:
+        store["edge_label"] = _with_zeros(labels, links, pairs.size(1) - links)
+    else:
+        dtype = torch.get_default_dtype()
+        store["edge_label"] = ones if dtype is torch.float32 else ones.to(dtype)

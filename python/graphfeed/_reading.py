@@ -1,11 +1,11 @@
 """Makes Python's batches from the binding's."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 
-from graphfeed import _core, _host_copies
+from graphfeed import _core, _host_copies, _lazy, _unread
 from graphfeed._arguments import EdgeType
 from graphfeed._indexing import pick_rows
 from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
@@ -41,22 +41,49 @@ class BatchReader:
         return labels
 
     def _read(self, view: _core.BatchView) -> Any:
-        fields, hops, host_copies = view.fields(self._node_types, self._edge_types)
+        # A graph may have thousands of relations, so a field by relation is made when it is read.
+        # Not on a GPU, where tensors must be copied now, on the stream that was handed the batch.
+        defer = self._typed and view.gpu is None
+        fields, hops, host_copies, deferred = view.fields(self._node_types, self._edge_types, defer)
         for tensor, copy in host_copies:
             _host_copies.remember(tensor, copy)
-        for relation in self._pair_labels:
-            positions, loaded = (
-                fields[name][relation] if self._typed else fields[name]
-                for name in ("input_index", "labels")
-            )
-            loaded["label"] = self._pick_labels(relation, positions)
         fields["thinned_to"], fields["_masked"] = view.thinned_to, self._masked
         if not self._typed:
-            return Batch(*view.header, **fields, hops=[Hop(**hop) for hop in hops])
-        return TypedBatch(
-            *view.header,
-            **fields,
-            hops=[TypedHop(**hop) for hop in hops],
-            edge_types=list(self._edge_types),
-            seed_relations=[self._edge_types[index] for index in view.seed_relations],
+            batch = Batch(*view.header, **fields, hops=[Hop(**hop) for hop in hops])
+            for relation in self._pair_labels:
+                batch.labels["label"] = self._pick_labels(relation, batch.input_index)
+            return batch
+
+        fields["edge_types"] = list(self._edge_types)
+        fields["seed_relations"] = [self._edge_types[index] for index in view.seed_relations]
+        if defer:
+            typed = self._with_unread_fields(view, fields, hops, deferred)
+        else:
+            typed = TypedBatch(*view.header, **fields, hops=[TypedHop(**hop) for hop in hops])
+        for relation in self._pair_labels:
+            positions = typed.input_index[relation]
+            typed.labels[relation]["label"] = self._pick_labels(relation, positions)
+        return typed
+
+    def _with_unread_fields(
+        self,
+        view: _core.BatchView,
+        fields: dict[str, Any],
+        hops: list[dict[str, Any]],
+        deferred: list[tuple[str, int, bool]],
+    ) -> TypedBatch:
+        roles = {name: role for name, role, _ in deferred}
+        seed_relations = list(fields["seed_relations"])
+        source = _unread.Source(
+            view, self._node_types, self._edge_types, seed_relations, len(hops), roles
         )
+        nothing = _unread.NothingLoaded(self._edge_types)
+        of_batch: dict[str, Callable[[], Any]] = {} if "labels" in fields else {"labels": nothing}
+        of_hops: list[dict[str, Callable[[], Any]]] = [{"edge_features": nothing} for _ in hops]
+        for name, role, is_of_hops in deferred:
+            for hop, makers in enumerate(of_hops if is_of_hops else [of_batch]):
+                makers[name] = _unread.Field(source, role, hop)
+
+        fields["epoch"], fields["step"], fields["global_size"], fields["layout"] = view.header
+        fields["hops"] = [_lazy.create(TypedHop, *each) for each in zip(hops, of_hops, strict=True)]
+        return _lazy.create(TypedBatch, fields, of_batch)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import torch
 from torch import Tensor
 
-from graphfeed import _dgl, _pyg
+from graphfeed import _dgl, _lazy, _pyg
 from graphfeed._arguments import EdgeType, refuse
 
 if TYPE_CHECKING:
@@ -38,8 +38,9 @@ class Hop:
     csr_edges: Tensor | None = None
 
 
+@_lazy.fields
 @dataclass
-class TypedHop:
+class TypedHop(_lazy.Record):
     """A `Hop` by relation, with `num_src` and `num_dst` by node type."""
 
     edge_index: dict[EdgeType, Tensor]
@@ -182,8 +183,9 @@ class Batch(_BatchBase):
         return _pyg.convert(self.with_types(), x, y, edge_attr, triplet=triplet, typed=False)
 
 
+@_lazy.fields
 @dataclass(repr=False)
-class TypedBatch(_BatchBase):
+class TypedBatch(_lazy.Record, _BatchBase):
     """A `Batch` by node type and relation. Every one is present, empty if need be.
 
     What there is one of for each seed goes by node type or, from a link loader, by relation.

@@ -1,5 +1,7 @@
 #include "graphfeed/trainer_client/loader/batch_view.h"
 
+#include <algorithm>
+
 #include "graphfeed/common/error.h"
 #include "graphfeed/trainer_client/device/cuda/uploader.h"
 #include "graphfeed/trainer_client/device/devices.h"
@@ -23,9 +25,17 @@ BatchView::BatchView(const BatchView& on_host, std::shared_ptr<cuda::Upload> upl
       on_device_(std::move(tensors)),
       host_copies_(std::move(host_copies)) {}
 
-std::vector<TensorKey> BatchView::keys() const {
+std::vector<TensorKey> BatchView::keys() const { return keys_of(reader_.table()); }
+
+std::vector<TensorKey> BatchView::keys(TensorRole role) const {
+  return keys_of(std::ranges::equal_range(reader_.table(), role, {},
+                                          [](const TensorEntry& entry) { return entry.key.role; }));
+}
+
+std::vector<TensorKey> BatchView::keys_of(std::span<const TensorEntry> entries) const {
   std::vector<TensorKey> keys;
-  for (const TensorEntry& entry : reader_.table()) {
+  keys.reserve(entries.size());
+  for (const TensorEntry& entry : entries) {
     if (!upload_ || on_device_.contains(entry.key)) keys.push_back(entry.key);
   }
   return keys;

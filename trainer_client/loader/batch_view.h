@@ -42,6 +42,7 @@ class BatchView {
 
   // In rising order.
   std::vector<TensorKey> keys() const;
+  std::vector<TensorKey> keys(TensorRole role) const;
   Array tensor(TensorKey key) const;
   // Never a copy.
   Array view(TensorKey key) const;
@@ -58,6 +59,8 @@ class BatchView {
   const Array* host_copy(TensorKey key) const;
 
  private:
+  std::vector<TensorKey> keys_of(std::span<const TensorEntry> entries) const;
+
   std::shared_ptr<const LoaderSchema> schema_;
   BatchMemory memory_;
   BatchReader reader_;
