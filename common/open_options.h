@@ -27,6 +27,8 @@ struct OpenOptions {
   std::string table_dir;
   // Bytes of the servers' own rows to keep in memory. By default, what the machine has room for.
   std::optional<uint64_t> feature_memory;
+  // Of the graph. The newest by default.
+  std::optional<int64_t> version;
 };
 
 }  // namespace graphfeed

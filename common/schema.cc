@@ -64,6 +64,25 @@ std::string RelationName::to_string() const {
   return "(" + quote(source) + ", " + quote(name) + ", " + quote(destination) + ")";
 }
 
+std::vector<uint64_t> RelationSchema::id_blocks() const {
+  std::vector<uint64_t> starts{0};
+  starts.insert(starts.end(), append_starts.begin(), append_starts.end());
+  starts.push_back(id_count());
+  return starts;
+}
+
+uint64_t Schema::node_count() const {
+  uint64_t count = 0;
+  for (const NodeTypeSchema& type : node_types) count += type.count;
+  return count;
+}
+
+uint64_t Schema::edge_count() const {
+  uint64_t count = 0;
+  for (const RelationSchema& relation : relations) count += relation.count;
+  return count;
+}
+
 uint32_t Schema::find_node_type(const std::string& name) const {
   if (name.empty()) {
     if (node_types.size() == 1) return 0;

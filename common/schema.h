@@ -43,8 +43,12 @@ struct NodeTypeSchema {
   std::vector<FeatureSchema> features;
   // Whether the nodes were given as strings. Their IDs then count from 0, in byte order,
   bool string_ids = false;
-  // unless the nodes came with IDs of their own too.
+  // unless some were appended,
   bool unsorted_strings = false;
+  // or the nodes came with IDs of their own too, which files then go by.
+  bool own_ids = false;
+  // Whether the nodes are those that edges mention, so that an appended edge may bring new ones.
+  bool from_edges = false;
 };
 
 struct RelationSchema {
@@ -57,6 +61,14 @@ struct RelationSchema {
   std::optional<uint32_t> reverse;
   // Set where an import found another relation to have these edges turned round, under other IDs.
   std::optional<uint32_t> imported_reverse;
+  bool out_edges = false;  // Whether each edge is stored with its source too.
+  uint64_t removed = 0;    // Their IDs are not used again.
+  // The first ID of each append that added edges. Clients are not told these.
+  std::vector<uint64_t> append_starts;
+
+  uint64_t id_count() const { return count + removed; }
+  // The first ID of the edges that were partitioned and of each append, and then id_count().
+  std::vector<uint64_t> id_blocks() const;
 
   bool mirrors(const RelationSchema& other) const {
     return source_type == other.destination_type && destination_type == other.source_type;
@@ -95,6 +107,9 @@ struct Schema {
   const FeatureSchema& edge_feature(const RelationName& relation, const std::string& name) const;
 
   RelationName relation_name(uint32_t relation) const;
+  // Of all types.
+  uint64_t node_count() const;
+  uint64_t edge_count() const;
 
   bool are_named_as_reverses(uint32_t one, uint32_t other) const;
   // The one that partitioning added, or that an import found, or the first that is named as it.

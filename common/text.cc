@@ -28,6 +28,13 @@ std::string join(const std::vector<std::string>& items) {
   return joined;
 }
 
+std::string join_numbers(const std::vector<uint64_t>& numbers) {
+  std::vector<std::string> items;
+  items.reserve(numbers.size());
+  for (const uint64_t number : numbers) items.push_back(std::to_string(number));
+  return join(items);
+}
+
 std::string format_shape(const std::vector<int64_t>& shape) {
   std::string text;
   for (const int64_t extent : shape) text += (text.empty() ? "" : ", ") + std::to_string(extent);

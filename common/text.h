@@ -12,6 +12,7 @@ std::string quote(std::string_view text);
 
 // "a, b, c", or "none". A long list is cut.
 std::string join(const std::vector<std::string>& items);
+std::string join_numbers(const std::vector<uint64_t>& numbers);
 
 // "[3, 4]".
 std::string format_shape(const std::vector<int64_t>& shape);

@@ -4,19 +4,23 @@
 
 namespace graphfeed {
 
-// The values are those of FetchRowsRequest.Kind.
+// Up to kOutDegree, the values are those of FetchRowsRequest.Kind.
 enum class ColumnKind : uint8_t {
   kNodeFeature = 0,      // By node index.
   kEdgeFeature = 1,      // By edge index, as are the next three.
   kEdgeId = 2,           // int64.
   kEdgeSource = 3,       // A node index, in the folder's index width.
   kEdgeDestination = 4,  // A uint64 node index. Not stored: it follows from the offsets.
-  kEdgeIndex = 5,        // uint64, by edge ID.
-  kInDegree = 6,         // uint64, by the index of a relation's destination. Not stored either.
+  kEdgeIndex = 5,        // uint64, by edge ID. Only format 1 has it.
+  kInDegree = 6,         // uint64, by the index of a relation's destination. Not stored either,
+  kOutDegree = 7,        // nor is this, which is by the index of its source.
+  kOutDestination = 8,   // These two are by position among the out-edges.
+  kOutEdgeId = 9,
 };
 
 inline bool follows_from_offsets(ColumnKind kind) {
-  return kind == ColumnKind::kEdgeDestination || kind == ColumnKind::kInDegree;
+  return kind == ColumnKind::kEdgeDestination || kind == ColumnKind::kInDegree ||
+         kind == ColumnKind::kOutDegree;
 }
 
 // An array with one row per node or per edge, spread over the partitions.
@@ -26,6 +30,20 @@ struct ColumnId {
   uint32_t feature = 0;
 
   auto operator<=>(const ColumnId&) const = default;
+};
+
+// A relation's edges, as they are listed with their destinations, or with their sources.
+struct Adjacency {
+  uint32_t relation;
+  bool is_out = false;
+
+  // The nodes at the edges' other ends.
+  ColumnId neighbors() const {
+    return {is_out ? ColumnKind::kOutDestination : ColumnKind::kEdgeSource, relation};
+  }
+  ColumnId edge_ids() const {
+    return {is_out ? ColumnKind::kOutEdgeId : ColumnKind::kEdgeId, relation};
+  }
 };
 
 }  // namespace graphfeed

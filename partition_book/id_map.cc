@@ -5,23 +5,21 @@
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/parallel.h"
-#include "graphfeed/common/text.h"
 
 namespace graphfeed {
 
-IdMap::IdMap(Mapping ids, Mapping by_id, uint32_t index_bytes, std::string by_id_path)
+IdMap::IdMap(Mapping ids, Mapping by_id, uint32_t index_bytes, std::string by_id_label)
     : ids_(std::move(ids)),
       by_id_(std::move(by_id)),
       index_bytes_(index_bytes),
-      by_id_path_(std::move(by_id_path)) {}
+      by_id_label_(std::move(by_id_label)) {}
 
 NodeIndex IdMap::index_at_rank(uint64_t rank) const {
   const NodeIndex index = with_index_type(index_bytes_, [&]<typename Index>(Index) -> NodeIndex {
     return by_id_.values<Index>()[rank];
   });
   if (index >= user_ids().size()) {
-    fail(ErrorCode::kDamagedData, "{} is damaged: entry {} is out of range", quote(by_id_path_),
-         rank);
+    fail(ErrorCode::kDamagedData, "{} is damaged: entry {} is out of range", by_id_label_, rank);
   }
   return index;
 }

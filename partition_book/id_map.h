@@ -14,7 +14,7 @@ namespace graphfeed {
 class IdMap {
  public:
   // `ids` has the user's ID at each index; `by_id` has the indexes, in order of ID.
-  IdMap(Mapping ids, Mapping by_id, uint32_t index_bytes, std::string by_id_path);
+  IdMap(Mapping ids, Mapping by_id, uint32_t index_bytes, std::string by_id_label);
 
   std::span<const UserId> user_ids() const { return ids_.values<UserId>(); }
 
@@ -38,7 +38,7 @@ class IdMap {
   Mapping ids_;
   Mapping by_id_;
   uint32_t index_bytes_;
-  std::string by_id_path_;
+  std::string by_id_label_;
 };
 
 }  // namespace graphfeed

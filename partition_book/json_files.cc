@@ -2,8 +2,10 @@
 
 #include <limits>
 
+#include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/names.h"
 
 namespace graphfeed::json_files {
 namespace {
@@ -75,6 +77,51 @@ FileRecords read_files(const Json& owner) {
                    file.at("xxh3").get<std::string>()};
   }
   return files;
+}
+
+void write_contents(const Contents& contents, const std::string& folder, Json& owner) {
+  Json& files = owner["files"] = Json::object();
+  for (const auto& [path, bytes] : contents.files) files[path.substr(folder.size())] = bytes;
+  // Lists, since the library takes quadratic time over many keys or many objects.
+  Json& pieces = owner["pieces"] = Json::array();
+  for (const auto& [array, own] : contents.arrays) {
+    for (const auto& [file, offset, bytes, xxh3] : own) {
+      pieces.push_back(Json::array(
+          {array.substr(folder.size()), file.substr(folder.size()), offset, bytes, xxh3}));
+    }
+  }
+}
+
+Contents read_contents(const Json& owner, const std::string& folder, uint32_t format) {
+  Contents contents;
+  if (format == 1) {
+    for (const auto& [path, file] : read_files(owner)) {
+      contents.files[path] = file.bytes;
+      contents.arrays[path.substr(0, path.rfind(".bin"))] = {{path, 0, file.bytes, file.xxh3}};
+    }
+    return contents;
+  }
+  for (const auto& [name, bytes] : owner.at("files").items()) {
+    require(name.find('/') == name.npos && name.ends_with(".bin") &&
+                file_names::version_of(folder + name),
+            quote(name) + " is not the name of a file of arrays");
+    contents.files[folder + name] = read_number(bytes, "a file's size", kMaxCount);
+  }
+  for (const Json& entry : read_list(owner, "pieces")) {
+    const std::string array = entry.at(0).get<std::string>();
+    const Piece piece{folder + entry.at(1).get<std::string>(),
+                      read_number(entry.at(2), "a piece's offset", kMaxCount),
+                      read_number(entry.at(3), "a piece's size", kMaxCount),
+                      entry.at(4).get<std::string>()};
+    std::vector<Piece>& pieces = contents.arrays[folder + array];
+    const auto file = contents.files.find(piece.file);
+    if (file == contents.files.end() || piece.offset + piece.bytes > file->second ||
+        piece.bytes == 0 || (pieces.empty() && piece.offset % kCacheLine != 0)) {
+      fail(ErrorCode::kDamagedData, "a piece of {} has no place in a listed file", quote(array));
+    }
+    pieces.push_back(piece);
+  }
+  return contents;
 }
 
 void parse_file(const std::string& path, const std::string& text,

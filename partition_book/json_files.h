@@ -28,6 +28,10 @@ FeatureSchema read_feature(const Json& entry);
 Json write_files(const FileRecords& files);
 FileRecords read_files(const Json& owner);
 
+// Of a manifest in `folder`, which is empty or ends in a slash. The first adds to `owner`.
+void write_contents(const Contents& contents, const std::string& folder, Json& owner);
+Contents read_contents(const Json& owner, const std::string& folder, uint32_t format);
+
 // Hands the text, parsed, to `reader`, and names `path` in any error.
 void parse_file(const std::string& path, const std::string& text,
                 const std::function<void(const Json&)>& reader);

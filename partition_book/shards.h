@@ -13,12 +13,12 @@ std::span<const T> shard_of(const PartitionBook& book, ColumnId id, uint32_t par
   return {reinterpret_cast<const T*>(column.shards[part]), column.ranges->size(part)};
 }
 
-// Calls `visit` with the sources of a held partition's edges, in the folder's index width.
+// Calls `visit` with the neighbours in a held partition's lists, in the folder's index width.
 template <typename Visit>
-decltype(auto) with_sources(const PartitionBook& book, uint32_t relation, uint32_t part,
-                            Visit visit) {
+decltype(auto) with_neighbors(const PartitionBook& book, Adjacency adjacency, uint32_t part,
+                              Visit visit) {
   return with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
-    return visit(shard_of<Index>(book, {ColumnKind::kEdgeSource, relation}, part));
+    return visit(shard_of<Index>(book, adjacency.neighbors(), part));
   });
 }
 

@@ -4,23 +4,21 @@
 #include <ranges>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/text.h"
 
 namespace graphfeed {
 
-StringIds::StringIds(Mapping strings, Mapping offsets, Mapping order, std::string offsets_path,
-                     std::string order_path)
+StringIds::StringIds(Mapping strings, Mapping offsets, Mapping order, std::string offsets_label,
+                     std::string order_label)
     : strings_(std::move(strings)),
       offsets_(std::move(offsets)),
       order_(std::move(order)),
-      offsets_path_(std::move(offsets_path)),
-      order_path_(std::move(order_path)) {}
+      offsets_label_(std::move(offsets_label)),
+      order_label_(std::move(order_label)) {}
 
 uint64_t StringIds::id_at_rank(uint64_t rank) const {
   const uint64_t id = order_.size() == 0 ? rank : order_.values<uint64_t>()[rank];
   if (id >= count())
-    fail(ErrorCode::kDamagedData, "{} is damaged: entry {} is out of range", quote(order_path_),
-         rank);
+    fail(ErrorCode::kDamagedData, "{} is damaged: entry {} is out of range", order_label_, rank);
   return id;
 }
 
@@ -36,8 +34,7 @@ std::string_view StringIds::decode(uint64_t id) const {
   const uint64_t start = offsets_.values<uint64_t>()[id];
   const uint64_t end = offsets_.values<uint64_t>()[id + 1];
   if (start > end || end > strings_.size()) {
-    fail(ErrorCode::kDamagedData, "{} is damaged: entry {} is out of range", quote(offsets_path_),
-         id);
+    fail(ErrorCode::kDamagedData, "{} is damaged: entry {} is out of range", offsets_label_, id);
   }
   return {reinterpret_cast<const char*>(strings_.data()) + start, end - start};
 }

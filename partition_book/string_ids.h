@@ -15,8 +15,8 @@ class StringIds {
  public:
   // `offsets` has where each string starts in `strings`, and then the total.
   // `order` lists the IDs by their strings' byte order, or is empty if they are stored in it.
-  StringIds(Mapping strings, Mapping offsets, Mapping order, std::string offsets_path,
-            std::string order_path);
+  StringIds(Mapping strings, Mapping offsets, Mapping order, std::string offsets_label,
+            std::string order_label);
 
   uint64_t count() const { return offsets_.values<uint64_t>().size() - 1; }
 
@@ -30,8 +30,8 @@ class StringIds {
   Mapping strings_;
   Mapping offsets_;
   Mapping order_;
-  std::string offsets_path_;
-  std::string order_path_;
+  std::string offsets_label_;
+  std::string order_label_;
 };
 
 }  // namespace graphfeed

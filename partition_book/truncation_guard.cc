@@ -3,23 +3,32 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <mutex>
+#include <thread>
+
 namespace graphfeed {
 namespace {
 
-std::atomic<const TruncationGuard*> innermost_guard;
+// The handler takes no lock, so a guard that leaves the list waits for any that is walking it.
+std::mutex changing_list;
+std::atomic<TruncationGuard*> first_guard;
+std::atomic<int> running_handlers;
 
 }  // namespace
 
 void TruncationGuard::on_bus_error(int, siginfo_t* info, void*) {
-  for (const TruncationGuard* guard = innermost_guard; guard; guard = guard->outer_) {
-    if (guard->put_zeroes_from(static_cast<const std::byte*>(info->si_addr))) return;
-  }
+  ++running_handlers;
+  const TruncationGuard* guard = first_guard;
+  while (guard && !guard->put_zeroes_from(static_cast<const std::byte*>(info->si_addr)))
+    guard = guard->next_;
+  --running_handlers;
+  if (guard) return;
   std::signal(SIGBUS, SIG_DFL);
   std::raise(SIGBUS);
 }
 
 bool TruncationGuard::put_zeroes_from(const std::byte* address) const {
-  for (const auto& [file, mapping] : book_.files()) {
+  for (const auto& [file, mapping] : book_.arrays().regions()) {
     if (address < mapping.data() || address >= mapping.data() + mapping.size()) continue;
     lost_file_ = &file;
     const uint64_t kept = (address - mapping.data()) / getpagesize() * getpagesize();
@@ -29,14 +38,18 @@ bool TruncationGuard::put_zeroes_from(const std::byte* address) const {
   return false;
 }
 
-TruncationGuard::TruncationGuard(const PartitionBook& book) : book_(book), outer_(innermost_guard) {
-  innermost_guard = this;
-  struct sigaction action{};
-  action.sa_flags = SA_SIGINFO;
-  action.sa_sigaction = on_bus_error;
-  sigaction(SIGBUS, &action, nullptr);
+TruncationGuard::TruncationGuard(const PartitionBook& book) : book_(book) {
+  {
+    const std::lock_guard lock(changing_list);
+    next_ = first_guard.load();
+    first_guard = this;
+    struct sigaction action{};
+    action.sa_flags = SA_SIGINFO;
+    action.sa_sigaction = on_bus_error;
+    sigaction(SIGBUS, &action, nullptr);
+  }
 
-  for (const auto& [file, mapping] : book.files()) {
+  for (const auto& [file, mapping] : book.arrays().regions()) {
     if (mapping.size() == 0) continue;
     uint64_t last = mapping.size() - 1;
     while (last % getpagesize() != 0 && mapping.data()[last] == std::byte{0}) --last;
@@ -45,8 +58,12 @@ TruncationGuard::TruncationGuard(const PartitionBook& book) : book_(book), outer
 }
 
 TruncationGuard::~TruncationGuard() {
-  if (!outer_) std::signal(SIGBUS, SIG_DFL);
-  innermost_guard = outer_;
+  const std::lock_guard lock(changing_list);
+  std::atomic<TruncationGuard*>* link = &first_guard;
+  while (*link != this) link = &link->load()->next_;
+  *link = next_.load();
+  if (!first_guard) std::signal(SIGBUS, SIG_DFL);
+  while (running_handlers > 0) std::this_thread::yield();
 }
 
 void TruncationGuard::check() const {
@@ -54,7 +71,7 @@ void TruncationGuard::check() const {
     if (*sentinel.place != sentinel.value) lost_file_ = sentinel.file;
   }
   if (const std::string* file = lost_file_) {
-    book_.fail_damaged(
+    book_.arrays().fail_damaged_file(
         *file, "it was cut short, changed or lost while in use; restore it and restart the server");
   }
 }

@@ -11,8 +11,7 @@ namespace graphfeed {
 
 // Reading a mapped file that has been cut short, or whose disk has failed, raises SIGBUS. While
 // this lives, such a read gives zeroes, and check() throws from then on. Call it before handing on
-// anything that was read. Any thread may read and check. A process's guards must end in the
-// reverse of the order in which they began.
+// anything that was read. Any thread may read and check.
 class TruncationGuard {
  public:
   explicit TruncationGuard(const PartitionBook& book);
@@ -48,9 +47,18 @@ class TruncationGuard {
   bool put_zeroes_from(const std::byte* address) const;
 
   const PartitionBook& book_;
-  const TruncationGuard* const outer_;
+  std::atomic<TruncationGuard*> next_ = nullptr;  // In the process's list of guards.
   mutable std::atomic<const std::string*> lost_file_ = nullptr;
   std::vector<Sentinel> sentinels_;
+};
+
+struct GuardedBook {
+  GuardedBook(const std::string& folder, const std::optional<std::vector<uint32_t>>& held,
+              std::optional<uint64_t> version)
+      : book(folder, held, version) {}
+
+  const PartitionBook book;
+  const TruncationGuard guard{book};
 };
 
 }  // namespace graphfeed

@@ -3,22 +3,38 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/checksum.h"
-#include "graphfeed/partition_book/file_names.h"
 
 namespace graphfeed {
 namespace {
 
-void verify_sizes(const PartitionBook& book, const std::string& manifest,
-                  const FileRecords& records) {
-  for (const auto& [file, record] : records) {
-    const auto mapped = book.files().find(file);
-    if (mapped == book.files().end()) {
-      book.fail_damaged(manifest, "it lists " + quote(file) + ", which the schema has no use for");
+void verify_listing(const MappedArrays& arrays) {
+  for (const auto& [array, pieces] : arrays.listed().arrays) {
+    const auto complain = [&](const std::string& complaint) {
+      arrays.fail_damaged_file(arrays.manifest_of(array), complaint);
+    };
+    const auto mapped = arrays.all().find(array);
+    if (mapped == arrays.all().end())
+      complain("it lists " + quote(array) + ", which the schema has no use for");
+    if (mapped->second.size() != arrays.listed_bytes(array)) {
+      complain(std::format("it records {} bytes for {}, which has {}", arrays.listed_bytes(array),
+                           quote(pieces.front().file), mapped->second.size()));
     }
-    if (mapped->second.size() != record.bytes) {
-      book.fail_damaged(manifest, std::format("it records {} bytes for {}, which has {}",
-                                              record.bytes, quote(file), mapped->second.size()));
-    }
+  }
+}
+
+void verify_pieces(const MappedArrays& arrays, const std::string& array, size_t skipped) {
+  std::span<const std::byte> rest = arrays.all().at(array).bytes();
+  const std::vector<Piece> pieces = arrays.pieces_of(array);
+  for (size_t i = 0; i < pieces.size(); rest = rest.subspan(pieces[i++].bytes)) {
+    if (i < skipped) continue;
+    const std::string& file = pieces[i].file;
+    if (pieces[i].xxh3.empty())
+      arrays.fail_damaged_file(file, "its manifest has no checksum for it");
+    Checksum checksum;
+    checksum.add(rest.first(pieces[i].bytes));
+    if (checksum.to_hex() == pieces[i].xxh3) continue;
+    arrays.fail_damaged_file(file, std::format("its checksum{} is not the one in its manifest",
+                                               file.starts_with(array) ? "" : " of " + array));
   }
 }
 
@@ -26,36 +42,51 @@ void verify_sizes(const PartitionBook& book, const std::string& manifest,
 
 void verify_folder(const PartitionBook& book) {
   verify_checksums(book);
-  verify_sizes(book, file_names::kManifest, book.manifest().files);
-  for (const uint32_t part : book.held()) {
-    verify_sizes(book, file_names::partition_manifest(part),
-                 read_partition_manifest(book.folder(), book.manifest(), part).files);
-  }
-  for (uint32_t type = 0; type < book.schema().node_types.size(); ++type) verify_nodes(book, type);
+  verify_listing(book.arrays());
+  const uint32_t types = book.schema().node_types.size();
+  for (uint32_t type = 0; type < types; ++type) verify_nodes(book, type);
   for (uint32_t relation = 0; relation < book.schema().relations.size(); ++relation)
     verify_edges(book, relation);
+  for (uint32_t type = 0; type < types; ++type) verify_relation_lists(book, type);
 }
 
-void verify_checksums(const PartitionBook& book) {
-  FileRecords records = book.manifest().files;
-  for (const uint32_t part : book.held()) {
-    records.merge(read_partition_manifest(book.folder(), book.manifest(), part).files);
-  }
-  for (const auto& [file, mapping] : book.files()) {
-    const auto record = records.find(file);
-    if (record == records.end()) book.fail_damaged(file, "its manifest has no checksum for it");
-    Checksum checksum;
-    checksum.add(mapping.bytes());
-    if (checksum.to_hex() != record->second.xxh3) {
-      book.fail_damaged(file, "its checksum is not the one in its manifest");
+void verify_checksums(const PartitionBook& book, const PartitionBook* verified) {
+  const auto same = [](const Piece& one, const Piece& other) {
+    return one.file == other.file && one.offset == other.offset && one.xxh3 == other.xxh3;
+  };
+  for (const auto& [array, memory] : book.arrays().all()) {
+    size_t skipped = 0;
+    if (verified && verified->arrays().all().contains(array)) {
+      const std::vector<Piece> own = book.arrays().pieces_of(array);
+      const std::vector<Piece> known = verified->arrays().pieces_of(array);
+      skipped = std::ranges::mismatch(own, known, same).in1 - own.begin();
     }
+    verify_pieces(book.arrays(), array, skipped);
   }
 }
 
-void fail_disagreement(const PartitionBook& book, const std::string& file, const std::string& other,
-                       const std::string& complaint) {
-  fail(ErrorCode::kDamagedData, "{} or {} is damaged: {}", quote(book.folder() + "/" + file),
-       quote(book.folder() + "/" + other), complaint);
+void verify_checksum(const PartitionBook& book, const std::string& array, size_t first_piece) {
+  if (book.arrays().all().contains(array)) verify_pieces(book.arrays(), array, first_piece);
+}
+
+template <typename T>
+void verify_below(const PartitionBook& book, const std::string& array, std::span<const T> values,
+                  uint64_t bound) {
+  const auto wrong = std::ranges::find_if(values, [&](T value) { return value >= bound; });
+  if (wrong == values.end()) return;
+  book.fail_damaged(array, std::format("entry {} is {} (valid: below {})", wrong - values.begin(),
+                                       *wrong, bound));
+}
+
+template void verify_below(const PartitionBook&, const std::string&, std::span<const uint32_t>,
+                           uint64_t);
+template void verify_below(const PartitionBook&, const std::string&, std::span<const uint64_t>,
+                           uint64_t);
+
+void fail_disagreement(const PartitionBook& book, const std::string& array,
+                       const std::string& other, const std::string& complaint) {
+  fail(ErrorCode::kDamagedData, "{} or {} is damaged: {}", book.arrays().label(array),
+       book.arrays().label(other), complaint);
 }
 
 }  // namespace graphfeed

@@ -1,7 +1,7 @@
 #include <format>
 
 #include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/partition_book/verify.h"
 
 namespace graphfeed {
@@ -12,7 +12,7 @@ void verify_id_range(const PartitionBook& book, uint32_t type) {
   const std::span<const UserId> ids = book.ids(type).user_ids();
   for (uint64_t index = 0; index < ids.size(); ++index) {
     if (ids[index] >= 0 && (!numbered || ids[index] < std::ssize(ids))) continue;
-    book.fail_damaged(file_names::node_ids(type),
+    book.fail_damaged(array_names::node_ids(type),
                       std::format("entry {} is {}, which is out of range", index, ids[index]));
   }
 }
@@ -24,7 +24,7 @@ void verify_id_order(const PartitionBook& book, uint32_t type) {
   for (uint64_t rank = 0; rank < map.user_ids().size(); ++rank) {
     const UserId id = map.user_ids()[map.index_at_rank(rank)];
     if (id <= previous) {
-      fail_disagreement(book, file_names::nodes_by_id(type), file_names::node_ids(type),
+      fail_disagreement(book, array_names::nodes_by_id(type), array_names::node_ids(type),
                         std::format("in order of ID, node {} comes after node {}", id, previous));
     }
     previous = id;
@@ -32,15 +32,15 @@ void verify_id_order(const PartitionBook& book, uint32_t type) {
 }
 
 void verify_strings(const PartitionBook& book, uint32_t type) {
-  const std::string offsets_file = file_names::string_offsets(type);
-  if (book.files().at(offsets_file).values<uint64_t>().front() != 0)
-    book.fail_damaged(offsets_file, "it does not start at 0");
+  const std::string offsets_name = array_names::string_offsets(type);
+  if (book.arrays().all().at(offsets_name).values<uint64_t>().front() != 0)
+    book.fail_damaged(offsets_name, "it does not start at 0");
   const StringIds& strings = book.string_ids(type);
   // Decoding checks an offset, and all are checked before any text is blamed.
   for (uint64_t id = 0; id < strings.count(); ++id) strings.decode(id);
 
   const auto fail_at = [&](uint64_t id, const char* complaint) {
-    fail_disagreement(book, file_names::strings(type), offsets_file,
+    fail_disagreement(book, array_names::strings(type), offsets_name,
                       std::format("string {} {}", id, complaint));
   };
   std::string_view before;

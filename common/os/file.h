@@ -32,12 +32,17 @@ UniqueFd open_for_reading(const std::string& path);
 
 // For locking and flushing. Empty if it cannot be opened.
 UniqueFd open_folder(const std::string& path);
+// Takes a shared lock that lasts while the result is open. Empty if the file cannot be opened.
+UniqueFd lock_shared(const std::string& path);
 // Flushes the names in it to disk, where the file system can.
 void flush_folder(const std::string& path);
 
 // An empty file in `folder` that has no name, and so goes with its last descriptor or mapping.
 // `what` is for the error message.
 UniqueFd create_unnamed_file(const std::string& folder, const char* what);
+
+// To the most that the process may have.
+void raise_descriptor_limit();
 
 // The reading end and the writing end.
 std::pair<UniqueFd, UniqueFd> make_pipe();

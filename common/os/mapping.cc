@@ -34,6 +34,10 @@ std::byte* map_aligned(uint64_t bytes, int protection) {
   return start + lead;
 }
 
+std::shared_ptr<void> owner_of(std::byte* address, uint64_t bytes) {
+  return {address, [bytes](void* start) { munmap(start, bytes); }};
+}
+
 }  // namespace
 
 Mapping Mapping::of_descriptor(const UniqueFd& file, uint64_t offset, uint64_t bytes,
@@ -51,24 +55,42 @@ Mapping Mapping::of_descriptor(const UniqueFd& file, uint64_t offset, uint64_t b
   }
 }
 
-Mapping Mapping::of_file(const std::string& path) {
-  const UniqueFd file = open_for_reading(path);
+Mapping Mapping::of_file(const std::string& path) { return of_file(open_for_reading(path)); }
+
+Mapping Mapping::of_file(const UniqueFd& file) {
   Mapping mapping = of_descriptor(file, 0, size_of_file(file), false);
   // Only a hint: file systems that can will read the file into huge pages.
   if (mapping.size() >= kHugePage) madvise(mapping.data(), mapping.size(), MADV_HUGEPAGE);
   return mapping;
 }
 
+void Mapping::overlay(const UniqueFd& file, uint64_t offset) const {
+  if (mmap(data(), size(), PROT_READ, MAP_SHARED | MAP_FIXED, file.get(),
+           static_cast<off_t>(offset)) == MAP_FAILED)
+    fail_errno("cannot map {}", format_bytes(size()));
+  if (size() >= kHugePage) madvise(data(), size(), MADV_HUGEPAGE);
+}
+
+void Mapping::allow_writing() const {
+  const uint64_t lead = reinterpret_cast<uintptr_t>(data()) % ipc::mapped_region::get_page_size();
+  if (size() > 0 && mprotect(data() - lead, lead + size(), PROT_READ | PROT_WRITE) != 0)
+    fail_errno("cannot map {}", format_bytes(size()));
+}
+
 Mapping Mapping::shared(const UniqueFd& file, uint64_t offset, uint64_t bytes) {
   return of_descriptor(file, offset, bytes, true);
+}
+
+Mapping Mapping::reserved(uint64_t bytes) {
+  std::byte* address = map_aligned(bytes, PROT_NONE);
+  return {owner_of(address, bytes), address, bytes};
 }
 
 Mapping Mapping::anonymous(uint64_t bytes) {
   if (bytes == 0) return {};
   std::byte* address = map_aligned(bytes, PROT_READ | PROT_WRITE);
   if (bytes >= kHugePage) madvise(address, bytes, MADV_HUGEPAGE);
-  return {std::shared_ptr<void>(address, [bytes](void* start) { munmap(start, bytes); }), address,
-          bytes};
+  return {owner_of(address, bytes), address, bytes};
 }
 
 }  // namespace graphfeed

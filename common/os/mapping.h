@@ -18,8 +18,11 @@ class Mapping {
 
   // The whole file, read-only.
   static Mapping of_file(const std::string& path);
+  static Mapping of_file(const UniqueFd& file);
   // Read-write, and shared with all who map the same file.
   static Mapping shared(const UniqueFd& file, uint64_t offset, uint64_t bytes);
+  // Addresses alone, for overlay() and allow_writing() to fill.
+  static Mapping reserved(uint64_t bytes);
   // Private zeroes.
   static Mapping anonymous(uint64_t bytes);
 
@@ -31,6 +34,13 @@ class Mapping {
   std::span<const T> values() const {
     return {reinterpret_cast<const T*>(data()), size() / sizeof(T)};
   }
+
+  Mapping slice(uint64_t offset, uint64_t bytes) const { return {owner_, data() + offset, bytes}; }
+
+  // Puts a file's bytes, read-only, in place of these. Both must be whole pages.
+  void overlay(const UniqueFd& file, uint64_t offset) const;
+  // Of the reserved pages that these bytes lie in.
+  void allow_writing() const;
 
   // Keeps the memory mapped for as long as it lives.
   const std::shared_ptr<void>& owner() const { return owner_; }

@@ -7,7 +7,7 @@
 
 #include "book_uses.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/partition_book/verify.h"
 #include "small_folder.h"
 #include "target.h"
