@@ -133,7 +133,7 @@ class Estimator {
   }
 
   BatchSums try_host(uint32_t host, const BatchEstimate& sizes) const {
-    const PartitionBook own(book_.folder(), partitions_of(host));
+    const PartitionBook own(book_.folder(), partitions_of(host), book_.manifest().version());
     if (own.manifest().partitioning_id != book_.manifest().partitioning_id)
       refuse("{} was replaced while it was being read; try again", quote(book_.folder()));
     BatchSums sums;

@@ -38,16 +38,17 @@ Degrees measure_degrees(const PartitionBook& book, uint32_t relation) {
   NodesByDegree counts;
   uint64_t edges = 0;
   for (const uint32_t part : book.held()) {
-    const std::span<const uint64_t> offsets = book.offsets(relation, part);
-    for (uint64_t node = 0; node + 1 < offsets.size(); ++node) {
-      const uint64_t degree = offsets[node + 1] - offsets[node];
-      ++counts[degree];
-      if (degree <= degrees.max) continue;
-      degrees.max = degree;
+    uint64_t without = book.node_ranges(type).size(part);
+    degrees.nodes += without;
+    book.lists({relation}, part).for_each([&](uint64_t node, EdgeLists::Run run) {
+      --without;
+      ++counts[run.size()];
+      if (run.size() <= degrees.max) return;
+      degrees.max = run.size();
       degrees.max_node = name_node(book, type, book.node_ranges(type).start(part) + node);
-    }
-    degrees.nodes += offsets.size() - 1;
-    edges += offsets.back();
+    });
+    if (without > 0) counts[0] += without;
+    edges += book.edge_ranges(relation).size(part);
   }
   degrees.mean = ratio(edges, degrees.nodes);
   degrees.min = percentile(counts, degrees.nodes, 0);

@@ -1,29 +1,13 @@
 #include "graphfeed/inspector/folder_access.h"
 
-#include <unistd.h>
-
 #include "graphfeed/common/escaping.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/inspector/wording.h"
-#include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/truncation_guard.h"
 #include "graphfeed/partition_book/verify.h"
+#include "graphfeed/partition_book/versions.h"
 
 namespace graphfeed {
-namespace {
-
-std::vector<uint32_t> present_partitions(const std::string& folder) {
-  const uint32_t count = read_manifest(folder).partition_count;
-  std::vector<uint32_t> present;
-  for (uint32_t part = 0; part < count; ++part) {
-    // Any other failure is left for opening to report.
-    const std::string path = folder + "/" + file_names::partition(part);
-    if (access(path.c_str(), F_OK) == 0 || errno != ENOENT) present.push_back(part);
-  }
-  return present;
-}
-
-}  // namespace
 
 std::vector<uint32_t> absent_partitions(const PartitionBook& book) {
   std::vector<uint32_t> absent;
@@ -42,7 +26,8 @@ uint64_t held_nodes(const PartitionBook& book, uint32_t type) {
 void with_book(const std::string& folder, const std::optional<std::vector<uint32_t>>& parts,
                const std::function<void(const PartitionBook&)>& action) {
   try {
-    const PartitionBook book(folder, parts ? *parts : present_partitions(folder));
+    const PartitionBook book(
+        folder, parts ? *parts : present_partitions(folder, read_manifest(folder).partition_count));
     TruncationGuard(book).checked([&] { action(book); });
   } catch (const Error& error) {
     throw Error(error.code(), printable(error.what()));
@@ -59,7 +44,7 @@ std::string verify_partitions(const std::string& folder,
              quote(folder), absent);
     }
     verify_folder(book);
-    verdict = std::format("all {} arrays are intact{}\n", book.files().size(),
+    verdict = std::format("all {} arrays are intact{}\n", book.arrays().all().size(),
                           book.holds_all() ? "" : "; partitions not checked: " + absent);
   });
   return verdict;

@@ -186,6 +186,7 @@ std::string report_as_json(const Report& report) {
   };
   return dump({{"graph_id", manifest.graph_id},
                {"partitioning_id", manifest.partitioning_id},
+               {"version", manifest.version()},
                {"typed", manifest.schema.typed},
                {"nodes", survey.nodes.total()},
                {"edges", survey.edges.total()},

@@ -5,7 +5,8 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/edge_search.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/partition_book/shards.h"
 #include "graphfeed/partition_book/verify.h"
 
@@ -39,7 +40,7 @@ class Shard {
  public:
   Shard(const PartitionBook& book, uint32_t relation, uint32_t part)
       : book_(book), schema_(book.schema().relations[relation]), relation_(relation), part_(part) {
-    verify_adjacency(book, relation, part);
+    verify_adjacency(book, {relation}, part);
   }
 
   UserId id(uint64_t edge) const {
@@ -47,14 +48,13 @@ class Shard {
   }
 
   NamedNode source(uint64_t edge) const {
-    return with_sources(book_, relation_, part_, [&](auto sources) {
+    return with_neighbors(book_, {relation_}, part_, [&](auto sources) {
       return name_node(book_, schema_.source_type, sources[edge]);
     });
   }
 
   NamedNode destination(uint64_t edge) const {
-    const std::span<const uint64_t> offsets = book_.offsets(relation_, part_);
-    const uint64_t node = std::ranges::upper_bound(offsets, edge) - offsets.begin() - 1;
+    const uint64_t node = book_.lists({relation_}, part_).node_of(edge);
     return name_node(book_, schema_.destination_type,
                      book_.node_ranges(schema_.destination_type).start(part_) + node);
   }
@@ -71,9 +71,9 @@ Neighbors in_neighbors(const PartitionBook& book, uint32_t relation, NodeIndex n
   const RangeMap& ranges = book.node_ranges(book.schema().relations[relation].destination_type);
   const uint32_t part = ranges.partition_of(node);
   const Shard shard(book, relation, part);
-  const uint64_t* run = &book.offsets(relation, part)[node - ranges.start(part)];
-  Neighbors found{relation, run[1] - run[0]};
-  for (uint64_t edge = run[0]; edge < run[1] && found.first.size() < limit; ++edge)
+  const EdgeLists::Run run = book.lists({relation}, part).run_of(node - ranges.start(part));
+  Neighbors found{relation, run.size()};
+  for (uint64_t edge = run.first; edge < run.end && found.first.size() < limit; ++edge)
     found.first.push_back({shard.source(edge), shard.id(edge)});
   return found;
 }
@@ -84,7 +84,7 @@ Neighbors out_neighbors(const PartitionBook& book, uint32_t relation, NodeIndex 
   Neighbors found{relation};
   for (const uint32_t part : book.held()) {
     const Shard shard(book, relation, part);
-    with_sources(book, relation, part, [&](auto sources) {
+    with_neighbors(book, {relation}, part, [&](auto sources) {
       for (uint64_t edge = 0; edge < sources.size(); ++edge) {
         if (sources[edge] == node && found.count++ < limit)
           found.first.push_back({shard.destination(edge), shard.id(edge)});
@@ -96,15 +96,12 @@ Neighbors out_neighbors(const PartitionBook& book, uint32_t relation, NodeIndex 
 
 std::optional<EdgeIndex> find_edge(const PartitionBook& book, uint32_t relation, uint64_t id) {
   const ColumnId ids{ColumnKind::kEdgeId, relation};
-  const Column& by_id = book.column({ColumnKind::kEdgeIndex, relation});
   const RangeMap& ranges = book.edge_ranges(relation);
-  if (book.holds(by_id.ranges->partition_of(id))) {
-    const EdgeIndex index = *reinterpret_cast<const EdgeIndex*>(by_id.row(id));
-    const bool wrong = index >= ranges.total() ||
-                       (book.holds(ranges.partition_of(index)) &&
-                        *reinterpret_cast<const uint64_t*>(book.column(ids).row(index)) != id);
+  if (const EdgeIndex index = find_held_edges(book, relation, {&id, 1}).front(); index != kNoEdge) {
     // This throws, and knows which file to blame.
-    if (wrong) verify_edges(book, relation);
+    if (book.holds(ranges.partition_of(index)) &&
+        *reinterpret_cast<const uint64_t*>(book.column(ids).row(index)) != id)
+      verify_edges(book, relation);
     return index;
   }
   for (const uint32_t part : book.held()) {
@@ -124,7 +121,7 @@ NamedNode name_node(const PartitionBook& book, uint32_t type, NodeIndex index) {
                  book.node_ranges(type).partition_of(index)};
   if (!book.schema().node_types[type].string_ids) return node;
   if (static_cast<uint64_t>(node.id) >= book.string_ids(type).count())
-    book.fail_damaged(file_names::node_ids(type), std::format("entry {} is out of range", index));
+    book.fail_damaged(array_names::node_ids(type), std::format("entry {} is out of range", index));
   node.string = book.string_ids(type).decode(node.id);
   return node;
 }
@@ -150,9 +147,14 @@ NodeDetails look_up_node(const PartitionBook& book, uint32_t type, const std::st
 
 EdgeDetails look_up_edge(const PartitionBook& book, uint32_t relation, const std::string& id) {
   const RangeMap& ranges = book.edge_ranges(relation);
-  const uint64_t number = parse_id_below(id, ranges.total(), book.schema().edge_noun(relation));
+  const std::string noun = book.schema().edge_noun(relation);
+  const uint64_t number = parse_id_below(id, book.schema().relations[relation].id_count(), noun);
   EdgeDetails details{relation, static_cast<UserId>(number)};
   const std::optional<EdgeIndex> index = find_edge(book, relation, number);
+  if (!index && book.holds_all()) {
+    verify_edges(book, relation);
+    refuse("the {} {} has been removed", noun, number);
+  }
   if (!index) return details;
   const uint32_t part = ranges.partition_of(*index);
   details.partition = part;

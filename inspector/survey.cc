@@ -6,6 +6,7 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/inspector/wording.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/partition_book/shards.h"
 #include "graphfeed/partition_book/verify.h"
 
@@ -28,9 +29,9 @@ Spread sizes_of(const std::vector<PartitionStarts>& all_starts, uint32_t parts) 
 std::vector<uint64_t> count_origins(const PartitionBook& book, uint32_t part) {
   std::vector<uint64_t> origins(book.manifest().partition_count);
   for (uint32_t relation = 0; relation < book.schema().relations.size(); ++relation) {
-    verify_adjacency(book, relation, part);
+    verify_adjacency(book, {relation}, part);
     const RangeMap& ranges = book.node_ranges(book.schema().relations[relation].source_type);
-    with_sources(book, relation, part, [&](auto sources) {
+    with_neighbors(book, {relation}, part, [&](auto sources) {
       for (const NodeIndex source : sources) ++origins[ranges.partition_of(source)];
     });
   }
@@ -55,22 +56,43 @@ void measure_cut(const PartitionBook& book, Survey& survey) {
 }
 
 uint64_t count_without_in_edges(const PartitionBook& book, uint32_t type, uint32_t part) {
-  std::vector<std::span<const uint64_t>> incoming;
+  std::vector<bool> has_edges(book.node_ranges(type).size(part));
   for (uint32_t relation = 0; relation < book.schema().relations.size(); ++relation) {
-    if (book.schema().relations[relation].destination_type == type)
-      incoming.push_back(book.offsets(relation, part));
+    if (book.schema().relations[relation].destination_type != type) continue;
+    book.lists({relation}, part).for_each([&](uint64_t node, auto) { has_edges[node] = true; });
   }
-  uint64_t count = 0;
-  for (uint64_t node = 0; node < book.node_ranges(type).size(part); ++node) {
-    count += std::ranges::all_of(incoming,
-                                 [&](auto offsets) { return offsets[node] == offsets[node + 1]; });
-  }
-  return count;
+  return std::count(has_edges.begin(), has_edges.end(), false);
 }
 
 uint64_t stored_bytes_per_row(const std::vector<FeatureSchema>& features) {
   uint64_t bytes = 0;
   for (const FeatureSchema& feature : features) bytes += feature.stored_row_bytes();
+  return bytes;
+}
+
+// From the counts alone. It is exact for format 1.
+uint64_t estimate_bytes(const PartitionBook& book, uint32_t part) {
+  const Manifest& manifest = book.manifest();
+  const Schema& schema = book.schema();
+  uint64_t bytes = 0;
+  for (uint32_t type = 0; type < schema.node_types.size(); ++type)
+    bytes +=
+        book.node_ranges(type).size(part) * stored_bytes_per_row(schema.node_types[type].features);
+  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
+    const uint64_t count = book.edge_ranges(relation).size(part);
+    bytes += count * stored_bytes_per_row(schema.relations[relation].features);
+    bytes += manifest.format == 1
+                 ? book.edge_id_ranges(relation).size(part) * sizeof(EdgeIndex)
+                 : count * EdgesById::position_bytes(count) +
+                       SortedSet::Shape(schema.relations[relation].id_count(), count).bytes();
+    for (const Adjacency adjacency : manifest.adjacencies_of(relation)) {
+      const uint64_t edges = book.column(adjacency.neighbors()).ranges->size(part);
+      const uint64_t nodes = book.node_ranges(manifest.listed_type(adjacency)).size(part);
+      const bool all = manifest.format == 1 || EdgeLists::lists_all(edges, nodes);
+      bytes += edges * (manifest.index_bytes + sizeof(UserId)) +
+               ((all ? nodes : edges) + 1) * sizeof(uint64_t);
+    }
+  }
   return bytes;
 }
 
@@ -119,18 +141,13 @@ std::optional<double> Spread::imbalance() const {
 }
 
 uint64_t partition_bytes(const PartitionBook& book, uint32_t part) {
-  const Schema& schema = book.schema();
+  if (!book.holds(part)) return estimate_bytes(book, part);
+  const std::string prefix = file_names::partition(part) + "/";
+  const auto& arrays = book.arrays().all();
   uint64_t bytes = 0;
-  for (uint32_t type = 0; type < schema.node_types.size(); ++type)
-    bytes +=
-        book.node_ranges(type).size(part) * stored_bytes_per_row(schema.node_types[type].features);
-  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
-    const RelationSchema& edges = schema.relations[relation];
-    bytes += book.edge_ranges(relation).size(part) *
-             (book.manifest().index_bytes + sizeof(UserId) + stored_bytes_per_row(edges.features));
-    bytes += (book.node_ranges(edges.destination_type).size(part) + 1) * sizeof(uint64_t);
-    bytes += book.column({ColumnKind::kEdgeIndex, relation}).ranges->size(part) * sizeof(EdgeIndex);
-  }
+  for (auto next = arrays.lower_bound(prefix);
+       next != arrays.end() && next->first.starts_with(prefix); ++next)
+    bytes += next->second.size();
   return bytes;
 }
 

@@ -32,6 +32,12 @@ Section summary_section(const Report& report) {
       {"partitions", std::format("{}, taking {}", format_count(manifest.partition_count),
                                  format_bytes(survey.bytes.total()))},
       {"cut", describe_cut(report)}};
+  if (const auto& then = manifest.history.partitioned; then && manifest.version() > 1) {
+    section.rows.push_back(
+        {"version",
+         std::format("{}; it was partitioned with {} nodes and {} edges", manifest.version(),
+                     format_count(then->nodes), format_count(then->edges))});
+  }
   if (report.mask.name && survey.training_nodes.known() > 0) {
     section.rows.push_back({"training", format_count(survey.training_nodes.total()) +
                                             " nodes, by the mask " + quote(*report.mask.name)});

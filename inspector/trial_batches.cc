@@ -47,7 +47,7 @@ std::vector<TrialBatch> sample_trial_batches(const PartitionBook& book,
   const Mapping slot = Mapping::anonymous(
       std::min(size_bound(schema, plan.batch, plan.extents(schema)), memory_limit() / 2));
   // The edges may not fit in memory.
-  for (const auto& [name, file] : book.files()) set_paging(file, Paging::kOnePage);
+  for (const auto& [name, file] : book.arrays().regions()) set_paging(file, Paging::kOnePage);
   const Cluster cluster = Cluster::without_peers(book);
   const auto builder = BatchBuilder::create(cluster);
   const EdgeView view(book);
@@ -63,7 +63,7 @@ std::vector<TrialBatch> sample_trial_batches(const PartitionBook& book,
     batches.push_back(read_trial_batch(book, BatchReader(slot.bytes().first(built.size))));
     batches.back().usual_nodes = plan.usual_batch_nodes(schema);
   }
-  for (const auto& [name, file] : book.files()) set_paging(file, Paging::kReadAround);
+  for (const auto& [name, file] : book.arrays().regions()) set_paging(file, Paging::kReadAround);
   return batches;
 }
 

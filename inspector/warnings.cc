@@ -13,6 +13,10 @@ namespace graphfeed {
 namespace {
 
 constexpr double kNearRandom = 0.9;
+// After appends: how far the cut may rise, and the share of the nodes that may be new.
+constexpr double kMostCutGrowth = 1.25;
+constexpr double kLeastCutRise = 0.02;
+constexpr double kMostAppended = 1.0 / 3;
 constexpr uint64_t kHubDegree = 1000;
 constexpr double kHubOverMean = 100;
 constexpr double kMostWithoutInEdges = 0.05;
@@ -39,6 +43,7 @@ class Adviser {
                            "Check how it was made, or name another with --train-mask."});
     }
     check_cut();
+    check_drift();
     for (uint32_t type = 0; type < schema_.node_types.size(); ++type) {
       const NodeTypeSchema& nodes = schema_.node_types[type];
       check_in_edges(type);
@@ -92,6 +97,30 @@ class Adviser {
          "Try " + repartition(parts_, " --method metis") +
              ", or --method stream if memory is short. If the cut stays, use --cache-memory; "
              "--fanouts shows how much."});
+  }
+
+  void check_drift() {
+    const std::optional<History::Partitioned>& then = book_.manifest().history.partitioned;
+    if (!then || book_.manifest().version() == 1) return;
+    const std::string advice = "It is time to partition again: " + repartition(parts_, "") + ".";
+    const double cut_then = ratio(then->cut_edges.value_or(then->edges), then->edges);
+    if (book_.holds_all() && parts_ > 1 &&
+        survey_.cut_share.value_or(0) >
+            std::max(kMostCutGrowth * cut_then, cut_then + kLeastCutRise)) {
+      warnings_.push_back(
+          {"cut_has_grown",
+           std::format("{} of edges are cut, and {} were when the graph was partitioned.",
+                       format_share(*survey_.cut_share), format_share(cut_then)),
+           advice});
+    }
+    const double appended = 1 - ratio(then->nodes, std::max(schema_.node_count(), then->nodes));
+    if (schema_.node_count() == 0 || appended <= kMostAppended) return;
+    warnings_.push_back(
+        {"many_appended_nodes",
+         std::format("{} of the nodes were appended. They lie last in their partitions, and so are "
+                     "the last to be kept in memory or on a GPU, however many edges they have.",
+                     format_share(appended)),
+         advice});
   }
 
   void check_in_edges(uint32_t type) {

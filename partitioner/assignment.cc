@@ -14,24 +14,12 @@ namespace {
 
 Assignment given_assignment(const RankedGraph& graph, int64_t parts, const Workspace& workspace) {
   Assignment assignment;
-  std::vector<NodeRank> ranks;
   for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
     const std::optional<NodeRows>& given = graph.nodes[type].assignment;
-    const std::string what = "the " + graph.schema.node_noun(type) + " assignment";
-    if (!given) refuse("{} is missing; give one for every node type or for none", what);
-    auto& part_of = assignment.emplace_back(workspace.allocate<Part>(given->rows.count(), what));
-    for_each_block(given->rows, [&](uint64_t first, const Array& block) {
-      ranks.resize(block.rows());
-      given->ranks.read(first, ranks.size(), ranks.data());
-      const auto values = block.values<int64_t>();
-      for (size_t i = 0; i < ranks.size(); ++i) {
-        if (values[i] < 0 || values[i] >= parts) {
-          refuse("{}: {} at {} is not a partition (valid: 0 to {})", what, values[i],
-                 given->rows.where(first + i), parts - 1);
-        }
-        part_of[ranks[i]] = static_cast<Part>(values[i]);
-      }
-    });
+    const std::string noun = graph.schema.node_noun(type);
+    if (!given)
+      refuse("the {} assignment is missing; give one for every node type or for none", noun);
+    assignment.push_back(read_assignment(*given, parts, noun, workspace));
   }
   return assignment;
 }
@@ -65,6 +53,26 @@ PartitionMethod choose_method(const FlatGraph& flat, std::optional<PartitionMeth
 }
 
 }  // namespace
+
+LargeVector<Part> read_assignment(const NodeRows& given, int64_t parts, const std::string& noun,
+                                  const Workspace& workspace) {
+  const std::string what = "the " + noun + " assignment";
+  auto part_of = workspace.allocate<Part>(given.rows.count(), what);
+  std::vector<NodeRank> ranks;
+  for_each_block(given.rows, [&](uint64_t first, const Array& block) {
+    ranks.resize(block.rows());
+    given.ranks.read(first, ranks.size(), ranks.data());
+    const auto values = block.values<int64_t>();
+    for (size_t i = 0; i < ranks.size(); ++i) {
+      if (values[i] < 0 || values[i] >= parts) {
+        refuse("{}: {} at {} is not a partition (valid: 0 to {})", what, values[i],
+               given.rows.where(first + i), parts - 1);
+      }
+      part_of[ranks[i]] = static_cast<Part>(values[i]);
+    }
+  });
+  return part_of;
+}
 
 Assignment assign_nodes(const RankedGraph& graph, const PartitionOptions& options,
                         Workspace& workspace) {

@@ -13,6 +13,10 @@ static_assert(kMaxPartitions <= 1 << 16);
 // The partition of each node, by type and rank.
 using Assignment = std::vector<LargeVector<Part>>;
 
+// By rank. `noun` is that of the nodes.
+LargeVector<Part> read_assignment(const NodeRows& given, int64_t parts, const std::string& noun,
+                                  const Workspace& workspace);
+
 Assignment assign_nodes(const RankedGraph& graph, const PartitionOptions& options,
                         Workspace& workspace);
 

@@ -5,8 +5,9 @@
 #include <numeric>
 
 #include "graphfeed/common/radix_sort.h"
-#include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/range_map.h"
+#include "graphfeed/partitioner/edge_indexes.h"
+#include "graphfeed/partitioner/edge_merge.h"
 #include "graphfeed/partitioner/feature_writer.h"
 #include "graphfeed/partitioner/prefetched.h"
 #include "graphfeed/partitioner/row_scatter.h"
@@ -14,23 +15,69 @@
 namespace graphfeed {
 namespace {
 
-// Word holds any rank, index or ID of the relation. Most graphs need only half the bytes.
+// Calls `visit` as RankedEdges does, but with the neighbours first and the listed nodes second.
+void for_each_block(const EdgesToWrite& given, Workspace& workspace,
+                    const RankedEdges::Visit& visit) {
+  given.edges.for_each_block(workspace, [&](uint64_t first, auto sources, auto destinations) {
+    given.adjacency.is_out ? visit(first, destinations, sources)
+                           : visit(first, sources, destinations);
+  });
+}
+
+// `index_of` is by the edges' numbers.
+void write_features(FolderDraft& draft, const EdgesToWrite& given, const Rows& index_of) {
+  const RankedEdges& edges = given.edges;
+  for (uint32_t feature = 0; feature < edges.features.size(); ++feature) {
+    const Rows& rows = edges.features[feature];
+    write_edge_feature(draft, given.adjacency.relation, feature,
+                       edges.mirrored ? edges.mirrored->spread(rows) : rows, index_of);
+  }
+}
+
+// For a relation that has far fewer edges than nodes, and so must not take a pass over those.
+uint64_t write_few_edges(FolderDraft& draft, RelationLister& lister, const EdgesToWrite& given) {
+  const Manifest& manifest = draft.manifest;
+  const Adjacency adjacency = given.adjacency;
+  const uint64_t count = manifest.schema.relations[adjacency.relation].count;
+  auto edges = draft.workspace.allocate<NewEdge>(count, "the edges of a relation");
+  for_each_block(given, draft.workspace, [&](uint64_t first, auto neighbors, auto nodes) {
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      edges[first + i] = {given.listed_nodes[nodes[i]], neighbors[i], given.edges.id_of(first + i),
+                          given.neighbors[neighbors[i]], first + i};
+    }
+  });
+  EdgeMerge merge(draft, adjacency, std::move(edges), {});
+  merge.write(lister);
+  if (adjacency.is_out) return 0;
+  std::vector<EdgeIndex> index_of(count);
+  const RangeMap homes(manifest.node_starts[manifest.listed_type(adjacency)]);
+  const RangeMap origins(manifest.node_starts[manifest.neighbor_type(adjacency)]);
+  uint64_t cut = 0;
+  for (EdgeIndex index = 0; const NewEdge& edge : merge.added()) {
+    index_of[edge.row] = index++;
+    cut += homes.partition_of(edge.node) != origins.partition_of(edge.neighbor);
+  }
+  write_features(draft, given, make_array(DType::kInt64, std::move(index_of)));
+  return cut;
+}
+
+// Word holds any rank, index or ID of the relation. Most graphs need only half the bytes. The names
+// are those of in-edges.
 template <typename Word>
 class EdgeWriter {
  public:
-  EdgeWriter(FolderDraft& draft, uint32_t relation, const RankedEdges& edges)
+  EdgeWriter(FolderDraft& draft, const EdgesToWrite& given)
       : draft_(draft),
         workspace_(draft.workspace),
-        relation_(relation),
-        schema_(draft.manifest.schema.relations[relation]),
-        edges_(edges) {}
+        given_(given),
+        adjacency_(given.adjacency),
+        schema_(draft.manifest.schema.relations[adjacency_.relation]) {}
 
-  uint64_t write(std::span<const NodeIndex> source_index,
-                 std::span<const NodeIndex> destination_index) {
-    write_offsets(destination_index);
-    const Rows index_of = write_index(sort_and_write(source_index, destination_index));
+  uint64_t write(RelationLister& lister) {
+    write_offsets(lister);
+    RowScatter index_of_edge = sort_and_write();
     offsets_ = LargeVector<Word>();
-    write_edge_features(draft_, relation_, edges_.features, index_of);
+    if (!adjacency_.is_out) write_features(draft_, given_, write_index(std::move(index_of_edge)));
     return cut_;
   }
 
@@ -38,7 +85,7 @@ class EdgeWriter {
   struct Edge {
     Word destination;  // An index.
     Word source;       // A rank.
-    Word id;
+    Word number;
   };
 
   const PartitionStarts& node_starts(uint32_t type) const {
@@ -46,7 +93,8 @@ class EdgeWriter {
   }
 
   std::string step(const char* verb) const {
-    return std::string(verb) + " the " + draft_.manifest.schema.edge_noun(relation_) + "s";
+    return std::format("{} the {}s{}", verb, draft_.manifest.schema.edge_noun(adjacency_.relation),
+                       adjacency_.is_out ? " by source" : "");
   }
 
   // Half the bytes make for half the cache misses.
@@ -56,26 +104,42 @@ class EdgeWriter {
     return words;
   }
 
-  void write_offsets(std::span<const NodeIndex> index_of) {
+  void count_degrees() {
+    const std::span<const NodeIndex> index_of = given_.listed_nodes;
     offsets_ = workspace_.template allocate<Word>(index_of.size() + 1, "the edges' offsets");
-    for (NodeRank rank = 0; rank < index_of.size(); ++rank)
-      offsets_[index_of[rank] + 1] = edges_.in_degree[rank];
-    std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
+    const auto take = [&](const auto& degrees) {
+      for (NodeRank rank = 0; rank < index_of.size(); ++rank)
+        offsets_[index_of[rank] + 1] = degrees[rank];
+    };
+    if (!given_.degrees.empty()) return take(given_.degrees);
+    auto degrees = workspace_.template allocate<Word>(index_of.size(), "the nodes' degrees");
+    workspace_.begin(step("counting"), schema_.count);
+    for_each_block(given_, workspace_,
+                   [&](uint64_t, auto, auto nodes) { count_each(nodes, degrees.data()); });
+    take(degrees);
+  }
 
-    const PartitionStarts& nodes = node_starts(schema_.destination_type);
-    PartitionStarts& starts = draft_.manifest.edge_starts.emplace_back();
-    for (const NodeIndex first : nodes) starts.push_back(offsets_[first]);
+  void write_offsets(RelationLister& lister) {
+    count_degrees();
+    std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
+    const PartitionStarts& nodes = node_starts(draft_.manifest.listed_type(adjacency_));
+    for (const NodeIndex first : nodes)
+      draft_.manifest.starts_of(adjacency_).push_back(offsets_[first]);
     for (uint32_t part = 0; part + 1 < nodes.size(); ++part) {
-      const uint64_t count = nodes[part + 1] - nodes[part] + 1;
-      ArrayWriter(draft_, part, file_names::offsets(part, relation_), count * sizeof(uint64_t))
-          .append_each<uint64_t>(
-              count, [&](uint64_t i) { return offsets_[nodes[part] + i] - starts[part]; });
+      const auto for_each_list = [&](auto visit) {
+        for (NodeIndex node = nodes[part]; node < nodes[part + 1]; ++node) {
+          if (const Word degree = offsets_[node + 1] - offsets_[node])
+            visit(node - nodes[part], degree);
+        }
+      };
+      write_lists(draft_, adjacency_, part, for_each_list);
+      for_each_list([&](uint64_t node, uint64_t) { lister.add(adjacency_, part, node); });
     }
   }
 
   void distribute(const RangeMap& runs, const LargeVector<Word>& index_of, Buckets& buckets) {
     workspace_.begin(step("sorting"), schema_.count);
-    edges_.for_each_block(workspace_, [&](uint64_t first, auto sources, auto destinations) {
+    for_each_block(given_, workspace_, [&](uint64_t first, auto sources, auto destinations) {
       const auto index_at = [&](size_t i) { return &index_of[destinations[i]]; };
       for_each_prefetched(sources.size(), index_at, [&](size_t i) {
         buckets.add(
@@ -104,9 +168,8 @@ class EdgeWriter {
     return sorted;
   }
 
-  // Returns each edge's index, by ID.
-  RowScatter sort_and_write(std::span<const NodeIndex> source_index,
-                            std::span<const NodeIndex> destination_index) {
+  // Returns each in-edge's index, by its number.
+  RowScatter sort_and_write() {
     const uint64_t most =
         Buckets::fitting_size(workspace_, schema_.count + offsets_.size(), 4 * sizeof(Edge));
     const auto starts = cut_runs(
@@ -114,20 +177,20 @@ class EdgeWriter {
         [&](NodeIndex node) { return offsets_[node + 1] - offsets_[node] + uint64_t{1}; }, most,
         most);
     Buckets buckets(workspace_, starts.size() - 1, sizeof(Edge), schema_.count);
-    distribute(RangeMap(starts), narrowed(destination_index), buckets);
+    distribute(RangeMap(starts), narrowed(given_.listed_nodes), buckets);
 
     uint64_t largest = 0;
     for (size_t run = 0; run + 1 < starts.size(); ++run)
       largest = std::max(largest, buckets.size(run));
     auto room =
         workspace_.template allocate<Edge>(4 * largest, "the in-edges of the node that has most");
-    const LargeVector<Word> index_of_source = narrowed(source_index);
-    RowScatter index_of_edge(workspace_, schema_.count, sizeof(Word));
+    const LargeVector<Word> index_of_source = narrowed(given_.neighbors);
+    RowScatter index_of_edge(workspace_, adjacency_.is_out ? 0 : schema_.count, sizeof(Word));
 
-    const PartitionStarts& edge_starts = draft_.manifest.edge_starts[relation_];
+    const PartitionStarts& edge_starts = draft_.manifest.starts_of(adjacency_);
     const uint32_t index_bytes = draft_.manifest.index_bytes;
-    ArrayWriter sources(draft_, {ColumnKind::kEdgeSource, relation_}, edge_starts, index_bytes);
-    ArrayWriter ids(draft_, {ColumnKind::kEdgeId, relation_}, edge_starts, sizeof(UserId));
+    ArrayWriter sources(draft_, adjacency_.neighbors(), edge_starts, index_bytes);
+    ArrayWriter ids(draft_, adjacency_.edge_ids(), edge_starts, sizeof(UserId));
     workspace_.begin(step("writing"), schema_.count);
     // One bucket is sorted while the one before is written.
     const size_t runs = largest > 0 ? starts.size() - 1 : 0;
@@ -144,15 +207,17 @@ class EdgeWriter {
       with_index_type(index_bytes, [&]<typename Index>(Index) {
         sources.append_each<Index>(sorted.size(), [&](size_t i) { return sorted[i].source; });
       });
-      ids.append_each<UserId>(sorted.size(), [&](size_t i) { return sorted[i].id; });
+      ids.append_each<UserId>(sorted.size(),
+                              [&](size_t i) { return given_.edges.id_of(sorted[i].number); });
+      workspace_.advance(sorted.size());
+      if (adjacency_.is_out) continue;
       for_each_prefetched(
-          sorted.size(), [&](size_t i) { return index_of_edge.place_if_held(sorted[i].id); },
+          sorted.size(), [&](size_t i) { return index_of_edge.place_if_held(sorted[i].number); },
           [&, first = offsets_[starts[run]]](size_t i) {
             const Word index = first + i;
-            std::memcpy(index_of_edge.place(sorted[i].id), &index, sizeof(Word));
+            std::memcpy(index_of_edge.place(sorted[i].number), &index, sizeof(Word));
           });
       count_cut(sorted);
-      workspace_.advance(sorted.size());
     }
     return index_of_edge;
   }
@@ -172,19 +237,21 @@ class EdgeWriter {
   // Also returns the indexes, if a feature needs them.
   Rows write_index(RowScatter index_of_edge) {
     workspace_.begin(step("indexing"), schema_.count);
-    ArrayWriter out(draft_, {ColumnKind::kEdgeIndex, relation_},
-                    edge_id_starts(schema_.count, draft_.manifest.partition_count),
-                    sizeof(EdgeIndex));
     const auto write_all = [&](const ByteSink& keep) {
-      index_of_edge.drain([&](std::span<const std::byte> bytes) {
-        const auto* indexes = reinterpret_cast<const Word*>(bytes.data());
-        out.append_each<EdgeIndex>(bytes.size() / sizeof(Word),
-                                   [&](size_t i) { return indexes[i]; });
-        keep(bytes);
-        workspace_.advance(bytes.size() / sizeof(Word));
+      write_edges_by_id<Word>(draft_, adjacency_.relation, [&](auto visit) {
+        uint64_t number = 0;
+        index_of_edge.drain([&](std::span<const std::byte> bytes) {
+          const std::span indexes(reinterpret_cast<const Word*>(bytes.data()),
+                                  bytes.size() / sizeof(Word));
+          for (const Word index : indexes) visit(given_.edges.id_of(number++), index);
+          keep(bytes);
+          workspace_.advance(indexes.size());
+        });
+        // Its memory is needed for what is written next.
+        [[maybe_unused]] const RowScatter spent = std::move(index_of_edge);
       });
     };
-    if (edges_.features.empty()) {
+    if (given_.edges.features.empty()) {
       write_all([](auto) {});
       return {};
     }
@@ -195,24 +262,25 @@ class EdgeWriter {
 
   FolderDraft& draft_;
   Workspace& workspace_;
-  uint32_t relation_;
+  const EdgesToWrite& given_;
+  const Adjacency adjacency_;
   const RelationSchema& schema_;
-  const RankedEdges& edges_;
   LargeVector<Word> offsets_;  // By destination index, over all partitions.
   uint64_t cut_ = 0;
 };
 
 }  // namespace
 
-uint64_t write_edges(FolderDraft& draft, uint32_t relation, const RankedEdges& edges,
-                     std::span<const NodeIndex> source_index,
-                     std::span<const NodeIndex> destination_index) {
-  const bool many =
-      draft.manifest.schema.relations[relation].count > std::numeric_limits<uint32_t>::max();
+uint64_t write_edges(FolderDraft& draft, RelationLister& lister, const EdgesToWrite& edges) {
+  const RelationSchema& relation = draft.manifest.schema.relations[edges.adjacency.relation];
+  // They then take less memory than the nodes do.
+  constexpr uint64_t kNodesPerEdge = 8;
+  if (relation.count * kNodesPerEdge <= std::max(edges.listed_nodes.size(), edges.neighbors.size()))
+    return write_few_edges(draft, lister, edges);
+  const bool many = relation.id_count() > std::numeric_limits<uint32_t>::max();
   return with_index_type(
-      many ? sizeof(uint64_t) : draft.manifest.index_bytes, [&]<typename Word>(Word) {
-        return EdgeWriter<Word>(draft, relation, edges).write(source_index, destination_index);
-      });
+      many ? sizeof(uint64_t) : draft.manifest.index_bytes,
+      [&]<typename Word>(Word) { return EdgeWriter<Word>(draft, edges).write(lister); });
 }
 
 }  // namespace graphfeed

@@ -1,18 +1,17 @@
 #pragma once
 
-#include "graphfeed/partitioner/array_file.h"
+#include "graphfeed/partitioner/array_writer.h"
 #include "graphfeed/partitioner/ranked_graph.h"
 
-// Puts features' rows in storage order. They are the last features of their type or relation in the
-// draft's schema.
+// Puts the rows of a feature of the draft's schema in storage order.
 namespace graphfeed {
 
 // `index_of` is by rank.
-void write_node_features(FolderDraft& draft, uint32_t type, const std::vector<NodeRows>& features,
-                         std::span<const NodeIndex> index_of);
+void write_node_feature(FolderDraft& draft, uint32_t type, uint32_t feature, const NodeRows& rows,
+                        std::span<const NodeIndex> index_of);
 
-// `index_of` is int64, by edge ID. An edge's mirror image gets its row.
-void write_edge_features(FolderDraft& draft, uint32_t relation, const std::vector<Rows>& features,
-                         const Rows& index_of);
+// `index_of` is int64, with each row's edge index, or -1.
+void write_edge_feature(FolderDraft& draft, uint32_t relation, uint32_t feature, const Rows& rows,
+                        const Rows& index_of);
 
 }  // namespace graphfeed

@@ -40,9 +40,9 @@ uint64_t FlatGraph::pair_count() const {
 
 LargeVector<Load> FlatGraph::loads(const Workspace& workspace) const {
   auto loads = workspace.allocate<Load>(node_count(), "the nodes' weights", {1, 0, 0});
-  for (uint32_t relation = 0; relation < graph_.edges.size(); ++relation) {
-    uint64_t node = first_of_type_[graph_.schema.relations[relation].destination_type];
-    for (const uint64_t degree : graph_.edges[relation].in_degree) loads[node++][1] += degree;
+  for (uint32_t type = 0; type < graph_.nodes.size(); ++type) {
+    uint64_t node = first_of_type_[type];
+    for (const uint64_t degree : graph_.nodes[type].in_degree) loads[node++][1] = degree;
   }
   std::vector<NodeRank> ranks;
   for (uint32_t type = 0; type < masks_.size(); ++type) {
@@ -59,13 +59,19 @@ LargeVector<Load> FlatGraph::loads(const Workspace& workspace) const {
 
 LargeVector<uint64_t> FlatGraph::degrees(const Workspace& workspace) const {
   auto degrees = workspace.allocate<uint64_t>(node_count(), "the nodes' degrees");
-  for (uint32_t type = 0; type < graph_.nodes.size(); ++type)
-    std::ranges::copy(graph_.nodes[type].out_degree, degrees.data() + first_of_type_[type]);
-  for (uint32_t relation = 0; relation < graph_.edges.size(); ++relation) {
-    const RelationSchema& schema = graph_.schema.relations[relation];
-    if (schema.reverse) continue;  // Its in-edges have been counted, as out-edges of the reverse.
-    uint64_t node = first_of_type_[schema.destination_type];
-    for (const uint64_t degree : graph_.edges[relation].in_degree) degrees[node++] += degree;
+  for (uint32_t type = 0; type < graph_.nodes.size(); ++type) {
+    const RankedNodes& nodes = graph_.nodes[type];
+    uint64_t* const own = degrees.data() + first_of_type_[type];
+    std::ranges::copy(nodes.out_degree, own);
+    // In-edges that have a reverse have been counted, as its out-edges.
+    const bool has_others =
+        std::ranges::any_of(graph_.schema.relations, [&](const RelationSchema& relation) {
+          return relation.destination_type == type && !relation.reverse;
+        });
+    for (NodeRank rank = 0; has_others && rank < nodes.in_degree.size(); ++rank) {
+      own[rank] += nodes.in_degree[rank] -
+                   (nodes.reversed_in_degree.empty() ? 0 : nodes.reversed_in_degree[rank]);
+    }
   }
   return degrees;
 }

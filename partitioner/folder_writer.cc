@@ -6,7 +6,8 @@
 
 #include "graphfeed/common/radix_sort.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/names.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/partitioner/edge_writer.h"
 #include "graphfeed/partitioner/feature_writer.h"
 
@@ -36,32 +37,56 @@ void write_ids(FolderDraft& draft, uint32_t type, const RankedNodes& nodes,
   for_each_block(nodes.ids, [&](NodeRank rank, const Array& block) {
     for (const UserId id : block.values<UserId>()) ids[index_of[rank++]] = id;
   });
-  ArrayWriter(draft, file_names::node_ids(type), ids.size() * sizeof(UserId))
+  ArrayWriter(draft, array_names::node_ids(type), ids.size() * sizeof(UserId))
       .append(std::as_bytes(std::span(ids)));
   with_index_type(draft.manifest.index_bytes, [&]<typename Index>(Index) {
-    ArrayWriter(draft, file_names::nodes_by_id(type), ids.size() * sizeof(Index))
+    ArrayWriter(draft, array_names::nodes_by_id(type), ids.size() * sizeof(Index))
         .append_each<Index>(ids.size(), [&](NodeRank rank) { return index_of[rank]; });
   });
   if (!nodes.strings) return;
-  const auto& [offsets, bytes, order] = *nodes.strings;
-  ArrayWriter(draft, file_names::string_offsets(type), offsets.count() * sizeof(uint64_t))
+  const auto& [offsets, bytes, order, is_appended] = *nodes.strings;
+  ArrayWriter(draft, array_names::string_offsets(type), offsets.count() * sizeof(uint64_t))
       .append(offsets);
-  ArrayWriter(draft, file_names::strings(type), bytes.count()).append(bytes);
+  ArrayWriter(draft, array_names::strings(type), bytes.count()).append(bytes);
   if (order)
-    ArrayWriter(draft, file_names::string_order(type), order->count() * sizeof(UserId))
+    ArrayWriter(draft, array_names::string_order(type), order->count() * sizeof(UserId))
         .append(*order);
 }
 
-uint64_t count_nodes_with_edges(const RankedGraph& graph, uint32_t type) {
+uint64_t count_nodes_with_edges(const RankedNodes& nodes) {
   uint64_t count = 0;
-  for (NodeRank rank = 0; rank < graph.schema.node_types[type].count; ++rank) {
-    bool has_edge = graph.nodes[type].out_degree[rank] > 0;
-    for (size_t i = 0; !has_edge && i < graph.edges.size(); ++i)
-      has_edge =
-          graph.schema.relations[i].destination_type == type && graph.edges[i].in_degree[rank] > 0;
-    count += has_edge;
-  }
+  for (NodeRank rank = 0; rank < nodes.in_degree.size(); ++rank)
+    count += nodes.out_degree[rank] > 0 || nodes.in_degree[rank] > 0;
   return count;
+}
+
+// Returns the edges cut.
+uint64_t write_relations(FolderDraft& draft, RankedGraph& graph,
+                         const std::vector<LargeVector<NodeIndex>>& index_of) {
+  Manifest& manifest = draft.manifest;
+  manifest.edge_starts.resize(graph.edges.size());
+  manifest.out_edge_starts.resize(graph.edges.size());
+  // A type's in-degrees are of use only if they are those of one relation.
+  for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
+    graph.nodes[type].reversed_in_degree = LargeVector<uint64_t>();
+    if (std::ranges::count(graph.schema.relations, type, &RelationSchema::destination_type) != 1)
+      graph.nodes[type].in_degree = LargeVector<uint64_t>();
+  }
+  RelationLister lister(draft);
+  uint64_t cut = 0;
+  for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
+    const RankedEdges edges = std::exchange(graph.edges[relation], {});
+    for (const Adjacency adjacency : manifest.adjacencies_of(relation)) {
+      const uint32_t type = manifest.listed_type(adjacency);
+      const LargeVector<uint64_t> degrees =
+          adjacency.is_out ? LargeVector<uint64_t>() : std::move(graph.nodes[type].in_degree);
+      cut += write_edges(
+          draft, lister,
+          {adjacency, edges, index_of[type], index_of[manifest.neighbor_type(adjacency)], degrees});
+    }
+  }
+  for (uint32_t type = 0; type < graph.nodes.size(); ++type) lister.write(type);
+  return cut;
 }
 
 }  // namespace
@@ -73,17 +98,21 @@ PartitionSummary write_folder(RankedGraph& graph, Assignment assignment,
   const bool wide = std::ranges::any_of(graph.schema.node_types, [](const NodeTypeSchema& type) {
     return type.count > std::numeric_limits<uint32_t>::max();
   });
-  FolderDraft draft{
-      folder,
-      workspace,
-      {graph.graph_id, random_hex(), parts, wide || options.wide_indexes ? 8U : 4U, graph.schema},
-      std::vector<FileRecords>(parts)};
+  for (RelationSchema& relation : graph.schema.relations) relation.out_edges |= options.out_edges;
+  FolderDraft draft(folder, workspace,
+                    {.graph_id = graph.graph_id,
+                     .partitioning_id = make_partitioning_id(random_hex(), graph.history.version),
+                     .partition_count = parts,
+                     .index_bytes = wide || options.wide_indexes ? 8U : 4U,
+                     .schema = graph.schema,
+                     .history = graph.history},
+                    std::vector<Contents>(parts));
   PartitionSummary summary;
 
   std::vector<LargeVector<NodeIndex>> index_of;
   for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
     workspace.begin("ordering the " + graph.schema.node_noun(type) + "s", 0);
-    summary.nodes_with_edges.push_back(count_nodes_with_edges(graph, type));
+    summary.nodes_with_edges.push_back(count_nodes_with_edges(graph.nodes[type]));
     PartitionStarts& starts = draft.manifest.node_starts.emplace_back(parts + 1);
     for (const Part part : assignment[type]) ++starts[part + 1];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
@@ -92,15 +121,14 @@ PartitionSummary write_folder(RankedGraph& graph, Assignment assignment,
                                    std::exchange(assignment[type], {}), starts, workspace));
     write_ids(draft, type, nodes, index_of[type]);
   }
-  for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
-    const RelationSchema& schema = graph.schema.relations[relation];
-    summary.cut_edges +=
-        write_edges(draft, relation, std::exchange(graph.edges[relation], {}),
-                    index_of[schema.source_type], index_of[schema.destination_type]);
+  summary.cut_edges = write_relations(draft, graph, index_of);
+  for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
+    for (uint32_t feature = 0; const NodeRows& rows : graph.nodes[type].features)
+      write_node_feature(draft, type, feature++, rows, index_of[type]);
   }
-  for (uint32_t type = 0; type < graph.nodes.size(); ++type)
-    write_node_features(draft, type, graph.nodes[type].features, index_of[type]);
-  draft.write_manifests();
+  draft.manifest.history.partitioned = {graph.schema.node_count(), graph.schema.edge_count(),
+                                        summary.cut_edges};
+  draft.finish();
   summary.manifest = std::move(draft.manifest);
   return summary;
 }

@@ -32,24 +32,6 @@ bool store(float value, DType dtype, std::byte* out) {
   return (bits & 0x7fff) == (half ? 0x7c00 : 0x7f80);
 }
 
-// Doubles go by way of float, as they do in PyTorch.
-Rows narrow(const Rows& given, DType dtype, const std::string& what) {
-  const Rows wide = cast(given, DType::kFloat64);
-  const uint64_t width = wide.row_bytes() / sizeof(double);
-  return convert(wide, dtype, wide.row_shape(),
-                 [=, size = size_of(dtype)](const std::byte* in, uint64_t first, uint64_t count,
-                                            std::byte* out) {
-                   const auto* values = reinterpret_cast<const double*>(in);
-                   for (uint64_t i = 0; i < count * width; ++i) {
-                     if (!store(static_cast<float>(values[i]), dtype, out + i * size) ||
-                         !std::isfinite(values[i]))
-                       continue;
-                     refuse("{}: {} at {} is too large for {}", what, values[i],
-                            wide.where(first + i / width), name_of(dtype));
-                   }
-                 });
-}
-
 void undo_quantization(FeatureSchema& schema, Rows& rows) {
   if (!schema.quantization) return;
   rows = decode_rows(rows, *schema.quantization, schema.row_shape);
@@ -96,12 +78,30 @@ void narrow_feature(FeatureSchema& schema, Rows& rows, const std::string& wanted
 
 }  // namespace
 
+// Doubles go by way of float, as they do in PyTorch.
+Rows narrow(const Rows& given, DType dtype, const std::string& what) {
+  const Rows wide = cast(given, DType::kFloat64);
+  const uint64_t width = wide.row_bytes() / sizeof(double);
+  return convert(wide, dtype, wide.row_shape(),
+                 [=, size = size_of(dtype)](const std::byte* in, uint64_t first, uint64_t count,
+                                            std::byte* out) {
+                   const auto* values = reinterpret_cast<const double*>(in);
+                   for (uint64_t i = 0; i < count * width; ++i) {
+                     if (!store(static_cast<float>(values[i]), dtype, out + i * size) ||
+                         !std::isfinite(values[i]))
+                       continue;
+                     refuse("{}: {} at {} is too large for {}", what, values[i],
+                            wide.where(first + i / width), name_of(dtype));
+                   }
+                 });
+}
+
 void narrow_features(RankedGraph& graph, const StoredDTypes& dtypes, Workspace& workspace) {
   std::set<std::string> names;
   const auto narrow_all = [&](std::vector<FeatureSchema>& schemas, auto& features,
                               const std::string& noun, auto rows_of) {
     for (size_t i = 0; i < features.size(); ++i) {
-      FeatureSchema& schema = schemas[schemas.size() - features.size() + i];
+      FeatureSchema& schema = schemas[i];
       names.insert(quote(schema.name));
       const auto wanted = dtypes.find(schema.name);
       if (wanted == dtypes.end()) continue;

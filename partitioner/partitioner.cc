@@ -2,13 +2,27 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/partitioner/assignment.h"
 #include "graphfeed/partitioner/folder_writer.h"
 #include "graphfeed/partitioner/narrowing.h"
 #include "graphfeed/partitioner/ranked_graph.h"
 #include "graphfeed/partitioner/staged_folder.h"
+#include "graphfeed/partitioner/stored_graph.h"
 
 namespace graphfeed {
+namespace {
+
+// A folder that is partitioned again in place may have been appended to since it was read.
+void check_nothing_is_lost(const std::string& folder, const GraphInput& input) {
+  if (input.partitioning_id.empty() || !is_partition_folder(folder)) return;
+  const std::string now = read_manifest(folder).partitioning_id;
+  if (partitioning_in(now) == partitioning_in(input.partitioning_id) &&
+      version_in(now) > version_in(input.partitioning_id))
+    refuse("{} was changed by another command meanwhile; run this one again", quote(folder));
+}
+
+}  // namespace
 
 PartitionMethod parse_partition_method(const std::string& name) {
   if (name == "metis") return PartitionMethod::kMetis;
@@ -34,7 +48,7 @@ PartitionSummary partition_graph(const std::string& folder, const GraphInput& in
   PartitionSummary summary =
       write_folder(graph, assign_nodes(graph, options, workspace), options, staged, workspace);
   workspace.begin("flushing to disk", 0);
-  staged.commit();
+  staged.commit([&] { check_nothing_is_lost(folder, input); });
   return summary;
 }
 

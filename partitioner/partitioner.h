@@ -27,6 +27,8 @@ struct PartitionOptions {
   StoredDTypes store_as;
   // Works with indexes of 64 bits, and stores them so, even where 32 would do.
   bool wide_indexes = false;
+  // Stores each edge with its source too.
+  bool out_edges = false;
 };
 
 struct PartitionSummary {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 
 namespace graphfeed {
 
@@ -15,6 +17,13 @@ void for_each_prefetched(size_t count, PlaceOf place_of, Visit visit) {
     visit(i);
   }
   for (; i < count; ++i) visit(i);
+}
+
+// Adds one to the count at each of the positions.
+template <typename Count>
+void count_each(std::span<const uint64_t> positions, Count* counts) {
+  const auto place_of = [=](size_t i) { return counts + positions[i]; };
+  for_each_prefetched(positions.size(), place_of, [&](size_t i) { ++*place_of(i); });
 }
 
 }  // namespace graphfeed

@@ -68,8 +68,10 @@ void add_reverse_edges(RankedGraph& graph, uint32_t forward) {
   Schema& schema = graph.schema;
   RelationSchema reverse = schema.relations[forward];
   if (reverse.source_type == reverse.destination_type) {
-    graph.edges[forward].mirrored = true;
+    RankedEdges& edges = graph.edges[forward];
     schema.relations[forward].count *= 2;
+    edges.mirrored = edges.numbering ? edges.numbering->blocks()
+                                     : MirrorBlocks({0, schema.relations[forward].count});
     schema.relations[forward].reverse = forward;
     return;
   }
@@ -106,14 +108,21 @@ void RankedEdges::for_each_given_block(Workspace& workspace, const Visit& visit)
 }
 
 void RankedEdges::for_each_block(Workspace& workspace, const Visit& visit) const {
-  for_each_given_block(workspace, visit);
-  if (mirrored) visit_blocks(destinations, sources, sources.count(), workspace, visit);
+  if (!mirrored) return for_each_given_block(workspace, visit);
+  mirrored->for_each([&](uint64_t first, uint64_t count) {
+    const Rows from = slice(sources, first, count);
+    const Rows to = slice(destinations, first, count);
+    visit_blocks(from, to, 2 * first, workspace, visit);
+    visit_blocks(to, from, 2 * first + count, workspace, visit);
+  });
 }
 
 RankedGraph rank_graph(const GraphInput& input, Workspace& workspace) {
   RankedGraph graph{.schema = {.typed = input.typed}};
   Schema& schema = graph.schema;
   const std::vector<NodeTypeInput> types = outline_schema(input, schema);
+  graph.graph_id = input.graph_id;
+  graph.history = input.history;
 
   const auto sources_of = [&](uint32_t relation) -> IdList {
     return {input.relations[relation].sources, schema.edge_noun(relation) + " sources"};
@@ -136,6 +145,11 @@ RankedGraph rank_graph(const GraphInput& input, Workspace& workspace) {
     schema.node_types[type].count = nodes.count();
     schema.node_types[type].string_ids = given.strings.has_value();
     schema.node_types[type].unsorted_strings = given.strings && given.strings->order;
+    schema.node_types[type].own_ids =
+        schema.node_types[type].unsorted_strings && !given.strings->is_appended;
+    schema.node_types[type].from_edges =
+        given.from_edges ||
+        (!given.ids && !given.count && given.features.empty() && !given.assignment);
     RankedNodes& ranked = graph.nodes.emplace_back(
         nodes.ids(),
         take_node_features(given, nodes, noun, schema.node_types[type].features, workspace));
@@ -151,6 +165,11 @@ RankedGraph rank_graph(const GraphInput& input, Workspace& workspace) {
     RelationSchema& edges = schema.relations[relation];
     const std::string noun = schema.edge_noun(relation);
     edges.count = given.sources.count();
+    edges.out_edges = given.out_edges;
+    if (given.numbering) {
+      edges.removed = given.numbering->relation().removed;
+      edges.append_starts = given.numbering->relation().append_starts;
+    }
     if (given.imported_reverse)
       edges.imported_reverse = schema.find_relation(*given.imported_reverse);
     if (given.destinations.count() != edges.count) {
@@ -161,7 +180,8 @@ RankedGraph rank_graph(const GraphInput& input, Workspace& workspace) {
         {.sources = ranks[edges.source_type].ranks_of(sources_of(relation), workspace),
          .destinations =
              ranks[edges.destination_type].ranks_of(destinations_of(relation), workspace),
-         .features = take_edge_features(given, edges.count, noun, edges.features, workspace)});
+         .features = take_edge_features(given, edges.count, noun, edges.features, workspace),
+         .numbering = given.numbering});
   }
   for (uint32_t relation = 0; relation < input.relations.size(); ++relation) {
     if (input.relations[relation].undirected) add_reverse_edges(graph, relation);
@@ -186,6 +206,13 @@ void survey_edges(RankedGraph& graph, Workspace& workspace) {
   for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
     RankedNodes& nodes = graph.nodes[type];
     nodes.out_degree = degrees(type);
+    nodes.in_degree = degrees(type);
+    const auto has_in_edges = [&](bool reversed) {
+      return std::ranges::any_of(schema.relations, [&](const RelationSchema& relation) {
+        return relation.destination_type == type && relation.reverse.has_value() == reversed;
+      });
+    };
+    if (has_in_edges(true) && has_in_edges(false)) nodes.reversed_in_degree = degrees(type);
     add_text(std::format("nodes {} {}\n", quote(schema.node_types[type].name), nodes.ids.count()));
     add_rows(nodes.ids);
     // Strings that do not decide the IDs are left out, as features are.
@@ -198,26 +225,31 @@ void survey_edges(RankedGraph& graph, Workspace& workspace) {
   workspace.begin("counting degrees", ends);
   for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
     const RelationSchema& types = schema.relations[relation];
-    RankedEdges& edges = graph.edges[relation];
-    edges.in_degree = degrees(types.destination_type);
-    LargeVector<uint64_t>& out_degree = graph.nodes[types.source_type].out_degree;
-    const auto count_into = [&](const Rows& ranks, LargeVector<uint64_t>& degree) {
+    const RankedEdges& edges = graph.edges[relation];
+    RankedNodes& to = graph.nodes[types.destination_type];
+    std::vector<uint64_t*> of_sources{graph.nodes[types.source_type].out_degree.data()};
+    std::vector<uint64_t*> of_destinations{to.in_degree.data()};
+    if (types.reverse && !to.reversed_in_degree.empty())
+      of_destinations.push_back(to.reversed_in_degree.data());
+    // With no other relation, the out-degrees of a mirrored one can be copied.
+    const bool copies = edges.mirrored && graph.edges.size() == 1;
+    if (edges.mirrored) {
+      if (!copies) of_destinations.push_back(of_sources.front());
+      of_sources = of_destinations;
+    }
+    const auto count_into = [&](const Rows& ranks, const std::vector<uint64_t*>& all_counts) {
       for_each_block(ranks, [&](uint64_t, const Array& block) {
         checksum.add(block.bytes());
-        const auto place_of = [ends = block.values<NodeRank>(), counts = degree.data()](size_t i) {
-          return counts + ends[i];
-        };
-        for_each_prefetched(block.rows(), place_of, [&](size_t i) { ++*place_of(i); });
+        for (uint64_t* const counts : all_counts) count_each(block.values<NodeRank>(), counts);
         workspace.advance(block.rows());
       });
     };
     add_text(std::format("edges {} {}\n", schema.relation_name(relation).to_string(), types.count));
-    count_into(edges.sources, edges.mirrored ? edges.in_degree : out_degree);
-    count_into(edges.destinations, edges.in_degree);
-    for (NodeRank rank = 0; edges.mirrored && rank < out_degree.size(); ++rank)
-      out_degree[rank] += edges.in_degree[rank];
+    count_into(edges.sources, of_sources);
+    count_into(edges.destinations, of_destinations);
+    if (copies) std::ranges::copy(to.in_degree, to.out_degree.begin());
   }
-  graph.graph_id = checksum.to_hex();
+  if (graph.graph_id.empty()) graph.graph_id = checksum.to_hex();
 }
 
 }  // namespace graphfeed

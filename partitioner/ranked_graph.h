@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "graphfeed/partitioner/edge_numbering.h"
 #include "graphfeed/partitioner/node_ranks.h"
 
 namespace graphfeed {
@@ -19,7 +20,10 @@ struct RankedNodes {
   std::vector<NodeRows> features;
   std::optional<NodeRows> assignment;
   std::optional<StringsInput> strings;
-  LargeVector<uint64_t> out_degree;  // Over all relations.
+  LargeVector<uint64_t> out_degree;  // These two are over all relations,
+  LargeVector<uint64_t> in_degree;
+  // and this over those with an added reverse. It is empty unless the others have edges too.
+  LargeVector<uint64_t> reversed_in_degree;
 };
 
 struct RankedEdges {
@@ -27,12 +31,15 @@ struct RankedEdges {
 
   Rows sources;  // NodeRanks.
   Rows destinations;
-  bool mirrored = false;       // Whether edge E + row is the reverse of edge row.
+  std::optional<MirrorBlocks> mirrored;
   std::vector<Rows> features;  // By row.
-  LargeVector<uint64_t> in_degree;
+  // Edges are numbered from 0, with their mirror images. Without this, the number is the ID.
+  std::shared_ptr<const EdgeNumbering> numbering;
+
+  uint64_t id_of(uint64_t number) const { return numbering ? numbering->id_of(number) : number; }
 
   // Both advance the workspace by one for each edge. The first leaves out mirror images.
-  using Visit = std::function<void(uint64_t first_id, Ranks sources, Ranks destinations)>;
+  using Visit = std::function<void(uint64_t first_number, Ranks sources, Ranks destinations)>;
   void for_each_given_block(Workspace& workspace, const Visit& visit) const;
   void for_each_block(Workspace& workspace, const Visit& visit) const;
 };
@@ -43,12 +50,13 @@ struct RankedGraph {
   std::vector<RankedNodes> nodes;  // Per node type.
   std::vector<RankedEdges> edges;  // Per relation.
   std::string graph_id;
+  History history;
 };
 
 // Checks everything but the edges' ends, which are checked as they are read.
 RankedGraph rank_graph(const GraphInput& input, Workspace& workspace);
 
-// Reads every edge, to fill in the degrees and the graph's ID.
+// Reads every edge, to fill in the degrees and the graph's ID, unless it has one.
 void survey_edges(RankedGraph& graph, Workspace& workspace);
 
 }  // namespace graphfeed

@@ -7,36 +7,42 @@
 
 #include <cstdio>
 #include <regex>
+#include <set>
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/manifest.h"
+#include "graphfeed/partition_book/names.h"
 
 namespace graphfeed {
 namespace {
 
 namespace fs = std::filesystem;
 
-size_t most_open_files() {
+bool is_ours(const std::string& name) {
+  static const std::regex kPartition(R"(part\d+)");
+  return name == file_names::kManifest || name == file_names::kWriterLock ||
+         name.starts_with(std::format(".{}.graphfeed-staging-", kNewVersion)) ||
+         std::regex_match(name, kPartition) || file_names::version_of(name);
+}
+
+}  // namespace
+
+size_t StagedFolder::most_open_files() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   return std::min<size_t>(limit.rlim_cur / 4, 1024);
 }
 
-}  // namespace
-
 void check_replaceable(const fs::path& folder) {
   if (!fs::exists(folder)) return;
   if (!fs::is_directory(folder)) refuse("{} exists and is not a folder", quote(folder.string()));
-  static const std::regex kOurs(
-      R"(graph\.json|part\d+(/part\.json)?|(part\d+/)?(nodes|edges)\d+\.\w+\.bin)");
   const bool has_manifest =
       fs::exists(folder / file_names::kManifest) &&
       read_file(folder / file_names::kManifest).find(kFormatName) != std::string::npos;
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
     const std::string name = entry.path().lexically_relative(folder);
-    if (has_manifest && std::regex_match(name, kOurs)) continue;
+    if (has_manifest && is_ours(name)) continue;
     refuse("will not replace {}: it holds {}, which is not part of a partition folder",
            quote(folder.string()), quote(name));
   }
@@ -89,8 +95,21 @@ StagedFile StagedFolder::create(const std::string& name) {
   UniqueFd file(open(destination_.parent_path().c_str(), kFlags | O_TMPFILE, 0666));
   const bool unnamed = static_cast<bool>(file);
   if (!unnamed) file = UniqueFd(open(staging_path(name).c_str(), kFlags | O_CREAT | O_EXCL, 0666));
-  if (!file) fail_errno("cannot create {}", quote((destination_ / name).string()));
+  if (!file) fail_errno("cannot create {}", quote(path_of(name)));
   return {name, std::move(file), unnamed};
+}
+
+std::string StagedFolder::path_of(const std::string& name) const {
+  return (destination_.filename() == kNewVersion ? destination_.parent_path() : destination_) /
+         name;
+}
+
+void StagedFolder::park(StagedFile file) { give_name(file); }
+
+StagedFile StagedFolder::reopen(const std::string& name) {
+  UniqueFd file(open(staging_path(name).c_str(), O_WRONLY | O_CLOEXEC));
+  if (!file) fail_errno("cannot write {}", quote(path_of(name)));
+  return {name, std::move(file), false};
 }
 
 void StagedFolder::add(StagedFile file) {
@@ -98,32 +117,22 @@ void StagedFolder::add(StagedFile file) {
   if (files_.size() >= most_open_files()) close_files();
 }
 
-void StagedFolder::close_files() {
-  const auto fail_on = [&](const StagedFile& file) {
-    fail_errno("cannot write {}", quote((destination_ / file.name).string()));
-  };
-  // All the slow flushing comes first, while the files still have no names to leave behind.
-  for (const StagedFile& file : files_) {
-    if (fdatasync(file.descriptor.get()) != 0) fail_on(file);
+void StagedFolder::give_name(const StagedFile& file) {
+  const std::string link = "/proc/self/fd/" + std::to_string(file.descriptor.get());
+  if (file.unnamed && linkat(AT_FDCWD, link.c_str(), AT_FDCWD, staging_path(file.name).c_str(),
+                             AT_SYMLINK_FOLLOW) != 0) {
+    fail_errno("cannot write {}", quote(path_of(file.name)));
   }
-  for (const StagedFile& file : files_) {
-    const std::string link = "/proc/self/fd/" + std::to_string(file.descriptor.get());
-    if (file.unnamed && linkat(AT_FDCWD, link.c_str(), AT_FDCWD, staging_path(file.name).c_str(),
-                               AT_SYMLINK_FOLLOW) != 0) {
-      fail_on(file);
-    }
-  }
-  files_.clear();
 }
 
-void StagedFolder::link_kept_files() {
-  for (const std::string& name : kept_) {
-    const fs::path path = staging_path(name);
-    if (link((destination_ / name).c_str(), path.c_str()) == 0) continue;
-    // Some file systems have no hard links.
-    fs::copy_file(destination_ / name, path);
-    if (fdatasync(open_for_reading(path).get()) != 0) fail_errno("cannot copy {}", quote(name));
+void StagedFolder::close_files() {
+  // All the slow flushing comes first, while the files still have no names to leave behind.
+  for (const StagedFile& file : files_) {
+    if (fdatasync(file.descriptor.get()) != 0)
+      fail_errno("cannot write {}", quote(path_of(file.name)));
   }
+  for (const StagedFile& file : files_) give_name(file);
+  files_.clear();
 }
 
 // Afterwards the old folder, if there was one, is at staging_, where the destructor removes it.
@@ -150,7 +159,6 @@ void StagedFolder::move_into_place() {
 
 void StagedFolder::commit(const std::function<void()>& check_last) {
   close_files();
-  link_kept_files();
   for (const auto& entry : fs::directory_iterator(staging_)) {
     if (entry.is_directory()) flush_folder(entry.path());
   }
@@ -161,6 +169,31 @@ void StagedFolder::commit(const std::function<void()>& check_last) {
   check_last();
   move_into_place();
   flush_folder(destination_.parent_path());
+}
+
+void StagedFolder::merge_into_parent(const std::string& last) {
+  close_files();
+  const fs::path folder = destination_.parent_path();
+  std::vector<fs::path> names;
+  for (const auto& entry : fs::recursive_directory_iterator(staging_)) {
+    if (!entry.is_directory()) names.push_back(entry.path().lexically_relative(staging_));
+  }
+  std::set<fs::path> changed{folder};
+  for (const fs::path& name : names) {
+    if (name == last) continue;
+    std::error_code error;
+    fs::rename(staging_ / name, folder / name, error);
+    // A partition's folder may be a link to another disk.
+    if (error == std::errc::cross_device_link) {
+      fs::copy_file(staging_ / name, folder / name, fs::copy_options::overwrite_existing);
+      if (fdatasync(open_for_reading(folder / name).get()) == 0) error.clear();
+    }
+    if (error) throw fs::filesystem_error("cannot write", folder / name, error);
+    changed.insert((folder / name).parent_path());
+  }
+  for (const fs::path& each : changed) flush_folder(each);
+  fs::rename(staging_ / last, folder / last);
+  flush_folder(folder);
 }
 
 }  // namespace graphfeed

@@ -13,6 +13,9 @@ namespace graphfeed {
 // Replacing a folder deletes it, so this refuses one with anything but a partition folder's files.
 void check_replaceable(const std::filesystem::path& folder);
 
+// Within a partition folder, the destination for a new version's files. It is never made.
+inline constexpr std::string_view kNewVersion = "new-version";
+
 struct StagedFile {
   std::string name;
   UniqueFd descriptor;
@@ -35,28 +38,33 @@ class StagedFolder {
   // `name` is a path within the folder. Once the file is written, hand it to add().
   StagedFile create(const std::string& name);
   void add(StagedFile file);
-  // Takes over a file of the folder that is being replaced.
-  void keep(const std::string& name) { kept_.push_back(name); }
+  // Closes a file that is not finished, until reopen().
+  void park(StagedFile file);
+  StagedFile reopen(const std::string& name);
+  static size_t most_open_files();
 
   // Flushes the files to disk and moves the folder into place. `check_last` comes just
   // before that, while no other writer can replace the folder.
   void commit(const std::function<void()>& check_last = [] {});
+  // In place of that: moves the files into the folder above, and the one named `last` after all
+  // others are on disk there.
+  void merge_into_parent(const std::string& last);
 
-  const std::filesystem::path& destination() const { return destination_; }
+  // Where a file will be, for messages.
+  std::string path_of(const std::string& name) const;
 
  private:
   std::string staging_prefix() const;
   void remove_abandoned_stagings() const;
   std::filesystem::path staging_path(const std::string& name);
   void close_files();
-  void link_kept_files();
+  void give_name(const StagedFile& file);
   void move_into_place();
 
   std::filesystem::path destination_;
   std::filesystem::path staging_;  // Empty until needed.
   UniqueFd staging_lock_;
   std::vector<StagedFile> files_;
-  std::vector<std::string> kept_;
 };
 
 }  // namespace graphfeed

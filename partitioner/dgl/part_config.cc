@@ -6,9 +6,9 @@
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/json_files.h"
 #include "graphfeed/partition_book/manifest.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/partitioner/dgl/damage.h"
 #include "graphfeed/partitioner/disk_file.h"
 #include "graphfeed/partitioner/paths.h"

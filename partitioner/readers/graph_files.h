@@ -29,8 +29,8 @@ struct NodeFiles {
   std::vector<NamedFiles> features;
   std::vector<NamedFiles> splits;
   std::optional<TableFiles> assignment;
-  // For nodes that a partition folder already has. No other string is then a node.
-  std::optional<StringsInput> strings;
+  // Whether the files are about a partition folder, which has nodes that they need not list.
+  bool is_stored = false;
 };
 
 struct EdgeFiles {

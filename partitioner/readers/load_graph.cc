@@ -37,7 +37,12 @@ class GraphLoader {
   struct NodeType {
     NodeTypeInput input;
     IdColumns ids;
-    bool has_stored_strings = false;
+    bool is_stored = false;
+
+    // From here on, a string that has not been met is refused with `complaint`.
+    void close(const std::string& complaint) {
+      if (ids.strings && !is_stored) ids.strings->close(complaint);
+    }
   };
 
   NodeType& type_named(const std::string& name) {
@@ -82,13 +87,7 @@ class GraphLoader {
     input.count = files.count;
     input.first_id = files.first_id.value_or(0);
     type.ids.kind = files.id_kind;
-    if (files.strings) {
-      type.has_stored_strings = true;
-      steps_.emplace_back([&] {
-        type.ids.strings->add_all(*files.strings);
-        type.ids.strings->close("is no " + type.ids.noun + " of the partition folder");
-      });
-    }
+    type.is_stored = files.is_stored;
     if (files.table) {
       plan(
           *files.table, Purpose::kNodes, {&type.ids},
@@ -96,16 +95,14 @@ class GraphLoader {
           [&](const TableContents& read) {
             input.ids = read.ids[0];
             input.features = read.features;
-            if (type.ids.strings)
-              type.ids.strings->close("is not in the table of " + type.ids.noun + "s");
+            type.close("is not in the table of " + type.ids.noun + "s");
           });
     }
     // Rows of string IDs must be one for each node, so the first such file settles which there are.
     const auto note_rows = [&](const FeatureInput& rows) {
-      if (rows.ids && type.ids.strings && !files.table && !files.strings)
-        type.ids.strings->close("has no row in " + (rows.name.empty()
-                                                        ? "the assignment"
-                                                        : "the feature " + quote(rows.name)));
+      if (rows.ids && !files.table)
+        type.close("has no row in " +
+                   (rows.name.empty() ? "the assignment" : "the feature " + quote(rows.name)));
       return rows;
     };
     for (const NamedFiles& feature : files.features)
@@ -178,9 +175,7 @@ class GraphLoader {
 
   // After the edges, so that a slip in a split makes no new node.
   void plan_node_splits(NodeType& type, const std::vector<NamedFiles>& splits) {
-    steps_.emplace_back([&] {
-      if (type.ids.strings) type.ids.strings->close("is no " + type.ids.noun);
-    });
+    steps_.emplace_back([&] { type.close("is no " + type.ids.noun); });
     for (const NamedFiles& split : splits)
       plan_list(split.files, &type.ids,
                 [&](const Rows& ids) { type.input.masks.push_back({split.name, ids}); });
@@ -190,15 +185,16 @@ class GraphLoader {
     NodeTypeInput& input = type.input;
     if (!type.ids.strings) return input;
     input.strings = type.ids.strings->finish();
+    if (type.is_stored) return input;
+    input.from_edges = !input.ids && !input.count && input.features.empty() && !input.assignment;
     const auto count = static_cast<int64_t>(input.strings->offsets.count() - 1);
     if (input.count.value_or(count) != count || input.first_id != 0)
       refuse("the {} IDs are {} strings, so no count or first ID can be given", type.ids.noun,
              count);
     input.count = count;
     const auto goes_by_position = [](const FeatureInput& rows) { return !rows.ids; };
-    if (!input.ids && !type.has_stored_strings &&
-        (std::ranges::any_of(input.features, goes_by_position) ||
-         (input.assignment && goes_by_position(*input.assignment)))) {
+    if (!input.ids && (std::ranges::any_of(input.features, goes_by_position) ||
+                       (input.assignment && goes_by_position(*input.assignment)))) {
       refuse(
           "the {} IDs are strings, so rows have no order to go by; give each file an ID column, or "
           "list the IDs in the rows' order with --nodes",

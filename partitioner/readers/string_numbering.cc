@@ -72,10 +72,6 @@ int64_t StringNumbering::number(std::string_view string) {
   return numbers.emplace(keep(string), std::ssize(numbers)).first->second;
 }
 
-void StringNumbering::add_all(const StringsInput& strings) {
-  for_each_string(strings, workspace_, [&](std::string_view string) { number(string); });
-}
-
 void StringNumbering::close(std::string complaint) {
   closed_ = true;
   complaint_ = std::move(complaint);

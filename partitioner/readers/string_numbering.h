@@ -24,7 +24,6 @@ class StringNumbering {
   int64_t number(std::string_view string);
   // From here on, a new string such as "NULL" is refused.
   void doubt_missing_marks() { doubts_missing_marks_ = true; }
-  void add_all(const StringsInput& strings);
   // From here on, a new string is refused with `complaint` after it.
   void close(std::string complaint);
 

@@ -73,6 +73,7 @@ TableContents TableUse::read(Workspace& workspace) {
         contents.features.emplace_back(roles_.features[contents.features.size()].name, rows);
     feature.may_have_header = table_->numbered_first_row;
     if (strings) feature.categories = to_vector(strings->finish(), workspace);
+    if (cells[i].from_text && rows.dtype == DType::kFloat32) feature.as_written = cells[i].rows;
     if (cells[i].from_text && rows.dtype == DType::kFloat64)
       workspace.note(
           std::format("{}: {} is float64, because float32 would spoil its largest or smallest "

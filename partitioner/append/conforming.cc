@@ -1,0 +1,188 @@
+#include "graphfeed/partitioner/append/conforming.h"
+
+#include <cmath>
+#include <cstring>
+#include <map>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/narrowing.h"
+#include "graphfeed/partitioner/quantize/codes.h"
+
+namespace graphfeed {
+namespace {
+
+bool is_float(DType dtype) { return !is_integer(dtype) && dtype != DType::kBool; }
+
+// Converts each number with `store`, which says whether it stays the same.
+template <typename Wide, typename Store>
+Rows convert_exactly(const Rows& given, DType dtype, const std::string& what, Store store,
+                     const std::string& advice = "") {
+  const Rows wide = cast(given, std::is_integral_v<Wide> ? DType::kInt64 : DType::kFloat64);
+  return convert(wide, dtype, wide.row_shape(),
+                 [=, width = wide.row_bytes() / sizeof(Wide)](const std::byte* in, uint64_t first,
+                                                              uint64_t count, std::byte* out) {
+                   const auto* values = reinterpret_cast<const Wide*>(in);
+                   for (uint64_t i = 0; i < count * width; ++i) {
+                     if (store(values[i], out + i * size_of(dtype))) continue;
+                     refuse("{} is stored as {}, which cannot hold the {} at {}{}", what,
+                            name_of(dtype), values[i], wide.where(first + i / width), advice);
+                   }
+                 });
+}
+
+template <typename Float>
+constexpr auto store_float = [](auto value, std::byte* out) {
+  const auto stored = static_cast<Float>(value);
+  std::memcpy(out, &stored, sizeof(stored));
+  return static_cast<long double>(stored) == static_cast<long double>(value) || std::isnan(stored);
+};
+
+Rows to_integers(const Rows& given, DType dtype, const std::string& what) {
+  const uint64_t bits = dtype == DType::kBool ? 1 : 8 * size_of(dtype);
+  const bool is_signed = kind_of(dtype) == DTypeKind::kSigned;
+  const bool has_wrapped = given.dtype == DType::kUInt64;
+  return convert_exactly<int64_t>(given, dtype, what, [=](int64_t value, std::byte* out) {
+    std::memcpy(out, &value, size_of(dtype));
+    if (value < 0) return is_signed && !has_wrapped && value >> (bits - 1) == -1;
+    return bits == 64 || value >> (bits - is_signed) == 0;
+  });
+}
+
+Rows to_floats(const Rows& given, DType dtype, const std::string& what) {
+  const std::string advice = "; to have it rounded, give store_as or --store-as for the feature";
+  const auto from = [&]<typename Wide>(Wide) {
+    return dtype == DType::kFloat32
+               ? convert_exactly<Wide>(given, dtype, what, store_float<float>, advice)
+               : convert_exactly<Wide>(given, dtype, what, store_float<double>);
+  };
+  return is_float(given.dtype) ? from(double{}) : from(int64_t{});
+}
+
+std::string describe_rows(DType dtype, const std::vector<int64_t>& row_shape) {
+  return std::format("{} rows of shape {}", name_of(dtype), format_shape(row_shape));
+}
+
+}  // namespace
+
+std::string stored_form(const FeatureSchema& feature) {
+  return feature.quantization ? std::format("{}bit", feature.quantization->bits)
+                              : std::string(name_of(feature.dtype));
+}
+
+std::vector<size_t> Conformer::match(const std::vector<FeatureSchema>& given,
+                                     const std::vector<FeatureSchema>& stored,
+                                     const std::string& noun) {
+  std::vector<std::string> names;
+  names.reserve(stored.size());
+  for (const FeatureSchema& feature : stored) names.push_back(quote(feature.name));
+  for (const FeatureSchema& feature : given) {
+    if (std::ranges::count(stored, feature.name, &FeatureSchema::name) > 0) continue;
+    refuse(
+        "the new {}s have a feature {}, which the stored ones lack (they have: {}); leave it out, "
+        "or first give them one with `graphfeed add-feature`",
+        noun, quote(feature.name), join(names));
+  }
+  std::vector<size_t> positions;
+  for (const FeatureSchema& feature : stored) {
+    const auto found = std::ranges::find(given, feature.name, &FeatureSchema::name);
+    if (found == given.end()) {
+      refuse("the new {}s lack the feature {}; give them each that the stored ones have ({})", noun,
+             quote(feature.name), join(names));
+    }
+    positions.push_back(found - given.begin());
+  }
+  return positions;
+}
+
+// New texts take the next codes.
+Rows Conformer::recode(const FeatureInput& given, FeatureSchema& stored,
+                       const std::string& what) const {
+  if (given.categories.empty()) {
+    if (changes_.from_files || !is_integer(given.rows.dtype))
+      refuse("{} is stored as text, and is given as {}", what, name_of(given.rows.dtype));
+    const auto codes = workspace_.load<uint64_t>(cast(given.rows, DType::kInt64), what);
+    const auto wrong = std::ranges::find_if(
+        codes, [&](uint64_t code) { return code >= stored.categories.size(); });
+    if (wrong == codes.end()) return given.rows;
+    refuse("{}: {} at {} is the code of no category (valid: 0 to {})", what,
+           static_cast<int64_t>(*wrong), given.rows.where(wrong - codes.begin()),
+           stored.categories.size() - 1);
+  }
+  std::map<std::string, int64_t> code_of;
+  for (const std::string& text : stored.categories) code_of.emplace(text, code_of.size());
+  std::vector<int64_t> codes;
+  for (const std::string& text : given.categories) {
+    const auto [entry, is_new] = code_of.emplace(text, stored.categories.size());
+    if (is_new) stored.categories.push_back(text);
+    codes.push_back(entry->second);
+  }
+  return map_integers(given.rows, [codes](int64_t code) { return codes[code]; });
+}
+
+// The table stays, since the stored rows need it.
+Rows Conformer::quantize(const Rows& given, const FeatureSchema& stored,
+                         const std::string& what) const {
+  const Quantization& table = *stored.quantization;
+  const Rows values = given.dtype == DType::kFloat32 ? given : narrow(given, DType::kFloat32, what);
+  uint64_t clipped = 0;
+  for_each_block(values, [&](uint64_t first, const Array& block) {
+    const auto numbers = block.values<float>();
+    for (uint64_t i = 0, column = 0; i < numbers.size();
+         ++i, column = (column + 1) % table.width()) {
+      if (!std::isfinite(numbers[i])) {
+        refuse("{}: {} at {} cannot be stored in {} bits", what, numbers[i],
+               values.where(first + i / table.width()), table.bits);
+      }
+      // Within a step, it is no further off than any other value.
+      const float step = table.steps()[column];
+      const bool is_constant = table.lowest()[column] == table.highest()[column];
+      clipped += std::max(table.lowest()[column] - numbers[i],
+                          numbers[i] - table.highest()[column]) > (is_constant ? 0 : step);
+    }
+  });
+  if (clipped > 0) {
+    workspace_.warn(std::format(
+        "{}: {} of the new values lie beyond the range that its {} bits were fitted to, and become "
+        "the nearest end of it; to fit them anew, replace the whole feature",
+        what, clipped, table.bits));
+  }
+  return encode_rows(values, table);
+}
+
+Rows Conformer::conform(const FeatureInput& given, FeatureSchema& stored,
+                        const std::string& noun) const {
+  const std::string what = noun + " feature " + quote(stored.name);
+  const auto asked = changes_.store_as.find(stored.name);
+  const bool is_asked = asked != changes_.store_as.end();
+  if (is_asked && asked->second != stored_form(stored)) {
+    refuse("{} is stored as {}, so some of its rows cannot be {}; replace the whole feature", what,
+           stored_form(stored), quote(asked->second));
+  }
+  if (given.rows.count() == 0) return {};
+  const bool is_text = !given.categories.empty();
+  if (is_text && stored.categories.empty())
+    refuse("{} is stored as {}, and is given as text", what, name_of(stored.dtype));
+  Rows rows = stored.categories.empty() ? given.rows : recode(given, stored, what);
+  if (given.quantized)
+    rows = decode_rows(rows, *given.quantized->quantization, given.quantized->row_shape);
+
+  const bool both_single =
+      rows.row_bytes() == size_of(rows.dtype) && stored.row_bytes() == size_of(stored.dtype);
+  const bool kind_fits = is_float(rows.dtype) ? is_float(stored.dtype)
+                                              : !is_float(stored.dtype) || changes_.from_files;
+  if (!kind_fits || (rows.row_shape() != stored.row_shape && !both_single)) {
+    refuse("{} has {}, and from {} on it is given {}", what,
+           describe_rows(stored.dtype, stored.row_shape), rows.where(0),
+           describe_rows(rows.dtype, rows.row_shape()));
+  }
+  if (stored.quantization) return quantize(rows, stored, what);
+  if (rows.dtype == stored.dtype) return rows;
+  if (!is_float(stored.dtype)) return to_integers(rows, stored.dtype, what);
+  if (stored.dtype == DType::kFloat64 && given.as_written) return *given.as_written;
+  const bool rounds =
+      size_of(stored.dtype) < sizeof(float) || (is_asked && stored.dtype != DType::kFloat64);
+  return rounds ? narrow(rows, stored.dtype, what) : to_floats(rows, stored.dtype, what);
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,126 @@
+#include "graphfeed/partitioner/append/new_nodes.h"
+
+#include <algorithm>
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/feature_inputs.h"
+
+namespace graphfeed {
+
+NewNodes::NewNodes(const PartitionBook& book, uint32_t type, const NodeTypeInput& input,
+                   const std::vector<IdList>& ends, const Conformer& conformer,
+                   NodeTypeSchema& schema, Workspace& workspace)
+    : stored_ids_(book.ids(type)),
+      noun_(book.schema().node_noun(type)),
+      given_(book, type, input, workspace) {
+  const NodeTypeInput keyed = find_nodes(given_.with_keys(input), ends, schema, workspace);
+  check_new(*keyed.ids, schema);
+  const NodeRanks ranks({.ids = keyed.ids}, "new " + noun_, {}, workspace);
+  keys_ = workspace.load<UserId>(ranks.ids(), "the new nodes");
+  schema.count += count();
+  if (input.count && std::cmp_not_equal(*input.count, schema.count)) {
+    refuse("the {} count is {}, and with the {} new ones there are {}; give the count afterwards",
+           noun_, *input.count, count(), schema.count);
+  }
+
+  std::vector<FeatureSchema> schemas;
+  const std::vector<NodeRows> rows =
+      take_node_features(keyed, ranks, "new " + noun_, schemas, workspace);
+  if (count() == 0) return;
+  for (const size_t position : Conformer::match(schemas, schema.features, noun_)) {
+    const bool is_mask = position >= keyed.features.size();
+    features.push_back({conformer.conform(is_mask ? FeatureInput{.rows = rows[position].rows}
+                                                  : keyed.features[position],
+                                          schema.features[features.size()], noun_),
+                        rows[position].ranks});
+  }
+  if (!keyed.assignment) return;
+  const std::string what = "the " + noun_ + " assignment";
+  assignment = {as_integers(keyed.assignment->rows, what),
+                ranks.ranks_of_rows(*keyed.assignment, what, workspace)};
+}
+
+// Returns the input with the new nodes' keys as its `ids`.
+NodeTypeInput NewNodes::find_nodes(NodeTypeInput input, const std::vector<IdList>& ends,
+                                   const NodeTypeSchema& schema, Workspace& workspace) const {
+  if (input.ids) return input;
+  std::vector<FeatureInput> tables = input.features;
+  if (input.assignment) tables.push_back(*input.assignment);
+  const auto with_ids = std::ranges::find_if(tables, [](const auto& table) { return !!table.ids; });
+  const auto without = std::ranges::find_if(tables, [](const auto& table) { return !table.ids; });
+  if (without != tables.end()) {
+    if (schema.string_ids && without->rows.count() > 0)
+      refuse("the {} IDs are strings, so rows have no order to go by; list the new IDs", noun_);
+    input.ids = next_ids(without->rows.count());
+  } else if (with_ids != tables.end()) {
+    input.ids = with_ids->ids;
+  } else if (input.count) {
+    input.ids = next_ids(std::max<int64_t>(*input.count, std::ssize(stored_ids_.user_ids())) -
+                         stored_count());
+  } else {
+    input.ids =
+        schema.from_edges && schema.features.empty() ? mentioned_keys(ends, workspace) : Rows();
+  }
+  return input;
+}
+
+// Those after the highest.
+Rows NewNodes::next_ids(uint64_t count) const {
+  if (stored_count() == 0) return counting_from(0, count);
+  const UserId highest = stored_ids_.user_ids()[stored_ids_.index_at_rank(stored_count() - 1)];
+  if (!std::in_range<UserId>(highest + count))
+    refuse("{} more {} IDs would pass 2^63 - 1", count, noun_);
+  return count == 0 ? Rows() : counting_from(highest + 1, count);
+}
+
+Rows NewNodes::mentioned_keys(const std::vector<IdList>& ends, const Workspace& workspace) const {
+  std::vector<UserId> keys;
+  for (const IdList& list : ends) {
+    workspace.require(2 * sizeof(UserId) * (keys.size() + list.rows.count()), "the new edges");
+    for_each_block(given_.keys_of(list), [&](uint64_t, const Array& block) {
+      std::ranges::copy_if(block.values<UserId>(), std::back_inserter(keys),
+                           [&](UserId key) { return key >= 0 && !stored_ids_.find(key); });
+    });
+  }
+  std::ranges::sort(keys);
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return make_array(DType::kInt64, std::move(keys));
+}
+
+void NewNodes::check_new(const Rows& keys, const NodeTypeSchema& schema) const {
+  for_each_block(keys, [&](uint64_t row, const Array& block) {
+    for (const UserId key : block.values<UserId>()) {
+      if (stored_ids_.find(key)) {
+        refuse(
+            "the {} {} at {} is in the graph already; list only new ones, and replace the rows of "
+            "the others",
+            noun_, given_.label(key), keys.where(row));
+      }
+      if (schema.string_ids && !given_.are_strings())
+        refuse("the new {} {} needs a string, as the stored ones have", noun_, key);
+      ++row;
+    }
+  });
+}
+
+LargeVector<uint64_t> NewNodes::numbers_of(const IdList& ends, const Workspace& workspace) const {
+  const Rows keys = given_.keys_of(ends);
+  auto numbers = workspace.load<uint64_t>(keys, "the new edges");
+  for (uint64_t row = 0; row < numbers.size(); ++row) {
+    const auto key = static_cast<UserId>(numbers[row]);
+    if (const std::optional<NodeIndex> index = stored_ids_.find(key)) {
+      numbers[row] = *index;
+      continue;
+    }
+    const auto found = std::ranges::lower_bound(keys_, key);
+    if (found == keys_.end() || *found != key) {
+      refuse("{}: {} at {} is neither a stored {} nor a new one; list it among the new nodes",
+             ends.what, given_.label(key), keys.where(row), noun_);
+    }
+    numbers[row] = stored_count() + (found - keys_.begin());
+  }
+  return numbers;
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+
+#include "graphfeed/partition_book/manifest.h"
+#include "graphfeed/partitioner/staged_folder.h"
+#include "graphfeed/partitioner/workspace.h"
+
+namespace graphfeed {
+
+// A version of a partition folder in the making: its manifests, and the files that it adds.
+class FolderDraft {
+ public:
+  // `parts` has what each partition takes over from the version before.
+  FolderDraft(StagedFolder& folder, Workspace& workspace, Manifest manifest,
+              std::vector<Contents> parts)
+      : workspace(workspace),
+        manifest(std::move(manifest)),
+        parts(std::move(parts)),
+        folder_(folder) {}
+
+  Contents& contents_of(const std::string& array);
+  void forget(const std::string& array) { contents_of(array).arrays.erase(array); }
+
+  // A place in a new file for the array's next piece.
+  Piece allot(const std::string& array, uint64_t bytes);
+  void write(const std::string& file, uint64_t offset, std::span<const std::byte> bytes);
+  void write_text(const std::string& file, const std::string& text);
+
+  // Hands every file to the staged folder, with the manifests.
+  void finish();
+
+  Workspace& workspace;
+  Manifest manifest;
+  std::vector<Contents> parts;
+
+ private:
+  const StagedFile& open(const std::string& file);
+
+  StagedFolder& folder_;
+  std::map<std::string, StagedFile> open_;
+  std::set<std::string> parked_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <bit>
+
+#include "graphfeed/partitioner/edge_merge.h"
+
+namespace graphfeed {
+
+// From an edge's position before a splice to that after it, in two reads and no branch, since the
+// positions come in no order.
+class PositionMap {
+ public:
+  static constexpr uint64_t kRemoved = uint64_t{1} << 62;  // Any result from here up.
+
+  PositionMap(const Splice& splice, uint64_t earlier_count, const Workspace& workspace)
+      : blocks_(workspace.allocate<Block>(earlier_count / kBlock + 1, "the edges' positions")) {
+    uint64_t next = 0;
+    for (const auto& [first, kept, added] : splice.steps) {
+      if (kept > 0) {
+        shift_from(first, next - first);
+        shift_from(first + kept, kRemoved);
+      }
+      next += kept + added;
+    }
+    for (uint64_t before = 0; Block& block : blocks_)
+      block.before = std::exchange(before, before + std::popcount(block.changes));
+  }
+
+  uint64_t operator()(uint64_t position) const {
+    const Block& block = blocks_[position / kBlock];
+    return position +
+           shifts_[block.before + std::popcount(block.changes << (kBlock - 1 - position % kBlock))];
+  }
+
+ private:
+  static constexpr uint64_t kBlock = 64;
+
+  struct Block {
+    uint64_t changes;  // A bit for each position at which the shift changes.
+    uint64_t before;   // How many there are in earlier blocks.
+  };
+
+  void shift_from(uint64_t position, uint64_t shift) {
+    uint64_t& changes = blocks_[position / kBlock].changes;
+    const uint64_t bit = uint64_t{1} << position % kBlock;
+    if (changes & bit) shifts_.pop_back();
+    changes |= bit;
+    shifts_.push_back(shift);
+  }
+
+  LargeVector<Block> blocks_;
+  LargeVector<uint64_t> shifts_{kRemoved};
+};
+
+}  // namespace graphfeed
