@@ -72,6 +72,7 @@ v1::Schema to_message(const Schema& schema) {
     entry.set_count(type.count);
     entry.set_string_ids(type.string_ids);
     entry.set_unsorted_strings(type.unsorted_strings);
+    entry.set_appended_strings(type.unsorted_strings && !type.own_ids);
     write_features(type.features, *entry.mutable_features());
   }
   for (const RelationSchema& relation : schema.relations) {
@@ -83,6 +84,8 @@ v1::Schema to_message(const Schema& schema) {
     write_features(relation.features, *entry.mutable_features());
     if (relation.reverse) entry.set_reverse(*relation.reverse);
     if (relation.imported_reverse) entry.set_imported_reverse(*relation.imported_reverse);
+    entry.set_out_edges(relation.out_edges);
+    entry.set_removed(relation.removed);
   }
   return message;
 }
@@ -91,7 +94,8 @@ Schema from_message(const v1::Schema& message) {
   Schema schema{.typed = message.typed()};
   for (const v1::NodeType& type : message.node_types()) {
     schema.node_types.push_back({type.name(), type.count(), read_features(type.features()),
-                                 type.string_ids(), type.unsorted_strings()});
+                                 type.string_ids(), type.unsorted_strings(),
+                                 type.unsorted_strings() && !type.appended_strings()});
   }
   for (const v1::Relation& relation : message.relations()) {
     schema.relations.push_back(
@@ -99,7 +103,8 @@ Schema from_message(const v1::Schema& message) {
          read_features(relation.features()),
          relation.has_reverse() ? std::optional(relation.reverse()) : std::nullopt,
          relation.has_imported_reverse() ? std::optional(relation.imported_reverse())
-                                         : std::nullopt});
+                                         : std::nullopt,
+         relation.out_edges(), relation.removed()});
   }
   return schema;
 }

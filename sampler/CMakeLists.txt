@@ -3,7 +3,8 @@ graphfeed_folder_library(sampler
   batch/expansion.cc batch/hop_expansion.cc batch/links.cc batch/loader_plan.cc batch/negatives.cc
   batch/pending_rows.cc batch/requests.cc batch/seed_resolver.cc batch/seed_schedule.cc batch/seed_times.cc
   batch/seeder.cc batch/thinning.cc batch/view_features.cc
-  cluster/cluster.cc cluster/edge_lookup.cc cluster/hop_sampler.cc cluster/peer_directory.cc
+  cluster/cluster.cc cluster/edge_lookup.cc cluster/held_picker.cc cluster/hop_request.cc
+  cluster/hop_sampler.cc cluster/peer_directory.cc
   kernels/candidates.cc kernels/compression.cc kernels/draws.cc kernels/edge_paging.cc kernels/edge_view.cc
   kernels/layer_draws.cc kernels/neighbor_picker.cc kernels/node_table.cc kernels/numbers.cc kernels/weighted_draws.cc
   rows/hot_nodes.cc rows/local_rows.cc rows/lookups.cc rows/masks.cc rows/row_copy.cc rows/row_gather.cc

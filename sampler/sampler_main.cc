@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <map>
@@ -12,6 +13,7 @@
 #include "graphfeed/common/os/child_process.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/truncation_guard.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/sampler/batch/batch_builder.h"
 #include "graphfeed/sampler/batch/requests.h"
@@ -30,20 +32,20 @@ class Sampler {
       : folder_(std::move(folder)), parts_(std::move(parts)) {}
 
   void run() {
-    // Mapped at once, as the server's was, so that both outlast a replacement of the folder.
-    std::optional<Error> open_error;
+    // Mapped at once, as the server's was, so that both outlast a replacement of the folder. A
+    // failure comes up again with the first loader.
     try {
-      guard_.emplace(book_.emplace(folder_, parts_));
-      store_.emplace(*book_, RowStore::User::kSampler);
-    } catch (const std::exception& exception) {
-      open_error = as_error(exception);
+      auto newest = std::make_unique<Version>(folder_, parts_, std::nullopt);
+      const std::string id = newest->opened.book.manifest().partitioning_id;
+      versions_[id] = std::move(newest);
+    } catch (const std::exception&) {
+      versions_.clear();
     }
     while (auto message = server_.receive()) {
       const auto command = parse<v1::SamplerCommand>(message->bytes);
       if (attach(command, message->descriptor)) continue;
       v1::SamplerReport report;
       try {
-        if (open_error) throw Error(*open_error);
         const BatchBuilder::Built built = obey(command, message->descriptor);
         report.set_done(built.size);
         *report.mutable_cost() = to_message(built.cost);
@@ -59,7 +61,22 @@ class Sampler {
   }
 
  private:
+  struct Version {
+    Version(const std::string& folder, const std::vector<uint32_t>& parts,
+            std::optional<uint64_t> number)
+        : opened(folder, parts, number), store(opened.book, RowStore::User::kSampler) {}
+
+    const GuardedBook opened;
+    RowStore store;
+    std::optional<PeerDirectory> peers;
+    std::shared_ptr<const Cluster> cluster;  // The one that `builder` uses.
+    std::unique_ptr<BatchBuilder> builder;
+    UniqueFd cache_file;
+    v1::RowCacheLayout cache_layout;
+  };
+
   struct Loader {
+    Version& version;
     Ring ring;
     LoaderPlan plan;
     EdgeView view;
@@ -71,6 +88,7 @@ class Sampler {
     UniqueFd view_file;
     UniqueFd preview_file;
     v1::RingGeometry preview_ring;
+    UniqueFd residency_file;
   };
 
   // These get no report, so they are mapped only with a command that can report a failure.
@@ -81,11 +99,13 @@ class Sampler {
       next_.preview_file = std::move(descriptor);
       next_.preview_ring = command.preview_ring();
     } else if (command.has_residency()) {
-      residency_file_ = std::move(descriptor);
+      next_.residency_file = std::move(descriptor);
     } else if (command.has_row_cache()) {
-      if (store_) store_->set_cache(nullptr);
-      cache_file_ = std::move(descriptor);
-      cache_layout_ = command.row_cache();
+      const auto found = versions_.find(command.partitioning_id());
+      if (found == versions_.end()) return true;
+      found->second->store.set_cache(nullptr);
+      found->second->cache_file = std::move(descriptor);
+      found->second->cache_layout = command.row_cache();
     } else {
       return false;
     }
@@ -95,32 +115,52 @@ class Sampler {
   BatchBuilder::Built obey(const v1::SamplerCommand& command, const UniqueFd& descriptor) {
     if (command.has_build()) return build(command.build());
     if (command.has_add_loader()) add_loader(command.add_loader(), descriptor);
-    for (const uint64_t handle : command.drop_loaders().handles()) loaders_.erase(handle);
+    if (command.has_drop_loaders()) drop(command.drop_loaders());
     return {};
   }
 
-  void add_loader(const v1::SamplerCommand::AddLoader& loader, const UniqueFd& ring_file) {
-    const auto [view_file, preview_file, preview_ring] = std::exchange(next_, {});
-    if (loader.partitioning_id() != book_->manifest().partitioning_id) {
+  void drop(const v1::SamplerCommand::DropLoaders& command) {
+    for (const uint64_t handle : command.handles()) loaders_.erase(handle);
+    std::erase_if(versions_, [&](const auto& entry) {
+      return std::ranges::count(command.kept_versions(), entry.first) == 0;
+    });
+  }
+
+  Version& open(const std::string& id) {
+    if (const auto found = versions_.find(id); found != versions_.end()) return *found->second;
+    const auto check = [&](bool is_same) {
+      if (is_same) return;
       fail(ErrorCode::kDamagedData, "{} was partitioned again after the server started; restart it",
            quote(folder_));
+    };
+    check(partitioning_in(read_manifest(folder_).partitioning_id) == partitioning_in(id));
+    auto version = std::make_unique<Version>(folder_, parts_, version_in(id));
+    check(version->opened.book.manifest().partitioning_id == id);
+    return *(versions_[id] = std::move(version));
+  }
+
+  void add_loader(const v1::SamplerCommand::AddLoader& loader, const UniqueFd& ring_file) {
+    const auto [view_file, preview_file, preview_ring, residency_file] = std::exchange(next_, {});
+    Version& version = open(loader.partitioning_id());
+    if (residency_file) version.store.attach(residency_file);
+    if (!version.peers) {
+      version.peers.emplace(version.store,
+                            std::vector(loader.peers().begin(), loader.peers().end()),
+                            std::chrono::milliseconds(loader.recovery_timeout_ms()));
     }
-    if (!peers_) {
-      store_->attach(residency_file_);
-      peers_.emplace(*store_, std::vector(loader.peers().begin(), loader.peers().end()),
-                     std::chrono::milliseconds(loader.recovery_timeout_ms()));
-    }
-    residency_file_ = {};
-    Loader added{Ring(ring_file, from_message(loader.ring())), from_message(loader.plan()),
-                 EdgeView(*book_, view_file)};
+    Loader added{version, Ring(ring_file, from_message(loader.ring())), from_message(loader.plan()),
+                 EdgeView(version.opened.book, view_file)};
     if (preview_file) added.previews.emplace(preview_file, from_message(preview_ring));
     loaders_.emplace(loader.handle(), std::move(added));
   }
 
   BatchBuilder::Built build(const v1::SamplerCommand::Build& work) {
-    if (const UniqueFd file = std::exchange(cache_file_, {}))
-      store_->set_cache(std::make_shared<RowCache>(file, cache_layout_, *book_));
     const Loader& loader = loaders_.at(work.handle());
+    Version& version = loader.version;
+    if (const UniqueFd file = std::exchange(version.cache_file, {})) {
+      version.store.set_cache(
+          std::make_shared<RowCache>(file, version.cache_layout, version.opened.book));
+    }
     const Ring& ring = work.is_preview() ? loader.previews.value() : loader.ring;
     uint64_t reserved = work.reserved_bytes();
     BatchWriter writer(ring.slot(work.slot()), reserved, [&](uint64_t needed) {
@@ -133,9 +173,9 @@ class Sampler {
     };
     BatchBuilder::Built built;
     const auto attempt = [&](const std::shared_ptr<const Cluster>& cluster, bool is_retry) {
-      if (cluster != cluster_) {
-        builder_ = BatchBuilder::create(*cluster);
-        cluster_ = cluster;
+      if (cluster != version.cluster) {
+        version.builder = BatchBuilder::create(*cluster);
+        version.cluster = cluster;
       }
       // A server that was restarted has lost its views.
       if (is_retry) {
@@ -143,34 +183,37 @@ class Sampler {
       }
       built = fill(loader, work, writer);
     };
-    guard_->checked([&] { peers_->run(attempt, while_waiting); });
+    version.opened.guard.checked([&] { version.peers->run(attempt, while_waiting); });
     built.cost += from_message(work.preview_cost());
     return built;
   }
 
-  BatchBuilder::Built fill(const Loader& loader, const v1::SamplerCommand::Build& work,
-                           BatchWriter& writer) {
+  static BatchBuilder::Built fill(const Loader& loader, const v1::SamplerCommand::Build& work,
+                                  BatchWriter& writer) {
+    BatchBuilder& builder = *loader.version.builder;
+    const Cluster& cluster = *loader.version.cluster;
     const LoaderPlan& plan = loader.plan;
     if (work.has_preview_slot()) {
       const auto slot = loader.previews.value().slot(work.preview_slot());
       const BatchReader preview(
           slot.first(reinterpret_cast<const BatchHeader*>(slot.data())->size));
-      return builder_->complete(plan, preview, writer, work.ticket());
+      return builder.complete(plan, preview, writer, work.ticket());
     }
     if (!work.has_request()) {
       const SeedTable table(loader.ring.seeds(), plan.seed_extras());
       const BatchSeeds seeds = scheduled_seeds(plan, table, work.epoch(), work.step());
       if (work.is_preview())
-        return builder_->preview(plan, loader.view, seeds, writer, work.ticket());
-      return builder_->build(plan, loader.view, seeds, writer,
-                             loader.previews ? std::optional(work.ticket()) : std::nullopt);
+        return builder.preview(plan, loader.view, seeds, writer, work.ticket());
+      return builder.build(plan, loader.view, seeds, writer,
+                           loader.previews ? std::optional(work.ticket()) : std::nullopt);
     }
     const auto build_with = [&](const LoaderPlan& own) {
-      return builder_->build(own, loader.view, requested_seeds(*cluster_, own, work.request()),
-                             writer, {});
+      return builder.build(own, loader.view, requested_seeds(cluster, own, work.request()), writer,
+                           {});
     };
-    return plan.batch.links ? build_with(plan_for_links(book_->schema(), plan, work.request()))
-                            : build_with(plan);
+    return plan.batch.links
+               ? build_with(plan_for_links(cluster.book().schema(), plan, work.request()))
+               : build_with(plan);
   }
 
   // Tells the server that this sampler is not stuck.
@@ -198,17 +241,9 @@ class Sampler {
   std::string folder_;
   std::vector<uint32_t> parts_;
   MessageSocket server_{UniqueFd(kParentSocketFd)};
-  std::optional<PartitionBook> book_;
-  std::optional<TruncationGuard> guard_;
-  std::optional<RowStore> store_;
-  std::optional<PeerDirectory> peers_;
-  std::shared_ptr<const Cluster> cluster_;  // The one that `builder_` uses.
-  std::unique_ptr<BatchBuilder> builder_;
+  std::map<std::string, std::unique_ptr<Version>> versions_;  // By partitioning ID.
   std::map<uint64_t, Loader> loaders_;
   Attachments next_;
-  UniqueFd residency_file_;
-  UniqueFd cache_file_;
-  v1::RowCacheLayout cache_layout_;
   bool is_growing_ = false;  // It stays so if the slot could not grow.
 };
 

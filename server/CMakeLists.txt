@@ -7,9 +7,10 @@ graphfeed_folder_library(server
   scheduling/sampler_supervisor.cc scheduling/scheduler.cc
   services/blocking_calls.cc services/graph_reads.cc services/guarded_handler.cc
   services/host_service.cc services/lent_memory.cc services/partition_service.cc
-  services/shard_service.cc services/table_service.cc
+  services/shard_service.cc services/table_service.cc services/version_choice.cc
   status/metrics_server.cc status/metrics_text.cc status/process_status.cc
   storage/cache_keeper.cc storage/memory_division.cc storage/residency_keeper.cc
+  versions/lease_keeper.cc versions/version_store.cc
   views/followed_edges.cc views/view_builder.cc views/view_store.cc)
 target_link_libraries(graphfeed_server
   PUBLIC graphfeed_sampler PRIVATE graphfeed_tables Boost::headers spdlog::spdlog)

@@ -2,19 +2,16 @@
 
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 #include <future>
 
 #include "graphfeed/common/os/allocator.h"
 #include "graphfeed/common/version.h"
-#include "graphfeed/partition_book/verify.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
-#include "graphfeed/sampler/cluster/peer_directory.h"
 #include "graphfeed/server/scheduling/loader_registry.h"
 #include "graphfeed/server/services/graph_reads.h"
 #include "graphfeed/server/services/guarded_handler.h"
@@ -22,9 +19,11 @@
 #include "graphfeed/server/services/partition_service.h"
 #include "graphfeed/server/services/shard_service.h"
 #include "graphfeed/server/services/table_service.h"
+#include "graphfeed/server/services/version_choice.h"
 #include "graphfeed/server/status/metrics_server.h"
 #include "graphfeed/server/status/metrics_text.h"
 #include "graphfeed/server/status/process_status.h"
+#include "graphfeed/server/versions/lease_keeper.h"
 
 namespace graphfeed {
 namespace {
@@ -32,34 +31,19 @@ namespace {
 using Responder = std::shared_ptr<rpc::Responder>;
 using Offload = void (EventLoop::*)(EventLoop::Task);
 
-// Each open loader takes one descriptor.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 class Server {
  public:
   explicit Server(const ServerOptions& options)
       : access_(rpc::Access::from_environment()),
         address_(options.validated_address(access_)),
         recovery_timeout_(options.recovery_timeout),
-        book_(std::filesystem::absolute(options.folder), options.held_partitions()),
-        guard_(book_),
-        store_(verified_if(options.verify), RowStore::User::kServer),
-        residency_(store_, options.feature_memory, options.servers_here),
-        held_(Cluster::without_peers(book_, &store_)),
-        views_(book_),
-        registry_(loop_, store_, residency_, views_, options),
+        versions_(options, id_, [this] { registry_.note_change(); }),
+        registry_(loop_, versions_, options),
         hosts_(loop_),
-        table_identity_{id_,
-                        options.primary_partitions(book_.held(), book_.manifest().partition_count),
-                        options.prepared_table_dir()},
-        blocking_calls_(loop_, book_, address_.to_string()),
+        table_identity_(table_identity(options)),
+        blocking_calls_(loop_),
         lent_(loop_),
-        table_service_(book_, blocking_calls_, lent_, tables_) {
+        table_service_(blocking_calls_, lent_, tables_) {
     set_peers(options.peers);
     rpc_.emplace(address_, options.aliases(), access_, handlers());
     if (options.metrics_listen)
@@ -85,14 +69,8 @@ class Server {
   }
 
   [[noreturn]] void run() {
-    spdlog::info("serving {} of {} partitions of {} on {}", book_.held().size(),
-                 book_.manifest().partition_count, quote(book_.folder()), address());
-    if (metrics_) spdlog::info("metrics are at http://{}/metrics", metrics_->address().to_string());
     try {
-      tables_.emplace(book_,
-                      tables::TableHost::Setup{table_identity_, address(), peers_->addresses(),
-                                               recovery_timeout_},
-                      std::move(ledger_));
+      start();
       loop_.run();
     } catch (const std::exception& exception) {
       spdlog::critical("{}", exception.what());
@@ -102,10 +80,24 @@ class Server {
   }
 
  private:
-  // It comes before the store, which may turn off reading ahead.
-  const PartitionBook& verified_if(bool is_asked) const {
-    if (is_asked) guard_.checked([&] { verify_checksums(book_); });
-    return book_;
+  tables::ShardCommands::Identity table_identity(const ServerOptions& options) const {
+    const VersionStore::Version version = versions_.latest();
+    const uint32_t count = version->book.manifest().partition_count;
+    return {id_, options.primary_partitions(version->book.held(), count),
+            options.prepared_table_dir(), partitioning_in(version->id()), count};
+  }
+
+  void start() {
+    const VersionStore::Version version = versions_.latest();
+    const PartitionBook& book = version->book;
+    spdlog::info("serving {} of {} partitions of {} on {}", book.held().size(),
+                 book.manifest().partition_count, quote(book.folder()), address());
+    if (metrics_) spdlog::info("metrics are at http://{}/metrics", metrics_->address().to_string());
+    const std::vector<std::string>& peers = version->peers->addresses();
+    tables_.emplace(tables::TableHost::Setup{table_identity_, address(), peers, recovery_timeout_},
+                    std::move(ledger_));
+    leases_.emplace(versions_, book.holds_all() ? std::vector<std::string>() : peers,
+                    recovery_timeout_);
   }
 
   // Nothing here outlives the process, and unwinding would wait on threads that wait on peers.
@@ -115,7 +107,8 @@ class Server {
   }
 
   void set_peers(const std::vector<std::string>& addresses) {
-    registry_.set_peers(peers_.emplace(store_, addresses, recovery_timeout_, id_).addresses());
+    versions_.set_peers(addresses);
+    registry_.set_peers(versions_.latest()->peers->addresses());
   }
 
   // For calls that may block. Going by way of the loop holds them back until the peers are known.
@@ -132,21 +125,27 @@ class Server {
     });
   }
 
+  static InterruptCheck while_wanted(const Responder& responder) {
+    return [responder] {
+      if (responder->abandoned()) refuse("the caller is gone");
+    };
+  }
+
   // The action runs again if a peer is lost.
   template <typename Request, typename Reply, typename Action>
-  void serve_with_cluster(rpc::Handlers& handlers, rpc::Method<Request, Reply> method,
-                          Action action, Offload offload = &EventLoop::offload) {
-    rpc::serve(
-        handlers, method, [this, action, offload](Request parsed, const Responder& responder) {
+  void serve_with_cluster(const VersionedHandlers& handlers, rpc::Method<Request, Reply> method,
+                          Action action, Caller caller = Caller::kTrainer) {
+    handlers.serve(
+        method, caller, [=, this](const auto& version, Request parsed, const Responder& responder) {
           const auto request = std::make_shared<const Request>(std::move(parsed));
-          check_callers_partitioning(book_, address_.to_string(), request->partitioning_id());
-          const auto run = [=, this] {
-            peers_->run([&](const auto& cluster, bool) { action(*cluster, *request, responder); },
-                        [&] {
-                          if (responder->abandoned()) refuse("the caller is gone");
-                        });
+          const auto run = [=] {
+            version->peers->run(
+                [&](const auto& cluster, bool) { action(version, *cluster, *request, responder); },
+                while_wanted(responder));
           };
-          answer_later(responder, run, offload);
+          answer_later(
+              responder, run,
+              caller == Caller::kPeer ? &EventLoop::offload_for_peer : &EventLoop::offload);
         });
   }
 
@@ -156,8 +155,9 @@ class Server {
     reply.set_version(kVersion);
     if (metrics_) reply.set_metrics_address(metrics_->address().to_string());
     reply.set_uptime_seconds(Seconds(std::chrono::steady_clock::now() - started_).count());
-    reply.mutable_partitions()->Assign(book_.held().begin(), book_.held().end());
-    reply.set_num_partitions(book_.manifest().partition_count);
+    const VersionStore::Version version = versions_.latest();
+    reply.mutable_partitions()->Assign(version->book.held().begin(), version->book.held().end());
+    reply.set_num_partitions(version->book.manifest().partition_count);
     *reply.mutable_process() = process_status(getpid());
     reply.set_server_restarts(restarts_);
     registry_.add_status(reply);
@@ -172,39 +172,45 @@ class Server {
     return metrics_text(result.get());
   }
 
-  std::string describe() const {
+  void describe(const v1::DescribeRequest& request, const Responder& responder) {
     v1::DescribeReply reply;
-    *reply.mutable_schema() = to_message(book_.schema());
-    reply.set_graph_id(book_.manifest().graph_id);
-    reply.set_partitioning_id(book_.manifest().partitioning_id);
-    reply.set_num_partitions(book_.manifest().partition_count);
-    reply.mutable_partitions()->Assign(book_.held().begin(), book_.held().end());
-    for (uint32_t type = 0; type < book_.schema().node_types.size(); ++type) {
-      reply.add_dense_ids(book_.ids(type).is_dense());
+    const VersionStore::Version version =
+        choose_version(versions_, request, address_.to_string(), reply, while_wanted(responder));
+    const PartitionBook& book = version->book;
+    *reply.mutable_schema() = to_message(book.schema());
+    reply.set_graph_id(book.manifest().graph_id);
+    reply.set_partitioning_id(version->id());
+    reply.set_graph_version(book.manifest().version());
+    reply.set_pin_path(book.pin_path());
+    reply.set_num_partitions(book.manifest().partition_count);
+    reply.mutable_partitions()->Assign(book.held().begin(), book.held().end());
+    for (uint32_t type = 0; type < book.schema().node_types.size(); ++type) {
+      reply.add_dense_ids(book.ids(type).is_dense());
     }
     reply.set_server_id(id_);
     reply.set_version(kVersion);
     reply.set_memory_socket(lent_.socket_name());
     reply.set_recovery_timeout_ms(recovery_timeout_.count());
-    return serialize(reply);
+    request.hold() ? responder->hold(serialize(reply), [version] {})
+                   : responder->reply(serialize(reply));
   }
 
   // The calls that read the graph's arrays.
-  rpc::Handlers reading_handlers() {
-    rpc::Handlers handlers = partition_handlers(held_, views_);
-    handlers.merge(table_service_.handlers());
-    handlers.merge(shard_handlers(blocking_calls_, tables_));
+  void serve_reads(const VersionedHandlers& handlers) {
+    serve_partitions(handlers);
+    table_service_.serve(handlers);
+    serve_shards(handlers, blocking_calls_, tables_);
     serve_with_cluster(handlers, rpc::kRegisterLoader,
                        [this](const auto&... arguments) { registry_.add(arguments...); });
     serve_with_cluster(
         handlers, rpc::kPrepareView,
-        [this](const Cluster& cluster, const auto& request, const Responder& responder) {
-          check_partitioning(book_, request.partitioning_id());
-          views_.prepare_here(cluster, request.view());
+        [](const auto& version, const Cluster& cluster, const auto& request,
+           const Responder& responder) {
+          version->views.prepare_here(cluster, request.view());
           responder->reply({});
         },
-        &EventLoop::offload_for_peer);
-    const auto read = [this](const Cluster& cluster, const auto& request,
+        Caller::kPeer);
+    const auto read = [this](const auto&, const Cluster& cluster, const auto& request,
                              const Responder& responder) {
       v1::DataReply head;
       head.set_memory_socket(lent_.socket_name());
@@ -212,7 +218,8 @@ class Server {
     };
     serve_with_cluster(handlers, rpc::kReadNodeFeature, read);
     serve_with_cluster(handlers, rpc::kReadEdgeFeature, read);
-    const auto tell = [](const Cluster& cluster, const auto& request, const Responder& responder) {
+    const auto tell = [](const auto&, const Cluster& cluster, const auto& request,
+                         const Responder& responder) {
       responder->reply({}, answer(cluster, request));
     };
     serve_with_cluster(handlers, rpc::kFindEdges, tell);
@@ -223,19 +230,24 @@ class Server {
     serve_with_cluster(handlers, rpc::kCountByPartition, tell);
     serve_with_cluster(handlers, rpc::kCountInEdges, tell);
     serve_with_cluster(handlers, rpc::kCheckPairs, tell);
-    return handlers;
+    serve_with_cluster(
+        handlers, rpc::kCountOutEdges,
+        [](const auto&, const Cluster& cluster, const auto& request, const Responder& responder) {
+          responder->reply({}, count_out_edges(cluster, request));
+        });
   }
 
   rpc::Handlers handlers() {
     rpc::Handlers handlers = hosts_.handlers();
-    for (const auto& [method, handler] : reading_handlers())
-      handlers[method] = guarded(guard_, handler);
+    serve_reads({handlers, versions_, address_.to_string()});
     rpc::serve(handlers, rpc::kDescribe, [this](const auto& request, const Responder& responder) {
-      if (!request.check_peers()) return responder->reply(describe());
-      answer_later(responder, [this, responder] {
-        peers_->check_peers();
-        responder->reply(describe());
-      });
+      const auto action = [=, this] { describe(request, responder); };
+      if (request.check_peers() || request.has_newest_after_waiting())
+        return answer_later(responder, action);
+      // Opening a version may take a while.
+      if (request.list_versions() || request.has_graph_version())
+        return answer_later(responder, action, &EventLoop::offload_for_peer);
+      action();
     });
     rpc::serve(handlers, rpc::kStatus, [this](const auto&, const Responder& responder) {
       loop_.post([this, responder] { responder->reply(serialize(status())); });
@@ -258,13 +270,7 @@ class Server {
   Address address_;
   std::chrono::milliseconds recovery_timeout_;
   uint32_t restarts_ = 0;
-  PartitionBook book_;
-  TruncationGuard guard_;
-  RowStore store_;
-  ResidencyKeeper residency_;
-  const Cluster held_;  // Just this server's partitions.
-  std::optional<PeerDirectory> peers_;
-  ViewStore views_;
+  VersionStore versions_;
   EventLoop loop_;
   LoaderRegistry registry_;
   HostService hosts_;
@@ -274,6 +280,7 @@ class Server {
   BlockingCalls blocking_calls_;
   LentMemory lent_;
   TableService table_service_;
+  std::optional<LeaseKeeper> leases_;
   UniqueFd parent_exit_;
   std::vector<EventLoop::Watch> watches_;
   std::optional<rpc::Server> rpc_;
@@ -284,7 +291,7 @@ class Server {
 
 void serve(const ServerOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
-  raise_descriptor_limit();
+  raise_descriptor_limit();  // Each open loader takes one.
   keep_freed_memory();
   spdlog::set_default_logger(spdlog::stderr_logger_mt("graphfeed"));
   spdlog::set_level(options.supervised ? spdlog::level::warn : spdlog::level::info);

@@ -10,9 +10,10 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/interrupt.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/file_names.h"
 #include "graphfeed/partition_book/json_files.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/tables/initial_rows.h"
 #include "graphfeed/tables/optimizers.h"
 #include "graphfeed/tables/table_spec.h"
 
@@ -59,6 +60,11 @@ Json write_contents(const v1::Checkpoint& checkpoint) {
       entry["node_type"] = info.table().node_type();
     }
     entry["steps"] = std::map<std::string, uint64_t>(info.steps().begin(), info.steps().end());
+    if (!info.has_initializer()) continue;
+    const v1::Initializer& values = info.initializer();
+    entry["initializer"] = {{"kind", lower_case(v1::Initializer::Kind_Name(values.kind()))},
+                            {"scale", values.scale()},
+                            {"seed", values.seed()}};
   }
   FileRecords files;
   for (const auto& [name, file] : checkpoint.files()) files[name] = {file.bytes(), file.xxh3()};
@@ -76,6 +82,18 @@ bool has_owner_of(const Schema& schema, const v1::Table& table) {
     if (schema.relation_name(relation) == from_message(table.relation())) return true;
   }
   return false;
+}
+
+v1::Initializer read_initializer(const Json& json) {
+  v1::Initializer values;
+  const Json& kind = json.at("kind");
+  require(kind == "zeros" || kind == "normal" || kind == "uniform", "an initializer is unknown");
+  values.set_kind(kind == "zeros"    ? v1::Initializer::ZEROS
+                  : kind == "normal" ? v1::Initializer::NORMAL
+                                     : v1::Initializer::UNIFORM);
+  values.set_scale(json.at("scale").get<double>());
+  values.set_seed(read_number(json.at("seed"), "seed", UINT64_MAX));
+  return values;
 }
 
 v1::TableInfo read_table(const Json& entry) {
@@ -97,6 +115,9 @@ v1::TableInfo read_table(const Json& entry) {
             std::format("{} cannot have the optimizer {}", label_of(table), quote(optimizer)));
     (*info.mutable_steps())[optimizer] = read_number(steps, "steps", kMaxCount);
   }
+  if (entry.contains("initializer"))
+    check_initializer(*info.mutable_initializer() = read_initializer(entry.at("initializer")),
+                      table);
   return info;
 }
 
@@ -230,9 +251,12 @@ v1::Checkpoint read_checkpoint(const std::string& folder) {
 
 void check_is_of_graph(const v1::Checkpoint& checkpoint, const Manifest& graph) {
   const std::string label = "the checkpoint " + quote(checkpoint.folder());
-  if (checkpoint.graph_id() != graph.graph_id) {
-    refuse("{} is of the graph {}, and this is the graph {}, which has other nodes or edges", label,
-           quote(checkpoint.graph_id()), quote(graph.graph_id));
+  if (checkpoint.graph_id() != graph.graph_id &&
+      std::ranges::count(graph.history.earlier_graph_ids, checkpoint.graph_id()) == 0) {
+    refuse(
+        "{} is of the graph {}, and this is the graph {}, which has other nodes or edges and has "
+        "not grown from it; if it is of a later version, refresh the graph",
+        label, quote(checkpoint.graph_id()), quote(graph.graph_id));
   }
   for (const v1::TableInfo& info : checkpoint.tables()) {
     const v1::Table& table = info.table();

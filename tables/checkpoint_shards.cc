@@ -2,8 +2,10 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/rpc/framing.h"
 #include "graphfeed/tables/checkpoint_folder.h"
+#include "graphfeed/tables/initial_rows.h"
 #include "graphfeed/tables/row_moves.h"
 #include "graphfeed/tables/table_spec.h"
 
@@ -23,7 +25,11 @@ void for_each_array(const Shard& shard, const Shard::Contents& contents, Visit v
 class ShardLoader {
  public:
   ShardLoader(const v1::Checkpoint& checkpoint, int table, const Shard& shard)
-      : checkpoint_(checkpoint), table_(table), shard_(shard), filled_(shard.row_count()) {}
+      : checkpoint_(checkpoint),
+        table_(table),
+        shard_(shard),
+        layout_(shard.layout()),
+        filled_(layout_->row_count) {}
 
   void load_part(uint32_t part, const Shard::Contents& contents) {
     const uint64_t count = match_rows(part);
@@ -34,9 +40,22 @@ class ShardLoader {
         });
   }
 
-  void check_complete() const {
-    if (const auto missing = std::ranges::count(filled_, false); missing > 0)
-      complain(std::format("{} {}s have no row", missing, shard_.space().noun()));
+  void fill_missing(const Shard::Contents& contents) const {
+    const auto missing = std::ranges::count(filled_, false);
+    if (missing == 0) return;
+    const std::string& noun = layout_->space.noun();
+    if (checkpoint_.graph_id() == layout_->book->manifest().graph_id)
+      complain(std::format("{} {}s have no row", missing, noun));
+    check_may_initialize(noun);
+    for (const uint32_t part : shard_.partitions()) {
+      const auto start = filled_.begin() + static_cast<int64_t>(layout_->first_rows[part]);
+      const auto end = start + static_cast<int64_t>(layout_->space.ranges().size(part));
+      for (auto next = start; next != end;) {
+        const auto first = std::find(next, end, false);
+        next = std::find(first, end, true);
+        shard_.fill_rows(*layout_, contents.rows, part, first - start, next - start);
+      }
+    }
   }
 
  private:
@@ -48,6 +67,17 @@ class ShardLoader {
   [[noreturn]] void complain(const std::string& complaint) const {
     fail(ErrorCode::kDamagedData, "{} of the checkpoint {} is damaged: {}",
          label_of(checkpoint_.tables(table_).table()), quote(checkpoint_.folder()), complaint);
+  }
+
+  void check_may_initialize(const std::string& noun) const {
+    const v1::TableInfo& info = checkpoint_.tables(table_);
+    const std::string lack =
+        std::format("{} of the checkpoint {} has no rows for the {}s that have been appended since",
+                    label_of(info.table()), quote(checkpoint_.folder()), noun);
+    if (!checkpoint_.init_missing())
+      refuse(R"({}; to give them their initial rows, load it with missing="init")", lack);
+    if (!info.has_initializer() && !info.steps().empty())
+      refuse("{}, and does not say how its rows began; make the embedding before loading it", lack);
   }
 
   InputFile open(uint32_t part, const std::string& array, uint64_t count,
@@ -66,15 +96,16 @@ class ShardLoader {
     if (bytes.size() % sizeof(UserId) != 0) complain("a list of IDs is cut short");
     matches_.clear();
     const std::vector<UserId> ids = rpc::unpack<UserId>(bytes);
-    const std::vector<NodeIndex> nodes = shard_.space().find_all(ids);
+    const std::vector<NodeIndex> nodes = layout_->space.find_all(ids);
     if (nodes.size() < ids.size())
-      complain(std::format("{} is the ID of no {}", ids[nodes.size()], shard_.space().noun()));
+      complain(std::format("{} is the ID of no {}", ids[nodes.size()], layout_->space.noun()));
     for (uint64_t i = 0; i < ids.size(); ++i) {
-      const auto row = shard_.find_row(nodes[i]);
-      if (!row) continue;
-      if (filled_[*row]) complain(std::format("ID {} has two rows", ids[i]));
-      filled_[*row] = true;
-      matches_.push_back({i, *row});
+      const auto key = layout_->find_key(nodes[i]);
+      if (!key) continue;
+      const uint64_t row = layout_->row_of(*key);
+      if (filled_[row]) complain(std::format("ID {} has two rows", ids[i]));
+      filled_[row] = true;
+      matches_.push_back({i, row});
     }
     return ids.size();
   }
@@ -99,43 +130,59 @@ class ShardLoader {
   const v1::Checkpoint& checkpoint_;
   int table_;
   const Shard& shard_;
+  const std::shared_ptr<const Shard::Layout> layout_;
   std::vector<bool> filled_;
   std::vector<Match> matches_;  // Of the part in hand.
 };
 
 }  // namespace
 
-void save_shard(const v1::Checkpoint& checkpoint, int table, Shard& shard, v1::ShardReply& reply) {
+void save_shard(const Book& book, const v1::Checkpoint& checkpoint, int table, Shard& shard,
+                v1::ShardReply& reply) {
+  shard.grow_to(book);
   shard.freeze(checkpoint.id(), [&](const Shard::Contents& contents) {
+    const std::shared_ptr<const Shard::Layout> layout = shard.layout();
+    if (const Manifest& own = layout->book->manifest(); own.graph_id != checkpoint.graph_id()) {
+      refuse(
+          "{} has rows of version {} of the graph, and this is version {}; refresh the graph "
+          "before saving",
+          label_of(checkpoint.tables(table).table()), own.version(), book->manifest().version());
+    }
     for (const uint32_t part : shard.partitions()) {
       const auto save = [&](const std::string& array, std::span<const std::byte> bytes) {
         save_file(checkpoint, array_file_name(table, part, array), bytes, *reply.mutable_files());
       };
-      const std::vector<UserId> ids = shard.space().ids_in(part);
+      const std::vector<UserId> ids = layout->space.ids_in(part);
       save("ids", std::as_bytes(std::span(ids)));
       for_each_array(shard, contents,
                      [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
-                       save(array, memory.bytes().subspan(shard.first_row(part) * row_bytes,
+                       save(array, memory.bytes().subspan(layout->first_rows[part] * row_bytes,
                                                           ids.size() * row_bytes));
                      });
     }
   });
 }
 
-void load_shard(const PartitionBook& book, const v1::Checkpoint& checkpoint, int table,
-                Shard& shard) {
+void load_shard(const v1::Checkpoint& checkpoint, int table, Shard& shard) {
+  const std::shared_ptr<const Shard::Layout> layout = shard.layout();
+  const Manifest& graph = layout->book->manifest();
+  if (const v1::TableInfo& info = checkpoint.tables(table); info.has_initializer()) {
+    check_initializer(info.initializer(), info.table());
+    shard.set_initializer(info.initializer());
+  }
   const auto& steps = checkpoint.tables(table).steps();
   for (const auto& [optimizer, count] : steps) shard.prepare(optimizer);
   shard.restore(checkpoint.id(), [&](Shard::Contents& contents) {
     contents.steps.insert(steps.begin(), steps.end());
     // A host then needs only the files that it wrote.
-    const bool same_parts = checkpoint.partitioning_id() == book.manifest().partitioning_id &&
-                            checkpoint.partitions() == book.manifest().partition_count;
+    const bool same_parts =
+        checkpoint.partitioning_id() == partitioning_in(graph.partitioning_id) &&
+        checkpoint.partitions() == graph.partition_count;
     ShardLoader loader(checkpoint, table, shard);
     for (uint32_t part = 0; part < checkpoint.partitions(); ++part) {
-      if (!same_parts || shard.owns(part)) loader.load_part(part, contents);
+      if (!same_parts || layout->owns(part)) loader.load_part(part, contents);
     }
-    loader.check_complete();
+    loader.fill_missing(contents);
   });
 }
 

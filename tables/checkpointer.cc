@@ -5,6 +5,7 @@
 #include <random>
 
 #include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/tables/checkpoint_folder.h"
 
 namespace graphfeed::tables {
@@ -36,8 +37,8 @@ void check_names(const v1::CheckpointRequest& request, const std::vector<v1::Tab
 }
 
 // The same for two requests only if they ask for the same, but for their state.
-std::string fingerprint(const char* verb, const v1::Checkpoint& checkpoint) {
-  std::string text = std::format("{} {}", verb, checkpoint.folder());
+std::string fingerprint(const char* verb, const Book& book, const v1::Checkpoint& checkpoint) {
+  std::string text = std::format("{} {} {}", verb, book->manifest().graph_id, checkpoint.folder());
   for (const v1::TableInfo& info : checkpoint.tables()) text += " " + info.table().id();
   return text;
 }
@@ -88,6 +89,27 @@ void choose_generations(const Census& census, v1::Checkpoint& checkpoint) {
   }
 }
 
+// Gives an ID to each table that is to be loaded. One that exists keeps its own, and so its users.
+void choose_tables(const v1::CheckpointRequest& request, const Census& census,
+                   v1::Checkpoint& checkpoint) {
+  const std::string label = "the checkpoint " + quote(checkpoint.folder());
+  std::vector<v1::Table> tables;
+  for (v1::TableInfo& info : *checkpoint.mutable_tables()) {
+    v1::Table& table = *info.mutable_table();
+    table.set_job(request.job());
+    if (!is_chosen(request, tables.emplace_back(table))) continue;
+    const auto held = census.find(key_of(table));
+    table.set_id(held == census.end() ? random_hex() : held->second.info().table().id());
+    if (held != census.end() && !have_same_rows(table, held->second.info().table())) {
+      refuse("{} has {} here, and {} in {}", label_of(table),
+             describe_rows(held->second.info().table()), describe_rows(table), label);
+    }
+    if (held != census.end() && !info.has_initializer() && held->second.info().has_initializer())
+      *info.mutable_initializer() = held->second.info().initializer();
+  }
+  check_names(request, tables, label);
+}
+
 bool is_whole_here(const v1::Checkpoint& checkpoint) {
   const std::string data = data_folder(checkpoint);
   std::error_code unreadable;
@@ -122,12 +144,12 @@ void Checkpointer::remember(const v1::CheckpointRequest& request, const std::str
       what, checkpoint.id(), checksum_of(request.state()), {request.caller()}};
 }
 
-v1::TablesReply Checkpointer::save(const v1::CheckpointRequest& request) {
+v1::TablesReply Checkpointer::save(const Book& book, const v1::CheckpointRequest& request) {
   v1::Checkpoint checkpoint;
   checkpoint.set_folder(folder_of(request));
-  checkpoint.set_graph_id(book_.manifest().graph_id);
-  checkpoint.set_partitioning_id(book_.manifest().partitioning_id);
-  checkpoint.set_partitions(book_.manifest().partition_count);
+  checkpoint.set_graph_id(book->manifest().graph_id);
+  checkpoint.set_partitioning_id(partitioning_in(book->manifest().partitioning_id));
+  checkpoint.set_partitions(book->manifest().partition_count);
   const Census census = take_census(placement_, request.job());
   std::vector<v1::Table> tables;
   for (const auto& [key, state] : census) {
@@ -138,26 +160,26 @@ v1::TablesReply Checkpointer::save(const v1::CheckpointRequest& request) {
   check_names(request, tables, "this job");
 
   const UniqueFd lock = lock_for_saving(checkpoint.folder());
-  const std::string what = fingerprint("save", checkpoint);
+  const std::string what = fingerprint("save", book, checkpoint);
   const v1::Checkpoint replaced = checkpoint_in(checkpoint.folder());
   check_none_is_left_out(request, census, replaced);
   checkpoint.set_id(replaced.id());
   if (is_repeat(request, what, checkpoint, census)) return reply_for(checkpoint);
   checkpoint.set_replaces(replaced.id());
   checkpoint.set_id(random_hex());
-  write(checkpoint, request.state());
+  write(book, checkpoint, request.state());
   remember(request, what, checkpoint);
   v1::TablesReply reply = reply_for(checkpoint);
   reply.set_split_over_hosts(!is_whole_here(checkpoint));
   return reply;
 }
 
-void Checkpointer::write(v1::Checkpoint& checkpoint, const std::string& state) {
+void Checkpointer::write(const Book& book, v1::Checkpoint& checkpoint, const std::string& state) {
   const v1::Checkpoint without_files = checkpoint;
   v1::ShardCommand command;
   try {
     *command.mutable_write_checkpoint() = without_files;
-    for (const v1::ShardReply& reply : placement_.broadcast(command))
+    for (const v1::ShardReply& reply : placement_.broadcast(command, book))
       checkpoint.mutable_files()->insert(reply.files().begin(), reply.files().end());
     if (!state.empty())
       save_file(checkpoint, kStateFile, std::as_bytes(std::span(state)),
@@ -174,49 +196,31 @@ void Checkpointer::write(v1::Checkpoint& checkpoint, const std::string& state) {
   placement_.tell_those_in_reach(command);
 }
 
-// Gives an ID to each table that is to be loaded. One that exists keeps its own, and so its users.
-void Checkpointer::choose_tables(const v1::CheckpointRequest& request, const Census& census,
-                                 v1::Checkpoint& checkpoint) const {
-  const std::string label = "the checkpoint " + quote(checkpoint.folder());
-  check_is_of_graph(checkpoint, book_.manifest());
-  std::vector<v1::Table> tables;
-  for (v1::TableInfo& info : *checkpoint.mutable_tables()) {
-    v1::Table& table = *info.mutable_table();
-    table.set_job(request.job());
-    if (!is_chosen(request, tables.emplace_back(table))) continue;
-    const auto held = census.find(key_of(table));
-    table.set_id(held == census.end() ? random_hex() : held->second.info().table().id());
-    if (held != census.end() && !have_same_rows(table, held->second.info().table())) {
-      refuse("{} has {} here, and {} in {}", label_of(table),
-             describe_rows(held->second.info().table()), describe_rows(table), label);
-    }
-  }
-  check_names(request, tables, label);
-}
-
-v1::TablesReply Checkpointer::load(const v1::CheckpointRequest& request) {
+v1::TablesReply Checkpointer::load(const Book& book, const v1::CheckpointRequest& request) {
   const std::string folder = folder_of(request);
   const UniqueFd lock = lock_for_loading(folder);
   v1::Checkpoint checkpoint = read_checkpoint(folder);
   const Census census = take_census(placement_, request.job());
+  check_is_of_graph(checkpoint, book->manifest());
+  checkpoint.set_init_missing(request.init_missing());
   choose_tables(request, census, checkpoint);
   v1::TablesReply reply = reply_for(checkpoint);
   if (checkpoint.files().contains(kStateFile))
     reply.set_state(open_file(checkpoint, kStateFile).read_all());
 
-  const std::string what = fingerprint("load", checkpoint);
+  const std::string what = fingerprint("load", book, checkpoint);
   if (is_repeat(request, what, checkpoint, census)) return reply;
   choose_generations(census, checkpoint);
-  replace_tables(checkpoint);
+  replace_tables(book, checkpoint);
   remember(request, what, checkpoint);
   return reply;
 }
 
-void Checkpointer::replace_tables(const v1::Checkpoint& checkpoint) {
+void Checkpointer::replace_tables(const Book& book, const v1::Checkpoint& checkpoint) {
   v1::ShardCommand command;
   try {
     *command.mutable_read_checkpoint() = checkpoint;
-    placement_.broadcast(command);
+    placement_.broadcast(command, book);
   } catch (const Error&) {
     *command.mutable_abort_load() = checkpoint;
     placement_.tell_those_in_reach(command);

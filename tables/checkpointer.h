@@ -13,11 +13,10 @@ namespace graphfeed::tables {
 // one job must come one at a time.
 class Checkpointer {
  public:
-  Checkpointer(const PartitionBook& book, Placement& placement)
-      : book_(book), placement_(placement) {}
+  explicit Checkpointer(Placement& placement) : placement_(placement) {}
 
-  v1::TablesReply save(const v1::CheckpointRequest& request);
-  v1::TablesReply load(const v1::CheckpointRequest& request);
+  v1::TablesReply save(const Book& book, const v1::CheckpointRequest& request);
+  v1::TablesReply load(const Book& book, const v1::CheckpointRequest& request);
 
  private:
   // A job's latest save or load, so that every rank may ask for it and only the first pays.
@@ -32,12 +31,9 @@ class Checkpointer {
                  const v1::Checkpoint& checkpoint, const Census& census);
   void remember(const v1::CheckpointRequest& request, const std::string& what,
                 const v1::Checkpoint& checkpoint);
-  void write(v1::Checkpoint& checkpoint, const std::string& state);
-  void choose_tables(const v1::CheckpointRequest& request, const Census& census,
-                     v1::Checkpoint& checkpoint) const;
-  void replace_tables(const v1::Checkpoint& checkpoint);
+  void write(const Book& book, v1::Checkpoint& checkpoint, const std::string& state);
+  void replace_tables(const Book& book, const v1::Checkpoint& checkpoint);
 
-  const PartitionBook& book_;
   Placement& placement_;
   std::mutex mutex_;
   std::map<std::string, Latest> latest_;  // By job.

@@ -49,7 +49,7 @@ void check_generations(const TableStore& store, const v1::StepRequest& step) {
 
 }  // namespace
 
-v1::TablesReply Coordinator::run(const v1::CoordinatorRequest& request,
+v1::TablesReply Coordinator::run(const Book& book, const v1::CoordinatorRequest& request,
                                  const std::function<bool()>& caller_is_gone) {
   const auto turn_of = [&](const std::string& job) {
     JobTurns::Turn turn = turns_.take(job);
@@ -60,20 +60,20 @@ v1::TablesReply Coordinator::run(const v1::CoordinatorRequest& request,
   v1::TablesReply reply;
   if (request.has_open()) {
     const auto turn = turn_of(request.open().table().job());
-    *reply.add_tables() = open(request.open());
+    *reply.add_tables() = open(book, request.open());
   } else if (request.has_list()) {
     const auto turn = turn_of(request.list().job());
     for (const auto& [key, state] : take_census(placement_, request.list().job()))
       *reply.add_tables() = state.info();
   } else if (request.has_drop()) {
     const auto turn = turn_of(request.drop().table().job());
-    reply = drop(request.drop().table());
+    reply = drop(book, request.drop().table());
   } else if (request.has_save()) {
     const auto turn = turn_of(request.save().job());
-    reply = checkpointer_.save(request.save());
+    reply = checkpointer_.save(book, request.save());
   } else if (request.has_load()) {
     const auto turn = turn_of(request.load().job());
-    reply = checkpointer_.load(request.load());
+    reply = checkpointer_.load(book, request.load());
   } else if (request.has_vote()) {
     const v1::Attendance& own = request.vote().step().attendance();
     reply.set_attend_again(
@@ -89,30 +89,38 @@ v1::TablesReply Coordinator::run(const v1::CoordinatorRequest& request,
   return reply;
 }
 
-v1::TableInfo Coordinator::open(const v1::OpenTableRequest& request) {
-  const v1::Table table = resolve(book_.schema(), request.table());
+v1::TableInfo Coordinator::open(const Book& book, const v1::OpenTableRequest& request) {
+  const v1::Table table = resolve(book->schema(), request.table());
   const Census census = take_census(placement_, table.job());
   if (const auto existing = census.find(key_of(table)); existing != census.end()) {
     check_attachable(existing->second, request);
+    if (!existing->second.info().has_initializer() &&
+        request.initializer().kind() != v1::Initializer::ZEROS) {
+      v1::ShardCommand command;
+      *command.mutable_adopt()->mutable_table() = existing->second.info().table();
+      *command.mutable_adopt()->mutable_initializer() = request.initializer();
+      placement_.broadcast(command);
+    }
     return existing->second.info();
   }
   if (table.dtype().empty() && !request.has_shape()) {
     refuse("there is no {}, and it takes a shape or a dtype to create one (this job has: {})",
            label_of(table), list_tables(census));
   }
-  return create(table, request.initializer());
+  return create(book, table, request.initializer());
 }
 
-v1::TableInfo Coordinator::create(v1::Table table, const v1::Initializer& initializer) {
+v1::TableInfo Coordinator::create(const Book& book, v1::Table table,
+                                  const v1::Initializer& initializer) {
   if (table.dtype().empty()) table.set_dtype(name_of(DType::kFloat32));
   table.set_id(random_hex());
-  check_new_table(book_.schema(), table);
+  check_new_table(book->schema(), table);
   check_initializer(initializer, table);
   v1::ShardCommand command;
   *command.mutable_create()->mutable_table() = table;
   *command.mutable_create()->mutable_initializer() = initializer;
   try {
-    placement_.broadcast(command);
+    placement_.broadcast(command, book);
   } catch (const Error&) {
     *command.mutable_drop() = table;
     placement_.tell_those_in_reach(command);
@@ -123,9 +131,9 @@ v1::TableInfo Coordinator::create(v1::Table table, const v1::Initializer& initia
   return info;
 }
 
-v1::TablesReply Coordinator::drop(const v1::Table& named) {
+v1::TablesReply Coordinator::drop(const Book& book, const v1::Table& named) {
   const Census census = take_census(placement_, named.job());
-  const auto existing = census.find(key_of(resolve(book_.schema(), named)));
+  const auto existing = census.find(key_of(resolve(book->schema(), named)));
   v1::TablesReply reply;
   if (existing == census.end()) return reply;
   const v1::TableInfo& info = existing->second.info();

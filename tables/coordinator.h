@@ -13,21 +13,21 @@ namespace graphfeed::tables {
 // one at a time, and so a save never sees half a step. Thread-safe.
 class Coordinator {
  public:
-  Coordinator(const PartitionBook& book, TableStore& store, Placement& placement)
-      : book_(book), store_(store), placement_(placement), checkpointer_(book, placement) {}
+  Coordinator(TableStore& store, Placement& placement)
+      : store_(store), placement_(placement), checkpointer_(placement) {}
 
   // Blocks. Once it has begun to change anything, it goes on whether or not the caller is there.
-  v1::TablesReply run(const v1::CoordinatorRequest& request,
+  // A vote or a leave needs no `book`.
+  v1::TablesReply run(const Book& book, const v1::CoordinatorRequest& request,
                       const std::function<bool()>& caller_is_gone);
 
  private:
-  v1::TableInfo open(const v1::OpenTableRequest& request);
-  v1::TableInfo create(v1::Table table, const v1::Initializer& initializer);
-  v1::TablesReply drop(const v1::Table& named);
+  v1::TableInfo open(const Book& book, const v1::OpenTableRequest& request);
+  v1::TableInfo create(const Book& book, v1::Table table, const v1::Initializer& initializer);
+  v1::TablesReply drop(const Book& book, const v1::Table& named);
   void apply(const std::vector<v1::Vote>& votes);
   void leave(const v1::Attendance& attendance);
 
-  const PartitionBook& book_;
   TableStore& store_;
   Placement& placement_;
   Checkpointer checkpointer_;

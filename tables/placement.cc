@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/outage.h"
 #include "graphfeed/proto/rpc/table_methods.h"
@@ -17,17 +18,15 @@ constexpr std::chrono::seconds kClearingUpTimeout{5};
 
 }  // namespace
 
-Placement::Placement(const PartitionBook& book, ShardCommands& own,
-                     const std::vector<std::string>& addresses,
+Placement::Placement(ShardCommands& own, const std::vector<std::string>& addresses,
                      std::chrono::milliseconds recovery_timeout, const InterruptCheck& check)
-    : book_(book),
-      own_(own),
+    : own_(own),
       recovery_timeout_(recovery_timeout),
-      owner_of_(book.manifest().partition_count, kNoOwner) {
+      owner_of_(own.identity().partition_count, kNoOwner) {
   v1::ShardCommand describe;
-  describe.set_partitioning_id(book.manifest().partitioning_id);
+  describe.set_partitioning_id(partitioning_id(nullptr));
   describe.set_describe(true);
-  const v1::ShardReply self = own.run(describe);
+  const v1::ShardReply self = own.run(describe, nullptr);
   const auto unowned = [&] { return std::ranges::find(owner_of_, kNoOwner); };
 
   for (const std::string& address : addresses) {
@@ -62,6 +61,10 @@ void Placement::adopt(Owner owner, const v1::ShardReply& description) {
   owners_.push_back(std::move(owner));
 }
 
+std::string Placement::partitioning_id(const Book& book) const {
+  return book ? book->manifest().partitioning_id : any_version_of(own_.identity().partitioning);
+}
+
 rpc::Channel Placement::channel(uint32_t owner) {
   const std::lock_guard lock(mutex_);
   return *owners_[owner].channel;
@@ -86,7 +89,6 @@ void Placement::persist(const std::function<void()>& action, const InterruptChec
 void Placement::send_to_all(
     v1::ShardCommand command, const rpc::CallOptions& options,
     const std::function<void(uint32_t, const v1::ShardCommand&, rpc::Call*)>& finish) {
-  command.set_partitioning_id(book_.manifest().partitioning_id);
   command.set_id(random_hex());
   const auto for_owner = [&](uint32_t owner) -> const v1::ShardCommand& {
     const std::vector<uint32_t>& partitions = owners_[owner].partitions;
@@ -104,7 +106,8 @@ void Placement::send_to_all(
   for (auto& [owner, call] : calls) finish(owner, for_owner(owner), &call);
 }
 
-std::vector<v1::ShardReply> Placement::broadcast(v1::ShardCommand command) {
+std::vector<v1::ShardReply> Placement::broadcast(v1::ShardCommand command, const Book& book) {
+  command.set_partitioning_id(partitioning_id(book));
   std::vector<v1::ShardReply> replies(owner_count());
   std::optional<Error> failure;
   send_to_all(std::move(command), {},
@@ -118,7 +121,7 @@ std::vector<v1::ShardReply> Placement::broadcast(v1::ShardCommand command) {
                 // Once the whole has failed, no more time goes on servers that are out of reach.
                 try {
                   if (!call) {
-                    replies[owner] = own_.run(own_command);
+                    replies[owner] = own_.run(own_command, book);
                   } else {
                     failure ? await() : persist(await, never_interrupt);
                   }
@@ -131,10 +134,11 @@ std::vector<v1::ShardReply> Placement::broadcast(v1::ShardCommand command) {
 }
 
 void Placement::tell_those_in_reach(v1::ShardCommand command) {
+  command.set_partitioning_id(partitioning_id(nullptr));
   send_to_all(std::move(command), {.timeout = kClearingUpTimeout},
               [&](uint32_t owner, const v1::ShardCommand& own_command, rpc::Call* call) {
                 try {
-                  call ? void(call->wait()) : void(own_.run(own_command));
+                  call ? void(call->wait()) : void(own_.run(own_command, nullptr));
                 } catch (const std::exception& exception) {
                   spdlog::debug("{} did not clear up: {}", label(owner), exception.what());
                 }

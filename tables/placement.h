@@ -17,9 +17,8 @@ namespace graphfeed::tables {
 class Placement {
  public:
   // Asks the servers, until all partitions have an owner. `addresses` may include this one.
-  Placement(const PartitionBook& book, ShardCommands& own,
-            const std::vector<std::string>& addresses, std::chrono::milliseconds recovery_timeout,
-            const InterruptCheck& check);
+  Placement(ShardCommands& own, const std::vector<std::string>& addresses,
+            std::chrono::milliseconds recovery_timeout, const InterruptCheck& check);
 
   // Owners are numbered in the order of the list.
   uint32_t owner_count() const { return owners_.size(); }
@@ -28,6 +27,8 @@ class Placement {
   bool is_this_server(uint32_t owner) const { return owner == this_server_; }
   // For messages: "the server at HOST:PORT".
   const std::string& label(uint32_t owner) const { return owners_[owner].label; }
+  // For a request. Without `book`, it stands for any version.
+  std::string partitioning_id(const Book& book) const;
   // Of another server.
   rpc::Channel channel(uint32_t owner);
 
@@ -35,8 +36,9 @@ class Placement {
   void persist(const std::function<void()>& action, const InterruptCheck& check);
 
   // Has all the owners carry out the command at once, and returns their replies. It throws the
-  // first error, but only when all have answered or been given up.
-  std::vector<v1::ShardReply> broadcast(v1::ShardCommand command);
+  // first error, but only when all have answered or been given up. Without `book`, each may use
+  // any version of the graph.
+  std::vector<v1::ShardReply> broadcast(v1::ShardCommand command, const Book& book = nullptr);
   // For clearing up: each owner is tried once, briefly, and errors are passed over.
   void tell_those_in_reach(v1::ShardCommand command);
 
@@ -52,7 +54,6 @@ class Placement {
       v1::ShardCommand command, const rpc::CallOptions& options,
       const std::function<void(uint32_t, const v1::ShardCommand&, rpc::Call*)>& finish);
 
-  const PartitionBook& book_;
   ShardCommands& own_;
   const std::chrono::milliseconds recovery_timeout_;
   std::vector<uint32_t> owner_of_;

@@ -72,15 +72,15 @@ class Scatter {
 
 }  // namespace
 
-RowRouter::RowRouter(const PartitionBook& book, TableStore& store, Placement& placement,
-                     const v1::Table& table, std::span<const NodeIndex> nodes)
-    : book_(book),
+RowRouter::RowRouter(Book book, TableStore& store, Placement& placement, const v1::Table& table,
+                     std::span<const NodeIndex> nodes)
+    : book_(std::move(book)),
       store_(store),
       placement_(placement),
       table_(table),
       row_bytes_(rows_of(table).row_bytes()),
       shares_(placement.owner_count()) {
-  const RowSpace space(book, table);
+  const RowSpace space(*book_, table);
   const RangeMap& ranges = space.ranges();
   if (shares_.size() == 1) {
     shares_[0] = {{nodes.begin(), nodes.end()}, std::vector<uint64_t>(nodes.size())};
@@ -98,7 +98,7 @@ void RowRouter::exchange(rpc::Method<v1::ShardRowsRequest, v1::ShardReply> metho
                          v1::ShardRowsRequest request, const OptionsFor& options_for,
                          const std::function<void(const Share&)>& do_own_share,
                          const InterruptCheck& check) {
-  request.set_partitioning_id(book_.manifest().partitioning_id);
+  request.set_partitioning_id(book_->manifest().partitioning_id);
   *request.mutable_table() = table_;
   std::vector<bool> done(shares_.size());
   const auto try_the_rest = [&] {
@@ -157,7 +157,7 @@ std::set<uint64_t> RowRouter::read(std::byte* out, const InterruptCheck& check) 
       },
       [&](const Share& share) {
         const std::shared_ptr<Shard> shard = store_.find(table_);
-        shard->read(shard->find_rows(share.nodes), out, share.places);
+        shard->read(shard->find_rows(book_, share.nodes), out, share.places);
         if (!share.nodes.empty()) generation_of[&share] = shard->generation();
       },
       check);
@@ -175,7 +175,7 @@ void RowRouter::write(const HeldRows& values, const InterruptCheck& check) {
       [&](const Share& share) { return upload_of(select(values, share), row_bytes_); },
       [&](const Share& share) {
         const std::shared_ptr<Shard> shard = store_.find(table_);
-        shard->write(shard->find_rows(share.nodes), select(values, share).addresses, check);
+        shard->write(shard->find_rows(book_, share.nodes), select(values, share).addresses, check);
       },
       check);
 }
@@ -189,7 +189,7 @@ void RowRouter::stage(const v1::UpdateRule& rule, const v1::GradientSource& sour
       rpc::kStageRows, request,
       [&](const Share& share) { return upload_of(select(values, share), row_bytes_); },
       [&](const Share& share) {
-        store_.stage(table_, rule, source, share.nodes, select(values, share));
+        store_.stage(book_, table_, rule, source, share.nodes, select(values, share));
       },
       check);
 }

@@ -14,8 +14,8 @@ namespace graphfeed::tables {
 class RowRouter {
  public:
   // `nodes` are in range, and must outlive this.
-  RowRouter(const PartitionBook& book, TableStore& store, Placement& placement,
-            const v1::Table& table, std::span<const NodeIndex> nodes);
+  RowRouter(Book book, TableStore& store, Placement& placement, const v1::Table& table,
+            std::span<const NodeIndex> nodes);
 
   // Returns the generations that the rows are of.
   std::set<uint64_t> read(std::byte* out, const InterruptCheck& check);
@@ -36,7 +36,7 @@ class RowRouter {
                 const std::function<void(const Share&)>& do_own_share, const InterruptCheck& check);
   HeldRows select(const HeldRows& values, const Share& share) const;
 
-  const PartitionBook& book_;
+  const Book book_;
   TableStore& store_;
   Placement& placement_;
   const v1::Table& table_;

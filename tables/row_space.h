@@ -10,8 +10,9 @@
 namespace graphfeed::tables {
 
 // What a table has a row for: the nodes of a type, or the edges of a relation. A node's row lies
-// with the node, under its index. An edge's index here is its ID, and its row lies with the
-// partition that has that run of IDs, so that finding it takes no call to another server.
+// with the node, under its index. An edge's lies with the partition that has its run of IDs, so
+// that finding it takes no call to another server. Within a partition, a row has the same place in
+// every version of the graph.
 class RowSpace {
  public:
   // Throws if the graph has no such type or relation.
@@ -24,12 +25,12 @@ class RowSpace {
   const StringIds* strings() const { return strings_; }
 
   UserId id_at(uint64_t index) const {
-    return nodes_ ? nodes_->user_ids()[index] : static_cast<UserId>(index);
+    return nodes_ ? nodes_->user_ids()[index] : edge_id_at(index);
   }
   std::vector<UserId> ids_in(uint32_t part) const;
   // Of the row that is at this place in order of ID.
   uint64_t index_at_rank(uint64_t rank) const {
-    return nodes_ ? nodes_->index_at_rank(rank) : rank;
+    return nodes_ ? nodes_->index_at_rank(rank) : edge_index_of(rank);
   }
   // Stops at the first ID that has no row.
   std::vector<uint64_t> find_all(std::span<const UserId> ids) const;
@@ -37,10 +38,16 @@ class RowSpace {
   std::vector<uint64_t> require_all(std::span<const UserId> ids) const;
 
  private:
+  uint64_t edge_index_of(uint64_t id) const;
+  UserId edge_id_at(uint64_t index) const;
+
   const RangeMap* ranges_ = nullptr;
   const IdMap* nodes_ = nullptr;
   const StringIds* strings_ = nullptr;
   std::string noun_;
+  // Each block of edge IDs is cut into even runs. With one block, an index is just the ID.
+  std::vector<uint64_t> blocks_;
+  std::vector<std::vector<uint64_t>> run_starts_;  // By partition and block, as indexes.
 };
 
 }  // namespace graphfeed::tables

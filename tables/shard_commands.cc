@@ -21,10 +21,10 @@ const std::string& job_of(const v1::Checkpoint& checkpoint) {
 
 }  // namespace
 
-v1::ShardReply ShardCommands::run(const v1::ShardCommand& command) {
-  if (command.has_describe() || command.has_survey_job()) return run_once(command);
+v1::ShardReply ShardCommands::run(const v1::ShardCommand& command, const Book& book) {
+  if (command.has_describe() || command.has_survey_job()) return run_once(command, book);
 
-  std::packaged_task<v1::ShardReply()> task([&] { return run_once(command); });
+  std::packaged_task<v1::ShardReply()> task([&] { return run_once(command, book); });
   std::unique_lock lock(mutex_);
   const auto [entry, is_new] = answers_.try_emplace(command.id(), task.get_future());
   const std::shared_future<v1::ShardReply> answer = entry->second;
@@ -40,7 +40,7 @@ v1::ShardReply ShardCommands::run(const v1::ShardCommand& command) {
   return answer.get();
 }
 
-v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command) {
+v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command, const Book& book) {
   using Command = v1::ShardCommand;
   v1::ShardReply reply;
   switch (command.command_case()) {
@@ -55,11 +55,16 @@ v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command) {
     case Command::kCreate: {
       const Command::Create& create = command.create();
       check_initializer(create.initializer(), create.table());
-      const std::shared_ptr<Shard> shard = make_shard(command, create.table());
-      shard->initialize(create.initializer());
+      const std::shared_ptr<Shard> shard = make_shard(command, book, create.table());
+      shard->set_initializer(create.initializer());
+      shard->initialize();
       store_.put(create.table(), shard, "");
       break;
     }
+    case Command::kAdopt:
+      check_initializer(command.adopt().initializer(), command.adopt().table());
+      store_.adopt_initializer(command.adopt().table(), command.adopt().initializer());
+      break;
     case Command::kDrop:
       store_.drop(command.drop());
       break;
@@ -77,7 +82,7 @@ v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command) {
         store_.lose(table, command.lose().lost_reason());
       break;
     case Command::kWriteCheckpoint:
-      write_checkpoint(command.write_checkpoint(), reply);
+      write_checkpoint(command.write_checkpoint(), book, reply);
       break;
     case Command::kCommitSave:
       commit_save(command.commit_save());
@@ -86,7 +91,7 @@ v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command) {
       std::filesystem::remove_all(data_folder(command.abort_save()));
       break;
     case Command::kReadCheckpoint:
-      read_checkpoint(command);
+      read_checkpoint(command, book);
       break;
     case Command::kCommitLoad:
       commit_load(command.commit_load());
@@ -100,19 +105,20 @@ v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command) {
   return reply;
 }
 
-std::shared_ptr<Shard> ShardCommands::make_shard(const v1::ShardCommand& command,
+std::shared_ptr<Shard> ShardCommands::make_shard(const v1::ShardCommand& command, const Book& book,
                                                  const v1::Table& table) const {
   return std::make_shared<Shard>(
-      book_, table, std::vector(command.partitions().begin(), command.partitions().end()),
+      book, table, std::vector(command.partitions().begin(), command.partitions().end()),
       identity_.table_dir);
 }
 
-void ShardCommands::write_checkpoint(const v1::Checkpoint& checkpoint, v1::ShardReply& reply) {
+void ShardCommands::write_checkpoint(const v1::Checkpoint& checkpoint, const Book& book,
+                                     v1::ShardReply& reply) {
   const std::string folder = data_folder(checkpoint);
   remove_unfinished_saves(checkpoint);
   make_folders(folder);
   for (int i = 0; i < checkpoint.tables_size(); ++i)
-    save_shard(checkpoint, i, *store_.find(checkpoint.tables(i).table()), reply);
+    save_shard(book, checkpoint, i, *store_.find(checkpoint.tables(i).table()), reply);
   flush_folder(folder);
   flush_folder(checkpoint.folder());
 }
@@ -123,14 +129,14 @@ void ShardCommands::commit_save(const v1::Checkpoint& checkpoint) {
   remove_replaced_save(checkpoint);
 }
 
-void ShardCommands::read_checkpoint(const v1::ShardCommand& command) {
+void ShardCommands::read_checkpoint(const v1::ShardCommand& command, const Book& book) {
   const v1::Checkpoint& checkpoint = command.read_checkpoint();
   take_loaded(checkpoint);
   Shards shards(checkpoint.tables_size());
   for (int i = 0; i < checkpoint.tables_size(); ++i) {
     if (checkpoint.tables(i).table().id().empty()) continue;
-    shards[i] = make_shard(command, checkpoint.tables(i).table());
-    load_shard(book_, checkpoint, i, *shards[i]);
+    shards[i] = make_shard(command, book, checkpoint.tables(i).table());
+    load_shard(checkpoint, i, *shards[i]);
     const auto generation = checkpoint.generations().find(checkpoint.tables(i).table().id());
     if (generation != checkpoint.generations().end()) shards[i]->set_generation(generation->second);
   }

@@ -18,26 +18,31 @@ class ShardCommands {
     std::string server_id;
     std::vector<uint32_t> primary_partitions;
     std::string table_dir;
+    std::string partitioning;  // The part of the ID that all versions share.
+    uint32_t partition_count = 0;
   };
 
-  ShardCommands(const PartitionBook& book, TableStore& store, Identity identity)
-      : book_(book), store_(store), identity_(std::move(identity)) {}
+  ShardCommands(TableStore& store, Identity identity)
+      : store_(store), identity_(std::move(identity)) {}
 
-  // Blocks. A command that has come before gets the answer that the first got.
-  v1::ShardReply run(const v1::ShardCommand& command);
+  const Identity& identity() const { return identity_; }
+
+  // Blocks. A command that has come before gets the answer that the first got. Only those that
+  // create, save or load need `book`.
+  v1::ShardReply run(const v1::ShardCommand& command, const Book& book);
 
  private:
   using Shards = std::vector<std::shared_ptr<Shard>>;
 
-  v1::ShardReply run_once(const v1::ShardCommand& command);
-  std::shared_ptr<Shard> make_shard(const v1::ShardCommand& command, const v1::Table& table) const;
-  void write_checkpoint(const v1::Checkpoint& checkpoint, v1::ShardReply& reply);
+  v1::ShardReply run_once(const v1::ShardCommand& command, const Book& book);
+  std::shared_ptr<Shard> make_shard(const v1::ShardCommand& command, const Book& book,
+                                    const v1::Table& table) const;
+  void write_checkpoint(const v1::Checkpoint& checkpoint, const Book& book, v1::ShardReply& reply);
   void commit_save(const v1::Checkpoint& checkpoint);
-  void read_checkpoint(const v1::ShardCommand& command);
+  void read_checkpoint(const v1::ShardCommand& command, const Book& book);
   void commit_load(const v1::Checkpoint& checkpoint);
   Shards take_loaded(const v1::Checkpoint& checkpoint);
 
-  const PartitionBook& book_;
   TableStore& store_;
   const Identity identity_;
 

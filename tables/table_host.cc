@@ -7,42 +7,40 @@
 namespace graphfeed::tables {
 namespace {
 
-Ledger open_ledger(const PartitionBook& book, const ShardCommands::Identity& identity,
-                   UniqueFd file) {
+Ledger open_ledger(const ShardCommands::Identity& identity, UniqueFd file) {
   if (file) return Ledger(std::move(file));
   // A server is its predecessor's heir whatever port it has.
   Checksum holdings;
-  holdings.add(std::as_bytes(std::span(book.manifest().partitioning_id)));
+  holdings.add(std::as_bytes(std::span(identity.partitioning)));
   holdings.add(std::as_bytes(std::span(identity.primary_partitions)));
   return {identity.table_dir, holdings.to_hex()};
 }
 
 }  // namespace
 
-TableHost::TableHost(const PartitionBook& book, Setup setup, UniqueFd ledger)
-    : book_(book),
-      setup_(std::move(setup)),
-      store_(open_ledger(book, setup_.identity, std::move(ledger)), setup_.address),
-      commands_(book, store_, setup_.identity) {}
+TableHost::TableHost(Setup setup, UniqueFd ledger)
+    : setup_(std::move(setup)),
+      store_(open_ledger(setup_.identity, std::move(ledger)), setup_.address),
+      commands_(store_, setup_.identity) {}
 
 Placement& TableHost::placement(const InterruptCheck& check) {
   if (const std::lock_guard lock(mutex_); placement_) return *placement_;
-  auto found =
-      std::make_unique<Placement>(book_, commands_, setup_.peers, setup_.recovery_timeout, check);
+  auto found = std::make_unique<Placement>(commands_, setup_.peers, setup_.recovery_timeout, check);
   const std::lock_guard lock(mutex_);
-  if (!placement_) coordinator_.emplace(book_, store_, *(placement_ = std::move(found)));
+  if (!placement_) coordinator_.emplace(store_, *(placement_ = std::move(found)));
   return *placement_;
 }
 
-RowRouter TableHost::router(const v1::Table& table, std::span<const NodeIndex> nodes,
-                            const InterruptCheck& check) {
-  return {book_, store_, placement(check), table, nodes};
+RowRouter TableHost::router(const Book& book, const v1::Table& table,
+                            std::span<const NodeIndex> nodes, const InterruptCheck& check) {
+  return {book, store_, placement(check), table, nodes};
 }
 
-v1::TablesReply TableHost::coordinate(v1::CoordinatorRequest request, const InterruptCheck& check) {
+v1::TablesReply TableHost::coordinate(const Book& book, v1::CoordinatorRequest request,
+                                      const InterruptCheck& check) {
   Placement& owners = placement(check);
-  if (owners.is_this_server(owners.coordinator())) return coordinate_here(request, check);
-  request.set_partitioning_id(book_.manifest().partitioning_id);
+  if (owners.is_this_server(owners.coordinator())) return coordinate_here(book, request, check);
+  request.set_partitioning_id(owners.partitioning_id(book));
   v1::TablesReply reply;
   owners.persist(
       [&] {
@@ -52,11 +50,11 @@ v1::TablesReply TableHost::coordinate(v1::CoordinatorRequest request, const Inte
   return reply;
 }
 
-v1::TablesReply TableHost::coordinate_here(const v1::CoordinatorRequest& request,
+v1::TablesReply TableHost::coordinate_here(const Book& book, const v1::CoordinatorRequest& request,
                                            const InterruptCheck& check) {
   if (const Placement& owners = placement(check); !owners.is_this_server(owners.coordinator()))
     refuse("the servers disagree on who owns partition 0; give them the same list of hosts");
-  return coordinator_->run(request, [&] {
+  return coordinator_->run(book, request, [&] {
     try {
       check();
       return false;

@@ -20,24 +20,24 @@ class TableHost {
   };
 
   // Without a supervisor's ledger, it keeps one among the tables' files.
-  TableHost(const PartitionBook& book, Setup setup, UniqueFd ledger);
+  TableHost(Setup setup, UniqueFd ledger);
 
   TableStore& store() { return store_; }
   ShardCommands& commands() { return commands_; }
 
   // The rest may wait for other servers. The check throws once the caller is gone.
-  RowRouter router(const v1::Table& table, std::span<const NodeIndex> nodes,
+  RowRouter router(const Book& book, const v1::Table& table, std::span<const NodeIndex> nodes,
                    const InterruptCheck& check);
   // Here or at the coordinator, whichever this is.
-  v1::TablesReply coordinate(v1::CoordinatorRequest request, const InterruptCheck& check);
+  v1::TablesReply coordinate(const Book& book, v1::CoordinatorRequest request,
+                             const InterruptCheck& check);
   // For a request that another server has passed on.
-  v1::TablesReply coordinate_here(const v1::CoordinatorRequest& request,
+  v1::TablesReply coordinate_here(const Book& book, const v1::CoordinatorRequest& request,
                                   const InterruptCheck& check);
 
  private:
   Placement& placement(const InterruptCheck& check);
 
-  const PartitionBook& book_;
   const Setup setup_;
   TableStore store_;
   ShardCommands commands_;

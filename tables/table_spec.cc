@@ -76,7 +76,7 @@ void check_new_table(const Schema& schema, const v1::Table& table) {
     refuse("a table's name is {} (valid: 1 to {} bytes)", quote(table.name()), kLongestName);
   const uint64_t rows =
       table.has_relation()
-          ? schema.relations[schema.find_relation(from_message(table.relation()))].count
+          ? schema.relations[schema.find_relation(from_message(table.relation()))].id_count()
           : schema.node_types[schema.find_node_type(table.node_type())].count;
   if (table.row_shape_size() > 1 && table.row_shape(0) >= kTellingNodeCount &&
       std::cmp_equal(table.row_shape(0), rows)) {

@@ -92,6 +92,7 @@ void TableStore::put(const v1::Table& table, std::shared_ptr<Shard> shard,
   v1::TableInfo info;
   *info.mutable_table() = table;
   info.set_last_checkpoint(checkpoint);
+  if (const auto initializer = shard->initializer()) *info.mutable_initializer() = *initializer;
   const std::lock_guard lock(mutex_);
   ledger_.record(info);
   losses_.erase(key_of(table));
@@ -123,14 +124,24 @@ void TableStore::note_checkpoint(const v1::Table& table, const std::string& chec
   ledger_.record(info);
 }
 
-void TableStore::stage(const v1::Table& table, const v1::UpdateRule& rule,
+void TableStore::adopt_initializer(const v1::Table& table, const v1::Initializer& initializer) {
+  const std::lock_guard lock(mutex_);
+  if (!listed(table) || !shards_.contains(key_of(table))) return;
+  v1::TableInfo info = *listed(table);
+  *info.mutable_initializer() = initializer;
+  ledger_.record(info);
+  shards_.at(key_of(table))->set_initializer(initializer);
+}
+
+void TableStore::stage(const Book& book, const v1::Table& table, const v1::UpdateRule& rule,
                        const v1::GradientSource& source, std::span<const NodeIndex> nodes,
                        HeldRows values) {
   const std::shared_ptr<Shard> shard = find_with_state(table, rule).shard;
   if (rows_of(table).dtype != DType::kFloat32)
     refuse("{} has {}, and only float32 can be learnt", label_of(table), describe_rows(table));
   shard->prepare(rpc::optimizer_of(rule));
-  Staged fresh{source.sequence(), source.presence(), shard->find_rows(nodes), std::move(values)};
+  Staged fresh{source.sequence(), source.presence(), shard->find_rows(book, nodes),
+               std::move(values)};
   const std::lock_guard lock(mutex_);
   Staged& staged = staged_[{table.id(), source.member()}];
   // A call that was given up may still arrive after the next.

@@ -39,14 +39,15 @@ class TableStore {
 
   // Replaces any table of that name.
   void put(const v1::Table& table, std::shared_ptr<Shard> shard, const std::string& checkpoint);
-  // These three pass over a table that is not here.
+  // These four pass over a table that is not here.
   void note_checkpoint(const v1::Table& table, const std::string& checkpoint);
+  void adopt_initializer(const v1::Table& table, const v1::Initializer& initializer);
   void lose(const v1::Table& table, const std::string& loss);
   void drop(const v1::Table& table);
 
   // Keeps the gradients, in place of the member's earlier ones for the table.
-  void stage(const v1::Table& table, const v1::UpdateRule& rule, const v1::GradientSource& source,
-             std::span<const NodeIndex> nodes, HeldRows values);
+  void stage(const Book& book, const v1::Table& table, const v1::UpdateRule& rule,
+             const v1::GradientSource& source, std::span<const NodeIndex> nodes, HeldRows values);
   void apply(const v1::ShardCommand::Apply& step);
   // Keeps the gradients, and changes no row. Throws if the step would overflow.
   void rehearse(const v1::ShardCommand::Apply& step);

@@ -25,6 +25,49 @@ uint64_t count_namesakes(const std::string& address, const v1::RegisterLoaderReq
   return counts[{address, request.job(), request.name(), request.rank()}] += made;
 }
 
+// `waits` is for servers that are out of reach, which may or may not have the newest version.
+std::shared_ptr<Connection> hold_version(const std::shared_ptr<Connection::Link>& link,
+                                         Connection::Session& session,
+                                         std::optional<int64_t> number, bool waits,
+                                         const InterruptCheck& check) {
+  if (number && *number < 1) refuse("version is {} (valid: 1 or more)", *number);
+  v1::DescribeRequest request;
+  request.set_hold(true);
+  number ? request.set_graph_version(*number) : request.set_newest_after_waiting(waits);
+  std::shared_ptr<Connection::Version::Pins> pins;
+  session.server->persist(
+      [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
+        pins = std::make_shared<Connection::Version::Pins>(channel, request);
+        const auto reply = parse<v1::DescribeReply>(pins->call.wait_for_head(waiting));
+        pins->lock = lock_shared(reply.pin_path());
+      },
+      check);
+  const auto version = std::make_shared<Connection::Version>(std::move(pins));
+  const auto run_of = [](const std::string& id) { return id.substr(0, id.find('.')); };
+  if (run_of(version->id()) != run_of(session.server->description().partitioning_id())) {
+    fail(ErrorCode::kDamagedData,
+         "the server at {} now holds partitions from another run of the partitioner",
+         link->address);
+  }
+  auto connection = std::make_shared<Connection>(link, version);
+  if (number && std::cmp_not_equal(connection->version(), *number))
+    refuse("the server at {} is of a release that has no versions", link->address);
+  session.close_with_it(version);
+  const std::scoped_lock lock(link->mutex, session.mutex);
+  session.tables_partitioning_id = version->id();
+  link->refreshed = version;
+  return connection;
+}
+
+std::shared_ptr<Connection> begin_session(const std::shared_ptr<ServerChannel>& server,
+                                          const std::string& job, std::optional<int64_t> version,
+                                          const InterruptCheck& check) {
+  const auto session = std::make_shared<Connection::Session>(server, job);
+  session->buffers->set_socket(server->description().memory_socket());
+  return hold_version(std::make_shared<Connection::Link>(session, server->address()), *session,
+                      version, false, check);
+}
+
 }  // namespace
 
 std::shared_ptr<Connection> Connection::open(const std::string& folder, const OpenOptions& options,
@@ -35,7 +78,7 @@ std::shared_ptr<Connection> Connection::open(const std::string& folder, const Op
   const rpc::Access access = servers->access();
   const auto server = std::make_shared<ServerChannel>(address, access, ConnectOptions().timeout,
                                                       std::move(servers), check);
-  return std::make_shared<Connection>(std::make_shared<Session>(server, job_from_environment()));
+  return begin_session(server, job_from_environment(), options.version, check);
 }
 
 std::shared_ptr<Connection> Connection::connect(const std::string& address,
@@ -50,21 +93,40 @@ std::shared_ptr<Connection> Connection::connect(const std::string& address,
   const auto server =
       std::make_shared<ServerChannel>(address.empty() ? address_from_environment() : address,
                                       access, options.timeout, nullptr, check);
-  return std::make_shared<Connection>(std::make_shared<Session>(server, job));
+  return begin_session(server, job, options.version, check);
 }
 
-Connection::Connection(const std::shared_ptr<Session>& session)
-    : session_(session), address_(session->server->address()) {
-  const v1::DescribeReply& reply = session->server->description();
-  session->buffers->set_socket(reply.memory_socket());
-  schema_ = from_message(reply.schema());
-  graph_id_ = reply.graph_id();
-  partition_count_ = reply.num_partitions();
-  dense_ids_.assign(reply.dense_ids().begin(), reply.dense_ids().end());
+Connection::Connection(std::shared_ptr<Link> link, std::shared_ptr<const Version> version)
+    : link_(std::move(link)), version_(std::move(version)), schema_(version_->schema) {}
+
+std::shared_ptr<Connection> Connection::refreshed_through(const std::shared_ptr<Link>& link) {
+  const std::lock_guard lock(link->mutex);
+  return std::make_shared<Connection>(link, link->refreshed);
+}
+
+std::shared_ptr<Connection> Connection::refresh(std::optional<int64_t> version,
+                                                const InterruptCheck& check) const {
+  return hold_version(link_, *session(), version, true, check);
+}
+
+uint64_t Connection::version() const {
+  return std::max<uint64_t>(version_->description.graph_version(), 1);
+}
+
+std::vector<std::string> Connection::warnings() const {
+  return {version_->description.warnings().begin(), version_->description.warnings().end()};
+}
+
+const std::string& Connection::address() const { return link_->address; }
+const std::string& Connection::graph_id() const { return version_->description.graph_id(); }
+uint32_t Connection::partition_count() const { return version_->description.num_partitions(); }
+
+bool Connection::has_dense_ids(const std::string& type) const {
+  return version_->description.dense_ids().at(static_cast<int>(schema_.find_node_type(type)));
 }
 
 std::shared_ptr<Connection::Session> Connection::session() const {
-  auto session = session_.get();
+  auto session = link_->session.get();
   if (!session) refuse("the graph is closed");
   return session;
 }
@@ -76,10 +138,10 @@ std::shared_ptr<Feed> Connection::loader(v1::RegisterLoaderRequest options,
   const RankInJob place = within(label, [&] { return rank_in_job(own.rank, own.world_size); });
   const auto device = open_device(own.device, options);
   options.set_quantized(device && has_quantized_nodes(schema_));
-  open_session->sign(options);
+  open_session->sign(options, *version_);
   options.set_rank(place.rank);
   options.set_world_size(place.world_size);
-  options.set_ordinal(count_namesakes(address_, options, 0));
+  options.set_ordinal(count_namesakes(address(), options, 0));
   const auto subscription =
       std::make_shared<Subscription>(open_session->server, schema_, options, own.transport, check);
   std::shared_ptr<DeviceFeed> device_feed;
@@ -92,7 +154,7 @@ std::shared_ptr<Feed> Connection::loader(v1::RegisterLoaderRequest options,
   auto feed = std::make_shared<Feed>(
       shared_from_this(), subscription, device_feed, label,
       options.world_size() > 1 && options.split() != v1::RegisterLoaderRequest::NONE);
-  count_namesakes(address_, options, 1);
+  count_namesakes(address(), options, 1);
   open_session->close_with_it(feed);
   return feed;
 }
@@ -102,14 +164,14 @@ std::shared_ptr<SamplerFeed> Connection::sampler(v1::RegisterLoaderRequest optio
                                                  const InterruptCheck& check) {
   if (own.rank || own.world_size) refuse("rank and world_size are for loaders");
   const auto open_session = session();
-  open_session->sign(options);
+  open_session->sign(options, *version_);
   auto feed = std::make_shared<SamplerFeed>(shared_from_this(), std::move(options), own, check);
   open_session->close_with_it(feed);
   return feed;
 }
 
 void Connection::close() {
-  const auto session = session_.take();
+  const auto session = link_->session.take();
   if (!session) return;
   const std::lock_guard lock(session->mutex);
   for (const auto& [feed, close_feed] : session->feeds) {

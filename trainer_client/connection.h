@@ -24,7 +24,8 @@ struct ClientOptions {
   std::optional<int64_t> world_size;
 };
 
-// A graph without tensors: what the C++ and the Python graphs are both made of. Thread-safe.
+// One version of a graph, without tensors: what the C++ and the Python graphs are both made of. The
+// version cannot be pruned while this is open. Thread-safe.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   // Starts servers and samplers that belong to this process.
@@ -36,18 +37,28 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                              const InterruptCheck& check = never_interrupt);
 
   struct Session;
-  explicit Connection(const std::shared_ptr<Session>& session);
+  struct Version;
+  // What the connections to all versions share. It holds only the version of the latest refresh.
+  struct Link;
+  Connection(std::shared_ptr<Link> link, std::shared_ptr<const Version> version);
   // Throws once the connection is closed.
   std::shared_ptr<Session> session() const;
+  const std::shared_ptr<Link>& link() const { return link_; }
+  static std::shared_ptr<Connection> refreshed_through(const std::shared_ptr<Link>& link);
+
+  // A connection to that version, or to the newest that every server has. Tables follow it.
+  std::shared_ptr<Connection> refresh(std::optional<int64_t> version,
+                                      const InterruptCheck& check = never_interrupt) const;
+  uint64_t version() const;
+  // Why there is no newer version, if a server has one that it cannot open.
+  std::vector<std::string> warnings() const;
 
   const Schema& schema() const { return schema_; }
-  const std::string& address() const { return address_; }
-  const std::string& graph_id() const { return graph_id_; }
-  uint32_t partition_count() const { return partition_count_; }
+  const std::string& address() const;
+  const std::string& graph_id() const;
+  uint32_t partition_count() const;
   // Whether the type's IDs are 0 to one less than their count.
-  bool has_dense_ids(const std::string& type) const {
-    return dense_ids_.at(schema_.find_node_type(type));
-  }
+  bool has_dense_ids(const std::string& type) const;
 
   std::shared_ptr<Feed> loader(v1::RegisterLoaderRequest options, const ClientOptions& own,
                                const InterruptCheck& check = never_interrupt);
@@ -78,6 +89,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Array partition_sizes(const InterruptCheck& check = never_interrupt) const;
   Array in_degrees(const RelationName& relation, std::span<const int64_t> ids,
                    const InterruptCheck& check = never_interrupt) const;
+  Array out_degrees(const RelationName& relation, std::span<const int64_t> ids,
+                    const InterruptCheck& check = never_interrupt) const;
   Array has_edges(const RelationName& relation, std::span<const int64_t> sources,
                   std::span<const int64_t> destinations,
                   const InterruptCheck& check = never_interrupt) const;
@@ -94,12 +107,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void close();
 
  private:
-  ProcessBound<Session> session_;
-  std::string address_;
-  Schema schema_;
-  std::string graph_id_;
-  uint32_t partition_count_ = 0;
-  std::vector<bool> dense_ids_;
+  std::shared_ptr<Link> link_;
+  std::shared_ptr<const Version> version_;
+  const Schema& schema_;
 };
 
 }  // namespace graphfeed::client

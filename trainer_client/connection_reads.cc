@@ -33,10 +33,11 @@ std::vector<std::string> unpack_strings(std::string_view payload, size_t count) 
 
 // For an answer of known size. Rows of features cross in lent memory where they can.
 template <typename Request>
-Array read(Connection::Session& session, rpc::Method<Request, v1::DataReply> method,
-           Request request, Array shaped, const InterruptCheck& check) {
+Array read(Connection::Session& session, const Connection::Version& version,
+           rpc::Method<Request, v1::DataReply> method, Request request, Array shaped,
+           const InterruptCheck& check) {
   const v1::DescribeReply& server = session.server->description();
-  request.set_partitioning_id(server.partitioning_id());
+  request.set_partitioning_id(version.id());
   const uint64_t bytes = shaped.byte_count();
   std::shared_ptr<RowBuffer> room;
   session.server->persist(
@@ -72,9 +73,10 @@ Array read(Connection::Session& session, rpc::Method<Request, v1::DataReply> met
 
 // For an answer whose size only the server knows.
 template <typename Request>
-std::string read_bytes(Connection::Session& session, rpc::Method<Request, v1::DataReply> method,
-                       Request request, const InterruptCheck& check) {
-  request.set_partitioning_id(session.server->description().partitioning_id());
+std::string read_bytes(Connection::Session& session, const Connection::Version& version,
+                       rpc::Method<Request, v1::DataReply> method, Request request,
+                       const InterruptCheck& check) {
+  request.set_partitioning_id(version.id());
   std::string payload;
   session.server->persist(
       [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
@@ -108,7 +110,7 @@ Array Connection::read_node_feature(const std::string& name, const std::string& 
   const FeatureSchema& feature = schema_.node_feature(type, name);
   auto request = with_ids(about_type<v1::ReadNodeFeatureRequest>(type), ids);
   request.set_name(name);
-  return read(*session(), rpc::kReadNodeFeature, std::move(request),
+  return read(*session(), *version_, rpc::kReadNodeFeature, std::move(request),
               {feature.dtype, feature.shape_for(ids.size())}, check);
 }
 
@@ -118,7 +120,7 @@ Array Connection::read_edge_feature(const std::string& name, const RelationName&
   const FeatureSchema& feature = schema_.edge_feature(relation, name);
   auto request = with_ids(about_relation<v1::ReadEdgeFeatureRequest>(relation), ids);
   request.set_name(name);
-  return read(*session(), rpc::kReadEdgeFeature, std::move(request),
+  return read(*session(), *version_, rpc::kReadEdgeFeature, std::move(request),
               {feature.dtype, feature.shape_for(ids.size())}, check);
 }
 
@@ -132,12 +134,13 @@ Array Connection::read_cached_rows(uint32_t type, const FeatureSchema& feature, 
   request.mutable_cached()->set_count(count);
   request.set_quantized(true);
   const auto bytes = static_cast<int64_t>(count * feature.stored_row_bytes());
-  return read(*session(), rpc::kReadNodeFeature, request, {DType::kUInt8, {bytes}}, check);
+  return read(*session(), *version_, rpc::kReadNodeFeature, request, {DType::kUInt8, {bytes}},
+              check);
 }
 
 Array Connection::find_edges(const RelationName& relation, std::span<const int64_t> ids,
                              const InterruptCheck& check) const {
-  return read(*session(), rpc::kFindEdges,
+  return read(*session(), *version_, rpc::kFindEdges,
               with_ids(about_relation<v1::FindEdgesRequest>(relation), ids),
               {DType::kInt64, {2, std::ssize(ids)}}, check);
 }
@@ -146,26 +149,33 @@ Array Connection::node_ids(const std::string& type, std::optional<int64_t> parti
                            const InterruptCheck& check) const {
   auto request = about_type<v1::ListNodesRequest>(type);
   if (partition) request.set_partition(*partition);
-  return make_array(DType::kInt64,
-                    rpc::unpack<int64_t>(read_bytes(*session(), rpc::kListNodes, request, check)));
+  return make_array(DType::kInt64, rpc::unpack<int64_t>(read_bytes(
+                                       *session(), *version_, rpc::kListNodes, request, check)));
 }
 
 Array Connection::partition_of(const std::string& type, std::span<const int64_t> ids,
                                const InterruptCheck& check) const {
-  return read(*session(), rpc::kFindPartitions,
+  return read(*session(), *version_, rpc::kFindPartitions,
               with_ids(about_type<v1::FindPartitionsRequest>(type), ids),
               {DType::kInt64, {std::ssize(ids)}}, check);
 }
 
 Array Connection::partition_sizes(const InterruptCheck& check) const {
   const int64_t owners = std::ssize(schema_.node_types) + std::ssize(schema_.relations);
-  return read(*session(), rpc::kCountByPartition, v1::CountByPartitionRequest(),
+  return read(*session(), *version_, rpc::kCountByPartition, v1::CountByPartitionRequest(),
               {DType::kInt64, {owners, partition_count()}}, check);
 }
 
 Array Connection::in_degrees(const RelationName& relation, std::span<const int64_t> ids,
                              const InterruptCheck& check) const {
-  return read(*session(), rpc::kCountInEdges,
+  return read(*session(), *version_, rpc::kCountInEdges,
+              with_ids(about_relation<v1::CountInEdgesRequest>(relation), ids),
+              {DType::kInt64, {std::ssize(ids)}}, check);
+}
+
+Array Connection::out_degrees(const RelationName& relation, std::span<const int64_t> ids,
+                              const InterruptCheck& check) const {
+  return read(*session(), *version_, rpc::kCountOutEdges,
               with_ids(about_relation<v1::CountInEdgesRequest>(relation), ids),
               {DType::kInt64, {std::ssize(ids)}}, check);
 }
@@ -177,7 +187,7 @@ Array Connection::has_edges(const RelationName& relation, std::span<const int64_
   auto request = about_relation<v1::CheckPairsRequest>(relation);
   request.mutable_pairs()->set_sources(rpc::pack(sources));
   request.mutable_pairs()->set_destinations(rpc::pack(destinations));
-  return read(*session(), rpc::kCheckPairs, std::move(request),
+  return read(*session(), *version_, rpc::kCheckPairs, std::move(request),
               {DType::kBool, {std::ssize(sources)}}, check);
 }
 
@@ -186,14 +196,14 @@ Array Connection::encode_ids(const std::string& type, const std::vector<std::str
   auto request = about_type<v1::EncodeIdsRequest>(type);
   request.mutable_strings()->Assign(strings.begin(), strings.end());
   request.set_allow_unknown(allow_unknown);
-  return read(*session(), rpc::kEncodeIds, std::move(request),
+  return read(*session(), *version_, rpc::kEncodeIds, std::move(request),
               {DType::kInt64, {std::ssize(strings)}}, check);
 }
 
 std::vector<std::string> Connection::decode_ids(const std::string& type,
                                                 std::span<const int64_t> ids,
                                                 const InterruptCheck& check) const {
-  return unpack_strings(read_bytes(*session(), rpc::kDecodeIds,
+  return unpack_strings(read_bytes(*session(), *version_, rpc::kDecodeIds,
                                    with_ids(about_type<v1::DecodeIdsRequest>(type), ids), check),
                         ids.size());
 }

@@ -22,6 +22,8 @@ struct ConnectOptions {
   std::optional<std::string> token;
   // Tables belong to a job, and named loaders are compared within one. The launcher's by default.
   std::optional<std::string> job;
+  // Of the graph. By default the newest that every server has.
+  std::optional<int64_t> version;
 };
 
 enum class Layout { kSubgraph, kBlocks };

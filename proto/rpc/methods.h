@@ -32,6 +32,8 @@ inline constexpr Method<v1::FindPartitionsRequest, v1::DataReply> kFindPartition
     "/graphfeed.v1.Graph/FindPartitions"};
 inline constexpr Method<v1::CountInEdgesRequest, v1::DataReply> kCountInEdges{
     "/graphfeed.v1.Graph/CountInEdges"};
+inline constexpr Method<v1::CountInEdgesRequest, v1::DataReply> kCountOutEdges{
+    "/graphfeed.v1.Graph/CountOutEdges"};
 inline constexpr Method<v1::CheckPairsRequest, v1::DataReply> kCheckPairs{
     "/graphfeed.v1.Graph/CheckPairs"};
 inline constexpr Method<v1::StatusRequest, v1::StatusReply> kStatus{"/graphfeed.v1.Graph/Status"};
@@ -41,6 +43,8 @@ inline constexpr Method<v1::FetchRowsRequest, v1::DataReply> kFetchRows{
     "/graphfeed.v1.Partitions/FetchRows"};
 inline constexpr Method<v1::ListMaskedRequest, v1::DataReply> kListMasked{
     "/graphfeed.v1.Partitions/ListMasked"};
+inline constexpr Method<v1::FindEdgeIndexesRequest, v1::DataReply> kFindEdgeIndexes{
+    "/graphfeed.v1.Partitions/FindEdgeIndexes"};
 inline constexpr Method<v1::PrepareViewRequest, v1::DataReply> kPrepareView{
     "/graphfeed.v1.Partitions/PrepareView"};
 inline constexpr Method<v1::HasEdgesRequest, v1::DataReply> kHasEdges{

@@ -8,7 +8,14 @@
 namespace graphfeed {
 namespace {
 
-void write_destinations(std::span<const uint32_t> counts, int64_t first, int64_t* out) {
+template <typename Index>
+void write_destinations(const Picks<Index>& picks, int64_t first, int64_t* out) {
+  const std::span<const uint32_t> counts = picks.counts;
+  if (!picks.positions.empty()) {
+    for (size_t i = 0; i < counts.size(); ++i)
+      out = std::fill_n(out, counts[i], first + picks.positions[i]);
+    return;
+  }
   for (const uint32_t count : counts) {
     for (const int64_t* end = out + count; out < end; ++out) stream_store(out, first);
     ++first;
@@ -123,10 +130,11 @@ void BatchDraft<Index>::add_edges(uint32_t hop, uint32_t relation, int64_t first
     edge_seeds_.resize(edges);
     const uint32_t* seed = nodes[schema.destination_type].seeds().data() + first;
     uint32_t* out = edge_seeds_.data();
-    for (const uint32_t count : picks.counts) out = std::fill_n(out, count, *seed++);
+    for (size_t i = 0; i < picks.counts.size(); ++i)
+      out = std::fill_n(out, picks.counts[i], seed[picks.position_of(i)]);
   }
-  nodes[schema.source_type].add(picks.sources, edge_seeds_, edge_index);
-  write_destinations(picks.counts, first, edge_index + edges);
+  if (edges > 0) nodes[schema.source_type].add(picks.sources, edge_seeds_, edge_index);
+  write_destinations(picks, first, edge_index + edges);
   hop_edges_[relation] = {{edge_index, edges}, {edge_index + edges, edges}};
   if (!plan_->wants_edges(relation)) return;
 

@@ -101,14 +101,15 @@ void ExcludedEdges<Index>::remove_copies(Frontier<Index>& frontier) {
 template <typename Index>
 const Picks<Index>* ExcludedEdges<Index>::restore(const Picks<Index>& picks, uint64_t max_edges) {
   if (copies_.empty()) return nullptr;
-  std::vector<uint64_t> starts(picks.counts.size());
-  std::exclusive_scan(picks.counts.begin(), picks.counts.end(), starts.begin(), uint64_t{0});
-  restored_ = {};
-  for (size_t position = 0, passed = 0; position < picks.counts.size() + copies_.size();
-       ++position) {
+  std::vector<uint32_t> counts(nodes_.size());
+  for (size_t i = 0; i < picks.counts.size(); ++i) counts[picks.position_of(i)] = picks.counts[i];
+  std::vector<uint64_t> starts(counts.size());
+  std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), uint64_t{0});
+  restored_.clear();
+  for (size_t position = 0, passed = 0; position < counts.size() + copies_.size(); ++position) {
     const bool is_copy = passed < copies_.size() && copies_[passed].position == position;
     const size_t from = is_copy ? copies_[passed++].original : position - passed;
-    const uint32_t count = picks.counts[from];
+    const uint32_t count = counts[from];
     check_edge_count(restored_.sources.size() + count, max_edges);
     restored_.counts.push_back(count);
     std::copy_n(picks.sources.data() + starts[from], count, std::back_inserter(restored_.sources));

@@ -89,20 +89,23 @@ void SeedResolver::add(const Links& given) {
     return add_links(relation, std::move(group), given);
   }
   std::vector<uint64_t> ids =
-      given.all() ? std::vector<uint64_t>(ends.count) : rpc::unpack<uint64_t>(given.ids());
+      given.all() ? std::vector<uint64_t>(ends.id_count()) : rpc::unpack<uint64_t>(given.ids());
   if (given.all()) std::iota(ids.begin(), ids.end(), 0);
   add_edges(relation, std::move(ids), given);
 }
 
 void SeedResolver::add_edges(uint32_t relation, std::vector<uint64_t> ids, const Links& given) {
-  const auto is_skipped = [&](uint64_t id) {
-    return skip_unknown_ && id >= book_.schema().relations[relation].count;
-  };
-  SeedGroup group{ids};
-  std::erase_if(ids, is_skipped);
-  const auto edges = within("seeds", [&] { return find_edges(cluster_, relation, ids); });
-  auto next = edges.begin();
-  for (uint64_t& index : group.indexes) index = is_skipped(index) ? kUnknown : *next++;
+  static_assert(kUnknown == kNoEdge);
+  SeedGroup group{within("seeds", [&] {
+    return skip_unknown_ || given.all() ? search_edges(cluster_, relation, ids)
+                                        : find_edges(cluster_, relation, ids);
+  })};
+  size_t kept = 0;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (group.indexes[i] != kNoEdge) ids[kept++] = ids[i];
+  }
+  ids.resize(kept);
+  if (given.all()) std::erase(group.indexes, kNoEdge);
   edge_ids[relation] = std::move(ids);
   add_links(relation, std::move(group), given);
 }

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <span>
 #include <vector>
 
 #include "graphfeed/proto/graphfeed.pb.h"
-#include "graphfeed/sampler/cluster/cluster.h"
-#include "graphfeed/sampler/kernels/neighbor_picker.h"
+#include "graphfeed/sampler/cluster/held_picker.h"
 #include "graphfeed/shm/batch_cost.h"
 
 namespace graphfeed {
@@ -16,34 +16,44 @@ template <typename Index>
 class HopSampler {
  public:
   explicit HopSampler(const Cluster& cluster)
-      : cluster_(cluster), shares_(cluster.holder_count()) {}
+      : cluster_(cluster), held_(cluster), shares_(cluster.holder_count()) {}
 
   // One result for each frontier, valid until the next call. `view` is the one that `spec` names.
   std::span<const Picks<Index>> sample(const EdgeView& view, const v1::EdgeViewSpec& spec,
                                        std::span<const Frontier<Index>> frontiers, BatchCost& cost);
 
  private:
-  // One holder's part of one frontier.
-  struct Share {
-    std::span<const uint32_t> positions;  // In the frontier.
-    Scratch<Index> nodes;
-    Scratch<int64_t> times;
-    Scratch<Exclusion> exclusions;
-    Picks<Index> picks;
-  };
-  class Request;
+  // One list of nodes, which several frontiers may have, among the holders.
+  struct Division {
+    std::span<const uint32_t> positions_of(uint32_t holder) const {
+      return std::span(order).subspan(starts[holder], starts[holder + 1] - starts[holder]);
+    }
 
-  void split(const Frontier<Index>& frontier, size_t position);
+    size_t frontier = 0;      // The first that has it.
+    Scratch<uint32_t> order;  // Its positions, holder after holder.
+    std::vector<uint32_t> starts;
+    std::vector<SomeNodes<Index>> by_holder;
+  };
+  // One holder's part of the hop, by frontier.
+  struct Share {
+    std::vector<Frontier<Index>> frontiers;
+    std::vector<Scratch<Exclusion>> exclusions;
+    std::vector<Picks<Index>> picks;
+  };
+
+  void divide(const Frontier<Index>& frontier, Division& division);
+  void split(std::span<const Frontier<Index>> frontiers);
   void merge(const Frontier<Index>& frontier, size_t position);
-  static void fill_share(const Frontier<Index>& frontier, std::span<const uint32_t> positions,
-                         Share& share);
-  const RangeMap& destination_ranges(const PickRule& rule) const;
+  void list_narrowed(size_t position);
 
   const Cluster& cluster_;
-  std::vector<std::vector<Share>> shares_;  // By holder and frontier.
-  std::vector<Scratch<uint32_t>> orders_;   // By frontier: its positions, holder after holder.
+  HeldPicker<Index> held_;
+  std::deque<Division> divisions_;
+  std::vector<const Division*> division_of_;  // By frontier.
+  std::vector<Share> shares_;                 // By holder.
   Scratch<uint16_t> holders_;
   Scratch<uint32_t> starts_;
+  Scratch<uint32_t> places_;  // By position in a narrowed frontier: which count is its node's.
   std::vector<Picks<Index>> results_;
 };
 

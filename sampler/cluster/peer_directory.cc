@@ -5,6 +5,7 @@
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/common/version.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/sampler/rows/row_store.h"
@@ -14,8 +15,9 @@ namespace graphfeed {
 // The peers that have answered so far.
 class PeerDirectory::Census {
  public:
-  explicit Census(const PeerDirectory& directory)
+  explicit Census(const PeerDirectory& directory, bool lists_versions = false)
       : directory_(directory), covered_(directory.book_.manifest().partition_count) {
+    request_.set_list_versions(lists_versions);
     for (const uint32_t part : directory.book_.held()) covered_[part] = true;
   }
 
@@ -27,7 +29,7 @@ class PeerDirectory::Census {
       const rpc::Channel channel(directory_.addresses_[i], rpc::Access::from_environment(),
                                  directory_.recovery_timeout_);
       calls.try_emplace(i, channel,
-                        std::make_unique<rpc::Call>(channel, rpc::kDescribe, v1::DescribeRequest(),
+                        std::make_unique<rpc::Call>(channel, rpc::kDescribe, request_,
                                                     rpc::CallOptions{.timeout = patience}));
     }
     silence_.reset();
@@ -56,6 +58,8 @@ class PeerDirectory::Census {
     return listed;
   }
 
+  const std::vector<v1::DescribeReply>& replies() const { return replies_; }
+
  private:
   void add(size_t position, const rpc::Channel& channel, const v1::DescribeReply& reply) {
     // An older server would ignore the options that it does not know, and draw other edges.
@@ -64,13 +68,14 @@ class PeerDirectory::Census {
              channel.address(), quote(reply.version().empty() ? "0.1.0" : reply.version()),
              kVersion);
     }
-    const std::string& own = directory_.book_.manifest().partitioning_id;
-    if (reply.partitioning_id() != own) {
+    const std::string own = partitioning_in(directory_.book_.manifest().partitioning_id);
+    if (partitioning_in(reply.partitioning_id()) != own) {
       fail(
           ErrorCode::kDamagedData,
           "the server at {} holds partitions from another run of the partitioner ({}, and here {})",
-          channel.address(), quote(reply.partitioning_id()), quote(own));
+          channel.address(), quote(partitioning_in(reply.partitioning_id())), quote(own));
     }
+    if (request_.list_versions()) replies_.push_back(reply);
     for (const uint32_t part : reply.partitions()) covered_.at(part) = true;
     peers_.try_emplace(position, channel,
                        std::vector(reply.partitions().begin(), reply.partitions().end()),
@@ -78,6 +83,8 @@ class PeerDirectory::Census {
   }
 
   const PeerDirectory& directory_;
+  v1::DescribeRequest request_;
+  std::vector<v1::DescribeReply> replies_;
   std::vector<bool> covered_;
   std::map<size_t, Cluster::Peer> peers_;  // By position in the list.
   std::optional<Error> silence_;
@@ -104,12 +111,13 @@ std::shared_ptr<const Cluster> PeerDirectory::adopt(const Census& census) {
   return cluster_ = std::make_shared<Cluster>(book_, census.peers(), &store_);
 }
 
-std::shared_ptr<const Cluster> PeerDirectory::discover(rpc::Outage& outage,
-                                                       const InterruptCheck& check) {
-  for (Census census(*this);;) {
+// Until every partition has a holder.
+void PeerDirectory::complete(Census& census, rpc::Outage& outage,
+                             const InterruptCheck& check) const {
+  for (;;) {
     census.ask(outage.patience(), check);
     const std::optional<uint32_t> missing = census.missing_partition();
-    if (!missing) return adopt(census);
+    if (!missing) return;
     if (!census.silence()) {
       fail(ErrorCode::kUnavailable, "no server holds partition {} (other servers asked: {})",
            *missing, join(addresses_));
@@ -125,11 +133,24 @@ void PeerDirectory::check_peers() {
   if (!current() && !census.missing_partition()) adopt(census);
 }
 
+std::vector<v1::DescribeReply> PeerDirectory::list_versions(bool waits,
+                                                            const InterruptCheck& check) {
+  constexpr std::chrono::seconds kShortPatience{3};
+  Census census(*this, true);
+  rpc::Outage outage(recovery_timeout_);
+  waits ? complete(census, outage, check) : census.ask(kShortPatience, check);
+  return census.replies();
+}
+
 void PeerDirectory::run(const Action& action, const InterruptCheck& while_waiting) {
   rpc::Outage outage(recovery_timeout_);
   for (bool is_retry = false;; is_retry = true) {
     std::shared_ptr<const Cluster> cluster = current();
-    if (!cluster) cluster = discover(outage, while_waiting);
+    if (!cluster) {
+      Census census(*this);
+      complete(census, outage, while_waiting);
+      cluster = adopt(census);
+    }
     try {
       return action(cluster, is_retry);
     } catch (const Error& error) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/proto/rpc/outage.h"
 #include "graphfeed/sampler/cluster/cluster.h"
 
@@ -30,12 +31,15 @@ class PeerDirectory {
   // Throws if a peer that answers now has another partitioning.
   void check_peers();
 
+  // The versions that each peer has. Unless `waits`, those that are slow to answer are left out.
+  std::vector<v1::DescribeReply> list_versions(bool waits, const InterruptCheck& check);
+
  private:
   class Census;
 
   std::shared_ptr<const Cluster> current();
   std::shared_ptr<const Cluster> adopt(const Census& census);
-  std::shared_ptr<const Cluster> discover(rpc::Outage& outage, const InterruptCheck& check);
+  void complete(Census& census, rpc::Outage& outage, const InterruptCheck& check) const;
 
   const RowStore& store_;
   const PartitionBook& book_;

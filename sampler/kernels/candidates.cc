@@ -4,7 +4,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/sampler/kernels/batched_search.h"
 #include "graphfeed/sampler/kernels/draws.h"
 
@@ -25,7 +25,7 @@ std::span<const Index> scan_for(std::span<const Index> sources, Index source) {
 }  // namespace
 
 void fail_bad_offset(const PartitionBook& book, uint32_t relation, uint32_t part) {
-  book.fail_damaged(file_names::offsets(part, relation), "an offset is out of range");
+  book.fail_damaged(array_names::offsets(part, {relation}), "an offset is out of range");
 }
 
 void fail_bad_source(const PartitionBook& book, uint32_t relation, NodeIndex source) {
@@ -36,7 +36,7 @@ void fail_bad_source(const PartitionBook& book, uint32_t relation, NodeIndex sou
       const std::span shard(reinterpret_cast<const Index*>(column.shards[part]),
                             column.ranges->size(part));
       if (std::ranges::find(shard, source) == shard.end()) return;
-      book.fail_damaged(file_names::column(part, id), "a source is out of range");
+      book.fail_damaged(array_names::column(part, id), "a source is out of range");
     });
   }
   fail(ErrorCode::kDamagedData, "{} changed while it was being read", quote(book.folder()));

@@ -37,15 +37,32 @@ struct Candidates {
 [[noreturn]] void fail_bad_offset(const PartitionBook& book, uint32_t relation, uint32_t part);
 [[noreturn]] void fail_bad_source(const PartitionBook& book, uint32_t relation, NodeIndex source);
 
-// All in-edges of a node of a held partition, with `node` left unset.
+// One of a held partition's lists, with `node` left unset.
+inline Candidates list_at(const EdgeView& view, uint32_t relation, uint32_t part, uint64_t list) {
+  const EdgeShard& shard = view.shards(relation)[part];
+  const uint64_t* offset = shard.offsets + list;
+  if (offset[0] > offset[1] || offset[1] > shard.size) [[unlikely]]
+    fail_bad_offset(view.book(), relation, part);
+  return {&shard, offset[0], offset[1] - offset[0], offset[1] - offset[0]};
+}
+
+// The same for all in-edges of a node.
 inline Candidates in_edges(const EdgeView& view, uint32_t relation, const RangeMap& ranges,
                            NodeIndex node) {
   const uint32_t part = ranges.partition_of(node);
   const EdgeShard& shard = view.shards(relation)[part];
-  const uint64_t* offset = shard.offsets + (node - ranges.start(part));
-  if (offset[0] > offset[1] || offset[1] > shard.size) [[unlikely]]
-    fail_bad_offset(view.book(), relation, part);
-  return {&shard, offset[0], offset[1] - offset[0], offset[1] - offset[0]};
+  uint64_t list = node - ranges.start(part);
+  if (shard.listed) {
+    list = shard.listed->rank_of(list);
+    if (list == SortedSet::kAbsent) return {&shard, 0, 0, 0};
+  }
+  return list_at(view, relation, part, list);
+}
+
+// What in_edges() reads first. It may be null.
+inline const uint64_t* first_read_for(const EdgeShard& shard, uint64_t node_in_partition) {
+  return shard.listed ? shard.listed->place_of(node_in_partition)
+                      : shard.offsets + node_in_partition;
 }
 
 // Cuts each list of a timed view at its node's time. There are at most kGroupSize.

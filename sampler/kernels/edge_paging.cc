@@ -55,7 +55,9 @@ void page_in_edges(const EdgeView& view, const Frontier<Index>& frontier) {
   PageRequests requests;
   for (const Index node : frontier.nodes) {
     const uint32_t part = ranges.partition_of(node);
-    requests.add(view.shards(rule.relation)[part].offsets + (node - ranges.start(part)), 2);
+    if (const auto* place =
+            first_read_for(view.shards(rule.relation)[part], node - ranges.start(part)))
+      requests.add(place, 2);
     requests.add(&book.ids(type).user_ids()[node], 1);
   }
   requests.send();

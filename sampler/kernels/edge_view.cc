@@ -18,8 +18,10 @@ EdgeView::EdgeView(const PartitionBook& book, const UniqueFd& file)
     auto& shards = shards_.emplace_back(parts);
     for (const uint32_t part : book.held()) {
       EdgeShard& shard = shards[part];
-      shard = {book.offsets(relation, part).data(), sources.shards[part],
-               sources.ranges->size(part), sources.ranges->start(part)};
+      const EdgeLists& lists = book.lists({relation}, part);
+      shard = {lists.offsets.data(), sources.shards[part], sources.ranges->size(part),
+               sources.ranges->start(part)};
+      if (!lists.nodes.shape().is_full()) shard.listed = &lists.nodes;
       if (!file) continue;
       const ShardPlaces& places = memory_.values<ShardPlaces>()[uint64_t{relation} * parts + part];
       shard.size = places.size;

@@ -10,7 +10,7 @@ namespace graphfeed {
 // The in-edges of one relation in one held partition, as a loader's draws see them. All but the
 // first two arrays may be null, and all but `offsets` have an element for each edge.
 struct EdgeShard {
-  const uint64_t* offsets = nullptr;  // Per node, and then the total.
+  const uint64_t* offsets = nullptr;  // Per list, and then the total.
   const std::byte* sources = nullptr;
   uint64_t size = 0;
   EdgeIndex first_edge = 0;
@@ -19,6 +19,7 @@ struct EdgeShard {
   const uint64_t* weight_sums = nullptr;   // Running totals within each node.
   const uint32_t* fingerprints = nullptr;  // Of the sources' IDs. A cache line may be read past it.
   const int64_t* source_times = nullptr;   // By node index, where edges take their sources' times.
+  const SortedSet* listed = nullptr;       // The nodes that have a list, unless all do.
 };
 
 // A view's memory starts with one of these for each relation and partition: where each array of the

@@ -5,7 +5,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/sampler/kernels/candidates.h"
 #include "graphfeed/sampler/kernels/draws.h"
 #include "graphfeed/sampler/kernels/layer_draws.h"
@@ -17,12 +17,12 @@ namespace {
 constexpr size_t kNodesAhead = 2 * kGroupSize;
 
 [[noreturn]] void fail_bad_order(const PartitionBook& book, uint32_t relation, uint32_t part) {
+  const MappedArrays& arrays = book.arrays();
   fail(ErrorCode::kDamagedData,
-       "{} is damaged: a node's sources are out of order, so the fault is in {}, {} or {}; run "
-       "`graphfeed verify`",
-       quote(book.folder()), file_names::column(part, {ColumnKind::kEdgeSource, relation}),
-       file_names::offsets(part, relation),
-       file_names::node_ids(book.schema().relations[relation].source_type));
+       "a node's sources are out of order, so {}, {} or {} is damaged; run `graphfeed verify`",
+       arrays.label(array_names::column(part, {ColumnKind::kEdgeSource, relation})),
+       arrays.label(array_names::offsets(part, {relation})),
+       arrays.label(array_names::node_ids(book.schema().relations[relation].source_type)));
 }
 
 // The cost is in dependent cache misses: a node's offsets, then each neighbour drawn. So one loop
@@ -49,8 +49,6 @@ class Picker {
   void pick() {
     const std::span<const Index> nodes = frontier_.nodes;
     picks_.counts.resize(nodes.size());
-    picks_.sources.clear();
-    picks_.edges.clear();
     for (size_t first = 0, prefetched = 0; first < nodes.size(); first += kGroupSize) {
       const auto lists =
           std::span(lists_).first(std::min<size_t>(kGroupSize, nodes.size() - first));
@@ -70,7 +68,8 @@ class Picker {
 
   void prefetch_node(Index node) const {
     const uint32_t part = node_ranges_.partition_of(node);
-    const uint64_t* offset = shards_[part].offsets + (node - node_ranges_.start(part));
+    const uint64_t* offset = first_read_for(shards_[part], node - node_ranges_.start(part));
+    if (!offset) return;
     prefetch(offset);
     prefetch(offset + 1);
     prefetch(user_ids_ + node);
@@ -290,7 +289,8 @@ void check_edge_count(uint64_t edges, uint64_t max_edges) {
 
 template <typename Index>
 void pick_neighbors(const EdgeView& view, const Frontier<Index>& frontier, Picks<Index>& picks) {
-  Picker<Index>(view, frontier, picks).pick();
+  picks.clear();
+  if (!frontier.nodes.empty()) Picker<Index>(view, frontier, picks).pick();
 }
 
 template void pick_neighbors(const EdgeView&, const Frontier<uint32_t>&, Picks<uint32_t>&);

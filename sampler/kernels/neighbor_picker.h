@@ -45,9 +45,20 @@ struct Frontier {
 // The in-edges picked for a list of nodes, node after node.
 template <typename Index>
 struct Picks {
-  Scratch<uint32_t> counts;  // Per node.
+  void clear() {
+    counts.clear();
+    sources.clear();
+    edges.clear();
+    positions.clear();
+  }
+  // Of the node that has counts[i].
+  uint32_t position_of(size_t i) const { return positions.empty() ? i : positions[i]; }
+
+  Scratch<uint32_t> counts;
   Scratch<Index> sources;
   Scratch<EdgeIndex> edges;  // Empty unless wanted.
+  // Of the nodes that have a count, rising. If it is empty, those are the first ones, or none.
+  Scratch<uint32_t> positions;
 };
 
 // Every node must be in a partition that is held here. Samplers and servers both call this, which

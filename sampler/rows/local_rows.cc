@@ -4,7 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "graphfeed/sampler/kernels/candidates.h"
+#include "graphfeed/common/simd.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/sampler/rows/widening.h"
 
 namespace graphfeed {
@@ -16,18 +17,19 @@ void RowDestination::write(const Column& column, uint64_t first, RowAddresses ro
 }
 
 uint64_t compute_row(const PartitionBook& book, ColumnId id, uint64_t row) {
-  const RangeMap& nodes = book.node_ranges(book.schema().relations[id.owner].destination_type);
-  const RangeMap& edges = book.edge_ranges(id.owner);
-  if (id.kind == ColumnKind::kInDegree) {
-    const uint32_t part = nodes.partition_of(row);
-    const auto run = book.offsets(id.owner, part).subspan(row - nodes.start(part), 2);
-    if (run[0] > run[1] || run[1] > edges.size(part)) fail_bad_offset(book, id.owner, part);
-    return run[1] - run[0];
+  const Adjacency adjacency{id.owner, id.kind == ColumnKind::kOutDegree};
+  const RangeMap& nodes = book.node_ranges(book.manifest().listed_type(adjacency));
+  if (id.kind == ColumnKind::kEdgeDestination) {
+    const RangeMap& edges = book.edge_ranges(id.owner);
+    const uint32_t part = edges.partition_of(row);
+    return nodes.start(part) + book.lists(adjacency, part).node_of(row - edges.start(part));
   }
-  const uint32_t part = edges.partition_of(row);
-  const auto ends = book.offsets(id.owner, part).subspan(1);
-  return nodes.start(part) +
-         (std::ranges::upper_bound(ends, row - edges.start(part)) - ends.begin());
+  const uint32_t part = nodes.partition_of(row);
+  const EdgeLists::Run run = book.lists(adjacency, part).run_of(row - nodes.start(part));
+  const PartitionStarts& edges = book.manifest().starts_of(adjacency);
+  if (run.first > run.end || run.end > edges[part + 1] - edges[part])
+    book.fail_damaged(array_names::offsets(part, adjacency), "an offset is out of range");
+  return run.size();
 }
 
 template <typename Index>

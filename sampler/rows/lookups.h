@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graphfeed/common/os/mapping.h"
+#include "graphfeed/partition_book/edge_search.h"
 #include "graphfeed/sampler/cluster/cluster.h"
 
 // From users' IDs to indexes, and from indexes to rows. Those that take a cluster may block on
@@ -22,7 +23,10 @@ std::vector<UserId> encode_ids(const PartitionBook& book, uint32_t type,
                                const google::protobuf::RepeatedPtrField<std::string>& strings,
                                bool allow_unknown);
 
-// An ID that is out of range is refused.
+// An ID that is out of range, or whose edge has been removed, gets kNoEdge.
+std::vector<EdgeIndex> search_edges(const Cluster& cluster, uint32_t relation,
+                                    std::span<const uint64_t> ids);
+// The same, but such an ID is refused.
 std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
                                   std::span<const uint64_t> ids);
 

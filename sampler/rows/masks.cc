@@ -3,12 +3,18 @@
 #include <algorithm>
 
 #include "graphfeed/common/feature_search.h"
-#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
 
 namespace graphfeed {
 namespace {
+
+// Nodes are listed by index, and edges by ID.
+uint64_t limit_of(const PartitionBook& book, ColumnId mask) {
+  return mask.kind == ColumnKind::kEdgeFeature ? book.schema().relations[mask.owner].id_count()
+                                               : book.column(mask).ranges->total();
+}
 
 std::vector<uint64_t> list_masked_anywhere(const Cluster& cluster, ColumnId mask, uint32_t part) {
   const PartitionBook& book = cluster.book();
@@ -28,7 +34,7 @@ std::vector<uint64_t> list_masked_anywhere(const Cluster& cluster, ColumnId mask
         .wait();
     rows = rpc::unpack<uint64_t>(payload);
   }
-  if (!rows.empty() && std::ranges::max(rows) >= book.column(mask).ranges->total()) {
+  if (!rows.empty() && std::ranges::max(rows) >= limit_of(book, mask)) {
     fail(ErrorCode::kDamagedData, "the holder of partition {} lists a row that is out of range",
          part);
   }
@@ -46,12 +52,13 @@ void list_masked(const PartitionBook& book, ColumnId mask, uint32_t part,
   const std::byte* ids = mask.kind == ColumnKind::kEdgeFeature
                              ? book.column({ColumnKind::kEdgeId, mask.owner}).shards[part]
                              : nullptr;
+  const uint64_t limit = limit_of(book, mask);
   for (uint64_t row = 0; row < column.ranges->size(part); ++row) {
     if (column.shards[part][row] == std::byte{0}) continue;
     rows.push_back(ids ? reinterpret_cast<const uint64_t*>(ids)[row]
                        : column.ranges->start(part) + row);
-    if (rows.back() >= column.ranges->total()) {
-      book.fail_damaged(file_names::column(part, {ColumnKind::kEdgeId, mask.owner}),
+    if (rows.back() >= limit) {
+      book.fail_damaged(array_names::column(part, {ColumnKind::kEdgeId, mask.owner}),
                         "an entry is out of range");
     }
   }
@@ -66,7 +73,7 @@ std::vector<uint64_t> find_masked(const Cluster& cluster, ColumnId mask) {
            : require_mask(schema.relations[mask.owner].features[mask.feature],
                           schema.edge_noun(mask.owner));
 
-  std::vector<bool> is_set(book.column(mask).ranges->total());
+  std::vector<bool> is_set(limit_of(book, mask));
   for (uint32_t part = 0; part < book.manifest().partition_count; ++part) {
     for (const uint64_t row : list_masked_anywhere(cluster, mask, part)) is_set[row] = true;
   }

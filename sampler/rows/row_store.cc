@@ -3,6 +3,7 @@
 #include <set>
 
 #include "graphfeed/common/os/paging.h"
+#include "graphfeed/partition_book/names.h"
 
 namespace graphfeed {
 
@@ -18,19 +19,22 @@ const Residency* RowStore::residency() const {
 
 void RowStore::advise(Room room) const {
   const std::lock_guard lock(mutex_);
-  std::set<const std::byte*> tiered;
-  std::set<const std::byte*> never_scanned;
+  std::set<std::string> tiered;
+  std::set<std::string> wide;
   for (const auto& [id, column] : book_.columns()) {
-    if (has_tiers(id.kind)) tiered.insert(column.shards.begin(), column.shards.end());
-    // Masks, weights and times have one number a row.
-    if (column.row_bytes > sizeof(int64_t))
-      never_scanned.insert(column.shards.begin(), column.shards.end());
+    if (!has_tiers(id.kind)) continue;
+    for (const uint32_t part : book_.held()) {
+      for (const Piece& piece : book_.arrays().pieces_of(array_names::column(part, id))) {
+        tiered.insert(piece.file);
+        // Masks, weights and times have one number a row.
+        if (column.row_bytes > sizeof(int64_t)) wide.insert(piece.file);
+      }
+    }
   }
-  for (const auto& [name, file] : book_.files()) {
-    const bool fits =
-        room == Room::kForAll || (room == Room::kForEdges && !tiered.contains(file.data()));
-    const bool is_scanned = user_ == User::kServer && !never_scanned.contains(file.data());
-    set_paging(file, fits ? Paging::kHuge : is_scanned ? Paging::kReadAround : Paging::kOnePage);
+  for (const auto& [file, memory] : book_.arrays().regions()) {
+    const bool fits = room == Room::kForAll || (room == Room::kForEdges && !tiered.contains(file));
+    const bool is_scanned = user_ == User::kServer && !wide.contains(file);
+    set_paging(memory, fits ? Paging::kHuge : is_scanned ? Paging::kReadAround : Paging::kOnePage);
   }
   advised_ = room;
 }

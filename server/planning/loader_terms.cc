@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/join.hpp>
 #include <set>
 
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/options.h"
 
@@ -136,7 +137,8 @@ void add_option_terms(const Manifest& manifest, const Request& request, const Lo
   terms.merge(LoaderTerms{
       {"sampling_rules", std::to_string(kSamplingRulesVersion)},
       {"graph_id", manifest.graph_id},
-      {"partitioning_id", follows_partitions ? manifest.partitioning_id : ""},
+      {"partitioning_id", follows_partitions ? partitioning_in(manifest.partitioning_id) : ""},
+      {kGraphVersionTerm, manifest.version() > 1 ? std::to_string(manifest.version()) : ""},
       {"fanouts", fanouts_text(schema, plan)},
       {"features", features_text(schema, plan.batch.features, {})},
       {"labels", features_text(schema, plan.batch.labels, plan.batch.edge_labels)},

@@ -15,6 +15,8 @@
 
 namespace graphfeed {
 
+struct ServedVersion;
+
 // With this many batches alive, a trainer copies further ones out of the ring.
 inline constexpr uint32_t kMaxHeldSlots = 4;
 
@@ -33,6 +35,7 @@ inline constexpr uint32_t kRetryLimit = 6;
 class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
  public:
   struct Setup {
+    std::shared_ptr<ServedVersion> version;
     std::string label;              // For errors, such as `loader "train"`.
     std::optional<uint64_t> steps;  // Empty if it takes requests.
     uint32_t prefetch = 0;

@@ -49,19 +49,16 @@ uint64_t slot_bytes(const Schema& schema, const LoaderPlan& plan) {
 
 }  // namespace
 
-LoaderRegistry::LoaderRegistry(EventLoop& loop, RowStore& store, const ResidencyKeeper& residency,
-                               ViewStore& views, const ServerOptions& options)
+LoaderRegistry::LoaderRegistry(EventLoop& loop, const VersionStore& versions,
+                               const ServerOptions& options)
     : loop_(loop),
-      book_(store.book()),
-      residency_(residency),
-      views_(views),
+      versions_(versions),
       samplers_(std::max<int64_t>(options.num_samplers, 1)),
       recovery_timeout_(options.recovery_timeout),
       // A handle from before a restart must not name one of this server's loaders.
       next_handle_(uint64_t{std::random_device()()} << 31 | 1),
       budget_(std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit())),
-      caches_(store, residency, options.cache_memory, [this] { defer([] {}); }),
-      scheduler_(loop, loaders_, residency, caches_, sampler_command(book_),
+      scheduler_(loop, loaders_, versions, sampler_command(versions.latest()->book),
                  options.sampler_timeout),
       ring_socket_(loop, [this](const auto& trainer, const MessageSocket::Message& handle) {
         return hand_ring_to(trainer, std::strtoull(handle.bytes.c_str(), nullptr, 10));
@@ -70,25 +67,28 @@ LoaderRegistry::LoaderRegistry(EventLoop& loop, RowStore& store, const Residency
 }
 
 void LoaderRegistry::set_peers(const std::vector<std::string>& addresses) {
-  if (book_.holds_all()) return;
+  if (versions_.latest()->book.holds_all()) return;
   peers_ = addresses;
   scheduler_.supervisor().allow(time_to_notice_silence(recovery_timeout_));
 }
 
-LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
+LoaderQueue::Setup LoaderRegistry::prepare(const VersionStore::Version& version,
+                                           const Cluster& cluster,
                                            const v1::RegisterLoaderRequest& request,
                                            v1::RegisterLoaderReply& reply) {
-  const Schema& schema = book_.schema();
+  const Manifest& manifest = version->book.manifest();
+  const Schema& schema = manifest.schema;
+  const ResidencyKeeper& residency = version->residency;
   LoaderPlan plan = validate_loader(schema, request);
   LoaderTerms terms;
   const std::vector<uint64_t> seeds = resolve_seeds(cluster, request, plan, terms);
-  add_option_terms(book_.manifest(), request, plan, terms);
+  add_option_terms(manifest, request, plan, terms);
   check_seeds_fit(schema, plan, SeedTable(std::as_bytes(std::span(seeds)), plan.seed_extras()),
                   budget_.limit());
-  check_feature_memory(schema, plan, residency_.given_budget(), residency_.held().features,
-                       residency_.servers());
+  check_feature_memory(schema, plan, residency.given_budget(), residency.held().features,
+                       residency.servers());
   LoaderClaims::Claim claim = claims_.claim(cluster, request, terms);
-  const SharedView& view = views_.prepare_everywhere(cluster, plan.view);
+  const SharedView& view = version->views.prepare_everywhere(cluster, plan.view);
 
   // One batch for each sampler to work on, and one finished and waiting.
   const auto prefetch =
@@ -96,10 +96,11 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   const RingGeometry geometry{
       seeds.size() * sizeof(uint64_t), LoaderQueue::slots_needed(prefetch),
       round_up(std::min(slot_bytes(schema, plan), budget_.limit()), kHugePage)};
-  const CacheKeeper::Provision cache = caches_.provide_for(
+  const CacheKeeper::Provision cache = version->caches.provide_for(
       cluster, {plan.batch.features,
                 request.requests() ? std::nullopt : std::optional(plan.usual_batch_nodes(schema))});
   LoaderQueue::Setup setup{
+      version,
       label_of(request),
       request.requests() ? std::nullopt : std::optional(plan.schedule().steps()),
       prefetch,
@@ -110,7 +111,7 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
       request.client_id(),
       {},
       std::move(claim)};
-  setup.advise_feature_memory = [this] { return residency_.advised_feature_memory(); };
+  setup.advise_feature_memory = [&residency] { return residency.advised_feature_memory(); };
   if (cache.looks_ahead && setup.steps > 0U) {
     setup.samplers = samplers_;
     setup.preview_ring = PreviewQueue::geometry_for(geometry.slot_stride, samplers_);
@@ -119,13 +120,14 @@ LoaderQueue::Setup LoaderRegistry::prepare(const Cluster& cluster,
   setup.identity.set_name(request.name());
   setup.identity.set_job(request.job());
   setup.identity.set_rank(request.rank());
+  setup.identity.set_graph_version(manifest.version());
 
   v1::SamplerCommand::AddLoader& introduction = setup.introduction;
   introduction.set_handle(next_handle_++);
   *introduction.mutable_plan() = to_message(plan);
   *introduction.mutable_ring() = to_message(geometry);
   introduction.mutable_peers()->Assign(peers_.begin(), peers_.end());
-  introduction.set_partitioning_id(book_.manifest().partitioning_id);
+  introduction.set_partitioning_id(manifest.partitioning_id);
   introduction.set_recovery_timeout_ms(recovery_timeout_.count());
 
   reply.set_handle(introduction.handle());
@@ -173,17 +175,20 @@ void LoaderRegistry::admit(LoaderQueue::Setup setup) {
 void LoaderRegistry::add_status(v1::StatusReply& status) {
   status.set_ring_limit_bytes(budget_.limit());
   status.set_ring_bytes(budget_.limit() - budget_.available());
-  *status.mutable_storage() = residency_.status();
+  *status.mutable_storage() = versions_.latest()->residency.status();
+  for (const auto& version : versions_.list_open())
+    status.add_graph_versions(version->book.manifest().version());
   *status.mutable_counters() = meter_.counters();
   scheduler_.supervisor().add_status(status);
   for (const auto& [handle, loader] : loaders_) *status.add_loaders() = loader->status();
 }
 
-void LoaderRegistry::add(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
+void LoaderRegistry::add(const VersionStore::Version& version, const Cluster& cluster,
+                         const v1::RegisterLoaderRequest& request,
                          const std::shared_ptr<rpc::Responder>& responder) {
   v1::RegisterLoaderReply reply;
   const auto setup = std::make_shared<LoaderQueue::Setup>(
-      within(label_of(request), [&] { return prepare(cluster, request, reply); }));
+      within(label_of(request), [&] { return prepare(version, cluster, request, reply); }));
   defer(
       [this, setup, reply, responder, replaced = request.replaces()] {
         remove(replaced);

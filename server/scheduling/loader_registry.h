@@ -8,7 +8,6 @@
 #include "graphfeed/server/planning/loader_claims.h"
 #include "graphfeed/server/scheduling/scheduler.h"
 #include "graphfeed/server/server_options.h"
-#include "graphfeed/server/views/view_store.h"
 
 namespace graphfeed {
 
@@ -16,18 +15,23 @@ namespace graphfeed {
 class LoaderRegistry {
  public:
   // With no samplers asked for, one is started when the first loader registers.
-  LoaderRegistry(EventLoop& loop, RowStore& store, const ResidencyKeeper& residency,
-                 ViewStore& views, const ServerOptions& options);
+  LoaderRegistry(EventLoop& loop, const VersionStore& versions, const ServerOptions& options);
 
   // The servers that samplers may ask. Call it before the event loop runs.
   void set_peers(const std::vector<std::string>& addresses);
 
   // These four are thread-safe. add() validates on the caller's thread, and may block.
-  void add(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
+  void add(const VersionStore::Version& version, const Cluster& cluster,
+           const v1::RegisterLoaderRequest& request,
            const std::shared_ptr<rpc::Responder>& responder);
   void pull(const v1::PullBatchRequest& request, const std::shared_ptr<rpc::Responder>& responder);
   void close(uint64_t handle, const std::shared_ptr<rpc::Responder>& responder);
   LoaderClaims& claims() { return claims_; }
+
+  // Tells the samplers of closed versions and of new caches. Thread-safe.
+  void note_change() {
+    defer([] {});
+  }
 
   // Call it on the event loop.
   void add_status(v1::StatusReply& status);
@@ -35,7 +39,8 @@ class LoaderRegistry {
   void stop_samplers() { scheduler_.supervisor().stop(); }
 
  private:
-  LoaderQueue::Setup prepare(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
+  LoaderQueue::Setup prepare(const VersionStore::Version& version, const Cluster& cluster,
+                             const v1::RegisterLoaderRequest& request,
                              v1::RegisterLoaderReply& reply);
   void admit(LoaderQueue::Setup setup);
   LocalListener::Conversation hand_ring_to(const std::shared_ptr<const MessageSocket>& trainer,
@@ -48,9 +53,7 @@ class LoaderRegistry {
   void remove(uint64_t handle);
 
   EventLoop& loop_;
-  const PartitionBook& book_;
-  const ResidencyKeeper& residency_;
-  ViewStore& views_;
+  const VersionStore& versions_;
   uint32_t samplers_;
   std::chrono::milliseconds recovery_timeout_;
   std::vector<std::string> peers_;
@@ -58,7 +61,6 @@ class LoaderRegistry {
   uint64_t admitted_ = 0;
   RingBudget budget_;
   DeliveryMeter meter_;
-  CacheKeeper caches_;
   LoaderClaims claims_;
   Loaders loaders_;
   Scheduler scheduler_;

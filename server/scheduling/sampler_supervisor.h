@@ -1,8 +1,8 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -20,13 +20,19 @@ struct Sampler {
     bool is_preview = false;              // Then the slot is in the loader's ring of previews.
   };
 
+  // One whose residency it has been sent.
+  struct Version {
+    std::weak_ptr<ServedVersion> served;
+    uint64_t cache_number = 0;  // Zero for none.
+  };
+
   explicit Sampler(const std::vector<std::string>& command) : process(command) {}
 
   ChildProcess process;
   EventLoop::Watch watch;
-  std::set<uint64_t> acknowledged;
-  bool has_residency = false;
-  uint64_t cache_number = 0;  // Zero for none.
+  std::map<uint64_t, Version*> acknowledged;  // By the loader's handle.
+  std::list<Version> versions;
+  uint64_t closings = 0;  // How many of the server's versions it knows to have closed.
   std::optional<Task> task;
 
   // Time is counted in the server's own ticks, so that suspending a whole job kills nobody.

@@ -14,14 +14,64 @@ v1::SamplerReport report_of(const Error& error) {
   return report;
 }
 
+// Null unless the sampler has been sent that version's residency.
+Sampler::Version* version_at(Sampler& sampler, const LoaderQueue& loader) {
+  const auto found = std::ranges::find_if(sampler.versions, [&](const Sampler::Version& version) {
+    return version.served.lock() == loader.setup().version;
+  });
+  return found == sampler.versions.end() ? nullptr : &*found;
+}
+
+void send_cache(const Sampler& sampler, Sampler::Version& version, const FilledCache* cache) {
+  static const FilledCache kNone;
+  const FilledCache& wanted = cache ? *cache : kNone;
+  if (version.cache_number == wanted.number) return;
+  v1::SamplerCommand command;
+  if (const auto served = version.served.lock()) command.set_partitioning_id(served->id());
+  *command.mutable_row_cache() = wanted.layout;
+  sampler.process.socket().send(serialize(command), wanted.file);
+  version.cache_number = wanted.number;
+}
+
+// A sampler must not keep a cache that has been replaced, or that it has no loader for.
+void release_caches(Sampler& sampler) {
+  for (Sampler::Version& version : sampler.versions) {
+    const auto served = version.cache_number == 0 ? nullptr : version.served.lock();
+    if (!served) continue;
+    const std::shared_ptr<const FilledCache> cache = served->caches.current();
+    const auto is_its_own = [&](const auto& loader) { return loader.second == &version; };
+    if (!cache || cache->number != version.cache_number ||
+        std::ranges::none_of(sampler.acknowledged, is_its_own))
+      send_cache(sampler, version, nullptr);
+  }
+}
+
+void introduce(Sampler& sampler, LoaderQueue& loader) {
+  const MessageSocket& socket = sampler.process.socket();
+  const LoaderQueue::Setup& setup = loader.setup();
+  v1::SamplerCommand command;
+  if (!version_at(sampler, loader)) {
+    command.set_residency(true);
+    socket.send(serialize(command), setup.version->residency.file());
+  }
+  if (*setup.view_file) {
+    command.set_edge_view(true);
+    socket.send(serialize(command), *setup.view_file);
+  }
+  if (const PreviewQueue* previews = loader.previews()) {
+    *command.mutable_preview_ring() = to_message(previews->geometry());
+    socket.send(serialize(command), previews->file());
+  }
+  *command.mutable_add_loader() = setup.introduction;
+  socket.send(serialize(command), setup.ring_file);
+}
+
 }  // namespace
 
-Scheduler::Scheduler(EventLoop& loop, const Loaders& loaders, const ResidencyKeeper& residency,
-                     const CacheKeeper& caches, std::vector<std::string> command,
-                     std::chrono::milliseconds timeout)
+Scheduler::Scheduler(EventLoop& loop, const Loaders& loaders, const VersionStore& versions,
+                     std::vector<std::string> command, std::chrono::milliseconds timeout)
     : loaders_(loaders),
-      residency_(residency),
-      caches_(caches),
+      versions_(versions),
       supervisor_(loop,
                   {std::move(command), timeout,
                    [this](Sampler& sampler, const auto& report) { on_report(sampler, report); },
@@ -59,60 +109,36 @@ std::shared_ptr<LoaderQueue> Scheduler::next_with_work() {
   return nullptr;
 }
 
-// One without loaders lets go of it.
-void Scheduler::send_cache(Sampler& sampler, const FilledCache* cache) {
-  static const FilledCache kNone;
-  const FilledCache& wanted = cache && !sampler.acknowledged.empty() ? *cache : kNone;
-  if (sampler.cache_number == wanted.number) return;
+// Returns whether the sampler had any loader or version to let go of.
+bool Scheduler::drop_closed(Sampler& sampler) const {
   v1::SamplerCommand command;
-  *command.mutable_row_cache() = wanted.layout;
-  sampler.process.socket().send(serialize(command), wanted.file);
-  sampler.cache_number = wanted.number;
-}
-
-void Scheduler::introduce(Sampler& sampler, LoaderQueue& loader) const {
-  const MessageSocket& socket = sampler.process.socket();
-  const LoaderQueue::Setup& setup = loader.setup();
-  v1::SamplerCommand command;
-  if (!sampler.has_residency) {
-    command.set_residency(true);
-    socket.send(serialize(command), residency_.file());
-    sampler.has_residency = true;
-  }
-  if (*setup.view_file) {
-    command.set_edge_view(true);
-    socket.send(serialize(command), *setup.view_file);
-  }
-  if (const PreviewQueue* previews = loader.previews()) {
-    *command.mutable_preview_ring() = to_message(previews->geometry());
-    socket.send(serialize(command), previews->file());
-  }
-  *command.mutable_add_loader() = setup.introduction;
-  socket.send(serialize(command), setup.ring_file);
+  std::erase_if(sampler.acknowledged, [&](const auto& loader) {
+    if (!loaders_.contains(loader.first)) command.mutable_drop_loaders()->add_handles(loader.first);
+    return !loaders_.contains(loader.first);
+  });
+  const uint64_t closings = versions_.closings();
+  if (std::exchange(sampler.closings, closings) == closings && !command.has_drop_loaders())
+    return false;
+  const std::vector<VersionStore::Version> open = versions_.list_open();
+  sampler.versions.remove_if([&](const Sampler::Version& version) {
+    return std::ranges::count(open, version.served.lock()) == 0;
+  });
+  for (const auto& version : open) command.mutable_drop_loaders()->add_kept_versions(version->id());
+  sampler.task = Sampler::Task{};
+  release_caches(sampler);
+  sampler.process.socket().send(serialize(command));
+  return true;
 }
 
 // A send to a dead sampler fails quietly here; its death is handled when its socket closes.
 void Scheduler::command(Sampler& sampler) {
-  const MessageSocket& socket = sampler.process.socket();
-  v1::SamplerCommand command;
-  std::erase_if(sampler.acknowledged, [&](uint64_t handle) {
-    if (!loaders_.contains(handle)) command.mutable_drop_loaders()->add_handles(handle);
-    return !loaders_.contains(handle);
-  });
-  const std::shared_ptr<const FilledCache> cache = caches_.current();
-  if (command.has_drop_loaders()) {
-    sampler.task = Sampler::Task{};
-    send_cache(sampler, cache.get());
-    socket.send(serialize(command));
-    return;
-  }
-
+  if (drop_closed(sampler)) return;
   const std::shared_ptr<LoaderQueue> loader = next_with_work();
-  // An idle sampler must not keep a cache that has been replaced.
-  if (!cache || cache->number != sampler.cache_number) send_cache(sampler, nullptr);
+  release_caches(sampler);
   if (!loader) return;
   const LoaderQueue::Setup& setup = loader->setup();
-  if (!sampler.acknowledged.contains(setup.introduction.handle())) {
+  const auto known = sampler.acknowledged.find(setup.introduction.handle());
+  if (known == sampler.acknowledged.end()) {
     sampler.task = Sampler::Task{loader, std::nullopt, loader->failures()};
     return introduce(sampler, *loader);
   }
@@ -120,11 +146,13 @@ void Scheduler::command(Sampler& sampler) {
     for (const auto& [handle, other] : loaders_) other->drop_prefetched();
   }
   last_served_ = setup.introduction.handle();
+  const std::shared_ptr<const FilledCache> cache = setup.version->caches.current();
+  v1::SamplerCommand command;
   *command.mutable_build() =
       loader->start_work(cache ? cache->rows->look_ahead() : nullptr, tickets_);
   sampler.task = Sampler::Task{loader, command.build().slot(), 0, command.build().is_preview()};
-  send_cache(sampler, cache.get());
-  socket.send(serialize(command));
+  send_cache(sampler, *known->second, cache.get());
+  sampler.process.socket().send(serialize(command));
 }
 
 void Scheduler::on_report(Sampler& sampler, const v1::SamplerReport& report) {
@@ -171,7 +199,9 @@ void Scheduler::end_task(Sampler& sampler, const v1::SamplerReport& report) {
     loader->rest(from_message(report.failure()));
   } else {
     loader->note_acknowledged();
-    sampler.acknowledged.insert(loader->setup().introduction.handle());
+    Sampler::Version* known = version_at(sampler, *loader);
+    sampler.acknowledged[loader->setup().introduction.handle()] =
+        known ? known : &sampler.versions.emplace_back(loader->setup().version);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graphfeed/server/scheduling/sampler_supervisor.h"
-#include "graphfeed/server/storage/cache_keeper.h"
+#include "graphfeed/server/versions/version_store.h"
 
 namespace graphfeed {
 
@@ -15,17 +15,15 @@ using Loaders = std::map<uint64_t, std::shared_ptr<LoaderQueue>>;
 // Hands the samplers the loaders' work in turn. Used only on the event loop.
 class Scheduler {
  public:
-  Scheduler(EventLoop& loop, const Loaders& loaders, const ResidencyKeeper& residency,
-            const CacheKeeper& caches, std::vector<std::string> command,
-            std::chrono::milliseconds timeout);
+  Scheduler(EventLoop& loop, const Loaders& loaders, const VersionStore& versions,
+            std::vector<std::string> command, std::chrono::milliseconds timeout);
 
   SamplerSupervisor& supervisor() { return supervisor_; }
   // Gives each idle sampler its next command, if there is one.
   void dispatch();
 
  private:
-  static void send_cache(Sampler& sampler, const FilledCache* cache);
-  void introduce(Sampler& sampler, LoaderQueue& loader) const;
+  bool drop_closed(Sampler& sampler) const;
   void command(Sampler& sampler);
   std::shared_ptr<LoaderQueue> next_with_work();
   void on_report(Sampler& sampler, const v1::SamplerReport& report);
@@ -33,8 +31,7 @@ class Scheduler {
   void end_task(Sampler& sampler, const v1::SamplerReport& report);
 
   const Loaders& loaders_;
-  const ResidencyKeeper& residency_;
-  const CacheKeeper& caches_;
+  const VersionStore& versions_;
   uint32_t tickets_ = 0;
   SamplerSupervisor supervisor_;
   uint64_t last_served_ = 0;

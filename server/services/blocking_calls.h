@@ -6,13 +6,14 @@
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/server.h"
 #include "graphfeed/server/event_loop.h"
-#include "graphfeed/server/services/partition_service.h"
+#include "graphfeed/server/services/guarded_handler.h"
 
 namespace graphfeed {
 
 // A call that has a thread to itself.
 struct BlockingCall {
   std::shared_ptr<rpc::Responder> responder;
+  std::shared_ptr<const PartitionBook> book;  // Of the version that it names.
   // Throws once the caller is gone.
   InterruptCheck check = [responder = responder] {
     if (responder->abandoned()) refuse("the caller is gone");
@@ -23,25 +24,18 @@ struct BlockingCall {
 // could deadlock. Each gets a thread instead, which costs far less than the call does.
 class BlockingCalls {
  public:
-  BlockingCalls(EventLoop& loop, const PartitionBook& book, std::string address)
-      : loop_(loop), book_(book), address_(std::move(address)) {}
+  explicit BlockingCalls(EventLoop& loop) : loop_(loop) {}
 
   // `action` takes the request and the BlockingCall. An exception becomes the call's status.
   template <typename Request, typename Reply, typename Action>
-  void serve(rpc::Handlers& handlers, rpc::Method<Request, Reply> method, Action action) {
-    rpc::serve(handlers, method,
-               [this, action](Request parsed, std::shared_ptr<rpc::Responder> responder) {
-                 const auto request = std::make_shared<const Request>(std::move(parsed));
-                 if constexpr (requires { request->attendance(); }) {
-                   check_callers_partitioning(book_, address_,
-                                              request->attendance().partitioning_id());
-                 } else {
-                   check_callers_partitioning(book_, address_, request->partitioning_id());
-                 }
-                 const BlockingCall call{std::move(responder)};
-                 run([=] { action(*request, call); },
-                     [call](const Error& error) { call.responder->fail(error); });
-               });
+  void serve(const VersionedHandlers& handlers, rpc::Method<Request, Reply> method, Action action) {
+    handlers.serve(method, Caller::kTrainer,
+                   [this, action](const auto& version, Request parsed, const auto& responder) {
+                     const auto request = std::make_shared<const Request>(std::move(parsed));
+                     const BlockingCall call{responder, {version->opened, &version->book}};
+                     run([=] { action(*request, call); },
+                         [call](const Error& error) { call.responder->fail(error); });
+                   });
   }
 
   // Going by way of the loop holds the task back until the server knows its peers.
@@ -49,8 +43,6 @@ class BlockingCalls {
 
  private:
   EventLoop& loop_;
-  const PartitionBook& book_;
-  const std::string address_;
   std::atomic<uint32_t> threads_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "graphfeed/server/services/graph_reads.h"
 
+#include "graphfeed/common/escaping.h"
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
@@ -157,6 +158,23 @@ rpc::PayloadSource answer(const Cluster& cluster, const v1::CountInEdgesRequest&
   const uint32_t type = book.schema().relations[relation].destination_type;
   return payload_of(gather_rows(cluster, {ColumnKind::kInDegree, relation},
                                 find_nodes(book, type, request.ids(), "ID")));
+}
+
+rpc::PayloadSource count_out_edges(const Cluster& cluster, const v1::CountInEdgesRequest& request) {
+  const PartitionBook& book = cluster.book();
+  const uint32_t relation = book.schema().find_relation(from_message(request.relation()));
+  const RelationSchema& edges = book.schema().relations[relation];
+  if (!edges.out_edges && !edges.reverse) {
+    refuse(
+        "the {}s are stored only with their destinations; to store them with their sources too, "
+        "give out_edges=True, or run: graphfeed partition {} --out-edges --parts {} --out NEW",
+        book.schema().edge_noun(relation), shell_word(book.folder()),
+        book.manifest().partition_count);
+  }
+  const ColumnId column = edges.out_edges ? ColumnId{ColumnKind::kOutDegree, relation}
+                                          : ColumnId{ColumnKind::kInDegree, *edges.reverse};
+  return payload_of(
+      gather_rows(cluster, column, find_nodes(book, edges.source_type, request.ids(), "ID")));
 }
 
 rpc::PayloadSource answer(const Cluster& cluster, const v1::CheckPairsRequest& request) {

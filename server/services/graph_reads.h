@@ -22,5 +22,6 @@ rpc::PayloadSource answer(const Cluster& cluster, const v1::FindPartitionsReques
 rpc::PayloadSource answer(const Cluster& cluster, const v1::CountByPartitionRequest& request);
 rpc::PayloadSource answer(const Cluster& cluster, const v1::CountInEdgesRequest& request);
 rpc::PayloadSource answer(const Cluster& cluster, const v1::CheckPairsRequest& request);
+rpc::PayloadSource count_out_edges(const Cluster& cluster, const v1::CountInEdgesRequest& request);
 
 }  // namespace graphfeed

@@ -1,23 +1,32 @@
 #include "graphfeed/server/services/guarded_handler.h"
 
+#include "graphfeed/common/text.h"
+
 namespace graphfeed {
 namespace {
 
+struct GuardedPayload {
+  rpc::Chunk operator()() const {
+    rpc::Chunk chunk;
+    version->opened->guard.checked([&] { chunk = payload(); });
+    return chunk;
+  }
+
+  VersionStore::Version version;
+  rpc::PayloadSource payload;
+};
+
 class GuardedResponder final : public rpc::Responder {
  public:
-  GuardedResponder(const TruncationGuard& guard, std::shared_ptr<rpc::Responder> responder)
-      : guard_(guard), responder_(std::move(responder)) {}
+  GuardedResponder(VersionStore::Version version, std::shared_ptr<rpc::Responder> responder)
+      : version_(std::move(version)), responder_(std::move(responder)) {}
 
   std::vector<rpc::Chunk> receive(uint64_t bytes) override { return responder_->receive(bytes); }
 
   void reply(std::string head, rpc::PayloadSource payload) override {
     fail_if_lost();
     if (!payload) return responder_->reply(std::move(head));
-    responder_->reply(std::move(head), [&guard = guard_, payload = std::move(payload)] {
-      rpc::Chunk chunk;
-      guard.checked([&] { chunk = payload(); });
-      return chunk;
-    });
+    responder_->reply(std::move(head), GuardedPayload{version_, std::move(payload)});
   }
 
   void fail(const Error& error) override {
@@ -36,25 +45,40 @@ class GuardedResponder final : public rpc::Responder {
   // Only a call's first answer counts.
   void fail_if_lost() {
     try {
-      guard_.check();
+      version_->opened->guard.check();
     } catch (const Error& error) {
       responder_->fail(error);
     }
   }
 
-  const TruncationGuard& guard_;
+  VersionStore::Version version_;
   std::shared_ptr<rpc::Responder> responder_;
 };
 
 }  // namespace
 
-rpc::Handler guarded(const TruncationGuard& guard, rpc::Handler handler) {
-  return [&guard, handler = std::move(handler)](std::string request,
-                                                std::shared_ptr<rpc::Responder> responder) {
-    guard.checked([&] {
-      handler(std::move(request), std::make_shared<GuardedResponder>(guard, std::move(responder)));
-    });
-  };
+VersionStore::Version find_version(VersionStore& versions, const std::string& address,
+                                   const std::string& partitioning_id, Caller caller) {
+  if (versions.is_ours(partitioning_id) ||
+      (partitioning_id.empty() && caller == Caller::kTrainer)) {
+    try {
+      return versions.find(partitioning_id);
+    } catch (const Error& error) {
+      throw error.within("the server at " + address);
+    }
+  }
+  if (caller == Caller::kPeer) {
+    fail(ErrorCode::kUnavailable,
+         "the request is for the partitioning {}, and this server holds {}", quote(partitioning_id),
+         quote(versions.latest()->id()));
+  }
+  fail(ErrorCode::kDamagedData,
+       "the server at {} now holds partitions from another run of the partitioner", address);
+}
+
+std::shared_ptr<rpc::Responder> guarded(VersionStore::Version version,
+                                        std::shared_ptr<rpc::Responder> responder) {
+  return std::make_shared<GuardedResponder>(std::move(version), std::move(responder));
 }
 
 }  // namespace graphfeed

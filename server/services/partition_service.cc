@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 
 #include "graphfeed/common/os/memory_limit.h"
-#include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/edge_search.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/options.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/sampler/cluster/edge_lookup.h"
-#include "graphfeed/sampler/cluster/held_picks.h"
+#include "graphfeed/sampler/cluster/held_picker.h"
 #include "graphfeed/sampler/rows/masks.h"
 #include "graphfeed/sampler/rows/row_gather.h"
 
@@ -60,56 +61,104 @@ std::vector<Exclusion> unpack_exclusions(const v1::SampleHopRequest::Frontier& g
   return exclusions;
 }
 
+// A hop's request, checked and unpacked.
 template <typename Index>
-void pick(const Cluster& held, const EdgeView& view, const v1::SampleHopRequest& request,
-          const v1::SampleHopRequest::Frontier& given, uint64_t room, Picks<Index>& picks) {
-  const PartitionBook& book = view.book();
-  const RelationSchema& relation = relation_at(book, given.relation());
-  if (given.fanout() < kAllNeighbors || given.fanout() > kMaxFanout)
-    refuse("the fanout is {} (valid: -1 to {})", given.fanout(), kMaxFanout);
-  v1::RegisterLoaderRequest frontiers_own;
-  frontiers_own.set_strategy(given.strategy());
-  frontiers_own.set_strict_time(given.strict_time());
-  const v1::RegisterLoaderRequest& options =
-      request.has_options() ? request.options() : frontiers_own;
-  if (!v1::SamplingStrategy_IsValid(options.strategy()) ||
-      (options.strategy() == v1::LABOR && !request.view().fingerprints()) ||
-      (options.strategy() != v1::UNIFORM && given.replace())) {
-    refuse("the strategy does not fit the view or the rule");
+class HopFrontiers {
+ public:
+  HopFrontiers(const PartitionBook& book, const v1::SampleHopRequest& request)
+      : book_(book), request_(request) {
+    for (const auto& given : request.frontiers()) add(given);
   }
-  const auto nodes =
-      unpack_held<Index>(book, book.node_ranges(relation.destination_type), given.nodes());
-  const auto times = rpc::unpack<int64_t>(given.times());
-  if (times.size() != (request.view().time().empty() ? 0 : nodes.size()))
-    refuse("there are {} times for {} nodes", times.size(), nodes.size());
-  const auto exclusions = unpack_exclusions(given, nodes.size(), times);
-  for (const Exclusion& exclusion : exclusions) check_source(book, relation, exclusion.source);
-  const PickRule rule{given.relation(),   given.fanout(),
-                      given.replace(),    given.key(),
-                      given.want_edges(), std::min({request.max_edges(), kMaxHopEdges, room}),
-                      &options,           {given.next_key(), given.turned()}};
-  pick_held<Index>(held, view, {rule, nodes, times, exclusions}, picks);
-}
+
+  std::span<const Frontier<Index>> all() const { return frontiers_; }
+
+ private:
+  using Given = v1::SampleHopRequest::Frontier;
+
+  const v1::RegisterLoaderRequest& options_of(const Given& given) {
+    if (!request_.has_options()) {
+      own_options_.emplace_back().set_strategy(given.strategy());
+      own_options_.back().set_strict_time(given.strict_time());
+    }
+    const auto& options = request_.has_options() ? request_.options() : own_options_.back();
+    if (!v1::SamplingStrategy_IsValid(options.strategy()) ||
+        (options.strategy() == v1::LABOR && !request_.view().fingerprints()) ||
+        (options.strategy() != v1::UNIFORM && given.replace())) {
+      refuse("the strategy does not fit the view or the rule");
+    }
+    return options;
+  }
+
+  void take_nodes(const Given& given, uint32_t type, Frontier<Index>& frontier) {
+    if (given.has_nodes_of()) {
+      if (given.nodes_of() >= frontiers_.size() ||
+          book_.manifest().listed_type({frontiers_[given.nodes_of()].rule.relation}) != type)
+        refuse("frontier {} is no earlier one of the same node type", given.nodes_of());
+      frontier.nodes = frontiers_[given.nodes_of()].nodes;
+      frontier.times = frontiers_[given.nodes_of()].times;
+      return;
+    }
+    frontier.nodes =
+        nodes_.emplace_back(unpack_held<Index>(book_, book_.node_ranges(type), given.nodes()));
+    frontier.times = times_.emplace_back(rpc::unpack<int64_t>(given.times()));
+    if (frontier.times.size() != (request_.view().time().empty() ? 0 : frontier.nodes.size()))
+      refuse("there are {} times for {} nodes", frontier.times.size(), frontier.nodes.size());
+  }
+
+  void add(const Given& given) {
+    const RelationSchema& relation = relation_at(book_, given.relation());
+    if (given.fanout() < kAllNeighbors || given.fanout() > kMaxFanout)
+      refuse("the fanout is {} (valid: -1 to {})", given.fanout(), kMaxFanout);
+    Frontier<Index> frontier{{given.relation(),
+                              given.fanout(),
+                              given.replace(),
+                              given.key(),
+                              given.want_edges(),
+                              std::min(request_.max_edges(), kMaxHopEdges),
+                              &options_of(given),
+                              {given.next_key(), given.turned()}}};
+    take_nodes(given, relation.destination_type, frontier);
+    frontier.exclusions =
+        exclusions_.emplace_back(unpack_exclusions(given, frontier.nodes.size(), frontier.times));
+    for (const Exclusion& exclusion : frontier.exclusions)
+      check_source(book_, relation, exclusion.source);
+    frontiers_.push_back(frontier);
+  }
+
+  const PartitionBook& book_;
+  const v1::SampleHopRequest& request_;
+  std::vector<Frontier<Index>> frontiers_;
+  // What those point at.
+  std::deque<v1::RegisterLoaderRequest> own_options_;
+  std::vector<std::vector<Index>> nodes_;
+  std::vector<std::vector<int64_t>> times_;
+  std::vector<std::vector<Exclusion>> exclusions_;
+};
 
 template <typename Index>
 void sample_hop(const Cluster& held, const EdgeView& view, const v1::SampleHopRequest& request,
                 rpc::Responder& responder) {
   check_known(request.options());
+  // Frontiers that share their nodes make a small request, so their number needs a bound.
+  if (std::ranges::count_if(request.frontiers(), &v1::SampleHopRequest::Frontier::has_nodes_of) >
+      std::ssize(held.book().schema().relations))
+    refuse("more frontiers share their nodes than the graph has relations");
+  const HopFrontiers<Index> frontiers(held.book(), request);
   auto results = std::make_shared<std::vector<Picks<Index>>>(request.frontiers_size());
-  auto picks = results->begin();
-  v1::SampleHopReply reply;
-  std::vector<std::span<const std::byte>> parts;
   // However many frontiers it has, one request must not take the server's memory.
   static const uint64_t kMostEdges = memory_limit() / 4 / (sizeof(Index) + sizeof(EdgeIndex));
-  uint64_t room = kMostEdges;
-  for (const auto& frontier : request.frontiers()) {
-    pick(held, view, request, frontier, room, *picks);
-    room -= picks->sources.size();
-    reply.add_edge_counts(picks->sources.size());
-    parts.push_back(std::as_bytes(std::span(picks->counts)));
-    parts.push_back(std::as_bytes(std::span(picks->sources)));
-    parts.push_back(std::as_bytes(std::span(picks->edges)));
-    ++picks;
+  HeldPicker<Index>(held).pick(view, frontiers.all(), *results, request.may_narrow(), kMostEdges);
+
+  v1::SampleHopReply reply;
+  std::vector<std::span<const std::byte>> parts;
+  for (const Frontier<Index>* frontier = frontiers.all().data(); const auto& picks : *results) {
+    const bool is_narrowed = picks.counts.size() != frontier++->nodes.size();
+    reply.add_edge_counts(picks.sources.size());
+    if (request.may_narrow()) reply.add_node_counts(is_narrowed ? std::ssize(picks.counts) : -1);
+    if (is_narrowed) parts.push_back(std::as_bytes(std::span(picks.positions)));
+    parts.push_back(std::as_bytes(std::span(picks.counts)));
+    parts.push_back(std::as_bytes(std::span(picks.sources)));
+    parts.push_back(std::as_bytes(std::span(picks.edges)));
   }
   responder.reply(serialize(reply), rpc::payload_of(std::move(parts), std::move(results)));
 }
@@ -172,57 +221,48 @@ class RowPayload {
 
 }  // namespace
 
-void check_partitioning(const PartitionBook& book, const std::string& partitioning_id) {
-  if (partitioning_id == book.manifest().partitioning_id) return;
-  // The caller then looks for the right server, and finds out which one is wrong.
-  fail(ErrorCode::kUnavailable, "the request is for the partitioning {}, and this server holds {}",
-       quote(partitioning_id), quote(book.manifest().partitioning_id));
-}
-
-void check_callers_partitioning(const PartitionBook& book, const std::string& address,
-                                const std::string& partitioning_id) {
-  if (partitioning_id.empty() || partitioning_id == book.manifest().partitioning_id) return;
-  fail(ErrorCode::kDamagedData,
-       "the server at {} now holds partitions from another run of the partitioner", address);
-}
-
-rpc::Handlers partition_handlers(const Cluster& held, ViewStore& views) {
-  const PartitionBook& book = held.book();
-  rpc::Handlers handlers;
+void serve_partitions(const VersionedHandlers& handlers) {
   const auto serve = [&](auto method, auto action) {
-    rpc::serve(handlers, method, [&book, action](const auto& request, const auto& responder) {
-      check_partitioning(book, request.partitioning_id());
-      action(request, *responder);
-    });
+    handlers.serve(method, Caller::kPeer,
+                   [action](const auto& version, const auto& request, const auto& responder) {
+                     action(*version, request, *responder);
+                   });
   };
-  serve(rpc::kSampleHop, [&](const v1::SampleHopRequest& request, rpc::Responder& responder) {
-    with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
-      sample_hop<Index>(held, views.find(request.view()).view, request, responder);
+  using Responder = rpc::Responder;
+  serve(rpc::kSampleHop, [](ServedVersion& version, const auto& request, Responder& responder) {
+    with_index_type(version.book.manifest().index_bytes, [&]<typename Index>(Index) {
+      sample_hop<Index>(version.held, version.views.find(request.view()).view, request, responder);
     });
   });
-  serve(rpc::kFetchRows, [&](const v1::FetchRowsRequest& request, rpc::Responder& responder) {
-    responder.reply({}, RowPayload(held, request));
+  serve(rpc::kFetchRows, [](ServedVersion& version, const auto& request, Responder& responder) {
+    responder.reply({}, RowPayload(version.held, request));
   });
-  serve(rpc::kListMasked, [&](const v1::ListMaskedRequest& request, rpc::Responder& responder) {
+  serve(rpc::kListMasked, [](ServedVersion& version, const auto& request, Responder& responder) {
     std::vector<uint64_t> rows;
     for (const uint32_t part : request.partitions()) {
-      list_masked(book,
+      list_masked(version.book,
                   {request.of_edges() ? ColumnKind::kEdgeFeature : ColumnKind::kNodeFeature,
                    request.owner(), request.feature()},
                   part, rows);
     }
     responder.reply({}, rpc::payload_of(std::move(rows)));
   });
-  serve(rpc::kHasEdges, [&](const v1::HasEdgesRequest& request, rpc::Responder& responder) {
+  serve(
+      rpc::kFindEdgeIndexes, [](ServedVersion& version, const auto& request, Responder& responder) {
+        relation_at(version.book, request.relation());
+        responder.reply({}, rpc::payload_of(find_held_edges(version.book, request.relation(),
+                                                            rpc::unpack<uint64_t>(request.ids()))));
+      });
+  serve(rpc::kHasEdges, [](ServedVersion& version, const auto& request, Responder& responder) {
+    const PartitionBook& book = version.book;
     const auto pairs = rpc::unpack<NodePair>(request.pairs());
     for (const NodePair& pair : pairs) {
       const RelationSchema& relation = relation_at(book, pair.relation);
       check_source(book, relation, pair.source);
       check_held(book, book.node_ranges(relation.destination_type), pair.destination);
     }
-    responder.reply({}, rpc::payload_of(has_local_edges(views.find({}).view, pairs)));
+    responder.reply({}, rpc::payload_of(has_local_edges(version.views.find({}).view, pairs)));
   });
-  return handlers;
 }
 
 }  // namespace graphfeed

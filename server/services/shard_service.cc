@@ -13,14 +13,14 @@ tables::HeldRows receive(const v1::Table& table, uint64_t count, const BlockingC
 
 }  // namespace
 
-rpc::Handlers shard_handlers(BlockingCalls& calls, std::optional<tables::TableHost>& host) {
+void serve_shards(const VersionedHandlers& handlers, BlockingCalls& calls,
+                  std::optional<tables::TableHost>& host) {
   using Rows = v1::ShardRowsRequest;
-  rpc::Handlers handlers;
   calls.serve(handlers, rpc::kCoordinate, [&host](const auto& request, const BlockingCall& call) {
-    call.responder->reply(serialize(host->coordinate_here(request, call.check)));
+    call.responder->reply(serialize(host->coordinate_here(call.book, request, call.check)));
   });
   calls.serve(handlers, rpc::kCommand, [&host](const auto& command, const BlockingCall& call) {
-    call.responder->reply(serialize(host->commands().run(command)));
+    call.responder->reply(serialize(host->commands().run(command, call.book)));
   });
   calls.serve(handlers, rpc::kReadRows, [&host](const Rows& request, const BlockingCall& call) {
     const auto shard = host->store().find(request.table());
@@ -28,22 +28,22 @@ rpc::Handlers shard_handlers(BlockingCalls& calls, std::optional<tables::TableHo
     head.set_generation(shard->generation());
     call.responder->reply(
         serialize(head),
-        tables::send_rows(shard, shard->find_rows(rpc::unpack<NodeIndex>(request.nodes()))));
+        tables::send_rows(shard,
+                          shard->find_rows(call.book, rpc::unpack<NodeIndex>(request.nodes()))));
   });
   calls.serve(handlers, rpc::kWriteRows, [&host](const Rows& request, const BlockingCall& call) {
     const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
     const tables::HeldRows values = receive(request.table(), nodes.size(), call);
     const auto shard = host->store().find(request.table());
-    shard->write(shard->find_rows(nodes), values.addresses, call.check);
+    shard->write(shard->find_rows(call.book, nodes), values.addresses, call.check);
     call.responder->reply({});
   });
   calls.serve(handlers, rpc::kStageRows, [&host](const Rows& request, const BlockingCall& call) {
     const auto nodes = rpc::unpack<NodeIndex>(request.nodes());
-    host->store().stage(request.table(), request.rule(), request.source(), nodes,
+    host->store().stage(call.book, request.table(), request.rule(), request.source(), nodes,
                         receive(request.table(), nodes.size(), call));
     call.responder->reply({});
   });
-  return handlers;
 }
 
 }  // namespace graphfeed

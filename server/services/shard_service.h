@@ -8,6 +8,7 @@
 namespace graphfeed {
 
 // What servers ask of each other about tables. `host` must be set before the event loop runs.
-rpc::Handlers shard_handlers(BlockingCalls& calls, std::optional<tables::TableHost>& host);
+void serve_shards(const VersionedHandlers& handlers, BlockingCalls& calls,
+                  std::optional<tables::TableHost>& host);
 
 }  // namespace graphfeed

@@ -15,6 +15,13 @@ using tables::label_of;
 
 uint64_t row_bytes_of(const v1::Table& table) { return tables::rows_of(table).row_bytes(); }
 
+std::vector<NodeIndex> nodes_of(const BlockingCall& call, const v1::Table& table,
+                                const std::string& ids) {
+  return within(label_of(table), [&] {
+    return tables::RowSpace(*call.book, table).require_all(rpc::unpack<UserId>(ids));
+  });
+}
+
 uint64_t payload_bytes_of(const v1::StepRequest& request) {
   uint64_t bytes = 0;
   for (const auto& update : request.updates()) {
@@ -45,16 +52,15 @@ bool check_magnitude(const v1::StepRequest::Update& update, const tables::HeldRo
 
 }  // namespace
 
-rpc::Handlers TableService::handlers() {
-  rpc::Handlers handlers;
-  const auto serve = [&](auto method, auto member) {
+void TableService::serve(const VersionedHandlers& handlers) {
+  const auto serve_by = [&](auto method, auto member) {
     calls_.serve(handlers, method, std::bind_front(member, this));
   };
   const auto pass_on = [&](auto method, auto field) {
     calls_.serve(handlers, method, [this, field](const auto& request, const BlockingCall& call) {
       v1::CoordinatorRequest passed;
       *(passed.*field)() = request;
-      call.responder->reply(head(host_->coordinate(std::move(passed), call.check)));
+      call.responder->reply(head(host_->coordinate(call.book, std::move(passed), call.check)));
     });
   };
   pass_on(rpc::kOpenTable, &v1::CoordinatorRequest::mutable_open);
@@ -62,24 +68,16 @@ rpc::Handlers TableService::handlers() {
   pass_on(rpc::kDropTable, &v1::CoordinatorRequest::mutable_drop);
   pass_on(rpc::kSaveTables, &v1::CoordinatorRequest::mutable_save);
   pass_on(rpc::kLoadTables, &v1::CoordinatorRequest::mutable_load);
-  serve(rpc::kReadTable, &TableService::read);
-  serve(rpc::kWriteTable, &TableService::write);
-  serve(rpc::kStep, &TableService::step);
-  serve(rpc::kAttend, &TableService::attend);
-  serve(rpc::kExportTable, &TableService::export_to_file);
-  return handlers;
+  serve_by(rpc::kReadTable, &TableService::read);
+  serve_by(rpc::kWriteTable, &TableService::write);
+  serve_by(rpc::kStep, &TableService::step);
+  serve_by(rpc::kAttend, &TableService::attend);
+  serve_by(rpc::kExportTable, &TableService::export_to_file);
 }
 
 std::string TableService::head(v1::TablesReply reply) const {
   reply.set_memory_socket(lent_.socket_name());
   return serialize(reply);
-}
-
-std::vector<NodeIndex> TableService::nodes_of(const v1::Table& table,
-                                              const std::string& ids) const {
-  return within(label_of(table), [&] {
-    return tables::RowSpace(book_, table).require_all(rpc::unpack<UserId>(ids));
-  });
 }
 
 tables::HeldRows TableService::rows_from(const std::string& memory,
@@ -93,24 +91,24 @@ tables::HeldRows TableService::rows_from(const std::string& memory,
 }
 
 void TableService::read(const v1::TableRowsRequest& request, const BlockingCall& call) {
-  const std::vector<NodeIndex> nodes = nodes_of(request.table(), request.ids());
+  const std::vector<NodeIndex> nodes = nodes_of(call, request.table(), request.ids());
   const uint64_t bytes = nodes.size() * row_bytes_of(request.table());
   check_transfer_size("read", bytes);
   const bool lent = !request.memory().empty();
   const Mapping out = lent ? lent_.find(request.memory(), bytes) : Mapping::anonymous(bytes);
   const std::set<uint64_t> generations =
-      host_->router(request.table(), nodes, call.check).read(out.data(), call.check);
+      host_->router(call.book, request.table(), nodes, call.check).read(out.data(), call.check);
   v1::TablesReply reply;
   reply.mutable_generations()->Assign(generations.begin(), generations.end());
   call.responder->reply(head(reply), lent ? nullptr : rpc::payload_of({out.bytes()}, out.owner()));
 }
 
 void TableService::write(const v1::TableRowsRequest& request, const BlockingCall& call) {
-  const std::vector<NodeIndex> nodes = nodes_of(request.table(), request.ids());
+  const std::vector<NodeIndex> nodes = nodes_of(call, request.table(), request.ids());
   const uint64_t row_bytes = row_bytes_of(request.table());
   const auto payload = tables::receive_payload(
       *call.responder, request.memory().empty() ? nodes.size() * row_bytes : 0);
-  host_->router(request.table(), nodes, call.check)
+  host_->router(call.book, request.table(), nodes, call.check)
       .write(rows_from(request.memory(), payload, nodes.size(), row_bytes), call.check);
   call.responder->reply(head());
 }
@@ -123,7 +121,7 @@ bool TableService::stage(const v1::StepRequest& request,
     if (!seen.insert(tables::key_of(update.table())).second)
       refuse("{} is in the step twice", label_of(update.table()));
     within(label_of(update.table()), [&] { rpc::check_rule(update.rule()); });
-    const uint64_t count = nodes.emplace_back(nodes_of(update.table(), update.ids())).size();
+    const uint64_t count = nodes.emplace_back(nodes_of(call, update.table(), update.ids())).size();
     if (count > 0 && !update.has_gradient()) refuse("an update has IDs and no gradient");
   }
 
@@ -138,7 +136,7 @@ bool TableService::stage(const v1::StepRequest& request,
     const tables::HeldRows gradient =
         rows_from(update.memory(), payload, nodes[i].size(), row_bytes_of(update.table()));
     may_overflow |= check_magnitude(update, gradient, request.attendance().world_size());
-    host_->router(update.table(), nodes[i], call.check)
+    host_->router(call.book, update.table(), nodes[i], call.check)
         .stage(update.rule(), source, gradient, call.check);
   }
   return may_overflow;
@@ -159,7 +157,7 @@ void TableService::step(const v1::StepRequest& request, const BlockingCall& call
   }
   *vote.mutable_step() = request;
   for (auto& update : *vote.mutable_step()->mutable_updates()) update.clear_ids();
-  call.responder->reply(head(host_->coordinate(std::move(passed), call.check)));
+  call.responder->reply(head(host_->coordinate(nullptr, std::move(passed), call.check)));
 }
 
 void TableService::attend(const v1::Attendance& attendance, const BlockingCall& call) {
@@ -171,7 +169,8 @@ void TableService::attend(const v1::Attendance& attendance, const BlockingCall& 
     (*passed.mutable_leave() = attendance).set_presence(open.latest_presence);
     attending_.erase(attendance.member());
     // If this is not heard, the other ranks still have their timeout.
-    calls_.run([this, passed] { host_->coordinate(passed, never_interrupt); }, [](const Error&) {});
+    calls_.run([this, passed] { host_->coordinate(nullptr, passed, never_interrupt); },
+               [](const Error&) {});
   };
   std::unique_lock lock(mutex_);
   Attending& open = attending_[attendance.member()];
@@ -181,11 +180,12 @@ void TableService::attend(const v1::Attendance& attendance, const BlockingCall& 
 }
 
 void TableService::export_to_file(const v1::ExportTableRequest& request, const BlockingCall& call) {
-  tables::export_table(book_, request.table(), request.path(),
-                       [&](std::span<const NodeIndex> nodes, std::byte* out) {
-                         call.check();
-                         host_->router(request.table(), nodes, call.check).read(out, call.check);
-                       });
+  tables::export_table(
+      *call.book, request.table(), request.path(),
+      [&](std::span<const NodeIndex> nodes, std::byte* out) {
+        call.check();
+        host_->router(call.book, request.table(), nodes, call.check).read(out, call.check);
+      });
   call.responder->reply(head());
 }
 

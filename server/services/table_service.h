@@ -14,11 +14,10 @@ namespace graphfeed {
 class TableService {
  public:
   // `host` must be set before the event loop runs.
-  TableService(const PartitionBook& book, BlockingCalls& calls, const LentMemory& lent,
-               std::optional<tables::TableHost>& host)
-      : book_(book), calls_(calls), host_(host), lent_(lent) {}
+  TableService(BlockingCalls& calls, const LentMemory& lent, std::optional<tables::TableHost>& host)
+      : calls_(calls), host_(host), lent_(lent) {}
 
-  rpc::Handlers handlers();
+  void serve(const VersionedHandlers& handlers);
 
  private:
   struct Attending {
@@ -28,7 +27,6 @@ class TableService {
 
   std::string head(v1::TablesReply reply = {}) const;
 
-  std::vector<NodeIndex> nodes_of(const v1::Table& table, const std::string& ids) const;
   // From the memory if one is named, and otherwise the next of the payload.
   tables::HeldRows rows_from(const std::string& memory,
                              const std::shared_ptr<rpc::RowReader>& payload, uint64_t count,
@@ -43,7 +41,6 @@ class TableService {
   void attend(const v1::Attendance& attendance, const BlockingCall& call);
   void export_to_file(const v1::ExportTableRequest& request, const BlockingCall& call);
 
-  const PartitionBook& book_;
   BlockingCalls& calls_;
   std::optional<tables::TableHost>& host_;
   const LentMemory& lent_;

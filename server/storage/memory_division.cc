@@ -2,19 +2,28 @@
 
 #include <algorithm>
 
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/sampler/rows/disk/residency_plan.h"
 
 namespace graphfeed {
 
 std::vector<std::span<const std::byte>> list_topology(const PartitionBook& book) {
   std::vector<std::span<const std::byte>> arrays;
-  arrays.reserve(book.files().size());
-  for (uint32_t type = 0; type < book.schema().node_types.size(); ++type)
+  arrays.reserve(book.arrays().all().size());
+  for (uint32_t type = 0; type < book.schema().node_types.size(); ++type) {
     arrays.push_back(std::as_bytes(book.ids(type).user_ids()));
+    for (const uint32_t part : book.held()) {
+      if (!book.lists_relations(type)) break;
+      arrays.push_back(std::as_bytes(book.relation_lists(type, part).offsets));
+      arrays.push_back(std::as_bytes(book.relation_lists(type, part).relations));
+    }
+  }
   for (uint32_t relation = 0; relation < book.schema().relations.size(); ++relation) {
     const Column& sources = book.column({ColumnKind::kEdgeSource, relation});
     for (const uint32_t part : book.held()) {
-      arrays.push_back(std::as_bytes(book.offsets(relation, part)));
+      arrays.push_back(std::as_bytes(book.lists({relation}, part).offsets));
+      const auto listed = book.arrays().all().find(array_names::listed_nodes(part, {relation}));
+      if (listed != book.arrays().all().end()) arrays.emplace_back(listed->second.bytes());
       arrays.emplace_back(sources.shards[part], sources.ranges->size(part) * sources.row_bytes);
     }
   }

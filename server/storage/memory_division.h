@@ -9,8 +9,6 @@ namespace graphfeed {
 // What a server's partitions would take in memory.
 struct HeldBytes {
   explicit HeldBytes(const PartitionBook& book);
-  HeldBytes(uint64_t topology, uint64_t features, uint64_t edge_ids)
-      : topology(topology), features(features), edge_ids(edge_ids) {}
 
   uint64_t topology = 0;  // All that sampling reads.
   uint64_t features = 0;

@@ -186,8 +186,8 @@ bool ResidencyKeeper::load_some() {
     const auto to = static_cast<uint32_t>(std::min<uint64_t>(from + step, column.target));
     const Column& stored = book_.column(column.id);
     for (const uint32_t part : book_.held()) {
-      const uint64_t first = rows_in_share(stored.ranges->size(part), from);
-      const uint64_t end = rows_in_share(stored.ranges->size(part), to);
+      const uint64_t first = rows_in_share(stored.stored_rows(part), from);
+      const uint64_t end = rows_in_share(stored.stored_rows(part), to);
       load({stored.shards[part] + first * stored.row_bytes, (end - first) * stored.row_bytes});
     }
     column.shared->share = to;

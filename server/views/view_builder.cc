@@ -60,7 +60,7 @@ class ShardBuilder {
     places_ = {.size = count_visible(), .source_times = source_times};
     const bool timed = times_ || source_times != 0;
     if (timed || places_.size != stored_->size) {
-      places_.offsets = allot((nodes().size(part_) + 1) * sizeof(uint64_t));
+      places_.offsets = allot((list_count() + 1) * sizeof(uint64_t));
       places_.sources = allot(places_.size * sizeof(Index));
       places_.edges = allot(places_.size * sizeof(EdgeIndex));
     }
@@ -75,12 +75,12 @@ class ShardBuilder {
         memory)[uint64_t{relation_} * book_->manifest().partition_count + part_] = places_;
     if (places_.offsets == 0 && places_.weight_sums == 0 && places_.fingerprints == 0) return;
     uint64_t filled = 0;
-    for (uint64_t node = 0; node < nodes().size(part_); ++node) {
-      list_visible(in_edges(*view_, relation_, nodes(), nodes().start(part_) + node));
+    for (uint64_t list = 0; list < list_count(); ++list) {
+      list_visible(list_at(*view_, relation_, part_, list));
       if (listed_.size() > places_.size - filled) fail_bad_offset(*book_, relation_, part_);
       write_listed(filled);
       filled += listed_.size();
-      if (auto* offsets = array<uint64_t>(places_.offsets)) offsets[node + 1] = filled;
+      if (auto* offsets = array<uint64_t>(places_.offsets)) offsets[list + 1] = filled;
     }
     if (filled != places_.size) fail_bad_offset(*book_, relation_, part_);
   }
@@ -93,7 +93,7 @@ class ShardBuilder {
     auto operator<=>(const TimedEdge&) const = default;
   };
 
-  const RangeMap& nodes() const { return book_->node_ranges(schema_->destination_type); }
+  uint64_t list_count() const { return book_->lists({relation_}, part_).nodes.count(); }
 
   template <typename T>
   T* array(uint64_t place) const {

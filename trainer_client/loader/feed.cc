@@ -1,5 +1,6 @@
 #include "graphfeed/trainer_client/loader/feed.h"
 
+#include "graphfeed/common/number_from.h"
 #include "graphfeed/trainer_client/device/device_feed.h"
 #include "graphfeed/trainer_client/loader/subscription.h"
 
@@ -16,6 +17,28 @@ DeviceFeed::Fetched pull_to_host(Subscription& source, const Pull& pull,
                                  const InterruptCheck& check) {
   v1::PullBatchReply reply;
   return {source.pull(pull, reply, check), reply};
+}
+
+void check_same_batches(LoaderTerms ours, LoaderTerms saved) {
+  const auto take_version = [](LoaderTerms& terms) {
+    const auto entry = terms.extract(kGraphVersionTerm);
+    return entry ? number_from<uint64_t>(entry.mapped()).value_or(0) : 1;
+  };
+  const uint64_t own_version = take_version(ours);
+  const uint64_t saved_version = take_version(saved);
+  if (ours == saved) return;
+  if (saved_version != own_version && ours["graph_id"] != saved["graph_id"]) {
+    refuse(
+        "the state is of version {0} of its graph, and this loader is of version {1}; to go on "
+        "with "
+        "the same batches, open or refresh the graph with version={0}, or to take just the state's "
+        "epoch and step, turn strict off",
+        saved_version, own_version);
+  }
+  refuse(
+      "the state is of a loader with other batches: {}; to take just its epoch and step, turn "
+      "strict off",
+      describe_differences(ours, saved, "in the state"));
 }
 
 }  // namespace
@@ -89,12 +112,7 @@ void Feed::load_state(const LoaderState& state, bool strict) {
     refuse("{}: the state has version {}, and this Graphfeed reads version {}", label_,
            state.version, kLoaderStateVersion);
   }
-  if (strict && state.terms != terms_) {
-    refuse(
-        "{}: the state is of a loader with other batches: {}; to take just its epoch and step, "
-        "turn strict off",
-        label_, describe_differences(terms_, state.terms, "in the state"));
-  }
+  if (strict) within(label_, [&] { check_same_batches(terms_, state.terms); });
   if (state.step > steps_)
     refuse("{}: the state is at step {}, and an epoch has {}", label_, state.step, steps_);
   const std::lock_guard lock(mutex_);

@@ -44,7 +44,6 @@ v1::UpdateRule to_message(const UpdateRule& rule) {
 class Member {
  public:
   Member(const Connection::Session& session, RankInJob place) {
-    attendance_.set_partitioning_id(session.server->description().partitioning_id());
     attendance_.set_job(session.job);
     attendance_.set_member(random_hex());
     attendance_.set_rank(place.rank);
@@ -132,6 +131,7 @@ class Member {
 
   v1::TablesReply send(Connection::Session& session, const rpc::Channel& channel,
                        v1::StepRequest& request, const Call& call, const InterruptCheck& check) {
+    attendance_.set_partitioning_id(session.tables_version());
     if (!presence_ || presence_->ended()) {
       attendance_.set_presence(attendance_.presence() + 1);
       presence_.emplace(channel, rpc::kAttend, attendance_);
@@ -190,9 +190,9 @@ void check_options(const UpdateRule& rule, const RankOptions& options) {
 void step(const std::vector<Update>& updates, const RankOptions& options,
           const InterruptCheck& check) {
   if (updates.empty()) refuse("an optimizer needs an embedding");
-  const std::shared_ptr<Connection>& connection = updates[0].gradients->table().connection();
+  const std::shared_ptr<Connection> connection = updates[0].gradients->table().connection();
   for (const Update& update : updates) {
-    if (update.gradients->table().connection() != connection)
+    if (update.gradients->table().connection()->link() != connection->link())
       refuse("an optimizer's embeddings must come from one Graph");
   }
   const auto session = connection->session();

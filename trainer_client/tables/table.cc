@@ -10,11 +10,11 @@
 namespace graphfeed::client {
 namespace {
 
-v1::TableRowsRequest rows_request(const Connection::Session& session, const v1::Table& table,
+v1::TableRowsRequest rows_request(Connection::Session& session, const v1::Table& table,
                                   std::span<const int64_t> ids) {
   check_request_size(ids.size_bytes());
   v1::TableRowsRequest request;
-  request.set_partitioning_id(session.server->description().partitioning_id());
+  request.set_partitioning_id(session.tables_version());
   *request.mutable_table() = table;
   request.set_ids(rpc::pack(ids));
   return request;
@@ -45,21 +45,21 @@ v1::CheckpointRequest checkpoint_request(const Connection::Session& session,
 
 }  // namespace
 
-Table::Table(std::shared_ptr<Connection> connection, const std::string& name,
+Table::Table(const std::shared_ptr<Connection>& connection, const std::string& name,
              const TableOptions& options, const InterruptCheck& check)
-    : connection_(std::move(connection)) {
+    : link_(connection->link()) {
   open(name, options, {.init = Init::kZeros}, check);
 }
 
-Table::Table(std::shared_ptr<Connection> connection, const std::string& name, int64_t dim,
+Table::Table(const std::shared_ptr<Connection>& connection, const std::string& name, int64_t dim,
              const EmbeddingOptions& options, const InterruptCheck& check)
-    : connection_(std::move(connection)) {
+    : link_(connection->link()) {
   open(name, {std::vector{dim}, DType::kFloat32, options.type, options.relation}, options, check);
 }
 
 void Table::open(const std::string& name, const TableOptions& options,
                  const EmbeddingOptions& values, const InterruptCheck& check) {
-  const auto session = connection_->session();
+  const auto session = connection()->session();
   v1::OpenTableRequest request;
   v1::Table& wanted = *request.mutable_table() = name_table(*session, name, options);
   if (options.dtype) wanted.set_dtype(name_of(*options.dtype));
@@ -68,7 +68,8 @@ void Table::open(const std::string& name, const TableOptions& options,
   request.set_has_shape(options.shape.has_value());
   request.mutable_initializer()->set_kind(static_cast<v1::Initializer::Kind>(values.init));
   request.mutable_initializer()->set_scale(values.scale);
-  const Schema& graph = connection_->schema();
+  const std::shared_ptr<Connection> refreshed = connection();
+  const Schema& graph = refreshed->schema();
   request.mutable_initializer()->set_seed(values.seed.value_or(
       options.relation ? graph.node_types.size() + graph.find_relation(*options.relation)
                        : graph.find_node_type(options.type)));
@@ -93,7 +94,7 @@ void Table::check_rows(const char* what, uint64_t count, DType dtype,
 
 std::pair<Array, Generations> Table::look_up(std::span<const int64_t> ids,
                                              const InterruptCheck& check) const {
-  const auto session = connection_->session();
+  const auto session = connection()->session();
   v1::TableRowsRequest request = rows_request(*session, *message_, ids);
   const uint64_t bytes = ids.size() * schema_.row_bytes();
   check_transfer_size("read", bytes);
@@ -120,7 +121,7 @@ std::pair<Array, Generations> Table::look_up(std::span<const int64_t> ids,
 void Table::write(std::span<const int64_t> ids, const Array& rows,
                   const InterruptCheck& check) const {
   check_rows("rows", ids.size(), rows.dtype, rows.shape);
-  const auto session = connection_->session();
+  const auto session = connection()->session();
   v1::TableRowsRequest request = rows_request(*session, *message_, ids);
   const std::shared_ptr<RowBuffer> buffer = session->buffers->take(rows.byte_count());
   const std::span<std::byte> copy = buffer->bytes().first(rows.byte_count());
@@ -141,11 +142,11 @@ void Table::export_to(const std::string& path, const InterruptCheck& check) cons
   v1::ExportTableRequest request;
   *request.mutable_table() = *message_;
   request.set_path(absolute_path("the file", path));
-  call(*connection_->session(), rpc::kExportTable, request, check);
+  call(*connection()->session(), rpc::kExportTable, request, check);
 }
 
 void Table::drop(const InterruptCheck& check) const {
-  drop_named(*connection_->session(), *message_, check);
+  drop_named(*connection()->session(), *message_, check);
 }
 
 std::vector<TableInfo> list_tables(const Connection& connection, const InterruptCheck& check) {
@@ -172,10 +173,12 @@ SaveResult save_tables(const Connection& connection, const std::string& folder,
 }
 
 Checkpoint load_tables(const Connection& connection, const std::string& folder,
-                       const std::vector<std::string>& names, const InterruptCheck& check) {
+                       const std::vector<std::string>& names, MissingRows missing,
+                       const InterruptCheck& check) {
   const auto session = connection.session();
-  const v1::TablesReply reply =
-      call(*session, rpc::kLoadTables, checkpoint_request(*session, folder, names), check);
+  v1::CheckpointRequest request = checkpoint_request(*session, folder, names);
+  request.set_init_missing(missing == MissingRows::kInit);
+  const v1::TablesReply reply = call(*session, rpc::kLoadTables, request, check);
   return {tables_in(reply), reply.state()};
 }
 

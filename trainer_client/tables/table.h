@@ -22,9 +22,9 @@ using Generations = std::vector<uint64_t>;
 class Table {
  public:
   // Both attach to the job's table of that name and type, or create it.
-  Table(std::shared_ptr<Connection> connection, const std::string& name,
+  Table(const std::shared_ptr<Connection>& connection, const std::string& name,
         const TableOptions& options, const InterruptCheck& check = never_interrupt);
-  Table(std::shared_ptr<Connection> connection, const std::string& name, int64_t dim,
+  Table(const std::shared_ptr<Connection>& connection, const std::string& name, int64_t dim,
         const EmbeddingOptions& options, const InterruptCheck& check = never_interrupt);
 
   // The name, dtype and row shape.
@@ -32,7 +32,8 @@ class Table {
   const std::string& type() const { return type_; }
   // Set for a table of edges, whose type is empty.
   const std::optional<RelationName>& relation() const { return relation_; }
-  const std::shared_ptr<Connection>& connection() const { return connection_; }
+  // To the version of the graph's latest refresh.
+  std::shared_ptr<Connection> connection() const { return Connection::refreshed_through(link_); }
   const v1::Table& message() const { return *message_; }
 
   Array read(std::span<const int64_t> ids, const InterruptCheck& check = never_interrupt) const {
@@ -54,7 +55,7 @@ class Table {
   void open(const std::string& name, const TableOptions& options, const EmbeddingOptions& values,
             const InterruptCheck& check);
 
-  std::shared_ptr<Connection> connection_;
+  std::shared_ptr<Connection::Link> link_;
   std::shared_ptr<const v1::Table> message_;
   FeatureSchema schema_;
   std::string type_;
@@ -71,7 +72,7 @@ SaveResult save_tables(const Connection& connection, const std::string& folder,
                        const std::vector<std::string>& names, const std::string& state,
                        const InterruptCheck& check = never_interrupt);
 Checkpoint load_tables(const Connection& connection, const std::string& folder,
-                       const std::vector<std::string>& names,
+                       const std::vector<std::string>& names, MissingRows missing,
                        const InterruptCheck& check = never_interrupt);
 
 }  // namespace graphfeed::client

@@ -23,7 +23,7 @@ v1::TablesReply call_once(Connection::Session& session, const rpc::Channel& chan
 template <typename Request>
 v1::TablesReply call(Connection::Session& session, rpc::Method<Request, v1::TablesReply> method,
                      Request request, const InterruptCheck& check) {
-  request.set_partitioning_id(session.server->description().partitioning_id());
+  request.set_partitioning_id(session.tables_version());
   v1::TablesReply reply;
   session.server->persist(
       [&](const rpc::Channel& channel, const InterruptCheck& waiting) {

@@ -48,6 +48,9 @@ struct SaveResult {
   bool split_over_hosts = false;  // They do not share the folder, so each has only its own part.
 };
 
+// What a load does about the nodes or edges that have been appended since the save.
+enum class MissingRows { kError, kInit };
+
 struct Checkpoint {
   std::vector<TableInfo> tables;
   std::string state;  // The bytes that were saved with them.

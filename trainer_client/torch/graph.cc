@@ -29,11 +29,16 @@ std::map<std::string, FeatureSchema> by_name(const std::vector<FeatureSchema>& f
 }  // namespace
 
 Graph Graph::open(const std::string& folder, const OpenOptions& options) {
-  return Graph(client::Connection::open(folder, options));
+  return Graph(with_warnings_printed(client::Connection::open(folder, options)));
 }
 
 Graph Graph::connect(const std::string& address, const ConnectOptions& options) {
-  return Graph(client::Connection::connect(address, options));
+  return Graph(with_warnings_printed(client::Connection::connect(address, options)));
+}
+
+uint64_t Graph::refresh(std::optional<int64_t> version) {
+  connection_ = with_warnings_printed(connection_->refresh(version));
+  return connection_->version();
 }
 
 std::vector<std::string> Graph::node_types() const {

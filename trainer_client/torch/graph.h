@@ -61,6 +61,12 @@ class Graph {
   // Without an address, GRAPHFEED_ADDRESS names the server.
   static Graph connect(const std::string& address = {}, const ConnectOptions& options = {});
 
+  uint64_t version() const { return connection_->version(); }
+  // From now on, this object and its tables use that version of the graph, or the newest that every
+  // server has. What was made from it before, and its copies, keep theirs. It must not run beside
+  // other calls on this object, and ends the references that those have returned.
+  uint64_t refresh(std::optional<int64_t> version = {});
+
   const Schema& schema() const { return connection_->schema(); }
   const std::string& address() const { return connection_->address(); }
   const std::string& graph_id() const { return connection_->graph_id(); }
@@ -92,6 +98,9 @@ class Graph {
   at::Tensor in_degrees(const at::Tensor& ids, const RelationName& relation = {}) const {
     return to_tensor(connection_->in_degrees(relation, to_ids(ids)));
   }
+  at::Tensor out_degrees(const at::Tensor& ids, const RelationName& relation = {}) const {
+    return to_tensor(connection_->out_degrees(relation, to_ids(ids)));
+  }
   at::Tensor has_edges(const at::Tensor& sources, const at::Tensor& destinations,
                        const RelationName& relation = {}) const {
     return to_tensor(connection_->has_edges(relation, to_ids(sources), to_ids(destinations)));
@@ -122,9 +131,9 @@ class Graph {
                          const std::string& state = {}) const {
     return client::save_tables(*connection_, folder, names, state);
   }
-  Checkpoint load_tables(const std::string& folder,
-                         const std::vector<std::string>& names = {}) const {
-    return client::load_tables(*connection_, folder, names);
+  Checkpoint load_tables(const std::string& folder, const std::vector<std::string>& names = {},
+                         MissingRows missing = MissingRows::kError) const {
+    return client::load_tables(*connection_, folder, names, missing);
   }
   // Waits for every rank of the job.
   void barrier(const RankOptions& options = {}) const { client::barrier(*connection_, options); }

@@ -8,8 +8,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/file_names.h"
-#include "graphfeed/sampler/rows/disk/residency.h"
+#include "graphfeed/partition_book/names.h"
 
 namespace graphfeed {
 namespace {
@@ -18,10 +17,6 @@ namespace {
 constexpr uint64_t kLongestGap = 8 * kKiB;
 constexpr uint64_t kLongestRead = 64 * kKiB;
 constexpr size_t kMostIdleReaders = 4;
-
-std::string path_of(const PartitionBook& book, ColumnId id, uint32_t part) {
-  return book.folder() + "/" + file_names::column(part, id);
-}
 
 // Turns direct reads on, and returns the size of their blocks, or 1 if the file system has none.
 uint64_t read_directly(const UniqueFd& file) {
@@ -38,31 +33,18 @@ uint64_t read_directly(const UniqueFd& file) {
 
 }  // namespace
 
-DiskRows::DiskRows(const PartitionBook& book) : book_(book) {
-  for (const auto& [id, column] : book.columns()) {
-    for (const uint32_t part : book.held()) {
-      struct stat status{};
-      if (has_tiers(id.kind) && stat(path_of(book, id, part).c_str(), &status) == 0)
-        shards_[{id, part}].identity = {status.st_dev, status.st_ino};
-    }
-  }
-  if (read_manifest(book.folder()).partitioning_id != book.manifest().partitioning_id)
-    fail(ErrorCode::kDamagedData, "{} was replaced while it was being opened",
-         quote(book.folder()));
-}
-
-const DirectFile* DiskRows::open(ColumnId id, uint32_t part) const {
+const DirectFile* DiskRows::open(const std::string& name) const {
   const std::lock_guard lock(mutex_);
-  Shard& shard = shards_[{id, part}];
-  if (shard.file) return &*shard.file;
-  const std::string path = path_of(book_, id, part);
+  if (const auto found = files_.find(name); found != files_.end()) return &found->second;
+  const std::string path = book_.folder() + "/" + name;
   UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file && errno != ENOENT && errno != EMFILE) fail_errno("cannot open {}", quote(path));
   struct stat status{};
-  if (fstat(file.get(), &status) != 0 || shard.identity != std::pair(status.st_dev, status.st_ino))
+  if (fstat(file.get(), &status) != 0 ||
+      book_.arrays().identity_of(name) != std::pair(status.st_dev, status.st_ino))
     return nullptr;
   const uint64_t alignment = read_directly(file);
-  return &shard.file.emplace(path, std::move(file), alignment);
+  return &files_.try_emplace(name, path, std::move(file), alignment).first->second;
 }
 
 void DiskRows::read_all(std::span<const Extent> extents, const BulkReader::Sink& sink) const {
@@ -80,37 +62,51 @@ void DiskRows::read_all(std::span<const Extent> extents, const BulkReader::Sink&
 BatchCost DiskRows::read(ColumnId id, std::span<WantedRow> rows, const Sink& sink) const {
   const Column& column = book_.column(id);
   const RangeMap& ranges = *column.ranges;
-  const auto offset_of = [&](uint64_t row) {
-    return (row - ranges.start(ranges.partition_of(row))) * column.row_bytes;
+  // The partition, and where in its array the row starts.
+  const auto place_of = [&](const WantedRow& wanted) {
+    const uint32_t part = ranges.partition_of(wanted.row);
+    return std::pair(part, column.place_of(part, wanted.row) * column.row_bytes);
   };
-  std::ranges::sort(rows, {}, &WantedRow::row);
+  column.places.empty() ? std::ranges::sort(rows, {}, &WantedRow::row)
+                        : std::ranges::sort(rows, {}, place_of);
 
+  struct Content {
+    std::span<const WantedRow> rows;
+    uint64_t shift;  // From a place in the array to one in the file.
+  };
   std::vector<Extent> extents;
-  std::vector<std::span<const WantedRow>> contents;  // By extent.
+  std::vector<Content> contents;  // By extent.
   for (auto next = rows.begin(); next != rows.end();) {
     const uint32_t part = ranges.partition_of(next->row);
-    const DirectFile* file = open(id, part);
-    for (; next != rows.end() && ranges.partition_of(next->row) == part; ++next) {
-      // The mapping outlasts a replacement of the folder.
-      if (!file) {
-        sink(*next, column.row(next->row));
-        continue;
+    uint64_t piece_end = 0;
+    for (const Piece& piece : book_.arrays().pieces_of(array_names::column(part, id))) {
+      const uint64_t shift = piece.offset - std::exchange(piece_end, piece_end + piece.bytes);
+      const DirectFile* file = nullptr;
+      for (bool is_first = true; next != rows.end() && place_of(*next) < std::pair(part, piece_end);
+           ++next, is_first = false) {
+        if (is_first) file = open(piece.file);
+        const uint64_t start = place_of(*next).second + shift;
+        const uint64_t end = start + column.row_bytes;
+        // The mapping outlasts a replacement of the folder.
+        if (!file || end > piece.offset + piece.bytes) {
+          sink(*next, column.row(next->row));
+          continue;
+        }
+        const Extent* last = is_first ? nullptr : &extents.back();
+        if (!last || start > last->offset + last->bytes + kLongestGap ||
+            end > last->offset + std::max(kLongestRead, last->bytes)) {
+          extents.push_back({file, start / file->alignment * file->alignment});
+          contents.push_back({{next, next}, shift});
+        }
+        extents.back().bytes = end - extents.back().offset;
+        contents.back().rows = {contents.back().rows.data(), contents.back().rows.size() + 1};
       }
-      const uint64_t start = offset_of(next->row);
-      const uint64_t end = start + column.row_bytes;
-      const Extent* last = extents.empty() ? nullptr : &extents.back();
-      if (!last || last->file != file || start > last->offset + last->bytes + kLongestGap ||
-          end > last->offset + std::max(kLongestRead, last->bytes)) {
-        extents.push_back({file, start / file->alignment * file->alignment});
-        contents.emplace_back(next, next);
-      }
-      extents.back().bytes = end - extents.back().offset;
-      contents.back() = {contents.back().data(), contents.back().size() + 1};
     }
   }
   read_all(extents, [&](size_t extent, const std::byte* bytes) {
-    for (const WantedRow& wanted : contents[extent])
-      sink(wanted, bytes + (offset_of(wanted.row) - extents[extent].offset));
+    const auto& [own, shift] = contents[extent];
+    for (const WantedRow& wanted : own)
+      sink(wanted, bytes + (place_of(wanted).second + shift - extents[extent].offset));
   });
 
   BatchCost cost{.disk_rows = rows.size(), .disk_reads = extents.size()};

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <map>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "graphfeed/partition_book/partition_book.h"
@@ -26,25 +23,19 @@ class DiskRows {
   // The row's bytes last only for the call, which is on the terms of BulkReader::Sink.
   using Sink = std::function<void(const WantedRow& wanted, const std::byte* row)>;
 
-  // Make it straight after the book, so that both see the same files.
-  explicit DiskRows(const PartitionBook& book);
+  explicit DiskRows(const PartitionBook& book) : book_(book) {}
 
   // Sorts `rows`.
   BatchCost read(ColumnId id, std::span<WantedRow> rows, const Sink& sink) const;
 
  private:
-  struct Shard {
-    std::pair<dev_t, ino_t> identity;
-    std::optional<DirectFile> file;  // Opened at its first read.
-  };
-
   // Null if the path no longer leads to the file that is mapped, or no descriptor is left.
-  const DirectFile* open(ColumnId id, uint32_t part) const;
+  const DirectFile* open(const std::string& name) const;
   void read_all(std::span<const Extent> extents, const BulkReader::Sink& sink) const;
 
   const PartitionBook& book_;
   mutable std::mutex mutex_;
-  mutable std::map<std::pair<ColumnId, uint32_t>, Shard> shards_;
+  mutable std::map<std::string, DirectFile> files_;  // Each is opened at its first read.
   mutable std::vector<std::unique_ptr<BulkReader>> idle_readers_;
 };
 

@@ -12,12 +12,12 @@ uint64_t file_bytes(const PartitionBook& book) {
 }  // namespace
 
 bool has_tiers(ColumnKind kind) {
-  return kind != ColumnKind::kEdgeSource && !follows_from_offsets(kind);
+  return is_feature(kind) || kind == ColumnKind::kEdgeId || kind == ColumnKind::kEdgeIndex;
 }
 
 uint64_t held_bytes(const PartitionBook& book, const Column& column) {
   uint64_t rows = 0;
-  for (const uint32_t part : book.held()) rows += column.ranges->size(part);
+  for (const uint32_t part : book.held()) rows += column.stored_rows(part);
   return rows * column.row_bytes;
 }
 

@@ -1,0 +1,48 @@
+#include "graphfeed/server/versions/lease_keeper.h"
+
+#include <list>
+
+#include "graphfeed/proto/rpc/methods.h"
+
+namespace graphfeed {
+namespace {
+
+constexpr std::chrono::milliseconds kTick{250};
+// Several may then go astray before a lease, which lasts for the recovery timeout, runs out.
+constexpr int kRemindersPerLease = 4;
+
+}  // namespace
+
+LeaseKeeper::LeaseKeeper(VersionStore& versions, std::vector<std::string> peers,
+                         std::chrono::milliseconds recovery_timeout)
+    : versions_(versions),
+      peers_(std::move(peers)),
+      recovery_timeout_(recovery_timeout),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void LeaseKeeper::run(const std::stop_token& stop) const {
+  const auto lease =
+      peers_.empty() ? kTick : std::max(recovery_timeout_, kRemindersPerLease * kTick);
+  std::list<rpc::Call> reminders;
+  for (auto due = VersionStore::Clock::now() + lease / kRemindersPerLease; !stop.stop_requested();
+       std::this_thread::sleep_for(kTick)) {
+    const std::vector<std::string> held = versions_.close_idle(lease);
+    if (VersionStore::Clock::now() < due) continue;
+    due = VersionStore::Clock::now() + lease / kRemindersPerLease;
+    reminders.clear();
+    for (size_t i = 0; !held.empty() && i < peers_.size(); ++i) {
+      try {
+        const rpc::Channel channel(peers_[i], rpc::Access::from_environment(), recovery_timeout_);
+        v1::DescribeRequest request;
+        for (const std::string& id : held) {
+          request.set_partitioning_id(id);
+          reminders.emplace_back(channel, rpc::kDescribe, request);
+        }
+      } catch (const Error&) {
+        continue;  // The loaders report a peer that is out of reach.
+      }
+    }
+  }
+}
+
+}  // namespace graphfeed
