@@ -1,9 +1,11 @@
 graphfeed_folder_library(cli
   add_feature_command.cc
+  append_command.cc
   check_gpu_command.cc
   demo_command.cc
   file_arguments.cc
   folder_command.cc
+  graph_arguments.cc
   ids_command.cc
   import_dgl_command.cc
   inspect_command.cc
@@ -19,6 +21,7 @@ graphfeed_folder_library(cli
   status_format.cc
   summary_format.cc
   verify_command.cc
+  version_commands.cc
   work_arguments.cc)
 target_link_libraries(graphfeed_cli PUBLIC CLI11::CLI11 graphfeed_common
   PRIVATE graphfeed_deploy graphfeed_dgl graphfeed_inspector graphfeed_readers graphfeed_server

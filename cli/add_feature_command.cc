@@ -5,15 +5,16 @@
 #include "graphfeed/cli/work_arguments.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/relation_flag.h"
-#include "graphfeed/partitioner/add_features.h"
+#include "graphfeed/partitioner/append/append.h"
 
 namespace graphfeed {
 namespace {
 
 struct AddFeatureArguments {
   std::string folder;
-  std::string type;
-  std::string relation;
+  OwnerArguments owner;
+  bool replace = false;
+  std::vector<std::string> edge_ids;
   FileArguments files;
   WorkArguments work;
 };
@@ -22,8 +23,8 @@ void add_from_files(const AddFeatureArguments& arguments) {
   if (!arguments.files.has_features())
     refuse("give --node-feature, --edge-feature, --node-split or --edge-split");
   Workspace workspace = arguments.work.make_workspace(arguments.folder);
-  const StoredGraph stored(arguments.folder);
-  const Schema& schema = stored.manifest().schema;
+  Appender appender(arguments.folder, workspace);
+  const Schema& schema = appender.manifest().schema;
   NodeFiles nodes;
   EdgeFiles edges;
   arguments.files.add_features_to(nodes, edges);
@@ -32,20 +33,30 @@ void add_from_files(const AddFeatureArguments& arguments) {
   std::optional<uint32_t> type;
   std::optional<uint32_t> relation;
   if (!nodes.features.empty() || !nodes.splits.empty()) {
-    type = schema.find_node_type(arguments.type);
-    NodeFiles& known = files.node_types.emplace_back(stored_nodes(stored, *type, workspace));
+    type = schema.find_node_type(arguments.owner.type);
+    NodeFiles& known = files.node_types.emplace_back(stored_nodes(schema.node_types[*type]));
     known.features = nodes.features;
     known.splits = nodes.splits;
   }
   if (!edges.features.empty() || !edges.splits.empty()) {
-    relation = parse_relation_flag(schema, arguments.relation);
+    relation = parse_relation_flag(schema, arguments.owner.relation);
     edges.name = schema.relation_name(*relation);
     files.relations.push_back(edges);
   }
   arguments.files.set_options(files);
-  const Schema now =
-      add_features(stored, load_graph(files, workspace), arguments.work.store_as(), workspace)
-          .schema;
+  using enum GraphChanges::FeatureNames;
+  GraphChanges changes{.features = load_graph(files, workspace),
+                       .feature_names = arguments.replace ? kEither : kNew,
+                       .store_as = arguments.work.store_as(),
+                       .from_files = true};
+  if (!arguments.edge_ids.empty()) {
+    if (edges.features.empty()) refuse("--edge-ids needs --edge-feature");
+    const Rows ids = read_edge_ids(arguments.edge_ids, workspace);
+    for (FeatureInput& feature : changes.features.relations.front().features) feature.ids = ids;
+  }
+  const Manifest after = appender.apply(changes);
+  const Schema& now = after.schema;
+  print_changes(appender.manifest(), after);
   if (type)
     print_line(now.node_noun(*type) + " features: " + describe(now.node_types[*type].features));
   if (relation)
@@ -58,12 +69,15 @@ void add_from_files(const AddFeatureArguments& arguments) {
 void add_add_feature_command(CLI::App& app) {
   const auto arguments = std::make_shared<AddFeatureArguments>();
   CLI::App& command = *app.add_subcommand(
-      "add-feature", "Add features or masks to a partition folder, leaving the rest");
+      "add-feature", "Add features or masks to a partition folder, as a new version");
   command.footer("Example:\n  graphfeed add-feature parts --node-feature text=embeddings.npy");
   command.add_option("DIR", arguments->folder, "A partition folder")->required();
-  command.add_option("--type", arguments->type, "The node type, if there are several");
-  command.add_option("--relation", arguments->relation,
-                     "NAME or SOURCE:NAME:DESTINATION, if there are several");
+  arguments->owner.add_to(command);
+  auto* replace = command.add_flag("--replace", arguments->replace,
+                                   "Replace a feature that is there; with IDs, just those rows");
+  command.add_option("--edge-ids", arguments->edge_ids, "The edges whose rows are given")
+      ->type_name("FILE")
+      ->needs(replace);
   arguments->files.add_to(command);
   arguments->work.add_to(command);
   command.callback([arguments] { add_from_files(*arguments); });

@@ -6,6 +6,7 @@ namespace graphfeed {
 
 // Each adds one subcommand, which does its work when the command line has been parsed.
 void add_add_feature_command(CLI::App& app);
+void add_append_command(CLI::App& app);
 void add_check_gpu_command(CLI::App& app);
 void add_demo_command(CLI::App& app);
 void add_host_command(CLI::App& app);
@@ -14,9 +15,12 @@ void add_inspect_command(CLI::App& app);
 void add_import_dgl_command(CLI::App& app);
 void add_launch_command(CLI::App& app);
 void add_partition_command(CLI::App& app);
+void add_prune_command(CLI::App& app);
 void add_serve_command(CLI::App& app);
 void add_status_command(CLI::App& app);
+void add_sync_command(CLI::App& app);
 void add_verify_command(CLI::App& app);
+void add_versions_command(CLI::App& app);
 
 // Gives each NAME=VALUE after --extra-envs a flag of its own, so that the list ends at the command.
 std::vector<std::string> with_one_setting_per_flag(const std::vector<std::string>& words);

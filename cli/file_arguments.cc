@@ -139,13 +139,17 @@ void FileArguments::set_options(GraphFiles& graph) const {
   }
 }
 
-NodeFiles stored_nodes(const StoredGraph& stored, uint32_t type, Workspace& workspace) {
-  NodeFiles nodes{stored.manifest().schema.node_types[type].name};
+NodeFiles stored_nodes(const NodeTypeSchema& stored) {
   // Nodes that came with both go by their IDs.
-  if (!stored.manifest().schema.node_types[type].unsorted_strings)
-    nodes.strings = stored.strings(type, workspace);
-  nodes.id_kind = nodes.strings ? IdKind::kString : IdKind::kInteger;
-  return nodes;
+  return {.name = stored.name,
+          .id_kind = stored.string_ids && !stored.own_ids ? IdKind::kString : IdKind::kInteger,
+          .is_stored = true};
+}
+
+Rows read_edge_ids(const std::vector<std::string>& paths, Workspace& workspace) {
+  GraphFiles files;
+  files.relations.push_back({.splits = {{"", {paths}}}});
+  return load_graph(files, workspace).relations.front().masks.front().ids;
 }
 
 }  // namespace graphfeed

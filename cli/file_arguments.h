@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "graphfeed/partitioner/readers/graph_files.h"
-#include "graphfeed/partitioner/stored_graph.h"
 
 namespace graphfeed {
 
@@ -30,6 +29,8 @@ class FileArguments {
 };
 
 // No files yet, but what is needed to read those about the nodes that a folder has.
-NodeFiles stored_nodes(const StoredGraph& stored, uint32_t type, Workspace& workspace);
+NodeFiles stored_nodes(const NodeTypeSchema& stored);
+
+Rows read_edge_ids(const std::vector<std::string>& paths, Workspace& workspace);
 
 }  // namespace graphfeed

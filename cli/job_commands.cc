@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "graphfeed/cli/commands.h"
+#include "graphfeed/cli/folder_command.h"
 #include "graphfeed/cli/job_arguments.h"
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
@@ -52,6 +53,13 @@ void prepare_own_folder(const v1::Job& job, const JobFolder& folder) {
   folder.prepare();
 }
 
+void add_ssh_options(CLI::App& command, RemoteShell& shell) {
+  const auto add = option_adder(command);
+  add("--ssh-port", shell.port, "As in your ssh configuration by default");
+  add("--ssh-username", shell.user, "As in your ssh configuration by default");
+  add("--ssh-config", shell.config_file, "In place of ~/.ssh/config")->type_name("FILE");
+}
+
 }  // namespace
 
 void add_launch_command(CLI::App& app) {
@@ -68,9 +76,7 @@ void add_launch_command(CLI::App& app) {
       "python train.py");
   arguments->job.add_to(command, kLaunchTimeoutS);
   const auto add = option_adder(command);
-  add("--ssh-port", options.shell.port, "As in your ssh configuration by default");
-  add("--ssh-username", options.shell.user, "As in your ssh configuration by default");
-  add("--ssh-config", options.shell.config_file, "In place of ~/.ssh/config")->type_name("FILE");
+  add_ssh_options(command, options.shell);
   add("--remote-program", options.remote_program, "Where graphfeed is on other machines")
       ->type_name("PATH");
   add("--copy-from", options.copy_from,
@@ -86,6 +92,35 @@ void add_launch_command(CLI::App& app) {
         longest_silence(std::chrono::milliseconds(job.recovery_timeout_ms()));
     prepare_source(job, arguments->job, launch_options);
     exit_with(launch(job, launch_options));
+  });
+}
+
+void add_sync_command(CLI::App& app) {
+  struct Arguments {
+    std::string source;
+    std::optional<std::string> destination;
+    HostListArguments hosts;
+    uint32_t replicas = 1;
+    LaunchOptions options;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = add_folder_command(
+      app, "sync", "Send each host what it lacks of its share of a partition folder",
+      "graphfeed sync parts --ip-config hosts.txt --to /data/parts", arguments->source);
+  arguments->hosts.add_to(command);
+  command
+      .add_option("--to", arguments->destination, "The folder on every host; the same by default")
+      ->type_name("DIR");
+  command.add_option("--replicas", arguments->replicas, "As the servers were given it");
+  add_ssh_options(command, arguments->options.shell);
+  command.callback([arguments] {
+    v1::Job job;
+    for (const Address& host : arguments->hosts.read()) job.add_hosts(host.to_string());
+    if (job.hosts().empty()) refuse("give --ip-config or --hosts");
+    job.set_folder(std::filesystem::absolute(arguments->destination.value_or(arguments->source)));
+    job.set_replicas(arguments->replicas);
+    arguments->options.copy_from = std::filesystem::absolute(arguments->source);
+    exit_with(send_to_hosts(job, arguments->options));
   });
 }
 

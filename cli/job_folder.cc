@@ -5,7 +5,7 @@
 #include "graphfeed/cli/progress.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/deploy/job_output.h"
-#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/partitioner/dgl/conversion.h"
 
 namespace graphfeed {

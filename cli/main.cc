@@ -16,7 +16,11 @@ int run(int argc, char** argv) {
   app.footer("Example:\n  graphfeed partition --edges edges.csv --parts 4 --out parts");
   app.require_subcommand(1);
   graphfeed::add_partition_command(app);
+  graphfeed::add_append_command(app);
   graphfeed::add_add_feature_command(app);
+  graphfeed::add_versions_command(app);
+  graphfeed::add_prune_command(app);
+  graphfeed::add_sync_command(app);
   graphfeed::add_import_dgl_command(app);
   graphfeed::add_serve_command(app);
   graphfeed::add_launch_command(app);

@@ -20,6 +20,32 @@ std::string describe(const std::vector<FeatureSchema>& features) {
   return join(descriptions);
 }
 
+void print_changes(const Manifest& before, const Manifest& after) {
+  if (after.version() == before.version())
+    return print_line(
+        std::format("nothing changes, so version {} stays the newest", after.version()));
+  print_line(std::format("version {}, graph {}", after.version(), after.graph_id));
+  const Schema& schema = after.schema;
+  for (uint32_t type = 0; type < schema.node_types.size(); ++type) {
+    const uint64_t count = schema.node_types[type].count;
+    if (const uint64_t added = count - before.schema.node_types[type].count)
+      print_line(std::format("{} {}s: {} new", count, schema.node_noun(type), added));
+  }
+  for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
+    const RelationSchema& now = schema.relations[relation];
+    const RelationSchema& then = before.schema.relations[relation];
+    std::vector<std::string> changes;
+    if (now.id_count() > then.id_count()) {
+      changes.push_back(std::format("{} new (IDs {} to {})", now.id_count() - then.id_count(),
+                                    then.id_count(), now.id_count() - 1));
+    }
+    if (now.removed > then.removed)
+      changes.push_back(std::format("{} removed", now.removed - then.removed));
+    if (!changes.empty())
+      print_line(std::format("{} {}s: {}", now.count, schema.edge_noun(relation), join(changes)));
+  }
+}
+
 void print_summary(const PartitionSummary& summary) {
   const Schema& schema = summary.manifest.schema;
   print_line("graph " + summary.manifest.graph_id);

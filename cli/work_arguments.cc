@@ -25,6 +25,12 @@ void WorkArguments::add_to(CLI::App& command) {
       ->type_name("DIR");
 }
 
+void OwnerArguments::add_to(CLI::App& command) {
+  command.add_option("--type", type, "The node type, if there are several");
+  command.add_option("--relation", relation,
+                     "NAME or SOURCE:NAME:DESTINATION, if there are several");
+}
+
 Workspace WorkArguments::make_workspace(const std::string& output_folder) const {
   return Workspace(output_folder, {memory, scratch, never_interrupt, show_progress, print_line});
 }
@@ -34,7 +40,8 @@ StoredDTypes WorkArguments::store_as() const {
   for (const std::string& setting : stored_dtypes) {
     const auto [name, dtype] = split_setting(setting, "--store-as as NAME=DTYPE");
     if (const std::string& first = dtypes.try_emplace(name, dtype).first->second; first != dtype)
-      refuse("--store-as gives {} both {} and {}", quote(name), quote(first), quote(dtype));
+      print_line(std::format("--store-as gives {} both {} and {}; the first is used", quote(name),
+                             quote(first), quote(dtype)));
   }
   return dtypes;
 }

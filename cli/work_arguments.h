@@ -20,6 +20,14 @@ struct WorkArguments {
   std::optional<std::string> scratch;
 };
 
+// Which node type and relation of a folder the other flags are about.
+struct OwnerArguments {
+  void add_to(CLI::App& command);
+
+  std::string type;
+  std::string relation;
+};
+
 // At its first equals sign. `form` is for the error.
 std::pair<std::string, std::string> split_setting(const std::string& setting,
                                                   const std::string& form);

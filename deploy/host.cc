@@ -15,6 +15,7 @@
 #include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/deploy/trainers.h"
 #include "graphfeed/partition_book/manifest.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/supervised_server.h"
 
 namespace graphfeed {
@@ -98,7 +99,7 @@ class Host {
     card.set_host_rank(job_.host_rank());
     card.set_host_count(job_.hosts_size());
     card.set_trainers(job_.trainers());
-    card.set_partitioning_id(read_manifest(job_.folder()).partitioning_id);
+    card.set_partitioning_id(partitioning_in(read_manifest(job_.folder()).partitioning_id));
     if (job_.host_rank() == 0) {
       // PyTorch's store listens on every interface.
       const Address master{address.is_loopback() ? address.host : "0.0.0.0",

@@ -40,7 +40,8 @@ uint32_t count_partitions(const std::string& folder, const LaunchOptions& option
   return options.partition_count ? *options.partition_count : read_manifest(folder).partition_count;
 }
 
-std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& options) {
+std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& options,
+                                 bool copies_manifest = true) {
   const std::string program = find_program("graphfeed");
   // A name that does not resolve can take many seconds to say so.
   std::vector<std::future<bool>> is_local;
@@ -58,7 +59,8 @@ std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& option
     const auto parts = even_run(count_partitions(*options.copy_from, options), is_local.size(),
                                 rank, job.replicas());
     plan.copy = options.shell.copy(*options.copy_from, parts,
-                                   local ? std::nullopt : std::optional(plan.name), job.folder());
+                                   local ? std::nullopt : std::optional(plan.name), job.folder(),
+                                   copies_manifest);
   }
   return plans;
 }
@@ -206,7 +208,23 @@ class HostProcesses {
   v1::Verdict verdict_;
 };
 
+int copy_to_hosts(const v1::Job& job, const std::vector<HostPlan>& plans, JobOutput& output) {
+  HostProcesses copies(job, output);
+  for (uint32_t rank = 0; rank < plans.size(); ++rank)
+    copies.start(rank, plans[rank].name, *plans[rank].copy, std::nullopt);
+  return copies.wait(std::nullopt).status();
+}
+
 }  // namespace
+
+int send_to_hosts(const v1::Job& job, const LaunchOptions& options) {
+  // A version that is appended between the two passes would arrive without its files.
+  const UniqueFd writers_wait = lock_shared(options.copy_from.value());
+  catch_stop_signals(time_to_stop(job) + 2 * kHostMargin);
+  JobOutput output(std::nullopt);
+  const int status = copy_to_hosts(job, plan_hosts(job, options, false), output);
+  return status != 0 ? status : copy_to_hosts(job, plan_hosts(job, options), output);
+}
 
 int launch(v1::Job job, const LaunchOptions& options) {
   const Clock::time_point started = Clock::now();
@@ -220,12 +238,7 @@ int launch(v1::Job job, const LaunchOptions& options) {
   const std::string log_folder = options.log_folder.value_or("graphfeed-logs/" + job.name());
   JobOutput output(log_folder);
 
-  if (options.copy_from) {
-    HostProcesses copies(job, output);
-    for (uint32_t rank = 0; rank < plans.size(); ++rank)
-      copies.start(rank, plans[rank].name, *plans[rank].copy, std::nullopt);
-    if (const int status = copies.wait(std::nullopt).status()) return status;
-  }
+  if (const int status = options.copy_from ? copy_to_hosts(job, plans, output) : 0) return status;
 
   HostProcesses hosts(job, output);
   for (uint32_t rank = 0; rank < plans.size(); ++rank) {

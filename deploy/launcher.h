@@ -28,4 +28,7 @@ struct LaunchOptions {
 // job ends everywhere even if the launcher is killed.
 int launch(v1::Job job, const LaunchOptions& options);
 
+// Only sends each host what it lacks of its share of `copy_from`. Servers may be running there.
+int send_to_hosts(const v1::Job& job, const LaunchOptions& options);
+
 }  // namespace graphfeed

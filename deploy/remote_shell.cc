@@ -1,7 +1,7 @@
 #include "graphfeed/deploy/remote_shell.h"
 
 #include "graphfeed/common/escaping.h"
-#include "graphfeed/partition_book/file_names.h"
+#include "graphfeed/partition_book/names.h"
 
 namespace graphfeed {
 
@@ -32,11 +32,12 @@ Command RemoteShell::run(const std::string& host, const Command& command) const 
 }
 
 Command RemoteShell::copy(const std::string& folder, const std::vector<uint32_t>& parts,
-                          const std::optional<std::string>& host,
-                          const std::string& destination) const {
+                          const std::optional<std::string>& host, const std::string& destination,
+                          bool with_manifest) const {
   // Two runs of the partitioner can agree in a file's size and, to the second, in its time.
   Command command{"rsync",        "--recursive", "--times",        "--modify-window=-1",
                   "--copy-links", "--mkpath",    "--protect-args", "--rsh=" + shell_line(ssh())};
+  if (!with_manifest) command.push_back(std::string("--exclude=/") + file_names::kManifest);
   for (const uint32_t part : parts)
     command.push_back("--include=/" + file_names::partition(part) + "/");
   const bool bracketed = host && host->find(':') != host->npos;

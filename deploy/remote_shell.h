@@ -22,9 +22,11 @@ struct RemoteShell {
   Command run(const std::string& host, const Command& command) const;
 
   // Copies a partition folder's top-level files and some of its partitions, with rsync. It adds and
-  // updates but never deletes. With no host, the destination is on this machine.
+  // updates but never deletes. With no host, the destination is on this machine. Without the
+  // manifest, no reader there sees a new version yet.
   Command copy(const std::string& folder, const std::vector<uint32_t>& parts,
-               const std::optional<std::string>& host, const std::string& destination) const;
+               const std::optional<std::string>& host, const std::string& destination,
+               bool with_manifest = true) const;
 
  private:
   Command ssh() const;

@@ -45,9 +45,9 @@ void bind_schema(nb::module_& module) {
            [](const Schema& schema, const RelationTuple& relation) {
              return schema.reverse_of(schema.find_relation(to_relation(relation)));
            })
-      .def("has_unsorted_strings",
+      .def("has_own_ids",
            [](const Schema& schema, const std::string& type) {
-             return schema.node_types[schema.find_node_type(type)].unsorted_strings;
+             return schema.node_types[schema.find_node_type(type)].own_ids;
            })
       .def("has_string_ids",
            [](const Schema& schema, const std::string& type) {
@@ -61,6 +61,10 @@ void bind_schema(nb::module_& module) {
       .def("num_edges",
            [](const Schema& schema, const RelationTuple& relation) {
              return schema.relations[schema.find_relation(to_relation(relation))].count;
+           })
+      .def("num_edge_ids",
+           [](const Schema& schema, const RelationTuple& relation) {
+             return schema.relations[schema.find_relation(to_relation(relation))].id_count();
            })
       .def("node_features",
            [](const Schema& schema, const std::string& type) {
@@ -85,6 +89,14 @@ void bind_connection(nb::module_& module) {
       .def_prop_ro("address", &Connection::address)
       .def_prop_ro("graph_id", &Connection::graph_id)
       .def_prop_ro("partition_count", &Connection::partition_count)
+      .def_prop_ro("version", &Connection::version)
+      .def_prop_ro("warnings", &Connection::warnings)
+      .def(
+          "refresh",
+          [](const Connection& self, std::optional<int64_t> version) {
+            return self.refresh(version, check_signals);
+          },
+          "version"_a.none(), WithoutGil())
       .def("has_dense_ids", &Connection::has_dense_ids)
       .def("__reduce__", refuse_pickling)
       .def(
@@ -119,6 +131,12 @@ void bind_connection(nb::module_& module) {
            [](const Connection& self, const RelationTuple& relation, const InputIds& ids) {
              return read_without_gil(ids, [&](auto span) {
                return self.in_degrees(to_relation(relation), span, check_signals);
+             });
+           })
+      .def("out_degrees",
+           [](const Connection& self, const RelationTuple& relation, const InputIds& ids) {
+             return read_without_gil(ids, [&](auto span) {
+               return self.out_degrees(to_relation(relation), span, check_signals);
              });
            })
       .def("has_edges",
@@ -167,7 +185,7 @@ void bind_connection(nb::module_& module) {
       [](const nb::bytes& folder, int64_t num_samplers, int64_t servers,
          std::optional<uint64_t> ring_memory, uint64_t cache_memory, int64_t recovery_timeout_ms,
          int64_t sampler_timeout_ms, int64_t max_restarts, bool verify, const nb::bytes& table_dir,
-         std::optional<uint64_t> feature_memory) {
+         std::optional<uint64_t> feature_memory, std::optional<int64_t> version) {
         const std::string path = to_string(folder);
         const std::string tables = to_string(table_dir);
         const ReleasedGil released;
@@ -175,20 +193,21 @@ void bind_connection(nb::module_& module) {
                                 {num_samplers, servers, ring_memory, cache_memory,
                                  std::chrono::milliseconds(recovery_timeout_ms),
                                  std::chrono::milliseconds(sampler_timeout_ms), max_restarts,
-                                 verify, tables, feature_memory},
+                                 verify, tables, feature_memory, version},
                                 check_signals);
       },
       "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none(), "cache_memory"_a,
       "recovery_timeout_ms"_a, "sampler_timeout_ms"_a, "max_restarts"_a, "verify"_a, "table_dir"_a,
-      "feature_memory"_a.none());
+      "feature_memory"_a.none(), "version"_a.none());
   module.def(
       "connect",
       [](Text address, int64_t timeout_ms, const std::optional<std::string>& token,
-         const std::optional<std::string>& job) {
-        return Connection::connect(address, {std::chrono::milliseconds(timeout_ms), token, job},
-                                   check_signals);
+         const std::optional<std::string>& job, std::optional<int64_t> version) {
+        return Connection::connect(
+            address, {std::chrono::milliseconds(timeout_ms), token, job, version}, check_signals);
       },
-      "address"_a, "timeout_ms"_a, "token"_a.none(), "job"_a.none(), WithoutGil());
+      "address"_a, "timeout_ms"_a, "token"_a.none(), "job"_a.none(), "version"_a.none(),
+      WithoutGil());
 }
 
 }  // namespace

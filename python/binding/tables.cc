@@ -71,11 +71,13 @@ void bind_table(nb::module_& module) {
       .def_prop_ro("schema", &Table::schema)
       .def_prop_ro("type", &Table::type)
       .def_prop_ro("relation", [](const Table& self) { return to_triple(self.relation()); })
+      .def_prop_ro("connection", &Table::connection)
       .def_prop_ro("rows",
                    [](const Table& self) {
-                     const Schema& graph = self.connection()->schema();
+                     const std::shared_ptr<Connection> connection = self.connection();
+                     const Schema& graph = connection->schema();
                      if (const auto& relation = self.relation())
-                       return graph.relations[graph.find_relation(*relation)].count;
+                       return graph.relations[graph.find_relation(*relation)].id_count();
                      return graph.node_types[graph.find_node_type(self.type())].count;
                    })
       .def("read",
@@ -135,9 +137,12 @@ void bind_job_tables(nb::module_& module) {
       return client::save_tables(connection, path, names, bytes, check_signals).split_over_hosts;
     });
   });
-  module.def("load_tables", [](const Connection& connection, const nb::bytes& folder, Names names) {
+  module.def("load_tables", [](const Connection& connection, const nb::bytes& folder, Names names,
+                               bool init_missing) {
     const Checkpoint checkpoint = without_gil([&, path = to_string(folder)] {
-      return client::load_tables(connection, path, names, check_signals);
+      return client::load_tables(connection, path, names,
+                                 init_missing ? MissingRows::kInit : MissingRows::kError,
+                                 check_signals);
     });
     return nb::make_tuple(list_infos(checkpoint.tables), to_bytes(checkpoint.state));
   });

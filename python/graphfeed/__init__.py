@@ -3,6 +3,7 @@
 from graphfeed import optim
 from graphfeed._core import __version__
 from graphfeed._layer_pass import Block
+from graphfeed.appending import AppendSummary, PruneSummary, VersionInfo, append, prune, versions
 from graphfeed.batch import Batch, Hop, TypedBatch, TypedHop
 from graphfeed.embedding import Embedding
 from graphfeed.errors import (
@@ -30,6 +31,7 @@ from graphfeed.table import Checkpoint, Table, TableInfo
 
 __all__ = [
     "AccessDeniedError",
+    "AppendSummary",
     "Batch",
     "Block",
     "Checkpoint",
@@ -49,6 +51,7 @@ __all__ = [
     "NodeLoaderOptions",
     "OperatingSystemError",
     "PartitionSummary",
+    "PruneSummary",
     "Request",
     "ResourceExhaustedError",
     "Sampler",
@@ -62,10 +65,14 @@ __all__ = [
     "TypedHop",
     "UnavailableError",
     "UnknownLoaderError",
+    "VersionInfo",
     "__version__",
+    "append",
     "connect",
     "infer",
     "open",
     "optim",
     "partition",
+    "prune",
+    "versions",
 ]

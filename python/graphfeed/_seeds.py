@@ -97,7 +97,7 @@ class Nodes:
                 chosen, "nodes", lambda: (schema.num_nodes(kind), connection.has_dense_ids(kind))
             )
             is_sorted = "from_mask" in fields and schema.has_string_ids(kind)
-            if is_sorted and not schema.has_unsorted_strings(kind):
+            if is_sorted and not schema.has_own_ids(kind):
                 _arguments.warn(
                     "the seed mask is read by ID, and string IDs are numbered in sorted order, not "
                     "in the order that they were given in; give the strings, or store the mask"
@@ -174,7 +174,7 @@ class Links:
                 "the shape of edges", shape, "a list of edge IDs; give ends as pairs="
             )
         relation = _arguments.relation(key)
-        fields = _choice(chosen, "edges", lambda: (self._schema.num_edges(relation), True))
+        fields = _choice(chosen, "edges", lambda: (self._schema.num_edge_ids(relation), True))
         fields.pop("from_mask", None)
         return fields
 

@@ -1,6 +1,7 @@
 """Numbers the nodes of a graph that is given with strings for IDs."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from graphfeed.errors import InvalidArgumentError
 Packed = tuple[npt.NDArray[np.uint64], npt.NDArray[np.uint8]]
 
 
-def _are_strings(ids: Any) -> bool:
+def are_strings(ids: Any) -> bool:
     try:
         return not isinstance(ids, str) and isinstance(next(iter(ids), None), str)
     except TypeError:
@@ -26,7 +27,20 @@ def _encode(what: str, strings: Any, id_of: Mapping[str, int]) -> npt.NDArray[np
         raise InvalidArgumentError(f"{what} has {error}, which is not in node_ids") from None
 
 
-def number_nodes(graph: dict[str, Any]) -> dict[str, Packed]:
+def number_strings(
+    lists: Iterable[Any],
+) -> tuple[Callable[[str, Any], npt.NDArray[np.int64]], Packed]:
+    """Return what gives a list's numbers, under a name for errors, and the strings in order."""
+    # Python orders strings by code point, which is the order of their UTF-8 bytes too.
+    strings = sorted({_arguments.text("a node ID", each) for ids in lists for each in ids})
+    encoded = [string.encode() for string in strings]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.uint64)
+    id_of = {string: number for number, string in enumerate(strings)}
+    packed = offsets, np.frombuffer(b"".join(encoded), np.uint8)
+    return functools.partial(_encode, id_of=id_of), packed
+
+
+def number_nodes(graph: dict[str, Any], *, has_stored_nodes: bool) -> dict[str, Packed]:
     """Put numbers in place of strings in `graph`, whose values are by type; return the strings."""
     edges = {
         key: list(ends) if isinstance(ends, tuple | list | np.ndarray) and len(ends) == 2 else None
@@ -34,8 +48,8 @@ def number_nodes(graph: dict[str, Any]) -> dict[str, Packed]:
         if isinstance(key, tuple) and len(key) == 3
     }
     places = [(key[2 * end], ends, end) for key, ends in edges.items() if ends for end in (0, 1)]
-    kinds = {kind for kind, ends, end in places if _are_strings(ends[end])}
-    kinds |= {kind for kind, ids in graph["node_ids"].items() if _are_strings(ids)}
+    kinds = {kind for kind, ends, end in places if are_strings(ends[end])}
+    kinds |= {kind for kind, ids in graph["node_ids"].items() if are_strings(ids)}
 
     packed = {}
     for kind in kinds:
@@ -44,17 +58,12 @@ def number_nodes(graph: dict[str, Any]) -> dict[str, Packed]:
         by_row = graph["node_features"].get(kind) or graph["assignment"].get(kind) is not None
         if listed is None and by_row:
             raise InvalidArgumentError("the IDs are strings, so rows of nodes need node_ids")
-        sources = [ends[end] for ends, end in own] if listed is None else [listed]
-        # Python orders strings by code point, which is the order of their UTF-8 bytes too.
-        strings = sorted({_arguments.text("a node ID", each) for ids in sources for each in ids})
-        id_of = {string: number for number, string in enumerate(strings)}
+        mentioned = [ends[end] for ends, end in own] if listed is None or has_stored_nodes else []
+        encode, packed[kind] = number_strings(mentioned if listed is None else [listed, *mentioned])
         for ends, end in own:
-            ends[end] = _encode("edges", ends[end], id_of)
-        numbers = np.arange(len(strings)) if listed is None else _encode("node_ids", listed, id_of)
-        graph["node_ids"] = {**graph["node_ids"], kind: numbers}
-        encoded = [string.encode() for string in strings]
-        offsets = np.cumsum([0, *map(len, encoded)], dtype=np.uint64)
-        packed[kind] = (offsets, np.frombuffer(b"".join(encoded), np.uint8))
+            ends[end] = encode("edges", ends[end])
+        if listed is not None:
+            graph["node_ids"] = {**graph["node_ids"], kind: encode("node_ids", listed)}
 
     numbered = {key: ends for key, ends in edges.items() if ends and {key[0], key[2]} & kinds}
     graph["edges"] = {**graph["edges"], **numbered}

@@ -70,8 +70,8 @@ class Embedding(torch.nn.Module):
             _arguments.number("scale", scale),
             None if seed is None else _arguments.integer("seed", seed, unsigned=True),
         )
-        self.table = Table(opened, graph._connection)
-        self.num_embeddings, self.embedding_dim = self.table.shape
+        self.table = Table(opened)
+        self.embedding_dim = self.table.shape[1]
         self._gradients = _core.Gradients(opened)
         # It brings autograd here. As a parameter, DistributedDataParallel would wait for it.
         self._anchor = torch.empty(0, device="cpu", requires_grad=True)
@@ -79,6 +79,10 @@ class Embedding(torch.nn.Module):
         self._like = torch.empty(0, dtype=torch.float32, device="cpu")
         self._has_optimizer = False
         self._backward_passes = 0
+
+    @property
+    def num_embeddings(self) -> int:
+        return len(self.table)
 
     def forward(self, ids: ArrayLike) -> Tensor:
         """Return a row for each ID, on the device that `to` has named, or else on the IDs'."""

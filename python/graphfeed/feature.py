@@ -26,20 +26,35 @@ class Feature:
         node_type: str | None = None,
     ) -> None:
         self._connection = connection
+        self._rows = rows
+        self._describe(schema, read, node_type)
+
+    def _describe(
+        self,
+        schema: _core.FeatureSchema,
+        read: Callable[[npt.NDArray[np.int64]], torch.Tensor],
+        node_type: str | None,
+    ) -> None:
         self.name = schema.name
         self.dtype: torch.dtype = getattr(torch, schema.dtype)
-        self.shape = torch.Size([rows, *schema.row_shape])
         # For a feature that was given as text: what each value stands for.
         self.categories = schema.categories
+        self._row_shape = schema.row_shape
         self._read = read
-        self._node_ids = None if node_type is None else NodeIds(connection, node_type)
-        self._has_dense_ids = node_type is None or connection.has_dense_ids(node_type)
+        self._node_type = node_type
+
+    def _graph(self) -> _core.Connection:
+        return self._connection
+
+    @property
+    def shape(self) -> torch.Size:
+        return torch.Size([len(self), *self._row_shape])
 
     def __repr__(self) -> str:
         return f"Feature({self.name!r}, shape={tuple(self.shape)}, {self.dtype})"
 
     def __len__(self) -> int:
-        return self.shape[0]
+        return self._rows
 
     def __getitem__(self, ids: Index) -> torch.Tensor:
         rows = self._read(self._listed(ids))
@@ -53,7 +68,7 @@ class Feature:
 
     def _listed(self, ids: Index) -> npt.NDArray[np.int64]:
         if isinstance(ids, slice):
-            if not self._has_dense_ids:
+            if self._node_type is not None and not self._graph().has_dense_ids(self._node_type):
                 raise _arguments.refuse(
                     "the index", ids, "IDs, as this type's have gaps; graph.node_ids() lists them"
                 )
@@ -61,6 +76,6 @@ class Feature:
         if isinstance(ids, tuple):
             raise _arguments.refuse("the index", ids, "a list of IDs; rows are taken whole")
         ids = _arguments.listed(ids)
-        if self._node_ids is None:
+        if self._node_type is None:
             return _arguments.ids("the IDs", ids, len(self))
-        return self._node_ids._numbers("the IDs", ids)
+        return NodeIds(self._graph(), self._node_type)._numbers("the IDs", ids)

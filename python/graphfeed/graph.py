@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar, Unpack, overload
+from typing import Any, Literal, TypeVar, Unpack, overload
 
 import torch
 
@@ -40,8 +40,29 @@ class Graph:
     """Made by `open` or `connect`. A type or relation may be left out where there is only one."""
 
     def __init__(self, connection: _core.Connection) -> None:
+        self._use(connection)
+
+    def _use(self, connection: _core.Connection) -> None:
         self._connection = connection
-        self._schema = connection.schema
+        for warning in connection.warnings:
+            _arguments.warn(warning)
+
+    @property
+    def _schema(self) -> _core.Schema:
+        return self._connection.schema
+
+    @property
+    def version(self) -> int:
+        """Of the graph, from 1. Each append to its folder makes the next."""
+        return self._connection.version
+
+    def refresh(self, version: int | None = None) -> int:
+        """Move to that version, or to the newest that every host has, and return its number.
+
+        Loaders, samplers and features that were made before keep theirs. Tables follow the graph.
+        """
+        self._use(self._connection.refresh(_arguments.optional_integer("version", version)))
+        return self.version
 
     def __repr__(self) -> str:
         nodes = sum(map(self.num_nodes, self.node_types))
@@ -86,15 +107,17 @@ class Graph:
 
     def node_feature(self, name: str, type: str | None = None) -> Feature:
         name, kind = _arguments.text("the feature", name), _arguments.node_type(type)
-        read = functools.partial(self._connection.read_node_feature, name, kind)
-        schema = self._schema.node_feature(kind, name)
-        return Feature(self._connection, schema, self.num_nodes(type), read, kind)
+        connection = self._connection
+        read = functools.partial(connection.read_node_feature, name, kind)
+        schema = connection.schema.node_feature(kind, name)
+        return Feature(connection, schema, connection.schema.num_nodes(kind), read, kind)
 
     def edge_feature(self, name: str, rel: RelationName | None = None) -> Feature:
         name, relation = _arguments.text("the feature", name), _arguments.relation(rel)
-        read = functools.partial(self._connection.read_edge_feature, name, relation)
-        schema = self._schema.edge_feature(relation, name)
-        return Feature(self._connection, schema, self.num_edges(rel), read)
+        connection = self._connection
+        read = functools.partial(connection.read_edge_feature, name, relation)
+        schema = connection.schema.edge_feature(relation, name)
+        return Feature(connection, schema, connection.schema.num_edge_ids(relation), read)
 
     def node_features(self, type: str | None = None) -> dict[str, TensorSpec]:
         """Return the dtype and row shape of each of the type's stored features, by name."""
@@ -132,6 +155,12 @@ class Graph:
         relation = self._whole(rel)
         return self._connection.in_degrees(relation, self.ids(relation[2])._numbers("the IDs", ids))
 
+    def out_degrees(self, ids: ArrayLike, rel: RelationName | None = None) -> torch.Tensor:
+        """Return how many of the relation's edges start at each node. It needs stored out-edges."""
+        relation = self._whole(rel)
+        numbers = self.ids(relation[0])._numbers("the IDs", ids)
+        return self._connection.out_degrees(relation, numbers)
+
     def has_edges(
         self, src: ArrayLike, dst: ArrayLike, rel: RelationName | None = None
     ) -> torch.Tensor:
@@ -150,9 +179,9 @@ class Graph:
         self, ids: ArrayLike, rel: RelationName | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the edges' sources and destinations."""
-        ends = self._connection.find_edges(
-            _arguments.relation(rel), _arguments.ids("the IDs", ids, self.num_edges(rel))
-        )
+        relation = _arguments.relation(rel)
+        listed = _arguments.ids("the IDs", ids, self._schema.num_edge_ids(relation))
+        ends = self._connection.find_edges(relation, listed)
         return ends[0], ends[1]
 
     @overload
@@ -173,9 +202,10 @@ class Graph:
         typed graph, a dict of those by node type.
         """
         fields = _registration.convert(options, NodeLoaderOptions, "loader")
-        nodes = _seeds.Nodes(self._connection, seeds, options.get("seed_times"))
+        connection = self._connection  # Another thread may refresh the graph meanwhile.
+        nodes = _seeds.Nodes(connection, seeds, options.get("seed_times"))
         fields |= _registration.node_labels(options) | {"seeds": nodes.seeds}
-        return self._loader(fields, options, {}, nodes.masked)
+        return self._loader(connection, fields, options, {}, nodes.masked)
 
     @_takes(LinkLoaderOptions)
     def link_loader(
@@ -188,13 +218,17 @@ class Graph:
         is a dict by relation. See docs/links.md.
         """
         fields = _registration.convert(options, LinkLoaderOptions, "loader")
-        links = _seeds.Links(self._connection, edges, pairs, options.get("seed_times"))
+        connection = self._connection
+        links = _seeds.Links(connection, edges, pairs, options.get("seed_times"))
         links.add_negative_destinations(getattr(options.get("negatives"), "destinations", None))
         fields |= _registration.link_labels(options) | {"links": links.seeds}
-        return self._loader(fields, options, links.pair_labels(options.get("pair_labels")))
+        return self._loader(
+            connection, fields, options, links.pair_labels(options.get("pair_labels"))
+        )
 
+    @staticmethod
     def _loader(
-        self,
+        connection: _core.Connection,
         fields: dict[str, Any],
         options: Mapping[str, Any],
         pair_labels: Mapping[EdgeType, torch.Tensor],
@@ -202,9 +236,9 @@ class Graph:
     ) -> Loader[Any]:
         own = _registration.clients_own(options)
         fields |= _registration.expectations(options, pair_labels)
-        feed = _register(self._connection.loader, fields, own)
-        schema = read_schema(feed, self._schema, pair_labels)
-        read = BatchReader(self._schema, pair_labels, masked)
+        feed = _register(connection.loader, fields, own)
+        schema = read_schema(feed, connection.schema, pair_labels)
+        read = BatchReader(connection.schema, pair_labels, masked)
         return Loader(feed, read, schema, own.device != "cpu")
 
     @_takes(SamplerOptions)
@@ -214,11 +248,12 @@ class Graph:
         It has a loader's options, less those on seeds, order and ranks. See docs/requests.md.
         """
         fields = _registration.convert(options, SamplerOptions, "sampler")
-        fields |= _registration.labels_of_either(options, self._schema)
+        connection = self._connection
+        fields |= _registration.labels_of_either(options, connection.schema)
         fields |= _registration.expectations(options, {})
         own = _registration.clients_own(options, has_ranks=False)
-        feed = _register(self._connection.sampler, fields, own)
-        return Sampler(self._connection, feed, own.device != "cpu")
+        feed = _register(connection.sampler, fields, own)
+        return Sampler(connection, feed, own.device != "cpu")
 
     def table(
         self,
@@ -241,8 +276,7 @@ class Graph:
                 *_table.owner(type, rel),
                 None if shape is None else _table.row_shape(shape),
                 "" if dtype is None else _arguments.dtype_name(dtype),
-            ),
-            self._connection,
+            )
         )
 
     def tables(self) -> list[TableInfo]:
@@ -270,10 +304,22 @@ class Graph:
                 stacklevel=2,
             )
 
-    def load_tables(self, folder: PathLike, names: Sequence[str] | str | None = None) -> Checkpoint:
-        """Create or replace tables from a checkpoint of this graph, however it was cut."""
-        chosen = _table.chosen_names(names)
-        tables, state = _core.load_tables(self._connection, _arguments.path(folder), chosen)
+    def load_tables(
+        self,
+        folder: PathLike,
+        names: Sequence[str] | str | None = None,
+        *,
+        missing: Literal["error", "init"] = "error",
+    ) -> Checkpoint:
+        """Create or replace tables from a checkpoint of this graph, however it was cut.
+
+        It may be of an earlier version. With `missing="init"`, what has been appended since gets
+        its initial rows.
+        """
+        if missing not in ("error", "init"):
+            raise _arguments.refuse("missing", missing, '"error" or "init"')
+        path, chosen = _arguments.path(folder), _table.chosen_names(names)
+        tables, state = _core.load_tables(self._connection, path, chosen, missing == "init")
         return Checkpoint(_table.read_infos(tables), state)
 
     def barrier(
@@ -310,6 +356,7 @@ def open(
     max_restarts: int = 20,
     verify: bool = False,
     table_dir: PathLike | None = None,
+    version: int | None = None,
 ) -> Graph:
     """Serve a partition folder from processes that end with the graph, or with this process."""
     return Graph(
@@ -325,6 +372,7 @@ def open(
             _arguments.flag("verify", verify),
             b"" if table_dir is None else _arguments.path(table_dir, "table_dir"),
             _arguments.optional_integer("feature_memory", feature_memory, unsigned=True),
+            _arguments.optional_integer("version", version),
         )
     )
 
@@ -335,6 +383,7 @@ def connect(
     timeout: float = 10,
     token: str | None = None,
     job: str | None = None,
+    version: int | None = None,
 ) -> Graph:
     """Connect to the server at HOST:PORT, waiting up to `timeout` seconds for it to come up.
 
@@ -348,5 +397,6 @@ def connect(
             _arguments.milliseconds("timeout", timeout),
             token,
             None if job is None else _arguments.text("job", job),
+            _arguments.optional_integer("version", version),
         )
     )

@@ -20,12 +20,18 @@ from graphfeed.feature import Feature, Index
 class Table(Feature):
     """Made by `Graph.table`. It is indexed like a feature, and can be assigned to as well."""
 
-    def __init__(self, table: _core.Table, connection: _core.Connection) -> None:
-        node_type = None if table.relation else table.type
-        super().__init__(connection, table.schema, table.rows, table.read, node_type)
+    def __init__(self, table: _core.Table) -> None:
+        self._describe(table.schema, table.read, None if table.relation else table.type)
         self.type = table.type
         self.relation = table.relation  # For a table of edges, whose type is empty.
         self._table = table
+
+    # It follows the graph's refreshes, and so keeps no version of its own.
+    def _graph(self) -> _core.Connection:
+        return self._table.connection
+
+    def __len__(self) -> int:
+        return self._table.rows
 
     def __repr__(self) -> str:
         return f"Table({self.name!r}, {self._owner}, shape={tuple(self.shape)}, {self.dtype})"

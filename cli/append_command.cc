@@ -1,0 +1,56 @@
+#include "graphfeed/cli/commands.h"
+#include "graphfeed/cli/folder_command.h"
+#include "graphfeed/cli/graph_arguments.h"
+#include "graphfeed/cli/progress.h"
+#include "graphfeed/cli/summary_format.h"
+#include "graphfeed/cli/work_arguments.h"
+#include "graphfeed/common/relation_flag.h"
+#include "graphfeed/partitioner/append/append.h"
+
+namespace graphfeed {
+namespace {
+
+struct AppendArguments {
+  std::string folder;
+  OwnerArguments owner;
+  GraphArguments graph;
+  std::vector<std::string> removed;
+  WorkArguments work;
+};
+
+void append_from_files(const AppendArguments& arguments) {
+  Workspace workspace = arguments.work.make_workspace(arguments.folder);
+  Appender appender(arguments.folder, workspace);
+  const Schema& schema = appender.manifest().schema;
+  const auto& [type, relation] = arguments.owner;
+  GraphChanges changes{.added = arguments.graph.read_additions(schema, type, relation, workspace),
+                       .store_as = arguments.work.store_as(),
+                       .undirected = arguments.graph.undirected(),
+                       .from_files = true};
+  if (!arguments.removed.empty()) {
+    changes.removed.push_back({schema.relation_name(parse_relation_flag(schema, relation)),
+                               read_edge_ids(arguments.removed, workspace)});
+  } else if (changes.added.node_types.empty() && changes.added.relations.empty()) {
+    refuse("give --edges, --nodes, --node-feature, --remove-edges or a GRAPH");
+  }
+  print_changes(appender.manifest(), appender.apply(changes));
+}
+
+}  // namespace
+
+void add_append_command(CLI::App& app) {
+  const auto arguments = std::make_shared<AppendArguments>();
+  CLI::App& command = add_folder_command(
+      app, "append", "Add nodes and edges to a partition folder, or remove edges, as a new version",
+      "graphfeed append parts --edges today.csv --nodes new_users.csv\n"
+      "  graphfeed append parts today.yaml",
+      arguments->folder);
+  arguments->graph.add_to(command);
+  command.get_option("--num-nodes")->description("There are so many nodes afterwards");
+  command.add_option("--remove-edges", arguments->removed, "A list of edge IDs")->type_name("FILE");
+  arguments->owner.add_to(command);
+  arguments->work.add_to(command);
+  command.callback([arguments] { append_from_files(*arguments); });
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,186 @@
+#include "graphfeed/cli/graph_arguments.h"
+
+#include "graphfeed/common/error.h"
+#include "graphfeed/common/relation_flag.h"
+#include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/append/given_ids.h"
+#include "graphfeed/partitioner/edge_numbering.h"
+#include "graphfeed/partitioner/stored_graph.h"
+
+namespace graphfeed {
+namespace {
+
+std::optional<TableFiles> table_of(const std::vector<std::string>& paths) {
+  return paths.empty() ? std::nullopt : std::optional(TableFiles{paths});
+}
+
+// With or without the reverses it is another graph, which starts a history of its own.
+void set_undirected(GraphInput& input, bool undirected) {
+  for (RelationInput& relation : input.relations) {
+    if (std::exchange(relation.undirected, undirected) == undirected) continue;
+    if (relation.numbering) {
+      refuse(
+          "adding or dropping reverses would change the IDs of the {} edges, as some have been "
+          "appended or removed; partition the graph's own input",
+          relation.name.to_string());
+    }
+    input.graph_id.clear();
+    input.history = {};
+  }
+}
+
+}  // namespace
+
+void GraphArguments::add_to(CLI::App& command) {
+  auto* graph = command.add_option(
+      "GRAPH", graph_, "A .yaml file, an OGB folder or a partition folder, in place of --edges");
+  const auto files = [&](const char* name, Paths& paths, const char* help) {
+    return command.add_option(name, paths, help)->type_name("FILE");
+  };
+  auto* edges = files("--edges", edges_,
+                      "Text, Matrix Market, Parquet, .npy or .npz; files or a folder of them")
+                    ->excludes(graph);
+  auto* sources = files("--src", sources_, "The edges' sources, in place of --edges");
+  auto* destinations = files("--dst", destinations_, "The edges' destinations");
+  sources->excludes(edges)->needs(destinations);
+  destinations->needs(sources);
+  command.add_flag("--undirected,!--directed", edge_settings_.undirected,
+                   "Whether to add the reverse of every edge");
+  NodeFiles& nodes = node_settings_;
+  for_files_alone_ = {
+      sources,
+      command.add_option("--src-column", edge_settings_.source_column,
+                         "By name, or by number from 1"),
+      command.add_option("--dst-column", edge_settings_.destination_column,
+                         "By name, or by number from 1"),
+      files("--nodes,--node-ids", nodes_,
+            "A table of node IDs in any order, with a feature in each other column"),
+      command.add_option("--id-column", nodes.id_column,
+                         "Of --nodes: by name, or by number from 1"),
+      command.add_option("--num-nodes", nodes.count,
+                         "There are so many nodes, from the first ID on"),
+      command.add_option("--first-id", nodes.first_id,
+                         "The ID that a feature's first row belongs to; 0 by default")};
+  command.add_option("--ids", id_kind_, "integer or string, in place of what is inferred")
+      ->type_name("KIND");
+  files_.add_to(command);
+  command.add_flag("--any-path", any_path_, "Let GRAPH.yaml name files outside its folder");
+  files("--assignment", assignment_, "Each node's partition");
+}
+
+std::optional<std::string> GraphArguments::graph() const {
+  return edges_.size() == 1 && is_ogb_folder(edges_[0]) ? edges_[0] : graph_;
+}
+
+void GraphArguments::refuse_flags_for_files() const {
+  for (const CLI::Option* option : for_files_alone_) {
+    if (option->count() > 0) refuse("{} does not go with {}", option->get_name(), quote(*graph()));
+  }
+}
+
+GraphInput GraphArguments::read_stored(Workspace& workspace) const {
+  refuse_flags_for_files();
+  if (files_.has_features() || id_kind_)
+    refuse(
+        "repartitioning keeps the IDs and features as they are; `graphfeed add-feature` adds "
+        "features");
+  const StoredGraph stored(*graph_);
+  GraphInput input = stored.to_input(workspace);
+  if (undirected()) set_undirected(input, *undirected());
+  GraphFiles files;
+  if (!assignment_.empty()) {
+    const Schema& schema = stored.manifest().schema;
+    files.node_types = {stored_nodes(schema.node_types[schema.find_node_type("")])};
+    files.node_types[0].assignment = table_of(assignment_);
+  }
+  files_.set_options(files);
+  for (const NodeTypeInput& read : load_graph(files, workspace).node_types) {
+    const GivenIds ids(stored.book(), 0, read, workspace);
+    const FeatureInput& assignment =
+        *(input.node_types[0].assignment = ids.with_keys(read).assignment);
+    if (assignment.ids) ids.indexes_of({*assignment.ids, "the assignment"}, workspace);
+  }
+  return input;
+}
+
+GraphFiles GraphArguments::list_files(Workspace& workspace) const {
+  GraphFiles files{false, {node_settings_}, {edge_settings_}};
+  if (const std::optional<std::string> path = graph()) {
+    refuse_flags_for_files();
+    if (!is_ogb_folder(*path) && !path->ends_with(".yaml") && !path->ends_with(".yml")) {
+      refuse(
+          "{} is not a .yaml file, an OGB folder or a partition folder; give edges with --edges, "
+          "and DistDGL's partitions to `graphfeed import-dgl`",
+          quote(*path));
+    }
+    files = is_ogb_folder(*path) ? list_ogb_folder(*path, workspace)
+                                 : read_graph_yaml(*path, any_path_);
+  } else {
+    files.node_types[0].table = table_of(nodes_);
+    files.relations[0].table = table_of(edges_);
+    files.relations[0].sources = table_of(sources_);
+    files.relations[0].destinations = table_of(destinations_);
+  }
+  if (!files.typed) {
+    files_.add_features_to(files.node_types[0], files.relations[0]);
+    files.node_types[0].assignment = table_of(assignment_);
+  } else if (files_.has_features() || !assignment_.empty()) {
+    refuse(
+        "a typed graph takes features, splits and assignments from its GRAPH.yaml, or later from "
+        "`graphfeed add-feature`");
+  }
+  return files;
+}
+
+GraphInput GraphArguments::load(GraphFiles files, const Schema* stored,
+                                Workspace& workspace) const {
+  for (EdgeFiles& edges : files.relations) {
+    if (undirected()) edges.undirected = undirected();
+    // Types that only relations mention take --ids too.
+    for (const std::string& type : {edges.name.source, edges.name.destination}) {
+      if (std::ranges::count(files.node_types, type, &NodeFiles::name) == 0)
+        files.node_types.push_back({type});
+    }
+  }
+  for (NodeFiles& nodes : files.node_types) {
+    if (id_kind_) nodes.id_kind = parse_id_kind(*id_kind_);
+    if (!stored) continue;
+    nodes.is_stored = true;
+    if (!nodes.id_kind)
+      nodes.id_kind = stored_nodes(stored->node_types[stored->find_node_type(nodes.name)]).id_kind;
+  }
+  files_.set_options(files);
+  return load_graph(files, workspace);
+}
+
+GraphInput GraphArguments::read(Workspace& workspace) const {
+  if (graph_ && is_partition_folder(*graph_)) return read_stored(workspace);
+  if (!graph() && edges_.empty() && sources_.empty())
+    refuse("give --edges, or --src and --dst, or a GRAPH");
+  return load(list_files(workspace), nullptr, workspace);
+}
+
+GraphInput GraphArguments::read_additions(const Schema& stored, const std::string& type,
+                                          const std::string& relation, Workspace& workspace) const {
+  if (graph_ && is_partition_folder(*graph_)) return read_stored(workspace);
+  GraphFiles files = list_files(workspace);
+  if (!graph()) {
+    NodeFiles& nodes = files.node_types[0];
+    EdgeFiles& edges = files.relations[0];
+    if (nodes.table || nodes.count || nodes.assignment || !nodes.features.empty() ||
+        !nodes.splits.empty()) {
+      nodes.name = stored.node_types[stored.find_node_type(type)].name;
+    } else {
+      files.node_types.clear();
+    }
+    if (edges.table || edges.sources || !edges.features.empty() || !edges.splits.empty()) {
+      edges.name = stored.relation_name(parse_relation_flag(stored, relation));
+    } else {
+      files.relations.clear();
+    }
+  }
+  files.typed = stored.typed;
+  return load(std::move(files), &stored, workspace);
+}
+
+}  // namespace graphfeed

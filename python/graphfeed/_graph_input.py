@@ -1,0 +1,153 @@
+"""Turns the arrays that `partition` and `append` are given into the partitioner's input."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from graphfeed import _arguments, _string_ids
+from graphfeed._arguments import ArrayLike
+from graphfeed.errors import InvalidArgumentError
+
+Edges = tuple[ArrayLike, ArrayLike] | ArrayLike
+Features = Mapping[str, ArrayLike]
+
+NODE = "node"
+EDGE = (NODE, "edge", NODE)
+
+
+def _from_pyg(data: Any, only_new: bool) -> dict[str, Any]:
+    if not hasattr(data, "node_stores"):
+        raise _arguments.refuse("data", type(data), "PyG's Data or HeteroData")
+
+    def tensors(store: Any, names: list[str]) -> dict[str, Any]:
+        kept = [name for name in store if name in names and name != "edge_index"]
+        return {
+            name: store[name]
+            for name in kept
+            if isinstance(store[name], torch.Tensor | np.ndarray)
+            # PyG counts the columns of such as edge_label_index, not the rows.
+            and (store[name].ndim == 1 or data.__cat_dim__(name, store[name], store) == 0)
+        }
+
+    def edge_index(store: Any) -> Any:
+        if "edge_index" not in store:
+            raise InvalidArgumentError("data has no edge_index; Graphfeed does not read adj_t")
+        return store.edge_index
+
+    def node_count(store: Any) -> int | None:
+        has_rows = bool(store.node_attrs())
+        is_known = (
+            "num_nodes" in store and not has_rows if only_new else "num_nodes" in store or has_rows
+        )
+        return store.num_nodes if is_known else None
+
+    if not hasattr(data, "edge_types"):
+        (store,) = data.node_stores
+        return {
+            "edges": edge_index(store),
+            "num_nodes": node_count(store) if only_new else store.num_nodes,
+            "node_features": tensors(store, store.node_attrs()),
+            "edge_features": tensors(store, store.edge_attrs()),
+        }
+    return {
+        "edges": {key: edge_index(store) for key, store in data.edge_items()},
+        "num_nodes": {key: node_count(store) for key, store in data.node_items()},
+        "node_features": {
+            key: tensors(store, store.node_attrs()) for key, store in data.node_items()
+        },
+        "edge_features": {
+            key: tensors(store, store.edge_attrs()) for key, store in data.edge_items()
+        },
+    }
+
+
+def with_data(data: Any, graph: dict[str, Any], *, only_new: bool = False) -> dict[str, Any]:
+    """Return `graph`, which has arguments by name, or those that `data` stands for.
+
+    With `only_new`, the data's rows are not those of all nodes, and so do not count them.
+    """
+    if data is None:
+        return graph
+    for name in (name for name, value in graph.items() if value is not None):
+        raise InvalidArgumentError(f"give either data or {name}, not both")
+    return _from_pyg(data, only_new)
+
+
+def mapping(what: str, value: Any, valid: str) -> Mapping[Any, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise _arguments.refuse(what, value, valid)
+    return value or {}
+
+
+def features_of(what: str, given: Any) -> list[tuple[str, Any, Any]]:
+    return [
+        (
+            _arguments.text(f"a name in {what}", name),
+            _arguments.array(f'{what}["{name}"]', rows),
+            None,
+        )
+        for name, rows in mapping(what, given, "a dict of arrays by name").items()
+    ]
+
+
+def stored_dtypes(store_as: Any) -> dict[str, str]:
+    return {
+        _arguments.text("a name in store_as", name): str(dtype).removeprefix("torch.")
+        for name, dtype in mapping("store_as", store_as, "a dict of dtypes by name").items()
+    }
+
+
+def _optional_array(what: str, value: Any) -> Any:
+    return None if value is None else _arguments.array(what, value)
+
+
+def _relations(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> list[Any]:
+    for key in edges:
+        if isinstance(key, str):
+            raise _arguments.refuse("a key of edges", key, "(source type, name, destination type)")
+    by_relation = {}
+    for key, given in features.items():
+        matches = [
+            relation for relation in edges if key in (relation, _arguments.relation(relation)[1])
+        ]
+        if len(matches) != 1 or matches[0] in by_relation:
+            raise _arguments.refuse(
+                "a key of edge_features", key, f"each of {list(edges)} at most once"
+            )
+        by_relation[matches[0]] = given
+    return [
+        (
+            _arguments.relation(key),
+            *map(
+                _arguments.array,
+                ("the sources", "the destinations"),
+                _arguments.ends("edges", ends),
+            ),
+            features_of("edge_features", by_relation.get(key)),
+        )
+        for key, ends in edges.items()
+    ]
+
+
+def convert(
+    graph: dict[str, Any], *, has_stored_nodes: bool = False
+) -> tuple[list[Any], list[Any]]:
+    """Return the node types and the relations. Each of `graph`'s arguments is a dict by type."""
+    graph = dict(graph)
+    strings = _string_ids.number_nodes(graph, has_stored_nodes=has_stored_nodes)
+    relations = _relations(graph.pop("edges"), graph.pop("edge_features"))
+    node_types = [
+        (
+            _arguments.text("a node type", kind),
+            _arguments.optional_integer("num_nodes", graph["num_nodes"].get(kind)),
+            _optional_array("node_ids", graph["node_ids"].get(kind)),
+            features_of("node_features", graph["node_features"].get(kind)),
+            _optional_array("assignment", graph["assignment"].get(kind)),
+            strings.get(kind),
+        )
+        for kind in dict.fromkeys(itertools.chain(*graph.values(), strings))
+    ]
+    return node_types, relations

@@ -1,0 +1,177 @@
+"""New versions of a partition folder, and freeing old ones. See docs/versions.md."""
+
+import datetime
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from graphfeed import _arguments, _core, _graph_input, _string_ids
+from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
+from graphfeed._graph_input import Edges, Features
+
+# By name: a row for each stored node or edge, or the IDs of some and their rows.
+Replacements = Mapping[str, ArrayLike | tuple[ArrayLike, ArrayLike]]
+
+
+@dataclass(frozen=True)
+class AppendSummary:
+    """On a typed graph, the last two are dicts by node type and by relation."""
+
+    version: int
+    graph_id: str
+    new_nodes: Any  # How many.
+    new_edge_ids: Any  # A range. Reverses that the relation itself holds come second.
+
+
+@dataclass(frozen=True)
+class VersionInfo:
+    version: int
+    graph_id: str
+    nodes: int
+    edges: int
+    written: datetime.datetime
+    bytes: int  # Of all the files that it needs,
+    own_bytes: int  # and of those that no later version does.
+    in_use: bool
+
+
+@dataclass(frozen=True)
+class PruneSummary:
+    removed: list[int]
+    in_use: list[int]  # And so kept.
+    freed_bytes: int
+
+
+def _by_type(schema: _core.Schema, name: str, value: Any) -> dict[Any, Any]:
+    """With relations as triples, and without what is not given."""
+    of_edges = "edge" in name
+    if not schema.typed:
+        only = _graph_input.EDGE if of_edges else _graph_input.NODE
+        return {} if value is None else {only: value}
+    by_type = {}
+    for key, item in _graph_input.mapping(
+        name, value, "a dict by type, as the graph is typed"
+    ).items():
+        whole = (
+            schema.edge_type(schema.find_relation(_arguments.relation(key))) if of_edges else key
+        )
+        if whole in by_type:
+            raise _arguments.refuse(f"a key of {name}", key, "each relation at most once")
+        by_type[whole] = item
+    return by_type
+
+
+def _replacements(what: str, given: Any) -> list[tuple[str, Any, Any]]:
+    """Each name, its rows, and its IDs as they were given."""
+    listed = []
+    for name, value in _graph_input.mapping(what, given, "a dict by name").items():
+        label = f'{what}["{name}"]'
+        if isinstance(value, tuple) and len(value) != 2:
+            raise _arguments.refuse(label, value, "an array, or a tuple of IDs and an array")
+        ids, rows = value if isinstance(value, tuple) else (None, value)
+        listed.append(
+            (_arguments.text(f"a name in {what}", name), _arguments.array(label, rows), ids)
+        )
+    return listed
+
+
+def _with_arrays(features: list[tuple[str, Any, Any]]) -> list[tuple[str, Any, Any]]:
+    return [
+        (name, rows, None if ids is None else _arguments.array("the IDs", ids))
+        for name, rows, ids in features
+    ]
+
+
+def _replaced_nodes(kind: str, given: Any) -> Any:
+    features = _replacements("replace_node_features", given)
+    lists = [ids for _, _, ids in features if ids is not None]
+    strings = None
+    if any(map(_string_ids.are_strings, lists)):
+        encode, strings = _string_ids.number_strings(lists)
+        features = [
+            (name, rows, None if ids is None else encode(name, ids)) for name, rows, ids in features
+        ]
+    return _arguments.text("a node type", kind), None, None, _with_arrays(features), None, strings
+
+
+def _replaced_edges(relation: EdgeType, given: Any) -> Any:
+    none = _arguments.array("no edges", np.empty(0, np.int64))
+    return relation, none, none, _with_arrays(_replacements("replace_edge_features", given))
+
+
+def append(
+    folder: PathLike,
+    data: Any = None,
+    *,
+    edges: Edges | Mapping[RelationName, Edges] | None = None,
+    num_nodes: int | Mapping[str, int] | None = None,
+    node_ids: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    node_features: Features | Mapping[str, Features] | None = None,
+    edge_features: Features | Mapping[RelationName, Features] | None = None,
+    assignment: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    undirected: bool | None = None,
+    replace_node_features: Replacements | Mapping[str, Replacements] | None = None,
+    replace_edge_features: Replacements | Mapping[RelationName, Replacements] | None = None,
+    remove_edges: ArrayLike | Mapping[RelationName, ArrayLike] | None = None,
+    store_as: Mapping[str, str | torch.dtype] | None = None,
+    memory: int | None = None,
+) -> AppendSummary:
+    """Make the next version of a partition folder, whole or not at all.
+
+    `edges`, `node_ids` and the features are the new ones, and `num_nodes` is the count afterwards.
+    `remove_edges` has edge IDs. On a typed graph, each argument on nodes or edges is a dict by
+    type or relation. See docs/versions.md.
+    """
+    path = _arguments.path(folder)
+    schema = _core.read_schema(path)
+    given = {
+        "edges": edges,
+        "num_nodes": num_nodes,
+        "node_features": node_features,
+        "edge_features": edge_features,
+    }
+    graph = _graph_input.with_data(data, given, only_new=True)
+    graph |= {"node_ids": node_ids, "assignment": assignment}
+    added = {name: _by_type(schema, name, value) for name, value in graph.items()}
+    for_nodes = _by_type(schema, "replace_node_features", replace_node_features)
+    for_edges = _by_type(schema, "replace_edge_features", replace_edge_features)
+    removed = _by_type(schema, "remove_edges", remove_edges)
+
+    (version, graph_id, before, after), changes = _core.append(
+        path,
+        _graph_input.convert(added, has_stored_nodes=True),
+        (
+            [_replaced_nodes(*each) for each in for_nodes.items()],
+            [_replaced_edges(*each) for each in for_edges.items()],
+        ),
+        [(relation, _arguments.array("remove_edges", ids)) for relation, ids in removed.items()],
+        None if undirected is None else _arguments.flag("undirected", undirected),
+        _graph_input.stored_dtypes(store_as),
+        _arguments.optional_integer("memory", memory, unsigned=True),
+    )
+    for change in changes:
+        warnings.warn(change, stacklevel=2)
+    nodes = {kind: after.num_nodes(kind) - before.num_nodes(kind) for kind in after.node_types}
+    ids = {
+        key: range(before.num_edge_ids(key), after.num_edge_ids(key)) for key in after.edge_types
+    }
+    if after.typed:
+        return AppendSummary(version, graph_id, nodes, ids)
+    return AppendSummary(version, graph_id, *nodes.values(), *ids.values())
+
+
+def versions(folder: PathLike) -> list[VersionInfo]:
+    """List a partition folder's versions, the oldest first."""
+    return [
+        VersionInfo(*row[:4], datetime.datetime.fromtimestamp(row[4], datetime.UTC), *row[5:])
+        for row in _core.versions(_arguments.path(folder))
+    ]
+
+
+def prune(folder: PathLike, *, keep: int) -> PruneSummary:
+    """Remove all but the newest `keep` versions, and those that are in use."""
+    return PruneSummary(*_core.prune(_arguments.path(folder), _arguments.integer("keep", keep)))
