@@ -20,18 +20,24 @@ USUAL_EXCESS = 9.216e9 / (3.5 * 2**30)
 STORES = ["float32", "8bit"]
 
 
-def write_graph(data: Path, nodes: int) -> None:
-    graph = synthetic_graph.generate(
+def generate(nodes: int) -> synthetic_graph.SyntheticGraph:
+    return synthetic_graph.generate(
         nodes, disk_workload.DEGREE, 1, workload.CLASSES, 0.1, seed=3, tail=disk_workload.TAIL
     )
-    for name in ("src", "dst", "train_mask"):
-        np.save(data / f"{name}.npy", getattr(graph, name))
+
+
+def write_rows(path: Path, nodes: int, width: int) -> None:
     rng = np.random.default_rng(0)
-    rows = np.lib.format.open_memmap(
-        data / "wide.npy", "w+", np.float32, (nodes, disk_workload.WIDTH)
-    )
+    rows = np.lib.format.open_memmap(path, "w+", np.float32, (nodes, width))
     for piece in np.array_split(rows, max(nodes // 50_000, 1)):
         rng.random(out=piece, dtype=np.float32)
+
+
+def write_graph(data: Path, nodes: int) -> None:
+    graph = generate(nodes)
+    for name in ("src", "dst", "train_mask"):
+        np.save(data / f"{name}.npy", getattr(graph, name))
+    write_rows(data / "wide.npy", nodes, disk_workload.WIDTH)
 
 
 def write_partitions(data: Path, store_as: str) -> None:
@@ -46,7 +52,8 @@ def write_partitions(data: Path, store_as: str) -> None:
 def write_batches(data: Path) -> None:
     """The peer is given Graphfeed's own batches."""
     with gf.open(data / "float32") as graph:
-        batches = [batch.node_ids.numpy().copy() for batch in time_disk.register(graph, data)]
+        loader = time_disk.register(graph, workload.train_ids(data))
+        batches = [batch.node_ids.numpy().copy() for batch in loader]
     np.savez(data / "batches.npz", *batches)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from bench import large_graph, systems, workload
+from bench import large_graph, manifests, systems, workload
 from bench.comparison import Result, compare, describe
 from bench.peak_memory import measure
 from bench.systems import Setting
@@ -49,8 +49,9 @@ def quality(folder: Path) -> str:
     )
     cut = 0
     for part in range(manifest["partitions"]):
-        sources = np.memmap(folder / f"part{part}/edges0.sources.bin", np.uint32, "r")
-        cut += int(np.count_nonzero((sources < nodes[part]) | (sources >= nodes[part + 1])))
+        for path, offset, size in manifests.pieces_of(folder, part, "edges0.sources"):
+            sources = np.memmap(path, np.uint32, "r", offset, size // 4)
+            cut += int(np.count_nonzero((sources < nodes[part]) | (sources >= nodes[part + 1])))
     over = [np.diff(starts).max() / np.diff(starts).mean() - 1 for starts in (nodes, edges)]
     return f"{cut / edges[-1]:.1%} cut, {over[0]:.1%} over in nodes, {over[1]:.1%} in edges"
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench import (
     accuracy,
+    appends,
     beyond_memory,
     costs,
     drop_in,
@@ -75,6 +76,7 @@ ALONE = {
     "disk": beyond_memory.compare_with_mapping,
     "disk-sizes": beyond_memory.report_sizes,
     "disk-drift": beyond_memory.report_drift,
+    "appends": appends.report,
     "soak": soak.report,
     "writing": partitioning.compare_writing,
     "stream": partitioning.compare_stream,

@@ -6,13 +6,16 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import numpy.typing as npt
+
 import graphfeed as gf
 from bench import disk_workload, workload
 
 
-def register(graph: gf.Graph, data: Path, **options: Any) -> gf.Loader[Any]:
+def register(graph: gf.Graph, seeds: npt.NDArray[np.int64], **options: Any) -> gf.Loader[Any]:
     return graph.node_loader(
-        workload.train_ids(data),
+        seeds,
         fanouts=disk_workload.FANOUTS,
         batch_size=workload.BATCH_SIZE,
         layout="blocks",
@@ -31,7 +34,8 @@ def main() -> None:
     args = parser.parse_args()
 
     with gf.open(args.data / args.folder) as graph:
-        loader = register(graph, args.data, **{"features": ["wide"], **args.options})
+        options = {"features": ["wide"], **args.options}
+        loader = register(graph, workload.train_ids(args.data), **options)
         epochs = itertools.chain.from_iterable(itertools.repeat(loader))
         result = disk_workload.time_batches((len(each.node_ids) for each in epochs), args.seconds)
         stats = loader.stats()
