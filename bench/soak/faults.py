@@ -4,9 +4,12 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
+import graphfeed as gf
+from bench.soak import growth
 from bench.soak.job import Job, is_gone
-from bench.soak.trainer import RANKS
+from bench.soak.trainer import RANKS, Ledger
 
 # Its server is never killed, so that a leak there has the whole run to show in.
 SPARED_HOST = RANKS - 1
@@ -15,9 +18,15 @@ SPARED_HOST = RANKS - 1
 @dataclass
 class Scene:
     job: Job
+    parts: Path
+    ledger: Ledger
     rng: random.Random
-    busy_host: int  # Its trainer is the furthest behind, so its samplers are at work.
     longest_cut: float
+
+    @property
+    def busy_host(self) -> int:
+        """Its trainer is the furthest behind, so its samplers are at work."""
+        return int(self.ledger.progress.argmin())
 
 
 def kill_sampler(scene: Scene) -> None:
@@ -60,6 +69,40 @@ def cut_link(scene: Scene) -> None:
     scene.job.links.set_link(rank, up=False)
     time.sleep(scene.rng.uniform(0.1, scene.longest_cut))
     scene.job.links.set_link(rank, up=True)
+
+
+def append(scene: Scene) -> None:
+    """The trainers stay on their versions, which a restarted process must then find again."""
+    growth.append(scene.parts)
+
+
+def refresh(scene: Scene) -> None:
+    """Only two trainers move on, so that every server has to serve several versions."""
+    ranks = scene.rng.sample(range(RANKS), 2)
+    # Otherwise one of them would have nothing to move to.
+    if growth.newest(scene.parts) in scene.ledger.wanted_versions[ranks]:
+        append(scene)
+    scene.ledger.wanted_versions[ranks] = growth.newest(scene.parts)
+
+
+def refresh_and_kill(scene: Scene) -> None:
+    """The server may die before, during or after the refresh."""
+    server = scene.job.pick(scene.rng.randrange(SPARED_HOST), "server", scene.rng)
+    refresh(scene)
+    time.sleep(scene.rng.uniform(0, 0.02))
+    server.kill()
+
+
+def prune(scene: Scene) -> None:
+    gf.prune(scene.parts, keep=1)
+
+
+def kill_and_prune(scene: Scene) -> None:
+    """A dead server holds no version, and yet its trainer's must be there when it is back."""
+    server = scene.job.pick(scene.rng.randrange(SPARED_HOST), "server", scene.rng)
+    server.kill()
+    scene.job.wait_until(lambda: is_gone(server))
+    prune(scene)
 
 
 Fault = Callable[[Scene], None]

@@ -1,6 +1,5 @@
-"""Four hosts train while their processes are killed and stopped, and their links cut."""
+"""Four hosts train while their graph grows, their processes are killed, and their links cut."""
 
-import itertools
 import os
 import random
 import statistics
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import graphfeed as gf
-from bench.soak import faults, job
+from bench.soak import faults, growth, job
 from bench.soak.faults import Fault
 from bench.soak.trainer import PREFETCH, RANKS, Ledger, digests, register
 
@@ -26,8 +25,14 @@ FULL_FAULTS: Mapping[Fault, int] = {
     faults.stop_server: 3,
     faults.pause_server: 10,
     faults.cut_link: 10,
+    faults.append: 20,
+    faults.refresh: 20,
+    faults.refresh_and_kill: 10,
+    faults.prune: 10,
+    faults.kill_and_prune: 10,
 }
-RECOVERY_TIMEOUT = 12
+# A cut ends this many seconds before the recovery timeout, so that the job can reconnect.
+_TIME_TO_RECONNECT = 2.4
 # A trainer is past a fault once it has had this many more batches than were built before it.
 _CLEAR = PREFETCH + 3
 _LEAD = 30
@@ -39,6 +44,8 @@ Usage = dict[str, tuple[int, float]]
 class Outcome:
     batches: int = 0
     wrong_batches: int = 0
+    # By rank: the versions that its batches were of.
+    versions: list[list[int]] = field(default_factory=list)
     # By fault: the longest that any trainer waited for one batch, each time.
     costs: dict[str, list[float]] = field(default_factory=dict)
     # By kind of process: the most descriptors, and the most private MiB.
@@ -46,20 +53,6 @@ class Outcome:
     late: Usage = field(default_factory=dict)
     exit_statuses: list[int] = field(default_factory=list)
     left_behind: list[str] = field(default_factory=list)
-
-
-def _partition(folder: Path) -> None:
-    rng = np.random.default_rng(0)
-    nodes, edges = 20_000, 200_000
-    gf.partition(
-        folder,
-        edges=rng.integers(nodes, size=(2, edges)),
-        num_nodes=nodes,
-        node_features={"feat": rng.random((nodes, 16), dtype=np.float32)},
-        edge_features={"weight": rng.random(edges)},
-        parts=2 * RANKS,
-        method="random",
-    )
 
 
 def _usage(running: job.Job) -> Usage:
@@ -71,15 +64,14 @@ def _usage(running: job.Job) -> Usage:
     return usage
 
 
-def _disturb(
-    running: job.Job, ledger: Ledger, counts: Mapping[Fault, int], seed: int, outcome: Outcome
-) -> None:
+def _disturb(scene: faults.Scene, counts: Mapping[Fault, int], outcome: Outcome) -> None:
+    running, ledger, rng = scene.job, scene.ledger, scene.rng
+
     def advance(gate: int, goal: object) -> None:
         ledger.gate[0] = min(max(gate, ledger.gate[0]), steps)
         running.wait_until(lambda: (ledger.progress >= goal).all())
 
-    rng = random.Random(seed)
-    steps = ledger.entries.shape[1]
+    steps = ledger.entries.shape[1] - _CLEAR  # The rest are for the last refresh.
     planned = [fault for fault, count in counts.items() for _ in range(count)]
     planned = [fault for fault in planned if running.links or fault is not faults.cut_link]
     rng.shuffle(planned)
@@ -92,33 +84,63 @@ def _disturb(
         ledger.gate[0] = min(ledger.progress.max() + _LEAD, steps)
         time.sleep(rng.uniform(0, 0.01))
         start = time.monotonic()
-        fault(faults.Scene(running, rng, int(ledger.progress.argmin()), 0.8 * RECOVERY_TIMEOUT))
+        fault(scene)
         goal = np.minimum(ledger.progress + _CLEAR, steps)
         advance(int(goal.max()), goal)
         cost = ledger.longest_wait(start, time.monotonic())
         outcome.costs.setdefault(fault.__name__, []).append(cost)
+    ledger.wanted_versions[:] = growth.newest(scene.parts)
+    steps += _CLEAR
     advance(steps, steps)
-    outcome.late = _usage(running)
-    ledger.gate[0] = steps + 1
 
 
-def soak(batches: int, counts: Mapping[Fault, int], seed: int, sampler_timeout: float) -> Outcome:
+def _check(fresh: Path, ledger: Ledger, outcome: Outcome) -> None:
+    """Each batch must be that of one undisturbed server, on a fresh folder of its version."""
+    versions = ledger.entries["version"]
+    outcome.versions = [np.unique(each).tolist() for each in versions]
+    for version in np.unique(versions):
+        growth.partition(fresh, int(version))
+        with gf.open(fresh) as graph:
+            for rank, entries in enumerate(ledger.entries):
+                got = entries["digest"][versions[rank] == version]
+                with register(graph, rank) as loader:
+                    wanted = np.fromiter(digests(loader), np.uint64, len(got))
+                outcome.batches += len(got)
+                outcome.wrong_batches += int((got != wanted).sum())
+
+
+def soak(
+    batches: int,
+    counts: Mapping[Fault, int],
+    seed: int,
+    sampler_timeout: float,
+    recovery_timeout: float,
+) -> Outcome:
     steps, outcome = batches // RANKS, Outcome()
     flags = [
         "--num-samplers=2",
         "--cache-memory=128KB",
         "--feature-memory=128KB",
         f"--max-restarts={2 * sum(counts.values())}",
-        f"--recovery-timeout={RECOVERY_TIMEOUT}",
+        f"--recovery-timeout={recovery_timeout}",
         f"--sampler-timeout={sampler_timeout}",
     ]
     with tempfile.TemporaryDirectory(prefix="graphfeed-soak-") as name:
         folder = Path(name)
-        _partition(folder / "parts")
+        parts = folder / "parts"
+        growth.partition(parts, version=1)
         ledger = Ledger(folder, steps)
+        ledger.wanted_versions[:] = 1
         names_before = set(os.listdir("/dev/shm"))
         with job.started(folder, flags) as running:
-            _disturb(running, ledger, counts, seed, outcome)
+            longest_cut = recovery_timeout - _TIME_TO_RECONNECT
+            scene = faults.Scene(running, parts, ledger, random.Random(seed), longest_cut)
+            _disturb(scene, counts, outcome)
+            _check(folder / "fresh", ledger, outcome)
+            # No trainer is on an old version now, so the servers' leases on them must run out.
+            running.wait_until(lambda: not gf.prune(parts, keep=1).in_use)
+            outcome.late = _usage(running)
+            ledger.gate[0] = steps + 1
             outcome.exit_statuses = [host.wait(60) for host in running.hosts]
             # A ring has no name, and so cannot outlive the processes that map it.
             outcome.left_behind = [str(each) for each in running.seen if not job.is_gone(each)]
@@ -128,21 +150,15 @@ def soak(batches: int, counts: Mapping[Fault, int], seed: int, sampler_timeout: 
         # Every process that imports PyTorch, on the whole machine, has a name of OpenMP's there.
         new_names = set(os.listdir("/dev/shm")) - names_before
         outcome.left_behind += sorted(name for name in new_names if "KMP" not in name)
-
-        with gf.open(folder / "parts") as graph:
-            for rank, entries in enumerate(ledger.entries):
-                with register(graph, rank) as loader:
-                    undisturbed = np.fromiter(itertools.islice(digests(loader), steps), np.uint64)
-                outcome.batches += int(ledger.progress[rank])
-                outcome.wrong_batches += int((entries["digest"] != undisturbed).sum())
     return outcome
 
 
 def report(data: Path, nodes: int, rounds: int) -> None:
     start = time.monotonic()
-    outcome = soak(FULL_BATCHES, FULL_FAULTS, seed=0, sampler_timeout=5)
+    outcome = soak(FULL_BATCHES, FULL_FAULTS, seed=0, sampler_timeout=5, recovery_timeout=12)
     print(f"\nSoak of {outcome.batches} batches, in {time.monotonic() - start:.0f} s")
     print(f"  lost, repeated or different: {outcome.wrong_batches}")
+    print(f"  versions that each trainer had: {[len(each) for each in outcome.versions]}")
     print(f"  exit statuses: {outcome.exit_statuses}; left behind: {outcome.left_behind}")
     for name, costs in sorted(outcome.costs.items()):
         waits = f"median {statistics.median(costs):.3f} s, at most {max(costs):.3f} s"

@@ -15,7 +15,7 @@ import graphfeed as gf
 
 RANKS = 4
 PREFETCH = 3
-_ENTRY = np.dtype([("asked", "f8"), ("delivered", "f8"), ("digest", "u8")])
+_ENTRY = np.dtype([("asked", "f8"), ("delivered", "f8"), ("version", "i8"), ("digest", "u8")])
 
 
 class Ledger:
@@ -30,6 +30,8 @@ class Ledger:
         self.progress = mapped("progress", np.int64, (RANKS,))
         # Trainers wait at this step, so that none runs past the faults that are still to come.
         self.gate = mapped("gate", np.int64, (1,))
+        # A trainer whose graph is older than this refreshes it before its next batch.
+        self.wanted_versions = mapped("wanted_versions", np.int64, (RANKS,))
 
     def longest_wait(self, start: float, end: float) -> float:
         """Of the pulls that were under way at any time between the two."""
@@ -47,7 +49,7 @@ def register(graph: gf.Graph, rank: int) -> gf.Loader[gf.Batch]:
         weight="weight",
         shuffle=True,
         split="global",
-        name="soak",
+        name=f"soak {graph.version}",  # Ranks may be on different versions.
         rank=rank,
         world_size=RANKS,
         prefetch=PREFETCH,
@@ -71,17 +73,28 @@ def main() -> None:
         while ledger.gate[0] <= step:
             time.sleep(0.002)
 
-    with gf.connect() as graph, register(graph, rank) as loader:
+    with gf.connect() as graph:
+        loader, stats = register(graph, rank), []
         batches = digests(loader)
         for step in range(ledger.entries.shape[1]):
             wait_at(step)
             asked = time.monotonic()
+            if (wanted := ledger.wanted_versions[rank]) > graph.version:
+                if graph.refresh() < wanted:
+                    raise SystemExit(f"refresh gave version {graph.version}, and not {wanted}")
+                stats.append(loader.stats())
+                loader.close()
+                loader = register(graph, rank)
+                batches = digests(loader)
             digest = next(batches)
-            ledger.entries[rank, step] = (asked, time.monotonic(), digest)
+            ledger.entries[rank, step] = (asked, time.monotonic(), graph.version, digest)
             ledger.progress[rank] = step + 1
         wait_at(ledger.entries.shape[1])
-        stats = loader.stats()
-    if not stats.cached_rows > stats.reused_rows > 0 or stats.disk_rows == 0:
+        stats.append(loader.stats())
+    cached, reused, on_disk = np.sum(
+        [(each.cached_rows, each.reused_rows, each.disk_rows) for each in stats], axis=0
+    )
+    if not cached > reused > 0 or on_disk == 0:
         raise SystemExit(f"the soak left out a tier of rows: {stats}")
 
 
