@@ -25,6 +25,7 @@ graphfeed_test(graphfeed-tests
     common/random_test.cc
     partition_book/damage_test.cc
     partition_book/range_map_test.cc
+    partition_book/sorted_set_test.cc
     partition_book/truncation_guard_test.cc
     proto/rpc/framing_test.cc
     proto/rpc/outage_test.cc
@@ -39,6 +40,7 @@ graphfeed_test(graphfeed-tests
     server/scheduling/preview_queue_test.cc
     server/services/protocol_test.cc
     server/services/table_protocol_test.cc
+    server/services/version_protocol_test.cc
     shm/batch_memory_test.cc
     shm/batch_test.cc
     shm/ring_test.cc
@@ -47,7 +49,10 @@ graphfeed_test(graphfeed-tests
 
 if(GRAPHFEED_BUILD_TORCH)
   graphfeed_test(graphfeed-torch-tests
-    SOURCES trainer_client/torch/torch_client_test.cc trainer_client/torch/torch_tables_test.cc
+    SOURCES
+      trainer_client/torch/torch_client_test.cc
+      trainer_client/torch/torch_tables_test.cc
+      trainer_client/torch/torch_versions_test.cc
     LIBRARIES Graphfeed::torch)
   target_compile_definitions(graphfeed-torch-tests
     PRIVATE GRAPHFEED_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")

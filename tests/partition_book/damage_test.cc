@@ -16,8 +16,13 @@ class Damage : public testing::Test {
   }
 
   template <typename T>
-  void write(const std::string& file, const std::vector<T>& values) const {
-    write(file, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+  void overwrite(const std::string& array, const std::vector<T>& values) const {
+    const Piece piece = PartitionBook(folder.path()).arrays().pieces_of(array).at(0);
+    ASSERT_EQ(piece.bytes, values.size() * sizeof(T));
+    std::fstream(folder.path() + "/" + piece.file)
+        .seekp(static_cast<std::streamoff>(piece.offset))
+        .write(reinterpret_cast<const char*>(values.data()),
+               static_cast<std::streamsize>(piece.bytes));
   }
 
   testing::AssertionResult is_refused(const std::string& text) const {
@@ -43,7 +48,7 @@ TEST_F(Damage, DeepNestingDoesNotOverflowTheStack) {
 
 // It takes UndefinedBehaviorSanitizer to see the difference of these overflow.
 TEST_F(Damage, IdsOfAnySizeCanBeDescribed) {
-  write<UserId>("nodes1.ids.bin", {INT64_MIN, 1});
+  overwrite<UserId>("nodes1.ids", {INT64_MIN, 1});
   EXPECT_EQ(PartitionBook(folder.path()).ids(1).describe_valid(),
             "2 IDs from -9223372036854775808 to 1, with gaps");
 }
@@ -54,17 +59,19 @@ TEST_F(Damage, SourcesOutOfOrderNameTheFilesThatMayBeAtFault) {
                                   integers({0, 1, 1}),
                                   integers({0, 0, 0})}}},
                   {});
-  write<uint32_t>("part0/edges0.sources.bin", {0, 1, 0});
+  overwrite<uint32_t>("part0/edges0.sources", {0, 1, 0});
   const PartitionBook book(folder.path());
   const std::vector nodes{static_cast<uint32_t>(book.ids(0).find(0).value())};
   const std::vector<Exclusion> exclusions{{0, 0}, {0, 1}};
   Picks<uint32_t> picks;
-  EXPECT_TRUE(fails_with(
-      ErrorCode::kDamagedData,
-      "part0/edges0.sources.bin, part0/edges0.offsets.bin or nodes0.ids.bin", [&] {
-        pick_neighbors<uint32_t>(EdgeView(book),
-                                 {{.fanout = 1, .max_edges = 3}, nodes, {}, exclusions}, picks);
-      }));
+  const std::string suspects =
+      std::format(R"(part0/edges0.sources in "{0}/part0/edges.bin", )"
+                  R"(part0/edges0.offsets in "{0}/part0/edges.bin" or "{0}/nodes0.ids.bin")",
+                  folder.path());
+  EXPECT_TRUE(fails_with(ErrorCode::kDamagedData, suspects, [&] {
+    pick_neighbors<uint32_t>(EdgeView(book), {{.fanout = 1, .max_edges = 3}, nodes, {}, exclusions},
+                             picks);
+  }));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ constexpr const char* kFile = "nodes1.ids.bin";
 // The file's first value is 100 while it is whole.
 int cut_short_and_read(const PartitionBook& book) {
   std::filesystem::resize_file(book.folder() + "/" + kFile, 0);
-  const volatile std::byte* first = book.files().at(kFile).data();
+  const volatile std::byte* first = book.arrays().all().at("nodes1.ids").data();
   return static_cast<int>(*first);
 }
 
