@@ -1,16 +1,32 @@
-# Only `./dev fuzz` compiles these. The normal build lists them too, for clang-tidy.
+# Only `./dev fuzz` links these with libFuzzer. Every build runs each on its seeds, as a test.
 include_directories(..)
+add_compile_options(-O1)
 
 add_library(graphfeed_fuzz_target OBJECT target.cc)
 target_link_libraries(graphfeed_fuzz_target PUBLIC graphfeed_common)
+add_library(graphfeed_fuzz_replay OBJECT replay.cc)
+target_link_libraries(graphfeed_fuzz_replay PUBLIC graphfeed_common)
 
 add_library(graphfeed_fuzz_folder STATIC book_uses.cc small_folder.cc)
 target_link_libraries(graphfeed_fuzz_folder PUBLIC graphfeed_partitioner graphfeed_server)
+target_compile_definitions(graphfeed_fuzz_folder
+  PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/data")
 
 function(graphfeed_fuzzer name library)
-  add_executable(fuzz-${name} ${name}_fuzzer.cc ${ARGN})
-  target_link_libraries(fuzz-${name} PRIVATE graphfeed_fuzz_target ${library})
+  add_library(fuzz_${name} OBJECT ${name}_fuzzer.cc)
+  target_link_libraries(fuzz_${name} PUBLIC ${library})
+
+  add_executable(fuzz-${name} ${ARGN})
+  target_link_libraries(fuzz-${name} PRIVATE fuzz_${name} graphfeed_fuzz_target)
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+
+  add_executable(replay-${name})
+  target_link_libraries(replay-${name}
+    PRIVATE fuzz_${name} graphfeed_fuzz_target graphfeed_fuzz_replay)
+  set_target_properties(replay-${name} PROPERTIES EXCLUDE_FROM_ALL OFF)
+  add_dependencies(cpp-tests replay-${name})
+  add_test(NAME FuzzSeeds.${name} COMMAND replay-${name})
+  set_tests_properties(FuzzSeeds.${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
 graphfeed_fuzzer(batch graphfeed_trainer_client)
@@ -20,9 +36,9 @@ graphfeed_fuzzer(partition graphfeed_fuzz_folder)
 graphfeed_fuzzer(text graphfeed_readers)
 
 graphfeed_fuzzer(checkpoint graphfeed_tables json_mutator.cc)
-target_compile_definitions(fuzz-checkpoint PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/data")
+target_compile_definitions(fuzz_checkpoint PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/data")
 
 graphfeed_fuzzer(dgl graphfeed_dgl json_mutator.cc)
-target_compile_definitions(fuzz-dgl PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/data/distdgl")
-target_include_directories(fuzz-dgl SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
-target_link_libraries(fuzz-dgl PRIVATE ${ZIP_LIBRARY})
+target_compile_definitions(fuzz_dgl PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/data/distdgl")
+target_include_directories(fuzz_dgl SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
+target_link_libraries(fuzz_dgl PUBLIC ${ZIP_LIBRARY})

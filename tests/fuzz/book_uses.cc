@@ -6,9 +6,11 @@
 #include <array>
 #include <set>
 
+#include "graphfeed/common/error.h"
+#include "graphfeed/partition_book/verify.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/sampler/cluster/edge_lookup.h"
-#include "graphfeed/sampler/kernels/neighbor_picker.h"
+#include "graphfeed/sampler/cluster/held_picker.h"
 #include "graphfeed/sampler/kernels/numbers.h"
 #include "graphfeed/sampler/rows/cache/cache_choice.h"
 #include "graphfeed/sampler/rows/lookups.h"
@@ -32,6 +34,11 @@ std::vector<Index> some_below(uint64_t bound, Input& input) {
 
 bool all_below(const auto& values, uint64_t bound) {
   return std::ranges::all_of(values, [&](uint64_t value) { return value < bound; });
+}
+
+void check_found(std::span<const EdgeIndex> edges, const RelationSchema& relation) {
+  for (const EdgeIndex edge : edges)
+    expect(edge == kNoEdge || edge < relation.count, "an edge that is found is in range");
 }
 
 class Uses {
@@ -68,16 +75,31 @@ class Uses {
   void find_masks() {
     for_each_feature([&](ColumnId column, const FeatureSchema& feature) {
       if (!feature.is_mask()) return;
-      expect(all_below(find_masked(cluster_, column), book_.column(column).ranges->total()),
-             "masked rows are in range");
+      const uint64_t limit = column.kind == ColumnKind::kEdgeFeature
+                                 ? edges_.id_count()
+                                 : book_.column(column).ranges->total();
+      expect(all_below(find_masked(cluster_, column), limit), "masked rows are in range");
     });
   }
 
   void find_ends() {
+    const std::vector<uint64_t> ids = some_below(edges_.id_count() + 1, input_);
+    const std::vector<EdgeIndex> edges = search_edges(cluster_, relation_, ids);
+    check_found(edges, edges_);
     v1::FindEdgesRequest request;
     *request.mutable_relation() = to_message(book_.schema().relation_name(relation_));
-    request.set_ids(rpc::pack<uint64_t>(some_below(edges_.count, input_)));
+    for (size_t i = 0; i < ids.size(); ++i) {
+      if (edges[i] != kNoEdge) *request.mutable_ids() += rpc::pack<uint64_t>({&ids[i], 1});
+    }
     answer(cluster_, request);
+  }
+
+  void count_degrees() {
+    const bool is_out = edges_.out_edges && input_.flag();
+    const Mapping degrees =
+        gather_rows(cluster_, {is_out ? ColumnKind::kOutDegree : ColumnKind::kInDegree, relation_},
+                    some_below(is_out ? source_count_ : destination_count_, input_));
+    expect(all_below(degrees.values<uint64_t>(), edges_.count + 1), "degrees are in range");
   }
 
   void look_up_edges() {
@@ -89,11 +111,12 @@ class Uses {
   }
 
   void sample() {
-    static constexpr std::array kTimes{"", "joined", "when"};
+    // The sample of format 1 has only "count".
+    static constexpr std::array kTimes{"", "joined", "when", "count"};
     v1::EdgeViewSpec spec;
-    if (input_.flag()) spec.set_edge_mask("seen");
-    if (input_.flag()) spec.set_weight("weight");
-    spec.set_time(input_.one_of(kTimes));
+    if (input_.flag()) spec.set_edge_mask(if_present("seen"));
+    if (input_.flag()) spec.set_weight(if_present("weight") + if_present("count"));
+    spec.set_time(if_present(input_.one_of(kTimes)));
     spec.set_fingerprints(input_.flag());
     const EdgeView view(book_, spec.ByteSizeLong() > 0 ? build_view(cluster_, spec) : UniqueFd());
     with_index_type(book_.manifest().index_bytes,
@@ -101,6 +124,16 @@ class Uses {
   }
 
  private:
+  std::string if_present(const std::string& feature) const {
+    const auto has = [&](const auto& owner) {
+      return std::ranges::count(owner.features, feature, &FeatureSchema::name) > 0;
+    };
+    const Schema& schema = book_.schema();
+    return std::ranges::any_of(schema.node_types, has) || std::ranges::any_of(schema.relations, has)
+               ? feature
+               : "";
+  }
+
   void for_each_feature(auto use) {
     const auto& features = book_.schema().node_types[type_].features;
     for (uint32_t i = 0; i < features.size(); ++i)
@@ -142,12 +175,16 @@ class Uses {
     const std::vector exclusions(excluded.begin(), excluded.end());
 
     Picks<Index> picks;
-    pick_neighbors<Index>(view, {rule, nodes, times, exclusions}, picks);
+    const Frontier<Index> frontier{rule, nodes, times, exclusions};
+    HeldPicker<Index>(cluster_).pick(view, {&frontier, 1}, {&picks, 1}, !input_.flag());
     // The rest of a batch's way takes these on trust.
     uint64_t total = 0;
     for (const uint32_t count : picks.counts) total += count;
     expect(picks.sources.size() == total && picks.edges.size() == (rule.want_edges ? total : 0),
            "the counts add up to the picks");
+    expect(picks.counts.size() <= nodes.size() && all_below(picks.positions, nodes.size()) &&
+               (picks.positions.empty() || picks.positions.size() == picks.counts.size()),
+           "each count is of a node of the frontier");
     expect(all_below(picks.sources, source_count_), "picked sources are in range");
     expect(all_below(picks.edges, edges_.count), "picked edges are in range");
   }
@@ -165,20 +202,44 @@ class Uses {
 }  // namespace
 
 void guard_arrays(const PartitionBook& book) {
-  for (const auto& [name, array] : book.files())
-    __asan_poison_memory_region(array.data() + array.size(), -array.size() % getpagesize());
+  for (const auto& [name, array] : book.arrays().all()) {
+    const std::byte* end = array.data() + array.size();
+    ASAN_POISON_MEMORY_REGION(end, -reinterpret_cast<uintptr_t>(end) % getpagesize());
+  }
+  // Arrays share pages.
+  for (const auto& [name, array] : book.arrays().all())
+    ASAN_UNPOISON_MEMORY_REGION(array.data(), array.size());
+}
+
+bool has_sound_arrays(const PartitionBook& book) {
+  const uint32_t types = book.schema().node_types.size();
+  try {
+    for (uint32_t type = 0; type < types; ++type) verify_nodes(book, type);
+    for (uint32_t relation = 0; relation < book.schema().relations.size(); ++relation)
+      verify_edges(book, relation);
+    for (uint32_t type = 0; type < types; ++type) verify_relation_lists(book, type);
+    return true;
+  } catch (const Error& error) {
+    expect(error.code() == ErrorCode::kDamagedData &&
+               std::string_view(error.what()).find(book.folder()) != std::string_view::npos,
+           "verifying names a damaged file", error.what());
+    return false;
+  }
 }
 
 void use_whole_book(const PartitionBook& book, Input& input) {
-  static constexpr std::array kUses{&Uses::sample,     &Uses::sample,       &Uses::sample,
-                                    &Uses::find_masks, &Uses::look_up_ids,  &Uses::read_features,
-                                    &Uses::find_ends,  &Uses::look_up_edges};
+  static constexpr std::array kUses{&Uses::sample,     &Uses::sample,        &Uses::sample,
+                                    &Uses::find_masks, &Uses::look_up_ids,   &Uses::read_features,
+                                    &Uses::find_ends,  &Uses::look_up_edges, &Uses::count_degrees};
   if (book.schema().relations.empty()) return;
   Uses uses(book, input);
   (uses.*input.one_of(kUses))();
 }
 
 void use_partial_book(const PartitionBook& book, Input& input) {
+  for (uint32_t relation = 0; const RelationSchema& edges : book.schema().relations)
+    check_found(find_held_edges(book, relation++, some_below(edges.id_count() + 1, input)), edges);
+
   std::vector<uint64_t> row_bytes(book.schema().node_types.size());
   for (uint64_t& bytes : row_bytes) bytes = input.below(16);
   const uint64_t budget = input.number<uint8_t>();

@@ -23,14 +23,14 @@ void replace_file(const fs::path& path, std::string_view bytes) {
 }
 
 // The steps, rows and optimisers' state of each table, as one text.
-std::string load_tables(const PartitionBook& book, const v1::Checkpoint& checkpoint) {
+std::string load_tables(const tables::Book& book, const v1::Checkpoint& checkpoint) {
   std::string loaded;
   const auto add = [&](const Mapping& memory) {
     loaded.append(reinterpret_cast<const char*>(memory.data()), memory.size());
   };
   for (int table = 0; table < checkpoint.tables_size(); ++table) {
-    tables::Shard shard(book, checkpoint.tables(table).table(), book.held(), checkpoint.folder());
-    tables::load_shard(book, checkpoint, table, shard);
+    tables::Shard shard(book, checkpoint.tables(table).table(), book->held(), checkpoint.folder());
+    tables::load_shard(checkpoint, table, shard);
     shard.freeze(checkpoint.id(), [&](const tables::Shard::Contents& contents) {
       for (const auto& [optimizer, steps] : contents.steps) loaded += std::to_string(steps);
       add(contents.rows);
@@ -56,7 +56,7 @@ struct Subject {
                                       saved.id(), record.bytes, record.xxh3));
   }
 
-  PartitionBook book{FIXTURES "/partitions_v1"};
+  tables::Book book = std::make_shared<PartitionBook>(FIXTURES "/partitions_v1");
   TemporaryPath temporary;
   fs::path folder = temporary.path();
   fs::path pointer = folder / "tables.json";
@@ -72,7 +72,7 @@ std::string load_with(const Subject& subject, const fs::path& path, std::string_
   const FileRecord record{bytes.size(), checksum_of(bytes)};
   if (new_checksums && path.filename() == "contents.json") subject.point_at_contents(record);
   v1::Checkpoint checkpoint = tables::read_checkpoint(subject.folder);
-  tables::check_is_of_graph(checkpoint, subject.book.manifest());
+  tables::check_is_of_graph(checkpoint, subject.book->manifest());
   if (new_checksums && path.extension() == ".bin") {
     v1::CheckpointFile& listed = checkpoint.mutable_files()->at(path.filename().string());
     listed.set_bytes(record.bytes);

@@ -1,8 +1,9 @@
-// Replaces graph.json or a part.json, and opens the folder. If that succeeds, it uses the folder,
-// since a manifest that fits the files' sizes can still be wrong about them.
+// Replaces one manifest of one version, and opens that version. If that succeeds, it uses the
+// folder, since a manifest that fits the files' sizes can still be wrong about them.
 
 #include <unistd.h>
 
+#include <array>
 #include <cctype>
 
 #include "book_uses.h"
@@ -15,7 +16,7 @@
 namespace graphfeed::fuzz {
 namespace {
 
-// The partitioning's ID is new in each process. Inputs have this in its place, so they can be kept.
+// A version's ID is new in each process. Inputs have this in its place, so they can be kept.
 constexpr std::string_view kAnyPartitioning = "$partitioning";
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
@@ -23,22 +24,39 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   return place == std::string::npos ? text : text.replace(place, from.size(), to);
 }
 
-struct Subject {
-  void write(const std::string& file, const std::string& text) const {
-    const UniqueFd descriptor = folder.open_for_writing(file);
+// A manifest that an input may replace.
+struct Place {
+  void write(const std::string& text) const {
+    const UniqueFd descriptor = folder->open_for_writing(file);
     write_all(descriptor, std::as_bytes(std::span(text)), file);
     expect(ftruncate(descriptor.get(), static_cast<off_t>(text.size())) == 0, "a file can be cut");
   }
 
-  SmallFolder folder{false, false};
-  std::string partitioning = read_manifest(folder.path()).partitioning_id;
-  std::string graph = read_file(folder.path() + "/" + file_names::kManifest);
-  std::string part = read_file(folder.path() + "/" + file_names::partition_manifest(0));
+  const SmallFolder* folder;
+  std::string file;
+  std::optional<uint64_t> version;  // Unless it is the newest.
+  std::string partitioning = read_manifest(folder->path(), version).partitioning_id;
+  std::string intact = read_file(folder->path() + "/" + file);
 };
 
-const Subject& subject() {
-  static const Subject kSubject;
-  return kSubject;
+std::vector<Place> list_places() {
+  static const std::array kFolders{SmallFolder({}), SmallFolder({.format_1 = true}),
+                                   SmallFolder({.sparse = true}), SmallFolder({.appended = true}),
+                                   SmallFolder({.with_hub = true, .appended = true})};
+  std::vector<Place> places;
+  for (const SmallFolder& folder : kFolders) {
+    const uint64_t newest = read_manifest(folder.path()).version();
+    places.push_back({&folder, file_names::kManifest});
+    places.push_back({&folder, file_names::partition_manifest(0, newest)});
+    if (newest > 1)
+      places.push_back({&folder, file_names::earlier_manifest(newest - 1), newest - 1});
+  }
+  return places;
+}
+
+const std::vector<Place>& places() {
+  static const std::vector<Place> kPlaces = list_places();
+  return kPlaces;
 }
 
 // Link loaders look up an edge's ends, swapped, in its reverse.
@@ -52,20 +70,46 @@ void check_reverses(const Schema& schema) {
   }
 }
 
-void open_and_use(const std::string& folder, Input choices) {
+void open_and_use(const Place& place, bool is_intact, Input choices) {
+  const std::string& folder = place.folder->path();
   std::optional<PartitionBook> book;
+  bool is_verified = false;
   try {
     const bool whole = choices.flag();
-    book.emplace(folder, whole ? std::nullopt : std::optional(std::vector<uint32_t>{0}));
+    book.emplace(folder, whole ? std::nullopt : std::optional(std::vector<uint32_t>{0}),
+                 place.version);
     guard_arrays(*book);
     check_reverses(book->schema());
-    if (choices.below(8) == 0) verify_checksums(*book);
+    const uint32_t verifying = choices.below(8);
+    if (verifying == 0) verify_folder(*book);
+    is_verified = verifying < 3 && has_sound_arrays(*book);
     if (!whole) return use_partial_book(*book, choices);
     for (int use = 0; use < 4; ++use) use_whole_book(*book, choices);
   } catch (const Error& error) {
-    // An open book may refuse a use, as when a feature has been renamed.
+    expect(!is_intact, "an intact folder can be used", error.what());
+    expect(!is_verified || error.code() != ErrorCode::kDamagedData,
+           "verify finds all damage that a use does", error.what());
+    // An open book may refuse a use, as when a feature has another dtype.
     expect(book || std::string_view(error.what()).find(folder) != std::string_view::npos,
            "an error on opening names a file", error.what());
+  }
+}
+
+std::string as_input(const Place& place) {
+  std::string text = replaced(place.intact, place.partitioning, kAnyPartitioning);
+  std::erase_if(text, [](char each) { return each == ' ' || each == '\n'; });
+  return text;
+}
+
+// A manifest that is wrong in one small number gets furthest, and mutation seldom makes one.
+void add_near_misses(const std::string& seed, std::vector<std::string>& seeds) {
+  for (size_t i = 3; i + 1 < seed.size(); ++i) {
+    if (seed[i - 1] != ':' || !std::isdigit(seed[i]) || seed[i + 1] != ',') continue;
+    for (const char digit : {'0', '1', '2'}) {
+      seeds.push_back(seed);
+      seeds.back()[1] = static_cast<char>(seeds.size());
+      seeds.back()[i] = digit;
+    }
   }
 }
 
@@ -73,34 +117,22 @@ void open_and_use(const std::string& folder, Input choices) {
 
 std::vector<std::string> make_seeds() {
   std::vector<std::string> seeds;
-  for (const bool of_graph : {false, true}) {
-    std::string text = replaced(of_graph ? subject().graph : subject().part, subject().partitioning,
-                                kAnyPartitioning);
-    std::erase_if(text, [](char each) { return each == ' ' || each == '\n'; });
-    for (char key = 0; key < 8; ++key)
-      seeds.push_back(std::string{static_cast<char>(of_graph), key} + text);
-  }
-  // A manifest that is wrong in one small number gets furthest, and mutation seldom makes one.
-  const std::string graph = seeds.back();
-  for (size_t i = 3; i + 1 < graph.size(); ++i) {
-    if (graph[i - 1] != ':' || !std::isdigit(graph[i]) || graph[i + 1] != ',') continue;
-    for (const char digit : {'0', '1', '2'}) {
-      seeds.push_back(graph);
-      seeds.back()[1] = static_cast<char>(seeds.size());
-      seeds.back()[i] = digit;
-    }
+  for (size_t choice = 0; choice < places().size(); ++choice) {
+    const std::string text = as_input(places()[choice]);
+    for (char key = 0; key < 16; ++key)
+      seeds.push_back(std::string{static_cast<char>(choice), key} + text);
+    add_near_misses(std::string(seeds.back()), seeds);
   }
   return seeds;
 }
 
 void run(Input input) {
-  const bool of_graph = input.flag();
+  const Place& place = input.one_of(places());
   const std::string choices = noise(input.number<uint8_t>(), 600);
-  const std::string file = of_graph ? file_names::kManifest : file_names::partition_manifest(0);
-  subject().write(file,
-                  replaced(std::string(input.rest()), kAnyPartitioning, subject().partitioning));
-  open_and_use(subject().folder.path(), Input(choices));
-  subject().write(file, of_graph ? subject().graph : subject().part);
+  const std::string text(input.rest());
+  place.write(replaced(text, kAnyPartitioning, place.partitioning));
+  open_and_use(place, text == as_input(place), Input(choices));
+  place.write(place.intact);
 }
 
 }  // namespace graphfeed::fuzz

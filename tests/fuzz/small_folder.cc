@@ -5,15 +5,20 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/random.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/edge_lists.h"
+#include "graphfeed/partitioner/append/append.h"
 #include "graphfeed/partitioner/partitioner.h"
 
 namespace graphfeed::fuzz {
 namespace {
 
 constexpr int64_t kUsers = 24;
+constexpr int64_t kSparseUsers = 600;
 constexpr int64_t kItems = 6;
 constexpr int64_t kEdges = 60;
 constexpr int64_t kHubEdges = 2100;
+constexpr int64_t kNewUsers = 3;
+constexpr int64_t kNewEdges = 6;
 
 template <typename T, typename ValueAt>
 Array tabulate(DType dtype, int64_t size, ValueAt value_at, std::vector<int64_t> shape = {}) {
@@ -34,8 +39,19 @@ auto any_below(uint64_t bound, uint64_t key) {
 // Users' IDs have gaps, and items' have none.
 uint64_t user_id(uint64_t user) { return user * user + 5; }
 
-Array any_users(int64_t size, uint64_t key) {
-  return integers(size, [&](int64_t i) { return user_id(any_below(kUsers, key)(i)); });
+Array any_users(int64_t users, int64_t size, uint64_t key) {
+  return integers(size, [&](int64_t i) { return user_id(any_below(users, key)(i)); });
+}
+
+int64_t first_users(const FolderShape& shape) { return shape.sparse ? kSparseUsers : kUsers; }
+
+NodeTypeInput make_users(int64_t first, int64_t count) {
+  return {.name = "user",
+          .ids = integers(count, [&](int64_t i) { return user_id(first + i); }),
+          .features = {
+              {"joined", integers(count, any_below(8, 3))},
+              {"train", tabulate<uint8_t>(DType::kBool, count, any_below(2, 4))},
+              {"x", tabulate<float>(DType::kFloat32, count * 20, any_below(9, 5), {count, 20})}}};
 }
 
 std::vector<FeatureInput> edge_features(int64_t edges) {
@@ -44,36 +60,71 @@ std::vector<FeatureInput> edge_features(int64_t edges) {
           {"when", tabulate<double>(DType::kFloat64, edges, any_below(8, 2))}};
 }
 
-GraphInput make_graph(bool with_hub) {
-  const NodeTypeInput users{
-      .name = "user",
-      .ids = integers(kUsers, user_id),
-      .features = {{"joined", integers(kUsers, any_below(8, 3))},
-                   {"train", tabulate<uint8_t>(DType::kBool, kUsers, any_below(2, 4))},
-                   {"x",
-                    tabulate<float>(DType::kFloat32, kUsers * 20, any_below(9, 5), {kUsers, 20})}},
-      .assignment = {{.rows = integers(kUsers, any_below(SmallFolder::kParts, 6))}}};
+std::vector<RelationInput> make_relations(const FolderShape& shape, int64_t users, int64_t edges,
+                                          int64_t hub_edges) {
+  const int64_t purchases = edges + hub_edges;
+  std::vector<RelationInput> relations{
+      {{"user", "follows", "user"},
+       any_users(users, edges, 8),
+       any_users(users, edges, 9),
+       edge_features(edges)},
+      {{"user", "buys", "item"},
+       any_users(users, purchases, 10),
+       integers(purchases, [&](int64_t i) { return i < edges ? i % kItems : 0; }),
+       edge_features(purchases)}};
+  if (shape.with_hub && shape.appended) {
+    relations.back().features.push_back(
+        {"text",
+         tabulate<float>(DType::kFloat32, purchases * 128, any_below(9, 11), {purchases, 128})});
+  }
+  for (RelationInput& relation : relations) {
+    relation.undirected = !shape.with_hub;
+    relation.out_edges = shape.sparse || shape.appended;
+  }
+  return relations;
+}
+
+GraphInput make_graph(const FolderShape& shape) {
+  const int64_t count = first_users(shape);
+  NodeTypeInput users = make_users(0, count);
+  users.assignment = {.rows = integers(count, any_below(SmallFolder::kParts, 6))};
   const NodeTypeInput items{
       .name = "item",
       .features = {{"joined", tabulate<int32_t>(DType::kInt32, kItems, any_below(8, 7))}},
       .assignment = {{.rows = integers(kItems, [](int64_t i) { return i % 2 * 2; })}}};
-  const int64_t purchases = kEdges + (with_hub ? kHubEdges : 0);
-  const Array bought = integers(purchases, [](int64_t i) { return i < kEdges ? i % kItems : 0; });
-  return {true,
-          {users, items},
-          {{{"user", "follows", "user"},
-            any_users(kEdges, 8),
-            any_users(kEdges, 9),
-            edge_features(kEdges)},
-           {{"user", "buys", "item"}, any_users(purchases, 10), bought, edge_features(purchases)}}};
+  GraphInput graph{
+      true, {users, items}, make_relations(shape, count, kEdges, shape.with_hub ? kHubEdges : 0)};
+  for (uint32_t tag = 0; shape.sparse && tag < kManyRelations; ++tag) {
+    graph.relations.push_back({{"user", "tag" + std::to_string(tag), "item"},
+                               any_users(count, tag % 3, tag),
+                               integers(tag % 3, any_below(kItems, tag))});
+  }
+  return graph;
+}
+
+void append(const std::string& folder, const FolderShape& shape, int64_t round) {
+  const int64_t stored = first_users(shape) + round * kNewUsers;
+  GraphChanges changes{.added = {true,
+                                 {make_users(stored, kNewUsers)},
+                                 make_relations(shape, stored + kNewUsers, kNewEdges, 0)}};
+  for (const RelationInput& relation : changes.added.relations) {
+    changes.removed.push_back(
+        {relation.name, integers(3, [&](int64_t i) { return 7 * i + 2 * round; })});
+  }
+  Workspace workspace(folder);
+  Appender(folder, workspace).apply(changes);
 }
 
 }  // namespace
 
-SmallFolder::SmallFolder(bool wide_indexes, bool with_hub) {
-  GraphInput graph = make_graph(with_hub);
-  for (RelationInput& relation : graph.relations) relation.undirected = !with_hub;
-  partition_graph(path(), graph, {.parts = kParts, .wide_indexes = wide_indexes});
+SmallFolder::SmallFolder(const FolderShape& shape) {
+  if (shape.format_1) {
+    std::filesystem::copy(FIXTURES "/partitions_v1", path(),
+                          std::filesystem::copy_options::recursive);
+    return;
+  }
+  partition_graph(path(), make_graph(shape), {.parts = kParts, .wide_indexes = shape.wide_indexes});
+  for (int64_t round = 0; shape.appended && round < 2; ++round) append(path(), shape, round);
 }
 
 UniqueFd SmallFolder::open_for_writing(const std::string& file) const {
