@@ -117,7 +117,8 @@ void add_sync_command(CLI::App& app) {
     v1::Job job;
     for (const Address& host : arguments->hosts.read()) job.add_hosts(host.to_string());
     if (job.hosts().empty()) refuse("give --ip-config or --hosts");
-    job.set_folder(std::filesystem::absolute(arguments->destination.value_or(arguments->source)));
+    job.set_folder(std::filesystem::absolute(arguments->destination.value_or(arguments->source))
+                       .lexically_normal());
     job.set_replicas(arguments->replicas);
     arguments->options.copy_from = std::filesystem::absolute(arguments->source);
     exit_with(send_to_hosts(job, arguments->options));

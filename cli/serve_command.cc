@@ -97,6 +97,7 @@ void add_serve_command(CLI::App& app) {
   command.add_flag("--insecure", options.insecure, "Listen beyond loopback without a token");
   command.add_option("--share", options.share)->group("");
   command.add_option("--servers-here", options.servers_here)->check(CLI::PositiveNumber)->group("");
+  command.add_flag("--may-start-behind", options.may_start_behind)->group("");
   command.add_flag("--supervised", options.supervised)->group("");
   command.callback([arguments] { start_serving(*arguments); });
 }

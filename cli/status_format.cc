@@ -27,7 +27,9 @@ Json to_json(const protobuf::Message& message) {
       value = Json::array();
       for (int j = 0; j < values.FieldSize(message, field); ++j) {
         value.push_back(is_message ? to_json(values.GetRepeatedMessage(message, field, j))
-                                   : Json(values.GetRepeatedUInt32(message, field, j)));
+                        : type == protobuf::FieldDescriptor::CPPTYPE_UINT32
+                            ? Json(values.GetRepeatedUInt32(message, field, j))
+                            : Json(values.GetRepeatedUInt64(message, field, j)));
       }
     } else if (is_message) {
       value = to_json(values.GetMessage(message, field));
@@ -141,6 +143,8 @@ std::string status_as_text(const Status& status) {
       {"server", std::format("{}, Graphfeed {}, up {:.0f} s", status.address(), status.version(),
                              status.uptime_seconds())},
       {"partitions", std::format("{} (of {})", join(parts), status.num_partitions())},
+      {"versions", join_numbers(std::vector<uint64_t>(status.graph_versions().begin(),
+                                                      status.graph_versions().end()))},
       {"restarts", std::format("{} of the server, {} of samplers", status.server_restarts(),
                                status.sampler_restarts())},
       {"rings",

@@ -18,6 +18,8 @@
 #include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/partition_book/host_shares.h"
 #include "graphfeed/partition_book/manifest.h"
+#include "graphfeed/partition_book/names.h"
+#include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/rpc/access.h"
 
 namespace graphfeed {
@@ -215,6 +217,39 @@ int copy_to_hosts(const v1::Job& job, const std::vector<HostPlan>& plans, JobOut
   return copies.wait(std::nullopt).status();
 }
 
+// Files of another partitioning have the same names, and its readers would take them for their own.
+int check_hosts_copies(const v1::Job& job, const LaunchOptions& options,
+                       const std::vector<HostPlan>& plans, JobOutput& output) {
+  namespace fs = std::filesystem;
+  const struct Scratch {
+    ~Scratch() {
+      std::error_code ignored;
+      fs::remove_all(path, ignored);
+    }
+    fs::path path = fs::temp_directory_path() / ("graphfeed-sync-" + random_hex());
+  } fetched;
+  fs::create_directory(fetched.path);
+  std::vector<HostPlan> fetches = plans;
+  for (uint32_t rank = 0; rank < plans.size(); ++rank) {
+    fetches[rank].copy = options.shell.fetch_manifest(
+        plans[rank].local ? std::nullopt : std::optional(plans[rank].name), job.folder(),
+        fetched.path / std::to_string(rank));
+  }
+  if (const int status = copy_to_hosts(job, fetches, output)) return status;
+  for (uint32_t rank = 0; rank < plans.size(); ++rank) {
+    const std::string copy = (fetched.path / std::to_string(rank)).string() + job.folder();
+    if (!fs::exists(copy + "/" + file_names::kManifest)) continue;
+    within(host_label(job, rank), [&] {
+      if (has_grown_from(*options.copy_from, read_manifest(copy))) return;
+      refuse(
+          "its {} is no version of this folder, but comes from another run of the partitioner or "
+          "another append; give --to a new folder",
+          quote(job.folder()));
+    });
+  }
+  return 0;
+}
+
 }  // namespace
 
 int send_to_hosts(const v1::Job& job, const LaunchOptions& options) {
@@ -222,8 +257,10 @@ int send_to_hosts(const v1::Job& job, const LaunchOptions& options) {
   const UniqueFd writers_wait = lock_shared(options.copy_from.value());
   catch_stop_signals(time_to_stop(job) + 2 * kHostMargin);
   JobOutput output(std::nullopt);
-  const int status = copy_to_hosts(job, plan_hosts(job, options, false), output);
-  return status != 0 ? status : copy_to_hosts(job, plan_hosts(job, options), output);
+  const std::vector<HostPlan> plans = plan_hosts(job, options);
+  if (const int status = check_hosts_copies(job, options, plans, output)) return status;
+  if (const int status = copy_to_hosts(job, plan_hosts(job, options, false), output)) return status;
+  return copy_to_hosts(job, plans, output);
 }
 
 int launch(v1::Job job, const LaunchOptions& options) {
@@ -238,7 +275,10 @@ int launch(v1::Job job, const LaunchOptions& options) {
   const std::string log_folder = options.log_folder.value_or("graphfeed-logs/" + job.name());
   JobOutput output(log_folder);
 
-  if (const int status = options.copy_from ? copy_to_hosts(job, plans, output) : 0) return status;
+  if (options.copy_from) {
+    const UniqueFd writers_wait = lock_shared(*options.copy_from);
+    if (const int status = copy_to_hosts(job, plans, output)) return status;
+  }
 
   HostProcesses hosts(job, output);
   for (uint32_t rank = 0; rank < plans.size(); ++rank) {

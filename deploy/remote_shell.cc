@@ -4,6 +4,13 @@
 #include "graphfeed/partition_book/names.h"
 
 namespace graphfeed {
+namespace {
+
+std::string rsync_prefix(const std::optional<std::string>& host) {
+  return !host ? "" : host->find(':') != host->npos ? "[" + *host + "]:" : *host + ":";
+}
+
+}  // namespace
 
 std::string shell_line(const Command& command) {
   std::string line;
@@ -40,10 +47,26 @@ Command RemoteShell::copy(const std::string& folder, const std::vector<uint32_t>
   if (!with_manifest) command.push_back(std::string("--exclude=/") + file_names::kManifest);
   for (const uint32_t part : parts)
     command.push_back("--include=/" + file_names::partition(part) + "/");
-  const bool bracketed = host && host->find(':') != host->npos;
-  const std::string machine = !host ? "" : bracketed ? "[" + *host + "]:" : *host + ":";
-  command.insert(command.end(), {"--exclude=/*/", "--", folder + "/", machine + destination + "/"});
+  command.insert(command.end(),
+                 {"--exclude=/*/", "--", folder + "/", rsync_prefix(host) + destination + "/"});
   return command;
+}
+
+Command RemoteShell::fetch_manifest(const std::optional<std::string>& host,
+                                    const std::string& folder,
+                                    const std::string& destination) const {
+  // With --relative, a folder that does not exist is only another missing argument.
+  return {"rsync",
+          "--copy-links",
+          "--mkpath",
+          "--protect-args",
+          "--ignore-missing-args",
+          "--relative",
+          "--no-implied-dirs",
+          "--rsh=" + shell_line(ssh()),
+          "--",
+          rsync_prefix(host) + folder + "/" + file_names::kManifest,
+          destination + "/"};
 }
 
 }  // namespace graphfeed

@@ -27,6 +27,9 @@ struct RemoteShell {
   Command copy(const std::string& folder, const std::vector<uint32_t>& parts,
                const std::optional<std::string>& host, const std::string& destination,
                bool with_manifest = true) const;
+  // Copies that folder's manifest, if it has one, to the same path below `destination`.
+  Command fetch_manifest(const std::optional<std::string>& host, const std::string& folder,
+                         const std::string& destination) const;
 
  private:
   Command ssh() const;

@@ -11,6 +11,7 @@ namespace graphfeed::json_files {
 namespace {
 
 constexpr uint64_t kMaxRowBytes = uint64_t{1} << 40;
+constexpr size_t kMaxPieces = 64;  // The sum of their sizes then cannot overflow.
 constexpr int kMaxDepth = 64;
 
 // The library copies values by recursion, so deep nesting would overflow the stack.
@@ -120,6 +121,8 @@ Contents read_contents(const Json& owner, const std::string& folder, uint32_t fo
       fail(ErrorCode::kDamagedData, "a piece of {} has no place in a listed file", quote(array));
     }
     pieces.push_back(piece);
+    if (pieces.size() > kMaxPieces)
+      fail(ErrorCode::kDamagedData, "{} has more than {} pieces", quote(array), kMaxPieces);
   }
   return contents;
 }

@@ -150,12 +150,17 @@ void read_relation(const Json& entry, uint64_t relation_count, Manifest& manifes
 }
 
 // Link loaders look an edge's ends up in its reverse, where they must be in range.
-void check_reverses(const std::vector<RelationSchema>& relations) {
+void check_reverses(const std::vector<RelationSchema>& relations, uint32_t format) {
   for (const RelationSchema& relation : relations) {
     for (const std::optional<uint32_t> reverse : {relation.reverse, relation.imported_reverse}) {
       require(!reverse || relations[*reverse].mirrors(relation),
               "the reverse of " + quote(relation.name) + " must join its node types the other way");
     }
+    if (!relation.reverse || format == 1) continue;
+    const auto row_bytes = &FeatureSchema::stored_row_bytes;
+    require(std::ranges::equal(relation.features, relations[*relation.reverse].features, {},
+                               row_bytes, row_bytes),
+            "the reverse of " + quote(relation.name) + " must have its features");
   }
 }
 
@@ -194,7 +199,7 @@ Manifest read_graph(const Json& json) {
   require(!manifest.schema.node_types.empty(), "there must be a node type");
   const Json& relations = read_list(json, "relations");
   for (const Json& entry : relations) read_relation(entry, relations.size(), manifest);
-  check_reverses(manifest.schema.relations);
+  check_reverses(manifest.schema.relations, manifest.format);
   require(
       manifest.schema.typed || (manifest.schema.node_types.size() == 1 && relations.size() == 1),
       "an untyped graph has one node type and one relation");

@@ -26,9 +26,8 @@ PartitionStarts edge_id_starts(const RelationSchema& relation, uint32_t partitio
 
 }  // namespace
 
-void Column::fail_bad_place(uint32_t part) {
-  fail(ErrorCode::kDamagedData,
-       "partition {} is damaged: an edge's row is out of range; run `graphfeed verify`", part);
+void Column::fail_bad_place(uint32_t part) const {
+  fail(ErrorCode::kDamagedData, "{} is damaged: an edge's row is out of range", places[part].label);
 }
 
 PartitionBook::PartitionBook(const std::string& folder,
@@ -116,7 +115,8 @@ Column& PartitionBook::map_column(ColumnId id, const RangeMap& ranges, uint64_t 
           map_array(array_names::row_places(part, id), ranges.size(part), sizeof(uint64_t));
       column.places.resize(holds_.size());
       column.places[part] = {places.values<uint64_t>().data(),
-                             arrays_.listed_bytes(name) / row_bytes};
+                             arrays_.listed_bytes(name) / row_bytes,
+                             arrays_.label(array_names::row_places(part, id))};
     }
     column.shards[part] = map_array(name, column.stored_rows(part), row_bytes).data();
   }

@@ -25,6 +25,7 @@ struct Column {
   struct Places {
     const uint64_t* of_edges = nullptr;
     uint64_t rows = 0;  // Those of removed edges included.
+    std::string label;
   };
 
   const RangeMap* ranges;
@@ -55,7 +56,7 @@ struct Column {
     return shards[part] + place_of(part, index) * row_bytes;
   }
 
-  [[noreturn]] static void fail_bad_place(uint32_t part);
+  [[noreturn]] void fail_bad_place(uint32_t part) const;
 };
 
 // One version of a partition folder, mapped: the top-level arrays, and the partitions that this

@@ -45,6 +45,17 @@ std::vector<uint64_t> list_versions(const std::string& folder) {
   return versions;
 }
 
+bool has_grown_from(const std::string& folder, const Manifest& earlier) {
+  const Manifest newest = read_manifest(folder);
+  if (partitioning_in(earlier.partitioning_id) != partitioning_in(newest.partitioning_id) ||
+      earlier.version() > newest.version())
+    return false;
+  if (std::ranges::count(list_versions(folder), earlier.version()) > 0)
+    return read_manifest(folder, earlier.version()).partitioning_id == earlier.partitioning_id;
+  return earlier.graph_id == newest.graph_id ||
+         std::ranges::count(newest.history.earlier_graph_ids, earlier.graph_id) > 0;
+}
+
 std::vector<uint32_t> present_partitions(const std::string& folder, uint32_t partition_count) {
   std::vector<uint32_t> present;
   for (uint32_t part = 0; part < partition_count; ++part) {

@@ -61,6 +61,7 @@ void SupervisedServer::start() {
   if (!options.table_dir.empty()) command.push_back("--table-dir=" + options.table_dir);
   // Trainers are waiting for a restart, and the files have been read once.
   if (options.verify && introduction_.restarts() == 0) command.emplace_back("--verify");
+  if (options.version || introduction_.restarts() > 0) command.emplace_back("--may-start-behind");
   command.insert(command.end(), setup_.more_arguments.begin(), setup_.more_arguments.end());
   command.insert(command.end(), {"--", setup_.folder});
   process_.emplace(command, setup_.spawn_options());

@@ -57,6 +57,8 @@ struct ServerOptions {
   std::optional<std::string> metrics_listen;
   // Read every held array first, and compare its checksum.
   bool verify = false;
+  // If the newest version cannot be opened, start all the same with one that can.
+  bool may_start_behind = false;
   // Started as a ChildProcess: it reports to its parent, learns its peers from it and ends with it.
   bool supervised = false;
 };

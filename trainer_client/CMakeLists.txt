@@ -1,6 +1,6 @@
 graphfeed_folder_library(trainer_client
   connection.cc connection_reads.cc job_environment.cc private_servers.cc row_buffers.cc
-  server_channel.cc
+  server_channel.cc version_pin.cc
   device/batch_uploader.cc device/device_feed.cc device/devices.cc device/host_copies.cc
   device/upload_thread.cc
   loader/batch_memory.cc loader/batch_view.cc loader/feed.cc loader/loader_request.cc

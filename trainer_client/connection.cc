@@ -18,7 +18,8 @@ namespace {
 // counts for the process, since a rank may connect more than once.
 uint64_t count_namesakes(const std::string& address, const v1::RegisterLoaderRequest& request,
                          uint64_t made) {
-  if (request.name().empty() || request.world_size() == 1) return 0;
+  if (request.world_size() == 1) return 0;
+  if (request.name().empty() && request.split() == v1::RegisterLoaderRequest::NONE) return 0;
   static std::mutex mutex;
   static std::map<std::tuple<std::string, std::string, std::string, int64_t>, uint64_t> counts;
   const std::lock_guard lock(mutex);
@@ -32,17 +33,9 @@ std::shared_ptr<Connection> hold_version(const std::shared_ptr<Connection::Link>
                                          const InterruptCheck& check) {
   if (number && *number < 1) refuse("version is {} (valid: 1 or more)", *number);
   v1::DescribeRequest request;
-  request.set_hold(true);
   number ? request.set_graph_version(*number) : request.set_newest_after_waiting(waits);
-  std::shared_ptr<Connection::Version::Pins> pins;
-  session.server->persist(
-      [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
-        pins = std::make_shared<Connection::Version::Pins>(channel, request);
-        const auto reply = parse<v1::DescribeReply>(pins->call.wait_for_head(waiting));
-        pins->lock = lock_shared(reply.pin_path());
-      },
-      check);
-  const auto version = std::make_shared<Connection::Version>(std::move(pins));
+  const auto version = std::make_shared<Connection::Version>(
+      std::make_shared<VersionPin>(session.server, request, check));
   const auto run_of = [](const std::string& id) { return id.substr(0, id.find('.')); };
   if (run_of(version->id()) != run_of(session.server->description().partitioning_id())) {
     fail(ErrorCode::kDamagedData,

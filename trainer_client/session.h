@@ -8,34 +8,25 @@
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/trainer_client/connection.h"
 #include "graphfeed/trainer_client/row_buffers.h"
-#include "graphfeed/trainer_client/server_channel.h"
+#include "graphfeed/trainer_client/version_pin.h"
 
 namespace graphfeed::client {
 
 class Member;
 
-// As the server describes it. Until close(), both the server and a lock of this host's keep it from
-// being pruned: the lock outlasts the server's restarts, and the server may be on another host.
+// As the server describes it. Until close(), it cannot be pruned.
 struct Connection::Version {
-  struct Pins {
-    Pins(const rpc::Channel& channel, const v1::DescribeRequest& request)
-        : call(channel, rpc::kDescribe, request) {}
-
-    rpc::Call call;
-    UniqueFd lock;
-  };
-
-  explicit Version(std::shared_ptr<Pins> own_pins)
-      : description(parse<v1::DescribeReply>(own_pins->call.wait_for_head())),
+  explicit Version(std::shared_ptr<VersionPin> own_pin)
+      : description(own_pin->description()),
         schema(from_message(description.schema())),
-        pins(std::move(own_pins)) {}
+        pin(std::move(own_pin)) {}
 
   const std::string& id() const { return description.partitioning_id(); }
-  void close() { pins.take(); }
+  void close() { pin.take(); }
 
   const v1::DescribeReply description;
   const Schema schema;
-  ProcessBound<Pins> pins;
+  ProcessBound<VersionPin> pin;
 };
 
 struct Connection::Link {

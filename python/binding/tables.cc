@@ -140,9 +140,8 @@ void bind_job_tables(nb::module_& module) {
   module.def("load_tables", [](const Connection& connection, const nb::bytes& folder, Names names,
                                bool init_missing) {
     const Checkpoint checkpoint = without_gil([&, path = to_string(folder)] {
-      return client::load_tables(connection, path, names,
-                                 init_missing ? MissingRows::kInit : MissingRows::kError,
-                                 check_signals);
+      return client::load_tables(connection, path, names, check_signals,
+                                 init_missing ? MissingRows::kInit : MissingRows::kError);
     });
     return nb::make_tuple(list_infos(checkpoint.tables), to_bytes(checkpoint.state));
   });

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -117,6 +118,7 @@ def infer(
     `name`, which is returned. On a typed graph, inputs and results are dicts by node type.
     A block lacks its sources' in-edges, so GCN must get their degrees as a feature.
     """
+    graph = copy.copy(graph)  # All layers are of one version, even if another thread refreshes.
     listed = _arguments.items("layers", layers, "a list of functions")
     if not listed or not all(map(callable, listed)):
         raise _arguments.refuse("layers", layers, "a list of one function or more")

@@ -12,7 +12,7 @@ import torch
 
 from graphfeed import _arguments, _core, _gpu, _seeds
 from graphfeed._reading import BatchReader
-from graphfeed.errors import Error, InvalidArgumentError
+from graphfeed.errors import Error, InvalidArgumentError, UnknownLoaderError
 
 Unknown = Literal["error", "skip"]
 
@@ -50,7 +50,7 @@ class Sampler:
     """Made by `Graph.sampler`. Any number of threads may use it at once."""
 
     def __init__(self, connection: _core.Connection, feed: _core.SamplerFeed, on_gpu: bool) -> None:
-        self._connection = connection
+        self._connection: _core.Connection | None = connection  # It keeps its version in use.
         self._feed = feed
         self._on_gpu = on_gpu
         self._read = BatchReader(connection.schema)
@@ -131,6 +131,7 @@ class Sampler:
     def close(self) -> None:
         """Free the sampler's memory, and its streams'. Batches already delivered stay valid."""
         self._feed.close()
+        self._connection = None
 
     def __enter__(self) -> Sampler:
         return self
@@ -145,6 +146,8 @@ class Sampler:
 
     def _convert(self, request: Request) -> dict[str, Any]:
         """To the contract's BatchRequest."""
+        if (connection := self._connection) is None:
+            raise UnknownLoaderError(f"{self._feed.label} is closed")
         skip = _arguments.one_of("unknown", request.unknown, ("error", "skip")) == "skip"
         fields: dict[str, Any] = {"skip_unknown": skip}
         has_links = request.edges is not None or request.pairs is not None
@@ -154,13 +157,13 @@ class Sampler:
             )
         if has_links:
             edges = _listed(request.edges)
-            links = _seeds.Links(self._connection, edges, request.pairs, request.seed_times, skip)
+            links = _seeds.Links(connection, edges, request.pairs, request.seed_times, skip)
             fields["negatives_per_row"] = links.add_negative_pairs(request.negative_pairs)
             fields["links"] = links.seeds
         elif request.negative_pairs is not None:
             raise InvalidArgumentError("negative_pairs go with edges or pairs, and not with ids")
         else:
-            nodes = _seeds.Nodes(self._connection, _listed(request.ids), request.seed_times)
+            nodes = _seeds.Nodes(connection, _listed(request.ids), request.seed_times)
             if nodes.masked:
                 raise InvalidArgumentError(
                     "a request lists its seeds; for a mask, give np.flatnonzero(mask)"

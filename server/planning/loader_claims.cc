@@ -12,6 +12,12 @@ LoaderClaims::Claim LoaderClaims::claim_here(const v1::ClaimLoaderRequest& reque
   for (auto [other, end] = claims_.equal_range(key); other != end; ++other) {
     const auto& [rank, theirs] = other->second;
     if (rank == request.rank() || theirs == terms) continue;
+    if (terms["graph_id"] != LoaderTerms(theirs)["graph_id"]) {
+      refuse(
+          "rank {} is on another version of the graph than rank {}; give every rank's connect() or "
+          "refresh() the same version, or if they are of two jobs, give connect() a job",
+          request.rank(), rank);
+    }
     refuse("rank {} disagrees with rank {}: {}; if they are of two jobs, give connect() a job",
            request.rank(), rank,
            describe_differences(terms, theirs, std::format("on rank {}", rank)));
@@ -26,7 +32,13 @@ LoaderClaims::Claim LoaderClaims::claim_here(const v1::ClaimLoaderRequest& reque
 LoaderClaims::Claim LoaderClaims::claim(const Cluster& cluster,
                                         const v1::RegisterLoaderRequest& loader,
                                         LoaderTerms terms) {
-  if (loader.name().empty() || loader.world_size() <= 1) return nullptr;
+  if (loader.world_size() <= 1) return nullptr;
+  // Without a name, the other ranks' may be other loaders. Yet on another version of the graph they
+  // would deal out other seeds, and take another number of steps.
+  if (loader.name().empty()) {
+    if (loader.split() == v1::RegisterLoaderRequest::NONE) return nullptr;
+    terms = {{"graph_id", terms.at("graph_id")}};
+  }
   // Such ranks bring their own seeds, and may well draw differently.
   if (loader.split() == v1::RegisterLoaderRequest::NONE)
     std::erase_if(terms, [](const auto& term) { return term.first.starts_with("seed"); });

@@ -21,7 +21,7 @@ class LoaderClaims {
 
   // Both throw, naming what differs, if another rank has other terms.
   Claim claim_here(const v1::ClaimLoaderRequest& request);
-  // At the cluster's referee, and so it may block. Null for a loader that has no name or no peers.
+  // At the cluster's referee, and so it may block. Null for a loader with nothing to agree on.
   Claim claim(const Cluster& cluster, const v1::RegisterLoaderRequest& loader, LoaderTerms terms);
 
  private:

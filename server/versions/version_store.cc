@@ -16,9 +16,19 @@ VersionStore::VersionStore(const ServerOptions& options, std::string server_id,
       held_(options.held_partitions()),
       server_id_(std::move(server_id)),
       on_change_(std::move(on_change)) {
-  const Version newest = open(std::nullopt);
-  partitioning_ = partitioning_in(newest->id());
-  latest_ = newest->book.manifest().version();
+  Version first;
+  try {
+    first = open(std::nullopt);
+  } catch (const Error&) {
+    if (!options.may_start_behind) throw;
+    partitioning_ = partitioning_in(read_manifest(folder_).partitioning_id);
+    std::vector<std::string> warnings;
+    const std::vector<uint64_t> whole = list_whole(warnings);
+    if (whole.empty()) throw;
+    first = open(whole.back());
+  }
+  partitioning_ = partitioning_in(first->id());
+  latest_ = first->book.manifest().version();
 }
 
 void VersionStore::set_peers(const std::vector<std::string>& addresses) {
@@ -61,7 +71,7 @@ VersionStore::Version VersionStore::open(std::optional<uint64_t> number) {
     opened = std::make_shared<GuardedBook>(folder_, held_, number);
     check(opened->book.manifest());
     // This comes before the store, which may turn off reading ahead.
-    const Version verified = number ? latest() : nullptr;
+    const Version verified = look_up(latest_);
     if (options_.verify)
       opened->guard.checked(
           [&] { verify_checksums(opened->book, verified ? &verified->book : nullptr); });
@@ -78,7 +88,7 @@ VersionStore::Version VersionStore::open(std::optional<uint64_t> number) {
 VersionStore::Version VersionStore::find(uint64_t number) {
   Version version = open(number);
   const std::lock_guard lock(mutex_);
-  latest_ = std::max(latest_, number);
+  latest_ = std::max(latest_.load(), number);
   return version;
 }
 

@@ -61,7 +61,7 @@ class VersionStore {
 
   mutable std::mutex mutex_;
   std::map<uint64_t, Entry> entries_;
-  uint64_t latest_ = 0;
+  std::atomic<uint64_t> latest_ = 0;  // Changes with `mutex_`.
 };
 
 }  // namespace graphfeed

@@ -190,6 +190,7 @@ void Feed::close() {
   const auto subscription = subscription_.take();
   device_.take();
   if (subscription) subscription->close();
+  connection_.take();
 }
 
 }  // namespace graphfeed::client

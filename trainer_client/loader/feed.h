@@ -93,7 +93,7 @@ class Feed {
   // With no pass, it is a peek.
   BatchView pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptCheck& check);
 
-  std::shared_ptr<Connection> connection_;  // Keeps private servers running.
+  ProcessBound<Connection> connection_;  // Keeps the version, and private servers running.
   std::string label_;
   bool in_step_with_others_;
   std::shared_ptr<const LoaderSchema> schema_;

@@ -49,6 +49,7 @@ std::array<v1::RegisterLoaderRequest, 2> options_by_kind(v1::RegisterLoaderReque
 }  // namespace
 
 struct SamplerFeed::Queues {
+  std::shared_ptr<Connection> connection;  // Keeps the version, and private servers running.
   std::array<v1::RegisterLoaderRequest, 2> options;
   Transport transport;
 
@@ -61,12 +62,13 @@ struct SamplerFeed::Queues {
   std::unique_ptr<BatchUploader> uploader;  // Null for the CPU.
 };
 
-SamplerFeed::SamplerFeed(std::shared_ptr<Connection> connection, v1::RegisterLoaderRequest options,
-                         const ClientOptions& own, const InterruptCheck& check)
-    : connection_(std::move(connection)),
-      queues_(std::make_shared<Queues>(
+SamplerFeed::SamplerFeed(const std::shared_ptr<Connection>& connection,
+                         v1::RegisterLoaderRequest options, const ClientOptions& own,
+                         const InterruptCheck& check)
+    : queues_(std::make_shared<Queues>(
+          connection,
           options_by_kind(std::move(options),
-                          own.device != "cpu" && has_quantized_nodes(connection_->schema())),
+                          own.device != "cpu" && has_quantized_nodes(connection->schema())),
           own.transport)) {
   const auto& [of_nodes, of_links] = queues()->options;
   label_ = label_of(of_nodes);
@@ -81,7 +83,7 @@ SamplerFeed::SamplerFeed(std::shared_ptr<Connection> connection, v1::RegisterLoa
     borrow(true, prefetch_, check);
   if (device)
     queues()->uploader =
-        make_uploader(*connection_, device, first->subscription(), kMostBatchesOnDevice, check);
+        make_uploader(*connection, device, first->subscription(), kMostBatchesOnDevice, check);
 }
 
 SamplerFeed::~SamplerFeed() = default;
@@ -95,8 +97,9 @@ std::shared_ptr<SamplerFeed::Queues> SamplerFeed::queues() const {
 std::shared_ptr<RequestQueue> SamplerFeed::open(const v1::RegisterLoaderRequest& options,
                                                 const InterruptCheck& check) const {
   const std::shared_ptr<Queues> pool = queues();
-  auto queue = std::make_shared<RequestQueue>(connection_->session()->server, connection_->schema(),
-                                              options, pool->transport, check);
+  auto queue =
+      std::make_shared<RequestQueue>(pool->connection->session()->server,
+                                     pool->connection->schema(), options, pool->transport, check);
   const std::lock_guard lock(pool->mutex);
   if (pool->closed) fail(ErrorCode::kUnknownLoader, "{} is closed", label_);
   std::erase_if(pool->all, [](const auto& other) { return other.expired(); });

@@ -17,7 +17,7 @@ class RequestQueue;
 // A sampler without tensors: what the C++ and the Python samplers are both made of. Thread-safe.
 class SamplerFeed {
  public:
-  SamplerFeed(std::shared_ptr<Connection> connection, v1::RegisterLoaderRequest options,
+  SamplerFeed(const std::shared_ptr<Connection>& connection, v1::RegisterLoaderRequest options,
               const ClientOptions& own, const InterruptCheck& check);
   ~SamplerFeed();
 
@@ -47,7 +47,6 @@ class SamplerFeed {
   // The queue's front, on the host or on the device.
   BatchView pull(RequestQueue& queue, const InterruptCheck& check);
 
-  std::shared_ptr<Connection> connection_;  // Keeps private servers running.
   std::string label_;
   std::vector<std::string> warnings_;
   bool shares_memory_ = false;

@@ -173,8 +173,8 @@ SaveResult save_tables(const Connection& connection, const std::string& folder,
 }
 
 Checkpoint load_tables(const Connection& connection, const std::string& folder,
-                       const std::vector<std::string>& names, MissingRows missing,
-                       const InterruptCheck& check) {
+                       const std::vector<std::string>& names, const InterruptCheck& check,
+                       MissingRows missing) {
   const auto session = connection.session();
   v1::CheckpointRequest request = checkpoint_request(*session, folder, names);
   request.set_init_missing(missing == MissingRows::kInit);

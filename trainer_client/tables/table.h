@@ -72,7 +72,8 @@ SaveResult save_tables(const Connection& connection, const std::string& folder,
                        const std::vector<std::string>& names, const std::string& state,
                        const InterruptCheck& check = never_interrupt);
 Checkpoint load_tables(const Connection& connection, const std::string& folder,
-                       const std::vector<std::string>& names, MissingRows missing,
-                       const InterruptCheck& check = never_interrupt);
+                       const std::vector<std::string>& names,
+                       const InterruptCheck& check = never_interrupt,
+                       MissingRows missing = MissingRows::kError);
 
 }  // namespace graphfeed::client
