@@ -28,6 +28,8 @@ void add_from_files(const AddFeatureArguments& arguments) {
   NodeFiles nodes;
   EdgeFiles edges;
   arguments.files.add_features_to(nodes, edges);
+  if (!arguments.edge_ids.empty() && edges.features.empty())
+    refuse("--edge-ids needs --edge-feature");
 
   GraphFiles files{schema.typed};
   std::optional<uint32_t> type;
@@ -41,6 +43,8 @@ void add_from_files(const AddFeatureArguments& arguments) {
   if (!edges.features.empty() || !edges.splits.empty()) {
     relation = parse_relation_flag(schema, arguments.owner.relation);
     edges.name = schema.relation_name(*relation);
+    // Read as the last split is, so that flags such as --header reach it.
+    if (!arguments.edge_ids.empty()) edges.splits.push_back({"", {arguments.edge_ids}});
     files.relations.push_back(edges);
   }
   arguments.files.set_options(files);
@@ -50,9 +54,9 @@ void add_from_files(const AddFeatureArguments& arguments) {
                        .store_as = arguments.work.store_as(),
                        .from_files = true};
   if (!arguments.edge_ids.empty()) {
-    if (edges.features.empty()) refuse("--edge-ids needs --edge-feature");
-    const Rows ids = read_edge_ids(arguments.edge_ids, workspace);
-    for (FeatureInput& feature : changes.features.relations.front().features) feature.ids = ids;
+    RelationInput& given = changes.features.relations.front();
+    for (FeatureInput& feature : given.features) feature.ids = given.masks.back().ids;
+    given.masks.pop_back();
   }
   const Manifest after = appender.apply(changes);
   const Schema& now = after.schema;

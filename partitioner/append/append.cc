@@ -5,6 +5,7 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/names.h"
+#include "graphfeed/partition_book/verify.h"
 #include "graphfeed/partition_book/versions.h"
 #include "graphfeed/partitioner/append/feature_changes.h"
 #include "graphfeed/partitioner/append/node_arrays.h"
@@ -22,6 +23,15 @@ Manifest next_manifest(const Manifest& before) {
   if (!manifest.history.partitioned)
     manifest.history.partitioned = {before.schema.node_count(), before.schema.edge_count()};
   return manifest;
+}
+
+// Every change finds its nodes by these, so damage there would go into sound arrays.
+void verify_node_arrays(const PartitionBook& book) {
+  using namespace array_names;
+  for (uint32_t type = 0; type < book.schema().node_types.size(); ++type) {
+    for (const auto name : {node_ids, nodes_by_id, strings, string_offsets, string_order})
+      verify_checksum(book, name(type));
+  }
 }
 
 // By type. `manifest` gets their counts.
@@ -135,6 +145,7 @@ void commit(StagedFolder& staged, const std::string& folder, uint64_t version_be
 Manifest Appender::apply(const GraphChanges& changes) {
   const PartitionBook& book = stored_.book();
   const Manifest& before = book.manifest();
+  verify_node_arrays(book);
   Manifest manifest = next_manifest(before);
   Growth growth{find_new_nodes(book, changes, manifest, workspace_)};
   growth.edges = find_edge_changes(book, changes, growth.nodes, manifest.schema, workspace_);

@@ -25,7 +25,7 @@ struct GraphChanges {
   StoredDTypes store_as;
   // New edges get reverses if the stored ones did. If this is set, it must agree.
   std::optional<bool> undirected;
-  // If so, whole numbers may be meant as floats. If not, categories may come as their codes.
+  // If so, whole numbers may be integers or floats. If not, categories may come as their codes.
   bool from_files = false;
 };
 

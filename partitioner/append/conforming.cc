@@ -15,20 +15,24 @@ namespace {
 bool is_float(DType dtype) { return !is_integer(dtype) && dtype != DType::kBool; }
 
 // Converts each number with `store`, which says whether it stays the same.
-template <typename Wide, typename Store>
+template <typename Store>
 Rows convert_exactly(const Rows& given, DType dtype, const std::string& what, Store store,
                      const std::string& advice = "") {
-  const Rows wide = cast(given, std::is_integral_v<Wide> ? DType::kInt64 : DType::kFloat64);
-  return convert(wide, dtype, wide.row_shape(),
-                 [=, width = wide.row_bytes() / sizeof(Wide)](const std::byte* in, uint64_t first,
-                                                              uint64_t count, std::byte* out) {
-                   const auto* values = reinterpret_cast<const Wide*>(in);
-                   for (uint64_t i = 0; i < count * width; ++i) {
-                     if (store(values[i], out + i * size_of(dtype))) continue;
-                     refuse("{} is stored as {}, which cannot hold the {} at {}{}", what,
-                            name_of(dtype), values[i], wide.where(first + i / width), advice);
-                   }
-                 });
+  const auto from = [&]<typename Wide>(Wide) {
+    const Rows wide = cast(given, std::is_integral_v<Wide> ? DType::kInt64 : DType::kFloat64);
+    const uint64_t width = wide.row_bytes() / sizeof(Wide);
+    return convert(wide, dtype, wide.row_shape(),
+                   [=](const std::byte* in, uint64_t first, uint64_t count, std::byte* out) {
+                     const auto* values = reinterpret_cast<const Wide*>(in);
+                     for (uint64_t i = 0; i < count * width; ++i) {
+                       if (store(values[i], out + i * size_of(dtype))) continue;
+                       refuse("{} is stored as {}, which cannot hold the {} at {}{}", what,
+                              name_of(dtype), values[i], wide.where(first + i / width), advice);
+                     }
+                   });
+  };
+  if (is_float(given.dtype)) return from(double{});
+  return given.dtype == DType::kUInt64 ? from(uint64_t{}) : from(int64_t{});
 }
 
 template <typename Float>
@@ -39,24 +43,31 @@ constexpr auto store_float = [](auto value, std::byte* out) {
 };
 
 Rows to_integers(const Rows& given, DType dtype, const std::string& what) {
-  const uint64_t bits = dtype == DType::kBool ? 1 : 8 * size_of(dtype);
+  const int bits = dtype == DType::kBool ? 1 : 8 * static_cast<int>(size_of(dtype));
   const bool is_signed = kind_of(dtype) == DTypeKind::kSigned;
-  const bool has_wrapped = given.dtype == DType::kUInt64;
-  return convert_exactly<int64_t>(given, dtype, what, [=](int64_t value, std::byte* out) {
-    std::memcpy(out, &value, size_of(dtype));
-    if (value < 0) return is_signed && !has_wrapped && value >> (bits - 1) == -1;
-    return bits == 64 || value >> (bits - is_signed) == 0;
+  const long double end = std::ldexp(1.0L, bits - is_signed);
+  const long double lowest = is_signed ? -end : 0;
+  return convert_exactly(given, dtype, what, [=]<typename Wide>(Wide value, std::byte* out) {
+    // From here up, a float may have been rounded as it was read.
+    constexpr double kInexact = 0x1p53;
+    if constexpr (std::is_floating_point_v<Wide>) {
+      if (value != std::trunc(value) || std::abs(value) >= kInexact) return false;
+    }
+    const auto whole = static_cast<int64_t>(value);
+    std::memcpy(out, &whole, size_of(dtype));
+    return lowest <= static_cast<long double>(value) && static_cast<long double>(value) < end;
   });
 }
 
 Rows to_floats(const Rows& given, DType dtype, const std::string& what) {
   const std::string advice = "; to have it rounded, give store_as or --store-as for the feature";
-  const auto from = [&]<typename Wide>(Wide) {
-    return dtype == DType::kFloat32
-               ? convert_exactly<Wide>(given, dtype, what, store_float<float>, advice)
-               : convert_exactly<Wide>(given, dtype, what, store_float<double>);
-  };
-  return is_float(given.dtype) ? from(double{}) : from(int64_t{});
+  return dtype == DType::kFloat32 ? convert_exactly(given, dtype, what, store_float<float>, advice)
+                                  : convert_exactly(given, dtype, what, store_float<double>);
+}
+
+bool has_shape_of(const Rows& rows, const FeatureSchema& stored) {
+  return rows.row_shape() == stored.row_shape ||
+         (rows.row_bytes() == size_of(rows.dtype) && stored.row_bytes() == size_of(stored.dtype));
 }
 
 std::string describe_rows(DType dtype, const std::vector<int64_t>& row_shape) {
@@ -68,6 +79,12 @@ std::string describe_rows(DType dtype, const std::vector<int64_t>& row_shape) {
 std::string stored_form(const FeatureSchema& feature) {
   return feature.quantization ? std::format("{}bit", feature.quantization->bits)
                               : std::string(name_of(feature.dtype));
+}
+
+bool Conformer::is_of_kind(const FeatureInput& given, const FeatureSchema& stored) {
+  return given.categories.empty() == stored.categories.empty() &&
+         has_shape_of(given.rows, stored) &&
+         (is_float(stored.dtype) || !is_float(given.rows.dtype));
 }
 
 std::vector<size_t> Conformer::match(const std::vector<FeatureSchema>& given,
@@ -99,8 +116,13 @@ std::vector<size_t> Conformer::match(const std::vector<FeatureSchema>& given,
 Rows Conformer::recode(const FeatureInput& given, FeatureSchema& stored,
                        const std::string& what) const {
   if (given.categories.empty()) {
-    if (changes_.from_files || !is_integer(given.rows.dtype))
-      refuse("{} is stored as text, and is given as {}", what, name_of(given.rows.dtype));
+    if (changes_.from_files || !is_integer(given.rows.dtype)) {
+      refuse("{} is stored as text, and is given as {}; {}", what, name_of(given.rows.dtype),
+             changes_.from_files
+                 ? std::format("if those are its texts, name the column {}:text in --columns",
+                               stored.name)
+                 : "give the codes of its categories");
+    }
     const auto codes = workspace_.load<uint64_t>(cast(given.rows, DType::kInt64), what);
     const auto wrong = std::ranges::find_if(
         codes, [&](uint64_t code) { return code >= stored.categories.size(); });
@@ -161,24 +183,24 @@ Rows Conformer::conform(const FeatureInput& given, FeatureSchema& stored,
   }
   if (given.rows.count() == 0) return {};
   const bool is_text = !given.categories.empty();
-  if (is_text && stored.categories.empty())
-    refuse("{} is stored as {}, and is given as text", what, name_of(stored.dtype));
+  if (is_text && stored.categories.empty()) {
+    refuse("{} is stored as {}, and is given as text, such as {}", what, name_of(stored.dtype),
+           quote(given.categories.back()));
+  }
   Rows rows = stored.categories.empty() ? given.rows : recode(given, stored, what);
   if (given.quantized)
     rows = decode_rows(rows, *given.quantized->quantization, given.quantized->row_shape);
 
-  const bool both_single =
-      rows.row_bytes() == size_of(rows.dtype) && stored.row_bytes() == size_of(stored.dtype);
-  const bool kind_fits = is_float(rows.dtype) ? is_float(stored.dtype)
-                                              : !is_float(stored.dtype) || changes_.from_files;
-  if (!kind_fits || (rows.row_shape() != stored.row_shape && !both_single)) {
+  const bool kind_fits = is_float(rows.dtype) == is_float(stored.dtype) || changes_.from_files;
+  if (!kind_fits || !has_shape_of(rows, stored)) {
     refuse("{} has {}, and from {} on it is given {}", what,
            describe_rows(stored.dtype, stored.row_shape), rows.where(0),
            describe_rows(rows.dtype, rows.row_shape()));
   }
   if (stored.quantization) return quantize(rows, stored, what);
   if (rows.dtype == stored.dtype) return rows;
-  if (!is_float(stored.dtype)) return to_integers(rows, stored.dtype, what);
+  if (!is_float(stored.dtype))
+    return to_integers(given.as_written.value_or(rows), stored.dtype, what);
   if (stored.dtype == DType::kFloat64 && given.as_written) return *given.as_written;
   const bool rounds =
       size_of(stored.dtype) < sizeof(float) || (is_asked && stored.dtype != DType::kFloat64);

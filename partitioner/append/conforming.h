@@ -14,6 +14,9 @@ class Conformer {
   // The rows as they are stored. `stored` gets any new categories. `noun` is that of its owner.
   Rows conform(const FeatureInput& given, FeatureSchema& stored, const std::string& noun) const;
 
+  // Whether the rows have the stored shape, and are text or floats only if the stored ones are.
+  static bool is_of_kind(const FeatureInput& given, const FeatureSchema& stored);
+
   // For each stored feature, the position of the given one. They must have the same names.
   static std::vector<size_t> match(const std::vector<FeatureSchema>& given,
                                    const std::vector<FeatureSchema>& stored,

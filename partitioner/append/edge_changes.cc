@@ -2,6 +2,8 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/partition_book/edge_search.h"
+#include "graphfeed/partition_book/names.h"
+#include "graphfeed/partition_book/verify.h"
 #include "graphfeed/partitioner/feature_inputs.h"
 
 namespace graphfeed {
@@ -66,6 +68,10 @@ std::pair<LargeVector<uint64_t>, std::vector<EdgeIndex>> find_stored_edges(
     const PartitionBook& book, uint32_t relation, const IdList& list, const Workspace& workspace) {
   auto ids = workspace.load<uint64_t>(as_integers(list.rows, list.what), list.what);
   workspace.require(ids.size() * sizeof(EdgeIndex), list.what);
+  for (const uint32_t part : book.held()) {
+    verify_checksum(book, array_names::edge_id_set(part, relation));
+    verify_checksum(book, array_names::edges_by_id(part, relation));
+  }
   std::vector<EdgeIndex> edges = find_held_edges(book, relation, ids);
   const uint64_t row = std::ranges::find(edges, kNoEdge) - edges.begin();
   if (row == edges.size()) return {std::move(ids), std::move(edges)};

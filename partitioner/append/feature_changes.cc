@@ -26,16 +26,52 @@ void put_features(const std::vector<FeatureSchema>& given, std::vector<FeatureSc
   }
 }
 
-// A feature that is stored narrow stays so, unless `store_as` says otherwise.
-void keep_forms(const std::vector<FeatureSchema>& given, const std::vector<FeatureSchema>& stored,
-                StoredDTypes& store_as) {
+// For one owner's whole features. One that is stored narrow stays so, unless `asked` has it.
+StoredDTypes forms_of(const std::vector<FeatureSchema>& given,
+                      const std::vector<FeatureSchema>& stored, const StoredDTypes& asked) {
+  StoredDTypes forms;
   for (const FeatureSchema& feature : given) {
+    if (const auto found = asked.find(feature.name); found != asked.end()) forms.insert(*found);
     const uint32_t position = position_of(stored, feature.name);
     if (position == stored.size()) continue;
     const FeatureSchema& old = stored[position];
     if ((old.quantization || old.dtype == DType::kFloat16 || old.dtype == DType::kBFloat16) &&
         (feature.dtype == DType::kFloat32 || feature.dtype == DType::kFloat64))
-      store_as.try_emplace(feature.name, stored_form(old));
+      forms.try_emplace(feature.name, stored_form(old));
+  }
+  return forms;
+}
+
+RankedGraph without_features(const Schema& schema) {
+  RankedGraph graph{schema};
+  for (NodeTypeSchema& type : graph.schema.node_types) type.features.clear();
+  for (RelationSchema& relation : graph.schema.relations) relation.features.clear();
+  graph.nodes.resize(schema.node_types.size());
+  graph.edges.resize(schema.relations.size());
+  return graph;
+}
+
+// By now, each name in `store_as` must be that of a feature in that form.
+void check_forms(const Schema& schema, const StoredDTypes& store_as) {
+  std::multimap<std::string, std::string> forms;
+  std::set<std::string> names;
+  const auto add = [&](const auto& owner) {
+    for (const FeatureSchema& feature : owner.features) {
+      forms.emplace(feature.name, stored_form(feature));
+      names.insert(quote(feature.name));
+    }
+  };
+  std::ranges::for_each(schema.node_types, add);
+  std::ranges::for_each(schema.relations, add);
+  for (const auto& asked : store_as) {
+    const auto [first, end] = forms.equal_range(asked.first);
+    if (first == end) {
+      refuse("there is no feature {} to store as {} (valid: {})", quote(asked.first),
+             quote(asked.second), join({names.begin(), names.end()}));
+    }
+    if (std::find(first, end, asked) != end) continue;
+    refuse("the feature {} is stored as {}; to store it as {}, replace the whole feature",
+           quote(asked.first), first->second, quote(asked.second));
   }
 }
 
@@ -55,19 +91,22 @@ void check_row_count(const FeatureInput& feature, const std::string& what) {
 
 FeatureChanges::FeatureChanges(const StoredGraph& stored, const GraphChanges& changes,
                                Schema& schema, Workspace& workspace)
-    : stored_(stored), changes_(changes), schema_(schema), workspace_(workspace), whole_{schema} {
-  for (NodeTypeSchema& type : whole_.schema.node_types) type.features.clear();
-  for (RelationSchema& relation : whole_.schema.relations) relation.features.clear();
-  whole_.nodes.resize(schema.node_types.size());
-  whole_.edges.resize(schema.relations.size());
+    : stored_(stored),
+      changes_(changes),
+      schema_(schema),
+      workspace_(workspace),
+      whole_(without_features(schema)) {
   for (const NodeTypeInput& given : changes.features.node_types) take_nodes(given);
   for (const RelationInput& given : changes.features.relations) take_edges(given);
   narrow_whole_features();
+  check_forms(schema, changes.store_as);
 }
 
 bool FeatureChanges::is_stored(const std::vector<FeatureSchema>& features, const std::string& name,
                                const std::string& noun) {
   using enum GraphChanges::FeatureNames;
+  if (!named_.emplace(&features, name).second)
+    refuse("{} feature {} is given twice", noun, quote(name));
   const bool found = position_of(features, name) < features.size();
   if (found && changes_.feature_names == kNew)
     refuse("{} feature {} is given twice; to replace the stored one, give --replace", noun,
@@ -82,7 +121,6 @@ bool FeatureChanges::is_stored(const std::vector<FeatureSchema>& features, const
 void FeatureChanges::add_patch(ColumnId column, const Rows& rows, std::span<const uint64_t> indexes,
                                const IdList& list) {
   if (indexes.empty()) return;
-  if (patches_.contains(column)) refuse("{} is given twice", list.what);
   auto order = workspace_.allocate<uint64_t>(indexes.size(), list.what);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](uint64_t row) { return std::pair(indexes[row], row); });
@@ -118,8 +156,14 @@ void FeatureChanges::take_nodes(const NodeTypeInput& given) {
     const IdList list{*feature.ids, noun + " feature " + quote(feature.name)};
     check_row_count(feature, list.what);
     const LargeVector<NodeIndex> indexes = ids.indexes_of(list, workspace_);
-    if (!is_known || (indexes.size() == count && !grows)) return false;
+    if (!is_known) return false;
     const uint32_t position = position_of(features, feature.name);
+    // A file with IDs may be meant for the whole feature. That it happens to list every node must
+    // not by itself change a dtype or the codes of categories.
+    if (changes_.from_files && indexes.size() == count && !grows &&
+        (changes_.store_as.contains(feature.name) ||
+         !Conformer::is_of_kind(feature, features[position])))
+      return false;
     add_patch({ColumnKind::kNodeFeature, type, position},
               Conformer(changes_, workspace_).conform(feature, features[position], noun), indexes,
               list);
@@ -189,29 +233,32 @@ void FeatureChanges::take_edges(const RelationInput& given) {
                     std::back_inserter(whole_.edges[relation].features));
 }
 
+// One owner at a time, as features of one name may have different forms.
 void FeatureChanges::narrow_whole_features() {
-  // A name that is only that of some rows has been compared with the stored form.
-  StoredDTypes store_as = changes_.store_as;
-  const auto for_each_owner = [&](auto visit) {
-    for (size_t i = 0; i < schema_.node_types.size(); ++i)
-      visit(whole_.schema.node_types[i].features, schema_.node_types[i].features);
-    for (size_t i = 0; i < schema_.relations.size(); ++i)
-      visit(whole_.schema.relations[i].features, schema_.relations[i].features);
+  RankedGraph alone = without_features(schema_);
+  const auto narrow_each = [&](auto owners, auto rows) {
+    for (size_t i = 0; i < (whole_.*rows).size(); ++i) {
+      std::vector<FeatureSchema>& given = (whole_.schema.*owners)[i].features;
+      std::vector<FeatureSchema>& stored = (schema_.*owners)[i].features;
+      if (given.empty()) continue;
+      const StoredDTypes forms = forms_of(given, stored, changes_.store_as);
+      (alone.schema.*owners)[i].features = given;
+      (alone.*rows)[i].features = (whole_.*rows)[i].features;
+      narrow_features(alone, forms, workspace_);
+      given = std::exchange((alone.schema.*owners)[i].features, {});
+      (whole_.*rows)[i].features = std::exchange((alone.*rows)[i].features, {});
+      put_features(given, stored);
+    }
   };
-  std::erase_if(store_as, [&](const auto& asked) {
-    bool is_whole = false;
-    bool is_so_stored = false;
-    for_each_owner([&](const auto& given, const auto& stored) {
-      is_whole |= position_of(given, asked.first) < given.size();
-      const uint32_t position = position_of(stored, asked.first);
-      is_so_stored |= position < stored.size() && stored_form(stored[position]) == asked.second;
-    });
-    return is_so_stored && !is_whole;
-  });
-  for_each_owner(
-      [&](const auto& given, const auto& stored) { keep_forms(given, stored, store_as); });
-  narrow_features(whole_, store_as, workspace_);
-  for_each_owner(put_features);
+  narrow_each(&Schema::node_types, &RankedGraph::nodes);
+  narrow_each(&Schema::relations, &RankedGraph::edges);
+  for (uint32_t relation = 0; relation < schema_.relations.size(); ++relation) {
+    const uint32_t forward = schema_.relations[relation].reverse.value_or(relation);
+    if (forward >= relation) continue;
+    schema_.relations[relation].features = schema_.relations[forward].features;
+    whole_.schema.relations[relation].features = whole_.schema.relations[forward].features;
+    whole_.edges[relation].features = whole_.edges[forward].features;
+  }
 }
 
 void FeatureChanges::write_whole_features(FolderDraft& draft) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "graphfeed/partitioner/append/row_changes.h"
 
 namespace graphfeed {
@@ -35,6 +37,7 @@ class FeatureChanges {
   Workspace& workspace_;
   RankedGraph whole_;  // Its schema has only these features.
   Patches patches_;
+  std::set<std::pair<const std::vector<FeatureSchema>*, std::string>> named_;  // By owner.
   bool has_whole_ = false;
   bool replaces_ = false;
 };

@@ -16,6 +16,7 @@ NewNodes::NewNodes(const PartitionBook& book, uint32_t type, const NodeTypeInput
       given_(book, type, input, workspace) {
   const NodeTypeInput keyed = find_nodes(given_.with_keys(input), ends, schema, workspace);
   check_new(*keyed.ids, schema);
+  if (given_.are_strings()) check_distinct(*keyed.ids, workspace);
   const NodeRanks ranks({.ids = keyed.ids}, "new " + noun_, {}, workspace);
   keys_ = workspace.load<UserId>(ranks.ids(), "the new nodes");
   schema.count += count();
@@ -49,29 +50,43 @@ NodeTypeInput NewNodes::find_nodes(NodeTypeInput input, const std::vector<IdList
   if (input.assignment) tables.push_back(*input.assignment);
   const auto with_ids = std::ranges::find_if(tables, [](const auto& table) { return !!table.ids; });
   const auto without = std::ranges::find_if(tables, [](const auto& table) { return !table.ids; });
+  const bool edges_bring_nodes = schema.from_edges && schema.features.empty();
+  if (input.count && input.first_id != 0 && stored_count() > 0 && input.first_id != id_at_rank(0)) {
+    refuse("the {} {}s are numbered from {}, and the stored ones start at {}", *input.count, noun_,
+           input.first_id, id_at_rank(0));
+  }
   if (without != tables.end()) {
-    if (schema.string_ids && without->rows.count() > 0)
-      refuse("the {} IDs are strings, so rows have no order to go by; list the new IDs", noun_);
-    input.ids = next_ids(without->rows.count());
+    input.ids = next_ids(without->rows.count(), input, schema);
   } else if (with_ids != tables.end()) {
     input.ids = with_ids->ids;
-  } else if (input.count) {
-    input.ids = next_ids(std::max<int64_t>(*input.count, std::ssize(stored_ids_.user_ids())) -
-                         stored_count());
+  } else if (edges_bring_nodes && (!input.count || schema.string_ids || has_gaps())) {
+    input.ids = mentioned_keys(ends, workspace);
   } else {
-    input.ids =
-        schema.from_edges && schema.features.empty() ? mentioned_keys(ends, workspace) : Rows();
+    const auto stored = static_cast<int64_t>(stored_count());
+    input.ids = next_ids(std::max(input.count.value_or(0), stored) - stored, input, schema);
   }
   return input;
 }
 
-// Those after the highest.
-Rows NewNodes::next_ids(uint64_t count) const {
-  if (stored_count() == 0) return counting_from(0, count);
-  const UserId highest = stored_ids_.user_ids()[stored_ids_.index_at_rank(stored_count() - 1)];
-  if (!std::in_range<UserId>(highest + count))
+bool NewNodes::has_gaps() const {
+  return stored_count() > 0 &&
+         std::cmp_not_equal(id_at_rank(stored_count() - 1) - id_at_rank(0), stored_count() - 1);
+}
+
+// For nodes that have no IDs of their own. With a count, the first ID is that of all nodes.
+Rows NewNodes::next_ids(uint64_t count, const NodeTypeInput& input,
+                        const NodeTypeSchema& schema) const {
+  if (count == 0) return {};
+  const bool is_told = stored_count() == 0 || (input.first_id != 0 && !input.count);
+  if (schema.string_ids || (!is_told && has_gaps())) {
+    refuse("the {} IDs {}, so there is no telling which come next; list the new IDs", noun_,
+           schema.string_ids ? "are strings" : "have gaps");
+  }
+  if (input.first_id < 0) refuse("the first {} ID is {} (valid: 0 or more)", noun_, input.first_id);
+  const uint64_t first = is_told ? input.first_id : id_at_rank(stored_count() - 1) + uint64_t{1};
+  if (!std::in_range<UserId>(first + count - 1))
     refuse("{} more {} IDs would pass 2^63 - 1", count, noun_);
-  return count == 0 ? Rows() : counting_from(highest + 1, count);
+  return counting_from(static_cast<UserId>(first), count);
 }
 
 Rows NewNodes::mentioned_keys(const std::vector<IdList>& ends, const Workspace& workspace) const {
@@ -102,6 +117,19 @@ void NewNodes::check_new(const Rows& keys, const NodeTypeSchema& schema) const {
       ++row;
     }
   });
+}
+
+// NodeRanks would refuse a repeat too, but by its key.
+void NewNodes::check_distinct(const Rows& keys, const Workspace& workspace) const {
+  const auto listed = workspace.load<uint64_t>(keys, "the new nodes");
+  if (listed.empty()) return;
+  LargeVector<bool> seen(std::ranges::max(listed) + 1);
+  for (uint64_t row = 0; row < listed.size(); seen[listed[row++]] = true) {
+    if (!seen[listed[row]]) continue;
+    refuse("new {} IDs: {} is at both {} and {}", noun_,
+           given_.label(static_cast<UserId>(listed[row])),
+           keys.where(std::ranges::find(listed, listed[row]) - listed.begin()), keys.where(row));
+  }
 }
 
 LargeVector<uint64_t> NewNodes::numbers_of(const IdList& ends, const Workspace& workspace) const {

@@ -35,9 +35,14 @@ class NewNodes {
  private:
   NodeTypeInput find_nodes(NodeTypeInput input, const std::vector<IdList>& ends,
                            const NodeTypeSchema& schema, Workspace& workspace) const;
-  Rows next_ids(uint64_t count) const;
+  UserId id_at_rank(uint64_t rank) const {
+    return stored_ids_.user_ids()[stored_ids_.index_at_rank(rank)];
+  }
+  bool has_gaps() const;
+  Rows next_ids(uint64_t count, const NodeTypeInput& input, const NodeTypeSchema& schema) const;
   Rows mentioned_keys(const std::vector<IdList>& ends, const Workspace& workspace) const;
   void check_new(const Rows& keys, const NodeTypeSchema& schema) const;
+  void check_distinct(const Rows& keys, const Workspace& workspace) const;
 
   const IdMap& stored_ids_;
   const std::string noun_;

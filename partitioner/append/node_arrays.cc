@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "graphfeed/partition_book/names.h"
-#include "graphfeed/partition_book/verify.h"
 #include "graphfeed/partitioner/append/sharing.h"
 
 namespace graphfeed {
@@ -31,8 +30,6 @@ void write_ids(FolderDraft& draft, const PartitionBook& book, uint32_t type, con
                const NodePlaces& places) {
   const IdMap& stored = book.ids(type);
   const uint64_t count = places.starts.back();
-  verify_checksum(book, array_names::node_ids(type));
-  verify_checksum(book, array_names::nodes_by_id(type));
   ArrayWriter ids(draft, array_names::node_ids(type), count * sizeof(UserId));
   const uint64_t* next = places.in_order.data();
   for (const uint32_t part : book.held()) {
@@ -71,7 +68,6 @@ void write_strings(FolderDraft& draft, const PartitionBook& book, uint32_t type,
   NodeTypeSchema& schema = draft.manifest.schema.node_types[type];
   schema.unsorted_strings |= stored.count() > 0 && comes_after(stored.count() - 1, 0);
   if (!schema.unsorted_strings) return;
-  verify_checksum(book, array_names::string_order(type));
   ArrayWriter(draft, array_names::string_order(type), schema.count * sizeof(UserId))
       .append_produced<UserId>([&](auto put) {
         merge_orders(

@@ -12,6 +12,7 @@ import torch
 from graphfeed import _arguments, _core, _graph_input, _string_ids
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
 from graphfeed._graph_input import Edges, Features
+from graphfeed.errors import InvalidArgumentError
 
 # By name: a row for each stored node or edge, or the IDs of some and their rows.
 Replacements = Mapping[str, ArrayLike | tuple[ArrayLike, ArrayLike]]
@@ -137,6 +138,11 @@ def append(
     graph = _graph_input.with_data(data, given, only_new=True)
     graph |= {"node_ids": node_ids, "assignment": assignment}
     added = {name: _by_type(schema, name, value) for name, value in graph.items()}
+    if added["edge_features"] and not added["edges"]:
+        raise InvalidArgumentError(
+            "edge_features are those of new edges, and there are none; for stored edges, give "
+            "replace_edge_features"
+        )
     for_nodes = _by_type(schema, "replace_node_features", replace_node_features)
     for_edges = _by_type(schema, "replace_edge_features", replace_edge_features)
     removed = _by_type(schema, "remove_edges", remove_edges)
@@ -173,5 +179,5 @@ def versions(folder: PathLike) -> list[VersionInfo]:
 
 
 def prune(folder: PathLike, *, keep: int) -> PruneSummary:
-    """Remove all but the newest `keep` versions, and those that are in use."""
+    """Remove the versions that are neither among the newest `keep` nor in use."""
     return PruneSummary(*_core.prune(_arguments.path(folder), _arguments.integer("keep", keep)))
