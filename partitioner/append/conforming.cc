@@ -96,8 +96,8 @@ std::vector<size_t> Conformer::match(const std::vector<FeatureSchema>& given,
   for (const FeatureSchema& feature : given) {
     if (std::ranges::count(stored, feature.name, &FeatureSchema::name) > 0) continue;
     refuse(
-        "the new {}s have a feature {}, which the stored ones lack (they have: {}); leave it out, "
-        "or first give them one with `graphfeed add-feature`",
+        "the new {}s have a feature {}, which the stored ones lack (they have: {}); rename it or "
+        "leave it out, as --columns can, or first give them one with `graphfeed add-feature`",
         noun, quote(feature.name), join(names));
   }
   std::vector<size_t> positions;

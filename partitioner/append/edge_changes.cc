@@ -55,7 +55,12 @@ void take_removed(const PartitionBook& book, const EdgeRemoval& removal,
     all[from].removed.resize(book.schema().relations[from].id_count());
     all[from].removed.at(id) = true;
   };
-  for (const uint64_t id : find_stored_edges(book, relation, list, workspace).first) {
+  const LargeVector<uint64_t> ids = find_stored_edges(book, relation, list, workspace).first;
+  // Hardly anyone means more of these.
+  constexpr uint64_t kMostIdsOf0And1 = 16;
+  if (ids.size() > kMostIdsOf0And1 && std::ranges::max(ids) <= 1)
+    refuse("{} are all 0 or 1, as in a mask; list their IDs", list.what);
+  for (const uint64_t id : ids) {
     remove(relation, id);
     if (stored.reverse)
       remove(*stored.reverse, stored.reverse == relation ? blocks.mirror_of(id) : id);

@@ -40,7 +40,10 @@ WriterLock::WriterLock(const std::string& folder, Workspace& workspace) {
     if (try_lock(file_) && try_lock(folder_) && is_at(folder_, folder)) return;
     file_ = {};
     folder_ = {};
-    if (is_first) workspace.note("waiting for another command that is changing " + quote(folder));
+    if (is_first) {
+      workspace.note("waiting for another command that is changing " + quote(folder));
+      workspace.begin("waiting for the folder", 0);
+    }
     if (std::chrono::steady_clock::now() > deadline) {
       fail(ErrorCode::kUnavailable, "another command has been changing {} for {} hours",
            quote(folder), kPatience.count());

@@ -136,6 +136,7 @@ REFUSALS = [
     (with_rows(y=[128]), "stored as int8, which cannot hold the 128 at row 0"),
     (with_rows(y=np.uint64([2**64 - 1])), "cannot hold the 18446744073709551615 at row 0"),
     ({"remove_edges": [0, 2]}, "2 at row 1 is the ID of no stored edge (valid: 0 to 1)"),
+    ({"remove_edges": [0, 1] * 9}, "as in a mask"),
     ({"remove_edges": [False, True]}, "must be integers"),
     ({"replace_node_features": {"z": X}}, 'there is no node feature "z" to replace'),
     ({"replace_node_features": {"x": X[:2]}}, "has 2 rows for 3 nodes"),
