@@ -99,6 +99,7 @@ void write_relations(FolderDraft& draft, const PartitionBook& book, const Growth
   const Manifest& before = book.manifest();
   RelationLister lister(draft);
   std::vector<bool> lists_change;
+  lists_change.reserve(growth.nodes.size());
   for (const NewNodes& nodes : growth.nodes)
     lists_change.push_back(nodes.count() > 0 || before.format == 1);
   for (uint32_t relation = 0; relation < growth.edges.size(); ++relation) {

@@ -36,7 +36,7 @@ Rows convert_exactly(const Rows& given, DType dtype, const std::string& what, St
 }
 
 template <typename Float>
-constexpr auto store_float = [](auto value, std::byte* out) {
+constexpr auto kStoreFloat = [](auto value, std::byte* out) {
   const auto stored = static_cast<Float>(value);
   std::memcpy(out, &stored, sizeof(stored));
   return static_cast<long double>(stored) == static_cast<long double>(value) || std::isnan(stored);
@@ -61,8 +61,8 @@ Rows to_integers(const Rows& given, DType dtype, const std::string& what) {
 
 Rows to_floats(const Rows& given, DType dtype, const std::string& what) {
   const std::string advice = "; to have it rounded, give store_as or --store-as for the feature";
-  return dtype == DType::kFloat32 ? convert_exactly(given, dtype, what, store_float<float>, advice)
-                                  : convert_exactly(given, dtype, what, store_float<double>);
+  return dtype == DType::kFloat32 ? convert_exactly(given, dtype, what, kStoreFloat<float>, advice)
+                                  : convert_exactly(given, dtype, what, kStoreFloat<double>);
 }
 
 bool has_shape_of(const Rows& rows, const FeatureSchema& stored) {
