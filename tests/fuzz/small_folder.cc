@@ -104,9 +104,12 @@ GraphInput make_graph(const FolderShape& shape) {
 
 void append(const std::string& folder, const FolderShape& shape, int64_t round) {
   const int64_t stored = first_users(shape) + round * kNewUsers;
-  GraphChanges changes{.added = {true,
-                                 {make_users(stored, kNewUsers)},
-                                 make_relations(shape, stored + kNewUsers, kNewEdges, 0)}};
+  NodeTypeInput users = make_users(stored, kNewUsers);
+  // So that every partition's rows come in several pieces.
+  users.assignment = {.rows =
+                          integers(kNewUsers, [](int64_t i) { return i % SmallFolder::kParts; })};
+  GraphChanges changes{
+      .added = {true, {users}, make_relations(shape, stored + kNewUsers, kNewEdges, 0)}};
   for (const RelationInput& relation : changes.added.relations) {
     changes.removed.push_back(
         {relation.name, integers(3, [&](int64_t i) { return 7 * i + 2 * round; })});
