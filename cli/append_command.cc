@@ -23,13 +23,15 @@ void append_from_files(const AppendArguments& arguments) {
   Appender appender(arguments.folder, workspace);
   const Schema& schema = appender.manifest().schema;
   const auto& [type, relation] = arguments.owner;
-  GraphChanges changes{.added = arguments.graph.read_additions(schema, type, relation, workspace),
+  auto [added, removed] =
+      arguments.graph.read_changes(schema, type, relation, arguments.removed, workspace);
+  GraphChanges changes{.added = std::move(added),
                        .store_as = arguments.work.store_as(),
                        .undirected = arguments.graph.undirected(),
                        .from_files = true};
-  if (!arguments.removed.empty()) {
-    changes.removed.push_back({schema.relation_name(parse_relation_flag(schema, relation)),
-                               read_edge_ids(arguments.removed, workspace)});
+  if (removed) {
+    changes.removed.push_back(
+        {schema.relation_name(parse_relation_flag(schema, relation)), *removed});
   } else if (changes.added.node_types.empty() && changes.added.relations.empty()) {
     refuse("give --edges, --nodes, --node-feature, --remove-edges or a GRAPH");
   }

@@ -146,10 +146,4 @@ NodeFiles stored_nodes(const NodeTypeSchema& stored) {
           .is_stored = true};
 }
 
-Rows read_edge_ids(const std::vector<std::string>& paths, Workspace& workspace) {
-  GraphFiles files;
-  files.relations.push_back({.splits = {{"", {paths}}}});
-  return load_graph(files, workspace).relations.front().masks.front().ids;
-}
-
 }  // namespace graphfeed

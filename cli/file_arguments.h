@@ -31,6 +31,4 @@ class FileArguments {
 // No files yet, but what is needed to read those about the nodes that a folder has.
 NodeFiles stored_nodes(const NodeTypeSchema& stored);
 
-Rows read_edge_ids(const std::vector<std::string>& paths, Workspace& workspace);
-
 }  // namespace graphfeed

@@ -160,9 +160,14 @@ GraphInput GraphArguments::read(Workspace& workspace) const {
   return load(list_files(workspace), nullptr, workspace);
 }
 
-GraphInput GraphArguments::read_additions(const Schema& stored, const std::string& type,
-                                          const std::string& relation, Workspace& workspace) const {
-  if (graph_ && is_partition_folder(*graph_)) return read_stored(workspace);
+GraphArguments::Changes GraphArguments::read_changes(const Schema& stored, const std::string& type,
+                                                     const std::string& relation,
+                                                     const Paths& removed,
+                                                     Workspace& workspace) const {
+  if (graph_ && is_partition_folder(*graph_)) {
+    if (!removed.empty()) refuse("give --remove-edges in another append than a partition folder");
+    return {read_stored(workspace)};
+  }
   GraphFiles files = list_files(workspace);
   if (!graph()) {
     NodeFiles& nodes = files.node_types[0];
@@ -180,7 +185,15 @@ GraphInput GraphArguments::read_additions(const Schema& stored, const std::strin
     }
   }
   files.typed = stored.typed;
-  return load(std::move(files), &stored, workspace);
+  if (!removed.empty()) {
+    files.relations.push_back({.name = stored.relation_name(parse_relation_flag(stored, relation)),
+                               .splits = {{"", {removed}}}});
+  }
+  Changes changes{load(std::move(files), &stored, workspace)};
+  if (removed.empty()) return changes;
+  changes.removed = changes.added.relations.back().masks.front().ids;
+  changes.added.relations.pop_back();
+  return changes;
 }
 
 }  // namespace graphfeed

@@ -12,9 +12,14 @@ class GraphArguments {
   // A whole graph.
   GraphInput read(Workspace& workspace) const;
   // What is to be appended to a graph. Flags are about the type and the relation that are named, in
-  // the form that the user wrote.
-  GraphInput read_additions(const Schema& stored, const std::string& type,
-                            const std::string& relation, Workspace& workspace) const;
+  // the form that the user wrote. A list of edges to remove is read along, so that flags such as
+  // --header reach it.
+  struct Changes {
+    GraphInput added;
+    std::optional<Rows> removed;
+  };
+  Changes read_changes(const Schema& stored, const std::string& type, const std::string& relation,
+                       const std::vector<std::string>& removed, Workspace& workspace) const;
 
   std::optional<bool> undirected() const { return edge_settings_.undirected; }
 

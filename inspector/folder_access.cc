@@ -44,7 +44,7 @@ std::string verify_partitions(const std::string& folder,
              quote(folder), absent);
     }
     verify_folder(book);
-    verdict = std::format("all {} arrays are intact{}\n", book.arrays().all().size(),
+    verdict = std::format("all {} arrays are intact{}\n", book.arrays().listed().arrays.size(),
                           book.holds_all() ? "" : "; partitions not checked: " + absent);
   });
   return verdict;

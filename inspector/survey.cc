@@ -87,6 +87,7 @@ uint64_t estimate_bytes(const PartitionBook& book, uint32_t part) {
                        SortedSet::Shape(schema.relations[relation].id_count(), count).bytes();
     for (const Adjacency adjacency : manifest.adjacencies_of(relation)) {
       const uint64_t edges = book.column(adjacency.neighbors()).ranges->size(part);
+      if (edges == 0 && manifest.format > 1) continue;
       const uint64_t nodes = book.node_ranges(manifest.listed_type(adjacency)).size(part);
       const bool all = manifest.format == 1 || EdgeLists::lists_all(edges, nodes);
       bytes += edges * (manifest.index_bytes + sizeof(UserId)) +

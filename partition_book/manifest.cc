@@ -210,12 +210,6 @@ Manifest read_graph(const Json& json) {
   return manifest;
 }
 
-Manifest read_graph_file(const std::string& path) {
-  Manifest manifest;
-  parse_file(path, read_file(path), [&](const Json& json) { manifest = read_graph(json); });
-  return manifest;
-}
-
 bool is_missing(const std::string& path) {
   std::error_code unreadable;
   return !std::filesystem::exists(path, unreadable) && !unreadable;
@@ -268,13 +262,19 @@ std::string to_json(const PartitionManifest& manifest) {
   return to_lines(json);
 }
 
+Manifest read_manifest_file(const std::string& path) {
+  Manifest manifest;
+  parse_file(path, read_file(path), [&](const Json& json) { manifest = read_graph(json); });
+  return manifest;
+}
+
 Manifest read_manifest(const std::string& folder, std::optional<uint64_t> version) {
   const std::string path = folder + "/" + file_names::kManifest;
   if (is_missing(path)) {
     refuse("{} is not a partition folder: {}", quote(folder),
            std::filesystem::exists(folder) ? "it has no graph.json" : "it does not exist");
   }
-  Manifest newest = read_graph_file(path);
+  Manifest newest = read_manifest_file(path);
   if (!version || *version == newest.version()) return newest;
 
   const std::string earlier_path = folder + "/" + file_names::earlier_manifest(*version);
@@ -282,7 +282,7 @@ Manifest read_manifest(const std::string& folder, std::optional<uint64_t> versio
     refuse("{} has no version {} (it has: {})", quote(folder), *version,
            join_numbers(list_versions(folder)));
   }
-  Manifest earlier = read_graph_file(earlier_path);
+  Manifest earlier = read_manifest_file(earlier_path);
   require(earlier.version() == *version &&
               partitioning_in(earlier.partitioning_id) == partitioning_in(newest.partitioning_id),
           std::format("{} is not version {} of the graph in graph.json", quote(earlier_path),

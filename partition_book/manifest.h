@@ -76,7 +76,8 @@ struct PartitionManifest {
 std::string to_json(const Manifest& manifest);
 std::string to_json(const PartitionManifest& manifest);
 
-// Both check what they read, and name the file in their errors. The newest version is the default.
+// These check what they read, and name the file in their errors. The newest version is the default.
+Manifest read_manifest_file(const std::string& path);
 Manifest read_manifest(const std::string& folder, std::optional<uint64_t> version = std::nullopt);
 PartitionManifest read_partition_manifest(const std::string& folder, const Manifest& manifest,
                                           uint32_t part);

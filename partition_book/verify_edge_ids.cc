@@ -10,6 +10,10 @@ namespace {
 
 // The held rows of a column of edge IDs or edge indexes are in range, and none comes twice.
 void verify_distinct(const PartitionBook& book, ColumnId id) {
+  // Without edges, no file bears out the number of IDs.
+  if (std::ranges::none_of(book.held(),
+                           [&](uint32_t part) { return book.column(id).ranges->size(part) > 0; }))
+    return;
   std::vector<bool> seen(book.schema().relations[id.owner].id_count());
   for (const uint32_t part : book.held()) {
     const auto values = shard_of<uint64_t>(book, id, part);

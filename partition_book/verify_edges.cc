@@ -73,9 +73,13 @@ void verify_edges(const PartitionBook& book, uint32_t relation) {
   for (const uint32_t part : book.held()) {
     for (const Adjacency adjacency : adjacencies) verify_adjacency(book, adjacency, part);
   }
+  // Out-edges are compared with the in-edges, and must not be blamed for those.
+  const bool has_out_edges = book.schema().relations[relation].out_edges;
+  for (size_t i = 0; has_out_edges && i < book.held().size(); ++i)
+    verify_order(book, {relation}, book.held()[i]);
   verify_edge_ids(book, relation);
   for (const uint32_t part : book.held()) {
-    for (const Adjacency adjacency : adjacencies) verify_order(book, adjacency, part);
+    verify_order(book, {relation, has_out_edges}, part);
     for (uint32_t i = 0; i < book.schema().relations[relation].features.size(); ++i)
       verify_places(book, {ColumnKind::kEdgeFeature, relation, i}, part);
   }

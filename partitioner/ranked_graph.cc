@@ -148,8 +148,7 @@ RankedGraph rank_graph(const GraphInput& input, Workspace& workspace) {
     schema.node_types[type].own_ids =
         schema.node_types[type].unsorted_strings && !given.strings->is_appended;
     schema.node_types[type].from_edges =
-        given.from_edges ||
-        (!given.ids && !given.count && given.features.empty() && !given.assignment);
+        given.from_edges || (!given.ids && !given.count && given.features.empty());
     RankedNodes& ranked = graph.nodes.emplace_back(
         nodes.ids(),
         take_node_features(given, nodes, noun, schema.node_types[type].features, workspace));

@@ -67,6 +67,25 @@ void take_removed(const PartitionBook& book, const EdgeRemoval& removal,
   }
 }
 
+// Masks and times reach such a reverse through its forward edge, and one that has none is visible.
+void warn_of_lone_reverses(const Schema& schema, const std::vector<EdgeChanges>& all,
+                           const Workspace& workspace) {
+  for (uint32_t relation = 0; relation < all.size(); ++relation) {
+    const EdgeChanges& own = all[relation];
+    if (own.sources.empty() && own.removed.empty()) continue;
+    const std::optional<uint32_t> reverse = schema.reverse_of(relation);
+    if (!reverse) continue;
+    const bool lacks_removals = !own.removed.empty() && all[*reverse].removed.empty();
+    if (!lacks_removals && (own.sources.empty() || !all[*reverse].sources.empty())) continue;
+    workspace.warn(std::format(
+        "{} has edges {}, and its reverse {} has none; that one was not made by Graphfeed, so "
+        "change "
+        "both, or masks and times will not hide the edges that are left without a partner",
+        schema.relation_name(relation).to_string(), lacks_removals ? "removed" : "added",
+        schema.relation_name(*reverse).to_string()));
+  }
+}
+
 }  // namespace
 
 std::pair<LargeVector<uint64_t>, std::vector<EdgeIndex>> find_stored_edges(
@@ -124,6 +143,7 @@ std::vector<EdgeChanges> find_edge_changes(const PartitionBook& book, const Grap
     schema.relations[*reverse].features = schema.relations[relation].features;
   }
   for (const EdgeRemoval& removal : changes.removed) take_removed(book, removal, all, workspace);
+  warn_of_lone_reverses(schema, all, workspace);
 
   for (uint32_t relation = 0; relation < all.size(); ++relation) {
     RelationSchema& stored = schema.relations[relation];

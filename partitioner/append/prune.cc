@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <ranges>
 
@@ -23,6 +24,18 @@ std::vector<uint32_t> partitions_of(const fs::path& folder, const Manifest& mani
     return !fs::exists(folder / file_names::partition_manifest(part, manifest.version()));
   });
   return parts;
+}
+
+// A copy over the folder of another partitioning leaves that one's earlier manifests.
+std::vector<uint64_t> list_own_versions(const std::string& folder) {
+  const Manifest newest = read_manifest(folder);
+  std::vector<uint64_t> versions = list_versions(folder);
+  std::erase_if(versions, [&](uint64_t version) {
+    return version < newest.version() &&
+           partitioning_in(read_manifest_file(folder + "/" + file_names::earlier_manifest(version))
+                               .partitioning_id) != partitioning_in(newest.partitioning_id);
+  });
+  return versions;
 }
 
 // By path, with the size of each array's file. Manifests count as empty.
@@ -73,7 +86,7 @@ uint64_t remove_files(const fs::path& folder, uint32_t partition_count, auto is_
 }  // namespace
 
 std::vector<VersionInfo> describe_versions(const std::string& folder) {
-  const std::vector<uint64_t> versions = list_versions(folder);
+  const std::vector<uint64_t> versions = list_own_versions(folder);
   std::vector<VersionInfo> all(versions.size());
   std::map<std::string, uint64_t> needed_later;
   for (size_t i = versions.size(); i-- > 0;) {
@@ -102,9 +115,11 @@ Pruning prune_versions(const std::string& folder, int64_t keep, Workspace& works
   if (keep < 1) refuse("keep is {} (valid: 1 or more)", keep);
   const WriterLock lock(folder, workspace);
   const Manifest newest = read_manifest(folder);
-  const std::vector<uint64_t> versions = list_versions(folder);
+  const std::vector<uint64_t> versions = list_own_versions(folder);
   Pruning pruning;
   std::map<std::string, uint64_t> needed;
+  std::vector<uint64_t> unlisted(newest.partition_count);  // The latest such version of each.
+  bool keeps_format_1 = false;
   for (size_t i = 0; i < versions.size(); ++i) {
     const Manifest manifest = read_manifest(folder, versions[i]);
     if (std::cmp_greater(versions.size() - i, keep)) {
@@ -119,11 +134,19 @@ Pruning prune_versions(const std::string& folder, int64_t keep, Workspace& works
       }
     }
     needed.merge(files_of(folder, manifest));
+    // What a kept version does not list in full, it may still need. Format 1 goes by names alone.
+    const std::vector<uint32_t> listed = partitions_of(folder, manifest);
+    for (uint32_t part = 0; part < manifest.partition_count; ++part) {
+      if (!std::ranges::binary_search(listed, part)) unlisted[part] = versions[i];
+    }
+    keeps_format_1 |= manifest.format == 1;
   }
   // Files of later versions may be on their way to this host.
   pruning.freed_bytes =
       remove_files(folder, newest.partition_count, [&](const std::string& path, uint64_t version) {
-        return version <= newest.version() && !needed.contains(path);
+        const std::optional<uint32_t> part = array_names::partition_of(path);
+        return version <= newest.version() && !needed.contains(path) &&
+               !(part && version <= unlisted[*part]) && !(version == 1 && keeps_format_1);
       });
   return pruning;
 }

@@ -9,10 +9,22 @@
 namespace graphfeed {
 namespace {
 
-// Each takes two of a process's 65,530 mappings, in every partition that it holds.
-constexpr size_t kMostPieces = 32;
 // Of edges, from earlier versions, in one partition.
 constexpr size_t kMostSharedFiles = 32;
+
+// Each piece takes two of a process's 65,530 mappings, and it may hold all partitions of a few
+// versions.
+size_t most_pieces(const Manifest& manifest) {
+  constexpr size_t kMostInAll = 8192;
+  size_t features = 1;
+  for (const NodeTypeSchema& type : manifest.schema.node_types) features += type.features.size();
+  for (const RelationSchema& relation : manifest.schema.relations) {
+    features += std::ranges::count_if(relation.features, [](const FeatureSchema& feature) {
+      return feature.stored_row_bytes() > kLongestMovedRow;
+    });
+  }
+  return std::clamp<size_t>(kMostInAll / (features * manifest.partition_count), 2, 32);
+}
 
 bool shares_its_file(const std::string& array) {
   return file_names::file_for(array, 1) != array + ".bin";
@@ -41,7 +53,7 @@ Contents contents_of(const PartitionBook& book, std::optional<uint32_t> part) {
 ArrayWriter extend_array(FolderDraft& draft, const PartitionBook& book, const std::string& array,
                          uint64_t bytes) {
   auto& arrays = draft.contents_of(array).arrays;
-  if (bytes == 0 || !arrays.contains(array) || arrays[array].size() < kMostPieces)
+  if (bytes == 0 || !arrays.contains(array) || arrays[array].size() < most_pieces(draft.manifest))
     return {draft, array, bytes, ArrayWriter::Mode::kExtend};
   std::vector<Piece>& pieces = arrays[array];
   uint64_t again = 0;

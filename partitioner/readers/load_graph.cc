@@ -186,7 +186,7 @@ class GraphLoader {
     if (!type.ids.strings) return input;
     input.strings = type.ids.strings->finish();
     if (type.is_stored) return input;
-    input.from_edges = !input.ids && !input.count && input.features.empty() && !input.assignment;
+    input.from_edges = !input.ids && !input.count && input.features.empty();
     const auto count = static_cast<int64_t>(input.strings->offsets.count() - 1);
     if (input.count.value_or(count) != count || input.first_id != 0)
       refuse("the {} IDs are {} strings, so no count or first ID can be given", type.ids.noun,

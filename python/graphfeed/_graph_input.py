@@ -33,6 +33,8 @@ def _from_pyg(data: Any, only_new: bool) -> dict[str, Any]:
         }
 
     def edge_index(store: Any) -> Any:
+        if only_new and "edge_index" not in store and "adj_t" not in store:
+            return None
         if "edge_index" not in store:
             raise InvalidArgumentError("data has no edge_index; Graphfeed does not read adj_t")
         return store.edge_index
@@ -53,7 +55,9 @@ def _from_pyg(data: Any, only_new: bool) -> dict[str, Any]:
             "edge_features": tensors(store, store.edge_attrs()),
         }
     return {
-        "edges": {key: edge_index(store) for key, store in data.edge_items()},
+        "edges": {
+            key: ends for key, store in data.edge_items() if (ends := edge_index(store)) is not None
+        },
         "num_nodes": {key: node_count(store) for key, store in data.node_items()},
         "node_features": {
             key: tensors(store, store.node_attrs()) for key, store in data.node_items()

@@ -21,10 +21,10 @@ class Table(Feature):
     """Made by `Graph.table`. It is indexed like a feature, and can be assigned to as well."""
 
     def __init__(self, table: _core.Table) -> None:
+        self._table = table  # First, so that it is what refuses to be pickled.
         self._describe(table.schema, table.read, None if table.relation else table.type)
         self.type = table.type
         self.relation = table.relation  # For a table of edges, whose type is empty.
-        self._table = table
 
     # It follows the graph's refreshes, and so keeps no version of its own.
     def _graph(self) -> _core.Connection:

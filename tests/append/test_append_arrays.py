@@ -1,6 +1,7 @@
 """What gf.append takes, returns and refuses."""
 
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -237,3 +238,20 @@ def test_the_samples_of_format_1_grow_and_keep_their_first_version(tmp_path):
         "dst": ["007", "a,b", "zoë", "bo"],
         "kind": ["pays", "calls", "asks", "pays"],
     }
+
+
+def test_data_may_have_new_nodes_and_no_edges(tmp_path):
+    gf.partition(tmp_path, Data(x=torch.ones(2, 1), edge_index=torch.tensor([[0], [1]])))
+    assert gf.append(tmp_path, Data(x=torch.zeros(1, 1))).new_nodes == 1
+    assert rows_of(tmp_path)["node"]["x"] == [[1], [1], [0]]
+
+
+def test_changing_one_side_of_a_supplied_reverse_is_warned_of(tmp_path):
+    edges = {BUYS: ([0, 1], [1, 0]), ("item", "rev_buys", "user"): ([1, 0], [0, 1])}
+    gf.partition(tmp_path, edges=edges)
+    with warnings.catch_warnings(action="error"):
+        gf.append(tmp_path, edges=edges, remove_edges={"buys": [0], "rev_buys": [0]})
+    with pytest.warns(UserWarning, match=r"has edges removed, and its reverse .*rev_buys"):
+        gf.append(tmp_path, remove_edges={"buys": [1]})
+    with pytest.warns(UserWarning, match=r"rev_buys.* has edges added, and its reverse"):
+        gf.append(tmp_path, edges={"rev_buys": ([0], [0])})

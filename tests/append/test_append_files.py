@@ -196,3 +196,9 @@ def test_a_bad_file_is_refused_with_its_line(bank, flags, text, message):
     write(bank, new_csv=text, all_txt="1\n2\n")
     file = "age=new.csv" if "feature" in flags else "new.csv"
     assert message in refused_change(bank, *flags.split(), file)
+
+
+def test_flags_for_files_reach_the_list_of_edges_to_remove(bank):
+    write(bank, gone_csv="edge,why\n1,expired\n")
+    change(bank, "append", "--remove-edges=gone.csv", "--columns=gone.csv=id,-")
+    assert rows_of(bank / "parts", removed=[1])["edge"]["src"] == ["ann"]

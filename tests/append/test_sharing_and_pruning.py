@@ -1,6 +1,7 @@
 """What versions share, how they are listed, and what pruning frees."""
 
 import json
+import shutil
 
 import pytest
 
@@ -8,6 +9,7 @@ import graphfeed as gf
 from support.appending import change
 from support.graph_model import EDGE, NODE
 from support.model_checks import check_folder, check_lookups, verify
+from support.partitioning import succeed
 from support.random_changes import ChangingFolder
 
 
@@ -86,3 +88,25 @@ def test_a_version_that_is_open_stays(changing, tmp_path):
         check_lookups(graph, first)
         check_folder(folder, first, version=1)
     assert gf.prune(folder, keep=1).removed == [1]
+
+
+def test_pruning_leaves_the_files_of_a_partition_whose_manifest_is_missing(changing, tmp_path):
+    grow(changing, 2)
+    listing = tmp_path / "parts/part1/part.3.json"
+    listing.rename(tmp_path / "aside.json")
+    assert gf.prune(tmp_path / "parts", keep=1).removed == [1, 2]
+    (tmp_path / "aside.json").rename(listing)
+    verify(tmp_path / "parts")
+
+
+def test_what_a_copy_leaves_of_another_partitioning_is_no_version(changing, tmp_path):
+    grow(changing, 2)
+    copy = shutil.copytree(tmp_path / "parts", tmp_path / "copy")
+    succeed(tmp_path, "parts")
+    shutil.copytree(tmp_path / "parts", copy, dirs_exist_ok=True)
+    assert [each.version for each in gf.versions(copy)] == [3]
+    gf.prune(copy, keep=1)
+    assert arrays_in(copy).keys() == {
+        copy / path.relative_to(tmp_path / "parts") for path in arrays_in(tmp_path / "parts")
+    }
+    verify(copy)
