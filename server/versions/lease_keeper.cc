@@ -10,6 +10,8 @@ namespace {
 constexpr std::chrono::milliseconds kTick{250};
 // Several may then go astray before a lease, which lasts for the recovery timeout, runs out.
 constexpr int kRemindersPerLease = 4;
+// A peer that has restarted holds no earlier version until it is reminded.
+constexpr std::chrono::seconds kLongestSilence{2};
 
 }  // namespace
 
@@ -23,16 +25,28 @@ LeaseKeeper::LeaseKeeper(VersionStore& versions, std::vector<std::string> peers,
 void LeaseKeeper::run(const std::stop_token& stop) const {
   const auto lease =
       peers_.empty() ? kTick : std::max(recovery_timeout_, kRemindersPerLease * kTick);
+  const auto period =
+      std::min<std::chrono::milliseconds>(lease / kRemindersPerLease, kLongestSilence);
+  std::map<std::string, rpc::Channel> channels;
   std::list<rpc::Call> reminders;
-  for (auto due = VersionStore::Clock::now() + lease / kRemindersPerLease; !stop.stop_requested();
+  std::string announced = versions_.latest()->id();
+  for (auto due = VersionStore::Clock::now(); !stop.stop_requested();
        std::this_thread::sleep_for(kTick)) {
-    const std::vector<std::string> held = versions_.close_idle(lease);
+    std::vector<std::string> held = versions_.close_idle(lease);
     if (VersionStore::Clock::now() < due) continue;
-    due = VersionStore::Clock::now() + lease / kRemindersPerLease;
+    due = VersionStore::Clock::now() + period;
+    // A peer keeps the highest version that it has been asked for, and may be asked for nothing.
+    if (const std::string latest = versions_.latest()->id(); latest != announced)
+      held.push_back(announced = latest);
     reminders.clear();
+    if (held.empty()) channels.clear();
     for (size_t i = 0; !held.empty() && i < peers_.size(); ++i) {
       try {
-        const rpc::Channel channel(peers_[i], rpc::Access::from_environment(), recovery_timeout_);
+        const rpc::Channel& channel =
+            channels
+                .try_emplace(peers_[i], peers_[i], rpc::Access::from_environment(),
+                             recovery_timeout_)
+                .first->second;
         v1::DescribeRequest request;
         for (const std::string& id : held) {
           request.set_partitioning_id(id);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graphfeed/common/text.h"
+#include "graphfeed/partition_book/names.h"
 #include "graphfeed/partition_book/verify.h"
 #include "graphfeed/partition_book/versions.h"
 
@@ -152,6 +153,12 @@ std::vector<std::string> VersionStore::close_idle(Clock::duration patience) {
       }
     }
   }
+  // No server closes the newest version, and no prune removes it.
+  std::erase_if(held, [&](const std::string& id) {
+    std::error_code unreadable;
+    return !std::filesystem::exists(folder_ + "/" + file_names::earlier_manifest(version_in(id)),
+                                    unreadable);
+  });
   closings_ += closed.size();
   if (!closed.empty()) on_change_();
   return held;

@@ -35,7 +35,7 @@ class VersionStore {
 
   uint64_t closings() const { return closings_; }
 
-  // Closes those that have had no use for so long. Returns the IDs of those that are held now.
+  // Closes those that have had no use for so long. Returns the IDs of the earlier versions in use.
   std::vector<std::string> close_idle(Clock::duration patience);
 
  private:

@@ -133,7 +133,7 @@ class Graph {
   }
   Checkpoint load_tables(const std::string& folder, const std::vector<std::string>& names = {},
                          MissingRows missing = MissingRows::kError) const {
-    return client::load_tables(*connection_, folder, names, missing);
+    return client::load_tables(*connection_, folder, names, never_interrupt, missing);
   }
   // Waits for every rank of the job.
   void barrier(const RankOptions& options = {}) const { client::barrier(*connection_, options); }
