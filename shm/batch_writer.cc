@@ -52,7 +52,8 @@ void BatchWriter::restart() {
 
 uint64_t BatchWriter::finish(uint64_t epoch, uint64_t step, uint64_t global_size,
                              uint64_t thinned) {
-  std::ranges::sort(table_, {}, &TensorEntry::key);
+  // The table is a few sorted runs, on which merging is the faster.
+  std::ranges::stable_sort(table_, {}, &TensorEntry::key);
   BatchHeader header{.table_offset = size_,
                      .tensor_count = table_.size(),
                      .epoch = epoch,

@@ -2,6 +2,7 @@
 
 #include "graphfeed/common/simd.h"
 #include "graphfeed/partition_book/names.h"
+#include "graphfeed/partition_book/verify.h"
 #include "graphfeed/sampler/kernels/edge_paging.h"
 
 namespace graphfeed {
@@ -44,7 +45,8 @@ void HeldPicker<Index>::narrow(std::span<const Frontier<Index>> frontiers, size_
     uint64_t lowest = 0;
     for (const uint32_t relation : listed.subspan(offset[0], offset[1] - offset[0])) {
       if (relation >= relations.size() || relation < std::exchange(lowest, relation + 1))
-        book.fail_damaged(array_names::relations(part, type), "a relation is out of order");
+        fail_disagreement(book, array_names::relations(part, type),
+                          array_names::relation_offsets(part, type), "a relation is out of order");
       if (frontier_of_[relation] != kNone) positions_[frontier_of_[relation]].push_back(position);
     }
   }

@@ -44,7 +44,11 @@ class Picker {
         shards_(view.shards(rule_.relation)),
         user_ids_(book_.ids(schema_.destination_type).user_ids().data()),
         exclusions_(frontier.exclusions),
-        picks_(picks) {}
+        picks_(picks) {
+    // Spare lanes are drawn for too. The rest is left unset, as a rare relation has few nodes.
+    group_.nodes = {};
+    group_.degrees = {};
+  }
 
   void pick() {
     const std::span<const Index> nodes = frontier_.nodes;
@@ -75,12 +79,33 @@ class Picker {
     prefetch(user_ids_ + node);
   }
 
-  void locate(size_t first, std::span<Candidates> lists) {
+  // Where few nodes have a list, its offsets can be prefetched only once its rank is known.
+  void find_ranked(std::span<const Index> nodes, std::span<Candidates> lists) const {
+    Lanes<uint64_t> ranks;
     for (size_t lane = 0; lane < lists.size(); ++lane) {
-      const Index node = frontier_.nodes[first + lane];
-      lists[lane] = in_edges(view_, rule_.relation, node_ranges_, node);
-      lists[lane].node = user_ids_[node];
+      const uint32_t part = node_ranges_.partition_of(nodes[lane]);
+      const EdgeShard& shard = *(lists[lane].shard = &shards_[part]);
+      const uint64_t own = nodes[lane] - node_ranges_.start(part);
+      ranks[lane] = shard.listed ? shard.listed->rank_of(own) : own;
+      if (ranks[lane] != SortedSet::kAbsent) prefetch(shard.offsets + ranks[lane]);
     }
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      const EdgeShard* shard = lists[lane].shard;
+      lists[lane] = ranks[lane] == SortedSet::kAbsent
+                        ? Candidates{shard, 0, 0, 0}
+                        : list_at(view_, rule_.relation, shard - shards_, ranks[lane]);
+    }
+  }
+
+  void locate(size_t first, std::span<Candidates> lists) {
+    const std::span<const Index> nodes = frontier_.nodes.subspan(first, lists.size());
+    if (shards_[node_ranges_.partition_of(nodes.front())].listed) {
+      find_ranked(nodes, lists);
+    } else {
+      for (size_t lane = 0; lane < lists.size(); ++lane)
+        lists[lane] = in_edges(view_, rule_.relation, node_ranges_, nodes[lane]);
+    }
+    for (size_t lane = 0; lane < lists.size(); ++lane) lists[lane].node = user_ids_[nodes[lane]];
     if (lists.front().shard->times)
       limit_by_time(lists, &frontier_.times[first], rule_.options->strict_time());
     if (!exclusions_.empty() && exclusions_.front().position < first + lists.size())
@@ -153,8 +178,9 @@ class Picker {
       group_.degrees[lane] = lists[lane].open;
       longest = std::max(longest, lists[lane].open);
     }
-    const bool as_group =
-        draw_rule_.fanout <= kMaxGroupFanout && longest <= std::numeric_limits<uint32_t>::max();
+    const bool as_group = (draw_rule_.replace || longest > draw_rule_.fanout) &&
+                          draw_rule_.fanout <= kMaxGroupFanout &&
+                          longest <= std::numeric_limits<uint32_t>::max();
     if (as_group) draw_group(draw_rule_, group_, level_);
     for (size_t lane = 0; lane < lists.size(); ++lane) {
       const Candidates& list = lists[lane];
@@ -254,7 +280,7 @@ class Picker {
     }
   }
 
-  DrawGroup group_{};
+  DrawGroup group_;
   const EdgeView& view_;
   const PartitionBook& book_;
   const Frontier<Index>& frontier_;
@@ -273,7 +299,7 @@ class Picker {
   Lanes<std::vector<Gap>> gaps_;
   Scratch<uint64_t> positions_;
   WeightedDraws weighted_;
-  std::array<const Index*, kPrefetchDistance> in_flight_{};  // Prefetched, and not yet read.
+  std::array<const Index*, kPrefetchDistance> in_flight_;  // Prefetched, and not yet read.
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ def check_numbered(batch):
     assert (batch.features["feat"] == batch.node_ids[:, None]).all()
 
 
-def random_typed(seed, scale=1):
+def random_typed(seed, scale=1, relations=None):
     """A multigraph with sparse IDs, hubs, loops, and now and then an empty relation."""
     rng = np.random.default_rng(seed)
     node_ids = {}
@@ -55,7 +55,7 @@ def random_typed(seed, scale=1):
         return node_ids[kind][(rng.random(count) ** 3 * len(node_ids[kind])).astype(int)]
 
     edges = {}
-    for index in range(rng.integers(1, 6)):
+    for index in range(relations or rng.integers(1, 6)):
         source, destination = map(str, rng.choice(list(node_ids), 2))
         count = scale * int(rng.choice([0, 7, 200, 1500], p=[0.1, 0.1, 0.4, 0.4]))
         edges[source, f"r{index}", destination] = (ends(source, count), ends(destination, count))

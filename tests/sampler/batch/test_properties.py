@@ -24,6 +24,12 @@ RULES = [
 ]
 
 
+def with_many_relations(seeds, many):
+    """Each seed with a few relations, and every so often again with enough to be listed by node."""
+    cases = [(seed, None) for seed in seeds] + [(seed, 48) for seed in seeds[:: len(seeds) // many]]
+    return pytest.mark.parametrize(("seed", "relations"), cases)
+
+
 def sampler_for(served, options, **more):
     of_loaders = {"batch_size", "shuffle", "seed_times"}
     return served.sampler(**{key: options[key] for key in options.keys() - of_loaders}, **more)
@@ -130,11 +136,24 @@ def check_node_loader(serve, graph, seed, seeds, options, spreads, **serving):
     check_spread(serve, graph, seed, batches, make_loader, spreads, options)
 
 
-@pytest.mark.parametrize("seed", range(32))
-def test_batches_match_the_reference_in_every_configuration(serve, seed):
-    graph = graphs.random_typed(seed)
+@with_many_relations(range(32), 3)
+def test_batches_match_the_reference_in_every_configuration(serve, seed, relations):
+    graph = graphs.random_typed(seed, relations=relations)
     seeds, options = random_loader(graph, seed)
     check_node_loader(serve, graph, seed, seeds, options, SPREADS, parts=1, num_samplers=1)
+
+
+@pytest.mark.parametrize("relations", [None, 48])
+def test_ten_servers_give_the_batches_of_one(serve, relations):
+    graph = graphs.random_typed(5, relations=relations)
+    seeds, options = random_loader(graph, 5)
+    one, ten = (
+        serve(**graph, parts=count, servers=count, method="random", num_samplers=1)
+        for count in (1, 10)
+    )
+    assert graphs.digests(ten.node_loader(seeds, **options)) == graphs.digests(
+        one.node_loader(seeds, **options)
+    )
 
 
 def add_rule(graph, options, seed):
@@ -176,9 +195,9 @@ def add_seed_times(options, seeds, stored, seed):
         }
 
 
-@pytest.mark.parametrize("seed", range(100, 132))
-def test_each_sampling_rule_matches_the_reference(serve, seed):
-    graph = graphs.random_typed(seed)
+@with_many_relations(range(100, 132), 6)
+def test_each_sampling_rule_matches_the_reference(serve, seed, relations):
+    graph = graphs.random_typed(seed, relations=relations)
     seeds, options = random_loader(graph, seed)
     add_rule(graph, options, seed)
     add_seed_times(options, seeds, graph["node_features"], seed)
@@ -195,10 +214,10 @@ def add_reverse(graph, rng):
     return {(source, name, destination): reverse}
 
 
-@pytest.mark.parametrize("seed", range(200, 288))
-def test_link_batches_match_the_reference(serve, seed):
+@with_many_relations(range(200, 288), 8)
+def test_link_batches_match_the_reference(serve, seed, relations):
     rng = np.random.default_rng([seed, 4])
-    graph = graphs.random_typed(seed)
+    graph = graphs.random_typed(seed, relations=relations)
     reverse = add_reverse(graph, rng)
     options = random_loader(graph, seed)[1]
     add_rule(graph, options, seed)
@@ -266,10 +285,10 @@ def test_link_batches_match_the_reference(serve, seed):
     Reference(seen_graph, options | {"seed_times": own_times}).check(batch, own_seeds, as_pairs)
 
 
-@pytest.mark.parametrize("seed", range(300, 324))
-def test_requests_that_exclude_edges_match_the_reference(serve, seed):
+@with_many_relations(range(300, 324), 3)
+def test_requests_that_exclude_edges_match_the_reference(serve, seed, relations):
     rng = np.random.default_rng([seed, 5])
-    graph = graphs.random_typed(seed)
+    graph = graphs.random_typed(seed, relations=relations)
     reverse = add_reverse(graph, rng)
     seeds, options = random_loader(graph, seed)
     add_rule(graph, options, seed)
