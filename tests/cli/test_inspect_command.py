@@ -5,7 +5,15 @@ import re
 import numpy as np
 import pytest
 
-from support.folders import copy_without, edited_array, edited_json, replace_array
+from support.folders import (
+    all_arrays,
+    array_names,
+    copy_without,
+    edited_array,
+    edited_json,
+    read_array,
+    replace_array,
+)
 from support.inspecting import CITES, PARTS, WRITES, column, inspect, text
 from support.processes import graphfeed
 
@@ -13,14 +21,14 @@ from support.processes import graphfeed
 def test_partitions_are_measured_as_numpy_does(library):
     report = inspect(library.folder)
     traffic = library.traffic()
-    papers = library.owners["paper"]
+    papers, arrays = library.owners["paper"], all_arrays(library.folder)
     expected = {
         "nodes": np.bincount(np.concatenate(list(library.owners.values()))),
         "edges": traffic.sum(axis=1),
         "training_nodes": np.bincount(papers[library.features["train_mask"]]),
         "bytes": np.array(
             [
-                sum(path.stat().st_size for path in library.folder.glob(f"part{part}/*.bin"))
+                sum(len(own) for name, own in arrays.items() if name.startswith(f"part{part}/"))
                 for part in range(PARTS)
             ]
         ),
@@ -105,8 +113,8 @@ def test_wide_indexes_change_only_the_bytes(library, tmp_path):
     folder = copy_without(library.folder, tmp_path / "parts")
     with edited_json(folder / "graph.json") as manifest:
         manifest["index_bytes"] = 8
-    for path in [*folder.glob("nodes*.by_id.bin"), *folder.glob("*/*.sources.bin")]:
-        replace_array(folder, str(path.relative_to(folder)), np.fromfile(path, "u4").astype("u8"))
+    for name in filter(re.compile(r"^nodes.*by_id|sources").search, array_names(folder)):
+        replace_array(folder, name, read_array(folder, name, "u4").astype("u8"))
     assert graphfeed("verify", folder).returncode == 0
     narrow, wide = (inspect(each, "--fanouts", "-1,2") for each in (library.folder, folder))
     assert wide["bytes"] == narrow["bytes"] + 4 * 2500
@@ -123,8 +131,8 @@ def test_damage_is_never_a_crash_and_names_its_file(library, tmp_path):
         ("--relation", "writes", "--edge", 0),
     ]
     noticed = set()
-    for path in [*folder.glob("nodes*.bin"), *folder.glob("part0/edges1.*.bin")]:
-        name, intact = str(path.relative_to(folder)), path.read_bytes()
+    for name in filter(re.compile(r"nodes|part0/edges1").match, array_names(folder)):
+        intact = read_array(folder, name, "u1")
         with edited_array(folder, name, "u1") as array:
             array[:] = 0x7F
         for mode in modes:
@@ -133,7 +141,7 @@ def test_damage_is_never_a_crash_and_names_its_file(library, tmp_path):
             if done.returncode == 1:
                 assert name in done.stderr
                 noticed.add(name.split(".")[1])
-        path.write_bytes(intact)
+        replace_array(folder, name, intact)
     assert noticed >= {"ids", "by_id", "strings", "string_offsets", "offsets", "sources"}
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import graphfeed as gf
-from support.folders import copy_without, edited_json
+from support.folders import copy_without, edited_json, rewrite_in_format_1
 from support.inspecting import WRITES, inspect, text
 
 
@@ -35,10 +35,14 @@ def test_a_node_has_its_owner_neighbors_and_features(library, kind, row):
         assert re.search(rf'\n"{each["string"]}" +{each["partition"]} +{each["edge_id"]}\n', shown)
 
 
-def test_an_edge_is_found_wherever_it_can_be(library, tmp_path):
-    folder = copy_without(library.folder, tmp_path / "parts", 1, 3)
+@pytest.mark.parametrize("in_format_1", [False, True])
+def test_an_edge_is_found_wherever_it_can_be(library, tmp_path, in_format_1):
+    whole = copy_without(library.folder, tmp_path / "whole")
+    if in_format_1:
+        rewrite_in_format_1(whole)
+    folder = copy_without(whole, tmp_path / "parts", 1, 3)
     tails, heads = library.rows[WRITES]
-    # An edge for each owner, in each partition's run of IDs.
+    # An edge for each owner, in each of the runs of IDs that format 1 gives the partitions.
     cases = {(edge // 125, library.owners["paper"][heads[edge]]): edge for edge in range(500)}
     assert len(cases) == 16
     for (run, owner), edge in cases.items():
@@ -46,7 +50,7 @@ def test_an_edge_is_found_wherever_it_can_be(library, tmp_path):
         assert inspect(folder, "--relation", "writes", "--edge", edge) == {
             "relation": list(WRITES),
             "id": edge,
-            "partition": owner if here or run % 2 == 0 else None,
+            "partition": owner if here or (in_format_1 and run % 2 == 0) else None,
             "source": library.node("author", tails[edge]) if here else None,
             "destination": library.node("paper", heads[edge]) if here else None,
             "features": {"weight": library.weights[edge]} if here else None,

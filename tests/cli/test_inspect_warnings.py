@@ -73,6 +73,9 @@ def test_a_large_float32_feature_could_be_halved(tmp_path):
     with edited_json(tmp_path / "graph.json") as manifest:
         manifest["node_types"][0]["features"][0]["row_shape"] = [2**26]
     os.truncate(tmp_path / "part0/nodes0.feature0.bin", 2**28)
+    with edited_json(tmp_path / "part0/part.json") as manifest:
+        (piece,) = (each for each in manifest["pieces"] if each[0] == "nodes0.feature0")
+        piece[3] = manifest["files"]["nodes0.feature0.bin"] = 2**28
     (warning,) = inspect(tmp_path)["warnings"]
     assert warning["code"] == "large_float32_feature"
     assert "--store-as x=float16" in warning["advice"]

@@ -4,11 +4,13 @@ import contextlib
 import json
 import shutil
 import signal
+import subprocess
 
 import psutil
 import pytest
 
 from support import jobs, processes, ssh
+from support.growing import GrowingFolder
 
 
 @pytest.fixture
@@ -42,6 +44,29 @@ def test_each_host_is_sent_only_its_partitions(cluster, numbered_folder, numbere
     ]
     done = cluster.launch(parts, "--num-trainers=1", "--", *jobs.DIGESTS)
     assert jobs.lines_by_rank(done.stdout) == jobs.expected_digests(numbered, 3)
+
+
+def test_sync_sends_each_host_only_the_new_files_of_its_partitions(cluster, tmp_path):
+    growing, parts = GrowingFolder(tmp_path / "source"), cluster.folder / "private/parts"
+
+    def sync_and_list():
+        flags = [f"--ip-config={cluster.hosts.host_file}", "--ssh-port=2222", f"--to={parts}"]
+        flags.append(f"--ssh-config={cluster.folder}/ssh_config")
+        subprocess.run(cluster.hosts.on(0, "graphfeed", "sync", growing.path, *flags), check=True)
+        find = ["find", parts, "-name", "*.bin", "-printf", "%P %i %C@\\n"]
+        return jobs.lines_by_rank(cluster.launch(parts, "--num-trainers=1", "--", *find).stdout)
+
+    before = sync_and_list()
+    growing.append()
+    after = sync_and_list()
+    for rank, held in enumerate([{"part0", "part1"}, {"part2"}, {"part3"}]):
+        assert set(before[rank]) < set(after[rank])
+        new = [line.split()[0] for line in set(after[rank]) - set(before[rank])]
+        assert all(name.endswith(".2.bin") for name in new)
+        assert {name.split("/")[0] for name in new if "/" in name} == held
+    done = cluster.launch(parts, "--num-trainers=1", "--", *jobs.DIGESTS)
+    with growing.afresh(2) as graph:
+        assert jobs.lines_by_rank(done.stdout) == jobs.expected_digests(graph, 3)
 
 
 def test_words_pass_ssh_unchanged(cluster, numbered_folder):

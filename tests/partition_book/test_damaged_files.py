@@ -6,24 +6,27 @@ import shutil
 import pytest
 
 import graphfeed as gf
-from support import processes
+from support import folders, processes
 from support.graphs import numbered_loader
 
-FEATURE = "part2/nodes0.feature0.bin"
+FEATURE = "part2/nodes0.feature0"
 
 
-@pytest.fixture
-def folder(numbered_folder, tmp_path):
-    return shutil.copytree(numbered_folder, tmp_path / "parts")
+@pytest.fixture(params=[1, 2], ids="format {}".format)
+def folder(numbered_folder, tmp_path, request):
+    copy = shutil.copytree(numbered_folder, tmp_path / "parts")
+    if request.param == 1:
+        folders.rewrite_in_format_1(copy)
+    return copy
 
 
 @pytest.mark.parametrize("servers", [1, 4])
-@pytest.mark.parametrize("name", ["edges0.sources.bin", "edges0.offsets.bin"])
+@pytest.mark.parametrize("name", ["part2/edges0.sources", "part2/edges0.offsets"])
 def test_a_damaged_array_fails_the_batch_and_is_named(folder, name, servers):
-    path = folder / "part2" / name
-    path.write_bytes(b"\xee" * path.stat().st_size)
+    folders.overwrite(folder, name, b"\xee" * len(folders.read_array(folder, name, "u1")))
+    named = f'step 0: .*{name}(.bin| in ".*/part2/edges.bin)" is damaged'
     with gf.open(folder, servers=servers) as graph:
-        with pytest.raises(gf.DamagedDataError, match=f'step 0: .*part2/{name}" is damaged'):
+        with pytest.raises(gf.DamagedDataError, match=named):
             next(iter(numbered_loader(graph)))
         assert len(list(numbered_loader(graph, fanouts=[]))) == 40
 
@@ -35,9 +38,9 @@ def test_a_damaged_array_fails_the_batch_and_is_named(folder, name, servers):
         (FEATURE, slice(0)),
         (FEATURE, slice(5000)),
         (FEATURE, slice(-1)),
-        ("part2/edges0.sources.bin", slice(100)),
-        ("part2/edges0.offsets.bin", slice(100)),
-        ("nodes0.ids.bin", slice(0)),
+        ("part2/edges0.sources", slice(100)),
+        ("part2/edges0.offsets", slice(100)),
+        ("nodes0.ids", slice(0)),
     ],
 )
 def test_a_file_cut_short_while_in_use_is_named_and_no_process_dies(folder, name, keep, servers):
@@ -45,9 +48,10 @@ def test_a_file_cut_short_while_in_use_is_named_and_no_process_dies(folder, name
         loader = numbered_loader(graph)
         list(loader)
         family = processes.servers() + processes.samplers()
-        os.truncate(folder / name, len((folder / name).read_bytes()[keep]))
+        path = folders.file_of(folder, name)
+        os.truncate(path, len(path.read_bytes()[keep]))
         for use in (lambda: list(loader), lambda: graph.node_feature("feat")[:]):
-            with pytest.raises(gf.DamagedDataError, match=f'{name}" is damaged: it was cut short'):
+            with pytest.raises(gf.DamagedDataError, match=f'{path}" is damaged: it was cut short'):
                 use()
         assert not any(map(processes.is_gone, family))
         assert processes.status(graph.address)["sampler_restarts"] == 0
@@ -55,7 +59,7 @@ def test_a_file_cut_short_while_in_use_is_named_and_no_process_dies(folder, name
 
 def test_verify_finds_a_changed_feature_before_any_batch(folder):
     gf.open(folder, verify=True, servers=2).close()
-    with (folder / FEATURE).open("r+b") as file:
+    with folders.file_of(folder, FEATURE).open("r+b") as file:
         file.write(b"\x01")
-    with pytest.raises(gf.DamagedDataError, match=f'{FEATURE}" is damaged: its checksum'):
+    with pytest.raises(gf.DamagedDataError, match=f'{FEATURE}.bin" is damaged: its checksum'):
         gf.open(folder, verify=True, servers=2)

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import graphfeed as gf
-from support import graphs
+from support import folders, graphs
 from support.processes import graphfeed
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "partitions_v1"
@@ -61,13 +61,18 @@ def test_strings_and_categories_of_format_1_open_whole():
         assert [kind.categories[code] for code in kind[:]] == ["pays", "calls"]
 
 
-def test_the_partitioner_still_writes_format_1(tmp_path):
+def test_format_2_holds_what_format_1_did_under_the_same_graph_id(tmp_path):
     def contents(folder):
-        run = json.loads((folder / "graph.json").read_text())["partitioning_id"].encode()
-        files = (path for path in folder.rglob("*") if path.is_file())
-        return {path.relative_to(folder): path.read_bytes().replace(run, b"") for path in files}
+        return {
+            path.relative_to(folder): path.read_bytes()
+            if path.suffix == ".bin"
+            else json.loads(path.read_text()) | {"partitioning_id": None}
+            for path in folder.rglob("*")
+            if path.suffix in (".bin", ".json")
+        }
 
     gf.partition(tmp_path, **FORMAT_1_GRAPH)
+    folders.rewrite_in_format_1(tmp_path)
     assert contents(tmp_path) == contents(FORMAT_1)
 
 
@@ -106,7 +111,7 @@ def test_a_short_missing_or_foreign_file_is_named_on_opening(copy, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "format version is 2"),
+        ('"version": 1', '"version": 2', "'graph_version' not found"),
         ('"version": 1', '"version": 3', "format version is 3, .* upgrade it"),
         ('"partitions": 3', '"partitions": 4', "one step per partition"),
         ('"partitions": 3', '"partitions": -3', "partitions must be a whole number"),
@@ -126,6 +131,7 @@ def test_a_damaged_manifest_is_named(copy, old, new, message):
 def write_huge_folder(folder, in_edges, nodes, edges):
     """Only the entries that matter are written; the files are holes everywhere else."""
     gf.partition(folder, edges=([0], [0]), parts=2, assignment=[1])
+    folders.rewrite_in_format_1(folder)
     manifest = json.loads((folder / "graph.json").read_text())
     manifest["index_bytes"] = 8
     manifest["node_types"][0] |= {"count": nodes, "partition_starts": [0, 0, nodes]}

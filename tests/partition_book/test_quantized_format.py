@@ -1,4 +1,4 @@
-"""Format version 2: a folder already written, damaged tables, and what `inspect` shows."""
+"""Features in 8 or 4 bits: a folder already written, damaged tables, and what `inspect` shows."""
 
 import shutil
 from pathlib import Path
@@ -45,7 +45,7 @@ def test_inspect_shows_values_and_stored_sizes():
         ({"lowest": [1, 1, 1e39]}, "lowest must have 3 finite"),
         ({"zeroes": [1, 1, None]}, "zeroes must have 3 finite"),
         ({"highest": [1, 1, 1]}, "does not match its checksum"),
-        ({"bits": 4}, "is damaged: it has"),
+        ({"bits": 4}, "lists 6 bytes of part0/nodes0.feature0, where the graph needs 4"),
     ],
 )
 def test_a_damaged_table_is_named(tmp_path, change, complaint):

@@ -196,7 +196,6 @@ def test_adding_and_repartitioning_give_the_folder_that_one_run_does(tmp_path, f
     assert "of 9000 values lie beyond" in summary
 
     succeed(tmp_path, *files, parts=3)
-    assert manifest(tmp_path / "parts")["version"] == 1
     for flags in (FEATURES[::2], FEATURES[1::2]):
         assert graphfeed("add-feature", "parts", *flags, cwd=tmp_path).returncode == 0
     for flags in ([], ["--store-as=x=8bit"]):
@@ -213,7 +212,7 @@ def test_a_stored_feature_can_be_stored_in_another_way(tmp_path, files):
         decode(tmp_path / "parts", "x"), store(tmp_path / "direct", values, 4)
     )
     succeed(tmp_path, "codes", "--store-as=x=float32", "--store-as=w=float16")
-    assert manifest(tmp_path / "parts")["version"] == 1
+    assert "quantization" not in (tmp_path / "parts/graph.json").read_text()
     with gf.open(tmp_path / "parts") as graph:
         np.testing.assert_array_equal(graph.node_feature("x")[:].numpy(), values, strict=True)
 
@@ -264,12 +263,14 @@ def test_python_warns_of_values_that_are_clipped_or_crowded(tmp_path):
     )
 
 
-def test_two_ways_to_store_one_feature_are_refused(tmp_path):
+def test_the_first_of_two_ways_to_store_one_feature_is_used_and_said(tmp_path):
     (tmp_path / "edges.csv").write_text("0,1\n")
     np.save(tmp_path / "x.npy", np.ones(2))
     flags = ["--edges=edges.csv", "--node-feature=x=x.npy", "--parts=1", "--out=parts"]
     done = processes.graphfeed(
         "partition", *flags, "--store-as=x=8bit", "--store-as=x=4bit", cwd=tmp_path
     )
-    assert done.returncode != 0
-    assert 'gives "x" both "8bit" and "4bit"' in done.stderr
+    assert done.returncode == 0
+    assert 'gives "x" both "8bit" and "4bit"; the first is used' in done.stdout
+    (feature,) = manifest(tmp_path / "parts")["node_types"][0]["features"]
+    assert feature["quantization"]["bits"] == 8

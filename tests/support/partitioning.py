@@ -5,6 +5,7 @@ import json
 import torch
 
 import graphfeed as gf
+from support.folders import all_arrays
 from support.processes import graphfeed
 
 
@@ -47,8 +48,9 @@ def manifest(folder):
 
 def fingerprint(folder):
     """Equal for folders that hold the same graph, features and assignment."""
-    manifests = [json.loads(path.read_text()) for path in sorted(folder.rglob("*.json"))]
-    return [{**each, "partitioning_id": None} for each in manifests]
+    of_the_run = {"partitioning_id", "graph_version", "files", "pieces"}
+    arrays = {name: hash(content) for name, content in all_arrays(folder).items()}
+    return {key: value for key, value in manifest(folder).items() if key not in of_the_run}, arrays
 
 
 def contents(folder):
