@@ -138,7 +138,12 @@ def append(
     graph = _graph_input.with_data(data, given, only_new=True)
     graph |= {"node_ids": node_ids, "assignment": assignment}
     added = {name: _by_type(schema, name, value) for name, value in graph.items()}
-    if any(added["edge_features"].values()) and not added["edges"]:
+    added["edge_features"] = {
+        key: own
+        for key, own in added["edge_features"].items()
+        if _graph_input.mapping("edge_features", own, "a dict by name")
+    }
+    if added["edge_features"] and not added["edges"]:
         raise InvalidArgumentError(
             "edge_features are those of new edges, and there are none; for stored edges, give "
             "replace_edge_features"
