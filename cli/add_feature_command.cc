@@ -50,7 +50,7 @@ void add_from_files(const AddFeatureArguments& arguments) {
   arguments.files.set_options(files);
   using enum GraphChanges::FeatureNames;
   GraphChanges changes{.features = load_graph(files, workspace),
-                       .feature_names = arguments.replace ? kEither : kNew,
+                       .feature_names = arguments.replace ? kStored : kNew,
                        .store_as = arguments.work.store_as(),
                        .from_files = true};
   if (!arguments.edge_ids.empty()) {

@@ -260,7 +260,10 @@ int send_to_hosts(const v1::Job& job, const LaunchOptions& options) {
   const std::vector<HostPlan> plans = plan_hosts(job, options);
   if (const int status = check_hosts_copies(job, options, plans, output)) return status;
   if (const int status = copy_to_hosts(job, plan_hosts(job, options, false), output)) return status;
-  return copy_to_hosts(job, plans, output);
+  if (const int status = copy_to_hosts(job, plans, output)) return status;
+  say(std::format("every host has version {} in {}", read_manifest(*options.copy_from).version(),
+                  quote(job.folder())));
+  return 0;
 }
 
 int launch(v1::Job job, const LaunchOptions& options) {

@@ -20,6 +20,7 @@ ArrayWriter::ArrayWriter(FolderDraft& draft, ColumnId column, const PartitionSta
 }
 
 void ArrayWriter::plan(const std::string& array, uint64_t bytes, Mode mode) {
+  const std::lock_guard lock(draft_.mutex);
   if (mode == Mode::kReplace) draft_.forget(array);
   if (bytes > 0) planned_.emplace_back(array, draft_.allot(array, bytes));
 }
@@ -50,9 +51,10 @@ void ArrayWriter::append(const Rows& rows) {
 }
 
 void ArrayWriter::write(std::span<const std::byte> bytes) {
-  draft_.workspace.advance();
+  if (std::this_thread::get_id() == draft_.first_thread) draft_.workspace.advance();
   auto& [array, piece] = planned_[current_];
   checksum_.add(bytes);
+  const std::lock_guard lock(draft_.mutex);
   draft_.write(piece.file, piece.offset + written_, bytes);
   written_ += bytes.size();
   if (written_ < piece.bytes) return;

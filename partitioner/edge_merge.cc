@@ -1,7 +1,10 @@
 #include "graphfeed/partitioner/edge_merge.h"
 
 #include <algorithm>
+#include <future>
 
+#include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/parallel.h"
 #include "graphfeed/partition_book/shards.h"
 #include "graphfeed/partition_book/verify.h"
 #include "graphfeed/partitioner/edge_indexes.h"
@@ -9,6 +12,9 @@
 
 namespace graphfeed {
 namespace {
+
+constexpr uint64_t kEdgesWorthAThread = uint64_t{1} << 16;
+constexpr uint64_t kPositionsAtOnce = uint64_t{1} << 19;
 
 // The ID and the new position of each edge that a splice adds, in order of ID.
 std::vector<std::pair<uint64_t, uint64_t>> added_by_id(const Splice& splice, uint64_t first = 0) {
@@ -148,7 +154,7 @@ void EdgeMerge::write_neighbors(uint32_t part) {
   });
 }
 
-void EdgeMerge::write_ids(uint32_t part) {
+void EdgeMerge::write_ids(uint32_t part, ArrayWriter& out) {
   const Splice& splice = splices_[part];
   const std::string array = array_names::column(part, adjacency_.edge_ids());
   std::span<const UserId> old;
@@ -156,8 +162,6 @@ void EdgeMerge::write_ids(uint32_t part) {
     verify_checksum(*earlier_.book, array);
     old = shard_of<UserId>(*earlier_.book, adjacency_.edge_ids(), part);
   }
-  ArrayWriter out(draft_, array,
-                  (old.size() - splice.removed.size() + splice.added.size()) * sizeof(UserId));
   const NewEdge* edge = splice.added.data();
   for (const auto& [first, kept, added] : splice.steps) {
     out.append(std::as_bytes(old.subspan(first, kept)));
@@ -186,14 +190,16 @@ void EdgeMerge::write_by_id(uint32_t part) {
   const uint64_t count = old.ids.count();
   const PositionMap moved(splice, count, draft_.workspace);
   write_edge_positions(draft_, relation, part, [&](auto put) {
-    // A run is looked up before any of it is put, so that the cache misses overlap.
-    std::array<uint64_t, 1024> room;
+    std::vector<uint64_t> room(std::min(count, kPositionsAtOnce));
     for (uint64_t first = 0; first < count; first += room.size()) {
       const auto run = std::span(room).first(std::min(room.size(), count - first));
-      for (size_t i = 0; i < run.size(); ++i) run[i] = old.position_at(first + i);
-      if (std::ranges::max(run) >= count)
-        earlier_.book->fail_damaged(array, "an entry is out of range");
-      for (uint64_t& position : run) position = moved(position);
+      for_runs_in_parallel(run.size(), kCacheLine, [&](uint64_t begin, uint64_t end) {
+        const std::span own = run.subspan(begin, end - begin);
+        for (size_t i = 0; i < own.size(); ++i) own[i] = old.position_at(first + begin + i);
+        if (std::ranges::any_of(own, [&](uint64_t position) { return position >= count; }))
+          earlier_.book->fail_damaged(array, "an entry is out of range");
+        moved.move_all(own);
+      });
       for (const uint64_t position : run) {
         if (position < PositionMap::kRemoved) put(position);
       }
@@ -246,9 +252,20 @@ void EdgeMerge::write(RelationLister& lister) {
     }
     if (lister.wants(adjacency_))
       lists([&](uint64_t node, uint64_t) { lister.add(adjacency_, part, node); });
+    // The IDs take their place in the file first, so that it does not depend on the other thread.
+    const PartitionStarts& starts = draft_.manifest.starts_of(adjacency_);
+    const uint64_t edges = starts[part + 1] - starts[part];
+    std::optional<ArrayWriter> ids;
+    if (changes)
+      ids.emplace(draft_, array_names::column(part, adjacency_.edge_ids()), edges * sizeof(UserId));
+    // The index by ID waits for memory, and the rest for the disk.
+    auto by_id =
+        std::async(edges < kEdgesWorthAThread ? std::launch::deferred : std::launch::async, [&] {
+          if (!adjacency_.is_out && !converts) write_by_id(part);
+        });
+    if (ids) write_ids(part, *ids);
     write_neighbors(part);
-    if (changes) write_ids(part);
-    if (!adjacency_.is_out && !converts) write_by_id(part);
+    by_id.get();
     draft_.workspace.advance(1);
   }
   if (converts) convert_by_id();

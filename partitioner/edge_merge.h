@@ -7,6 +7,8 @@
 
 namespace graphfeed {
 
+class ArrayWriter;
+
 struct NewEdge {
   bool operator<(const NewEdge& other) const {
     return std::tie(node, neighbor_id, id) < std::tie(other.node, other.neighbor_id, other.id);
@@ -58,7 +60,7 @@ class EdgeMerge {
   template <typename Visit>
   void for_each_list(uint32_t part, Visit visit) const;
   void write_neighbors(uint32_t part);
-  void write_ids(uint32_t part);
+  void write_ids(uint32_t part, ArrayWriter& out);
   void write_by_id(uint32_t part);
   void convert_by_id();
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <set>
 #include <span>
 #include <string>
+#include <thread>
 
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/partitioner/staged_folder.h"
@@ -36,6 +38,9 @@ class FolderDraft {
   Workspace& workspace;
   Manifest manifest;
   std::vector<Contents> parts;
+  // Array writers take it, and so may be on several threads. Only the first one reports progress.
+  std::mutex mutex;
+  const std::thread::id first_thread = std::this_thread::get_id();
 
  private:
   const StagedFile& open(const std::string& file);

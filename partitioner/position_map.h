@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 
 #include "graphfeed/partitioner/edge_merge.h"
@@ -27,9 +28,18 @@ class PositionMap {
   }
 
   uint64_t operator()(uint64_t position) const {
-    const Block& block = blocks_[position / kBlock];
-    return position +
-           shifts_[block.before + std::popcount(block.changes << (kBlock - 1 - position % kBlock))];
+    return position + shifts_[shift_index(blocks_[position / kBlock], position)];
+  }
+
+  // Each of the two reads has a loop to itself, so that its cache misses overlap.
+  void move_all(std::span<uint64_t> positions) const {
+    std::array<Block, 256> own;
+    for (size_t first = 0; first < positions.size(); first += own.size()) {
+      const auto run = positions.subspan(first, std::min(own.size(), positions.size() - first));
+      for (size_t i = 0; i < run.size(); ++i) own[i] = blocks_[run[i] / kBlock];
+      for (size_t i = 0; i < run.size(); ++i) own[i].before = shift_index(own[i], run[i]);
+      for (size_t i = 0; i < run.size(); ++i) run[i] += shifts_[own[i].before];
+    }
   }
 
  private:
@@ -39,6 +49,10 @@ class PositionMap {
     uint64_t changes;  // A bit for each position at which the shift changes.
     uint64_t before;   // How many there are in earlier blocks.
   };
+
+  static uint64_t shift_index(const Block& block, uint64_t position) {
+    return block.before + std::popcount(block.changes << (kBlock - 1 - position % kBlock));
+  }
 
   void shift_from(uint64_t position, uint64_t shift) {
     uint64_t& changes = blocks_[position / kBlock].changes;

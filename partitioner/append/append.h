@@ -14,7 +14,7 @@ struct EdgeRemoval {
 // What a new version has that the one before has not. A type's strings, if it has any here, are
 // just those that the changes mention. Nothing has been checked.
 struct GraphChanges {
-  enum class FeatureNames { kStored, kNew, kEither };
+  enum class FeatureNames { kStored, kNew };
 
   // New nodes and edges. A type's `count` is its number of nodes afterwards.
   GraphInput added;

@@ -26,6 +26,20 @@ void put_features(const std::vector<FeatureSchema>& given, std::vector<FeatureSc
   }
 }
 
+void warn_of_lost_categories(const std::vector<FeatureSchema>& given,
+                             const std::vector<FeatureSchema>& stored, const Workspace& workspace) {
+  for (const FeatureSchema& feature : given) {
+    const uint32_t position = position_of(stored, feature.name);
+    if (position == stored.size() || stored[position].categories.empty() ||
+        !feature.categories.empty())
+      continue;
+    workspace.warn(
+        std::format("the feature {} is replaced whole by numbers, and so loses its categories; to "
+                    "keep them, give the codes with their IDs",
+                    quote(feature.name)));
+  }
+}
+
 // For one owner's whole features. One that is stored narrow stays so, unless `asked` has it.
 StoredDTypes forms_of(const std::vector<FeatureSchema>& given,
                       const std::vector<FeatureSchema>& stored, const StoredDTypes& asked) {
@@ -109,11 +123,11 @@ bool FeatureChanges::is_stored(const std::vector<FeatureSchema>& features, const
     refuse("{} feature {} is given twice", noun, quote(name));
   const bool found = position_of(features, name) < features.size();
   if (found && changes_.feature_names == kNew)
-    refuse("{} feature {} is given twice; to replace the stored one, give --replace", noun,
-           quote(name));
+    refuse("{} feature {} is stored already; to replace it, give --replace", noun, quote(name));
   if (!found && changes_.feature_names == kStored)
-    refuse("there is no {} feature {} to replace; `graphfeed add-feature` adds one", noun,
-           quote(name));
+    refuse(
+        "there is no {} feature {} to replace; `graphfeed add-feature` without --replace adds one",
+        noun, quote(name));
   replaces_ |= found;
   return found;
 }
@@ -247,6 +261,7 @@ void FeatureChanges::narrow_whole_features() {
       narrow_features(alone, forms, workspace_);
       given = std::exchange((alone.schema.*owners)[i].features, {});
       (whole_.*rows)[i].features = std::exchange((alone.*rows)[i].features, {});
+      warn_of_lost_categories(given, stored, workspace_);
       put_features(given, stored);
     }
   };

@@ -143,8 +143,10 @@ LargeVector<uint64_t> NewNodes::numbers_of(const IdList& ends, const Workspace& 
     }
     const auto found = std::ranges::lower_bound(keys_, key);
     if (found == keys_.end() || *found != key) {
-      refuse("{}: {} at {} is neither a stored {} nor a new one; list it among the new nodes",
-             ends.what, given_.label(key), keys.where(row), noun_);
+      refuse(
+          "{}: {} at {} is neither a stored {} nor a new one; list it among the new nodes, unless "
+          "the edges' ends are swapped",
+          ends.what, given_.label(key), keys.where(row), noun_);
     }
     numbers[row] = stored_count() + (found - keys_.begin());
   }

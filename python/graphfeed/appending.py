@@ -104,6 +104,17 @@ def _replaced_edges(relation: EdgeType, given: Any) -> Any:
     return relation, none, none, _with_arrays(_replacements("replace_edge_features", given))
 
 
+def _edge_ids(given: Any) -> Any:
+    # One pair, as `edges` would take it, has as many numbers as two IDs.
+    first = given[0] if isinstance(given, tuple | list) and given else 0
+    if np.ndim(first) > 0 or getattr(given, "ndim", 1) > 1:
+        raise InvalidArgumentError(
+            "remove_edges must be a flat list of edge IDs, not sources and destinations; "
+            "docs/versions.md shows how to find an edge's ID"
+        )
+    return _arguments.array("remove_edges", given)
+
+
 def append(
     folder: PathLike,
     data: Any = None,
@@ -159,7 +170,7 @@ def append(
             [_replaced_nodes(*each) for each in for_nodes.items()],
             [_replaced_edges(*each) for each in for_edges.items()],
         ),
-        [(relation, _arguments.array("remove_edges", ids)) for relation, ids in removed.items()],
+        [(relation, _edge_ids(ids)) for relation, ids in removed.items()],
         None if undirected is None else _arguments.flag("undirected", undirected),
         _graph_input.stored_dtypes(store_as),
         _arguments.optional_integer("memory", memory, unsigned=True),

@@ -255,3 +255,8 @@ def test_changing_one_side_of_a_supplied_reverse_is_warned_of(tmp_path):
         gf.append(tmp_path, remove_edges={"buys": [1]})
     with pytest.warns(UserWarning, match=r"rev_buys.* has edges added, and its reverse"):
         gf.append(tmp_path, edges={"rev_buys": ([0], [0])})
+
+
+@pytest.mark.parametrize("pair", [([1], [0]), np.array([[1], [0]]), (["a"], ["b"])])
+def test_the_ends_of_an_edge_to_remove_are_not_taken_for_ids(parts, pair):
+    assert "not sources and destinations" in refused_append(parts, remove_edges=pair)

@@ -128,8 +128,11 @@ def test_rows_are_replaced_and_edges_removed_by_id(bank):
 
     assert "1 edges: 1 removed" in change(bank, "append", "--remove-edges=one.txt")
     write(bank, age_csv="id,a,b\nbo,1,2\nann,3,4\n", w_txt="0.25\n0\n")
-    flags = "--node-feature age=age.csv --edge-feature amount=w.txt more=w.txt"
+    flags = "--node-feature age=age.csv --edge-feature amount=w.txt"
     change(bank, "add-feature", "--replace", *flags.split())
+    mistyped = refused_change(bank, "add-feature", "--replace", "--edge-feature=more=w.txt")
+    assert 'no edge feature "more" to replace' in mistyped
+    change(bank, "add-feature", "--edge-feature=more=w.txt")
     rows = rows_of(bank / "parts", removed=[1])
     assert rows["node"]["age"] == [[3, 4], [1, 2]]
     assert rows["edge"] == {"src": ["ann"], "dst": ["bo"], "amount": [0.25], "more": [0.25]}
@@ -202,3 +205,8 @@ def test_flags_for_files_reach_the_list_of_edges_to_remove(bank):
     write(bank, gone_csv="edge,why\n1,expired\n")
     change(bank, "append", "--remove-edges=gone.csv", "--columns=gone.csv=id,-")
     assert rows_of(bank / "parts", removed=[1])["edge"]["src"] == ["ann"]
+
+
+def test_categories_are_not_lost_in_silence(bank):
+    with pytest.warns(UserWarning, match='"city" is replaced whole by numbers'):
+        gf.append(bank / "parts", replace_node_features={"city": [1, 0]})
