@@ -31,13 +31,14 @@ class Sampler {
   Sampler(std::string folder, std::vector<uint32_t> parts)
       : folder_(std::move(folder)), parts_(std::move(parts)) {}
 
-  void run() {
+  // `first` is the version that the server started with.
+  void run(uint64_t first) {
     // Mapped at once, as the server's was, so that both outlast a replacement of the folder. A
     // failure comes up again with the first loader.
     try {
-      auto newest = std::make_unique<Version>(folder_, parts_, std::nullopt);
-      const std::string id = newest->opened.book.manifest().partitioning_id;
-      versions_[id] = std::move(newest);
+      auto version = std::make_unique<Version>(folder_, parts_, first);
+      const std::string id = version->opened.book.manifest().partitioning_id;
+      versions_[id] = std::move(version);
     } catch (const std::exception&) {
       versions_.clear();
     }
@@ -251,7 +252,7 @@ class Sampler {
 }  // namespace graphfeed
 
 int main(int argc, char** argv) {
-  if (argc < 2) {
+  if (argc < 3) {
     std::fputs("graphfeed-sampler is started by `graphfeed serve`, not by hand\n", stderr);
     return 2;
   }
@@ -260,8 +261,8 @@ int main(int argc, char** argv) {
   graphfeed::keep_freed_memory();
   try {
     std::vector<uint32_t> parts;
-    for (int i = 2; i < argc; ++i) parts.push_back(std::stoul(argv[i]));
-    graphfeed::Sampler(argv[1], parts).run();
+    for (int i = 3; i < argc; ++i) parts.push_back(std::stoul(argv[i]));
+    graphfeed::Sampler(argv[1], parts).run(std::stoull(argv[2]));
     return 0;
   } catch (const std::exception& exception) {
     std::fprintf(stderr, "graphfeed-sampler: %s\n", exception.what());

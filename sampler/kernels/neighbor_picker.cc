@@ -91,10 +91,21 @@ class Picker {
     }
     for (size_t lane = 0; lane < lists.size(); ++lane) {
       const EdgeShard* shard = lists[lane].shard;
-      lists[lane] = ranks[lane] == SortedSet::kAbsent
-                        ? Candidates{shard, 0, 0, 0}
-                        : list_at(view_, rule_.relation, shard - shards_, ranks[lane]);
+      if (ranks[lane] == SortedSet::kAbsent) {
+        assign(lists[lane], {shard, 0, 0, 0});
+      } else {
+        assign(lists[lane], list_at(view_, rule_.relation, shard - shards_, ranks[lane]));
+      }
     }
+  }
+
+  // Field by field: copied whole, it would be read in wider pieces than were just stored, and
+  // stall.
+  [[gnu::always_inline]] static void assign(Candidates& list, const Candidates& found) {
+    list.shard = found.shard;
+    list.first = found.first;
+    list.size = list.open = found.size;
+    list.gaps = {};
   }
 
   void locate(size_t first, std::span<Candidates> lists) {
@@ -103,7 +114,7 @@ class Picker {
       find_ranked(nodes, lists);
     } else {
       for (size_t lane = 0; lane < lists.size(); ++lane)
-        lists[lane] = in_edges(view_, rule_.relation, node_ranges_, nodes[lane]);
+        assign(lists[lane], in_edges(view_, rule_.relation, node_ranges_, nodes[lane]));
     }
     for (size_t lane = 0; lane < lists.size(); ++lane) lists[lane].node = user_ids_[nodes[lane]];
     if (lists.front().shard->times)
@@ -295,7 +306,7 @@ class Picker {
   Picks<Index>& picks_;
 
   uint64_t taken_ = 0;
-  Lanes<Candidates> lists_{};
+  Lanes<Candidates> lists_;
   Lanes<std::vector<Gap>> gaps_;
   Scratch<uint64_t> positions_;
   WeightedDraws weighted_;

@@ -18,7 +18,8 @@ namespace graphfeed {
 namespace {
 
 std::vector<std::string> sampler_command(const PartitionBook& book) {
-  std::vector<std::string> command{find_program("graphfeed-sampler"), book.folder()};
+  std::vector<std::string> command{find_program("graphfeed-sampler"), book.folder(),
+                                   std::to_string(book.manifest().version())};
   for (const uint32_t part : book.held()) command.push_back(std::to_string(part));
   return command;
 }
