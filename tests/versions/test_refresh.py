@@ -180,7 +180,9 @@ def test_ranks_on_different_versions_are_told(growing, name):
         growing.append()
         pair[0].refresh()
         kept.append(loader(0))
-        with pytest.raises(gf.InvalidArgumentError, match=r"rank 1 is on another version .* rank 0"):
+        with pytest.raises(
+            gf.InvalidArgumentError, match=r"rank 1 is on another version .* rank 0"
+        ):
             loader(1)
         pair[1].refresh()
         assert len(loader(1)) == len(kept[2])
