@@ -99,7 +99,8 @@ void verify_relation_lists(const PartitionBook& book, uint32_t type) {
     for (uint32_t relation = 0; relation < book.schema().relations.size(); ++relation) {
       if (book.schema().relations[relation].destination_type != type) continue;
       book.lists({relation}, part).for_each([&](uint64_t node, EdgeLists::Run) {
-        if (next[node] == offsets[node + 1] || relations[next[node]++] != relation) fail_at(node);
+        if (next[node] == offsets[node + 1] || relations[next[node]] != relation) fail_at(node);
+        ++next[node];
       });
     }
     for (uint64_t node = 0; node < next.size(); ++node) {

@@ -145,8 +145,9 @@ Pruning prune_versions(const std::string& folder, int64_t keep, Workspace& works
   pruning.freed_bytes =
       remove_files(folder, newest.partition_count, [&](const std::string& path, uint64_t version) {
         const std::optional<uint32_t> part = array_names::partition_of(path);
-        return version <= newest.version() && !needed.contains(path) &&
-               !(part && version <= unlisted[*part]) && !(version == 1 && keeps_format_1);
+        const bool may_be_needed =
+            (part && version <= unlisted[*part]) || (version == 1 && keeps_format_1);
+        return version <= newest.version() && !needed.contains(path) && !may_be_needed;
       });
   return pruning;
 }

@@ -41,8 +41,9 @@ using Handlers = std::map<std::string, Handler>;  // By the method's path.
 // `action` takes the parsed request and the responder.
 template <typename Request, typename Reply, typename Action>
 void serve(Handlers& handlers, Method<Request, Reply> method, Action action) {
-  handlers[method.path] = [action](const std::string& bytes,
-                                   const std::shared_ptr<Responder>& responder) {
+  handlers[method.path] = [action = std::move(action)](
+                              const std::string& bytes,
+                              const std::shared_ptr<Responder>& responder) {
     action(parse<Request>(bytes), responder);
   };
 }

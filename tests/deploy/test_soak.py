@@ -24,8 +24,7 @@ def test_a_short_soak_changes_no_batch_and_leaks_nothing():
     assert outcome.exit_statuses == [0] * 4
     assert outcome.left_behind == []
     # A server keeps the four connections of a host that was cut off for a minute, and those to
-    # each host, for reading and for leases, may be open or not at any one moment. A version that
-    # a server failed to close would add six or more.
+    # each host may be open or not at any one moment.
     for kind, (descriptors, mib) in outcome.early.items():
-        assert outcome.late[kind][0] <= descriptors + 16, kind
+        assert outcome.late[kind][0] <= descriptors + 8, kind
         assert outcome.late[kind][1] <= mib + 16, kind
