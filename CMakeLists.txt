@@ -29,7 +29,7 @@ add_compile_definitions(NDEBUG)
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/folder_library.cmake)
-include(cmake/parquet_module.cmake)
+include(cmake/arrow_module.cmake)
 include(cmake/sanitizers.cmake)
 include(cmake/unity.cmake)
 

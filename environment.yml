@@ -17,6 +17,7 @@ dependencies:
   - liburing=2
   - libarrow=25
   - libparquet=25
+  - icu
   - libzip=1
   - yaml-cpp=0.8
   - cli11=2
@@ -27,7 +28,9 @@ dependencies:
   - pytorch_geometric=2.7
   - numpy
   - scipy
-  - pyarrow-core=25
+  - pyarrow=25
+  - pandas
+  - polars
   - gtest
   - benchmark
   - pytest

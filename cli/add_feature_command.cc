@@ -31,7 +31,7 @@ void add_from_files(const AddFeatureArguments& arguments) {
   if (!arguments.edge_ids.empty() && edges.features.empty())
     refuse("--edge-ids needs --edge-feature");
 
-  GraphFiles files{schema.typed};
+  GraphFiles files{.typed = schema.typed, .stored = &appender.book()};
   std::optional<uint32_t> type;
   std::optional<uint32_t> relation;
   if (!nodes.features.empty() || !nodes.splits.empty()) {

@@ -24,7 +24,7 @@ void append_from_files(const AppendArguments& arguments) {
   const Schema& schema = appender.manifest().schema;
   const auto& [type, relation] = arguments.owner;
   auto [added, removed] =
-      arguments.graph.read_changes(schema, type, relation, arguments.removed, workspace);
+      arguments.graph.read_changes(appender.book(), type, relation, arguments.removed, workspace);
   GraphChanges changes{.added = std::move(added),
                        .store_as = arguments.work.store_as(),
                        .undirected = arguments.graph.undirected(),

@@ -41,8 +41,9 @@ std::vector<std::string> files_named(const TableFiles& table, const std::string&
   };
   std::vector<std::string> files;
   for (const std::string& given : table.paths) {
-    for (const std::string& path : expand_path(given)) {
-      if (is_named(given) || is_named(path)) files.push_back(path);
+    for (const std::string& path : expand_path(given, table.base)) {
+      if (is_named(given) || is_named(join_path(table.base, given)) || is_named(path))
+        files.push_back(path);
     }
   }
   return files;
@@ -58,8 +59,8 @@ bool set_for_file(TableFiles& table, const std::string& file, const std::string&
                   const std::string& value) {
   const std::vector<std::string> chosen = files_named(table, file);
   size_t all = 0;
-  for (const std::string& given : table.paths) all += expand_path(given).size();
-  if (chosen.size() == all) {
+  for (const std::string& given : table.paths) all += expand_path(given, table.base).size();
+  if (!chosen.empty() && (chosen.size() == all || is_table_option(name))) {
     set_for_all(table, name, value);
     return true;
   }
@@ -95,6 +96,14 @@ void FileArguments::add_to(CLI::App& command) {
   add_option("decimal", "MARK", ". or ,");
   add_option("columns", "NAMES", "Such as src,dst,weight or id,feat*100,label; - leaves one out");
   add_option("member", "NAME", "The array to take from a .npz file");
+  add_option("features", "NAMES", "The columns to take, such as label,x:age+income; or none");
+  add_option("fill", "COLUMN:VALUE", "What a missing value becomes");
+  add_option("missing", "TEXT", "A text that stands for a missing value");
+  add_option("time_format", "COLUMN:FORMAT", "How its dates are written, such as %d/%m/%Y");
+  add_option("time_unit", "COLUMN:UNIT", "What its numbers count since 1970: D, s, ms, us or ns");
+  add_option("dangling", "drop", "Leave out rows with an ID that is missing or no node's");
+  add_option("repeated", "drop",
+             "Leave out later rows of a node, and edges that equal an earlier one");
 }
 
 std::vector<NamedFiles> FileArguments::named(const std::string& flag) const {
@@ -126,7 +135,12 @@ void FileArguments::set_options(GraphFiles& graph) const {
     for (const std::string& setting : settings) {
       if (equals_in(setting) != setting.npos) continue;
       if (all.empty()) refuse("{} is for none of the files that are read", quote(setting));
-      for (TableFiles* table : of_edges.empty() ? all : of_edges)
+      // These name a column, so they are for whichever files have it.
+      if (const size_t colon = setting.find(':');
+          colon != setting.npos &&
+          graph.of_columns.set(name, setting.substr(0, colon), setting.substr(colon + 1)))
+        continue;
+      for (TableFiles* table : of_edges.empty() || name == "missing" ? all : of_edges)
         set_for_all(*table, name, setting);
     }
     for (const std::string& setting : settings) {
@@ -137,13 +151,6 @@ void FileArguments::set_options(GraphFiles& graph) const {
       if (!found) refuse("{} is for none of the files that are read", quote(setting));
     }
   }
-}
-
-NodeFiles stored_nodes(const NodeTypeSchema& stored) {
-  // Nodes that came with both go by their IDs.
-  return {.name = stored.name,
-          .id_kind = stored.string_ids && !stored.own_ids ? IdKind::kString : IdKind::kInteger,
-          .is_stored = true};
 }
 
 }  // namespace graphfeed

@@ -28,7 +28,4 @@ class FileArguments {
   std::map<std::string, std::vector<std::string>> options_;  // By the name in ReadingOptions.
 };
 
-// No files yet, but what is needed to read those about the nodes that a folder has.
-NodeFiles stored_nodes(const NodeTypeSchema& stored);
-
 }  // namespace graphfeed

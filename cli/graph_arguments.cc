@@ -38,7 +38,7 @@ void GraphArguments::add_to(CLI::App& command) {
     return command.add_option(name, paths, help)->type_name("FILE");
   };
   auto* edges = files("--edges", edges_,
-                      "Text, Matrix Market, Parquet, .npy or .npz; files or a folder of them")
+                      "Text, Matrix Market, Parquet, Arrow, .npy or .npz; files, a folder or a URL")
                     ->excludes(graph);
   auto* sources = files("--src", sources_, "The edges' sources, in place of --edges");
   auto* destinations = files("--dst", destinations_, "The edges' destinations");
@@ -49,14 +49,15 @@ void GraphArguments::add_to(CLI::App& command) {
   NodeFiles& nodes = node_settings_;
   for_files_alone_ = {
       sources,
-      command.add_option("--src-column", edge_settings_.source_column,
+      command.add_option("--src-column", edge_settings_.columns.source,
                          "By name, or by number from 1"),
-      command.add_option("--dst-column", edge_settings_.destination_column,
+      command.add_option("--dst-column", edge_settings_.columns.destination,
                          "By name, or by number from 1"),
+      command.add_option("--relation-column", edge_settings_.columns.relation,
+                         "Makes a relation of each of its values"),
       files("--nodes,--node-ids", nodes_,
             "A table of node IDs in any order, with a feature in each other column"),
-      command.add_option("--id-column", nodes.id_column,
-                         "Of --nodes: by name, or by number from 1"),
+      command.add_option("--id-column", id_column_, "Of --nodes: by name, or by number from 1"),
       command.add_option("--num-nodes", nodes.count,
                          "There are so many nodes, from the first ID on"),
       command.add_option("--first-id", nodes.first_id,
@@ -107,16 +108,17 @@ GraphFiles GraphArguments::list_files(Workspace& workspace) const {
   GraphFiles files{false, {node_settings_}, {edge_settings_}};
   if (const std::optional<std::string> path = graph()) {
     refuse_flags_for_files();
-    if (!is_ogb_folder(*path) && !path->ends_with(".yaml") && !path->ends_with(".yml")) {
+    if (!describes_graph(*path)) {
       refuse(
           "{} is not a .yaml file, an OGB folder or a partition folder; give edges with --edges, "
           "and DistDGL's partitions to `graphfeed import-dgl`",
           quote(*path));
     }
-    files = is_ogb_folder(*path) ? list_ogb_folder(*path, workspace)
-                                 : read_graph_yaml(*path, any_path_);
+    files = list_described_graph(*path, any_path_, workspace);
   } else {
     files.node_types[0].table = table_of(nodes_);
+    if (id_column_ && !nodes_.empty()) files.node_types[0].table->options.id_column = id_column_;
+    if (edge_settings_.columns.relation) files.relations[0].name.name = "*";
     files.relations[0].table = table_of(edges_);
     files.relations[0].sources = table_of(sources_);
     files.relations[0].destinations = table_of(destinations_);
@@ -132,23 +134,16 @@ GraphFiles GraphArguments::list_files(Workspace& workspace) const {
   return files;
 }
 
-GraphInput GraphArguments::load(GraphFiles files, const Schema* stored,
+GraphInput GraphArguments::load(GraphFiles files, const PartitionBook* stored,
                                 Workspace& workspace) const {
   for (EdgeFiles& edges : files.relations) {
     if (undirected()) edges.undirected = undirected();
-    // Types that only relations mention take --ids too.
-    for (const std::string& type : {edges.name.source, edges.name.destination}) {
-      if (std::ranges::count(files.node_types, type, &NodeFiles::name) == 0)
-        files.node_types.push_back({type});
-    }
   }
+  list_mentioned_types(files);
   for (NodeFiles& nodes : files.node_types) {
     if (id_kind_) nodes.id_kind = parse_id_kind(*id_kind_);
-    if (!stored) continue;
-    nodes.is_stored = true;
-    if (!nodes.id_kind)
-      nodes.id_kind = stored_nodes(stored->node_types[stored->find_node_type(nodes.name)]).id_kind;
   }
+  if (stored) read_as_changes(files, *stored);
   files_.set_options(files);
   return load_graph(files, workspace);
 }
@@ -160,7 +155,8 @@ GraphInput GraphArguments::read(Workspace& workspace) const {
   return load(list_files(workspace), nullptr, workspace);
 }
 
-GraphArguments::Changes GraphArguments::read_changes(const Schema& stored, const std::string& type,
+GraphArguments::Changes GraphArguments::read_changes(const PartitionBook& book,
+                                                     const std::string& type,
                                                      const std::string& relation,
                                                      const Paths& removed,
                                                      Workspace& workspace) const {
@@ -168,6 +164,7 @@ GraphArguments::Changes GraphArguments::read_changes(const Schema& stored, const
     if (!removed.empty()) refuse("give --remove-edges in another append than a partition folder");
     return {read_stored(workspace)};
   }
+  const Schema& stored = book.schema();
   GraphFiles files = list_files(workspace);
   if (!graph()) {
     NodeFiles& nodes = files.node_types[0];
@@ -178,18 +175,20 @@ GraphArguments::Changes GraphArguments::read_changes(const Schema& stored, const
     } else {
       files.node_types.clear();
     }
-    if (edges.table || edges.sources || !edges.features.empty() || !edges.splits.empty()) {
+    if (edges.columns.relation) {
+      edges.name.source = edges.name.destination =
+          stored.node_types[stored.find_node_type(type)].name;
+    } else if (edges.table || edges.sources || !edges.features.empty() || !edges.splits.empty()) {
       edges.name = stored.relation_name(parse_relation_flag(stored, relation));
     } else {
       files.relations.clear();
     }
   }
-  files.typed = stored.typed;
   if (!removed.empty()) {
     files.relations.push_back({.name = stored.relation_name(parse_relation_flag(stored, relation)),
                                .splits = {{"", {removed}}}});
   }
-  Changes changes{load(std::move(files), &stored, workspace)};
+  Changes changes{load(std::move(files), &book, workspace)};
   if (removed.empty()) return changes;
   changes.removed = changes.added.relations.back().masks.front().ids;
   changes.added.relations.pop_back();

@@ -18,8 +18,9 @@ class GraphArguments {
     GraphInput added;
     std::optional<Rows> removed;
   };
-  Changes read_changes(const Schema& stored, const std::string& type, const std::string& relation,
-                       const std::vector<std::string>& removed, Workspace& workspace) const;
+  Changes read_changes(const PartitionBook& book, const std::string& type,
+                       const std::string& relation, const std::vector<std::string>& removed,
+                       Workspace& workspace) const;
 
   std::optional<bool> undirected() const { return edge_settings_.undirected; }
 
@@ -31,7 +32,7 @@ class GraphArguments {
   GraphInput read_stored(Workspace& workspace) const;
   GraphFiles list_files(Workspace& workspace) const;
   // `stored` is null unless the files are to be appended.
-  GraphInput load(GraphFiles files, const Schema* stored, Workspace& workspace) const;
+  GraphInput load(GraphFiles files, const PartitionBook* stored, Workspace& workspace) const;
 
   std::optional<std::string> graph_;
   Paths edges_;
@@ -41,6 +42,7 @@ class GraphArguments {
   Paths assignment_;
   NodeFiles node_settings_{kUntypedNode};
   EdgeFiles edge_settings_{{kUntypedNode, kUntypedRelation, kUntypedNode}};
+  std::optional<std::string> id_column_;
   std::optional<std::string> id_kind_;
   bool any_path_ = false;
   FileArguments files_;

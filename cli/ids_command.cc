@@ -2,6 +2,7 @@
 
 #include "graphfeed/cli/commands.h"
 #include "graphfeed/cli/folder_command.h"
+#include "graphfeed/cli/progress.h"
 #include "graphfeed/inspector/id_listing.h"
 
 namespace graphfeed {
@@ -34,13 +35,20 @@ void add_ids_command(CLI::App& app) {
   add_words(command, "--decode", "ID...", "Print the string for each", options->decode)
       ->excludes(encode);
   command.add_flag("--csv", options->csv, "Quote strings as CSV does, instead of escaping them");
+  command.add_flag("--spreadsheet", options->for_spreadsheet,
+                   "CSV with an apostrophe before what would be a formula");
   command.allow_extras();
   command.callback([&command, options] {
     std::vector<std::string>& words = options->encode.empty() ? options->decode : options->encode;
     if (words.empty() && command.remaining_size() > 0) throw CLI::ExtrasError(command.remaining());
     for (const std::string& word : command.remaining()) words.push_back(word);
     options->to_terminal = isatty(STDOUT_FILENO) != 0;
-    list_ids(*options, print_result);
+    options->csv |= options->for_spreadsheet;
+    if (const uint64_t formulas = list_ids(*options, print_result)) {
+      print_warning(std::to_string(formulas) +
+                    " IDs start with =, +, - or @, and a spreadsheet would run them as formulas; "
+                    "to open the file in one, give --spreadsheet");
+    }
   });
 }
 

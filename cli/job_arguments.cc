@@ -11,6 +11,7 @@
 #include "graphfeed/deploy/job_output.h"
 #include "graphfeed/partition_book/host_shares.h"
 #include "graphfeed/partition_book/manifest.h"
+#include "graphfeed/partitioner/paths.h"
 #include "graphfeed/proto/limits.h"
 
 namespace graphfeed {
@@ -116,7 +117,7 @@ JobFolder JobArguments::folder_of(const std::string& path) const {
   return {path, fs::path(workspace()) / *import_to_};
 }
 
-JobFolder JobArguments::folder() const { return folder_of(fs::path(workspace()) / *folder_); }
+JobFolder JobArguments::folder() const { return folder_of(join_path(workspace(), *folder_)); }
 
 v1::Job JobArguments::make_job(const std::string& default_name) const {
   v1::Job job;

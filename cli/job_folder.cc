@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "graphfeed/cli/progress.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/deploy/job_output.h"
 #include "graphfeed/partition_book/names.h"
@@ -14,7 +15,7 @@ namespace fs = std::filesystem;
 
 JobFolder::JobFolder(const std::string& given, const std::optional<std::string>& import_to) {
   fs::path folder = given;
-  if (dgl::is_part_config(given)) {
+  if (!is_url(given) && dgl::is_part_config(given)) {
     dgl_config_ = given;
     folder = import_to ? fs::path(*import_to) : folder.replace_extension(".graphfeed");
     // The stamp is named after the folder, and must not fall inside it.

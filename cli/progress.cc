@@ -56,6 +56,11 @@ void clear_progress() {
   line_is_drawn = false;
 }
 
+void print_warning(const std::string& line) {
+  clear_progress();
+  std::fprintf(stderr, "warning: %s\n", line.c_str());
+}
+
 void print_line(const std::string& line) {
   clear_progress();
   std::puts(line.c_str());

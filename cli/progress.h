@@ -14,5 +14,6 @@ void clear_progress();
 
 // On the standard output.
 void print_line(const std::string& line);
+void print_warning(const std::string& line);
 
 }  // namespace graphfeed

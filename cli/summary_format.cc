@@ -13,6 +13,7 @@ std::string describe(const std::vector<FeatureSchema>& features) {
     std::string description = quote(feature.name) + " " + std::string(name_of(feature.dtype));
     for (const int64_t extent : feature.row_shape) description += std::format("[{}]", extent);
     if (feature.quantization) description += std::format(" in {} bits", feature.quantization->bits);
+    if (feature.time_unit) description += std::format(" in {}", name_of(*feature.time_unit));
     if (!feature.categories.empty())
       description += std::format(" for {} texts", feature.categories.size());
     descriptions.push_back(description);

@@ -32,7 +32,8 @@ void OwnerArguments::add_to(CLI::App& command) {
 }
 
 Workspace WorkArguments::make_workspace(const std::string& output_folder) const {
-  return Workspace(output_folder, {memory, scratch, never_interrupt, show_progress, print_line});
+  return Workspace(output_folder,
+                   {memory, scratch, never_interrupt, show_progress, print_line, print_warning});
 }
 
 StoredDTypes WorkArguments::store_as() const {

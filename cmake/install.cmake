@@ -5,8 +5,8 @@ else()
   set(program_folder ${CMAKE_INSTALL_BINDIR})
 endif()
 # Modules go beside the programs, where they are looked for.
-foreach(target graphfeed graphfeed-guard graphfeed-sampler graphfeed-parquet
-               graphfeed-parquet-writer graphfeed-cuda)
+foreach(target graphfeed graphfeed-guard graphfeed-sampler graphfeed-readers
+               graphfeed-object-store               graphfeed-parquet-writer graphfeed-cuda)
   if(TARGET ${target})
     install(TARGETS ${target} DESTINATION ${program_folder})
   endif()

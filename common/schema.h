@@ -7,6 +7,7 @@
 
 #include "graphfeed/common/dtype.h"
 #include "graphfeed/common/quantization.h"
+#include "graphfeed/common/time_unit.h"
 
 namespace graphfeed {
 
@@ -18,10 +19,12 @@ struct FeatureSchema {
   std::string name;
   DType dtype = DType::kFloat32;
   std::vector<int64_t> row_shape;  // Empty for one number a row.
-  // For a feature that was given as text: the text that each value stands for.
+  // For a feature that was given as text: the text that each value stands for. A missing text is
+  // -1.
   std::vector<std::string> categories;
   // Set if it is stored in 8 or 4 bits a number. It is delivered as float32.
   std::optional<Quantization> quantization;
+  std::optional<TimeUnit> time_unit;  // Set if it was given as times.
 
   uint64_t row_bytes() const;  // As delivered.
   uint64_t stored_row_bytes() const {

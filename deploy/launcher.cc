@@ -103,7 +103,8 @@ void add_environment(v1::Job& job) {
   for (const char* name :
        {rpc::kTokenVariable, rpc::kTlsCaVariable, rpc::kTlsCertVariable, rpc::kTlsKeyVariable,
         "PYTHONPATH", "OMP_NUM_THREADS", "GRAPHFEED_DISTDGL", "GRAPHFEED_MASK_REVERSES",
-        "GRAPHFEED_DISK_READS"}) {
+        "GRAPHFEED_DISK_READS", "GRAPHFEED_FETCH_DIR", "AWS_REGION", "AWS_ENDPOINT_URL",
+        "AWS_EC2_METADATA_DISABLED"}) {
     const char* value = std::getenv(name);
     if (value && *value) job.add_environment(std::string(name) + "=" + value);
   }

@@ -31,8 +31,15 @@ std::string as_field(std::string_view string, const IdListingOptions& options) {
 
 }  // namespace
 
-void list_ids(const IdListingOptions& options,
-              const std::function<void(const std::string&)>& print) {
+uint64_t list_ids(const IdListingOptions& options,
+                  const std::function<void(const std::string&)>& print) {
+  uint64_t formulas = 0;
+  const auto field_of = [&](std::string_view string) {
+    const bool is_formula = options.csv && string.find_first_of("=+-@\t\r") == 0;
+    formulas += is_formula && !options.for_spreadsheet;
+    return as_field((is_formula && options.for_spreadsheet ? "'" : "") + std::string(string),
+                    options);
+  };
   with_book(options.folder, std::vector<uint32_t>(), [&](const PartitionBook& book) {
     const uint32_t type = choose_type(book.schema(), options.type);
     const StringIds& strings = book.string_ids(type);
@@ -42,18 +49,19 @@ void list_ids(const IdListingOptions& options,
       lines += std::to_string(encode_string(book, type, string)) + "\n";
     for (const std::string& id : options.decode) {
       const uint64_t number = parse_id_below(id, strings.count(), book.schema().node_noun(type));
-      lines += as_field(strings.decode(number), options) + "\n";
+      lines += field_of(strings.decode(number)) + "\n";
     }
     if (!lines.empty()) return print(lines);
 
     const std::string separator = options.csv ? "," : "\t";
     lines = "id" + separator + "string\n";
     for (uint64_t id = 0; id < strings.count(); ++id) {
-      lines += std::to_string(id) + separator + as_field(strings.decode(id), options) + "\n";
+      lines += std::to_string(id) + separator + field_of(strings.decode(id)) + "\n";
       if (lines.size() >= kMiB) print(std::exchange(lines, {}));
     }
     print(lines);
   });
+  return formulas;
 }
 
 }  // namespace graphfeed

@@ -44,6 +44,7 @@ Json feature_json(const FeatureSchema& feature) {
             {"dtype", name_of(feature.dtype)},
             {"row_shape", feature.row_shape},
             {"categories", feature.categories.empty() ? Json() : Json(feature.categories)}};
+  if (feature.time_unit) json["time_unit"] = name_of(*feature.time_unit);
   if (feature.quantization) json["stored_bits"] = feature.quantization->bits;
   return json;
 }

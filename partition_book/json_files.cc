@@ -48,6 +48,7 @@ Json write_feature(const FeatureSchema& feature) {
   Json entry{
       {"name", feature.name}, {"dtype", name_of(feature.dtype)}, {"row_shape", feature.row_shape}};
   if (!feature.categories.empty()) entry["categories"] = feature.categories;
+  if (feature.time_unit) entry["time_unit"] = name_of(*feature.time_unit);
   return entry;
 }
 
@@ -61,6 +62,11 @@ FeatureSchema read_feature(const Json& entry) {
         static_cast<int64_t>(read_number(extent, "row_shape", kMaxRowBytes)));
   }
   if (entry.contains("categories")) read_list(entry, "categories").get_to(feature.categories);
+  if (entry.contains("time_unit")) {
+    const auto unit = entry.at("time_unit").get<std::string>();
+    feature.time_unit = find_time_unit(unit);
+    require(feature.time_unit.has_value(), "unknown unit of time " + quote(unit));
+  }
   require(feature.row_bytes() <= kMaxRowBytes, "the rows of a feature are too large");
   return feature;
 }

@@ -21,7 +21,7 @@ const Json& read_list(const Json& json, const char* key);
 // Refuses a version other than `known`.
 void read_version(const Json& json, uint64_t known);
 
-// The name, dtype and row shape, and any categories.
+// The name, dtype and row shape, and any categories or unit of time.
 Json write_feature(const FeatureSchema& feature);
 FeatureSchema read_feature(const Json& entry);
 

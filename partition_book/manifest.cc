@@ -6,6 +6,7 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/os/file.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/edge_lists.h"
 #include "graphfeed/partition_book/json_files.h"
@@ -264,13 +265,18 @@ std::string to_json(const PartitionManifest& manifest) {
 
 Manifest read_manifest_file(const std::string& path) {
   Manifest manifest;
-  parse_file(path, read_file(path), [&](const Json& json) { manifest = read_graph(json); });
+  parse_file(path, read_file_or_object(path),
+             [&](const Json& json) { manifest = read_graph(json); });
   return manifest;
 }
 
 Manifest read_manifest(const std::string& folder, std::optional<uint64_t> version) {
-  const std::string path = folder + "/" + file_names::kManifest;
-  if (is_missing(path)) {
+  const std::string path =
+      folder + (is_url(folder) && folder.ends_with('/') ? "" : "/") + file_names::kManifest;
+  if (is_url(folder) && object_store().kind_of(path) != ObjectKind::kFile)
+    refuse("{} is not a partition folder, or not yet a whole one: it has no graph.json",
+           quote(folder));
+  if (!is_url(folder) && is_missing(path)) {
     refuse("{} is not a partition folder: {}", quote(folder),
            std::filesystem::exists(folder) ? "it has no graph.json" : "it does not exist");
   }

@@ -4,6 +4,7 @@
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/names.h"
 #include "graphfeed/partition_book/verify.h"
@@ -33,7 +34,7 @@ void Column::fail_bad_place(uint32_t part) const {
 PartitionBook::PartitionBook(const std::string& folder,
                              const std::optional<std::vector<uint32_t>>& held,
                              std::optional<uint64_t> version)
-    : folder_(folder),
+    : folder_(on_disk(folder)),
       manifest_(read_manifest(folder, version)),
       holds_(manifest_.partition_count, !held),
       arrays_(folder, manifest_.format) {

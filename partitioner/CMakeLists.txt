@@ -1,9 +1,9 @@
 graphfeed_folder_library(partitioner
   array_writer.cc assignment.cc buckets.cc disk_file.cc edge_merge.cc edge_numbering.cc
-  edge_writer.cc feature_inputs.cc feature_writer.cc flat_graph.cc folder_draft.cc folder_writer.cc
-  forked_task.cc large_vector.cc metis_assignment.cc narrowing.cc node_ranks.cc partitioner.cc
-  paths.cc ranked_graph.cc relation_lister.cc row_scatter.cc rows.cc staged_folder.cc
-  stored_graph.cc workspace.cc
+  edge_writer.cc feature_inputs.cc feature_writer.cc flat_graph.cc folder_draft.cc folder_upload.cc
+  folder_writer.cc forked_task.cc large_vector.cc metis_assignment.cc narrowing.cc node_ranks.cc partitioner.cc
+  paths.cc ranked_graph.cc relation_lister.cc row_scatter.cc rows.cc shared_meanings.cc
+  staged_folder.cc stored_graph.cc time_rows.cc workspace.cc
   append/append.cc append/conforming.cc append/edge_changes.cc append/feature_changes.cc
   append/given_ids.cc append/new_nodes.cc append/node_arrays.cc append/node_placement.cc
   append/prune.cc append/row_changes.cc append/sharing.cc append/writer_lock.cc

@@ -8,6 +8,7 @@
 
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
@@ -50,6 +51,20 @@ class InputFile : public DiskFile {
   Identity identity_;
 };
 
+class InputObject : public DiskFile {
+ public:
+  explicit InputObject(const std::string& url) : object_(object_store().open(url)) {}
+
+  uint64_t size() const override { return object_->size(); }
+  void read(uint64_t offset, std::span<std::byte> out) const override {
+    object_->read(offset, out);
+  }
+  bool is_remote() const override { return true; }
+
+ private:
+  std::unique_ptr<ObjectReader> object_;
+};
+
 }  // namespace
 
 std::string DiskFile::read_text(uint64_t offset, uint64_t most) const {
@@ -59,6 +74,7 @@ std::string DiskFile::read_text(uint64_t offset, uint64_t most) const {
 }
 
 std::shared_ptr<const DiskFile> open_input(const std::string& path) {
+  if (is_url(path)) return std::make_shared<InputObject>(path);
   return std::make_shared<InputFile>(path);
 }
 

@@ -13,8 +13,12 @@ void add_schema(const FeatureInput& input, const std::string& noun,
   check_name(input.name, "a " + noun + " feature");
   if (std::ranges::count(schemas, input.name, &FeatureSchema::name) > 0)
     refuse("{} feature {} is given twice", noun, quote(input.name));
-  schemas.push_back(input.quantized.value_or(
-      FeatureSchema{input.name, input.rows.dtype, input.rows.row_shape(), input.categories}));
+  schemas.push_back(input.quantized.value_or(FeatureSchema{input.name,
+                                                           input.rows.dtype,
+                                                           input.rows.row_shape(),
+                                                           input.categories,
+                                                           {},
+                                                           input.time_unit}));
 }
 
 }  // namespace

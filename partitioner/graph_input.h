@@ -20,6 +20,8 @@ struct FeatureInput {
   bool may_have_header = false;         // The first row came from a line that reads "0" or "0,1".
   std::optional<FeatureSchema> quantized;  // Set if the rows are already codes, of this feature.
   std::optional<Rows> as_written;          // For numbers from text that became float32: as float64.
+  std::optional<TimeUnit> time_unit;
+  bool is_blank = false;  // Every value is missing, so the rows say nothing of the type.
 };
 
 // Becomes a bool feature that is set for the listed nodes or edges.

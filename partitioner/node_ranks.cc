@@ -91,8 +91,11 @@ void check_rows_cover_edges(const FeatureInput& feature, const std::string& what
   UserId repeated = 0;
   ids.read(later_row, 1, &repeated);
   const auto earlier = workspace.load<UserId>(slice(ids, 0, later_row), "the node IDs");
-  refuse("{}: {} is at both {} and {}", list.what, repeated,
-         ids.where(std::ranges::find(earlier, repeated) - earlier.begin()), ids.where(later_row));
+  refuse(
+      "{}: {} is at both {} and {}; to keep only the first of such rows of a table, give "
+      "--repeated drop or repeated=\"drop\"",
+      list.what, repeated, ids.where(std::ranges::find(earlier, repeated) - earlier.begin()),
+      ids.where(later_row));
 }
 
 // A bit for each rank, since a mask may be of edges.
@@ -190,15 +193,21 @@ void NodeRanks::take_listed(const IdList& list, Workspace& workspace) {
   ranks_by_position_ = ranks_of_rows({.rows = list.rows, .ids = list.rows}, list.what, workspace);
 }
 
+bool NodeRanks::has(UserId id) const {
+  return lookup_ ? lookup_->rank_of.contains(id)
+                 : id >= first_ && std::cmp_less(id - first_, count());
+}
+
 Rows NodeRanks::ranks_of(const IdList& list, Workspace& workspace) const {
   const auto refuse_unknown = [list, count = count(), noun = noun_, first = first_,
                                gaps = lookup_ != nullptr,
                                explain = explain_unknown_](UserId id, uint64_t row) {
     if (id < 0) refuse_id(list, id, row);
     if (explain) explain();
-    refuse("{}: {} at {} is not one of the {} {} IDs{}", list.what, id, list.rows.where(row), count,
-           noun,
-           gaps || count == 0 ? "" : std::format(" (valid: {} to {})", first, first + count - 1));
+    refuse("{}: {} at {} is not one of the {} {} IDs{}{}", list.what, id, list.rows.where(row),
+           count, noun,
+           gaps || count == 0 ? "" : std::format(" (valid: {} to {})", first, first + count - 1),
+           kDropHint);
   };
   const Rows ids = as_integers(list.rows, list.what);
   Rows ranks = ids;

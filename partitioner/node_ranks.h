@@ -14,6 +14,9 @@ namespace graphfeed {
 // A node's position among its type's IDs in rising order.
 using NodeRank = uint64_t;
 
+inline constexpr const char* kDropHint =
+    R"(; to leave such rows of a table out, give --dangling drop or dangling="drop")";
+
 // A list of IDs, and what messages call it.
 struct IdList {
   Rows rows;
@@ -34,6 +37,7 @@ class NodeRanks {
   // In rising order.
   const Rows& ids() const { return ids_; }
 
+  bool has(UserId id) const;
   // The rank of each listed ID. An ID that is no node's is refused, here or once it is read.
   Rows ranks_of(const IdList& list, Workspace& workspace) const;
 

@@ -1,9 +1,11 @@
 #include "graphfeed/partitioner/partitioner.h"
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/versions.h"
 #include "graphfeed/partitioner/assignment.h"
+#include "graphfeed/partitioner/folder_upload.h"
 #include "graphfeed/partitioner/folder_writer.h"
 #include "graphfeed/partitioner/narrowing.h"
 #include "graphfeed/partitioner/ranked_graph.h"
@@ -35,18 +37,22 @@ void check_request(const std::string& folder, const PartitionOptions& options) {
   if (options.parts < 1 || options.parts > kMaxPartitions) {
     refuse("parts is {} (valid: 1 to {})", options.parts, kMaxPartitions);
   }
-  check_replaceable(folder);
+  is_url(folder) ? check_replaceable_url(folder) : check_replaceable(folder);
 }
 
 PartitionSummary partition_graph(const std::string& folder, const GraphInput& input,
                                  const PartitionOptions& options, Workspace& workspace) {
   check_request(folder, options);
-  StagedFolder staged(folder);
+  StagedFolder staged(is_url(folder) ? workspace.scratch_folder() + "/.graphfeed-upload" : folder);
   RankedGraph graph = rank_graph(input, workspace);
   narrow_features(graph, options.store_as, workspace);
   survey_edges(graph, workspace);
   PartitionSummary summary =
       write_folder(graph, assign_nodes(graph, options, workspace), options, staged, workspace);
+  if (is_url(folder)) {
+    upload_folder(staged, folder, workspace);
+    return summary;
+  }
   workspace.begin("flushing to disk", 0);
   staged.commit([&] { check_nothing_is_lost(folder, input); });
   return summary;

@@ -1,6 +1,6 @@
 #include "graphfeed/partitioner/paths.h"
 
-#include <glob.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <cstring>
@@ -10,33 +10,110 @@
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
+namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<std::string> expand_path(const std::string& given, const std::string& base) {
-  const std::string path = fs::path(base) / given;
-  std::vector<std::string> paths;
-  std::error_code unreadable;
-  if (fs::is_directory(path, unreadable)) {
-    // Spark and Hadoop leave such files as _SUCCESS and .part-0.crc.
-    for (const auto& entry : fs::directory_iterator(path)) {
-      if (entry.path().filename().string().find_first_of("._") != 0) paths.push_back(entry.path());
+std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+// Spark and Hadoop leave such files as _SUCCESS and .part-0.crc.
+void add_files(const std::string& folder, std::vector<std::string>& files) {
+  for (const auto& [path, is_folder] : list_folder(folder)) {
+    const std::string name = name_of(path);
+    if (is_folder && is_key_folder(name)) {
+      add_files(path, files);
+    } else if (name.find_first_of("._") != 0) {
+      files.push_back(path);
     }
-    if (paths.empty()) refuse("the folder {} has no files", quote(path));
-  } else if (glob_t found{}; !fs::exists(path, unreadable)) {
-    std::string literal;
-    for (const char c : base)
-      literal += std::strchr("*?[\\", c) ? std::string{'\\', c} : std::string{c};
-    if (glob((fs::path(literal) / given).c_str(), GLOB_NOSORT, nullptr, &found) == 0)
-      paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
   }
-  std::ranges::sort(
-      paths, [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+}
+
+// Of `names`, each of which may be a pattern, within `folder`.
+void add_matches(const std::string& folder, std::span<const std::string> names,
+                 std::vector<std::string>& files) {
+  if (names.empty()) {
+    if (is_key_folder(name_of(folder)) && is_folder(folder)) return add_files(folder, files);
+    return files.push_back(folder);
+  }
+  if (names.front().find_first_of("*?[\\") == std::string::npos) {
+    const std::string next = join_path(folder, names.front());
+    if (names.size() > 1 || is_file(next) || is_folder(next))
+      add_matches(next, names.subspan(1), files);
+  } else if (is_folder(folder.empty() ? "." : folder)) {
+    for (const FolderEntry& entry : list_folder(folder.empty() ? "." : folder)) {
+      const std::string name = name_of(entry.path);
+      if (fnmatch(names.front().c_str(), name.c_str(), FNM_PERIOD) == 0)
+        add_matches(join_path(folder, name), names.subspan(1), files);
+    }
+  }
+}
+
+}  // namespace
+
+std::string join_path(const std::string& base, const std::string& path) {
+  return is_url(path) ? path : (fs::path(base) / path).string();
+}
+
+std::string absolute_path(const std::string& path) {
+  const size_t scheme = is_url(path) ? path.find("//") + 1 : 0;
+  std::string plain = fs::absolute(path.empty() ? "." : path.substr(scheme)).lexically_normal();
+  if (plain.size() > 1 && plain.back() == '/') plain.pop_back();
+  return path.substr(0, scheme) + plain;
+}
+
+std::string parent_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == path.npos ? "" : path.substr(0, std::max<size_t>(slash, 1));
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code unreadable;
+  return is_url(path) ? object_store().kind_of(path) == ObjectKind::kFolder
+                      : fs::is_directory(path, unreadable);
+}
+
+bool is_file(const std::string& path) {
+  std::error_code unreadable;
+  return is_url(path) ? object_store().kind_of(path) == ObjectKind::kFile
+                      : fs::exists(path, unreadable) && !fs::is_directory(path, unreadable);
+}
+
+bool is_key_folder(const std::string& name) {
+  return name.find('=') != name.npos && name.find_first_of(".=") != 0;
+}
+
+std::vector<FolderEntry> list_folder(const std::string& folder) {
+  std::vector<FolderEntry> entries;
+  if (is_url(folder)) {
+    entries = object_store().list(folder);
+  } else {
+    std::error_code unreadable;
+    for (const auto& entry : fs::directory_iterator(folder))
+      entries.push_back({entry.path(), entry.is_directory(unreadable)});
+  }
+  std::ranges::sort(entries, [](const FolderEntry& a, const FolderEntry& b) {
+    return strverscmp(a.path.c_str(), b.path.c_str()) < 0;
+  });
+  return entries;
+}
+
+std::vector<std::string> expand_path(const std::string& given, const std::string& base) {
+  const std::string path = join_path(base, given);
+  std::vector<std::string> paths;
+  if (is_folder(path)) {
+    add_files(path, paths);
+    if (paths.empty()) refuse("the folder {} has no files", quote(path));
+  } else if (const size_t wildcard = given.find_first_of("*?[");
+             wildcard != given.npos && !is_file(path)) {
+    const size_t fixed = given.rfind('/', wildcard) + 1;
+    add_matches(join_path(base, given.substr(0, fixed)), split(given.substr(fixed), "/"), paths);
+  }
   return paths.empty() ? std::vector{path} : paths;
 }
 
 bool lies_within(const std::string& path, const std::string& folder) {
+  if (is_url(path) || is_url(folder))
+    return absolute_path(path).starts_with(absolute_path(folder) + "/");
   const fs::path relative = fs::weakly_canonical(fs::absolute(path))
                                 .lexically_relative(fs::canonical(fs::path(folder) / "."));
   return !relative.empty() && *relative.begin() != "..";

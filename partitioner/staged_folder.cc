@@ -10,23 +10,21 @@
 #include <set>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/partition_book/names.h"
 
 namespace graphfeed {
-namespace {
 
 namespace fs = std::filesystem;
 
-bool is_ours(const std::string& name) {
+bool is_partition_file(const std::string& name) {
   static const std::regex kPartition(R"(part\d+)");
   return name == file_names::kManifest || name == file_names::kWriterLock ||
          name.starts_with(std::format(".{}.graphfeed-staging-", kNewVersion)) ||
          std::regex_match(name, kPartition) || file_names::version_of(name);
 }
-
-}  // namespace
 
 size_t StagedFolder::most_open_files() {
   rlimit limit{};
@@ -42,7 +40,7 @@ void check_replaceable(const fs::path& folder) {
       read_file(folder / file_names::kManifest).find(kFormatName) != std::string::npos;
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
     const std::string name = entry.path().lexically_relative(folder);
-    if (has_manifest && is_ours(name)) continue;
+    if (has_manifest && is_partition_file(name)) continue;
     refuse("will not replace {}: it holds {}, which is not part of a partition folder",
            quote(folder.string()), quote(name));
   }
@@ -50,7 +48,7 @@ void check_replaceable(const fs::path& folder) {
 
 StagedFolder::StagedFolder(const std::string& destination) {
   if (destination.empty()) refuse("the output folder has an empty name");
-  destination_ = fs::weakly_canonical(fs::absolute(destination));
+  destination_ = fs::weakly_canonical(fs::absolute(on_disk(destination)));
   if (!destination_.has_filename()) destination_ = destination_.parent_path();
   check_replaceable(destination_);
   fs::create_directories(destination_.parent_path());
@@ -102,6 +100,17 @@ StagedFile StagedFolder::create(const std::string& name) {
 std::string StagedFolder::path_of(const std::string& name) const {
   return (destination_.filename() == kNewVersion ? destination_.parent_path() : destination_) /
          name;
+}
+
+std::map<std::string, std::string> StagedFolder::paths_by_name() const {
+  std::map<std::string, std::string> paths;
+  for (const StagedFile& file : files_)
+    paths[file.name] = "/proc/self/fd/" + std::to_string(file.descriptor.get());
+  if (staging_.empty()) return paths;
+  for (const auto& entry : fs::recursive_directory_iterator(staging_)) {
+    if (entry.is_regular_file()) paths[entry.path().lexically_relative(staging_)] = entry.path();
+  }
+  return paths;
 }
 
 void StagedFolder::park(StagedFile file) { give_name(file); }

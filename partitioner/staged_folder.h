@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,6 +10,9 @@
 #include "graphfeed/common/os/file.h"
 
 namespace graphfeed {
+
+// By its path within the folder.
+bool is_partition_file(const std::string& name);
 
 // Replacing a folder deletes it, so this refuses one with anything but a partition folder's files.
 void check_replaceable(const std::filesystem::path& folder);
@@ -49,6 +53,9 @@ class StagedFolder {
   // In place of that: moves the files into the folder above, and the one named `last` after all
   // others are on disk there.
   void merge_into_parent(const std::string& last);
+
+  // Where each file can be read now.
+  std::map<std::string, std::string> paths_by_name() const;
 
   // Where a file will be, for messages.
   std::string path_of(const std::string& name) const;

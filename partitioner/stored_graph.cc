@@ -42,6 +42,7 @@ Rows inverse_of(const Rows& numbers, uint64_t count, Workspace& workspace) {
 FeatureInput input_of(const FeatureSchema& feature, Rows rows, std::optional<Rows> ids) {
   FeatureInput input{feature.name, std::move(rows), std::move(ids), feature.categories};
   if (feature.quantization) input.quantized = feature;
+  input.time_unit = feature.time_unit;
   return input;
 }
 

@@ -58,6 +58,7 @@ class Workspace {
     return values;
   }
 
+  const std::string& scratch_folder() const { return scratch_; }
   std::shared_ptr<ScratchFile> scratch_file() const;
 
   void begin(std::string step, uint64_t total);

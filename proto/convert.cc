@@ -16,6 +16,7 @@ void write_features(const std::vector<FeatureSchema>& features, Repeated<v1::Fea
     message.set_dtype(name_of(feature.dtype));
     message.mutable_row_shape()->Assign(feature.row_shape.begin(), feature.row_shape.end());
     message.mutable_categories()->Assign(feature.categories.begin(), feature.categories.end());
+    if (feature.time_unit) message.set_time_unit(name_of(*feature.time_unit));
     if (!feature.quantization) continue;
     message.set_stored_bits(feature.quantization->bits);
     message.set_code_table(rpc::pack<float>(feature.quantization->table));
@@ -43,6 +44,7 @@ std::vector<FeatureSchema> read_features(const Repeated<v1::Feature>& messages) 
                         *dtype,
                         {message.row_shape().begin(), message.row_shape().end()},
                         {message.categories().begin(), message.categories().end()}});
+    features.back().time_unit = find_time_unit(message.time_unit());
     if (message.stored_bits() > 0)
       features.back().quantization = read_quantization(message, features.back());
   }

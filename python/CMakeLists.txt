@@ -8,8 +8,8 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS
   binding/batches.cc binding/client.cc binding/conversions.cc binding/feeds.cc binding/messages.cc
   binding/module.cc binding/partitioner.cc binding/pyg_edges.cc binding/pyg_links.cc
-  binding/tables.cc)
-target_link_libraries(_core PRIVATE graphfeed_trainer_client graphfeed_proto graphfeed_partitioner)
+  binding/table_files.cc binding/tables.cc)
+target_link_libraries(_core PRIVATE graphfeed_trainer_client graphfeed_proto graphfeed_readers)
 graphfeed_compile_together(_core)
 add_dependencies(product _core)
 if(SKBUILD)

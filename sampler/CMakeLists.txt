@@ -1,7 +1,7 @@
 graphfeed_folder_library(sampler
   batch/batch_builder.cc batch/batch_draft.cc batch/batch_seeds.cc batch/excluded_edges.cc
   batch/expansion.cc batch/hop_expansion.cc batch/links.cc batch/loader_plan.cc batch/negatives.cc
-  batch/pending_rows.cc batch/requests.cc batch/seed_resolver.cc batch/seed_schedule.cc batch/seed_times.cc
+  batch/pending_rows.cc batch/requests.cc batch/seed_resolver.cc batch/seed_schedule.cc batch/seed_times.cc batch/time_scale.cc
   batch/seeder.cc batch/thinning.cc batch/view_features.cc
   cluster/cluster.cc cluster/edge_lookup.cc cluster/held_picker.cc cluster/hop_request.cc
   cluster/hop_sampler.cc cluster/peer_directory.cc

@@ -11,4 +11,4 @@ graphfeed_compile_together(graphfeed_tables)
 set_source_files_properties(initial_rows.cc optimizers.cc PROPERTIES
   COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno")
 
-graphfeed_parquet_module(graphfeed-parquet-writer parquet_writer.cc)
+graphfeed_arrow_module(graphfeed-parquet-writer parquet_writer.cc)

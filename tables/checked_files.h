@@ -4,10 +4,12 @@
 #include <string>
 
 #include "graphfeed/common/os/file.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/partition_book/checksum.h"
 #include "graphfeed/partition_book/manifest.h"
 
-// Files that are written or read from start to end, with their checksums.
+// Files that are written or read from start to end, with their checksums. Any path here may be a
+// URL.
 namespace graphfeed::tables {
 
 // Takes the place of `path`, in one step, when it is finished. Until then it has no name, where
@@ -28,6 +30,7 @@ class OutputFile {
   std::string path_;
   std::string temporary_path_;
   UniqueFd file_;
+  std::unique_ptr<ObjectWriter> object_;  // In place of the file.
   Checksum checksum_;
   uint64_t size_ = 0;
   uint64_t size_flushing_ = 0;
@@ -36,6 +39,10 @@ class OutputFile {
 
 // With any that are missing above it.
 void make_folders(const std::string& folder);
+bool is_there(const std::string& path);
+// Neither throws: every server of a shared folder may be doing the same.
+std::vector<std::string> paths_in(const std::string& folder);
+void remove_folder(const std::string& folder);
 
 class InputFile {
  public:
@@ -47,9 +54,14 @@ class InputFile {
   std::string read_all();
 
  private:
+  void read_object(std::span<std::byte> out);
+
   std::string path_;
   FileRecord record_;
   UniqueFd file_;
+  std::unique_ptr<ObjectReader> object_;  // In place of the file.
+  std::vector<std::byte> fetched_;        // From `fetched_from_` on.
+  uint64_t fetched_from_ = 0;
   Checksum checksum_;
   uint64_t offset_ = 0;
 };

@@ -35,6 +35,7 @@ bool is_save_id(std::string_view text) {
 }
 
 UniqueFd lock(const std::string& folder, int kind) {
+  if (is_url(folder)) return {};  // A store has no locks.
   UniqueFd opened = open_folder(folder);
   if (!opened) fail_errno("cannot open the checkpoint {}", quote(folder));
   // Some network file systems have no locks, and then there is nothing to go by.
@@ -157,22 +158,25 @@ std::string data_folder(const v1::Checkpoint& checkpoint) {
 }
 
 UniqueFd lock_for_saving(const std::string& folder) {
-  for (fs::path place = folder; place.has_relative_path(); place = place.parent_path()) {
+  const size_t root = is_url(folder) ? folder.find("//") : 1;
+  for (fs::path place = folder; place.string().size() > root; place = place.parent_path()) {
     const fs::path manifest = place / file_names::kManifest;
-    if (fs::is_regular_file(manifest) && read_file(manifest).find(kFormatName) != std::string::npos)
+    if ((is_url(folder) ? is_there(manifest) : fs::is_regular_file(manifest)) &&
+        read_file_or_object(manifest).find(kFormatName) != std::string::npos)
       refuse("will not save tables within the partition folder {}", quote(place.string()));
   }
   make_folders(folder);
   const fs::path pointer = fs::path(folder) / kPointerFile;
-  if (fs::exists(pointer) && read_file(pointer).find(kCheckpointFormat) == std::string::npos)
+  if (is_there(pointer) &&
+      read_file_or_object(pointer).find(kCheckpointFormat) == std::string::npos)
     refuse("will not replace {}, which is not a checkpoint's", quote(pointer.string()));
   return lock(folder, LOCK_EX);
 }
 
 UniqueFd lock_for_loading(const std::string& folder) {
-  if (!fs::exists(fs::path(folder) / kPointerFile)) {
+  if (!is_there(folder + "/" + kPointerFile)) {
     refuse("{} is not a checkpoint: {}", quote(folder),
-           fs::exists(folder) ? "it has no tables.json" : "it does not exist");
+           is_there(folder) ? "it has no tables.json" : "it does not exist");
   }
   return lock(folder, LOCK_SH);
 }
@@ -191,9 +195,9 @@ InputFile open_file(const v1::Checkpoint& checkpoint, const std::string& name) {
   const std::string path = data_folder(checkpoint) + "/" + name;
   const auto listed = checkpoint.files().find(name);
   require(listed != checkpoint.files().end(), quote(path) + " is not listed in the checkpoint");
-  require(fs::exists(path), quote(path) +
-                                " is missing; if each host saved to a disk of its own, "
-                                "copy all their files into the folder");
+  require(is_there(path), quote(path) +
+                              " is missing; if each host saved to a disk of its own, "
+                              "copy all their files into the folder");
   return {path, {listed->second.bytes(), listed->second.xxh3()}};
 }
 
@@ -211,23 +215,19 @@ void commit_checkpoint(const v1::Checkpoint& checkpoint) {
   pointer.finish();
 }
 
-// In these two, every server of a shared file system is doing the same, so errors mean nothing.
-
 void remove_replaced_save(const v1::Checkpoint& checkpoint) {
-  std::error_code ignored;
   if (is_save_id(checkpoint.replaces()))
-    fs::remove_all(folder_of_save(checkpoint.folder(), checkpoint.replaces()), ignored);
+    remove_folder(folder_of_save(checkpoint.folder(), checkpoint.replaces()));
 }
 
 void remove_unfinished_saves(const v1::Checkpoint& checkpoint) {
   // Any of them may then be all that is left of a checkpoint.
   if (checkpoint.replaces().empty()) return;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(checkpoint.folder(), ignored)) {
-    const std::string name = entry.path().filename();
+  for (const std::string& path : paths_in(checkpoint.folder())) {
+    const std::string name = fs::path(path).filename();
     if (name.starts_with(kDataPrefix) && is_save_id(name.substr(kDataPrefix.size())) &&
         !name.ends_with(checkpoint.id()) && !name.ends_with(checkpoint.replaces())) {
-      fs::remove_all(entry.path(), ignored);
+      remove_folder(path);
     }
   }
 }
@@ -236,7 +236,7 @@ v1::Checkpoint read_checkpoint(const std::string& folder) {
   v1::Checkpoint checkpoint;
   checkpoint.set_folder(folder);
   const std::string pointer = folder + "/" + kPointerFile;
-  parse_file(pointer, read_file(pointer), [&](const Json& json) {
+  parse_file(pointer, read_file_or_object(pointer), [&](const Json& json) {
     require(json.at("format") == kCheckpointFormat, "this is not a Graphfeed checkpoint");
     read_version(json, kCheckpointVersion);
     checkpoint.set_id(json.at("id").get<std::string>());

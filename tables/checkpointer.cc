@@ -15,8 +15,9 @@ namespace fs = std::filesystem;
 
 std::string folder_of(const v1::CheckpointRequest& request) {
   const fs::path folder(request.folder());
-  if (!folder.is_absolute() || request.folder().find('\0') != std::string::npos)
-    refuse("the checkpoint is {} (valid: an absolute path)", quote(request.folder()));
+  if ((!folder.is_absolute() && !is_url(request.folder())) ||
+      request.folder().find('\0') != std::string::npos)
+    refuse("the checkpoint is {} (valid: an absolute path or a URL)", quote(request.folder()));
   return folder.has_filename() ? folder : folder.parent_path();
 }
 
@@ -112,9 +113,8 @@ void choose_tables(const v1::CheckpointRequest& request, const Census& census,
 
 bool is_whole_here(const v1::Checkpoint& checkpoint) {
   const std::string data = data_folder(checkpoint);
-  std::error_code unreadable;
   return std::ranges::all_of(checkpoint.files(), [&](const auto& file) {
-    return fs::exists(data + "/" + file.first, unreadable);
+    return is_url(data) || is_there(data + "/" + file.first);
   });
 }
 

@@ -77,7 +77,7 @@ void export_table(const PartitionBook& book, const v1::Table& table, const std::
                   const ReadRows& read_rows) {
   const fs::path destination(path);
   const bool as_npy = destination.extension() == ".npy";
-  if (!destination.is_absolute() || path.find('\0') != std::string::npos ||
+  if ((!destination.is_absolute() && !is_url(path)) || path.find('\0') != std::string::npos ||
       (!as_npy && destination.extension() != ".parquet")) {
     refuse("the file to export to is {} (valid: a path that ends in .npy or .parquet)",
            quote(path));

@@ -1,7 +1,5 @@
 #include "graphfeed/tables/shard_commands.h"
 
-#include <filesystem>
-
 #include "graphfeed/common/error.h"
 #include "graphfeed/tables/checkpoint_folder.h"
 #include "graphfeed/tables/checkpoint_shards.h"
@@ -88,7 +86,7 @@ v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command, const Bo
       commit_save(command.commit_save());
       break;
     case Command::kAbortSave:
-      std::filesystem::remove_all(data_folder(command.abort_save()));
+      remove_folder(data_folder(command.abort_save()));
       break;
     case Command::kReadCheckpoint:
       read_checkpoint(command, book);

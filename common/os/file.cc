@@ -9,6 +9,7 @@
 #include <array>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
@@ -53,6 +54,7 @@ UniqueFd lock_shared(const std::string& path) {
 }
 
 void flush_folder(const std::string& path) {
+  if (is_url(path)) return;
   const UniqueFd folder = open_folder(path);
   // One that may be written but not read cannot be flushed, nor can any on some file systems.
   if (folder ? fsync(folder.get()) != 0 && errno != EINVAL : errno != EACCES)

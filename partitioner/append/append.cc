@@ -11,6 +11,7 @@
 #include "graphfeed/partitioner/append/node_arrays.h"
 #include "graphfeed/partitioner/append/prune.h"
 #include "graphfeed/partitioner/append/sharing.h"
+#include "graphfeed/partitioner/shared_meanings.h"
 
 namespace graphfeed {
 namespace {
@@ -143,9 +144,11 @@ void commit(StagedFolder& staged, const std::string& folder, uint64_t version_be
 
 }  // namespace
 
-Manifest Appender::apply(const GraphChanges& changes) {
+Manifest Appender::apply(GraphChanges changes) {
   const PartitionBook& book = stored_.book();
   const Manifest& before = book.manifest();
+  share_categories({&changes.added, &changes.features}, before.schema,
+                   changes.feature_names == GraphChanges::FeatureNames::kNew);
   verify_node_arrays(book);
   Manifest manifest = next_manifest(before);
   Growth growth{find_new_nodes(book, changes, manifest, workspace_)};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/partitioner/append/writer_lock.h"
 #include "graphfeed/partitioner/partitioner.h"
 #include "graphfeed/partitioner/stored_graph.h"
@@ -34,13 +35,14 @@ struct GraphChanges {
 class Appender {
  public:
   Appender(const std::string& folder, Workspace& workspace)
-      : workspace_(workspace), lock_(folder, workspace), stored_(folder) {}
+      : workspace_(workspace), lock_(on_disk(folder), workspace), stored_(folder) {}
 
   // Of the newest version so far.
+  const PartitionBook& book() const { return stored_.book(); }
   const Manifest& manifest() const { return stored_.manifest(); }
 
   // Call it once. If nothing changes, there is no new version.
-  Manifest apply(const GraphChanges& changes);
+  Manifest apply(GraphChanges changes);
 
  private:
   Workspace& workspace_;

@@ -8,6 +8,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/narrowing.h"
 #include "graphfeed/partitioner/quantize/codes.h"
+#include "graphfeed/partitioner/time_rows.h"
 
 namespace graphfeed {
 namespace {
@@ -83,7 +84,7 @@ std::string stored_form(const FeatureSchema& feature) {
 
 bool Conformer::is_of_kind(const FeatureInput& given, const FeatureSchema& stored) {
   return given.categories.empty() == stored.categories.empty() &&
-         has_shape_of(given.rows, stored) &&
+         (!given.time_unit || stored.time_unit) && has_shape_of(given.rows, stored) &&
          (is_float(stored.dtype) || !is_float(given.rows.dtype));
 }
 
@@ -115,6 +116,8 @@ std::vector<size_t> Conformer::match(const std::vector<FeatureSchema>& given,
 // New texts take the next codes.
 Rows Conformer::recode(const FeatureInput& given, FeatureSchema& stored,
                        const std::string& what) const {
+  if (given.is_blank)
+    return map_integers(counting_from(0, given.rows.count()), [](int64_t) { return -1; });
   if (given.categories.empty()) {
     if (changes_.from_files || !is_integer(given.rows.dtype)) {
       refuse("{} is stored as text, and is given as {}; {}", what, name_of(given.rows.dtype),
@@ -125,9 +128,9 @@ Rows Conformer::recode(const FeatureInput& given, FeatureSchema& stored,
     }
     const auto codes = workspace_.load<uint64_t>(cast(given.rows, DType::kInt64), what);
     const auto wrong = std::ranges::find_if(
-        codes, [&](uint64_t code) { return code >= stored.categories.size(); });
+        codes, [&](uint64_t code) { return code + 1 > stored.categories.size(); });
     if (wrong == codes.end()) return given.rows;
-    refuse("{}: {} at {} is the code of no category (valid: 0 to {})", what,
+    refuse("{}: {} at {} is the code of no category (valid: 0 to {}, or -1 for none)", what,
            static_cast<int64_t>(*wrong), given.rows.where(wrong - codes.begin()),
            stored.categories.size() - 1);
   }
@@ -139,7 +142,7 @@ Rows Conformer::recode(const FeatureInput& given, FeatureSchema& stored,
     if (is_new) stored.categories.push_back(text);
     codes.push_back(entry->second);
   }
-  return map_integers(given.rows, [codes](int64_t code) { return codes[code]; });
+  return map_integers(given.rows, [codes](int64_t code) { return code < 0 ? code : codes[code]; });
 }
 
 // The table stays, since the stored rows need it.
@@ -188,6 +191,16 @@ Rows Conformer::conform(const FeatureInput& given, FeatureSchema& stored,
            quote(given.categories.back()));
   }
   Rows rows = stored.categories.empty() ? given.rows : recode(given, stored, what);
+  if (given.time_unit && stored.time_unit &&
+      (given.time_unit != stored.time_unit || is_float(rows.dtype) != is_float(stored.dtype))) {
+    rows = is_float(stored.dtype) ? to_fractions(rows, *given.time_unit, *stored.time_unit)
+                                  : change_unit(rows, *given.time_unit, *stored.time_unit);
+  } else if (given.time_unit && !stored.time_unit) {
+    workspace_.warn(
+        std::format("{} is stored as plain numbers, and its new rows are times in {}; they "
+                    "are stored as they are, so those must count the same",
+                    what, name_of(*given.time_unit)));
+  }
   if (given.quantized)
     rows = decode_rows(rows, *given.quantized->quantization, given.quantized->row_shape);
 

@@ -13,6 +13,7 @@ class GivenIds {
            const Workspace& workspace);
 
   bool are_strings() const { return keys_ != nullptr; }
+  UserId key_of(UserId id) const { return keys_ ? keys_->at(id) : id; }
   Rows keys_of(const IdList& list) const;
   // For a key that is a string's.
   std::string_view string_of(UserId key) const;

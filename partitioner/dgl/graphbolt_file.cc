@@ -1,6 +1,6 @@
 #include "graphfeed/partitioner/dgl/graphbolt_file.h"
 
-#include "graphfeed/partitioner/dgl/torch_file.h"
+#include "graphfeed/partitioner/readers/torch_file.h"
 
 namespace graphfeed::dgl {
 

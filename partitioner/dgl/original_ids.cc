@@ -6,7 +6,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/dgl/damage.h"
 #include "graphfeed/partitioner/dgl/local_graph.h"
-#include "graphfeed/partitioner/dgl/torch_file.h"
+#include "graphfeed/partitioner/readers/torch_file.h"
 
 namespace graphfeed::dgl {
 namespace {

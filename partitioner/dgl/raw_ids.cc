@@ -63,12 +63,12 @@ std::string read_raw_ids(const std::string& folder, const Rows& original_ids, No
                          Workspace& workspace) {
   const auto table = open_table({{folder}}, Purpose::kValues, workspace);
   const size_t raw = find_column(*table, "orig", "node_str_id");
-  const bool are_strings = table->columns[raw].is_text;
+  const bool are_strings = table->columns[raw].is_text || table->sign_of_strings(raw) == "text";
   StringNumbering strings(workspace);
   table->scratch = workspace.scratch_file();
   const std::vector<Cells> cells =
-      table->read({{{raw}, ReadAs::kIds, are_strings ? &strings : nullptr},
-                   {{find_column(*table, "new", "node_int_id")}, ReadAs::kIds}},
+      table->read({{{{raw}}, ReadAs::kIds, are_strings ? &strings : nullptr},
+                   {{{find_column(*table, "new", "node_int_id")}}, ReadAs::kIds}},
                   workspace);
   const uint64_t count = original_ids.count();
   workspace.begin("matching the raw IDs", 0);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graphfeed/common/error.h"
 #include "graphfeed/partitioner/node_ranks.h"
 #include "graphfeed/partitioner/row_scatter.h"
+#include "graphfeed/partitioner/time_rows.h"
 
 namespace graphfeed {
 namespace {
@@ -29,18 +29,20 @@ Rows whole_numbers(const Rows& floats) {
 }
 
 // Integers among string IDs stand for their decimal digits.
-Rows number_as_strings(const Rows& ids, StringNumbering& numbering, Workspace& workspace) {
+Rows number_as_strings(const Rows& ids, const ColumnRequest& request, Workspace& workspace) {
   const Rows integers = as_integers(ids, "the IDs");
   Rows numbers = spool(workspace, DType::kInt64, integers.shape, [&](const ByteSink& sink) {
     for_each_block(integers, [&](uint64_t first, const Array& block) {
+      std::vector<std::string> texts;
+      for (const int64_t id : block.values<int64_t>()) {
+        texts.push_back(ids.dtype == DType::kUInt64 ? std::to_string(static_cast<uint64_t>(id))
+                                                    : std::to_string(id));
+      }
       std::vector<int64_t> found;
       try {
-        for (const int64_t id : block.values<int64_t>())
-          found.push_back(numbering.number(ids.dtype == DType::kUInt64
-                                               ? std::to_string(static_cast<uint64_t>(id))
-                                               : std::to_string(id)));
-      } catch (const Error& error) {
-        throw error.within(std::format("row {}", first + found.size()));
+        found = request.strings->number({texts.begin(), texts.end()}, request.marks_missing);
+      } catch (const CellError& error) {
+        throw error.within(std::format("row {}", first + error.row));
       }
       sink(std::as_bytes(std::span(found)));
     });
@@ -49,83 +51,196 @@ Rows number_as_strings(const Rows& ids, StringNumbering& numbering, Workspace& w
   return numbers;
 }
 
-Rows side_by_side(std::vector<Rows> columns) {
-  const auto has = [&](auto holds) { return std::ranges::any_of(columns, holds, &Rows::dtype); };
-  DType dtype = columns.front().dtype;
-  if (has([&](DType other) { return other != dtype; })) {
-    const bool floats =
-        has([](DType other) { return other != DType::kBool && !is_integer(other); });
-    dtype = !floats ? DType::kInt64
-            : has([](DType other) {
-                return size_of(other) == 8 || other == DType::kInt32 || other == DType::kUInt32;
-              })
-                ? DType::kFloat64
-                : DType::kFloat32;
-  }
-  uint64_t row_bytes = 0;
-  for (Rows& column : columns) {
-    if (dtype == DType::kFloat64 && column.dtype == DType::kInt64 && column.shape.size() == 1) {
-      column = map_integers(column, [](int64_t value) {
-        if (value > int64_t{1} << 53 || value < -(int64_t{1} << 53))
-          refuse("a feature has fractions, and no float can hold {}", value);
-        return value;
-      });
+bool is_float(DType dtype) { return dtype != DType::kBool && !is_integer(dtype); }
+
+DType dtype_for_all(const std::vector<Cells>& all) {
+  const auto any = [&](auto holds) {
+    return std::ranges::any_of(all, [&](const Cells& cells) { return holds(cells.rows.dtype); });
+  };
+  const DType first = all.front().rows.dtype;
+  if (!any([&](DType other) { return other != first; })) return first;
+  if (!any(is_float)) return DType::kInt64;
+  const auto is_wide = [](DType other) { return size_of(other) > (is_float(other) ? 4U : 2U); };
+  return any(is_wide) ? DType::kFloat64 : DType::kFloat32;
+}
+
+Rows widen(const Cells& cells, DType dtype) {
+  const Rows& rows = cells.rows;
+  if (rows.dtype == dtype || size_of(rows.dtype) < 8 || is_float(rows.dtype) ||
+      (rows.dtype == DType::kInt64 && (cells.from_text && cells.fits_float64)))
+    return cast(rows, dtype);
+  const uint64_t width = rows.row_bytes() / sizeof(int64_t);
+  const auto check = [rows, dtype, width](const std::byte* in, uint64_t first, uint64_t count,
+                                          std::byte* out) {
+    const auto* values = reinterpret_cast<const int64_t*>(in);
+    for (uint64_t i = 0; i < count * width; ++i) {
+      const bool is_beyond = is_float(dtype) && (values[i] > 1LL << 53 || values[i] < -(1LL << 53));
+      if (is_beyond || (rows.dtype == DType::kUInt64 && values[i] < 0)) {
+        refuse("the integer at {} is too large for {}, which other values of its feature need",
+               rows.where(first + i / width), name_of(dtype));
+      }
     }
-    column = cast(column, dtype);
-    row_bytes += column.row_bytes();
+    std::copy_n(in, count * rows.row_bytes(), out);
+  };
+  return cast(convert(rows, rows.dtype, rows.row_shape(), check), dtype);
+}
+
+// Gives all one dtype, and returns what holds for them together.
+Cells unify(std::vector<Cells>& all) {
+  Cells whole{.unit = all.front().unit, .from_text = true, .is_blank = true};
+  bool has_fractions = false;
+  for (const Cells& cells : all) {
+    whole.from_text &= cells.from_text;
+    whole.fits_float32 &= cells.fits_float32;
+    whole.fits_float64 &= cells.fits_float64;
+    whole.missing += cells.missing;
+    whole.is_blank &= cells.is_blank;
+    if (cells.unit != whole.unit) whole.unit.reset();
+    if (!whole.missing_integer) whole.missing_integer = cells.missing_integer;
+    has_fractions |= is_float(cells.rows.dtype) && !cells.missing_integer;
   }
-  Rows joined(dtype, {columns.front().shape[0], static_cast<int64_t>(row_bytes / size_of(dtype))},
-              [columns, row_bytes](uint64_t first, uint64_t count, std::byte* out) {
-                std::vector<std::byte> run;
-                for (const Rows& column : columns) {
-                  const uint64_t bytes = column.row_bytes();
-                  run.resize(count * bytes);
-                  column.read(first, count, run.data());
-                  for (uint64_t row = 0; row < count; ++row)
-                    std::copy_n(run.data() + row * bytes, bytes, out + row * row_bytes);
-                  out += bytes;
-                }
-              });
-  joined.locator = columns.front().locator;
-  return joined;
+  if (has_fractions) whole.missing_integer = nullptr;
+  const DType dtype = dtype_for_all(all);
+  for (Cells& cells : all) cells.rows = widen(cells, dtype);
+  return whole;
+}
+
+// Rows that are all missing take the shape of the others.
+void match_blanks(std::vector<Cells>& parts, const Cells& model) {
+  for (Cells& part : parts) {
+    if (!part.is_blank || model.is_blank) continue;
+    if (model.unit) throw part.missing_integer();
+    const uint64_t width = model.rows.row_bytes() / size_of(model.rows.dtype);
+    const DType dtype = is_float(model.rows.dtype) ? model.rows.dtype : DType::kFloat64;
+    const auto fill = [width](const std::byte*, uint64_t, uint64_t count, std::byte* out) {
+      std::fill_n(reinterpret_cast<double*>(out), count * width, std::nan(""));
+    };
+    part.rows = cast(convert(part.rows, DType::kFloat64, model.rows.row_shape(), fill),
+                     dtype == DType::kFloat64 ? dtype : DType::kFloat32);
+    part.from_text = model.from_text;
+  }
+}
+
+void match_kinds(std::vector<Cells>& parts, const Cells& model) {
+  std::optional<TimeUnit> finest;
+  for (const Cells& part : parts) {
+    const auto refuse_mix = [&](const char* what) {
+      refuse("a column has {} at only one of {} and {}", what, model.rows.where(0),
+             part.rows.where(0));
+    };
+    if (part.unit.has_value() != model.unit.has_value()) refuse_mix("times");
+    if (part.rows.row_shape() != model.rows.row_shape()) refuse_mix("lists of that length");
+    if (!part.missing_integer && !model.missing_integer &&
+        (part.rows.dtype == DType::kBool) != (model.rows.dtype == DType::kBool))
+      refuse_mix("true and false");
+    finest = std::max(finest, part.unit);
+  }
+  for (Cells& part : parts) {
+    if (part.unit == finest) continue;
+    part.rows = change_unit(part.rows, *part.unit, *finest);
+    part.unit = finest;
+  }
+}
+
+Rows mark_missing(const Rows& labels) {
+  const uint64_t width = labels.row_bytes() / sizeof(double);
+  return convert(
+      labels, DType::kInt64, labels.row_shape(),
+      [labels, width](const std::byte* in, uint64_t first, uint64_t count, std::byte* out) {
+        for (uint64_t i = 0; i < count * width; ++i) {
+          const double label = reinterpret_cast<const double*>(in)[i];
+          if (label == kMissing) {
+            refuse(
+                "the label at {} is -1, which would also mark those that are missing; give them "
+                "a value with --fill COLUMN:VALUE or fill=",
+                labels.where(first + i / width));
+          }
+          reinterpret_cast<int64_t*>(out)[i] =
+              std::isnan(label) ? kMissing : static_cast<int64_t>(label);
+        }
+      });
 }
 
 }  // namespace
 
-Cells cells_of(const std::vector<Rows>& columns, const ColumnRequest& request,
-               Workspace& workspace) {
-  if (columns.size() > 1) return {side_by_side(columns)};
-  Rows rows = columns.front();
-  if (request.as == ReadAs::kValues) return {rows};
-  if (!is_integer(rows.dtype) && rows.dtype != DType::kBool) rows = whole_numbers(rows);
-  return {request.strings ? number_as_strings(rows, *request.strings, workspace) : rows};
+ColumnRequest ColumnRequest::for_column(size_t i) const {
+  return {{columns[i]}, as, strings, kind_was_given, marks_missing, missing_marks};
 }
 
-Cells join_cells(const std::vector<Cells>& parts) {
-  Cells joined{.from_text = true};
-  std::vector<Rows> filled;
-  for (const Cells& part : parts) {
-    if (part.rows.count() == 0) continue;
-    filled.push_back(part.rows);
-    joined.from_text &= part.from_text;
-    joined.fits_float32 &= part.fits_float32;
-    joined.fits_float64 &= part.fits_float64;
+Cells cells_of(const Rows& array, const ColumnRequest& request, Workspace& workspace) {
+  if (request.as == ReadAs::kValues) return {array};
+  const Rows rows = is_float(array.dtype) ? whole_numbers(array) : array;
+  return {request.strings ? number_as_strings(rows, request, workspace) : rows};
+}
+
+Cells side_by_side(std::vector<Cells> columns) {
+  if (columns.size() == 1) return columns.front();
+  // Text has no types, so there a matrix with any fraction is of floats.
+  for (const Cells& column : columns) {
+    if (column.missing_integer && !column.from_text) throw column.missing_integer();
   }
-  if (filled.empty()) return parts.front();
-  const bool fractions = std::ranges::count(filled, DType::kFloat64, &Rows::dtype) > 0;
-  for (Rows& rows : filled) {
-    if (!is_integer(rows.dtype) || !joined.from_text) continue;
-    if (fractions && !joined.fits_float64)
-      refuse("the column at {} has both fractions and integers over 2^53", rows.where(0));
-    rows = cast(rows, fractions ? DType::kFloat64 : DType::kInt64);
-  }
-  joined.rows = concatenate(std::move(filled));
+  Cells joined = unify(columns);
+  joined.is_blank = false;
+  std::vector<Rows> all;
+  uint64_t row_bytes = 0;
+  for (Cells& column : columns) row_bytes += all.emplace_back(std::move(column.rows)).row_bytes();
+  const Rows& any = all.front();
+  joined.rows = {any.dtype,
+                 {any.shape[0], static_cast<int64_t>(row_bytes / size_of(any.dtype))},
+                 [all, row_bytes](uint64_t first, uint64_t count, std::byte* out) {
+                   std::vector<std::byte> run;
+                   for (const Rows& column : all) {
+                     const uint64_t bytes = column.row_bytes();
+                     run.resize(count * bytes);
+                     column.read(first, count, run.data());
+                     for (uint64_t row = 0; row < count; ++row)
+                       std::copy_n(run.data() + row * bytes, bytes, out + row * row_bytes);
+                     out += bytes;
+                   }
+                 }};
+  joined.rows.locator = any.locator;
   return joined;
 }
 
-Rows settle_dtype(const Cells& cells) {
-  const bool narrow = cells.from_text && cells.rows.dtype == DType::kFloat64 && cells.fits_float32;
-  return narrow ? cast(cells.rows, DType::kFloat32) : cells.rows;
+Cells join_cells(std::vector<Cells> parts) {
+  if (parts.empty()) return {};
+  const auto is_empty = [](const Cells& part) { return part.rows.count() == 0; };
+  if (std::ranges::all_of(parts, is_empty)) return parts.front();
+  std::erase_if(parts, is_empty);
+  const Cells model = *std::ranges::min_element(parts, {}, &Cells::is_blank);
+  match_blanks(parts, model);
+  match_kinds(parts, model);
+  Cells joined = unify(parts);
+  std::vector<Rows> rows(parts.size());
+  std::ranges::transform(parts, rows.begin(), [](Cells& part) { return std::move(part.rows); });
+  joined.rows = concatenate(std::move(rows));
+  return joined;
+}
+
+Cells settle(Cells cells, const ColumnRequest& request) {
+  Rows& rows = cells.rows;
+  if (cells.missing_integer) {
+    if (!request.marks_missing) throw cells.missing_integer();
+    rows = mark_missing(rows);
+  }
+  if (!cells.from_text) return cells;
+  if (cells.unit == TimeUnit::kMicrosecond) {
+    // Whether or not they have fractions, times from text count seconds, as far as float64 can.
+    rows = to_fractions(rows, *cells.unit, TimeUnit::kSecond);
+    cells.unit = TimeUnit::kSecond;
+  } else if (is_integer(rows.dtype)) {
+    rows = cast(rows, DType::kInt64);
+  } else if (rows.dtype == DType::kFloat64 && cells.fits_float32) {
+    rows = cast(rows, DType::kFloat32);
+  }
+  return cells;
+}
+
+bool is_hash(int64_t id, bool is_unsigned) {
+  if (id >= 0 || id == -1) return false;
+  const bool is_mark = id > -(1 << 20) || id == INT32_MIN || id == INT64_MIN ||
+                       std::to_string(id).find_first_not_of("-9") == std::string::npos;
+  return is_unsigned || !is_mark;
 }
 
 }  // namespace graphfeed

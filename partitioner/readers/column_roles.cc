@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "graphfeed/common/error.h"
+#include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/readers/column_names.h"
-#include "graphfeed/partitioner/readers/fields.h"
 
 namespace graphfeed {
 namespace {
@@ -17,11 +16,12 @@ Meaning meaning_at(const InputTable& table, size_t column) {
   return name.empty() && column == 0 && table.has_names() ? Meaning::kRowNumber : meaning_of(name);
 }
 
+// Those that could be IDs, or the values of a feature's file.
 Columns kept_columns(const InputTable& table) {
   Columns kept;
   for (size_t column = 0; column < table.columns.size(); ++column) {
-    if (table.columns[column].name != "-" && !table.columns[column].is_spacer)
-      kept.push_back(column);
+    const TableColumn& each = table.columns[column];
+    if (each.name != "-" && !each.is_spacer && !each.is_folder_key) kept.push_back(column);
   }
   if (kept.empty()) refuse("{}: every column is left out", table.label);
   return kept;
@@ -44,31 +44,60 @@ size_t find_column(const InputTable& table, const std::string& wanted) {
     if (column.name == wanted) return names.size();
     names.push_back(column.name.empty() ? std::to_string(names.size() + 1) : quote(column.name));
   }
-  const auto number = parse_integer(wanted);
+  const auto number = number_from<int64_t>(wanted);
   if (number >= 1 && number <= std::ssize(names)) return *number - 1;
   refuse("{} has no column {} (valid: {})", table.label, quote(wanted), join(names));
 }
 
+Columns find_columns(const InputTable& table, const std::vector<std::string>& wanted) {
+  Columns found;
+  for (const std::string& name : wanted) {
+    const size_t before = found.size();
+    for (size_t column = 0; column < table.columns.size(); ++column) {
+      const std::string& own = table.columns[column].name;
+      if (own == name || (name.ends_with('*') && own.starts_with(name.substr(0, name.size() - 1))))
+        found.push_back(column);
+    }
+    if (found.size() == before) found.push_back(find_column(table, name));
+  }
+  return found;
+}
+
 // Columns of one name make a matrix.
-ColumnRoles with_features(const InputTable& table, const Columns& ids) {
-  ColumnRoles roles{ids};
-  for (const size_t column : without(table, kept_columns(table), Meaning::kRowNumber)) {
-    if (std::ranges::count(ids, column) > 0) continue;
+ColumnRoles with_features(const InputTable& table, ColumnRoles roles,
+                          const ReadingOptions& options) {
+  if (options.features) {
+    for (const auto& [name, columns] : *options.features)
+      roles.features.push_back({name, find_columns(table, columns)});
+    return roles;
+  }
+  for (size_t column = 0; column < table.columns.size(); ++column) {
     std::string name = table.columns[column].name;
+    if (name == "-" || (name.empty() && table.columns[column].is_spacer) ||
+        meaning_at(table, column) == Meaning::kRowNumber ||
+        std::ranges::count(roles.ids, column) > 0 || column == roles.relation)
+      continue;
     if (name.empty()) name = std::format("column{}", column + 1);
     auto feature = std::ranges::find(roles.features, name, &FeatureColumns::name);
-    if (feature == roles.features.end()) feature = roles.features.insert(feature, {name});
+    if (feature == roles.features.end()) feature = roles.features.insert(feature, {name, {}, true});
     feature->columns.push_back(column);
   }
   return roles;
 }
 
-std::optional<size_t> named_id_column(const InputTable& table) {
+std::optional<size_t> named_id_column(const InputTable& table, const ReadingOptions& options) {
+  if (options.id_column) return find_column(table, *options.id_column);
   const Columns kept = without(table, kept_columns(table), Meaning::kRowNumber);
-  const Columns ids = meaning(table, kept, Meaning::kId);
+  Columns ids = meaning(table, kept, Meaning::kId);
+  if (ids.empty()) {
+    std::ranges::copy_if(without(table, kept, Meaning::kAttribute), std::back_inserter(ids),
+                         [&](size_t column) { return table.columns[column].is_index; });
+  }
   if (ids.size() > 1) {
-    refuse("{}: both {} and {} could be the IDs; rename one with --columns FILE=...", table.label,
-           column_label(table, ids[0]), column_label(table, ids[1]));
+    refuse(
+        "{}: both {} and {} could be the IDs; give --id-column or id=, or rename one with "
+        "--columns FILE=...",
+        table.label, column_label(table, ids[0]), column_label(table, ids[1]));
   }
   if (!ids.empty()) return ids.front();
   const Meaning first = kept.empty() ? Meaning::kUnknown : meaning_at(table, kept.front());
@@ -76,27 +105,116 @@ std::optional<size_t> named_id_column(const InputTable& table) {
   return std::nullopt;
 }
 
-// For columns of which none is named as a source or a destination.
-bool first_two_are_ends(const InputTable& table, const Columns& candidates) {
-  if (candidates.size() == 2) return true;
-  const TableColumn& one = table.columns[candidates[0]];
-  const TableColumn& other = table.columns[candidates[1]];
-  // In "paris capital_of france" the second is no node.
-  if (!table.has_names())
-    return !other.is_text || (one.is_text && !table.columns[candidates[2]].is_text);
-  // "u,v", "gene1,gene2" and "user,item" are pairs; "txn_id,user_id,item_id" is not.
-  const auto stem = [](const TableColumn& column) {
-    return column.name.substr(0, column.name.size() - 1);
-  };
-  const auto is_end = [&](size_t column) {
-    return meaning_at(table, column) == Meaning::kSomeId ||
-           meaning_at(table, column) == Meaning::kEitherEnd;
-  };
-  return (stem(one) == stem(other) && stem(one) != stem(table.columns[candidates[2]])) ||
-         (stem(one).empty() && stem(other).empty()) ||
-         (is_end(candidates[0]) && is_end(candidates[1]) &&
-          std::ranges::count_if(candidates, is_end) == 2);
-}
+// Finds the two columns that have the ends of edges, as far as their names or their order show.
+class EndFinder {
+ public:
+  EndFinder(const InputTable& table, std::optional<size_t> relation) : table_(table) {
+    candidates_ = without(table, kept_columns(table), Meaning::kRowNumber);
+    std::erase(candidates_, relation);
+    if (candidates_.size() < 2) {
+      refuse(
+          "{}: edges must have two columns, source and destination, not {}; if it has more, give "
+          "--separator",
+          table.label, candidates_.size());
+    }
+    pass_over(
+        [&](size_t column) { return table.columns[column].is_index && !is_named_end(column); });
+    passed_over_id_ =
+        pass_over([&](size_t column) { return meaning_at(table, column) == Meaning::kId; });
+    for (const Meaning other : {Meaning::kIndex, Meaning::kAttribute})
+      pass_over([&](size_t column) { return meaning_at(table, column) == other; });
+  }
+
+  Columns find(const EdgeColumns& given) const {
+    std::optional<size_t> from = named(given.source, Meaning::kSource);
+    std::optional<size_t> to = named(given.destination, Meaning::kDestination);
+    if (!from && !to) return by_order();
+    // In "a,b,source" the last may tell where the row came from.
+    if ((!from || !to) && !given.source && !given.destination &&
+        from.value_or(to.value_or(0)) > candidates_[1])
+      refuse_to_guess();
+    if (!from) from = candidates_[candidates_[0] == to ? 1 : 0];
+    if (!to) to = candidates_[candidates_[0] == from ? 1 : 0];
+    if (from == to) refuse("{}: {} cannot be both ends", table_.label, column_label(table_, *from));
+    return {*from, *to};
+  }
+
+ private:
+  template <typename Test>
+  bool pass_over(Test is_no_end) {
+    return std::ssize(candidates_) - std::ranges::count_if(candidates_, is_no_end) >= 2 &&
+           std::erase_if(candidates_, is_no_end) > 0;
+  }
+
+  bool is_named_end(size_t column) const {
+    const Meaning own = meaning_at(table_, column);
+    return own == Meaning::kSource || own == Meaning::kDestination;
+  }
+
+  const std::string& name_at(size_t candidate) const {
+    return table_.columns[candidates_[candidate]].name;
+  }
+
+  [[noreturn]] void refuse_to_guess() const {
+    refuse(
+        "{}: it is not clear which columns are the ends of edges; name them, as in --columns "
+        "src,relation,dst, or give --src-column and --dst-column, or src= and dst= in gf.Source",
+        table_.label);
+  }
+
+  std::optional<size_t> named(const std::optional<std::string>& given, Meaning end) const {
+    if (given) return find_column(table_, *given);
+    Columns found = meaning(table_, candidates_, end);
+    const auto is_doubtful = [&](size_t column) {
+      return is_doubtful_end(table_.columns[column].name);
+    };
+    if (!std::ranges::all_of(found, is_doubtful)) std::erase_if(found, is_doubtful);
+    if (found.size() > 1) {
+      refuse("{}: both {} and {} could be the same end; give --src-column and --dst-column",
+             table_.label, column_label(table_, found[0]), column_label(table_, found[1]));
+    }
+    if (found.empty()) return std::nullopt;
+    // In "a,b,src_city,dst_city" they may be what the ends have.
+    if (is_doubtful(found[0]) && candidates_.size() > 3 && !is_named_end(candidates_[0]) &&
+        !is_named_end(candidates_[1]))
+      refuse_to_guess();
+    return found[0];
+  }
+
+  // For columns of which none is named as a source or a destination.
+  Columns by_order() const {
+    const Columns first_two{candidates_[0], candidates_[1]};
+    if (candidates_.size() == 2 && !passed_over_id_) return first_two;
+    const auto is_text = [&](size_t i) { return table_.columns[candidates_[i]].is_text; };
+    // In "paris capital_of france" the second is no node.
+    if (!table_.has_names()) {
+      if (is_text(1) && (!is_text(0) || is_text(2))) refuse_to_guess();
+      return first_two;
+    }
+    const bool has_third = candidates_.size() > 2;
+    if (has_third) {
+      const std::string letters = lower_case(name_at(0) + name_at(1) + name_at(2));
+      if (letters == "hrt" || letters == "spo" || letters == "sro")
+        return {candidates_[0], candidates_[2]};
+      if (letters == "tij" || letters == "tuv") return {candidates_[1], candidates_[2]};
+    }
+    // "u,v", "gene1,gene2" and "user,item" are pairs; "txn_id,user_id,item_id" is not.
+    const auto is_end = [&](size_t column) {
+      return meaning_at(table_, column) == Meaning::kSomeId ||
+             meaning_at(table_, column) == Meaning::kEitherEnd;
+    };
+    const bool in_a_series =
+        has_third && name_at(0).size() > 1 && are_named_as_pair(name_at(0), name_at(2));
+    if ((are_named_as_pair(name_at(0), name_at(1)) && !in_a_series) ||
+        (std::ranges::all_of(first_two, is_end) && std::ranges::count_if(candidates_, is_end) == 2))
+      return first_two;
+    refuse_to_guess();
+  }
+
+  const InputTable& table_;
+  Columns candidates_;
+  bool passed_over_id_ = false;  // In "id,parent,depth" it is an end.
+};
 
 }  // namespace
 
@@ -105,58 +223,32 @@ std::string column_label(const InputTable& table, size_t column) {
   return "column " + (name.empty() ? std::to_string(column + 1) : quote(name));
 }
 
-ColumnRoles roles_in_edge_table(const InputTable& table, const std::optional<std::string>& source,
-                                const std::optional<std::string>& destination) {
-  Columns candidates = without(table, kept_columns(table), Meaning::kRowNumber);
-  if (candidates.size() < 2) {
-    refuse(
-        "{}: edges must have two columns, source and destination, not {}; if it has more, give "
-        "--separator",
-        table.label, candidates.size());
-  }
-  for (const Meaning other : {Meaning::kId, Meaning::kIndex, Meaning::kAttribute}) {
-    if (const Columns ends = without(table, candidates, other); ends.size() >= 2) candidates = ends;
-  }
-  const auto named = [&](const std::optional<std::string>& given,
-                         Meaning end) -> std::optional<size_t> {
-    if (given) return find_column(table, *given);
-    const Columns found = meaning(table, candidates, end);
-    if (found.size() > 1) {
-      refuse("{}: both {} and {} could be the same end; give --src-column and --dst-column",
-             table.label, column_label(table, found[0]), column_label(table, found[1]));
-    }
-    return found.empty() ? std::nullopt : std::optional(found.front());
-  };
-  std::optional<size_t> from = named(source, Meaning::kSource);
-  std::optional<size_t> to = named(destination, Meaning::kDestination);
-  // In "a,b,source" the last may tell where the row came from.
-  const bool unclear =
-      from || to ? from.value_or(to.value_or(0)) > candidates[1] && !source && !destination
-                 : !first_two_are_ends(table, candidates);
-  if ((!from || !to) && unclear) {
-    refuse(
-        "{}: it is not clear which columns are the ends of edges; name them, as in --columns "
-        "src,relation,dst, or give --src-column and --dst-column",
-        table.label);
-  }
-  if (!from) from = candidates[candidates[0] == to ? 1 : 0];
-  if (!to) to = candidates[candidates[0] == from ? 1 : 0];
-  if (from == to) refuse("{}: {} cannot be both ends", table.label, column_label(table, *from));
-  return with_features(table, {*from, *to});
+ColumnRoles roles_in_edge_table(const InputTable& table, const EdgeColumns& given,
+                                const ReadingOptions& options) {
+  ColumnRoles roles;
+  if (given.relation) roles.relation = find_column(table, *given.relation);
+  roles.ids =
+      given.source && given.destination && given.source != given.destination
+          ? Columns{find_column(table, *given.source), find_column(table, *given.destination)}
+          : EndFinder(table, roles.relation).find(given);
+  return with_features(table, roles, options);
 }
 
-ColumnRoles roles_in_node_table(const InputTable& table, const std::optional<std::string>& id) {
-  if (id) return with_features(table, {find_column(table, *id)});
-  if (const auto named = named_id_column(table)) return with_features(table, {*named});
+ColumnRoles roles_in_node_table(const InputTable& table, const ReadingOptions& options) {
+  if (const auto named = named_id_column(table, options))
+    return with_features(table, {{*named}}, options);
   const Columns kept = kept_columns(table);
   const bool indexed = !meaning(table, kept, Meaning::kRowNumber).empty();
   if (kept.size() > 1 && (indexed || meaning_at(table, kept.front()) == Meaning::kAttribute))
-    refuse("{}: no column is named like an ID; give --id-column, by name or by number",
-           table.label);
-  return with_features(table, {kept.front()});
+    refuse(
+        "{}: no column is named like an ID; give --id-column, by name or by number, or id= in "
+        "gf.Source",
+        table.label);
+  return with_features(table, {{kept.front()}}, options);
 }
 
-ColumnRoles roles_in_id_list(const InputTable& table) {
+ColumnRoles roles_in_id_list(const InputTable& table, const ReadingOptions& options) {
+  if (options.id_column) return {{find_column(table, *options.id_column)}};
   Columns kept = kept_columns(table);
   if (kept.size() > 1) kept = without(table, kept, Meaning::kRowNumber);
   if (kept.size() != 1) {
@@ -168,11 +260,21 @@ ColumnRoles roles_in_id_list(const InputTable& table) {
   return {kept};
 }
 
-ColumnRoles roles_in_feature_file(const InputTable& table, const std::string& name, bool of_nodes) {
+ColumnRoles roles_in_feature_file(const InputTable& table, const std::string& name, bool of_nodes,
+                                  const ReadingOptions& options) {
   Columns values = kept_columns(table);
-  if (values.size() == 1) return {{}, {{name, values}}};
+  if (options.features) {
+    values.clear();
+    for (const ChosenFeature& chosen : *options.features)
+      std::ranges::copy(find_columns(table, chosen.columns), std::back_inserter(values));
+    if (values.empty()) refuse("{}: every column is left out", table.label);
+    const auto id = of_nodes ? named_id_column(table, options) : std::nullopt;
+    return {id ? Columns{*id} : Columns(), {{name, values}}};
+  }
+  if (values.size() == 1 && !options.id_column) return {{}, {{name, values}}};
+  if (values.size() == 1) refuse("{} has IDs and no values", table.label);
   const TableColumn& first = table.columns[values[0]];
-  std::optional<size_t> id = named_id_column(table);
+  std::optional<size_t> id = named_id_column(table, options);
   if (!id && of_nodes && first.is_text && (values.size() == 2 || !table.columns[values[1]].is_text))
     id = values[0];
   const Columns numbered = meaning(table, values, Meaning::kRowNumber);

@@ -5,10 +5,12 @@
 #include <vector>
 
 #include "graphfeed/partitioner/graph_input.h"
-#include "graphfeed/partitioner/readers/table.h"
+#include "graphfeed/partitioner/readers/column_roles.h"
 
 // Which files hold a graph. Flags, GRAPH.yaml and OGB's folders all come down to this.
 namespace graphfeed {
+
+class PartitionBook;
 
 enum class IdKind { kInteger, kString };
 
@@ -25,7 +27,6 @@ struct NodeFiles {
   std::optional<int64_t> first_id;
   std::optional<IdKind> id_kind;
   std::optional<TableFiles> table;  // IDs, and a feature in each other column.
-  std::optional<std::string> id_column;
   std::vector<NamedFiles> features;
   std::vector<NamedFiles> splits;
   std::optional<TableFiles> assignment;
@@ -36,8 +37,7 @@ struct NodeFiles {
 struct EdgeFiles {
   RelationName name;
   std::optional<TableFiles> table;  // The ends, and a feature in each other column.
-  std::optional<std::string> source_column;
-  std::optional<std::string> destination_column;
+  EdgeColumns columns;  // With one for relations, its values take the place of "*" in the name.
   std::optional<TableFiles> sources;  // These two in place of a table.
   std::optional<TableFiles> destinations;
   std::optional<bool> undirected;  // By default, as the file declares.
@@ -50,10 +50,23 @@ struct GraphFiles {
   bool typed = false;
   std::vector<NodeFiles> node_types;
   std::vector<EdgeFiles> relations;
+  ColumnOptions of_columns;               // For every table that has such a column.
+  const PartitionBook* stored = nullptr;  // The graph that the files are about, if there is one.
 };
+
+// Lists the node types that only relations mention too.
+void list_mentioned_types(GraphFiles& files);
+// No files yet, but what is needed to read those about the nodes that a folder has.
+NodeFiles stored_nodes(const NodeTypeSchema& stored);
+// Has the files be read as changes to `stored`.
+void read_as_changes(GraphFiles& files, const PartitionBook& stored);
 
 // Tells the workspace all that it infers.
 GraphInput load_graph(const GraphFiles& files, Workspace& workspace);
+
+// Whether it is a .yaml file or an OGB folder, and the files that it stands for.
+bool describes_graph(const std::string& path);
+GraphFiles list_described_graph(const std::string& path, bool any_path, Workspace& workspace);
 
 // Unless `any_path`, the files must be within the YAML file's folder.
 GraphFiles read_graph_yaml(const std::string& path, bool any_path);

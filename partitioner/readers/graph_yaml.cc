@@ -1,18 +1,16 @@
 #include <yaml-cpp/yaml.h>
 
-#include <filesystem>
 #include <set>
 
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/paths.h"
-#include "graphfeed/partitioner/readers/fields.h"
 #include "graphfeed/partitioner/readers/graph_files.h"
 
 namespace graphfeed {
 namespace {
 
-namespace fs = std::filesystem;
 using YAML::Node;
 
 template <typename Action>
@@ -30,7 +28,7 @@ std::string text_of(const Node& node) {
 }
 
 int64_t integer_of(const Node& node) {
-  if (const auto integer = parse_integer(text_of(node))) return *integer;
+  if (const auto integer = number_from<int64_t>(text_of(node))) return *integer;
   refuse_at(node, quote(node.Scalar()) + " is not a whole number");
 }
 
@@ -62,7 +60,7 @@ void for_each_key(const Node& map, const char* valid, Take take, bool allows_emp
 class YamlReader {
  public:
   YamlReader(const std::string& path, bool any_path)
-      : folder_(fs::path(path).parent_path()), any_path_(any_path) {}
+      : folder_(parent_of(path)), any_path_(any_path) {}
 
   GraphFiles read(const Node& root) const {
     GraphFiles graph{true};
@@ -86,31 +84,36 @@ class YamlReader {
 
  private:
   std::vector<std::string> read_paths(const Node& node) const {
-    std::vector<std::string> paths;
     for (const std::string& given : texts_of(node)) {
       for (const std::string& path : expand_path(given, folder_)) {
         if (!any_path_ && !lies_within(path, folder_))
           refuse_at(node, quote(given) +
                               " leads out of this file's folder; to allow that, give --any-path");
         // The files of a folder that a pattern matched would not be checked.
-        if (std::error_code unreadable; fs::is_directory(path, unreadable))
+        if (!is_url(path) && is_folder(path))
           refuse_at(node, quote(path) + " is a folder within a folder");
-        paths.push_back(path);
       }
     }
-    return paths;
+    return texts_of(node);
   }
 
   TableFiles read_table(const Node& node) const {
-    if (!node.IsMap()) return {read_paths(node)};
-    TableFiles table;
+    if (!node.IsMap()) return {.paths = read_paths(node), .base = folder_};
+    TableFiles table{.base = folder_};
     for_each_key(node,
-                 "files, separator, header, skip_rows, comment, quotes, decimal, columns, member",
+                 "files, separator, header, skip_rows, comment, quotes, decimal, columns, member, "
+                 "id_column, features, fill, missing, time_format, time_unit, dangling, repeated",
                  [&](const std::string& key, const Node& value) {
                    if (key == "files") {
                      table.paths = read_paths(value);
                    } else if (key == "columns" && value.IsSequence()) {
                      table.options.columns = texts_of(value);
+                   } else if (key == "missing") {
+                     table.options.missing = texts_of(value);
+                   } else if (key == "features" && !value.IsScalar()) {
+                     table.options.features = read_chosen(value);
+                   } else if (value.IsMap()) {
+                     return read_by_column(key, value, table.options.of_columns);
                    } else {
                      const std::string text = text_of(value);
                      return at(value, [&] { return table.options.set(key, text); });
@@ -119,6 +122,30 @@ class YamlReader {
                  });
     if (table.paths.empty()) refuse_at(node, "files is missing");
     return table;
+  }
+
+  // A list of columns, or a mapping from each feature to its columns.
+  static std::vector<ChosenFeature> read_chosen(const Node& node) {
+    std::vector<ChosenFeature> chosen;
+    if (node.IsSequence()) {
+      for (const Node& column : node) chosen.push_back({text_of(column), {text_of(column)}});
+      return chosen;
+    }
+    for_each_key(node, "names of features", [&](const std::string& name, const Node& columns) {
+      chosen.push_back({name, texts_of(columns)});
+      return true;
+    });
+    return chosen;
+  }
+
+  static bool read_by_column(const std::string& option, const Node& node, ColumnOptions& options) {
+    bool is_known = true;
+    for_each_key(node, "names of columns", [&](const std::string& column, const Node& value) {
+      const std::string text = text_of(value);
+      is_known = at(value, [&] { return options.set(option, column, text); });
+      return true;
+    });
+    return is_known;
   }
 
   std::vector<NamedFiles> read_named(const Node& node) const {
@@ -132,12 +159,13 @@ class YamlReader {
 
   NodeFiles read_nodes(const std::string& name, const Node& node) const {
     NodeFiles nodes{name};
+    std::optional<std::string> id_column;
     for_each_key(node, "table, id_column, ids, count, first_id, features, splits, assignment",
                  [&](const std::string& key, const Node& value) {
                    if (key == "table")
                      nodes.table = read_table(value);
                    else if (key == "id_column")
-                     nodes.id_column = text_of(value);
+                     id_column = text_of(value);
                    else if (key == "ids")
                      nodes.id_kind = at(value, [&] { return parse_id_kind(value.Scalar()); });
                    else if (key == "count")
@@ -154,6 +182,7 @@ class YamlReader {
                      return false;
                    return true;
                  });
+    if (nodes.table && id_column) nodes.table->options.id_column = id_column;
     return nodes;
   }
 
@@ -161,16 +190,19 @@ class YamlReader {
     EdgeFiles edges;
     std::vector<std::string> name;
     for_each_key(node,
-                 "relation, table, src_column, dst_column, src, dst, undirected, features, splits",
+                 "relation, table, src_column, dst_column, relation_column, src, dst, undirected, "
+                 "features, splits",
                  [&](const std::string& key, const Node& value) {
                    if (key == "relation")
                      name = texts_of(value);
                    else if (key == "table")
                      edges.table = read_table(value);
                    else if (key == "src_column")
-                     edges.source_column = text_of(value);
+                     edges.columns.source = text_of(value);
                    else if (key == "dst_column")
-                     edges.destination_column = text_of(value);
+                     edges.columns.destination = text_of(value);
+                   else if (key == "relation_column")
+                     edges.columns.relation = text_of(value);
                    else if (key == "src")
                      edges.sources = read_table(value);
                    else if (key == "dst")
@@ -198,14 +230,14 @@ class YamlReader {
     refuse_at(node, quote(text_of(node)) + " is neither true nor false");
   }
 
-  fs::path folder_;
+  std::string folder_;
   bool any_path_;
 };
 
 }  // namespace
 
 GraphFiles read_graph_yaml(const std::string& path, bool any_path) {
-  const std::string text = read_file(path);
+  const std::string text = read_file_or_object(path);
   return within(quote(path), [&] {
     try {
       const std::vector<Node> documents = YAML::LoadAll(text);

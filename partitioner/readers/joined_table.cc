@@ -4,7 +4,6 @@
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partitioner/readers/cells.h"
 
 namespace graphfeed {
 namespace {
@@ -17,13 +16,15 @@ class JoinedTable : public InputTable {
     form = first.form;
     columns = first.columns;
     declared = first.declared;
+    is_text_file = first.is_text_file;
+    header_was_inferred = first.header_was_inferred;
     numbered_first_row = first.numbered_first_row;
     for (const auto& part : parts_) {
       if (part->declared.sources || part->declared.symmetric != declared.symmetric)
         refuse("{} declares a whole graph, and so cannot be joined with other files", part->label);
       positions_.push_back(match_columns(first, *part));
       for (size_t i = 0; i < columns.size(); ++i)
-        merge(columns[i], part->columns[positions_.back()[i]], *part);
+        merge(columns[i], part->columns[positions_.back()[i]]);
     }
   }
 
@@ -33,28 +34,39 @@ class JoinedTable : public InputTable {
     for (size_t part = 0; part < parts_.size(); ++part) {
       std::vector<ColumnRequest> own = requests;
       for (ColumnRequest& request : own) {
-        for (size_t& column : request.columns) column = positions_[part][column];
+        for (ColumnChoice& column : request.columns)
+          column.position = positions_[part][column.position];
       }
       parts_[part]->rows_go_by_position = rows_go_by_position;
+      parts_[part]->checks_spacers = checks_spacers;
       parts_[part]->scratch = scratch;
       const std::vector<Cells> cells = parts_[part]->read(own, workspace);
       for (size_t i = 0; i < cells.size(); ++i) pieces[i].push_back(cells[i]);
+      if (doubtful_line.empty()) doubtful_line = parts_[part]->doubtful_line;
     }
     std::vector<Cells> joined(pieces.size());
     std::ranges::transform(pieces, joined.begin(), join_cells);
     return joined;
   }
 
+  // The first few files with rows speak for all, but for text, which has been looked at anyway.
+  std::string sign_of_strings(size_t column) override {
+    constexpr size_t kMostToOpen = 4;
+    size_t opened = 0;
+    for (size_t part = 0; part < parts_.size() && opened < kMostToOpen; ++part) {
+      const size_t own = positions_[part][column];
+      if (!parts_[part]->columns[own].has_values) continue;
+      if (std::string sign = parts_[part]->sign_of_strings(own); !sign.empty()) return sign;
+      opened += !parts_[part]->is_text_file;
+    }
+    return "";
+  }
+
  private:
   // The first part with rows says what a column holds.
-  static void merge(TableColumn& column, const TableColumn& other, const InputTable& part) {
-    if (column.time_unit != other.time_unit) {
-      refuse("{} has times in another unit than the files before it, in {}", part.label,
-             quote(other.name));
-    }
+  static void merge(TableColumn& column, const TableColumn& other) {
     if (!column.has_values) column.is_text = other.is_text;
     column.has_values |= other.has_values;
-    column.has_leading_zeros |= other.has_leading_zeros;
     column.is_spacer &= other.is_spacer;
   }
 

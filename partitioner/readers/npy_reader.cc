@@ -21,14 +21,23 @@ std::string_view value_of(std::string_view header, const std::string& key) {
   return trim(header.substr(colon + 1));
 }
 
+// `description` is like <M8[ns].
+std::optional<TimeUnit> parse_time_unit(std::string_view description) {
+  if (description.size() < 6 || lower_case(description.substr(1, 3)) != "m8[") return std::nullopt;
+  return find_time_unit(description.substr(4, description.size() - 5));
+}
+
 // `description` is like <f4: byte order, kind and size.
 DType parse_dtype(std::string_view description) {
+  if (parse_time_unit(description)) return DType::kInt64;
   if (description.size() == 3 && kKindLetters.find(description[1]) != kKindLetters.npos) {
     const auto kind = static_cast<DTypeKind>(kKindLetters.find(description[1]));
     if (const auto dtype = find_dtype(kind, description[2] - '0')) return *dtype;
   }
-  refuse("the dtype {} is not supported (valid: bool, integers, float16, float32, float64)",
-         quote(description));
+  refuse(
+      "the dtype {} is not supported (valid: bool, integers, float16, float32, float64, "
+      "times in D, s, ms, us or ns)",
+      quote(description));
 }
 
 std::vector<int64_t> parse_shape(std::string_view text) {
@@ -50,6 +59,7 @@ struct Stored {
   Rows values;
   std::vector<int64_t> shape;
   bool column_major;
+  std::optional<TimeUnit> unit;
 };
 
 Rows byte_swapped(const Rows& values) {
@@ -89,7 +99,7 @@ Stored open_array(const std::shared_ptr<const DiskFile>& file) {
   const Rows values =
       rows_in(file, data_offset, dtype, {static_cast<int64_t>(expected / size_of(dtype))});
   return {description.starts_with('>') ? byte_swapped(values) : values, shape,
-          value_of(header, "fortran_order").starts_with("True")};
+          value_of(header, "fortran_order").starts_with("True"), parse_time_unit(description)};
 }
 
 Rows in_rows(const Rows& values, const std::vector<int64_t>& shape) {
@@ -120,13 +130,17 @@ Rows in_columns(const Rows& values, const std::vector<int64_t>& shape) {
 
 }  // namespace
 
+std::optional<TimeUnit> npy_time_unit(const std::shared_ptr<const DiskFile>& file) {
+  return open_array(file).unit;
+}
+
 Rows read_npy(const std::shared_ptr<const DiskFile>& file) {
-  const auto [values, shape, column_major] = open_array(file);
+  const auto [values, shape, column_major, unit] = open_array(file);
   return column_major ? in_columns(values, shape) : in_rows(values, shape);
 }
 
 std::pair<Rows, Rows> read_npy_pairs(const std::shared_ptr<const DiskFile>& file) {
-  const auto [values, shape, column_major] = open_array(file);
+  const auto [values, shape, column_major, unit] = open_array(file);
   if (shape.size() != 2 || (shape[0] != 2 && shape[1] != 2))
     refuse("edges must have the shape (2, E) or (E, 2)");
   if (shape[0] == shape[1])

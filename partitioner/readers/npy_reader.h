@@ -1,11 +1,17 @@
 #pragma once
 
+#include <optional>
+
+#include "graphfeed/common/time_unit.h"
 #include "graphfeed/partitioner/disk_file.h"
 
 namespace graphfeed {
 
 // A .npy file of any byte order and memory order.
 Rows read_npy(const std::shared_ptr<const DiskFile>& file);
+
+// Set if it has datetime64 or timedelta64, which are read as int64.
+std::optional<TimeUnit> npy_time_unit(const std::shared_ptr<const DiskFile>& file);
 
 // Of an array with the shape (2, E) or (E, 2).
 std::pair<Rows, Rows> read_npy_pairs(const std::shared_ptr<const DiskFile>& file);

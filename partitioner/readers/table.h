@@ -1,40 +1,19 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "graphfeed/partitioner/readers/string_numbering.h"
+#include "graphfeed/partitioner/readers/cells.h"
+#include "graphfeed/partitioner/readers/table_options.h"
 
 namespace graphfeed {
 
-// Each overrides one thing that is otherwise inferred.
-struct ReadingOptions {
-  // By the name of its flag, with an underscore for a dash. Returns false if there is no such.
-  bool set(const std::string& name, const std::string& value);
-
-  std::optional<char> separator;  // A space stands for any run of spaces and tabs.
-  std::optional<bool> header;
-  std::optional<uint64_t> skip_rows;
-  std::optional<std::string> comment;  // Empty for none.
-  std::optional<bool> quotes;
-  std::optional<char> decimal;
-  std::optional<std::string> member;  // Of a .npz file.
-  // A name for each column. "-" leaves one out, "x*3" stands for three and "x*" for all the rest.
-  // "x:text" makes categories of any values.
-  std::vector<std::string> columns;
-};
-
-// One table, in one file or cut by rows into several.
-struct TableFiles {
-  std::vector<std::string> paths;
-  ReadingOptions options;
-  std::map<std::string, ReadingOptions> options_of;  // For a file that differs from the others.
-};
-
-enum class Purpose { kEdges, kNodes, kValues };
+enum class Purpose { kEdges, kNodes, kValues, kIdList };
 
 // What a column holds, as far as the start of its file shows.
 struct TableColumn {
@@ -42,9 +21,10 @@ struct TableColumn {
   bool is_text = false;
   bool is_spacer = false;  // Empty in every row, as spreadsheets and Gephi have.
   bool has_values = true;  // False if the file has no rows.
-  std::string time_unit;
-  bool has_leading_zeros = false;
   bool has_distinct_integers = false;
+  bool is_index = false;       // Of a pandas frame.
+  bool is_added = false;       // It is not among the file's own.
+  bool is_folder_key = false;  // From a folder named KEY=VALUE.
 };
 
 // What a file says of the graph as a whole.
@@ -54,45 +34,48 @@ struct Declarations {
   int64_t first_id = 0;
   std::optional<int64_t> sources;
   std::optional<int64_t> destinations;
-};
-
-enum class ReadAs { kValues, kIds, kCategories };
-
-struct ColumnRequest {
-  std::vector<size_t> columns;  // Several make a matrix, of values.
-  ReadAs as = ReadAs::kValues;
-  StringNumbering* strings = nullptr;  // For categories, and for IDs that are strings.
-  bool kind_was_given = false;         // Then "007" may be an integer ID.
-};
-
-// The cells of one request, or of some of its rows.
-struct Cells {
-  Rows rows;
-  // Numbers from text have no dtype until all are known; these say which would hold them.
-  bool from_text = false;
-  bool fits_float32 = true;
-  bool fits_float64 = true;
+  bool is_triangle = false;          // It is half of a matrix, whose diagonal has no mirror image.
+  std::optional<DTypeKind> weights;  // Whether they are integers or floats.
 };
 
 class InputTable {
  public:
   virtual ~InputTable() = default;
 
-  // Reads the file once, to scratch files where need be. Errors name it.
+  // Reads the file once, to scratch files where need be. Errors name it. The cells are not settled.
   virtual std::vector<Cells> read(const std::vector<ColumnRequest>& requests,
                                   Workspace& workspace) = 0;
+  // What the first rows have that integer IDs cannot hold, such as "leading zeros", or nothing.
+  virtual std::string sign_of_strings(size_t column) = 0;
 
-  bool has_names() const;
+  bool has_names() const {
+    return std::ranges::any_of(
+        columns, [](const TableColumn& each) { return !each.name.empty() && !each.is_added; });
+  }
 
   std::string label;  // For messages: the quoted path.
   std::string form;   // What was inferred, in words.
   std::vector<TableColumn> columns;
   Declarations declared;
+  bool is_text_file = false;
+  bool header_was_inferred = false;
   // The first row is 0, 1, 2 and so on, which is also the header that pandas gives unnamed columns.
   bool numbered_first_row = false;
   // Whether leaving out a row of empty cells would move later rows to other nodes or edges.
   bool rows_go_by_position = false;
+  // If so, after reading: the place of a blank line that may or may not stand for a row.
+  std::string doubtful_line;
+  bool checks_spacers = true;            // Whether a value in one that is not read is refused.
   std::shared_ptr<ScratchFile> scratch;  // Set it before reading. Many files share one.
+};
+
+// One table: in one file, cut by rows into several, or in memory.
+struct TableFiles {
+  std::vector<std::string> paths;
+  ReadingOptions options;
+  std::map<std::string, ReadingOptions> options_of;  // For a file that differs from the others.
+  std::string base;                                  // Where relative paths start.
+  std::function<std::unique_ptr<InputTable>(Purpose, Workspace&)> open;  // In place of paths.
 };
 
 // Files are told apart by their content. A folder stands for the files in it.

@@ -102,6 +102,7 @@ void bind_batches(nb::module_& module);
 void bind_feeds(nb::module_& module);
 void bind_client(nb::module_& module);
 void bind_tables(nb::module_& module);
+void bind_table_files(nb::module_& module);
 void bind_partitioner(nb::module_& module);
 
 }  // namespace graphfeed::python

@@ -13,7 +13,11 @@ void bind_schema(nb::module_& module) {
       .def_prop_ro("dtype",
                    [](const FeatureSchema& feature) { return std::string(name_of(feature.dtype)); })
       .def_ro("row_shape", &FeatureSchema::row_shape)
-      .def_ro("categories", &FeatureSchema::categories);
+      .def_ro("categories", &FeatureSchema::categories)
+      .def_prop_ro("time_unit", [](const FeatureSchema& feature) {
+        return feature.time_unit ? std::optional(std::string(name_of(*feature.time_unit)))
+                                 : std::nullopt;
+      });
   nb::class_<Schema>(module, "Schema")
       .def_ro("typed", &Schema::typed)
       .def_prop_ro("node_types",

@@ -27,5 +27,6 @@ NB_MODULE(_core, module) {
   python::bind_feeds(module);
   python::bind_client(module);
   python::bind_tables(module);
+  python::bind_table_files(module);
   python::bind_partitioner(module);
 }

@@ -27,6 +27,7 @@ from graphfeed.options import LinkLoaderOptions, NodeLoaderOptions, SamplerOptio
 from graphfeed.partitioning import PartitionSummary, partition
 from graphfeed.sampler import Request, Sampler, Stream
 from graphfeed.schema import LoaderSchema, TensorSpec
+from graphfeed.source import Source
 from graphfeed.table import Checkpoint, Table, TableInfo
 
 __all__ = [
@@ -56,6 +57,7 @@ __all__ = [
     "ResourceExhaustedError",
     "Sampler",
     "SamplerOptions",
+    "Source",
     "Stream",
     "Table",
     "TableInfo",

@@ -12,7 +12,7 @@ _Relation = tuple[str, str, str]
 _Ids = npt.NDArray[np.int64]
 _Array = npt.NDArray[Any] | torch.Tensor
 _Strings = tuple[_Array, _Array]
-_Features = Sequence[tuple[str, _Array, _Array | None]]
+_Features = Sequence[tuple[str, _Array, str | None, _Array | None]]
 
 _Fields = dict[str, Any]  # Of a message of the contract.
 
@@ -35,6 +35,7 @@ class FeatureSchema:
     dtype: str
     row_shape: list[int]
     categories: list[str]
+    time_unit: str | None
 
 class Schema:
     typed: bool
@@ -170,28 +171,61 @@ def connect(
 _NodeType = tuple[str, int | None, _Array | None, _Features, _Array | None, _Strings | None]
 _Graph = tuple[Sequence[_NodeType], Sequence[tuple[_Relation, _Array, _Array, _Features]]]
 
+class TableFiles:
+    @staticmethod
+    def of_paths(paths: Sequence[bytes], /) -> TableFiles: ...
+    @staticmethod
+    def of_stream(capsule: object, label: str, /) -> TableFiles: ...
+    @staticmethod
+    def of_array(array: _Array, unit: str | None, label: str) -> TableFiles: ...
+    def set(self, option: str, value: str, /) -> None: ...
+    def set_for_column(self, option: str, column: str, value: str, /) -> None: ...
+    def name_columns(self, names: Sequence[str], /) -> None: ...
+    def choose_features(self, chosen: Sequence[tuple[str, Sequence[str]]], /) -> None: ...
+
+class GraphFiles:
+    def __init__(self, typed: bool, /) -> None: ...
+    def add_nodes(
+        self,
+        name: str,
+        count: int | None,
+        ids: str | None,
+        table: TableFiles | None,
+        features: Sequence[tuple[str, TableFiles]],
+        assignment: TableFiles | None,
+    ) -> None: ...
+    def add_edges(
+        self,
+        name: _Relation,
+        tables: Sequence[TableFiles],
+        columns: tuple[str | None, str | None, str | None],
+        features: Sequence[tuple[str, TableFiles]],
+        /,
+    ) -> None: ...
+
+def describes_graph(path: bytes, /) -> bool: ...
 def partition(
     folder: bytes,
     typed: bool,
-    graph: _Graph,
+    graph: _Graph | GraphFiles | bytes,
     parts: int,
     method: str | None,
-    undirected: bool,
+    undirected: bool | None,
     out_edges: bool,
     train_mask: str | None,
     seed: int,
     store_as: dict[str, str],
     memory: int | None,
-) -> tuple[tuple[str, list[list[int]], list[list[int]], int], list[str]]: ...
+) -> tuple[tuple[str, list[list[int]], list[list[int]], int], list[str], list[str]]: ...
 def append(
     folder: bytes,
-    added: _Graph,
+    added: _Graph | GraphFiles | bytes,
     replaced: _Graph,
     removed: Sequence[tuple[_Relation, _Array]],
     undirected: bool | None,
     store_as: dict[str, str],
     memory: int | None,
-) -> tuple[tuple[int, str, Schema, Schema], list[str]]: ...
+) -> tuple[tuple[int, str, Schema, Schema], list[str], list[str]]: ...
 def read_schema(folder: bytes, /) -> Schema: ...
 def versions(folder: bytes, /) -> list[tuple[int, str, int, int, int, int, int, bool]]: ...
 def prune(folder: bytes, keep: int, /) -> tuple[list[int], list[int], int]: ...

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from graphfeed import _arguments, _string_ids
+from graphfeed import _arguments, _string_ids, _times
 from graphfeed._arguments import ArrayLike
 from graphfeed.errors import InvalidArgumentError
 
@@ -20,10 +20,14 @@ EDGE = (NODE, "edge", NODE)
 
 def _from_pyg(data: Any, only_new: bool) -> dict[str, Any]:
     if not hasattr(data, "node_stores"):
-        raise _arguments.refuse("data", type(data), "PyG's Data or HeteroData")
+        raise _arguments.refuse(
+            "data", type(data), "PyG's Data or HeteroData, a GRAPH.yaml, or a table of edges"
+        )
 
     def tensors(store: Any, names: list[str]) -> dict[str, Any]:
         kept = [name for name in store if name in names and name != "edge_index"]
+        # RandomLinkSplit's labels are for pairs of their own, however many edges there are.
+        kept = [name for name in kept if name != "edge_label" or "edge_label_index" not in store]
         return {
             name: store[name]
             for name in kept
@@ -48,24 +52,39 @@ def _from_pyg(data: Any, only_new: bool) -> dict[str, Any]:
 
     if not hasattr(data, "edge_types"):
         (store,) = data.node_stores
-        return {
+        graph: dict[str, Any] = {
             "edges": edge_index(store),
             "num_nodes": node_count(store) if only_new else store.num_nodes,
             "node_features": tensors(store, store.node_attrs()),
             "edge_features": tensors(store, store.edge_attrs()),
         }
+        _warn_of_left_out([(store, {**graph["node_features"], **graph["edge_features"]})])
+        return graph
+    of_nodes = {key: tensors(store, store.node_attrs()) for key, store in data.node_items()}
+    of_edges = {key: tensors(store, store.edge_attrs()) for key, store in data.edge_items()}
+    _warn_of_left_out([(data[key], kept) for key, kept in (of_nodes | of_edges).items()])
     return {
         "edges": {
             key: ends for key, store in data.edge_items() if (ends := edge_index(store)) is not None
         },
         "num_nodes": {key: node_count(store) for key, store in data.node_items()},
-        "node_features": {
-            key: tensors(store, store.node_attrs()) for key, store in data.node_items()
-        },
-        "edge_features": {
-            key: tensors(store, store.edge_attrs()) for key, store in data.edge_items()
-        },
+        "node_features": of_nodes,
+        "edge_features": of_edges,
     }
+
+
+def _warn_of_left_out(stores: list[tuple[Any, Mapping[str, Any]]]) -> None:
+    names = {
+        name
+        for store, kept in stores
+        for name, value in store.items()
+        if name not in kept and name != "edge_index" and not isinstance(value, int | float | str)
+    }
+    if names:
+        _arguments.warn(
+            f"data has {', '.join(sorted(map(repr, names)))}, which is left out: only tensors with "
+            "a row for each node or edge are stored"
+        )
 
 
 def with_data(data: Any, graph: dict[str, Any], *, only_new: bool = False) -> dict[str, Any]:
@@ -86,11 +105,21 @@ def mapping(what: str, value: Any, valid: str) -> Mapping[Any, Any]:
     return value or {}
 
 
-def features_of(what: str, given: Any) -> list[tuple[str, Any, Any]]:
+def rows_of(what: str, given: Any) -> tuple[Any, str | None]:
+    index: Any = getattr(given, "index", None)
+    if getattr(index, "name", None) is not None and not np.array_equal(index, range(len(given))):
+        _arguments.warn(
+            f"{what} has the index {index.name!r}, and its rows go by position; to have them go "
+            "by that index, give a frame of it in gf.Source"
+        )
+    return _times.rows_of(what, given)
+
+
+def features_of(what: str, given: Any) -> list[tuple[str, Any, Any, Any]]:
     return [
         (
             _arguments.text(f"a name in {what}", name),
-            _arguments.array(f'{what}["{name}"]', rows),
+            *rows_of(f'{what}["{name}"]', rows),
             None,
         )
         for name, rows in mapping(what, given, "a dict of arrays by name").items()
@@ -108,20 +137,26 @@ def _optional_array(what: str, value: Any) -> Any:
     return None if value is None else _arguments.array(what, value)
 
 
-def _relations(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> list[Any]:
+def by_relation(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Put the features under the keys of `edges`."""
     for key in edges:
         if isinstance(key, str):
             raise _arguments.refuse("a key of edges", key, "(source type, name, destination type)")
-    by_relation = {}
+    matched = {}
     for key, given in features.items():
         matches = [
             relation for relation in edges if key in (relation, _arguments.relation(relation)[1])
         ]
-        if len(matches) != 1 or matches[0] in by_relation:
+        if len(matches) != 1 or matches[0] in matched:
             raise _arguments.refuse(
                 "a key of edge_features", key, f"each of {list(edges)} at most once"
             )
-        by_relation[matches[0]] = given
+        matched[matches[0]] = given
+    return matched
+
+
+def _relations(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> list[Any]:
+    matched = by_relation(edges, features)
     return [
         (
             _arguments.relation(key),
@@ -130,7 +165,7 @@ def _relations(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> list[An
                 ("the sources", "the destinations"),
                 _arguments.ends("edges", ends),
             ),
-            features_of("edge_features", by_relation.get(key)),
+            features_of("edge_features", matched.get(key)),
         )
         for key, ends in edges.items()
     ]
@@ -140,7 +175,7 @@ def convert(
     graph: dict[str, Any], *, has_stored_nodes: bool = False
 ) -> tuple[list[Any], list[Any]]:
     """Return the node types and the relations. Each of `graph`'s arguments is a dict by type."""
-    graph = dict(graph)
+    graph = {name: value for name, value in graph.items() if name != "nodes"}
     strings = _string_ids.number_nodes(graph, has_stored_nodes=has_stored_nodes)
     relations = _relations(graph.pop("edges"), graph.pop("edge_features"))
     node_types = [

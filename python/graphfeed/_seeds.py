@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from graphfeed import _arguments, _core
+from graphfeed import _arguments, _core, _times
 from graphfeed._arguments import EdgeType, relation_fields
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.ids import NodeIds, as_strings
@@ -45,8 +45,9 @@ def _choice(given: Any, noun: str, extent: Callable[[], tuple[int, bool]]) -> Fi
     return {"ids": np.flatnonzero(ids), "from_mask": True}
 
 
-def _times(given: Any, seeds: Fields) -> Fields:
+def _time_fields(given: Any, seeds: Fields) -> Fields:
     """One time stands for all, where the seeds are listed."""
+    given, unit = _times.ticks_of("seed_times", given) or (given, None)
     if isinstance(given, float | np.floating) or _arguments.is_scalar(given):
         listed = seeds.get("strings") or seeds.get("pairs") or seeds
         for field in listed.keys() & {"ids", "strings", "sources"}:
@@ -56,7 +57,7 @@ def _times(given: Any, seeds: Fields) -> Fields:
         times = times.double().numpy()
     if times.ndim == 1 and times.dtype.kind == "f":
         return {"floats": times.astype(np.float64)}
-    return {"integers": _arguments.integers("seed_times", times)}
+    return {"integers": _arguments.integers("seed_times", times)} | ({"unit": unit} if unit else {})
 
 
 def _match(
@@ -114,7 +115,7 @@ class Nodes:
             by_type,
             lambda key: schema.find_node_type(_arguments.node_type(key)),
         ).items():
-            by_type[key]["times"] = _times(each, by_type[key])
+            by_type[key]["times"] = _time_fields(each, by_type[key])
         self.seeds = list(by_type.values())
         # The types whose seeds a mask has chosen. An empty name stands for all.
         self.masked = frozenset(
@@ -154,7 +155,7 @@ class Links:
         if not self.seeds:
             raise InvalidArgumentError("no seeds are given; give edges or pairs")
         for key, each in self._match("seed_times", times).items():
-            self._by_relation[key]["times"] = _times(each, self._by_relation[key])
+            self._by_relation[key]["times"] = _time_fields(each, self._by_relation[key])
 
     def _find(self, key: Any) -> int:
         return self._schema.find_relation(_arguments.relation(key))

@@ -1,6 +1,7 @@
 """Numbers the nodes of a graph that is given with strings for IDs."""
 
 import functools
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -36,6 +37,14 @@ def number_strings(
     encoded = [string.encode() for string in strings]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.uint64)
     id_of = {string: number for number, string in enumerate(strings)}
+    forms: dict[str, str] = {}
+    for string in (each for each in strings if not each.isascii()):
+        if forms.setdefault(unicodedata.normalize("NFC", string), string) != string:
+            _arguments.warn(
+                f"{string!r} is among the node IDs in two of Unicode's forms, which look alike and "
+                "are kept apart; if they mean the same, normalize the text to NFC"
+            )
+            break
     packed = offsets, np.frombuffer(b"".join(encoded), np.uint8)
     return functools.partial(_encode, id_of=id_of), packed
 

@@ -3,16 +3,17 @@
 import datetime
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
 
-from graphfeed import _arguments, _core, _graph_input, _string_ids
+from graphfeed import _arguments, _core, _graph_input, _string_ids, _table_input
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
 from graphfeed._graph_input import Edges, Features
 from graphfeed.errors import InvalidArgumentError
+from graphfeed.source import Source
 
 # By name: a row for each stored node or edge, or the IDs of some and their rows.
 Replacements = Mapping[str, ArrayLike | tuple[ArrayLike, ArrayLike]]
@@ -26,6 +27,8 @@ class AppendSummary:
     graph_id: str
     new_nodes: Any  # How many.
     new_edge_ids: Any  # A range. Reverses that the relation itself holds come second.
+    # What was inferred, as the command prints it.
+    notes: list[str] = field(default_factory=list, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -47,27 +50,35 @@ class PruneSummary:
     freed_bytes: int
 
 
+def _has_relations(edges: Any) -> bool:
+    return isinstance(edges, Source) and edges.relation is not None
+
+
 def _by_type(schema: _core.Schema, name: str, value: Any) -> dict[Any, Any]:
     """With relations as triples, and without what is not given."""
     of_edges = "edge" in name
     if not schema.typed:
         only = _graph_input.EDGE if of_edges else _graph_input.NODE
         return {} if value is None else {only: value}
+    if len(schema.node_types) == 1 and not isinstance(value, Mapping | None):
+        (kind,) = schema.node_types
+        if _has_relations(value) or name == "nodes":
+            return {(kind, "*", kind) if of_edges else kind: value}
     by_type = {}
     for key, item in _graph_input.mapping(
         name, value, "a dict by type, as the graph is typed"
     ).items():
-        whole = (
-            schema.edge_type(schema.find_relation(_arguments.relation(key))) if of_edges else key
-        )
+        whole = key
+        if of_edges and not _has_relations(item):
+            whole = schema.edge_type(schema.find_relation(_arguments.relation(key)))
         if whole in by_type:
             raise _arguments.refuse(f"a key of {name}", key, "each relation at most once")
         by_type[whole] = item
     return by_type
 
 
-def _replacements(what: str, given: Any) -> list[tuple[str, Any, Any]]:
-    """Each name, its rows, and its IDs as they were given."""
+def _replacements(what: str, given: Any) -> list[tuple[str, Any, Any, Any]]:
+    """Each name, its rows, their unit, and its IDs as they were given."""
     listed = []
     for name, value in _graph_input.mapping(what, given, "a dict by name").items():
         label = f'{what}["{name}"]'
@@ -75,26 +86,27 @@ def _replacements(what: str, given: Any) -> list[tuple[str, Any, Any]]:
             raise _arguments.refuse(label, value, "an array, or a tuple of IDs and an array")
         ids, rows = value if isinstance(value, tuple) else (None, value)
         listed.append(
-            (_arguments.text(f"a name in {what}", name), _arguments.array(label, rows), ids)
+            (_arguments.text(f"a name in {what}", name), *_graph_input.rows_of(label, rows), ids)
         )
     return listed
 
 
-def _with_arrays(features: list[tuple[str, Any, Any]]) -> list[tuple[str, Any, Any]]:
+def _with_arrays(features: list[tuple[str, Any, Any, Any]]) -> list[tuple[str, Any, Any, Any]]:
     return [
-        (name, rows, None if ids is None else _arguments.array("the IDs", ids))
-        for name, rows, ids in features
+        (name, rows, unit, None if ids is None else _arguments.array("the IDs", ids))
+        for name, rows, unit, ids in features
     ]
 
 
 def _replaced_nodes(kind: str, given: Any) -> Any:
     features = _replacements("replace_node_features", given)
-    lists = [ids for _, _, ids in features if ids is not None]
+    lists = [ids for *_, ids in features if ids is not None]
     strings = None
     if any(map(_string_ids.are_strings, lists)):
         encode, strings = _string_ids.number_strings(lists)
         features = [
-            (name, rows, None if ids is None else encode(name, ids)) for name, rows, ids in features
+            (name, rows, unit, None if ids is None else encode(name, ids))
+            for name, rows, unit, ids in features
         ]
     return _arguments.text("a node type", kind), None, None, _with_arrays(features), None, strings
 
@@ -119,7 +131,8 @@ def append(
     folder: PathLike,
     data: Any = None,
     *,
-    edges: Edges | Mapping[RelationName, Edges] | None = None,
+    edges: Edges | Mapping[RelationName, Edges] | Any = None,
+    nodes: Any = None,
     num_nodes: int | Mapping[str, int] | None = None,
     node_ids: ArrayLike | Mapping[str, ArrayLike] | None = None,
     node_features: Features | Mapping[str, Features] | None = None,
@@ -134,9 +147,9 @@ def append(
 ) -> AppendSummary:
     """Make the next version of a partition folder, whole or not at all.
 
-    `edges`, `node_ids` and the features are the new ones, and `num_nodes` is the count afterwards.
-    `remove_edges` has edge IDs. On a typed graph, each argument on nodes or edges is a dict by
-    type or relation. See docs/versions.md.
+    `edges`, `nodes`, `node_ids` and the features are the new ones, in any form that `partition`
+    takes, and `num_nodes` is the count afterwards. `remove_edges` has edge IDs. On a typed graph,
+    each argument on nodes or edges is a dict by type or relation. See docs/versions.md.
     """
     path = _arguments.path(folder)
     schema = _core.read_schema(path)
@@ -146,8 +159,9 @@ def append(
         "node_features": node_features,
         "edge_features": edge_features,
     }
-    graph = _graph_input.with_data(data, given, only_new=True)
-    graph |= {"node_ids": node_ids, "assignment": assignment}
+    beside = {"nodes": nodes, "node_ids": node_ids, "assignment": assignment}
+    converted: Any = _table_input.described_path(data, given | beside)
+    graph = _table_input.with_data(None if converted else data, given, only_new=True) | beside
     added = {name: _by_type(schema, name, value) for name, value in graph.items()}
     added["edge_features"] = {
         key: own
@@ -163,9 +177,17 @@ def append(
     for_edges = _by_type(schema, "replace_edge_features", replace_edge_features)
     removed = _by_type(schema, "remove_edges", remove_edges)
 
-    (version, graph_id, before, after), changes = _core.append(
+    described = (
+        _table_input.Description(added, schema.typed) if _table_input.has_tables(added) else None
+    )
+    if converted is None:
+        converted = (
+            described.files if described else _graph_input.convert(added, has_stored_nodes=True)
+        )
+
+    (version, graph_id, before, after), changes, notes = _core.append(
         path,
-        _graph_input.convert(added, has_stored_nodes=True),
+        converted,
         (
             [_replaced_nodes(*each) for each in for_nodes.items()],
             [_replaced_edges(*each) for each in for_edges.items()],
@@ -177,13 +199,14 @@ def append(
     )
     for change in changes:
         warnings.warn(change, stacklevel=2)
-    nodes = {kind: after.num_nodes(kind) - before.num_nodes(kind) for kind in after.node_types}
+    counts = {kind: after.num_nodes(kind) - before.num_nodes(kind) for kind in after.node_types}
     ids = {
         key: range(before.num_edge_ids(key), after.num_edge_ids(key)) for key in after.edge_types
     }
     if after.typed:
-        return AppendSummary(version, graph_id, nodes, ids)
-    return AppendSummary(version, graph_id, *nodes.values(), *ids.values())
+        return AppendSummary(version, graph_id, counts, ids, notes)
+    (count,), (own_ids,) = counts.values(), ids.values()
+    return AppendSummary(version, graph_id, count, own_ids, notes)
 
 
 def versions(folder: PathLike) -> list[VersionInfo]:

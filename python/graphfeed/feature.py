@@ -37,8 +37,10 @@ class Feature:
     ) -> None:
         self.name = schema.name
         self.dtype: torch.dtype = getattr(torch, schema.dtype)
-        # For a feature that was given as text: what each value stands for.
+        # For a feature that was given as text: what each value stands for. -1 is a missing text.
         self.categories = schema.categories
+        # For one that was given as times: "D", "s", "ms", "us" or "ns".
+        self.time_unit = schema.time_unit
         self._row_shape = schema.row_shape
         self._read = read
         self._node_type = node_type

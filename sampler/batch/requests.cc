@@ -32,7 +32,8 @@ void add_excluded(const Cluster& cluster, const LoaderPlan& plan,
            schema.edge_noun(relation));
   }
   const std::vector<int64_t> times =
-      own.time ? read_times(cluster, {ColumnKind::kEdgeFeature, relation, *own.time}, edges)
+      own.time ? read_times(cluster, *features.time_scale,
+                            {ColumnKind::kEdgeFeature, relation, *own.time}, edges)
                : std::vector<int64_t>(edges.size());
   for (size_t i = 0; i < edges.size(); ++i)
     excluded.push_back({relation, sources[i], destinations[i], times[i]});

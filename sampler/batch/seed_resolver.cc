@@ -156,7 +156,8 @@ void SeedResolver::add_group(uint32_t owner, SeedGroup group,
   if (has_times) {
     if (!plan_.timed())
       refuse("seed_times needs time, the name of the feature to compare them with");
-    group.times = convert_times(times, *find_view_features(book_.schema(), plan_.view).time_dtype);
+    group.times = find_view_features(book_.schema(), plan_.view)
+                      .time_scale->convert(times, plan_.options.strict_time());
     if (group.times.size() != group.indexes.size()) {
       refuse("seed_times: there are {} for {} {} seeds", group.times.size(), group.indexes.size(),
              noun_of(owner));
@@ -180,7 +181,13 @@ std::vector<int64_t> SeedResolver::stored_times(uint32_t owner,
            quote(plan_.view.time()));
   }
   const ColumnKind kind = plan_.batch.links ? ColumnKind::kEdgeFeature : ColumnKind::kNodeFeature;
-  return read_times(cluster_, {kind, owner, *feature}, indexes);
+  const TimeScale& scale = *features.time_scale;
+  std::vector<int64_t> times = read_times(cluster_, scale, {kind, owner, *feature}, indexes);
+  if (std::ranges::any_of(times, [&](int64_t time) { return scale.is_beyond_range(time); })) {
+    refuse("a {} seed's time is beyond what int64 holds in {}, the finest unit of the features {}",
+           noun_of(owner), name_of(*scale.unit()), quote(plan_.view.time()));
+  }
+  return times;
 }
 
 }  // namespace graphfeed

@@ -14,6 +14,12 @@ void require_number(const FeatureSchema& feature, const std::string& noun) {
   if (numbers != 1)
     refuse("the {} feature {} has {} numbers a row, and must have one", noun, quote(feature.name),
            numbers);
+  if (!feature.categories.empty()) {
+    refuse(
+        "the {} feature {} has the codes of texts such as {}, and not amounts or times; if they "
+        "are dates, partition with --time-format or time_format=",
+        noun, quote(feature.name), quote(feature.categories.front()));
+  }
   // Rounding would turn small weights into 0, and could move an edge into a seed's past.
   if (feature.quantization) {
     refuse(
@@ -23,16 +29,12 @@ void require_number(const FeatureSchema& feature, const std::string& noun) {
   }
 }
 
-void note_time(const FeatureSchema& feature, const std::string& noun, ViewFeatures& found) {
+void require_time(const FeatureSchema& feature, const std::string& noun) {
   require_number(feature, noun);
   const DType dtype = is_integer(feature.dtype) ? DType::kInt64 : feature.dtype;
   if (feature.dtype == DType::kUInt64 || size_of(dtype) < sizeof(float)) {
     refuse("the {} feature {} is {}; store times as int64 or float64", noun, quote(feature.name),
            name_of(feature.dtype));
-  }
-  if (const DType other = std::exchange(found.time_dtype, dtype).value_or(dtype); other != dtype) {
-    refuse("the features named {} are both {} and {}; store them alike", quote(feature.name),
-           name_of(other), name_of(dtype));
   }
 }
 
@@ -49,16 +51,15 @@ void find_times(const Schema& schema, const std::string& name, ViewFeatures& fou
     refuse("{} a feature {}, and just one of the two must",
            of_nodes ? "both nodes and edges have" : "neither nodes nor edges have", quote(name));
   }
+  std::vector<const FeatureSchema*> features;
   for (const auto& [owner, feature] :
        of_nodes ? find_node_features(schema, "", name) : find_edge_features(schema, {}, name)) {
-    if (of_nodes) {
-      note_time(schema.node_types[owner].features[feature], schema.node_noun(owner), found);
-      found.node_times[owner] = feature;
-    } else {
-      note_time(schema.relations[owner].features[feature], schema.edge_noun(owner), found);
-      found.relations[owner].time = feature;
-    }
+    features.push_back(&(of_nodes ? schema.node_types[owner].features
+                                  : schema.relations[owner].features)[feature]);
+    require_time(*features.back(), of_nodes ? schema.node_noun(owner) : schema.edge_noun(owner));
+    (of_nodes ? found.node_times[owner] : found.relations[owner].time) = feature;
   }
+  found.time_scale.emplace(features);
 }
 
 }  // namespace

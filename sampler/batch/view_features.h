@@ -5,6 +5,7 @@
 
 #include "graphfeed/common/schema.h"
 #include "graphfeed/proto/graphfeed.pb.h"
+#include "graphfeed/sampler/batch/time_scale.h"
 
 namespace graphfeed {
 
@@ -19,7 +20,7 @@ struct ViewFeatures {
 
   std::vector<Relation> relations;
   std::vector<std::optional<uint32_t>> node_times;  // By type.
-  std::optional<DType> time_dtype;                  // Of stored times: int64 for all integers.
+  std::optional<TimeScale> time_scale;
 };
 
 // Throws if a name is no feature's, or a feature has the wrong form for its use.

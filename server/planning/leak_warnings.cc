@@ -63,6 +63,12 @@ std::vector<std::string> warn_of_leaks(const Schema& schema,
   const Reverses reverses =
       is_settled ? Reverses(schema.relations.size()) : find_reverses(schema, request);
   std::vector<std::string> warnings;
+  if (found.time_scale && found.time_scale->assumes_unit()) {
+    warnings.push_back(std::format(
+        "some features named {0} are times in {1}, and others are plain numbers, which are taken "
+        "to be in {1} too; to say what they count, partition with --time-unit or time_unit=",
+        quote(plan.view.time()), name_of(*found.time_scale->unit())));
+  }
   for (uint32_t index = 0; index < schema.relations.size(); ++index) {
     const auto draws = [&](const std::vector<int64_t>& hop) { return hop[index] != 0; };
     if (schema.relations[index].count == 0 || std::ranges::none_of(plan.fanouts, draws)) continue;

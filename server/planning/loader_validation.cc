@@ -67,8 +67,8 @@ void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan&
   plan.view.set_time(request.time());
   plan.view.set_weight(request.weight());
   plan.view.set_fingerprints(request.strategy() == v1::LABOR);
-  if (const auto stored = find_view_features(schema, plan.view).time_dtype)
-    plan.batch.time_dtype = stored == DType::kInt64 ? DType::kInt64 : DType::kFloat64;
+  if (const auto scale = find_view_features(schema, plan.view).time_scale)
+    plan.batch.time_dtype = scale->dtype() == DType::kInt64 ? DType::kInt64 : DType::kFloat64;
 
   const bool latest = request.strategy() == v1::LATEST;
   if (!plan.timed() && (latest || request.strict_time()))

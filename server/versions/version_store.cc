@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/names.h"
 #include "graphfeed/partition_book/verify.h"
@@ -13,8 +14,10 @@ namespace graphfeed {
 VersionStore::VersionStore(const ServerOptions& options, std::string server_id,
                            std::function<void()> on_change)
     : options_(options),
-      folder_(std::filesystem::absolute(options.folder)),
       held_(options.held_partitions()),
+      fetched_(is_url(options.folder) ? std::make_unique<FetchedFolder>(options.folder, held_)
+                                      : nullptr),
+      folder_(fetched_ ? fetched_->path() : std::filesystem::absolute(options.folder).string()),
       server_id_(std::move(server_id)),
       on_change_(std::move(on_change)) {
   Version first;
@@ -107,6 +110,7 @@ std::vector<uint64_t> VersionStore::list_whole(std::vector<std::string>& warning
   std::set<uint64_t> whole;
   for (const Version& version : list_open()) whole.insert(version->book.manifest().version());
   try {
+    if (fetched_) fetched_->update();
     std::vector<uint64_t> listed = list_versions(folder_);
     // A copy may be on its way.
     for (; !listed.empty(); listed.pop_back()) {

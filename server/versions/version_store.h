@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "graphfeed/partition_book/fetched_folder.h"
 #include "graphfeed/server/versions/served_version.h"
 
 namespace graphfeed {
@@ -48,8 +49,9 @@ class VersionStore {
   Version open(std::optional<uint64_t> number);
 
   const ServerOptions options_;
-  const std::string folder_;
   const std::optional<std::vector<uint32_t>> held_;
+  const std::unique_ptr<FetchedFolder> fetched_;  // Null unless the folder was given as a URL.
+  const std::string folder_;
   const std::string server_id_;
   const std::function<void()> on_change_;
   std::string partitioning_;

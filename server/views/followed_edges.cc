@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "graphfeed/sampler/batch/seed_times.h"
 #include "graphfeed/sampler/kernels/candidates.h"
 #include "graphfeed/sampler/rows/lookups.h"
 
@@ -20,8 +19,9 @@ struct ForwardEdge {
 
 // Those from nodes that are held here, where their reverses are. They are in order of their ends.
 std::vector<ForwardEdge> list_forward_edges(const Cluster& cluster, uint32_t relation,
-                                            const ViewFeatures::Relation& features) {
+                                            const ViewFeatures& all) {
   const PartitionBook& book = cluster.book();
+  const ViewFeatures::Relation& features = all.relations[relation];
   const RelationSchema& schema = book.schema().relations[relation];
   std::vector<ForwardEdge> listed;
   std::vector<EdgeIndex> edges;
@@ -40,9 +40,10 @@ std::vector<ForwardEdge> list_forward_edges(const Cluster& cluster, uint32_t rel
       ForwardEdge& edge = listed.emplace_back(std::pair(sources[i], destinations[i]), 0,
                                               !features.mask || mask.data()[i] != std::byte{0});
       if (!features.time) continue;
-      const DType dtype = schema.features[*features.time].dtype;
+      const FeatureSchema& time = schema.features[*features.time];
       // A NaN is refused with the forward relation, unless its edge is hidden.
-      edge.time = read_time(dtype, times.data() + i * size_of(dtype)).value_or(INT64_MAX);
+      edge.time =
+          all.time_scale->read(time, times.data() + i * size_of(time.dtype)).value_or(INT64_MAX);
     }
   }
   std::ranges::stable_sort(listed, {}, &ForwardEdge::ends);
@@ -73,8 +74,7 @@ std::vector<FollowedEdges> follow_edges(const Cluster& cluster, const ViewFeatur
                                         uint32_t relation) {
   const PartitionBook& book = cluster.book();
   const uint32_t leader = *features.relations[relation].follows;
-  std::vector<ForwardEdge> forward =
-      list_forward_edges(cluster, leader, features.relations[leader]);
+  std::vector<ForwardEdge> forward = list_forward_edges(cluster, leader, features);
   const EdgeView stored(book);
   const RangeMap& nodes = book.node_ranges(book.schema().relations[relation].destination_type);
   std::vector<FollowedEdges> followed(book.manifest().partition_count);

@@ -28,6 +28,7 @@ struct Numbers {
   DType dtype = DType::kBool;
   uint64_t bytes = 0;
   const std::byte* data = nullptr;
+  const FeatureSchema* feature = nullptr;  // Null for those of a forward relation.
 };
 
 // Turns one relation's edges in one partition into a shard of the view.
@@ -42,6 +43,7 @@ class ShardBuilder {
         part_(part),
         schema_(&book_->schema().relations[relation]),
         stored_(&stored.shards(relation)[part]),
+        time_scale_(features.time_scale),
         mask_(numbers(features.relations[relation].mask)),
         weights_(numbers(features.relations[relation].weight)),
         times_(numbers(features.relations[relation].time)) {}
@@ -103,7 +105,8 @@ class ShardBuilder {
   Numbers numbers(std::optional<uint32_t> feature) const {
     if (!feature) return {};
     const Column& column = book_->column({ColumnKind::kEdgeFeature, relation_, *feature});
-    return {true, schema_->features[*feature].dtype, column.row_bytes, column.shards[part_]};
+    const FeatureSchema& stored = schema_->features[*feature];
+    return {true, stored.dtype, column.row_bytes, column.shards[part_], &stored};
   }
 
   std::string edge_label(uint64_t edge) const {
@@ -130,7 +133,8 @@ class ShardBuilder {
   int64_t time_of(uint64_t edge) const {
     if (const auto* source_times = array<int64_t>(places_.source_times))
       return source_times[source_of(edge)];
-    const std::optional<int64_t> time = read_time(times_.dtype, times_.at(edge));
+    if (!times_.feature) return read_integer(times_.dtype, times_.at(edge));
+    const std::optional<int64_t> time = time_scale_->read(*times_.feature, times_.at(edge));
     if (!time) refuse("time: {} has NaN", edge_label(edge));
     return *time;
   }
@@ -194,6 +198,7 @@ class ShardBuilder {
   uint32_t part_;
   const RelationSchema* schema_;
   const EdgeShard* stored_;
+  std::optional<TimeScale> time_scale_;
   Numbers mask_;
   Numbers weights_;
   Numbers times_;
@@ -240,9 +245,9 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
     if (node_times[type] == 0) continue;
     std::vector<NodeIndex> all(schema.node_types[type].count);
     std::iota(all.begin(), all.end(), 0);
-    std::ranges::copy(
-        read_times(cluster, {ColumnKind::kNodeFeature, type, *features.node_times[type]}, all),
-        reinterpret_cast<int64_t*>(memory.data() + node_times[type]));
+    std::ranges::copy(read_times(cluster, *features.time_scale,
+                                 {ColumnKind::kNodeFeature, type, *features.node_times[type]}, all),
+                      reinterpret_cast<int64_t*>(memory.data() + node_times[type]));
   }
   for (ShardBuilder<Index>& shard : shards) shard.fill(memory.data());
   return file;

@@ -1,16 +1,16 @@
-// A user's file of edges or of values, in any form but Parquet.
+// A user's file of edges or of values, as text or as an array.
 
+#include <arrow/array.h>
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <filesystem>
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
-#include "graphfeed/partitioner/readers/block_reader.h"
-#include "graphfeed/partitioner/readers/fields.h"
+#include "graphfeed/partitioner/readers/arrow/text/block_columns.h"
+#include "graphfeed/partitioner/readers/arrow/text/fields.h"
 #include "graphfeed/partitioner/readers/graph_files.h"
 #include "target.h"
 
@@ -35,37 +35,42 @@ void read_as_the_command_does(const TableFiles& file, uint32_t use, Workspace& w
   }
 }
 
-void expect_cell(const BlockCells& cells, uint64_t row, std::string_view field, char decimal) {
-  if (!cells.strings.empty())
-    return expect(cells.strings[row] == field, "a string is as written", field);
-  const std::optional<int64_t> integer = parse_integer(trim(field));
+void expect_cell(const arrow::Array& cells, int64_t row, std::string_view field, char decimal) {
+  if (cells.type_id() == arrow::Type::BINARY) {
+    return expect(static_cast<const arrow::BinaryArray&>(cells).GetView(row) == field,
+                  "a string is as written", field);
+  }
+  if (cells.IsNull(row)) return expect(field.empty(), "only an empty cell is missing", field);
+  if (cells.type_id() == arrow::Type::INT64) {
+    return expect(cells.data()->GetValues<int64_t>(1)[row] == parse_integer(trim(field)),
+                  "an integer is as written", field);
+  }
   const std::optional<double> number = parse_float(trim(field), decimal);
-  if (integer && cells.dtype == DType::kInt64)
-    expect(cells.numbers[row] == integer, "an integer is as written", field);
-  if (number && !std::isnan(*number) && cells.dtype == DType::kFloat64)
-    expect(std::bit_cast<double>(cells.numbers[row]) == number, "a float is as written", field);
+  const double read = cells.data()->GetValues<double>(1)[row];
+  // One that is too small for a double is 0.
+  expect(std::isnan(read) || read == number.value_or(0), "a float is as written", field);
 }
 
-// The parser has a quick way for plain rows, which must agree with cutting each row into fields.
-void compare_with_plain_reading(std::string text, const ReadingOptions& options,
+// Plain blocks go to Arrow as they are, which must agree with cutting each row into fields.
+void compare_with_plain_reading(const std::string& text, const ReadingOptions& options,
                                 Workspace& workspace) {
-  const TextLayout layout = infer_layout(text, Purpose::kEdges, options, nullptr);
+  const TextLayout layout = infer_layout(text, false, Purpose::kEdges, options, nullptr);
   const Dialect& dialect = layout.dialect;
   if (layout.columns.empty()) return;
+  Block block{.text = text.substr(layout.bytes_before_rows), .is_last = true};
+  block.has_plain_quotes = has_plain_quotes(block.text, dialect);
+  BlockColumns parsed(block, dialect, false);
   StringNumbering unused(workspace);
-  std::vector<ColumnRequest> requests;
-  requests.reserve(layout.columns.size());
-  for (const TableColumn& column : layout.columns)
-    requests.push_back({{requests.size()}, ReadAs::kValues, column.is_text ? &unused : nullptr});
-  const Block block{
-      text.erase(0, layout.bytes_before_rows).append(1 + BlockParser::kPadding, '\n')};
-  BlockParser parser(dialect, requests);
-  parser.parse(block.rows(), false, true);
-  if (parser.error) return;
+  std::vector<ArrowColumn> columns;
+  for (const TableColumn& column : layout.columns) {
+    if (parsed.rows() == 0) break;
+    columns.push_back(
+        parsed.column({.strings = column.is_text ? &unused : nullptr}, {columns.size()}));
+  }
 
-  uint64_t row = 0;
+  int64_t row = 0;
   Record record(dialect);
-  for (std::string_view rest = block.rows(); !rest.empty();) {
+  for (std::string_view rest = block.text; !rest.empty();) {
     if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
     if (std::string_view after = rest; dialect.starts_comment(take_line(after))) {
       rest = after;
@@ -77,12 +82,12 @@ void compare_with_plain_reading(std::string text, const ReadingOptions& options,
            "a row fits the table");
     if (std::ranges::equal(std::span(record.fields()).first(dialect.width), dialect.header))
       continue;
-    expect(row < parser.rows, "no row is dropped");
+    expect(row < parsed.rows(), "no row is dropped");
     for (size_t i = 0; i < dialect.width; ++i)
-      expect_cell(parser.cells[i], row, record.fields()[i], dialect.decimal);
+      expect_cell(*columns[i], row, record.fields()[i], dialect.decimal.value_or('.'));
     ++row;
   }
-  expect(row == parser.rows, "no row is made up");
+  expect(row == parsed.rows(), "no row is made up");
 }
 
 }  // namespace
@@ -96,6 +101,7 @@ std::vector<std::string> make_seeds() {
       "# from to\n1 2\n  2\t3\n# 3 4\n",
       "source,target,when\nann,\"b,\"\"\nb\",2020-01-02T03:04:05.5+01:00\nann,ann,2020-01-02\n",
       "%%MatrixMarket matrix coordinate real symmetric\n3 3 1\n2 1 .5\n",
+      "id,v\n1,\"[0.5, 2]\"\n2,\n",
       "% asym posweighted\n1 2 3 4\n",
       "\xFF\xFE"
       "1\0,\0"
@@ -123,6 +129,7 @@ void run(Input input) {
   }
   try {
     compare_with_plain_reading(text, options, workspace);
+  } catch (const CellError&) {  // NOLINT(*-empty-catch): the command's reading gave it a line.
   } catch (const Error& error) {
     expect(std::string_view(error.what()).starts_with("line "), "a doubt has its line",
            error.what());

@@ -1,7 +1,6 @@
 #include "graphfeed/trainer_client/tables/table_calls.h"
 
-#include <filesystem>
-
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/proto/convert.h"
 
 namespace graphfeed::client {
@@ -33,7 +32,7 @@ TableInfo table_info(const v1::TableInfo& message) {
 
 std::string absolute_path(const char* what, const std::string& path) {
   if (path.empty()) refuse("the name of {} is empty", what);
-  return std::filesystem::absolute(path);
+  return absolute_or_url(path);
 }
 
 }  // namespace graphfeed::client

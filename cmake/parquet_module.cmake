@@ -1,8 +1,0 @@
-# Arrow and what it links take long to load, so code that uses it is a module, loaded on first use.
-function(graphfeed_parquet_module name source)
-  add_library(${name} MODULE ${source})
-  target_link_libraries(${name} PRIVATE graphfeed_common Parquet::parquet_shared)
-  set_target_properties(${name} PROPERTIES
-    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-  add_dependencies(product ${name})
-endfunction()

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "graphfeed/partitioner/readers/arrow/cell_texts.h"
+
+namespace graphfeed {
+
+inline constexpr const char* kMissingValue =
+    "a value is missing; give --fill COLUMN:VALUE or fill=, or leave the column out with "
+    "--features or features=";
+
+// Some rows of one column, in memory.
+struct Numbers {
+  Array values;
+  Cells about;                            // With no rows.
+  std::optional<uint64_t> first_missing;  // The row, if `values` has NaN for missing integers.
+};
+
+// Of a plain column that has no strings. A missing number becomes `fill`, or else NaN. May throw a
+// CellError.
+Numbers numbers_in(const ArrowColumn& column, const std::optional<std::string>& fill,
+                   arrow::MemoryPool* pool);
+
+}  // namespace graphfeed

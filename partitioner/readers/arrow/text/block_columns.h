@@ -1,0 +1,47 @@
+#pragma once
+
+#include <arrow/csv/options.h>
+#include <arrow/csv/type_fwd.h>
+
+#include "graphfeed/partitioner/readers/arrow/columns.h"
+#include "graphfeed/partitioner/readers/arrow/text/tidying.h"
+
+namespace arrow::csv {
+class BlockParser;
+class Converter;
+}  // namespace arrow::csv
+
+namespace graphfeed {
+
+// One block's columns, as Arrow parses them. Most blocks go to it as they are. One that has
+// anything but plain rows is tidied first, which may throw as tidy() does.
+class BlockColumns {
+ public:
+  BlockColumns(const Block& block, const Dialect& dialect, bool by_position);
+  ~BlockColumns();
+
+  int64_t rows() const;
+  // With nothing in it, if the block was plain.
+  const TidyBlock& tidied() const { return tidied_; }
+  // The first row that has a value in the column.
+  std::optional<uint64_t> first_filled(size_t column) const;
+
+  // As int64 or float64 where that is sure to be right, and otherwise as strings.
+  ArrowColumn column(const ColumnRequest& request, const ColumnChoice& choice);
+
+ private:
+  bool parse(std::string_view text, const arrow::csv::ParseOptions& options);
+  bool parse_as_it_is(const Block& block, bool by_position);
+  bool has_plain_cells(size_t column);
+  ArrowColumn convert(size_t column, const std::shared_ptr<arrow::DataType>& type);
+
+  const Dialect& dialect_;
+  arrow::csv::ConvertOptions options_;
+  std::unique_ptr<arrow::csv::BlockParser> parser_;
+  std::vector<std::shared_ptr<arrow::csv::Converter>> converters_;
+  TidyBlock tidied_;
+  // By column: whether a cell is like "007", "0x7" or "+7", which Arrow would read too freely.
+  std::vector<bool> needs_care_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+// What one field of a text file says.
+namespace graphfeed {
+
+enum class FieldKind {
+  kMissing,     // Empty, "NA", "#N/A" and their like.
+  kInteger,     // Of any size.
+  kZeroPadded,  // "007".
+  kNumber,      // With a point or a comma; or true, false, a date or a vector.
+  kNumberLike,  // Digits and marks that are none of those, such as "1,234.5" or "01/02/2024".
+  kWord,
+};
+
+FieldKind kind_of_field(std::string_view field);
+
+std::optional<int64_t> parse_integer(std::string_view field);
+std::optional<double> parse_float(std::string_view field, char decimal);
+std::optional<bool> parse_bool(std::string_view field);
+
+// Since 1970.
+struct Instant {
+  int64_t seconds;
+  int64_t nanoseconds;
+};
+// ISO 8601. With no zone it is UTC.
+std::optional<Instant> parse_time(std::string_view field);
+
+// "12.0" or "1.2e1", but not "1.2e9", whose last digits a spreadsheet may have rounded away.
+std::optional<int64_t> parse_whole_float(std::string_view field, char decimal);
+
+// The items of "[1, 2]" or "0.5 0.25", or none if it is no vector or could be one number, as "1,5"
+// and "1 500" could. With `decimal` given as a point, "1,5" is a vector.
+std::vector<std::string_view> split_vector(std::string_view field, std::optional<char> decimal);
+// Of numbers.
+bool is_vector(std::string_view field);
+
+// Such as "01/02/2024" or "14 Apr 2021", which only a format can read.
+bool is_date_like(std::string_view field);
+// An integer of 64 bits that is no node ID, and no mark such as -1.
+bool is_hash_text(std::string_view field);
+bool is_spreadsheet_error(std::string_view text);
+
+}  // namespace graphfeed

@@ -1,0 +1,63 @@
+"""Times of NumPy, pandas, Polars, Arrow and Python, as integers with their unit."""
+
+import datetime
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from graphfeed import _arguments
+from graphfeed.errors import InvalidArgumentError
+
+# NumPy's other units, each as one that is stored and holds it exactly.
+STORED_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s"}
+UNITS = ("D", "s", "ms", "us", "ns")
+
+
+def is_one_time(value: Any) -> bool:
+    return isinstance(value, datetime.date | np.datetime64)
+
+
+def _in_utc(time: Any) -> np.datetime64:
+    if hasattr(time, "to_datetime64"):
+        return np.datetime64(time.to_datetime64())
+    if getattr(time, "tzinfo", None) is not None:
+        time = time.astimezone(datetime.UTC).replace(tzinfo=None)
+    return np.datetime64(time)
+
+
+def _as_numpy(value: Any) -> npt.NDArray[Any] | None:
+    """None unless it has times. Those with no zone are taken to be in UTC."""
+    if is_one_time(value):
+        return np.asarray(_in_utc(value))
+    dtype = getattr(value, "dtype", None)
+    if getattr(dtype, "tz", None) is not None:
+        return np.asarray(value, f"datetime64[{dtype.unit}]")  # type: ignore[union-attr]
+    if isinstance(value, list | tuple) or getattr(dtype, "kind", None) == "O":
+        first = next(iter(value), None)
+        return np.array([_in_utc(each) for each in value]) if is_one_time(first) else None
+    is_foreign = hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
+    if getattr(dtype, "kind", None) not in ("M", "m") and not is_foreign:
+        return None
+    converted = np.asarray(value)
+    return converted if converted.dtype.kind in "Mm" else None
+
+
+def ticks_of(what: str, value: Any) -> tuple[npt.NDArray[np.int64], str] | None:
+    """None unless it has times."""
+    times = _as_numpy(value)
+    if times is None:
+        return None
+    given = np.datetime_data(times.dtype)[0]
+    unit = STORED_UNITS.get(given, given)
+    if (missing := np.flatnonzero(np.isnat(times))).size:
+        raise InvalidArgumentError(f"{what} has NaT at position {missing[0]}; fill it in")
+    if unit not in UNITS:
+        raise _arguments.refuse(f"the unit of {what}", given, "years to nanoseconds")
+    return times.astype(f"{times.dtype.kind}8[{unit}]", order="C", copy=False).view(np.int64), unit
+
+
+def rows_of(what: str, value: Any) -> tuple[Any, str | None]:
+    """Return a feature's rows as an array, and their unit if they are times."""
+    ticks, unit = ticks_of(what, value) or (value, None)
+    return _arguments.array(what, ticks), unit
