@@ -1,17 +1,22 @@
-"""How fast text is read, beside pyarrow's CSV reader."""
+"""How fast tables are read, beside pyarrow's readers, and string IDs, beside pandas' factorize."""
 
 import functools
 import os
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 
 from bench import systems, workload
-from bench.comparison import Result, compare
+from bench.comparison import Result, Runs, compare
 from bench.peak_memory import measure
 
 
@@ -21,15 +26,72 @@ def time_graphfeed(path: Path) -> Result:
     return {"ms": 1e3 * done.seconds, "edges": int(done.output.split(" rows;")[0].split()[-1])}
 
 
-def time_pyarrow(path: Path, schema: pa.Schema, block_size: int) -> Result:
-    """It is told the columns' types, and from its second run on it reuses its memory."""
+def timed(read: Callable[[], pa.Table]) -> Callable[[], Result]:
+    """From its second run on, pyarrow reuses its memory."""
+
+    def run() -> Result:
+        start = time.perf_counter()
+        rows = len(read())
+        return {"ms": 1e3 * (time.perf_counter() - start), "edges": rows}
+
+    return run
+
+
+def time_factorize(ends: "pd.Series[str]") -> Result:
+    """Of strings that are already in memory, and with no sorting."""
     start = time.perf_counter()
-    table = pyarrow.csv.read_csv(
-        path,
-        pyarrow.csv.ReadOptions(block_size=block_size),
-        convert_options=pyarrow.csv.ConvertOptions(column_types=schema),
+    codes, _ = pd.factorize(ends)
+    return {"ms": 1e3 * (time.perf_counter() - start), "edges": len(codes) // 2}
+
+
+@contextmanager
+def saved(data: Path, table: pa.Table, write: Callable[[pa.Table, Path], None]) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=data) as folder:
+        path = Path(folder, "edges")
+        write(table, path)
+        with path.open() as file:
+            os.fsync(file.fileno())
+        yield path
+
+
+def compare_file(title: str, path: Path, peers: Runs, rounds: int) -> None:
+    ours = {"Graphfeed": functools.partial(time_graphfeed, path)}
+    compare(f"Reading {path.stat().st_size / 1e6:.0f} MB of {title}", ours, peers, rounds)
+
+
+def compare_numbers(data: Path, title: str, table: pa.Table, rounds: int) -> None:
+    told = pyarrow.csv.ConvertOptions(column_types=table.schema)
+    with saved(data, table, pyarrow.csv.write_csv) as path:
+        peers = {
+            f"pyarrow, blocks of {kib} KiB": timed(
+                functools.partial(
+                    pyarrow.csv.read_csv,
+                    path,
+                    pyarrow.csv.ReadOptions(block_size=kib * 1024),
+                    convert_options=told,
+                )
+            )
+            for kib in (256, 1024, 8192)
+        }
+        compare_file(f"CSV, with {title} a line", path, peers, rounds)
+    with saved(data, table, pyarrow.parquet.write_table) as path:
+        peers = {"pyarrow": timed(functools.partial(pyarrow.parquet.read_table, path))}
+        compare_file(f"Parquet, with {title} a row", path, peers, rounds)
+
+
+def compare_strings(data: Path, ends: dict[str, Any], nodes: int, rounds: int) -> None:
+    """Of every fifth edge, as Python's strings of all would not fit in memory."""
+    names = pa.array(
+        [f"user_{number:010}" for number in np.random.default_rng(0).permutation(nodes)]
     )
-    return {"ms": 1e3 * (time.perf_counter() - start), "edges": len(table)}
+    table = pa.table({end: names.take(ids[::5]) for end, ids in ends.items()})
+    both = pd.concat([column.to_pandas() for column in table.columns])
+    peers = {
+        f"factorize, of {kind}": functools.partial(time_factorize, both.astype(dtype))
+        for kind, dtype in (("Arrow's strings", "string[pyarrow]"), ("Python's strings", "object"))
+    }
+    with saved(data, table, pyarrow.parquet.write_table) as path:
+        compare_file("Parquet, with two string IDs a row, and numbering them", path, peers, rounds)
 
 
 def compare_reading(data: Path, nodes: int, rounds: int) -> None:
@@ -37,20 +99,6 @@ def compare_reading(data: Path, nodes: int, rounds: int) -> None:
     pa.set_cpu_count(systems.CORES)
     ends = {name: workload.load(data, name) for name in ("src", "dst")}
     weight = np.random.default_rng(0).lognormal(size=len(ends["src"])).astype(np.float32)
-    for title, columns in [("two IDs", ends), ("two IDs and a weight", {**ends, "weight": weight})]:
-        with tempfile.TemporaryDirectory(dir=data) as folder:
-            path, table = Path(folder, "edges.csv"), pa.table(columns)
-            pyarrow.csv.write_csv(table, path)
-            with path.open() as file:
-                os.fsync(file.fileno())
-            compare(
-                f"Reading {path.stat().st_size / 1e6:.0f} MB of CSV, with {title} a line",
-                {"Graphfeed": functools.partial(time_graphfeed, path)},
-                {
-                    f"pyarrow, blocks of {kib} KiB": functools.partial(
-                        time_pyarrow, path, table.schema, kib * 1024
-                    )
-                    for kib in (256, 1024, 8192)
-                },
-                rounds,
-            )
+    compare_numbers(data, "two IDs", pa.table(ends), rounds)
+    compare_numbers(data, "two IDs and a weight", pa.table({**ends, "weight": weight}), rounds)
+    compare_strings(data, ends, len(workload.load(data, "label", mapped=True)), rounds)

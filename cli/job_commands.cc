@@ -5,6 +5,7 @@
 #include "graphfeed/cli/folder_command.h"
 #include "graphfeed/cli/job_arguments.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/deploy/host.h"
 #include "graphfeed/deploy/job_output.h"
@@ -30,9 +31,10 @@ void exit_with(int status) {
 
 // With --copy-from, that is where the partitions are, and --part-config only says where they go.
 void prepare_source(const v1::Job& job, const JobArguments& arguments, LaunchOptions& options) {
-  const JobFolder source = options.copy_from
-                               ? arguments.folder_of(std::filesystem::absolute(*options.copy_from))
-                               : arguments.folder();
+  const JobFolder source =
+      options.copy_from
+          ? arguments.folder_of(std::filesystem::absolute(on_disk(*options.copy_from)))
+          : arguments.folder();
   if (options.dry_run) {
     options.partition_count = source.rehearse();
   } else {
@@ -120,7 +122,7 @@ void add_sync_command(CLI::App& app) {
     job.set_folder(std::filesystem::absolute(arguments->destination.value_or(arguments->source))
                        .lexically_normal());
     job.set_replicas(arguments->replicas);
-    arguments->options.copy_from = std::filesystem::absolute(arguments->source);
+    arguments->options.copy_from = std::filesystem::absolute(on_disk(arguments->source));
     exit_with(send_to_hosts(job, arguments->options));
   });
 }

@@ -2,6 +2,7 @@
 
 #include "graphfeed/cli/progress.h"
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/os/allocator.h"
 #include "graphfeed/common/text.h"
 
 namespace graphfeed {
@@ -32,6 +33,7 @@ void OwnerArguments::add_to(CLI::App& command) {
 }
 
 Workspace WorkArguments::make_workspace(const std::string& output_folder) const {
+  keep_freed_memory(16 * kMiB);
   return Workspace(output_folder,
                    {memory, scratch, never_interrupt, show_progress, print_line, print_warning});
 }

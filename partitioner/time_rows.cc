@@ -53,6 +53,15 @@ Rows change_unit(const Rows& times, TimeUnit from, TimeUnit to) {
   });
 }
 
+bool fit_unit(const Rows& times, TimeUnit from, TimeUnit to) {
+  const int64_t most = INT64_MAX / ticks_in(from, to);
+  bool fit = true;
+  for_each_block(cast(times, DType::kInt64), [&](uint64_t, const Array& block) {
+    for (const int64_t time : block.values<int64_t>()) fit &= time <= most && time >= -most;
+  });
+  return fit;
+}
+
 Rows to_fractions(const Rows& times, TimeUnit from, TimeUnit to) {
   const TimeUnit fine = std::max(to, TimeUnit::kMicrosecond);
   return change_each<int64_t, double>(

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/os/programs.h"
 #include "graphfeed/proto/convert.h"
 
@@ -34,7 +35,7 @@ SupervisedServer::SupervisedServer(Setup setup)
   if (setup_.options.max_restarts < 0)
     refuse("max_restarts is {} (valid: 0 or more)", setup_.options.max_restarts);
   // The working folder may have changed by the time of a restart.
-  setup_.folder = std::filesystem::absolute(setup_.folder);
+  setup_.folder = absolute_or_url(setup_.folder);
   if (std::string& tables = setup_.options.table_dir; !tables.empty())
     tables = std::filesystem::absolute(tables);
   start();

@@ -75,6 +75,16 @@ def patch(file: Path, folder: Path, names: Iterable[str], renames: Path) -> None
     )
 
 
+def empty_icu_data(copy: Path, environment: Path) -> None:
+    """Its locales and code pages are a quarter of the wheel. Unicode's own encodings, and NFC, are
+    in ICU's code, which works without them.
+    """
+    (symbol,) = (name for name in defined_symbols([copy]) if name.startswith("icudt"))
+    source = f"_Alignas(16) const char {symbol}[64] = {{0}};"
+    command = [environment / "bin/gcc", "-shared", "-nostdlib", "-xc", "-", "-o", copy]
+    subprocess.run([str(word) for word in command], input=source, text=True, check=True)
+
+
 def bundle(root: Path, environment: Path) -> list[Path]:
     """Return the libraries that were copied."""
     own = [path for path in root.rglob("*") if path.is_file() and is_elf(path)]
@@ -95,6 +105,8 @@ def bundle(root: Path, environment: Path) -> list[Path]:
     folder = root / "graphfeed.libs"
     folder.mkdir()
     copies = [Path(shutil.copy(path, folder / bundled_name(name))) for name, path in chosen.items()]
+    for copy in folder.glob("libicudata*"):
+        empty_icu_data(copy, environment)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda file: patch(file, folder, chosen, renames), own + copies))
     return list(chosen.values())

@@ -6,12 +6,13 @@
 
 namespace graphfeed {
 
-// gRPC takes and frees megabytes for each batch. By default malloc hands them back to the system,
-// and faulting them in again costs more than moving the rows that fill them.
-inline void keep_freed_memory() {
+// gRPC takes and frees megabytes for each batch, and Arrow for each page. By default malloc hands
+// them back to the system, and faulting them in again costs more than moving the rows that fill
+// them.
+inline void keep_freed_memory(int most = 128 * kMiB) {
 #if defined(__GLIBC__)
-  mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
-  mallopt(M_TRIM_THRESHOLD, 128 * kMiB);
+  mallopt(M_MMAP_THRESHOLD, most / 4);
+  mallopt(M_TRIM_THRESHOLD, most);
 #endif
 }
 

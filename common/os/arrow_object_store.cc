@@ -141,19 +141,24 @@ class Stores : public ObjectStore {
   static std::shared_ptr<fs::FileSystem> open_s3(const std::string& bucket,
                                                  const std::string& url) {
     check(fs::EnsureS3Initialized(), "reach", url);
-    // The AWS library crashes at exit unless it is shut down first.
-    static const int kRegistered = std::atexit([] { std::ignore = fs::EnsureS3Finalized(); });
-    std::ignore = kRegistered;
     // Without one, Arrow asks AWS where the bucket is.
     const char* region = std::getenv("AWS_REGION");
-    fs::S3Options options = checked(
-        fs::S3Options::FromUri("s3://" + bucket + (region ? "?region=" + std::string(region) : "")),
-        "reach", url);
+    auto options =
+        fs::S3Options::FromUri("s3://" + bucket + (region ? "?region=" + std::string(region) : ""));
+    const auto made = options.ok() ? make_s3(*options) : options.status();
+    // The AWS library crashes at exit unless it is shut down first. That needs statics that the
+    // first client makes, and so is registered after them.
+    static const int kRegistered = std::atexit([] { std::ignore = fs::EnsureS3Finalized(); });
+    std::ignore = kRegistered;
+    return checked(made, "reach", url);
+  }
+
+  static arrow::Result<std::shared_ptr<fs::S3FileSystem>> make_s3(fs::S3Options options) {
     options.connect_timeout = 10;
     options.request_timeout = 60;
     options.retry_strategy = fs::S3RetryStrategy::GetAwsStandardRetryStrategy(5);
     options.allow_delayed_open = true;
-    return checked(fs::S3FileSystem::Make(options), "reach", url);
+    return fs::S3FileSystem::Make(options);
   }
 
   mutable std::mutex mutex_;

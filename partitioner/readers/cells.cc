@@ -135,6 +135,12 @@ void match_kinds(std::vector<Cells>& parts, const Cells& model) {
       refuse_mix("true and false");
     finest = std::max(finest, part.unit);
   }
+  // Nanoseconds cannot count to the year 9999, which tables have for "no end".
+  const auto is_beyond = [&](const Cells& part) {
+    return part.unit < finest && !fit_unit(part.rows, *part.unit, *finest);
+  };
+  if (finest == TimeUnit::kNanosecond && std::ranges::any_of(parts, is_beyond))
+    finest = TimeUnit::kMicrosecond;
   for (Cells& part : parts) {
     if (part.unit == finest) continue;
     part.rows = change_unit(part.rows, *part.unit, *finest);

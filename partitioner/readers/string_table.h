@@ -41,8 +41,12 @@ class StringTable {
       const auto some = strings.subspan(first, std::min(kAtOnce, strings.size() - first));
       for (size_t i = 0; i < some.size(); ++i)
         prefetch(&slots_[home_of(hashes[i] = hash_of(some[i]))]);
-      for (size_t i = 0; i < some.size(); ++i)
-        prefetch(entry_in(slots_[next_candidate(home_of(hashes[i]), hashes[i])]));
+      for (size_t i = 0; i < some.size(); ++i) {
+        const Entry* entry = entry_in(slots_[next_candidate(home_of(hashes[i]), hashes[i])]);
+        if (!entry) continue;
+        prefetch(entry);
+        prefetch(reinterpret_cast<const char*>(entry + 1) + some[i].size());
+      }
       for (size_t i = 0; i < some.size(); ++i) numbers[first + i] = find(some[i], hashes[i]);
     }
   }

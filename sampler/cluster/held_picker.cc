@@ -6,6 +6,29 @@
 #include "graphfeed/sampler/kernels/edge_paging.h"
 
 namespace graphfeed {
+namespace {
+
+// Into the first-level cache, as they are few and are read next.
+void prefetch_bytes(const void* start, uint64_t bytes) {
+  for (uint64_t at = 0; at < bytes + kCacheLine - 1; at += kCacheLine)
+    __builtin_prefetch(static_cast<const std::byte*>(start) + at);
+}
+
+// A rare relation has too few nodes in a batch for a picker to overlap its cache misses. So its
+// arrays are fetched whole while the one before is picked, if that takes few lines for each node.
+template <typename Index>
+void prefetch_rare_relation(const EdgeShard& shard, uint64_t nodes) {
+  constexpr uint64_t kMostEdgesForEach = 32;
+  constexpr uint64_t kMostEdges = 1024;
+  if (!shard.listed || shard.size > std::min(kMostEdges, nodes * kMostEdgesForEach)) return;
+  const SortedSet& listed = *shard.listed;
+  if (const uint64_t* directory = listed.place_of(0))
+    prefetch_bytes(directory, listed.shape().bytes());
+  prefetch_bytes(shard.offsets, listed.count() * sizeof(uint64_t));
+  prefetch_bytes(shard.sources, shard.size * sizeof(Index));
+}
+
+}  // namespace
 
 // Fills in the positions of every frontier that has the nodes of the one at `first`.
 template <typename Index>
@@ -52,6 +75,26 @@ void HeldPicker<Index>::narrow(std::span<const Frontier<Index>> frontiers, size_
   }
 }
 
+// Each step is reached through the one that was fetched a turn earlier.
+template <typename Index>
+void HeldPicker<Index>::prefetch_after(const EdgeView& view,
+                                       std::span<const Frontier<Index>> frontiers,
+                                       std::span<const Picks<Index>> picks, size_t current) const {
+  const PartitionBook& book = cluster_.book();
+  const Frontier<Index>& next = frontiers[current + 1];
+  const uint32_t type = book.schema().relations[next.rule.relation].destination_type;
+  const uint32_t part = book.node_ranges(type).partition_of(next.nodes.front());
+  const auto shard_of = [&](size_t later) {
+    return view.shards(frontiers[current + later].rule.relation) + part;
+  };
+  prefetch_bytes(shard_of(3), sizeof(EdgeShard));
+  prefetch(shard_of(2)->listed);
+  prefetch(positions_[current + 2].data());
+  prefetch(picks[current + 1].counts.data());
+  prefetch(picks[current + 1].sources.data());
+  prefetch_rare_relation<Index>(*shard_of(1), positions_[current + 1].size());
+}
+
 template <typename Index>
 void HeldPicker<Index>::pick(const EdgeView& view, std::span<const Frontier<Index>> frontiers,
                              std::span<Picks<Index>> picks, bool may_narrow, uint64_t max_edges) {
@@ -70,6 +113,7 @@ void HeldPicker<Index>::pick(const EdgeView& view, std::span<const Frontier<Inde
       take_exclusions(frontier.exclusions, positions_[i], exclusions_);
       frontier = {frontier.rule, some_.nodes, some_.times, exclusions_};
     }
+    if (i + 3 < frontiers.size() && is_narrowed_[i + 1]) prefetch_after(view, frontiers, picks, i);
     if (is_on_disk) page_in_edges(view, frontier);
     pick_neighbors(view, frontier, picks[i]);
     if (is_narrowed_[i]) picks[i].positions.swap(positions_[i]);

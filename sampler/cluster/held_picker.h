@@ -23,6 +23,8 @@ class HeldPicker {
  private:
   static constexpr uint32_t kNone = ~uint32_t{0};
 
+  void prefetch_after(const EdgeView& view, std::span<const Frontier<Index>> frontiers,
+                      std::span<const Picks<Index>> picks, size_t current) const;
   void narrow(std::span<const Frontier<Index>> frontiers, size_t first, uint32_t type);
 
   const Cluster& cluster_;

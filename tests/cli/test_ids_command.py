@@ -112,3 +112,13 @@ def test_answers_come_in_the_order_typed_or_not_at_all(folder):
     ]
     done = graphfeed("ids", folder, 1, "--decode", 0)
     assert (done.returncode > 0, done.stdout) == (True, "")
+
+
+def test_formulas_are_warned_of_or_kept_from_a_spreadsheet(tmp_path):
+    ids = ["+1", "-2+3", "=1+1", "@SUM(A1)", "plain"]
+    gf.partition(tmp_path, edges=(ids, ids))
+    plain, guarded = (graphfeed("ids", tmp_path, flag) for flag in ("--csv", "--spreadsheet"))
+    assert "4 IDs start with" in plain.stderr
+    assert not guarded.stderr
+    cells = [row[1] for row in csv.reader(io.StringIO(guarded.stdout))]
+    assert cells[1:] == [f"'{each}" for each in ids[:4]] + ["plain"]

@@ -101,6 +101,17 @@ def test_the_demo_learns(with_pypi):
     assert float(with_pypi.run("graphfeed", "demo").split()[-3]) > 0.9
 
 
+def test_unicode_is_read_without_the_data_of_icu(with_pypi):
+    (with_pypi.folder / "e.csv").write_text("src,dst\nZo\u00eb,Zoe\u0308\n", "utf-16")
+    code = """
+import warnings, graphfeed as gf
+with warnings.catch_warnings(record=True, action="always") as caught:
+    assert gf.partition("names", edges="e.csv").nodes == [2]
+assert "two of Unicode's forms" in str(caught[0].message)
+"""
+    with_pypi.run("python", "-c", code)
+
+
 def test_the_command_reads_parquet_and_launches_a_job(with_pypi):
     edges = pyarrow.table({"src": [0, 1], "dst": [1, 2]})
     pyarrow.parquet.write_table(edges, with_pypi.folder / "e.parquet")

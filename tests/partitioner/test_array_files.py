@@ -54,7 +54,7 @@ def test_parquet_tables(tmp_path):
     ("columns", "message"),
     [
         ({"dst": [1, None]}, 'column "dst": row 1: a value is missing'),
-        ({"dst": [1, 2.5]}, '2.5 at row 1 of "e.parquet" is not an ID'),
+        ({"dst": [1, 2.5]}, 'column "dst": row 1: 2.5 is not an ID'),
         ({"x": [[1], [1, 2]]}, 'column "x": row 1: its list differs in length'),
         ({"x": [[1], [None]]}, 'column "x": row 1: a value is missing'),
         ({"x": [{"a": 1}] * 2}, "is not supported; to leave the column out"),
@@ -68,10 +68,10 @@ def test_a_bad_parquet_column_is_named(tmp_path, columns, message):
 
 
 def test_parquet_that_could_be_misread_is_refused(tmp_path):
-    for unit in ("ms", "ns"):
-        edges = {"src": [0], "dst": [1], "when": pa.array([1], pa.timestamp(unit))}
-        pq.write_table(pa.table(edges), tmp_path / f"{unit}.parquet")
-    assert "times in another unit" in refusal(tmp_path, "--edges", "ms.parquet", "ns.parquet")
+    for name, kind in [("ms", pa.timestamp("ms")), ("plain", pa.int64())]:
+        edges = {"src": [0], "dst": [1], "when": pa.array([1], kind)}
+        pq.write_table(pa.table(edges), tmp_path / f"{name}.parquet")
+    assert "times at only one of" in refusal(tmp_path, "--edges", "ms.parquet", "plain.parquet")
     pq.write_table(pa.table({"x": [0.5, 2], "__index_level_0__": [1, 0]}), tmp_path / "x.parquet")
     assert "looks like an index" in refusal(
         tmp_path, "--edges=ms.parquet", "--node-feature=x=x.parquet"

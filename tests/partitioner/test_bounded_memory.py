@@ -2,8 +2,12 @@
 
 import os
 import pty
+import subprocess
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet as pq
 import pytest
 
 import graphfeed as gf
@@ -55,6 +59,67 @@ def test_text_keeps_to_the_bound_too(tmp_path):
     done = measure(*command, "--edges", tmp_path / "edges.txt", "--out", tmp_path / "parts")
     assert "5000000 edges" in done.output
     assert done.peak_bytes <= BOUND
+
+
+def write_lists(table, path):
+    rows = pa.FixedSizeListArray.from_arrays(np.zeros(2000 * 20_000, np.float32), 20_000)
+    pq.write_table(table[:2000].append_column("x", rows), path)
+
+
+def write_wide(table, path):
+    columns = {f"x{i}": table["w"][:150_000] for i in range(150)}
+    pq.write_table(pa.table({end: table[end][:150_000] for end in ("src", "dst")} | columns), path)
+
+
+@pytest.mark.parametrize(
+    ("save", "flags"),
+    [
+        (lambda table, path: pq.write_table(table, path, row_group_size=len(table)), []),
+        (pyarrow.feather.write_feather, []),
+        (pq.write_table, ["--repeated=drop", "--dangling=drop", "--relation-column=kind"]),
+        (write_lists, []),
+        (write_wide, ["--features=x:x*"]),
+    ],
+    ids=["one row group", "Feather", "dropping and splitting", "long lists", "many columns"],
+)
+def test_tables_keep_to_the_bound(tmp_path, save, flags):
+    rng = np.random.default_rng(0)
+    src, dst = rng.integers(50_000, size=(2, 5_000_000))
+    table = pa.table({"src": src, "dst": dst, "w": rng.random(len(src)), "kind": src % 3})
+    assert table.nbytes > BOUND
+    save(table, tmp_path / "edges")
+    command = [
+        "graphfeed",
+        "partition",
+        "--parts=2",
+        f"--memory={BOUND}",
+        "--method=random",
+        *flags,
+    ]
+    done = measure(*command, "--edges", tmp_path / "edges", "--out", tmp_path / "parts")
+    assert done.peak_bytes <= BOUND
+
+
+def test_a_frame_is_read_within_the_bound(tmp_path):
+    code = f"""
+        import sys, numpy as np, pandas as pd, pyarrow, graphfeed as gf
+        def status(key):
+            return next(int(line.split()[1]) for line in open("/proc/self/status") if key in line)
+        ids = np.random.default_rng(0).integers(50_000, size=(12_000_000, 2))
+        frame = pd.DataFrame(ids, columns=["src", "dst"], copy=False)
+        before = status("VmRSS")
+        gf.partition(sys.argv[1], edges=frame, memory={BOUND})
+        print(1024 * (status("VmHWM") - before))
+    """
+    assert int(subprocess.check_output(processes.python_command(code, tmp_path))) <= BOUND
+
+
+def test_a_record_batch_that_cannot_fit_is_refused(tmp_path):
+    table = pa.table({end: np.zeros(10_000_000, int) for end in ("src", "dst")})
+    pyarrow.feather.write_feather(table, tmp_path / "edges", chunksize=len(table))
+    assert "no room for one page or record batch" in refusal(
+        tmp_path, "--edges=edges", "--memory=128M"
+    )
 
 
 def test_what_cannot_fit_is_refused_with_the_figures(large, tmp_path):

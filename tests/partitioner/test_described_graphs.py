@@ -4,9 +4,10 @@ import gzip
 
 import numpy as np
 import pytest
+import torch
 
 import graphfeed as gf
-from support.partitioning import edges_of, fingerprint, refusal, succeed, write
+from support.partitioning import edges_of, fingerprint, partition, refusal, rows_of, succeed, write
 
 SHOP = """
 nodes:
@@ -147,3 +148,58 @@ def test_a_typed_ogb_folder(tmp_path):
             for name in ("year", "label", "train_mask")
         ]
         assert rows == [[2001, 2002], [5, 6], [False, True]]
+
+
+def test_the_odd_files_of_an_ogb_folder(tmp_path):
+    files = {
+        "raw/edge": "0,1\n",
+        "raw/num-node-list": "3\n",
+        "raw/species": "9606\n9606\n3702\n",
+        "raw/node-label": '1.0\n""\n0.0\n',
+        "split/species/train": "2\n",
+        "split/README": "",
+    }
+    write_gzipped(tmp_path / "proteins", files)
+    succeed(tmp_path, "proteins")
+    rows = [rows_of(tmp_path / "parts", name) for name in ("species", "label", "train_mask")]
+    assert rows == [[9606, 9606, 3702], [1, None, 0], [False, False, True]]
+
+
+WRITES = "author___writes___paper"
+
+
+def check_authors_and_papers(folder):
+    with gf.open(folder) as graph:
+        assert (graph.num_nodes("author"), graph.num_nodes("paper")) == (5, 2)
+        assert edges_of(graph, "writes") == [[0, 1, 3], [1, 0, 0]]
+    assert rows_of(folder, "feat", owner="paper") == [[1, 0], [0, 1]]
+    assert rows_of(folder, "label", owner="paper") == [None, 4]
+
+
+def test_a_typed_ogb_folder_of_arrays(tmp_path):
+    (raw := tmp_path / "set/raw").mkdir(parents=True)
+    np.savez_compressed(raw / "num_nodes_dict", author=[5], paper=[2])
+    np.savez_compressed(raw / "num_edges_dict", **{WRITES: [3]})
+    np.savez_compressed(raw / "edge_index_dict", **{WRITES: [[0, 1, 3], [1, 0, 0]]})
+    np.savez_compressed(raw / "edge_year", **{WRITES: [7, 8, 9]})
+    np.savez_compressed(raw / "node_feat_dict", paper=np.eye(2))
+    np.savez_compressed(raw / "node-label", paper=[np.nan, 4])
+    gf.partition(tmp_path / "parts", tmp_path / "set")
+    check_authors_and_papers(tmp_path / "parts")
+    assert rows_of(tmp_path / "parts", "year", of_edges=True) == [7, 8, 9]
+
+
+def test_the_layout_of_mag240m(tmp_path):
+    for folder in (WRITES, "paper"):
+        (tmp_path / "mag/processed" / folder).mkdir(parents=True)
+    np.save(tmp_path / f"mag/processed/{WRITES}/edge_index.npy", [[0, 1, 3], [1, 0, 0]])
+    np.save(tmp_path / "mag/processed/paper/node_feat.npy", np.eye(2, dtype=np.float16))
+    np.save(tmp_path / "mag/processed/paper/node_label.npy", [np.nan, 4])
+    torch.save({"paper": 2, "author": 5, "num_classes": 9}, tmp_path / "mag/meta.pt")
+    torch.save({"train": np.array([1]), "valid": np.array([0])}, tmp_path / "mag/split_dict.pt")
+    for source in ("mag", "mag/processed"):
+        succeed(tmp_path, source)
+        check_authors_and_papers(tmp_path / "parts")
+        assert rows_of(tmp_path / "parts", "train_mask", owner="paper") == [False, True]
+    write(tmp_path / "mag", split_dict_pt="cut short")
+    assert "so the splits are left out" in partition(tmp_path, "mag").stderr

@@ -36,8 +36,8 @@ def test_a_node_table_may_be_in_any_order(tmp_path):
         assert graph.node_feature("age")[ids].tolist() == [1, 5, 9, 7]
         assert graph.node_feature("x")[ids].tolist() == [[each, 0.5] for each in ids]
         assert graph.node_feature("y")[ids].tolist() == [10 * each for each in ids]
-        assert graph.node_feature("city").categories == ["", "Oslo", "Rome"]
-        assert graph.node_feature("city")[ids].tolist() == [1, 2, 0, 2]
+        assert graph.node_feature("city").categories == ["Oslo", "Rome"]
+        assert graph.node_feature("city")[ids].tolist() == [0, 1, -1, 1]
         assert graph.edge_feature("held")[:].tolist() == [False, True, False, True]
         (batch,) = graph.node_loader("train_mask", fanouts=[1], batch_size=9)
         assert sorted(batch.seeds.tolist()) == [1, 9]
@@ -75,12 +75,25 @@ def test_rows_can_start_at_another_id(tmp_path):
         (NAMED, "--nodes=", "id\nann\nbob\n", '"edges.csv": line 3: "zoë" is not in the table'),
         (NAMED, "--node-feature=x=", "id,x\nann,1\nbob,2\n", '"zoë" has no row in the feature'),
         (NAMED, "--node-split=m=", "id\nann\nAnn\n", '"f.csv": line 3: "Ann" is no node'),
+        ("0,1\n1,2\n", "--node-feature=y=", "5\n\n7\n8\n", "line 2 is empty, and could be"),
+        ("0,1\n", "--node-feature=x=", "1.5,2\n,\n3,4\n", "line 2 is empty, and could be"),
+        ("src,dst\nuser,bo\n", "--node-split=m=", "user\nbo\n", "could be a header or a node"),
         (NAMED, "--node-feature=x=", "1\n2\n3\n", "rows have no order to go by"),
     ],
 )
 def test_ids_that_do_not_fit_are_refused(tmp_path, edges, flag, text, message):
     write(tmp_path, edges_csv=edges, f_csv=text)
     assert message in refusal(tmp_path, "--edges=edges.csv", flag + "f.csv")
+
+
+def test_a_count_of_nodes_settles_a_blank_line_and_an_empty_split_is_empty(tmp_path):
+    write(tmp_path, edges_csv="1,0\n", y_txt="5\n\n7\n8\n", z_txt='z\n.5\n1\n""\n', val_txt="")
+    flags = ["--node-feature", "y=y.txt", "z=z.txt", "--node-split=val=val.txt", "--num-nodes=3"]
+    succeed(tmp_path, "--edges=edges.csv", *flags)
+    with gf.open(tmp_path / "parts") as graph:
+        assert graph.node_feature("y")[:].tolist() == [5, 7, 8]
+        assert graph.node_feature("z")[:].isnan().tolist() == [False, False, True]
+        assert graph.node_feature("val")[:].tolist() == [False] * 3
 
 
 def test_a_keyed_feature_must_cover_every_node(tmp_path):
@@ -141,13 +154,13 @@ def test_python_numbers_strings_as_the_command_does(tmp_path):
 
 @pytest.mark.parametrize("form", ["csv", "npy", "parquet"])
 @pytest.mark.parametrize("hashed", [np.int64(-81234567890123), np.uint64(2**63 + 5)])
-def test_hashed_ids_are_refused_with_a_way_out_that_works(tmp_path, form, hashed):
+def test_hashed_ids_become_strings(tmp_path, form, hashed):
     edges = np.array([[hashed, 1], [1, 2], [2, hashed]], hashed.dtype)
     np.savetxt(tmp_path / "edges.csv", edges, "%s", ",")
     np.save(tmp_path / "edges.npy", edges)
     pq.write_table(pa.table({"src": edges[:, 0], "dst": edges[:, 1]}), tmp_path / "edges.parquet")
-    assert "--ids string" in refusal(tmp_path, f"--edges=edges.{form}")
-    succeed(tmp_path, f"--edges=edges.{form}", "--ids", "string")
+    assert "--ids string" in refusal(tmp_path, f"--edges=edges.{form}", "--ids=integer")
+    assert "has hashes" in succeed(tmp_path, f"--edges=edges.{form}")
     gf.partition(tmp_path / "from-python", edges=tuple(edges.T.astype(str)))
     for folder in ("parts", "from-python"):
         with gf.open(tmp_path / folder) as graph:

@@ -8,7 +8,7 @@ import torch
 
 import graphfeed as gf
 from support import processes
-from support.partitioning import fingerprint, manifest, refusal, succeed
+from support.partitioning import fingerprint, manifest, partition, refusal, succeed
 from support.processes import graphfeed
 from support.quantized import decode
 
@@ -190,10 +190,10 @@ FEATURES = [
 
 
 def test_adding_and_repartitioning_give_the_folder_that_one_run_does(tmp_path, files):
-    summary = succeed(tmp_path, *files, *FEATURES, out="direct")
-    assert '"x" float32[7] in 8 bits' in summary
-    assert '"w" float32[3] in 4 bits' in summary
-    assert "of 9000 values lie beyond" in summary
+    done = partition(tmp_path, *files, *FEATURES, out="direct")
+    assert '"x" float32[7] in 8 bits' in done.stdout
+    assert '"w" float32[3] in 4 bits' in done.stdout
+    assert "of 9000 values lie beyond" in done.stderr
 
     succeed(tmp_path, *files, parts=3)
     for flags in (FEATURES[::2], FEATURES[1::2]):

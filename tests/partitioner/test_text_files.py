@@ -1,14 +1,24 @@
 """Edge lists as people save them: the same graph as a clean file gives, or a clear refusal."""
 
+import bz2
 import gzip
 import resource
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import graphfeed as gf
 from support import graphs
-from support.partitioning import edges_of, fingerprint, refusal, stored_edges, succeed, write
+from support.partitioning import (
+    edges_of,
+    fingerprint,
+    partition,
+    refusal,
+    stored_edges,
+    succeed,
+    write,
+)
 
 CLEAN = "src,dst,w\n10,11,0.5\n11,12,2\n12,14,-1.25\n"
 NAMED = "src,dst\nann,bob b\nbob b,zoë\nzoë,ann\n"
@@ -33,6 +43,13 @@ def read(folder, text, *arguments):
         CLEAN.replace("\n", "\n\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\r\n"),
+        bz2.compress(CLEAN.encode()),
+        pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+        CLEAN.replace(",0.5", ',"0,5"').replace("-1.25", '"-1,25"'),
+        "~from,~to,w\n" + CLEAN[10:],
+        ":START_ID(Person),:END_ID(Person),w\n" + CLEAN[10:],
+        "h,w,t\n10,0.5,11\n11,2,12\n12,-1.25,14\n",
         b"\xfe\xff" + CLEAN.encode("utf-16-be"),
         gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()),
         "My edges, as exported\nsecond title,,\n,,\n" + CLEAN,
@@ -41,7 +58,7 @@ def read(folder, text, *arguments):
         "% a remark\n// another\n# src dst w\n10 11\t0.5\n  11  12 2\n#1 2 3\n12\t14 -1.25",
         "w,Target,Source\n0.5,11,10\n2,12,11\n-1.25,14,12\n",
         "FromNodeId,w,to_node\n10,0.5,11\n11,2,12\n12,-1.25,14\n",
-        ",user,item,w\n0,10,11,0.5\n1,11,12,2\n2,12,14,-1.25\n",
+        ",user_id,friend_id,w\n0,10,11,0.5\n1,11,12,2\n2,12,14,-1.25\n",
         '"from" "to" "w"\n"1" 10 11 0.5\n"2" 11 12 2\n"3" 12 14 -1.25\n',
         '"a" "b" "w"\n"1" 10 11 0.5\n"2" 11 12 2\n"3" 12 14 -1.25\n',
         "Source,Target,Label,w\n10,11,,0.5\n11,12,,2\n12,14,,-1.25\n",
@@ -106,7 +123,26 @@ def test_each_inference_has_a_flag(tmp_path, text, flags):
         ("ann,bob\ncy,di,1\ned,flo,2\n", "line 1: it has 2 columns"),
         ("cat,dog\nhead,tail\nsun,moon\n", "could be a header or a row"),
         ("1,2,1/2/2024 3:04 PM\n", "is not a number or a date"),
-        ('1,2,"[1.0e-03, 2.5]"\n', "is not a number or a date"),
+        ('1,2,"[1.0e-03, 2.5]"\n2,1,[1]\n', 'line 2: "[1]" is not a vector of 2 numbers'),
+        ("src,dst,v\n1,2,[1 2 ... 9]\n", 'line 2: "..." is not a number'),
+        ('src,dst,v\n1,2,"1,5"\n2,1,"3,7"\n', "could mark decimals, thousands or the items of a"),
+        ('1,2,"1,234.5"\n', "numbers must not mark thousands"),
+        ("1;2;1.234,5\n", "numbers must not mark thousands"),
+        ("1;2;12 345.5\n", "numbers must not mark thousands"),
+        ("1,2,2024-01-01\n2,1,45292\n", 'line 2: "45292" mixes numbers with dates'),
+        ("1,2\n" * 400 + "0x10,2\n", 'line 401: "0x10" is not a 64-bit integer'),
+        (NAMED.encode("utf-16-le"), "line "),
+        ("id,parent,depth\n1,0,1\n", "not clear which columns are the ends"),
+        ("s,r,t\n1,2,3\n", "not clear which columns are the ends"),
+        ("saddr,daddr,src_bytes,dst_bytes\n1,2,3,4\n", "not clear which columns are the ends"),
+        ("a,b,src_zone,dst_zone\n1,2,3,4\n", "not clear which columns are the ends"),
+        ("userId,movieId\n1,2\n2,3\n", "name two kinds of thing, and the ID at line 2 of"),
+        (":START_ID(Person),:END_ID(Movie)\n1,1\n", 'relation: ["Person", to, "Movie"]'),
+        ("Source,Target,Type\n1,2,Directed\n2,3,Undirected\n", "only some edges undirected"),
+        ("%%MatrixMarket matrix coordinate integer general\n3 3 1\n1 2 .5\n", "declares integers"),
+        ("%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n1 2\n2 1\n", "one triangle"),
+        ("%%MatrixMarket matrix coordinate pattern symmetric\n3 4 1\n2 1\n", "must be square"),
+        pytest.param("# " + "x" * 2**22 + "\n1,2\n", "longer than 2.0 MiB", id="long line"),
         ("1,2\n3,4\nTotal: 2\n", "line 3: it has 1 columns"),
         ("1,2\n3,4,5\n6,7\n", "line 2: it has 3 columns"),
         ("src,dst\nNA,NA\n1,2\n3,4\n", 'line 2: "NA" is not a 64-bit integer'),
@@ -136,7 +172,7 @@ def test_what_is_ambiguous_or_broken_is_refused(tmp_path, text, message):
     assert message in error
 
 
-@pytest.mark.parametrize("header", ["index,u,v", "time,user_id,item_id", "id,gene1,gene2"])
+@pytest.mark.parametrize("header", ["index,u,v", "time,user_id,other_user_id", "id,gene1,gene2"])
 def test_a_column_that_is_named_as_no_end_is_passed_over(tmp_path, header):
     write(tmp_path, edges_csv=header + "\n0,10,11\n1,11,12\n")
     succeed(tmp_path, "--edges=edges.csv")
@@ -186,6 +222,63 @@ def test_matrix_market_keeps_its_ids_and_its_symmetry(tmp_path):
         assert graph.edge_feature("weight")[:].tolist() == [0.5, 3, 0.5, 3]
     succeed(tmp_path, "--edges=m.mtx", "--directed")
     assert stored_edges(tmp_path) == [[2, 4], [1, 2]]
+
+
+def test_matrix_market_has_one_edge_for_an_entry_on_its_diagonal(tmp_path):
+    write(tmp_path, m_mtx="%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 2 7\n3 1 4")
+    succeed(tmp_path, "--edges=m.mtx")
+    with gf.open(tmp_path / "parts") as graph:
+        assert edges_of(graph) == [[2, 3, 1], [2, 1, 3]]
+        assert graph.edge_feature("weight")[:].tolist() == [7, 4, 4]
+        assert graph.edge_feature("weight").dtype.is_floating_point
+        options = {"fanouts": [-1], "batch_size": 1, "exclude": "both", "edge_ids": True}
+        (batch,) = graph.link_loader([1], **options)
+        assert batch.hops[0].edge_ids.tolist() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "edges"),
+    [
+        ("h,r,t\n3,0,5\n5,1,7\n", [], [[3, 5], [5, 7]]),
+        ("t,i,j\n20,1,2\n40,2,3\n", [], [[1, 2], [2, 3]]),
+        ("src_bytes,src_ip,dst_ip,dst_bytes\n9,1,2,9\n", [], [[1], [2]]),
+        ("user_id,item_id\n1,7\n2,8\n", [], [[1, 2], [7, 8]]),
+        ("user,item\n1,2\n2,3\n", ["--src-column=user", "--dst-column=item"], [[1, 2], [2, 3]]),
+        ("Source,Target,Type\n1,2,Undirected\n", [], [[1, 2], [2, 1]]),
+        ("Source,Target,Type\n1,2,Undirected\n", ["--directed"], [[1], [2]]),
+    ],
+)
+def test_names_settle_the_ends(tmp_path, text, flags, edges):
+    write(tmp_path, edges_csv=text)
+    succeed(tmp_path, "--edges=edges.csv", *flags)
+    assert stored_edges(tmp_path) == edges
+
+
+def test_the_description_in_a_refusal_can_be_pasted(tmp_path):
+    write(tmp_path, ratings_csv="userId,movieId,rating\n1,1,4.0\n1,3,4.5\n2,1,3.0\n")
+    write(tmp_path, GRAPH_YAML=refusal(tmp_path, "--edges=ratings.csv").split("does:")[1])
+    succeed(tmp_path, "GRAPH.YAML")
+    with gf.open(tmp_path / "parts") as graph:
+        assert (graph.num_nodes("user"), graph.num_nodes("movie")) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning", "flags_that_settle_it"),
+    [
+        ("0,1\n5,6\n", "what pandas writes above unnamed columns", ["--header=no"]),
+        (NAMED + "Total,ann\n", '"Total" at line 5 of "edges.csv" becomes a node', None),
+        (NAMED + "ann,zoe\u0308\n", "in two of Unicode's forms", None),
+        ("src,dst,land\n1,2,NA\n2,3,DE\n3,4,FR\n", 'has the category "NA"', ["--missing=NA"]),
+    ],
+)
+def test_a_doubtful_row_is_warned_of(tmp_path, text, warning, flags_that_settle_it):
+    write(tmp_path, edges_csv=text)
+    done = partition(tmp_path, "--edges=edges.csv")
+    assert done.returncode == 0
+    assert done.stderr.startswith("warning: ")
+    assert warning in done.stderr
+    if flags_that_settle_it:
+        assert partition(tmp_path, "--edges=edges.csv", *flags_that_settle_it).stderr == ""
 
 
 def test_many_files_are_one_table_in_natural_order(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import torch
 
 import graphfeed as gf
@@ -40,6 +41,16 @@ def edges_of(graph, relation=None):
 def stored_edges(folder):
     with gf.open(folder / "parts") as graph:
         return edges_of(graph)
+
+
+def rows_of(folder, name, of_edges=False, owner=None):
+    """In order of ID, with None for NaN."""
+    with gf.open(folder, num_samplers=0) as graph:
+        if of_edges:
+            rows = graph.edge_feature(name, owner)[:].numpy()
+        else:
+            rows = graph.node_feature(name, owner)[graph.node_ids(owner)].numpy()
+    return np.where(rows == rows, rows, None).tolist()
 
 
 def manifest(folder):

@@ -2,7 +2,6 @@
 
 #include <arrow/array.h>
 #include <arrow/array/util.h>
-#include <arrow/memory_pool.h>
 #include <arrow/scalar.h>
 #include <arrow/util/key_value_metadata.h>
 
@@ -118,7 +117,7 @@ AddedColumn key_column(const std::string& name, const std::optional<std::string>
             const ArrowColumn one = checked(arrow::MakeArrayFromScalar(
                 value ? arrow::BinaryScalar(*value) : arrow::BinaryScalar(), 1));
             return repeat(read_cells({&one, 1}, request, origin_in(table.label, name, 0),
-                                     table.scratch, arrow::system_memory_pool()),
+                                     table.scratch, plain_pool()),
                           rows);
           }};
 }

@@ -4,6 +4,8 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
 
+#include <cstring>
+
 #include "graphfeed/common/escaping.h"
 
 namespace graphfeed {
@@ -28,19 +30,45 @@ arrow::Status as_status(Action action) {
   }
 }
 
-class BoundedPool : public arrow::ProxyMemoryPool {
+// Arrow's own pools keep what is freed. Its system pool has posix_memalign, which cannot use a hole
+// of just the right size again, and so grows with the file. This aligns what malloc gives.
+class PlainPool : public arrow::MemoryPool {
  public:
-  explicit BoundedPool(const Workspace& workspace)
-      : ProxyMemoryPool(arrow::system_memory_pool()), workspace_(workspace) {}
-
   arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
-    ARROW_RETURN_NOT_OK(require(size));
-    return ProxyMemoryPool::Allocate(size, alignment, out);
+    void* const whole = size < 0 ? nullptr : std::malloc(size + alignment + sizeof(whole));
+    if (!whole) return arrow::Status::OutOfMemory("there is no memory for ", size, " bytes");
+    const auto start = reinterpret_cast<uintptr_t>(whole);
+    *out = static_cast<uint8_t*>(whole) + (round_up(start + sizeof(whole), alignment) - start);
+    std::memcpy(*out - sizeof(whole), static_cast<const void*>(&whole), sizeof(whole));
+    return arrow::Status::OK();
   }
   arrow::Status Reallocate(int64_t before, int64_t size, int64_t alignment,
                            uint8_t** memory) override {
+    if (size <= before && size >= before / 2) return arrow::Status::OK();
+    uint8_t* const old = *memory;
+    ARROW_RETURN_NOT_OK(Allocate(size, alignment, memory));
+    std::memcpy(*memory, old, std::min(before, size));
+    Free(old, before, alignment);
+    return arrow::Status::OK();
+  }
+  void Free(uint8_t* memory, int64_t, int64_t) override {
+    void* whole = nullptr;
+    std::memcpy(static_cast<void*>(&whole), memory - sizeof(whole), sizeof(whole));
+    std::free(whole);
+  }
+  int64_t bytes_allocated() const override { return 0; }
+  int64_t total_bytes_allocated() const override { return 0; }
+  int64_t num_allocations() const override { return 0; }
+  std::string backend_name() const override { return "malloc"; }
+};
+
+class BoundedPool : public PlainPool {
+ public:
+  explicit BoundedPool(const Workspace& workspace) : workspace_(workspace) {}
+
+  arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
     ARROW_RETURN_NOT_OK(require(size));
-    return ProxyMemoryPool::Reallocate(before, size, alignment, memory);
+    return PlainPool::Allocate(size, alignment, out);
   }
 
  private:
@@ -113,6 +141,11 @@ void check(const arrow::Status& status, const std::string& complaint) {
   constexpr size_t kLongestCause = 400;
   fail(ErrorCode::kDamagedData, "{}: {}", complaint,
        printable(status.message().substr(0, kLongestCause)));
+}
+
+arrow::MemoryPool* plain_pool() {
+  static PlainPool pool;
+  return &pool;
 }
 
 std::shared_ptr<arrow::MemoryPool> bounded_pool(const Workspace& workspace) {

@@ -22,7 +22,8 @@ T checked(arrow::Result<T> result, const Complaint&... complaint) {
   return *std::move(result);
 }
 
-// From malloc, so that memory is given back. A large buffer is first asked of the workspace.
+// Both give memory back when it is freed. The second asks the workspace for a large buffer first.
+arrow::MemoryPool* plain_pool();
 std::shared_ptr<arrow::MemoryPool> bounded_pool(const Workspace& workspace);
 
 std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(std::shared_ptr<const DiskFile> file,

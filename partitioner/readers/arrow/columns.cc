@@ -2,13 +2,13 @@
 
 #include <arrow/array.h>
 #include <arrow/extension_type.h>
-#include <arrow/memory_pool.h>
 
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
 
 #include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/readers/arrow/arrow_io.h"
 #include "graphfeed/partitioner/readers/arrow/numbers.h"
 #include "graphfeed/partitioner/readers/arrow/plain_columns.h"
 #include "graphfeed/partitioner/readers/arrow/text/fields.h"
@@ -232,7 +232,7 @@ bool is_text(const arrow::DataType& type) {
 
 bool holds_text(const ArrowColumn& first_rows) {
   if (!is_text(*first_rows->type())) return false;
-  const ArrowColumn strings = plain(first_rows, true, arrow::system_memory_pool());
+  const ArrowColumn strings = plain(first_rows, true, plain_pool());
   std::vector<std::string_view> texts = strings_in(*strings);
   std::erase_if(texts, is_missing_mark);
   return texts.empty() || !std::ranges::all_of(texts, [](std::string_view text) {
@@ -244,7 +244,7 @@ std::string sign_of_strings_in(const ArrowColumn& first_rows) {
   if (is_text(*first_rows->type())) return "text";
   const arrow::Type::type id = first_rows->type_id();
   if (!arrow::is_integer(id) && !arrow::is_decimal(id) && id != arrow::Type::DICTIONARY) return "";
-  arrow::MemoryPool* const pool = arrow::system_memory_pool();
+  arrow::MemoryPool* const pool = plain_pool();
   const ArrowColumn texts = try_cast(plain(first_rows, true, pool), arrow::utf8(), pool);
   return texts && std::ranges::any_of(strings_in(*texts), is_hash_text) ? kSignOfHashes : "";
 }

@@ -146,8 +146,6 @@ class ParquetTable : public TypedTable {
 
   std::vector<std::vector<Cells>> read_columns(const std::vector<ColumnRequest>& requests,
                                                Workspace& workspace) override {
-    // So many that a task's start, with a reader of its own, costs little.
-    constexpr int64_t kLeastTaskRows = 1 << 20;
     const Metadata metadata = within(label, [&] { return open()->parquet_reader()->metadata(); });
     within(label, [&] { choose_int96_unit(metadata, requests); });
     workspace.begin("reading " + label, requests.size() * metadata->num_rows());
@@ -157,11 +155,15 @@ class ParquetTable : public TypedTable {
       for (const Cells& run : part) workspace.advance(run.rows.count());
       std::ranges::move(part, std::back_inserter(runs[taken++ % runs.size()]));
     });
+    // A task starts with buffers of its own, so each has many rows, if that leaves enough tasks.
+    const int64_t least_rows = std::clamp<int64_t>(
+        metadata->num_rows() / (4 * int64_t{std::thread::hardware_concurrency()} + 1), 1 << 18,
+        1 << 22);
     int64_t first_row = 0;
     for (int next = 0; next < metadata->num_row_groups();) {
       std::vector<int> groups;
       int64_t rows = 0;
-      for (; next < metadata->num_row_groups() && rows < kLeastTaskRows; ++next)
+      for (; next < metadata->num_row_groups() && rows < least_rows; ++next)
         rows += metadata->RowGroup(groups.emplace_back(next))->num_rows();
       const Reader reader = open(metadata->Subset(groups));
       for (const ColumnRequest& request : requests)

@@ -3,7 +3,7 @@
 #include <arrow/array.h>
 #include <arrow/csv/converter.h>
 #include <arrow/csv/parser.h>
-#include <arrow/memory_pool.h>
+#include <arrow/util/value_parsing.h>
 
 #include <cmath>
 
@@ -26,9 +26,7 @@ void for_each_cell(const arrow::csv::BlockParser& parser, size_t column, Visit v
 }  // namespace
 
 BlockColumns::BlockColumns(const Block& block, const Dialect& dialect, bool by_position)
-    : dialect_(dialect), needs_care_(dialect.width) {
-  options_.null_values = {""};
-  options_.decimal_point = dialect.decimal.value_or('.');
+    : dialect_(dialect), decimal_(dialect.decimal.value_or('.')), needs_care_(dialect.width) {
   if (parse_as_it_is(block, by_position)) return;
   tidied_ = tidy(block, dialect, by_position);
   if (!parse(tidied_.text, {.newlines_in_values = true}))
@@ -42,7 +40,7 @@ int64_t BlockColumns::rows() const { return parser_->num_rows(); }
 
 bool BlockColumns::parse(std::string_view text, const arrow::csv::ParseOptions& options) {
   parser_ = std::make_unique<arrow::csv::BlockParser>(
-      arrow::system_memory_pool(), options, static_cast<int32_t>(dialect_.width), -1, INT32_MAX);
+      plain_pool(), options, static_cast<int32_t>(dialect_.width), -1, INT32_MAX);
   uint32_t parsed = 0;
   return parser_->ParseFinal(text, &parsed).ok() && parsed == text.size();
 }
@@ -53,9 +51,11 @@ bool BlockColumns::parse_as_it_is(const Block& block, bool by_position) {
     if (block.text.find(' ') != std::string::npos) return false;
     separator = '\t';
   }
-  if (!block.has_plain_quotes || !parse(block.text, {.delimiter = separator,
-                                                     .quoting = dialect_.quotes != false,
-                                                     .ignore_empty_lines = !by_position}))
+  if (!block.has_plain_quotes ||
+      !parse(block.text,
+             {.delimiter = separator,
+              .quoting = dialect_.quotes != false && block.text.find('"') != std::string::npos,
+              .ignore_empty_lines = !by_position}))
     return false;
   for (size_t column = 0; column < dialect_.width; ++column) {
     if (!has_plain_cells(column)) return false;
@@ -87,7 +87,7 @@ bool BlockColumns::has_plain_cells(size_t column) {
       return;
     is_plain &= odd_starts.find(cell[0]) == std::string::npos && (column > 0 || cell != name);
     needs_care |= cell[0] == '+' || is_blank(cell[0]) ||
-                  (cell[0] == '0' && cell.size() > 1 && cell[1] != options_.decimal_point);
+                  (cell[0] == '0' && cell.size() > 1 && cell[1] != decimal_);
   });
   needs_care_[column] = needs_care;
   return is_plain;
@@ -103,29 +103,50 @@ std::optional<uint64_t> BlockColumns::first_filled(size_t column) const {
   return found;
 }
 
-ArrowColumn BlockColumns::convert(size_t column, const std::shared_ptr<arrow::DataType>& type) {
-  auto converter = std::ranges::find(converters_, type, &arrow::csv::Converter::type);
-  if (converter == converters_.end()) {
-    converter = converters_.insert(converter, checked(arrow::csv::Converter::Make(
-                                                  type, options_, arrow::system_memory_pool())));
-  }
-  return (*converter)->Convert(*parser_, static_cast<int32_t>(column)).ValueOr(nullptr);
+// With Arrow's parser of numbers. Its CSV converter, which looks each cell up among the marks of
+// nulls, takes a third longer.
+template <typename Type, typename Parser>
+ArrowColumn BlockColumns::numbers(size_t column, Parser parser) const {
+  using Number = Type::c_type;
+  const std::shared_ptr buffer =
+      checked(arrow::AllocateBuffer(rows() * int64_t{sizeof(Number)}, plain_pool()));
+  Number* next = buffer->template mutable_data_as<Number>();
+  const Type type;
+  const arrow::Status status = parser_->VisitColumn(
+      static_cast<int32_t>(column), [&](const uint8_t* data, uint32_t size, bool) {
+        if (parser.Convert(type, reinterpret_cast<const char*>(data), size, next++)) [[likely]]
+          return arrow::Status::OK();
+        return arrow::Status::Invalid("");
+      });
+  return status.ok() ? std::make_shared<arrow::NumericArray<Type>>(rows(), buffer) : nullptr;
 }
 
-ArrowColumn BlockColumns::column(const ColumnRequest& request, const ColumnChoice& choice) {
+ArrowColumn BlockColumns::strings(size_t column) const {
+  static const arrow::csv::ConvertOptions kAsTheyAre;
+  const auto converter =
+      checked(arrow::csv::Converter::Make(arrow::binary(), kAsTheyAre, plain_pool()));
+  return checked(converter->Convert(*parser_, static_cast<int32_t>(column)));
+}
+
+ArrowColumn BlockColumns::column(const ColumnRequest& request, const ColumnChoice& choice) const {
   const size_t position = choice.position;
   if (request.strings || needs_care_[position] || !choice.time_format.empty() ||
       !request.missing_marks.empty())
-    return convert(position, arrow::binary());
-  if (ArrowColumn integers = convert(position, arrow::int64())) return integers;
+    return strings(position);
+  if (ArrowColumn integers =
+          numbers<arrow::Int64Type>(position, arrow::internal::StringConverter<arrow::Int64Type>()))
+    return integers;
   const ArrowColumn floats =
-      request.as == ReadAs::kValues ? convert(position, arrow::float64()) : nullptr;
+      request.as == ReadAs::kValues
+          ? numbers<arrow::DoubleType>(
+                position, arrow::internal::StringConverter<arrow::DoubleType>(decimal_))
+          : nullptr;
   // One so large may have been an integer, which must not be rounded.
   const auto is_large = [](double number) { return std::abs(number) >= 0x1p53; };
   if (floats && std::ranges::none_of(
                     std::span(floats->data()->GetValues<double>(1), floats->length()), is_large))
     return floats;
-  return convert(position, arrow::binary());
+  return strings(position);
 }
 
 }  // namespace graphfeed

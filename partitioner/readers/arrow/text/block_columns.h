@@ -1,14 +1,12 @@
 #pragma once
 
 #include <arrow/csv/options.h>
-#include <arrow/csv/type_fwd.h>
 
 #include "graphfeed/partitioner/readers/arrow/columns.h"
 #include "graphfeed/partitioner/readers/arrow/text/tidying.h"
 
 namespace arrow::csv {
 class BlockParser;
-class Converter;
 }  // namespace arrow::csv
 
 namespace graphfeed {
@@ -27,18 +25,20 @@ class BlockColumns {
   std::optional<uint64_t> first_filled(size_t column) const;
 
   // As int64 or float64 where that is sure to be right, and otherwise as strings.
-  ArrowColumn column(const ColumnRequest& request, const ColumnChoice& choice);
+  ArrowColumn column(const ColumnRequest& request, const ColumnChoice& choice) const;
 
  private:
   bool parse(std::string_view text, const arrow::csv::ParseOptions& options);
   bool parse_as_it_is(const Block& block, bool by_position);
   bool has_plain_cells(size_t column);
-  ArrowColumn convert(size_t column, const std::shared_ptr<arrow::DataType>& type);
+  // Null unless every cell is such a number.
+  template <typename Type, typename Parser>
+  ArrowColumn numbers(size_t column, Parser parser) const;
+  ArrowColumn strings(size_t column) const;
 
   const Dialect& dialect_;
-  arrow::csv::ConvertOptions options_;
+  char decimal_;
   std::unique_ptr<arrow::csv::BlockParser> parser_;
-  std::vector<std::shared_ptr<arrow::csv::Converter>> converters_;
   TidyBlock tidied_;
   // By column: whether a cell is like "007", "0x7" or "+7", which Arrow would read too freely.
   std::vector<bool> needs_care_;

@@ -2,7 +2,6 @@
 
 #include <arrow/io/buffered.h>
 #include <arrow/io/compressed.h>
-#include <arrow/memory_pool.h>
 #include <arrow/util/compression.h>
 #include <unicode/ucnv.h>
 
@@ -60,7 +59,7 @@ class TextStream::Decoder {
 };
 
 TextStream::TextStream(const std::shared_ptr<const DiskFile>& file) {
-  arrow::MemoryPool* const pool = arrow::system_memory_pool();
+  arrow::MemoryPool* const pool = plain_pool();
   bytes_ = file_ = as_arrow_file(file, pool);
   if (file->is_remote())
     bytes_ = checked(arrow::io::BufferedInputStream::Create(4 * kMiB, pool, bytes_));

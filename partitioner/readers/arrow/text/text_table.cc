@@ -1,7 +1,6 @@
 #include "graphfeed/partitioner/readers/arrow/text/text_table.h"
 
 #include <arrow/array.h>
-#include <arrow/memory_pool.h>
 
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/readers/arrow/arrow_io.h"
@@ -154,8 +153,7 @@ class TextTable : public InputTable {
       } catch (const CellError& error) {
         throw origin->error_at(error.row, request.columns[0].position, error);
       }
-      read.cells.push_back(
-          read_cells(chosen, request, origin, scratch, arrow::system_memory_pool()));
+      read.cells.push_back(read_cells(chosen, request, origin, scratch, plain_pool()));
     }
     for (const size_t column : left_out) {
       const std::optional<uint64_t> row =
