@@ -8,6 +8,7 @@
 #include <format>
 
 #include "graphfeed/common/number_from.h"
+#include "graphfeed/common/os/object_store.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/partition_book/names.h"
@@ -33,6 +34,7 @@ uint64_t version_in(const std::string& partitioning_id) {
 }
 
 std::vector<uint64_t> list_versions(const std::string& folder) {
+  on_disk(folder);
   const uint64_t newest = read_manifest(folder).version();
   std::vector<uint64_t> versions{newest};
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {

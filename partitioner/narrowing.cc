@@ -58,6 +58,9 @@ void quantize(FeatureSchema& schema, Rows& rows, uint32_t bits, const std::strin
 
 void narrow_feature(FeatureSchema& schema, Rows& rows, const std::string& wanted,
                     const std::string& what, Workspace& workspace) {
+  if (schema.time_unit)
+    workspace.warn(
+        what + " has times, which rounding may move into a seed's past; leave it out of store_as");
   if (wanted == "8bit" || wanted == "4bit")
     return quantize(schema, rows, wanted == "8bit" ? 8 : 4, what, workspace);
   const std::optional<DType> dtype = find_dtype(wanted);

@@ -16,6 +16,10 @@ namespace fs = std::filesystem;
 
 std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
+bool comes_before(const std::string& one, const std::string& other) {
+  return strverscmp(one.c_str(), other.c_str()) < 0;
+}
+
 // Spark and Hadoop leave such files as _SUCCESS and .part-0.crc.
 void add_files(const std::string& folder, std::vector<std::string>& files) {
   for (const auto& [path, is_folder] : list_folder(folder)) {
@@ -23,6 +27,12 @@ void add_files(const std::string& folder, std::vector<std::string>& files) {
     if (is_folder && is_key_folder(name)) {
       add_files(path, files);
     } else if (name.find_first_of("._") != 0) {
+      if (is_folder) {
+        refuse(
+            "{} is a folder within a folder, and is not named KEY=VALUE; to read the files in such "
+            "folders, give a pattern such as {}",
+            quote(path), quote(join_path(folder, "*/*")));
+      }
       files.push_back(path);
     }
   }
@@ -91,9 +101,7 @@ std::vector<FolderEntry> list_folder(const std::string& folder) {
     for (const auto& entry : fs::directory_iterator(folder))
       entries.push_back({entry.path(), entry.is_directory(unreadable)});
   }
-  std::ranges::sort(entries, [](const FolderEntry& a, const FolderEntry& b) {
-    return strverscmp(a.path.c_str(), b.path.c_str()) < 0;
-  });
+  std::ranges::sort(entries, comes_before, &FolderEntry::path);
   return entries;
 }
 
@@ -108,6 +116,7 @@ std::vector<std::string> expand_path(const std::string& given, const std::string
     const size_t fixed = given.rfind('/', wildcard) + 1;
     add_matches(join_path(base, given.substr(0, fixed)), split(given.substr(fixed), "/"), paths);
   }
+  std::ranges::sort(paths, comes_before);
   return paths.empty() ? std::vector{path} : paths;
 }
 

@@ -63,7 +63,7 @@ bool fit_unit(const Rows& times, TimeUnit from, TimeUnit to) {
 }
 
 Rows to_fractions(const Rows& times, TimeUnit from, TimeUnit to) {
-  const TimeUnit fine = std::max(to, TimeUnit::kMicrosecond);
+  const TimeUnit fine = std::max({from, to, TimeUnit::kMicrosecond});
   return change_each<int64_t, double>(
       from == fine ? times : change_unit(times, from, fine),
       [ticks = static_cast<double>(ticks_in(to, fine))](int64_t time, uint64_t) {

@@ -36,8 +36,14 @@ enum class Oversize { kError, kThin };
 
 struct All {};
 
+// Since 1970 in UTC. They suit stored times in any unit.
+struct Dates {
+  std::vector<int64_t> ticks;
+  TimeUnit unit;
+};
+
 // One for each seed. Without them, seeds take their own stored times.
-using SeedTimes = std::variant<std::monostate, std::vector<int64_t>, std::vector<double>>;
+using SeedTimes = std::variant<std::monostate, std::vector<int64_t>, std::vector<double>, Dates>;
 
 // For a type whose nodes were given as strings.
 struct Strings {

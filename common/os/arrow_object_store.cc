@@ -3,6 +3,7 @@
 #include <arrow/io/interfaces.h>
 
 #include <cstdlib>
+#include <forward_list>
 #include <map>
 #include <mutex>
 
@@ -54,7 +55,16 @@ class Writer : public ObjectWriter {
       : stream_(std::move(stream)), url_(std::move(url)) {}
   // Arrow would close the stream, and so store the part that was written.
   ~Writer() override {
-    if (!stream_->closed()) std::ignore = stream_->Abort();
+    if (stream_->closed()) return;
+    // For Google's store even Abort() would, so such a stream is never let go.
+    static auto* const kAbandoned = new std::forward_list<std::shared_ptr<arrow::io::OutputStream>>;
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    if (url_.starts_with("gs:")) {
+      kAbandoned->push_front(stream_);
+    } else {
+      std::ignore = stream_->Abort();
+    }
   }
 
   void append(std::span<const std::byte> bytes) override {
@@ -121,7 +131,8 @@ class Stores : public ObjectStore {
     while (path.ends_with('/')) path.pop_back();
     const std::string bucket = path.substr(0, path.find('/'));
     // The URL is not shown, as it may have a secret.
-    if (bucket.find_first_of("@:") != bucket.npos || path.find('=', path.find('?')) != path.npos)
+    if (bucket.find_first_of("@:") != bucket.npos ||
+        path.find('=', path.find('?')) < path.find('/', path.find('?')))
       refuse(
           "a URL may have neither credentials nor options; set AWS_ACCESS_KEY_ID, "
           "AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL in the environment");

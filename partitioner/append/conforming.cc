@@ -84,7 +84,8 @@ std::string stored_form(const FeatureSchema& feature) {
 
 bool Conformer::is_of_kind(const FeatureInput& given, const FeatureSchema& stored) {
   return given.categories.empty() == stored.categories.empty() &&
-         (!given.time_unit || stored.time_unit) && has_shape_of(given.rows, stored) &&
+         given.time_unit.has_value() == stored.time_unit.has_value() &&
+         has_shape_of(given.rows, stored) &&
          (is_float(stored.dtype) || !is_float(given.rows.dtype));
 }
 
@@ -98,7 +99,8 @@ std::vector<size_t> Conformer::match(const std::vector<FeatureSchema>& given,
     if (std::ranges::count(stored, feature.name, &FeatureSchema::name) > 0) continue;
     refuse(
         "the new {}s have a feature {}, which the stored ones lack (they have: {}); rename it or "
-        "leave it out, as --columns can, or first give them one with `graphfeed add-feature`",
+        "leave it out, as --features and --columns can, or first give them one with `graphfeed "
+        "add-feature`",
         noun, quote(feature.name), join(names));
   }
   std::vector<size_t> positions;
@@ -195,6 +197,11 @@ Rows Conformer::conform(const FeatureInput& given, FeatureSchema& stored,
       (given.time_unit != stored.time_unit || is_float(rows.dtype) != is_float(stored.dtype))) {
     rows = is_float(stored.dtype) ? to_fractions(rows, *given.time_unit, *stored.time_unit)
                                   : change_unit(rows, *given.time_unit, *stored.time_unit);
+  } else if (!given.time_unit && stored.time_unit) {
+    refuse(
+        "{} has times in {}, and from {} on it is given plain numbers; say what those count with "
+        "--time-unit NAME:UNIT or time_unit=, or give datetime64",
+        what, name_of(*stored.time_unit), rows.where(0));
   } else if (given.time_unit && !stored.time_unit) {
     workspace_.warn(
         std::format("{} is stored as plain numbers, and its new rows are times in {}; they "

@@ -105,18 +105,21 @@ Cells unify(std::vector<Cells>& all) {
   return whole;
 }
 
-// Rows that are all missing take the shape of the others.
+// Rows that were all missing take the shape of the others, and their dtype if that is a float.
 void match_blanks(std::vector<Cells>& parts, const Cells& model) {
+  const uint64_t width = model.rows.row_bytes() / size_of(model.rows.dtype);
   for (Cells& part : parts) {
-    if (!part.is_blank || model.is_blank) continue;
-    if (model.unit) throw part.missing_integer();
-    const uint64_t width = model.rows.row_bytes() / size_of(model.rows.dtype);
-    const DType dtype = is_float(model.rows.dtype) ? model.rows.dtype : DType::kFloat64;
-    const auto fill = [width](const std::byte*, uint64_t, uint64_t count, std::byte* out) {
-      std::fill_n(reinterpret_cast<double*>(out), count * width, std::nan(""));
-    };
-    part.rows = cast(convert(part.rows, DType::kFloat64, model.rows.row_shape(), fill),
-                     dtype == DType::kFloat64 ? dtype : DType::kFloat32);
+    if (!(part.is_blank || part.is_filled) || model.is_blank) continue;
+    if (part.is_blank && model.unit) throw part.missing_integer();
+    if (is_float(model.rows.dtype))
+      part.rows =
+          cast(part.rows, size_of(model.rows.dtype) == 8 ? DType::kFloat64 : DType::kFloat32);
+    part.rows = convert(part.rows, part.rows.dtype, model.rows.row_shape(),
+                        [width, size = size_of(part.rows.dtype)](const std::byte* in, uint64_t,
+                                                                 uint64_t count, std::byte* out) {
+                          for (uint64_t i = 0; i < count * width; ++i)
+                            std::copy_n(in + i / width * size, size, out + i * size);
+                        });
     part.from_text = model.from_text;
   }
 }
@@ -182,8 +185,13 @@ Cells cells_of(const Rows& array, const ColumnRequest& request, Workspace& works
 Cells side_by_side(std::vector<Cells> columns) {
   if (columns.size() == 1) return columns.front();
   // Text has no types, so there a matrix with any fraction is of floats.
-  for (const Cells& column : columns) {
+  for (Cells& column : columns) {
     if (column.missing_integer && !column.from_text) throw column.missing_integer();
+    if (!column.from_text || column.unit <= TimeUnit::kSecond) continue;
+    // Beside other numbers they lose their unit, so they must have the same in every run of rows.
+    column.rows = to_fractions(column.rows, *column.unit, TimeUnit::kSecond);
+    column.unit = TimeUnit::kSecond;
+    column.fits_float32 = false;
   }
   Cells joined = unify(columns);
   joined.is_blank = false;
@@ -213,7 +221,8 @@ Cells join_cells(std::vector<Cells> parts) {
   const auto is_empty = [](const Cells& part) { return part.rows.count() == 0; };
   if (std::ranges::all_of(parts, is_empty)) return parts.front();
   std::erase_if(parts, is_empty);
-  const Cells model = *std::ranges::min_element(parts, {}, &Cells::is_blank);
+  const Cells model = *std::ranges::min_element(
+      parts, {}, [](const Cells& part) { return std::pair(part.is_blank, part.is_filled); });
   match_blanks(parts, model);
   match_kinds(parts, model);
   Cells joined = unify(parts);
@@ -244,7 +253,7 @@ Cells settle(Cells cells, const ColumnRequest& request) {
 
 bool is_hash(int64_t id, bool is_unsigned) {
   if (id >= 0 || id == -1) return false;
-  const bool is_mark = id > -(1 << 20) || id == INT32_MIN || id == INT64_MIN ||
+  const bool is_mark = id > -(1 << 20) || id == INT32_MIN || id == -INT32_MAX || id <= -INT64_MAX ||
                        std::to_string(id).find_first_not_of("-9") == std::string::npos;
   return is_unsigned || !is_mark;
 }

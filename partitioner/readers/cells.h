@@ -46,7 +46,8 @@ struct Cells {
   // Set for integers that are held as float64 because some are missing. It gives the error that
   // stands, unless other rows have fractions or the request marks what is missing.
   std::function<Error()> missing_integer;
-  bool is_blank = false;  // All are missing, so they say nothing of the type.
+  bool is_blank = false;   // All are missing, so they say nothing of the type.
+  bool is_filled = false;  // The same, but each row has become one fill.
 };
 
 // What a request gets of an array.

@@ -59,14 +59,17 @@ bool is_kind(std::string_view word) {
 
 // What one thing is to another of its own kind.
 bool is_role(std::string_view word) {
-  return is_among(
-      word, {"friend",   "follower",  "followee", "followed",  "following", "follows",  "parent",
-             "child",    "citing",    "cited",    "reference", "ref",       "neighbor", "neighbour",
-             "manager",  "payer",     "payee",    "buyer",     "seller",    "caller",   "callee",
-             "referrer", "recipient", "contact",  "other",     "related",   "similar",  "left",
-             "right",    "start",     "end",      "origin",    "prev",      "previous", "next",
-             "peer",     "partner",   "trustor",  "trustee",   "rater",     "ratee",    "reply",
-             "first",    "second",    "in",       "out",       "coauthor"});
+  return is_among(word,
+                  {"friend",      "follower",  "followee", "followed", "following",    "follows",
+                   "parent",      "child",     "citing",   "cited",    "reference",    "ref",
+                   "neighbor",    "neighbour", "manager",  "payer",    "payee",        "buyer",
+                   "seller",      "caller",    "callee",   "referrer", "recipient",    "contact",
+                   "other",       "related",   "similar",  "left",     "right",        "start",
+                   "end",         "origin",    "prev",     "previous", "next",         "peer",
+                   "partner",     "trustor",   "trustee",  "rater",    "ratee",        "reply",
+                   "first",       "second",    "in",       "out",      "coauthor",     "citation",
+                   "supervisor",  "mentor",    "inviter",  "invitee",  "counterparty", "duplicate",
+                   "replacement", "accessory"});
 }
 
 // In lower case: "userId" and "user_id" have the same.
@@ -159,11 +162,23 @@ bool are_named_as_pair(std::string_view one, std::string_view other) {
          one.starts_with(other.substr(0, other.size() - 1));
 }
 
-std::optional<std::pair<std::string, std::string>> kinds_named(std::string_view one,
-                                                               std::string_view other) {
-  const std::pair kinds(kind_named(one), kind_named(other));
-  const bool differ = !kinds.first.empty() && !kinds.second.empty() && kinds.first != kinds.second;
-  return differ ? std::optional(kinds) : std::nullopt;
+bool is_named_after(std::string_view name, std::string_view type) {
+  const auto stem = [](std::string_view text) {
+    std::vector<std::string> words = words_in(text);
+    if (words.size() > 1 && is_key(words.back())) words.pop_back();
+    std::string joined;
+    for (const std::string& word : words) joined += word;
+    if (joined.size() > 3 && joined.ends_with('s')) joined.pop_back();
+    return joined;
+  };
+  return stem(type).size() > 1 && stem(name) == stem(type);
+}
+
+std::optional<Kinds> kinds_named(std::string_view one, std::string_view other) {
+  const std::string first = kind_named(one);
+  const std::string second = kind_named(other);
+  if (first.empty() || second.empty() || first == second) return std::nullopt;
+  return Kinds{first, second, is_kind(first) || is_kind(second) || !id_space_in(one).empty()};
 }
 
 bool is_label_name(std::string_view name) {

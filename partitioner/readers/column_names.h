@@ -25,9 +25,16 @@ Meaning meaning_of(std::string_view name);
 bool is_doubtful_end(std::string_view name);
 // "u" and "v", "gene1" and "gene2".
 bool are_named_as_pair(std::string_view one, std::string_view other);
-// The two kinds of thing that such as "userId" and "movieId" name, if they are two.
-std::optional<std::pair<std::string, std::string>> kinds_named(std::string_view one,
-                                                               std::string_view other);
+// Whether it is such as "user", "user_id" or "userId" for the type "user" or "users".
+bool is_named_after(std::string_view name, std::string_view type);
+
+struct Kinds {
+  std::string one;
+  std::string other;
+  bool are_sure;  // "employee_id" and "supervisor_id" may be one kind after all.
+};
+// The two kinds of thing that such as "userId" and "movieId" name, if they seem to be two.
+std::optional<Kinds> kinds_named(std::string_view one, std::string_view other);
 bool is_label_name(std::string_view name);
 
 }  // namespace graphfeed

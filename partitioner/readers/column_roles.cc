@@ -1,6 +1,7 @@
 #include "graphfeed/partitioner/readers/column_roles.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
@@ -16,15 +17,29 @@ Meaning meaning_at(const InputTable& table, size_t column) {
   return name.empty() && column == 0 && table.has_names() ? Meaning::kRowNumber : meaning_of(name);
 }
 
-// Those that could be IDs, or the values of a feature's file.
+// Those that could be IDs, or the values of a feature's file. A folder's key is among them only if
+// it is named as an ID or an end, and no other column is.
 Columns kept_columns(const InputTable& table) {
   Columns kept;
   for (size_t column = 0; column < table.columns.size(); ++column) {
     const TableColumn& each = table.columns[column];
-    if (each.name != "-" && !each.is_spacer && !each.is_folder_key) kept.push_back(column);
+    const Meaning own = meaning_at(table, column);
+    const bool is_needed =
+        (own == Meaning::kId || own == Meaning::kSource || own == Meaning::kDestination) &&
+        std::ranges::none_of(kept, [&](size_t other) { return meaning_at(table, other) == own; });
+    if (each.name != "-" && !each.is_spacer &&
+        (!each.is_added || (each.is_folder_key ? is_needed : own == Meaning::kRowNumber)))
+      kept.push_back(column);
   }
   if (kept.empty()) refuse("{}: every column is left out", table.label);
   return kept;
+}
+
+std::optional<size_t> named_after(const InputTable& table, Columns columns,
+                                  const std::string& type) {
+  std::erase_if(columns,
+                [&](size_t column) { return !is_named_after(table.columns[column].name, type); });
+  return columns.size() == 1 ? std::optional(columns[0]) : std::nullopt;
 }
 
 Columns meaning(const InputTable& table, Columns columns, Meaning wanted) {
@@ -58,6 +73,11 @@ Columns find_columns(const InputTable& table, const std::vector<std::string>& wa
       if (own == name || (name.ends_with('*') && own.starts_with(name.substr(0, name.size() - 1))))
         found.push_back(column);
     }
+    // So that a table with its columns in another order gives the same.
+    std::stable_sort(
+        found.begin() + static_cast<ptrdiff_t>(before), found.end(), [&](size_t a, size_t b) {
+          return strverscmp(table.columns[a].name.c_str(), table.columns[b].name.c_str()) < 0;
+        });
     if (found.size() == before) found.push_back(find_column(table, name));
   }
   return found;
@@ -74,6 +94,7 @@ ColumnRoles with_features(const InputTable& table, ColumnRoles roles,
   for (size_t column = 0; column < table.columns.size(); ++column) {
     std::string name = table.columns[column].name;
     if (name == "-" || (name.empty() && table.columns[column].is_spacer) ||
+        (table.columns[column].is_added && table.columns[column].is_index) ||
         meaning_at(table, column) == Meaning::kRowNumber ||
         std::ranges::count(roles.ids, column) > 0 || column == roles.relation)
       continue;
@@ -85,13 +106,24 @@ ColumnRoles with_features(const InputTable& table, ColumnRoles roles,
   return roles;
 }
 
-std::optional<size_t> named_id_column(const InputTable& table, const ReadingOptions& options) {
+// pandas' index counts, unless `with_index` is false.
+std::optional<size_t> named_id_column(const InputTable& table, const ReadingOptions& options,
+                                      bool with_index = true) {
   if (options.id_column) return find_column(table, *options.id_column);
   const Columns kept = without(table, kept_columns(table), Meaning::kRowNumber);
   Columns ids = meaning(table, kept, Meaning::kId);
-  if (ids.empty()) {
-    std::ranges::copy_if(without(table, kept, Meaning::kAttribute), std::back_inserter(ids),
-                         [&](size_t column) { return table.columns[column].is_index; });
+  const Meaning first = kept.empty() ? Meaning::kUnknown : meaning_at(table, kept.front());
+  const bool is_settled = !ids.empty() && !table.columns[ids[0]].is_index;
+  if (!is_settled && (first == Meaning::kSomeId || (first == Meaning::kIndex && ids.empty())))
+    ids.push_back(kept.front());
+  const bool is_named = !ids.empty();
+  for (size_t column = 0; column < table.columns.size() && with_index && !is_settled; ++column) {
+    const Meaning own = meaning_at(table, column);
+    const bool is_id = own == Meaning::kId || own == Meaning::kSomeId;
+    if (table.columns[column].is_index && table.columns[column].name != "-" &&
+        std::ranges::count(ids, column) == 0 &&
+        (is_id || (!is_named && own != Meaning::kRowNumber && own != Meaning::kAttribute)))
+      ids.push_back(column);
   }
   if (ids.size() > 1) {
     refuse(
@@ -99,10 +131,7 @@ std::optional<size_t> named_id_column(const InputTable& table, const ReadingOpti
         "--columns FILE=...",
         table.label, column_label(table, ids[0]), column_label(table, ids[1]));
   }
-  if (!ids.empty()) return ids.front();
-  const Meaning first = kept.empty() ? Meaning::kUnknown : meaning_at(table, kept.front());
-  if (first == Meaning::kSomeId || first == Meaning::kIndex) return kept.front();
-  return std::nullopt;
+  return ids.empty() ? std::nullopt : std::optional(ids.front());
 }
 
 // Finds the two columns that have the ends of edges, as far as their names or their order show.
@@ -112,10 +141,8 @@ class EndFinder {
     candidates_ = without(table, kept_columns(table), Meaning::kRowNumber);
     std::erase(candidates_, relation);
     if (candidates_.size() < 2) {
-      refuse(
-          "{}: edges must have two columns, source and destination, not {}; if it has more, give "
-          "--separator",
-          table.label, candidates_.size());
+      refuse("{}: edges must have two columns, source and destination, not {}{}", table.label,
+             candidates_.size(), table.is_text_file ? "; if it has more, give --separator" : "");
     }
     pass_over(
         [&](size_t column) { return table.columns[column].is_index && !is_named_end(column); });
@@ -125,10 +152,19 @@ class EndFinder {
       pass_over([&](size_t column) { return meaning_at(table, column) == other; });
   }
 
-  Columns find(const EdgeColumns& given) const {
+  void find(const EdgeColumns& given, const RelationName& name, ColumnRoles& roles) const {
     std::optional<size_t> from = named(given.source, Meaning::kSource);
     std::optional<size_t> to = named(given.destination, Meaning::kDestination);
-    if (!from && !to) return by_order();
+    if (!from && !to && name.source != name.destination) {
+      from = named_after(table_, candidates_, name.source);
+      to = named_after(table_, candidates_, name.destination);
+    }
+    if (!from && !to) {
+      roles.ids = by_order();
+      roles.ends_go_by_order = table_.has_names() && candidates_.size() == 2 &&
+                               !are_named_as_pair(name_at(0), name_at(1));
+      return;
+    }
     // In "a,b,source" the last may tell where the row came from.
     if ((!from || !to) && !given.source && !given.destination &&
         from.value_or(to.value_or(0)) > candidates_[1])
@@ -136,7 +172,7 @@ class EndFinder {
     if (!from) from = candidates_[candidates_[0] == to ? 1 : 0];
     if (!to) to = candidates_[candidates_[0] == from ? 1 : 0];
     if (from == to) refuse("{}: {} cannot be both ends", table_.label, column_label(table_, *from));
-    return {*from, *to};
+    roles.ids = {*from, *to};
   }
 
  private:
@@ -224,27 +260,40 @@ std::string column_label(const InputTable& table, size_t column) {
 }
 
 ColumnRoles roles_in_edge_table(const InputTable& table, const EdgeColumns& given,
-                                const ReadingOptions& options) {
+                                const RelationName& name, const ReadingOptions& options) {
   ColumnRoles roles;
   if (given.relation) roles.relation = find_column(table, *given.relation);
-  roles.ids =
-      given.source && given.destination && given.source != given.destination
-          ? Columns{find_column(table, *given.source), find_column(table, *given.destination)}
-          : EndFinder(table, roles.relation).find(given);
+  if (given.source && given.destination && given.source != given.destination) {
+    roles.ids = {find_column(table, *given.source), find_column(table, *given.destination)};
+  } else {
+    EndFinder(table, roles.relation).find(given, name, roles);
+  }
   return with_features(table, roles, options);
 }
 
-ColumnRoles roles_in_node_table(const InputTable& table, const ReadingOptions& options) {
-  if (const auto named = named_id_column(table, options))
-    return with_features(table, {{*named}}, options);
+ColumnRoles roles_in_node_table(const InputTable& table, const std::string& type,
+                                const ReadingOptions& options) {
   const Columns kept = kept_columns(table);
+  const bool is_plain = options.id_column || !meaning(table, kept, Meaning::kId).empty();
+  std::optional<size_t> id =
+      is_plain ? std::nullopt : named_after(table, meaning(table, kept, Meaning::kSomeId), type);
+  if (!id) id = named_id_column(table, options);
+  if (id) return with_features(table, {{*id}}, options);
   const bool indexed = !meaning(table, kept, Meaning::kRowNumber).empty();
-  if (kept.size() > 1 && (indexed || meaning_at(table, kept.front()) == Meaning::kAttribute))
+  if (kept.size() > 1 && (indexed || meaning_at(table, kept.front()) == Meaning::kAttribute)) {
     refuse(
         "{}: no column is named like an ID; give --id-column, by name or by number, or id= in "
         "gf.Source",
         table.label);
-  return with_features(table, {{kept.front()}}, options);
+  }
+  ColumnRoles roles{{kept.front()}};
+  if (const Columns others = meaning(table, kept, Meaning::kSomeId); !others.empty()) {
+    roles.doubt = std::format(
+        "{}: the IDs are taken from {}, as it comes first, and not from {}; --id-column or id= "
+        "settles it",
+        table.label, column_label(table, kept.front()), column_label(table, others[0]));
+  }
+  return with_features(table, roles, options);
 }
 
 ColumnRoles roles_in_id_list(const InputTable& table, const ReadingOptions& options) {
@@ -271,14 +320,18 @@ ColumnRoles roles_in_feature_file(const InputTable& table, const std::string& na
     const auto id = of_nodes ? named_id_column(table, options) : std::nullopt;
     return {id ? Columns{*id} : Columns(), {{name, values}}};
   }
-  if (values.size() == 1 && !options.id_column) return {{}, {{name, values}}};
-  if (values.size() == 1) refuse("{} has IDs and no values", table.label);
+  const auto is_added_index = [](const TableColumn& each) {
+    return each.is_added && each.is_index;
+  };
+  if (values.size() == 1 && !options.id_column &&
+      (!of_nodes || std::ranges::none_of(table.columns, is_added_index)))
+    return {{}, {{name, values}}};
   const TableColumn& first = table.columns[values[0]];
-  std::optional<size_t> id = named_id_column(table, options);
-  if (!id && of_nodes && first.is_text && (values.size() == 2 || !table.columns[values[1]].is_text))
-    id = values[0];
+  const TableColumn& second = table.columns[values[values.size() > 1 ? 1 : 0]];
+  std::optional<size_t> id = named_id_column(table, options, of_nodes);
+  if (!id && of_nodes && first.is_text && (values.size() == 2 || !second.is_text)) id = values[0];
   const Columns numbered = meaning(table, values, Meaning::kRowNumber);
-  const bool named_as_values = !first.name.empty() && first.name == table.columns[values[1]].name;
+  const bool named_as_values = !first.name.empty() && first.name == second.name;
   const bool keyed = !named_as_values && (first.has_distinct_integers ||
                                           meaning_at(table, values[0]) == Meaning::kEitherEnd);
   if (id ? !of_nodes : !numbered.empty() || keyed) {

@@ -19,6 +19,8 @@ struct ColumnRoles {
   std::vector<size_t> ids;
   std::vector<FeatureColumns> features;
   std::optional<size_t> relation;  // It names each edge's.
+  std::string doubt;               // For a warning, if the IDs' columns are a guess.
+  bool ends_go_by_order = false;
 };
 
 // Each by its name, or by its number from 1.
@@ -30,10 +32,11 @@ struct EdgeColumns {
 
 // A source, a destination, and the chosen features, or one for each other name.
 ColumnRoles roles_in_edge_table(const InputTable& table, const EdgeColumns& given,
-                                const ReadingOptions& options);
+                                const RelationName& name, const ReadingOptions& options);
 
 // An ID, and features likewise.
-ColumnRoles roles_in_node_table(const InputTable& table, const ReadingOptions& options);
+ColumnRoles roles_in_node_table(const InputTable& table, const std::string& type,
+                                const ReadingOptions& options);
 
 // An ID and nothing else.
 ColumnRoles roles_in_id_list(const InputTable& table, const ReadingOptions& options);

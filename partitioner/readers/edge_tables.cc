@@ -76,19 +76,23 @@ void check_ends_are_alike(const TableUse& use, const RelationInput& edges, const
   if (!kinds) return;
   const NodeRanks sources({}, "node", {{edges.sources, "edge sources"}}, workspace);
   const Rows others = as_integers(edges.destinations, "edge destinations");
+  std::optional<uint64_t> row;
   for_each_block(others, [&](uint64_t first, const Array& block) {
+    if (row) return;
     const auto ids = block.values<UserId>();
     const auto shared = std::ranges::find_if(ids, [&](UserId id) { return sources.has(id); });
-    if (shared == ids.end()) return;
-    refuse(
-        "{0}: the columns {1} and {2} name two kinds of thing, and the ID at {3} is in both, so "
-        "two things would become one node. If they are one kind, give --src-column {1} "
-        "--dst-column {2}, or src= and dst= in gf.Source. Otherwise give each a type, as this "
-        "GRAPH.yaml does:\nedges:\n  - relation: [{4}, to, {5}]\n    table: {6}",
-        table.label, quote(source), quote(destination),
-        others.where(first + (shared - ids.begin())), quote(kinds->first), quote(kinds->second),
-        quote(path));
+    if (shared != ids.end()) row = first + (shared - ids.begin());
   });
+  if (!row) return;
+  const std::string message = std::format(
+      "{0}: the columns {1} and {2} name two kinds of thing, and the ID at {3} is in both, so two "
+      "things would become one node. If they are one kind, give --src-column {1} --dst-column {2}, "
+      "or src= and dst= in gf.Source. Otherwise give each a type, as this GRAPH.yaml does:\n"
+      "edges:\n  - relation: [{4}, to, {5}]\n    table: {6}",
+      table.label, quote(source), quote(destination), others.where(*row), quote(kinds->one),
+      quote(kinds->other), quote(path));
+  if (kinds->are_sure) refuse("{}", message);
+  workspace.warn(message);
 }
 
 std::vector<RelationInput> split_by_relation(RelationInput edges, Workspace& workspace) {

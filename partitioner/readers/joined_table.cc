@@ -1,9 +1,11 @@
 #include "graphfeed/partitioner/readers/joined_table.h"
 
 #include <algorithm>
+#include <set>
 
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/partitioner/readers/arrow_readers.h"
 
 namespace graphfeed {
 namespace {
@@ -11,6 +13,7 @@ namespace {
 class JoinedTable : public InputTable {
  public:
   explicit JoinedTable(std::vector<std::unique_ptr<InputTable>> parts) : parts_(std::move(parts)) {
+    add_absent_columns();
     const InputTable& first = *parts_.front();
     label = std::format("{} and {} more", first.label, parts_.size() - 1);
     form = first.form;
@@ -34,8 +37,15 @@ class JoinedTable : public InputTable {
     for (size_t part = 0; part < parts_.size(); ++part) {
       std::vector<ColumnRequest> own = requests;
       for (ColumnRequest& request : own) {
-        for (ColumnChoice& column : request.columns)
+        for (ColumnChoice& column : request.columns) {
           column.position = positions_[part][column.position];
+          const std::string& name = parts_[part]->columns[column.position].name;
+          if (column.fill || !absent_[part].contains(name)) continue;
+          refuse(
+              "{} has no column {}, which other files of its table have; give --fill or fill= for "
+              "it, or choose others with --features or features=",
+              parts_[part]->label, quote(name));
+        }
       }
       parts_[part]->rows_go_by_position = rows_go_by_position;
       parts_[part]->checks_spacers = checks_spacers;
@@ -63,9 +73,34 @@ class JoinedTable : public InputTable {
   }
 
  private:
+  // A table's schema may have changed between files.
+  void add_absent_columns() {
+    absent_.resize(parts_.size());
+    if (!std::ranges::all_of(parts_, &InputTable::has_names)) return;
+    std::vector<std::string> names;
+    std::set<std::string> known{""};
+    for (const auto& part : parts_) {
+      for (const TableColumn& column : part->columns) {
+        if (known.insert(column.name).second) names.push_back(column.name);
+      }
+    }
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      absent_[i] = known;
+      absent_[i].erase("");
+      for (const TableColumn& column : parts_[i]->columns) absent_[i].erase(column.name);
+      FolderKeys nulls;
+      for (const std::string& name : names) {
+        if (absent_[i].contains(name)) nulls.emplace_back(name, std::nullopt);
+      }
+      if (!nulls.empty()) parts_[i] = arrow_readers().add_folder_keys(std::move(parts_[i]), nulls);
+    }
+  }
+
   // The first part with rows says what a column holds.
   static void merge(TableColumn& column, const TableColumn& other) {
     if (!column.has_values) column.is_text = other.is_text;
+    if (column.is_folder_key) column.is_text |= other.is_text;
+    column.is_folder_key &= other.is_folder_key;
     column.has_values |= other.has_values;
     column.is_spacer &= other.is_spacer;
   }
@@ -91,6 +126,7 @@ class JoinedTable : public InputTable {
 
   std::vector<std::unique_ptr<InputTable>> parts_;
   std::vector<std::vector<size_t>> positions_;  // Per part, where it has each column.
+  std::vector<std::set<std::string>> absent_;   // Per part, the columns that only others have.
 };
 
 }  // namespace

@@ -97,8 +97,11 @@ class GraphLoader {
   template <typename FindRoles, typename Take>
   const TableUse& plan(const TableFiles& files, Purpose purpose, const std::vector<IdColumns*>& ids,
                        FindRoles find_roles, Take take) {
-    std::unique_ptr<InputTable> table = open_table(files, purpose, workspace_);
+    TableFiles own = files;
+    own.has_own_keys = files_.stored != nullptr;
+    std::unique_ptr<InputTable> table = open_table(own, purpose, workspace_);
     const ColumnRoles roles = find_roles(*table, files.options);
+    if (!roles.doubt.empty()) workspace_.warn(roles.doubt);
     TableUse& use = uses_.emplace_back(std::move(table), roles, ids, files.options);
     steps_.push_back([this, &use, take] { take(use.read(workspace_), use); });
     return use;
@@ -125,7 +128,8 @@ class GraphLoader {
         });
   }
 
-  // A column with no values is no feature, unless the stored graph has it.
+  // A column with no values is no feature, unless the stored graph has it. Nor, in an append, is a
+  // folder's key.
   std::vector<FeatureInput> with_values(std::vector<FeatureInput> features,
                                         const TableUse& use) const {
     const auto is_stored = [&](const std::string& name) {
@@ -136,8 +140,20 @@ class GraphLoader {
                                    ? std::ranges::any_of(files_.stored->schema().node_types, has)
                                    : std::ranges::any_of(files_.stored->schema().relations, has));
     };
-    std::erase_if(features,
-                  [&](const FeatureInput& each) { return each.is_blank && !is_stored(each.name); });
+    std::erase_if(features, [&](const FeatureInput& each) {
+      const auto is_its_key = [&](const TableColumn& column) {
+        return column.is_folder_key && column.name == each.name;
+      };
+      if (files_.stored && !is_stored(each.name) &&
+          std::ranges::any_of(use.table().columns, is_its_key))
+        return true;
+      const bool is_left_out = each.is_blank && !is_stored(each.name);
+      if (is_left_out)
+        workspace_.warn(
+            std::format("{}: {} has no values, and is left out; --fill or fill= gives it some",
+                        use.table().label, quote(each.name)));
+      return is_left_out;
+    });
     return features;
   }
 
@@ -150,14 +166,18 @@ class GraphLoader {
     type.is_stored = files.is_stored;
     if (files.table) {
       type.ids.drops_dangling = files.table->options.drops_dangling;
-      plan(*files.table, Purpose::kNodes, {&type.ids}, roles_in_node_table,
-           [&](const TableContents& read, const TableUse& use) {
-             input.ids = read.ids[0];
-             input.features = with_values(read.features, use);
-             type.drops.table = drops_of(use);
-             type.drops.features.resize(input.features.size());
-             type.close("is not in the table of " + type.ids.noun + "s" + kDropHint);
-           });
+      plan(
+          *files.table, Purpose::kNodes, {&type.ids},
+          [&](const InputTable& table, const ReadingOptions& options) {
+            return roles_in_node_table(table, files.name, options);
+          },
+          [&](const TableContents& read, const TableUse& use) {
+            input.ids = read.ids[0];
+            input.features = with_values(read.features, use);
+            type.drops.table = drops_of(use);
+            type.drops.features.resize(input.features.size());
+            type.close("is not in the table of " + type.ids.noun + "s" + kDropHint);
+          });
     }
     // Rows of string IDs must be one for each node, so the first such file settles which there are.
     const auto note_rows = [&](const FeatureInput& rows, const TableUse& use) {
@@ -217,7 +237,15 @@ class GraphLoader {
         *files.table, Purpose::kEdges,
         {&type_named(files.name.source).ids, &type_named(files.name.destination).ids},
         [&](const InputTable& opened, const ReadingOptions& options) {
-          return roles_in_edge_table(opened, files.columns, options);
+          ColumnRoles roles = roles_in_edge_table(opened, files.columns, files.name, options);
+          if (files_.stored && roles.ends_go_by_order) {
+            roles.doubt = std::format(
+                "{}: the new edges go from {} to {}, by their order; if the stored ones went by "
+                "--src-column and --dst-column, or src= and dst=, give those again",
+                opened.label, column_label(opened, roles.ids[0]),
+                column_label(opened, roles.ids[1]));
+          }
+          return roles;
         },
         [&](const TableContents& read, const TableUse& use) {
           const std::string& label = use.table().label;

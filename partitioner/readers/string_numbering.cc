@@ -60,8 +60,13 @@ StringNumbering::StringNumbering(const Workspace& workspace, uint64_t most_bytes
 StringNumbering::~StringNumbering() = default;
 
 void StringNumbering::check_new(std::string_view string, uint64_t row) {
-  if (!is_utf8(string))
-    throw CellError(row, "the text is not UTF-8; save the file in that encoding");
+  if (!is_utf8(string)) {
+    throw CellError(row,
+                    std::string("the text is not UTF-8; save the file in that encoding") +
+                        (string.size() == 16
+                             ? ", or, if it is a UUID, give the column that type or make it text"
+                             : ""));
+  }
   if (doubts_missing_marks_ && (is_missing_mark(string) || string == "nan" || string == "NaN") &&
       string.size() > 1) {
     throw CellError(row, quote(string) +

@@ -59,7 +59,8 @@ void rename_columns(InputTable& table, const std::vector<std::string>& given) {
 std::unique_ptr<InputTable> open_files(const TableFiles& files, Purpose purpose,
                                        Workspace& workspace) {
   std::vector<std::unique_ptr<InputTable>> parts;
-  for (const TableFile& file : list_table_files(files.paths, files.base, workspace)) {
+  for (const TableFile& file :
+       list_table_files(files.paths, files.base, files.has_own_keys, workspace)) {
     const ReadingOptions& options =
         files.options_of.contains(file.path) ? files.options_of.at(file.path) : files.options;
     auto part =

@@ -76,6 +76,7 @@ struct TableFiles {
   std::map<std::string, ReadingOptions> options_of;  // For a file that differs from the others.
   std::string base;                                  // Where relative paths start.
   std::function<std::unique_ptr<InputTable>(Purpose, Workspace&)> open;  // In place of paths.
+  bool has_own_keys = false;  // Whether a folder that is given as KEY=VALUE has that key.
 };
 
 // Files are told apart by their content. A folder stands for the files in it.

@@ -31,6 +31,19 @@ void warn_of_lookalikes(const StringNumbering& strings, const std::string& what,
   }
 }
 
+void warn_of_spellings(const std::vector<std::string>& categories, const std::string& what,
+                       const Workspace& workspace) {
+  std::map<std::string, std::string> by_plain_form;
+  for (const std::string& text : categories) {
+    std::string plain = lower_case(trim(text));
+    if (plain.ends_with('.')) plain.pop_back();
+    const auto [other, is_new] = by_plain_form.emplace(plain, text);
+    if (is_new || plain.size() < 2) continue;
+    return workspace.warn(std::format("{} has both {} and {}, which are two categories", what,
+                                      quote(other->second), quote(text)));
+  }
+}
+
 int64_t integer_at(const Rows& rows, uint64_t row) {
   int64_t value = 0;
   cast(rows, DType::kInt64).read(row, 1, &value);
@@ -43,6 +56,11 @@ void IdColumns::settle(const Workspace& workspace) {
   if (kind ? kind == IdKind::kString : !sign_of_strings.empty()) strings.emplace(workspace);
   if (kind) return;
   if (strings) strings->doubt_missing_marks();
+  if (sign_of_strings.ends_with(kSignOfHashes)) {
+    return workspace.warn(
+        std::format("the {} IDs become strings of their digits, because {}; --ids settles it", noun,
+                    sign_of_strings));
+  }
   workspace.note(
       strings ? std::format("{} IDs: strings, because {} (--ids overrides)", noun, sign_of_strings)
               : noun + " IDs: integers");
@@ -114,10 +132,16 @@ ColumnRequest TableUse::request_for(const FeatureColumns& feature) const {
         {column, find_option(of_columns_.fill, name, feature.name),
          find_option(of_columns_.time_format, name, feature.name).value_or("")});
   }
-  const ColumnChoice& first = request.columns.front();
-  if (request.columns.size() == 1 && table_->columns[first.position].is_text &&
-      first.time_format.empty())
+  for (const ColumnChoice& column : request.columns) {
+    if (!table_->columns[column.position].is_text || !column.time_format.empty()) continue;
+    if (request.columns.size() > 1) {
+      refuse(
+          "{}: {} has text, whose categories cannot be grouped with other columns into {}; make it "
+          "a feature of its own",
+          table_->label, column_label(*table_, column.position), quote(feature.name));
+    }
     request.as = ReadAs::kCategories;
+  }
   return request;
 }
 
@@ -137,6 +161,7 @@ FeatureInput TableUse::to_feature(const FeatureColumns& columns, const ColumnReq
     feature.rows = strings->renumbered(cells.rows);
     feature.categories = to_vector(strings->finish(), workspace);
     feature.is_blank = feature.categories.empty() && feature.rows.count() > 0;
+    warn_of_spellings(feature.categories, what, workspace);
     return feature;
   }
   if (cells.is_blank && columns.is_optional) {
@@ -158,6 +183,10 @@ FeatureInput TableUse::to_feature(const FeatureColumns& columns, const ColumnReq
     workspace.note(std::format("{} has {} missing values, which become {} (--fill overrides)", what,
                                cells.missing, are_labels ? "-1" : "NaN"));
   }
+  if (cells.from_text && settled.unit == TimeUnit::kNanosecond)
+    workspace.warn(what +
+                   " has digits beyond microseconds, and so counts nanoseconds, and not seconds as "
+                   "other times from text do");
   if (!cells.from_text || feature.time_unit) return feature;
   if (feature.rows.dtype == DType::kFloat32) feature.as_written = cells.rows;
   if (feature.rows.dtype == DType::kFloat64) {
@@ -218,7 +247,8 @@ TableContents TableUse::read(Workspace& workspace) {
 }
 
 void TableUse::warn_of_odd_rows(const std::vector<Cells>& cells, const Workspace& workspace) const {
-  if (roles_.ids.empty() || cells[0].rows.count() == 0) return;
+  if (roles_.ids.empty()) return;
+  if (cells[0].rows.count() == 0) return workspace.warn(table_->label + " has no rows");
   const Rows& ids = cells[0].rows;
   if (table_->numbered_first_row) {
     workspace.warn(std::format(

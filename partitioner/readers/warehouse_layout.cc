@@ -68,19 +68,29 @@ void refuse_other_logs(const std::string& folder) {
 }  // namespace
 
 std::vector<TableFile> list_table_files(const std::vector<std::string>& given,
-                                        const std::string& base, const Workspace& workspace) {
+                                        const std::string& base, bool with_own_keys,
+                                        const Workspace& workspace) {
   std::vector<std::string> fixed = fixed_folders(given.front(), base);
   for (const std::string& each : given)
     fixed.erase(std::ranges::mismatch(fixed, fixed_folders(each, base)).in1, fixed.end());
 
+  if (fixed.empty()) fixed.emplace_back();
+  std::string root = fixed.front();
+  for (const std::string& name : std::span(fixed).subspan(1)) root += "/" + name;
+  // Delta may keep its files in folders with random names.
+  const bool is_under_log =
+      fixed.size() > (is_url(root) ? 2 : 1) && is_folder(root + "/_delta_log");
+  while (with_own_keys && is_key_folder(fixed.back())) fixed.pop_back();
+
   std::map<std::string, std::optional<DeltaLog>> logs;  // By table folder.
   std::vector<TableFile> files;
   for (const std::string& each : given) {
+    if (is_folder(join_path(base, each))) refuse_other_logs(absolute_path(join_path(base, each)));
     const std::vector<std::string> paths = expand_path(each, base);
     // Whoever names a file means that file.
     const bool is_named = given.size() == 1 && paths == std::vector{join_path(base, each)};
     for (const std::string& path : paths) {
-      const auto [entry, is_new] = logs.try_emplace(table_folder(path));
+      const auto [entry, is_new] = logs.try_emplace(is_under_log ? root : table_folder(path));
       auto& [folder, log] = *entry;
       if (is_new && !is_named) {
         refuse_other_logs(folder);

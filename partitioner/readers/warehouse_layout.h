@@ -18,9 +18,10 @@ struct TableFile {
 };
 
 // In order, without those that a Delta log has removed. Other formats with a log are refused.
-// Folders that all of `given` name, or lie in, give no keys.
+// Folders that all of `given` name, or lie in, give no keys, but for the last ones `with_own_keys`.
 std::vector<TableFile> list_table_files(const std::vector<std::string>& given,
-                                        const std::string& base, const Workspace& workspace);
+                                        const std::string& base, bool with_own_keys,
+                                        const Workspace& workspace);
 
 // Without the percent signs that stand for other characters in a URL or in a folder's name.
 std::string unescape(std::string_view text);

@@ -140,6 +140,8 @@ def text(what: str, value: object) -> str:
 def path(value: PathLike, what: str = "the folder") -> bytes:
     if not isinstance(value, str | bytes | os.PathLike) or b"\0" in os.fsencode(value):
         raise refuse(what, value, "a path")
+    if isinstance(value, os.PathLike) and os.fsencode(value).startswith((b"s3:/", b"gs:/")):
+        raise refuse(what, value, "a URL as a string, since a Path makes one slash of two")
     return os.fsencode(value)
 
 

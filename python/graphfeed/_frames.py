@@ -1,10 +1,12 @@
 """Gives any frame as a stream of Arrow's C interface, importing no library that it is not from."""
 
+import dataclasses
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from graphfeed.errors import InvalidArgumentError
+from graphfeed.source import Source
 
 # Of a pandas frame, so much is converted at a time.
 SLICE_BYTES = 8 * 2**20
@@ -35,16 +37,43 @@ def pyarrow_for(what: str) -> Any:
     return pyarrow
 
 
-def _slices_of_pandas(what: str, frame: Any) -> Any:
+def _without_mixed_columns(what: str, frame: Any, source: Source) -> Any:
+    """Objects of several types are in the way only if they are to be read."""
+    arrow = pyarrow_for(what)
+    chosen = source.features.values() if isinstance(source.features, Mapping) else source.features
+    wanted = [name for each in chosen or [] for name in ([each] if isinstance(each, str) else each)]
+    for name in frame.columns[frame.dtypes == "object"]:
+        try:
+            arrow.Schema.from_pandas(frame[[name]], preserve_index=False)
+        except (arrow.ArrowException, ValueError, TypeError) as error:
+            if chosen is None or name in [*wanted, source.id, source.src, source.dst]:
+                raise InvalidArgumentError(
+                    f"{what}: Arrow cannot hold the column {name!r} ({error}); give it one type, "
+                    "or leave it out with features="
+                ) from None
+            frame = frame.assign(**{name: None})
+    return frame
+
+
+def _slices_of_pandas(what: str, source: Source) -> Any:
+    frame = source.table
     arrow = pyarrow_for(f"{what} is a pandas frame, which")
     if all(isinstance(name, int) for name in frame.columns):
+        if any(isinstance(each, int) for each in (source.id, source.src, source.dst)):
+            raise InvalidArgumentError(
+                f'{what} has numbers for names, which count from 0; call them "column1" and so on'
+            )
         frame = frame.rename(columns=lambda number: f"column{number + 1}")
     # The index goes into columns, but for one that only counts the rows.
     keeps_index = None if frame.index.names == [None] else True
     try:
         schema = arrow.Schema.from_pandas(frame, preserve_index=keeps_index)
     except (arrow.ArrowException, ValueError, TypeError) as error:
-        raise InvalidArgumentError(f"{what} has a column that Arrow cannot hold: {error}") from None
+        if frame.columns.has_duplicates or (
+            (kept := _without_mixed_columns(what, frame, source)) is frame
+        ):
+            raise InvalidArgumentError(f"{what} cannot become Arrow's columns: {error}") from None
+        return _slices_of_pandas(what, dataclasses.replace(source, table=kept))
 
     def slices() -> Iterator[Any]:
         start, rows = 0, 256
@@ -59,10 +88,11 @@ def _slices_of_pandas(what: str, frame: Any) -> Any:
     return arrow.RecordBatchReader.from_batches(schema, slices())
 
 
-def stream_of(what: str, frame: Any) -> object:
+def stream_of(what: str, source: Source) -> object:
     """Return a capsule."""
+    frame = source.table
     if _is_from(frame, "pandas"):
-        frame = _slices_of_pandas(what, frame)
+        frame = _slices_of_pandas(what, source)
     elif _is_from(frame, "polars") and hasattr(frame, "collect_batches"):
         frame = frame.collect_batches(lazy=True)
     elif _is_from(frame, "polars") and hasattr(frame, "collect"):

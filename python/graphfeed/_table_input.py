@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphfeed import _arguments, _core, _frames, _graph_input, _string_ids, _times
+from graphfeed import _arguments, _core, _frames, _graph_input, _string_ids
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.source import Source
 
@@ -40,11 +40,15 @@ def _column(what: str, name: Any) -> str | None:
     return None if name is None else str(name) if is_number else _arguments.text(what, name)
 
 
-def _fill_text(value: Any) -> str:
+def _value_text(option: str, value: Any) -> str:
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value + np.timedelta64(0, "s")))
     if isinstance(value, datetime.date):
         return value.isoformat()
     if not isinstance(value, str | int | float | np.generic):
-        raise _arguments.refuse("a value of fill", value, "a number, a bool, a time or a string")
+        raise _arguments.refuse(
+            f"a value of {option}", value, "a number, a bool, a time or a string"
+        )
     return str(value)
 
 
@@ -61,12 +65,15 @@ def _set_options(table: _core.TableFiles, source: Source) -> None:
         table.set("id_column", id_column)
     if source.columns is not None:
         table.name_columns(_arguments.names("columns", source.columns))
-    for mark in [] if source.missing is None else _arguments.names("missing", source.missing):
-        table.set("missing", mark)
+    marks = source.missing if isinstance(source.missing, list | tuple | set) else [source.missing]
+    for mark in (each for each in marks if each is not None):
+        table.set("missing", _value_text("missing", mark))
     for option in ("fill", "time_format", "time_unit"):
         by_column = _graph_input.mapping(option, getattr(source, option), "a dict by column")
         for column, value in by_column.items():
-            text = _fill_text(value) if option == "fill" else _arguments.text(option, value)
+            text = (
+                _value_text(option, value) if option == "fill" else _arguments.text(option, value)
+            )
             table.set_for_column(option, _arguments.text(f"a key of {option}", column), text)
     if source.features is not None:
         chosen = source.features
@@ -103,7 +110,7 @@ class Description:
         if source.ids is not None:
             self._id_kinds |= dict.fromkeys(kinds, _arguments.text("ids", source.ids))
         if _frames.is_frame(source.table):
-            self._borrowed.append(_frames.stream_of(what, source.table))
+            self._borrowed.append(_frames.stream_of(what, source))
             table = _core.TableFiles.of_stream(self._borrowed[-1], what)
         elif is_table(source.table) and not isinstance(source.table, Source):
             paths = source.table if isinstance(source.table, list) else [source.table]
@@ -119,7 +126,7 @@ class Description:
         if not hasattr(given, "columns") and _string_ids.are_strings(given):
             arrow = _frames.pyarrow_for(f"{what} has strings beside tables, which")
             return self._table(what, arrow.table({"id": list(given)}))
-        rows, unit = _times.rows_of(what, given)
+        rows, unit = _graph_input.rows_of(what, given)
         self._borrowed.append(rows)
         return _core.TableFiles.of_array(rows, unit, what)
 

@@ -25,8 +25,8 @@ class Source:
     features: Sequence[str] | Mapping[str, str | Sequence[str]] | None = None
     # What a missing value becomes, by column.
     fill: Mapping[str, Any] | None = None
-    # Further texts that stand for a missing value.
-    missing: str | Sequence[str] | None = None
+    # Further texts or numbers that stand for a missing value.
+    missing: str | float | Sequence[str | float] | None = None
     # By column: how its dates are written, as for strptime, or what its plain numbers count.
     time_format: Mapping[str, str] | None = None
     time_unit: Mapping[str, Literal["D", "s", "ms", "us", "ns"]] | None = None

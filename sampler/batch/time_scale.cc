@@ -114,6 +114,21 @@ std::vector<int64_t> TimeScale::convert(const v1::RegisterLoaderRequest::Times& 
   return times;
 }
 
+std::optional<TimeUnit> TimeScale::likelier_unit(
+    const v1::RegisterLoaderRequest::Times& given) const {
+  const std::string_view first =
+      std::string_view(given.has_floats() ? given.floats() : given.integers()).substr(0, 8);
+  if (!unit_ || !given.unit().empty() || first.size() < 8) return std::nullopt;
+  const double time = read_double(given.has_floats() ? DType::kFloat64 : DType::kInt64,
+                                  std::as_bytes(std::span(first)).data());
+  for (const TimeUnit unit :
+       {TimeUnit::kSecond, TimeUnit::kMillisecond, TimeUnit::kMicrosecond, TimeUnit::kNanosecond}) {
+    const double seconds = time / static_cast<double>(ticks_in(TimeUnit::kSecond, unit));
+    if (unit != unit_ && seconds > 1e8 && seconds < 4e9) return unit;
+  }
+  return std::nullopt;
+}
+
 std::vector<int64_t> TimeScale::convert_numbers(
     const v1::RegisterLoaderRequest::Times& given) const {
   if (converts_) {

@@ -63,6 +63,19 @@ std::vector<std::string> warn_of_leaks(const Schema& schema,
   const Reverses reverses =
       is_settled ? Reverses(schema.relations.size()) : find_reverses(schema, request);
   std::vector<std::string> warnings;
+  const auto warn_of_seed_times = [&](const auto& groups) {
+    for (const auto& seeds : groups) {
+      const auto unit =
+          found.time_scale ? found.time_scale->likelier_unit(seeds.times()) : std::nullopt;
+      if (!unit) continue;
+      warnings.push_back(
+          std::format("seed_times look like dates in {}, and are taken to be in {}, as the stored "
+                      "times are; give datetime64",
+                      name_of(*unit), name_of(*found.time_scale->unit())));
+    }
+  };
+  warn_of_seed_times(request.seeds());
+  warn_of_seed_times(request.links());
   if (found.time_scale && found.time_scale->assumes_unit()) {
     warnings.push_back(std::format(
         "some features named {0} are times in {1}, and others are plain numbers, which are taken "

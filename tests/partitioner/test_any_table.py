@@ -2,6 +2,7 @@
 
 import gzip
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -150,6 +151,12 @@ def test_a_long_pandas_frame_with_a_value_only_at_its_end(tmp_path):
     assert rows_of(tmp_path, "kind", of_edges=True) == [-1] * 8999 + [0]
 
 
+def test_a_column_of_mixed_objects_can_be_left_out(tmp_path):
+    frame = pd.DataFrame({"src": [0, 1], "dst": 2, "junk": [1, "a"], "w": [5, 6]})
+    gf.partition(tmp_path, edges=gf.Source(frame, features=["w"]))
+    assert rows_of(tmp_path, "w", of_edges=True) == [5, 6]
+
+
 def failing_reader():
     def batches():
         yield pa.record_batch({"src": [0], "dst": [1]})
@@ -163,7 +170,12 @@ def failing_reader():
     ("make", "message"),
     [
         (lambda: {"edges": failing_reader()}, "the warehouse hung up"),
-        (lambda: {"edges": pd.DataFrame({"src": [1, "a"], "dst": 0})}, "Arrow cannot hold"),
+        (
+            lambda: {"edges": pd.DataFrame({"src": [1, "a"], "dst": 0})},
+            "cannot hold the column 'src'",
+        ),
+        (lambda: {"edges": gf.Source(pd.DataFrame([[1, 2]]), src=1)}, "numbers for names"),
+        (lambda: {"edges": Path("s3://lake/edges")}, "a URL as a string"),
         (lambda: {"edges": gf.Source(np.eye(3))}, "a frame, a dataset or a path"),
         (lambda: {"edges": gf.Source("e.csv", id="x")}, "id=, which is for another table"),
         (lambda: {"edges": gf.Source("e.csv", dangling="skip")}, "valid: drop, error"),

@@ -74,6 +74,9 @@ def test_fill_settles_a_missing_value(tmp_path, column, fill, expected):
         ([datetime.date(2020, 1, 1), None, None], {}, "row 1: a value is missing"),
         ([1, None, 3], {"fill": {"x": "soon"}}, '"soon" cannot fill a column of the type int64'),
         (pa.array([1, None, 3], pa.int8()), {"fill": {"x": 300}}, "cannot fill a column"),
+        ([True, None, True], {"fill": {"x": -1}}, "cannot fill a column"),
+        (["a", "b", "c"], {"features": {"g": ["src", "x"]}}, "categories cannot be grouped"),
+        (["0000-00-00", "2024-01-01", "2024-01-02"], {}, 'row 0: "0000-00-00" is not a number or'),
         ([1, 2, 3], {"fill": {"z": 0}}, 'fill "z" names none of'),
         ([1, 2, 3], {"features": ["z"]}, 'no column "z" (valid: "src", "dst", "x")'),
         (pa.array([1, 2**70, 2], pa.decimal128(38, 0)), {}, "row 1: the decimal is not a 64-bit"),
@@ -192,3 +195,29 @@ def test_categories_of_one_name_share_their_codes_through_appends(tmp_path):
         for use in ("weight", "time"):
             with pytest.raises(gf.InvalidArgumentError, match=f"{use}: .*has the codes of texts"):
                 graph.node_loader({"a": [1]}, fanouts=[1], batch_size=1, **{use: "label"})
+
+
+@pytest.mark.parametrize("column", [[1, -999, 3], [1.0, -999.0, 3.0]])
+def test_a_number_may_mark_a_missing_value(tmp_path, column):
+    options = {"missing": -999, "fill": {"x": 0}}
+    assert store(tmp_path / "parts", column, **options) == [1, 0, 3]
+    write(tmp_path, e_csv="src,dst,x\n" + "".join(f"1,2,{value}\n" for value in column))
+    gf.partition(tmp_path / "parts", edges=gf.Source(tmp_path / "e.csv", **options))
+    assert rows_of(tmp_path / "parts", "x", of_edges=True) == [1, 0, 3]
+
+
+def test_a_fill_takes_the_shape_of_later_rows(tmp_path):
+    lists = pa.array([None] * 40 + [[1, 2]], pa.list_(pa.float32()))
+    table = pa.table({"src": [0] * 41, "dst": [1] * 41, "x": lists})
+    gf.partition(tmp_path, edges=gf.Source(table, fill={"x": 7}))
+    with gf.open(tmp_path) as graph:
+        assert graph.edge_feature("x")[:].tolist() == [[7, 7]] * 40 + [[1, 2]]
+        assert graph.edge_feature("x").dtype == torch.float32
+
+
+def test_arrays_that_numpy_wrapped_over_lines(tmp_path):
+    rows = np.random.default_rng(0).integers(1, 99, (3, 64)) / 4
+    lines = [f'{i},"{row}"\n' for i, row in enumerate(rows)]
+    write(tmp_path, e_csv="2,1\n", n_csv="id,x\n" + "".join(lines))
+    succeed(tmp_path, "--edges=e.csv", "--nodes=n.csv")
+    assert rows_of(tmp_path / "parts", "x") == rows.tolist()

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import graphfeed as gf
-from support.partitioning import edges_of, fingerprint, refusal, succeed, write
+from support.partitioning import edges_of, fingerprint, partition, refusal, succeed, write
 
 EDGES = "src,dst\n5,9\n9,70\n"
 NAMED = "src,dst\nbob,ann\nann,zoë\n"
@@ -160,7 +160,7 @@ def test_hashed_ids_become_strings(tmp_path, form, hashed):
     np.save(tmp_path / "edges.npy", edges)
     pq.write_table(pa.table({"src": edges[:, 0], "dst": edges[:, 1]}), tmp_path / "edges.parquet")
     assert "--ids string" in refusal(tmp_path, f"--edges=edges.{form}", "--ids=integer")
-    assert "has hashes" in succeed(tmp_path, f"--edges=edges.{form}")
+    assert "has hashes" in partition(tmp_path, f"--edges=edges.{form}").stderr
     gf.partition(tmp_path / "from-python", edges=tuple(edges.T.astype(str)))
     for folder in ("parts", "from-python"):
         with gf.open(tmp_path / folder) as graph:

@@ -268,6 +268,9 @@ def test_the_description_in_a_refusal_can_be_pasted(tmp_path):
         ("0,1\n5,6\n", "what pandas writes above unnamed columns", ["--header=no"]),
         (NAMED + "Total,ann\n", '"Total" at line 5 of "edges.csv" becomes a node', None),
         (NAMED + "ann,zoe\u0308\n", "in two of Unicode's forms", None),
+        ("src,dst,kind\n1,2,Gift\n2,3,gift.\n", 'has both "Gift" and "gift."', None),
+        ("src,dst,w\n1,2,\n2,3,\n", '"w" has no values, and is left out', ["--fill=w:0"]),
+        ("page_id,link_id\n1,2\n2,3\n", "two kinds of thing", ["--columns=src,dst"]),
         ("src,dst,land\n1,2,NA\n2,3,DE\n3,4,FR\n", 'has the category "NA"', ["--missing=NA"]),
     ],
 )

@@ -160,6 +160,8 @@ def test_appended_times_take_the_stored_unit(tmp_path):
     gf.append(tmp_path, edges=([1], [0]), edge_features={"time": np.array([10**9], "M8[ns]")})
     with pytest.raises(gf.InvalidArgumentError, match="cannot be held as a whole number of ms"):
         gf.append(tmp_path, edges=table(pa.array([1], pa.timestamp("us"))))
+    with pytest.raises(gf.InvalidArgumentError, match="in ms, and from row 0 on it is given plain"):
+        gf.append(tmp_path, edges=([1], [0]), edge_features={"time": [1_893_456_000]})
     assert rows_of(tmp_path, "time", True) == [1000, 86_400_000, 1000]
 
 
@@ -169,6 +171,48 @@ def test_another_form_of_date_has_a_flag(tmp_path):
         tmp_path, "--edges=e.csv", "--columns=src,dst,day", "--missing=soon"
     )
     flags = "--edges=e.csv", "--time-format=day:%Y/%m/%d"
-    assert 'line 3: "soon" does not have the form' in refusal(tmp_path, *flags)
+    assert 'line 3: "soon" is no time of the form' in refusal(tmp_path, *flags)
     succeed(tmp_path, *flags, "--missing=soon", "--fill=day:1970-01-02")
     assert rows_of(tmp_path / "parts", "day", True) == [14 * 86_400, 86_400]
+
+
+@pytest.mark.parametrize(
+    ("text", "form", "seconds"),
+    [
+        ("02/01/1970 00:00:01.25", "%d/%m/%Y %H:%M:%S.%f", 86_401.25),
+        ("1970-01-01 10:00 +0900", "%Y-%m-%d %H:%M %z", 3600),
+        ("1970-01-01 10:00 UTC", "%Y-%m-%d %H:%M %Z", 36_000),
+        ("1970-01-01 10:00 PST", "%Y-%m-%d %H:%M %Z", None),
+        ("31/02/2024", "%d/%m/%Y", None),
+        ("01/02/24", "%d/%m/%Y", None),
+    ],
+)
+def test_a_format_reads_only_real_times(tmp_path, text, form, seconds):
+    source = gf.Source(table([text]), time_format={"time": form})
+    if seconds is None:
+        with pytest.raises(gf.InvalidArgumentError, match="is no time of the form"):
+            gf.partition(tmp_path, edges=source)
+    else:
+        gf.partition(tmp_path, edges=source)
+        assert rows_of(tmp_path, "time", True) == [seconds]
+
+
+def test_times_in_a_matrix_count_seconds_in_every_block(tmp_path):
+    rows = "0.5,1970-01-02 00:00:00\n" * 60_000 + "0.5,1970-01-01 23:59:60.5\n"
+    write(tmp_path, e_csv="2,1\n", x_csv=rows)
+    succeed(tmp_path, "--edges=e.csv", "--node-feature=x=x.csv", "--method=random")
+    assert rows_of(tmp_path / "parts", "x")[-60_001::60_000] == [[0.5, 86_400], [0.5, 86_400.5]]
+
+
+def test_what_could_move_a_time_is_warned_of(tmp_path):
+    edges = table(DAYS.astype("datetime64[us]"))
+    with pytest.warns(UserWarning, match="rounding may move"):
+        gf.partition(tmp_path, edges=edges, store_as={"time": "float32"})
+    gf.partition(tmp_path, edges=edges)
+    with gf.open(tmp_path) as graph, pytest.warns(UserWarning, match="look like dates in s, and"):
+        graph.node_loader([0], fanouts=[1], batch_size=1, time="time", seed_times=[1_717_243_200])
+
+
+def test_a_frame_that_is_indexed_by_time_keeps_it(tmp_path):
+    gf.partition(tmp_path, edges=pd.DataFrame({"src": 1, "dst": 0}, pd.DatetimeIndex(DAYS)))
+    assert rows_of(tmp_path, "time", True) == DAYS.astype("datetime64[s]").astype(int).tolist()

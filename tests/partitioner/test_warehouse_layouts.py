@@ -219,3 +219,81 @@ def test_a_split_by_edge_id_does_not_go_with_dropped_edges(tmp_path):
     write(tmp_path, e_csv="1,2\n1,2\n2,3\n", m_txt="2\n")
     error = refusal(tmp_path, "--edges=e.csv", "--repeated=drop", "--edge-split=m=m.txt")
     assert "dropping rows changes the IDs of later edges" in error
+
+
+def test_a_key_may_be_an_end_or_a_code(tmp_path):
+    frame = pd.DataFrame({"k": 9, "src": [0, 1, 2], "dst": 5, "zip": ["01234", "1234", "10"]})
+    frame.to_parquet(tmp_path / "edges", partition_cols=["src", "zip"])
+    succeed(tmp_path, "--edges=edges")
+    assert stored_edges(tmp_path) == [[0, 1, 2], [5, 5, 5]]
+    assert rows_of(tmp_path / "parts", "zip", of_edges=True) == [0, 2, 1]
+
+
+def test_one_day_of_a_table_is_appended_with_its_key(tmp_path):
+    frame = pd.DataFrame({"src": [0, 1], "dst": 5, "day": [1, 2]})
+    frame[:1].to_parquet(tmp_path / "edges", partition_cols=["day"])
+    succeed(tmp_path, "--edges=edges")
+    frame[1:].to_parquet(tmp_path / "run=3", partition_cols=["day"])
+    gf.append(tmp_path / "parts", edges=tmp_path / "run=3/day=2")
+    assert rows_of(tmp_path / "parts", "day", of_edges=True) == [1, 2]
+
+
+def test_a_column_that_only_some_files_have_needs_a_fill(tmp_path):
+    pd.DataFrame({"src": [0], "dst": 5}).to_parquet(tmp_path / "1.parquet")
+    pd.DataFrame({"w": [2, 3], "src": [1, 2], "dst": 5}, [7, 1]).to_parquet(tmp_path / "2.parquet")
+    assert '"1.parquet" has no column "w", which' in refusal(tmp_path, "--edges=*.parquet")
+    assert "edges, features: none" in succeed(tmp_path, "--edges=*.parquet", "--features=none")
+    succeed(tmp_path, "--edges=*.parquet", "--fill=w:1")
+    assert rows_of(tmp_path / "parts", "w", of_edges=True) == [1, 2, 3]
+
+
+def test_plain_folders_within_a_folder_need_a_pattern(tmp_path):
+    for number, name in enumerate(["d-2", "d"]):
+        (tmp_path / "g" / name).mkdir(parents=True)
+        write(tmp_path / "g" / name, e_csv=f"{number},5\n")
+    assert 'a pattern such as "g/*/*"' in refusal(tmp_path, "--edges=g")
+    succeed(tmp_path, "--edges=g/*/*")
+    assert stored_edges(tmp_path) == [[0, 1], [5, 5]]
+
+
+def test_a_delta_log_is_found_above_folders_of_any_name(tmp_path):
+    for folder in ("_delta_log", "aB"):
+        (tmp_path / "t" / folder).mkdir(parents=True)
+    for number in (1, 2):
+        pd.DataFrame({"src": [number], "dst": 5}).to_parquet(tmp_path / f"t/aB/{number}.parquet")
+    (tmp_path / f"t/_delta_log/{0:020}.json").write_text('{"add": {"path": "aB/2.parquet"}}')
+    succeed(tmp_path, "--edges=t/*/*.parquet")
+    assert stored_edges(tmp_path) == [[2], [5]]
+
+
+def test_an_index_that_could_be_misread_is_refused(tmp_path):
+    sliced = pa.Table.from_pandas(pd.DataFrame({"x": [0.0, 1, 2]}).rename_axis("id"))[1:]
+    two = pd.DataFrame({"venue_id": [1, 0]}, pd.Index([0, 1], name="paper_id"))
+    for nodes, message in [(sliced, "is about other rows"), (two, "could be the IDs")]:
+        with pytest.raises(gf.InvalidArgumentError, match=message):
+            gf.partition(tmp_path, edges=([0], [1]), nodes=nodes)
+    numbered = pd.DataFrame({"user_id": [1, 0], "x": [10, 0]}).rename_axis("row")
+    gf.partition(tmp_path, edges=([0], [1]), nodes=numbered)
+    assert rows_of(tmp_path, "x") == [0, 10]
+
+
+def test_columns_that_are_named_after_types_are_their_ids(tmp_path):
+    buys = pd.DataFrame({"order_id": [5, 6], "itemId": [10, 11], "user_id": [0, 1]})
+    users = pd.DataFrame({"rank": [0, 1], "user_id": [1, 0]})
+    gf.partition(tmp_path, edges={("user", "buys", "items"): buys}, nodes={"user": users})
+    with gf.open(tmp_path) as graph:
+        assert edges_of(graph) == [[0, 1], [10, 11]]
+    assert rows_of(tmp_path, "rank", owner="user") == [1, 0]
+    with pytest.warns(UserWarning, match='taken from column "rank", as it comes first'):
+        gf.partition(tmp_path, edges=([0], [1]), nodes=users)
+
+
+def test_an_append_does_not_depend_on_the_order_of_columns_in_silence(tmp_path):
+    edges = pd.DataFrame({"account": [1], "payee": [0], "e_9": 9, "e_10": 10})
+    ends = {"src": "payee", "dst": "account"}
+    gf.partition(tmp_path, edges=gf.Source(edges, **ends, features={"e": "e_*"}))
+    gf.append(tmp_path, edges=gf.Source(edges.iloc[:, ::-1], **ends, features={"e": "e_*"}))
+    assert rows_of(tmp_path, "e", of_edges=True) == [[9, 10]] * 2
+    gf.partition(tmp_path, edges=gf.Source(edges, **ends, features=[]))
+    with pytest.warns(UserWarning, match='go from column "account" to column "payee", by their'):
+        gf.append(tmp_path, edges=edges[["account", "payee"]])

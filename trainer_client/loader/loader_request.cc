@@ -50,6 +50,10 @@ void set_seeds(const Choice& choice, const SeedTimes& times, Seeds& message) {
     message.mutable_times()->set_integers(rpc::pack<int64_t>(*integers));
   if (const auto* floats = std::get_if<std::vector<double>>(&times))
     message.mutable_times()->set_floats(rpc::pack<double>(*floats));
+  if (const auto* dates = std::get_if<Dates>(&times)) {
+    message.mutable_times()->set_integers(rpc::pack<int64_t>(dates->ticks));
+    message.mutable_times()->set_unit(name_of(dates->unit));
+  }
 }
 
 void set_pairs(const Pairs& pairs, Message::Links::Pairs& message) {

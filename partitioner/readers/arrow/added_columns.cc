@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/readers/arrow/arrow_io.h"
 #include "graphfeed/partitioner/readers/arrow/columns.h"
 #include "graphfeed/partitioner/readers/arrow/text/fields.h"
@@ -101,8 +102,12 @@ Cells repeat(Cells cells, uint64_t count) {
 
 AddedColumn key_column(const std::string& name, const std::optional<std::string>& value) {
   const FieldKind kind = kind_of_field(value.value_or(""));
-  const bool is_text = value && kind != FieldKind::kInteger && kind != FieldKind::kZeroPadded &&
-                       kind != FieldKind::kNumber;
+  // "month=01" is a number, and "zip=01234" and "code=1E5" are not.
+  const bool is_number = kind == FieldKind::kInteger ||
+                         (kind == FieldKind::kZeroPadded && value->size() == 2) ||
+                         (kind == FieldKind::kNumber &&
+                          (value->find_first_of("eE") == std::string::npos || parse_bool(*value)));
+  const bool is_text = value && !is_number;
   return {{.name = name,
            .is_text = is_text,
            .has_values = value.has_value(),
@@ -158,11 +163,22 @@ std::unique_ptr<InputTable> with_range_index(std::unique_ptr<InputTable> table,
     const auto start = at("start").get<uint64_t>();
     const auto step = at("step").get<uint64_t>();
     // One with no name that counts up says no more than the rows' order does.
-    if (!at("name").is_string() && step == 1) continue;
+    const auto stop = at("stop").is_number_integer() ? at("stop").get<uint64_t>() : start;
+    if (!at("name").is_string() && at("step") > 0) continue;
     const std::string name = at("name").is_string() ? at("name") : "__index_level_0__";
     if (std::ranges::count(table->columns, name, &TableColumn::name) > 0) continue;
-    const auto read = [start, step, name](const InputTable& owner, const ColumnRequest& request,
-                                          uint64_t rows, Workspace& workspace) {
+    const auto read = [start, stop, step, name](const InputTable& owner,
+                                                const ColumnRequest& request, uint64_t rows,
+                                                Workspace& workspace) {
+      // The metadata outlives a slice or a filter, and a dataset has that of its first file.
+      const auto beyond = static_cast<int64_t>(start + rows * step - stop);
+      const auto stride = static_cast<int64_t>(step);
+      if (stride == 0 || beyond / stride != 0 || (beyond != 0 && (beyond < 0) != (stride < 0))) {
+        refuse(
+            "{}: pandas' index {} is only in its metadata, which is about other rows than its {}; "
+            "save the index as a column, with reset_index()",
+            owner.label, quote(name), rows);
+      }
       Rows values =
           map_integers(counting_from(0, rows), [=](uint64_t row) { return start + row * step; });
       values.locator = [origin = origin_in(owner.label, name, 0)](uint64_t row) {

@@ -3,7 +3,6 @@
 #include <arrow/array.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/array/builder_time.h>
-#include <arrow/util/value_parsing.h>
 
 #include <algorithm>
 
@@ -19,6 +18,8 @@ using Texts = std::span<const std::string_view>;
 bool is_missing(std::string_view cell) {
   return cell.empty() || ((cell[0] < '0' || cell[0] > '9') && is_missing_mark(cell));
 }
+
+bool is_nan_text(std::string_view cell) { return cell == "nan" || cell == "NaN"; }
 
 std::string separator_hint(std::string_view cell) {
   return cell.find_first_of("\t;, |") == cell.npos ? ""
@@ -80,21 +81,29 @@ ArrowColumn parse_bools(Texts cells, arrow::MemoryPool* pool) {
   });
 }
 
-ArrowColumn parse_iso_times(Texts cells, arrow::MemoryPool* pool) {
+Instant time_in(std::string_view cell, uint64_t row, const std::string& format) {
+  if (const auto time = format.empty() ? parse_time(cell) : parse_time(cell, format)) return *time;
+  if (!format.empty())
+    throw CellError(row, std::format("{} is no time of the form {}", quote(cell), quote(format)));
+  if (parse_float(cell, '.')) refuse_mix(row, cell, "numbers with dates");
+  refuse_value(row, cell);
+}
+
+ArrowColumn parse_times(Texts given, const std::string& format, arrow::MemoryPool* pool) {
   constexpr int64_t kBillion = 1'000'000'000;
   using Unit = std::pair<arrow::TimeUnit::type, int64_t>;
+  std::vector cells(given.begin(), given.end());
+  std::ranges::replace_if(cells, is_nan_text, std::string_view());
   ArrowColumn times;
   for (const auto& [unit, nanoseconds] : {Unit{arrow::TimeUnit::SECOND, kBillion},
                                           {arrow::TimeUnit::MICRO, 1000},
                                           {arrow::TimeUnit::NANO, 1}}) {
     const auto as_ticks = [&](std::string_view cell, uint64_t row) -> std::optional<int64_t> {
-      const std::optional<Instant> time = parse_time(cell);
-      if (!time && parse_float(cell, '.')) refuse_mix(row, cell, "numbers with dates");
-      if (!time) refuse_value(row, cell);
-      if (time->nanoseconds % nanoseconds != 0) return std::nullopt;
+      const Instant time = time_in(cell, row, format);
+      if (time.nanoseconds % nanoseconds != 0) return std::nullopt;
       int64_t ticks = 0;
-      if (__builtin_mul_overflow(time->seconds, kBillion / nanoseconds, &ticks) ||
-          __builtin_add_overflow(ticks, time->nanoseconds / nanoseconds, &ticks))
+      if (__builtin_mul_overflow(time.seconds, kBillion / nanoseconds, &ticks) ||
+          __builtin_add_overflow(ticks, time.nanoseconds / nanoseconds, &ticks))
         throw CellError(row, quote(cell) + " is beyond the years that nanoseconds can count");
       return ticks;
     };
@@ -102,18 +111,6 @@ ArrowColumn parse_iso_times(Texts cells, arrow::MemoryPool* pool) {
     if (times) break;
   }
   return times;
-}
-
-ArrowColumn parse_times(Texts cells, const std::string& format, arrow::MemoryPool* pool) {
-  const auto parser = arrow::TimestampParser::MakeStrptime(format);
-  return build(arrow::TimestampBuilder(arrow::timestamp(arrow::TimeUnit::SECOND), pool), cells,
-               [&](std::string_view cell, uint64_t row) {
-                 int64_t seconds = 0;
-                 if ((*parser)(cell.data(), cell.size(), arrow::TimeUnit::SECOND, &seconds))
-                   return std::optional(seconds);
-                 throw CellError(
-                     row, std::format("{} does not have the form {}", quote(cell), quote(format)));
-               });
 }
 
 ArrowColumn parse_vectors(Texts cells, size_t length, const TextRules& rules,
@@ -145,11 +142,16 @@ ArrowColumn parse_values(Texts cells, const TextRules& rules, arrow::MemoryPool*
   if (!rules.time_format.empty()) return parse_times(cells, rules.time_format, pool);
   const std::string_view first = trim(*found);
   const char decimal = rules.decimal.value_or('.');
+  const auto telling = std::find_if(found, cells.end(), [](std::string_view cell) {
+    return !is_missing(trim(cell)) && !is_nan_text(cell);
+  });
+  if (telling != cells.end() && parse_time(trim(*telling))) return parse_times(cells, {}, pool);
   if (parse_float(first, decimal)) return parse_numbers(cells, decimal, pool);
   if (parse_bool(first)) return parse_bools(cells, pool);
-  if (parse_time(first)) return parse_iso_times(cells, pool);
-  if (const size_t length = split_vector(first, rules.decimal).size())
-    return parse_vectors(cells, length, rules, pool);
+
+  const std::vector<std::string_view> items = split_vector(first, rules.decimal);
+  if (items.size() > 1 ? parse_float(items[0], '.') && parse_float(items[1], '.') : !items.empty())
+    return parse_vectors(cells, items.size(), rules, pool);
   refuse_value(found - cells.begin(), first);
 }
 

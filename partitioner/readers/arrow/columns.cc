@@ -90,7 +90,9 @@ class ColumnReader {
     const bool are_strings = has_strings(*column);
     if (are_strings)
       column = parse_values(texts_in(column), {origin_.decimal, choice_.time_format}, pool_);
-    if (origin_.is_text && column->null_count() == column->length())
+    column = without_marks(column, request_.missing_marks, pool_);
+    if (column->null_count() == column->length() && !choice_.fill &&
+        !arrow::is_floating(column->type_id()))
       column = std::make_shared<arrow::NullArray>(column->length());
     Numbers numbers = numbers_in(column, choice_.fill, pool_);
     numbers.about.from_text = are_strings || origin_.is_text;
@@ -105,8 +107,9 @@ class ColumnReader {
     if (has_strings(*column))
       column = parse_ids(texts_in(column), request_, {origin_.decimal}, pool_);
     if (arrow::is_floating(column->type_id())) column = whole_numbers(column);
-    if (column->null_count() == 0) return numbers_in(column, {}, pool_).values;
+    column = without_marks(column, request_.missing_marks, pool_);
     if (!request_.marks_missing) {
+      if (column->null_count() == 0) return numbers_in(column, {}, pool_).values;
       int64_t row = 0;
       while (column->IsValid(row)) ++row;
       throw CellError(row, kMissingId);
@@ -235,9 +238,10 @@ bool holds_text(const ArrowColumn& first_rows) {
   const ArrowColumn strings = plain(first_rows, true, plain_pool());
   std::vector<std::string_view> texts = strings_in(*strings);
   std::erase_if(texts, is_missing_mark);
-  return texts.empty() || !std::ranges::all_of(texts, [](std::string_view text) {
-           return parse_time(text) || (text[0] == '[' && is_vector(text));
-         });
+  const auto is_value = [](std::string_view text) {
+    return parse_time(text) || (text[0] == '[' && is_vector(text));
+  };
+  return 2 * std::ranges::count_if(texts, is_value) <= std::ssize(texts);
 }
 
 std::string sign_of_strings_in(const ArrowColumn& first_rows) {

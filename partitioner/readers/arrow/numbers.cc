@@ -1,6 +1,7 @@
 #include "graphfeed/partitioner/readers/arrow/numbers.h"
 
 #include <arrow/array.h>
+#include <arrow/array/builder_primitive.h>
 #include <arrow/array/util.h>
 
 #include <cmath>
@@ -9,6 +10,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/readers/arrow/arrow_io.h"
 #include "graphfeed/partitioner/readers/arrow/plain_columns.h"
+#include "graphfeed/partitioner/readers/arrow/text/fields.h"
 
 namespace graphfeed {
 namespace {
@@ -85,6 +87,9 @@ ArrowColumn match_fill(const std::string& fill, ArrowColumn& items, arrow::Memor
   if (items->type_id() == Type::NA)
     items = checked(arrow::MakeArrayOfNull(filler->type(), items->length(), pool));
   if (unit_of(*filler->type()) && !unit_of(*items->type())) throw refuse_fill();
+  if (items->type_id() == Type::BOOL && filler->type_id() != Type::BOOL && fill != "0" &&
+      fill != "1")
+    throw refuse_fill();
   if (ArrowColumn same = try_cast(filler, items->type(), pool)) return same;
   const ArrowColumn floats = try_cast(items, arrow::float64(), pool);
   if (!arrow::is_integer(items->type_id()) || filler->type_id() != Type::DOUBLE || !floats)
@@ -94,6 +99,29 @@ ArrowColumn match_fill(const std::string& fill, ArrowColumn& items, arrow::Memor
 }
 
 }  // namespace
+
+ArrowColumn without_marks(const ArrowColumn& column, const std::vector<std::string>& marks,
+                          arrow::MemoryPool* pool) {
+  if (marks.empty() || !arrow::is_numeric(column->type_id())) return column;
+  const Array values = array_of(column, {column->length()}, pool);
+  const size_t size = size_of(values.dtype);
+  std::vector<std::string> patterns;
+  for (const std::string& mark : marks) {
+    const ArrowColumn same =
+        parse_float(mark, '.')
+            ? try_cast(parse_values(std::array<std::string_view, 1>{mark}, {}, pool),
+                       column->type(), pool)
+            : nullptr;
+    if (same)
+      patterns.emplace_back(reinterpret_cast<const char*>(array_of(same, {1}, pool).data), size);
+  }
+  arrow::Int64Builder positions(pool);
+  for (int64_t i = 0; i < column->length(); ++i) {
+    const std::string_view bytes(reinterpret_cast<const char*>(values.data) + i * size, size);
+    check(std::ranges::count(patterns, bytes) > 0 ? positions.AppendNull() : positions.Append(i));
+  }
+  return take(column, *checked(positions.Finish()), pool);
+}
 
 Numbers numbers_in(const ArrowColumn& column, const std::optional<std::string>& fill,
                    arrow::MemoryPool* pool) {
@@ -107,7 +135,8 @@ Numbers numbers_in(const ArrowColumn& column, const std::optional<std::string>& 
   }
   if (fill) {
     const ArrowColumn filler = match_fill(*fill, items, pool);
-    return {filled(items, shape, filler, pool), {.unit = unit_of(*items->type())}};
+    return {filled(items, shape, filler, pool),
+            {.unit = unit_of(*items->type()), .is_filled = id == Type::NA}};
   }
   Numbers numbers{.about = {.unit = unit_of(*items->type())}};
   numbers.about.missing = items->null_count();

@@ -15,6 +15,10 @@ struct Numbers {
   std::optional<uint64_t> first_missing;  // The row, if `values` has NaN for missing integers.
 };
 
+// With a null for each number that equals one of `marks`.
+ArrowColumn without_marks(const ArrowColumn& column, const std::vector<std::string>& marks,
+                          arrow::MemoryPool* pool);
+
 // Of a plain column that has no strings. A missing number becomes `fill`, or else NaN. May throw a
 // CellError.
 Numbers numbers_in(const ArrowColumn& column, const std::optional<std::string>& fill,

@@ -19,12 +19,6 @@ namespace {
 
 using Type = arrow::Type;
 
-ArrowColumn take(const ArrowColumn& values, const arrow::Array& positions,
-                 arrow::MemoryPool* pool) {
-  arrow::compute::ExecContext context(pool);
-  return checked(arrow::compute::Take(*values, positions, arrow::compute::TakeOptions(), &context));
-}
-
 ArrowColumn spell_uuids(const arrow::FixedSizeBinaryArray& uuids, arrow::MemoryPool* pool) {
   arrow::StringBuilder texts(pool);
   for (const std::optional<std::string_view> bytes : uuids) {
@@ -148,6 +142,12 @@ bool is_tensor(const arrow::DataType& type) {
 }
 
 }  // namespace
+
+ArrowColumn take(const ArrowColumn& values, const arrow::Array& positions,
+                 arrow::MemoryPool* pool) {
+  arrow::compute::ExecContext context(pool);
+  return checked(arrow::compute::Take(*values, positions, arrow::compute::TakeOptions(), &context));
+}
 
 ArrowColumn try_cast(const ArrowColumn& column, const std::shared_ptr<arrow::DataType>& type,
                      arrow::MemoryPool* pool) {

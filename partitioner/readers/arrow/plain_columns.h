@@ -5,6 +5,9 @@
 // Undoes Arrow's many ways to hold the same values. Each of these may throw a CellError.
 namespace graphfeed {
 
+// A null position gives a null.
+ArrowColumn take(const ArrowColumn& values, const arrow::Array& positions, arrow::MemoryPool* pool);
+
 // Empty if a value would change, or there is no such cast.
 ArrowColumn try_cast(const ArrowColumn& column, const std::shared_ptr<arrow::DataType>& type,
                      arrow::MemoryPool* pool);

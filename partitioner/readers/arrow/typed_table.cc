@@ -18,8 +18,11 @@ void TypedTable::describe_columns(const arrow::Schema& schema, bool has_rows) {
   for (const auto& field : schema.fields()) {
     const size_t position = columns.size();
     stored_names_.push_back(field->name());
+    const bool is_unnamed_time = field->name() == "__index_level_0__" &&
+                                 arrow::is_temporal(field->type()->id()) &&
+                                 schema.GetFieldIndex("time") < 0;
     columns.push_back(
-        {.name = field->name(),
+        {.name = is_unnamed_time ? "time" : field->name(),
          .is_text = is_text(*field->type()) && (!has_rows || holds_text(first_rows(position))),
          .has_values = has_rows && field->type()->id() != arrow::Type::NA,
          // No value has been read, but a column of integers before others is likely enough a key.

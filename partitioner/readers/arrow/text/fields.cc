@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cmath>
+#include <ctime>
 #include <string>
 
 #include "graphfeed/common/number_from.h"
@@ -22,6 +24,12 @@ template <typename Number>
 std::optional<Number> parse_number(std::string_view field) {
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
   return number_from<Number>(field);
+}
+
+int64_t nanoseconds_in(std::string_view fraction) {
+  std::string digits(fraction);
+  digits.resize(9, '0');
+  return *number_from<int64_t>(digits);
 }
 
 // The pieces between any of `marks` that are not empty.
@@ -111,15 +119,47 @@ std::optional<Instant> parse_time(std::string_view field) {
   std::string whole;
   if (const size_t point = field.find('.'); point != field.npos) {
     const size_t end = std::min(field.find_first_not_of(kDigits, point + 1), field.size());
-    std::string digits(field.substr(point + 1, end - point - 1));
-    digits.resize(9, '0');
-    time.nanoseconds = *number_from<int64_t>(digits);
+    time.nanoseconds = nanoseconds_in(field.substr(point + 1, end - point - 1));
     if (point != std::string_view("2024-01-31 12:00:00").size()) return std::nullopt;
     field = (whole = field.substr(0, point)) += field.substr(end);
   }
+  // Arrow has no leap seconds.
+  const bool leaps = field.size() >= 19 && field.substr(16, 3) == ":60";
+  if (leaps) field = whole = std::string(field).replace(17, 2, "59");
   const bool is_time = arrow::internal::ParseTimestampISO8601(
       field.data(), field.size(), arrow::TimeUnit::SECOND, &time.seconds);
+  time.seconds += leaps ? 1 : 0;
   return is_time ? std::optional(time) : std::nullopt;
+}
+
+// Arrow's form of this takes 31 February for a day in March, and ignores "%Z".
+std::optional<Instant> parse_time(std::string_view field, const std::string& format) {
+  using namespace std::chrono;
+  const std::string text(field);
+  const char* rest = text.c_str();
+  std::tm parts{.tm_mday = 1, .tm_year = 70};
+  int64_t fraction = 0;
+  for (size_t from = 0; rest && from < format.size();) {
+    const size_t special = std::min(format.find("%f", from), format.find("%Z", from));
+    rest = strptime(rest, format.substr(from, special - from).c_str(), &parts);
+    if (!rest || special == format.npos) break;
+    from = special + 2;
+    const std::string_view next = rest;
+    if (format[special + 1] == 'f') {
+      const size_t digits = std::min(next.find_first_not_of(kDigits), next.size());
+      fraction = nanoseconds_in(next.substr(0, digits));
+      rest += digits;
+    } else {
+      rest = next.starts_with("UTC") || next.starts_with("GMT") ? rest + 3 : nullptr;
+    }
+  }
+  // "%Y" would take "24" for a year of the first century.
+  const year_month_day date(year(1900 + parts.tm_year), month(parts.tm_mon + 1),
+                            day(parts.tm_mday));
+  if (rest != text.c_str() + text.size() || !date.ok() || date.year() < year(100))
+    return std::nullopt;
+  const int64_t offset = parts.tm_gmtoff;
+  return Instant{timegm(&parts) - offset, fraction};
 }
 
 std::optional<int64_t> parse_whole_float(std::string_view field, char decimal) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct Instant {
 };
 // ISO 8601. With no zone it is UTC.
 std::optional<Instant> parse_time(std::string_view field);
+// As strptime does, and with "%f" for a fraction of a second. "%Z" takes only "UTC" and "GMT".
+std::optional<Instant> parse_time(std::string_view field, const std::string& format);
 
 // "12.0" or "1.2e1", but not "1.2e9", whose last digits a spreadsheet may have rounded away.
 std::optional<int64_t> parse_whole_float(std::string_view field, char decimal);

@@ -72,6 +72,10 @@ char infer_separator(std::string_view text, Dialect dialect, Purpose purpose) {
   // On a tie the earlier wins: a tab is less likely to be part of a field than a space is.
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
     if (separator == dialect.decimal && text.find('"') == text.npos) continue;
+    // Blanks within quotes, as in a vector over several lines, separate nothing.
+    if (separator == ' ' && best_score.second > 0 &&
+        text.find(std::string{best, '"', '['}) != text.npos)
+      continue;
     dialect.separator = separator;
     const std::vector<SampleRow> rows = sample_rows(text, dialect);
     const size_t width = commonest_width(rows);
