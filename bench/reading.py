@@ -22,8 +22,14 @@ from bench.peak_memory import measure
 
 def time_graphfeed(path: Path) -> Result:
     """The whole command: its start, the inference, and keeping the values in a scratch file."""
-    done = measure("graphfeed", "partition", "--edges", path, "--scratch", path.parent, "--dry-run")
-    return {"ms": 1e3 * done.seconds, "edges": int(done.output.split(" rows;")[0].split()[-1])}
+    command = ["graphfeed", "partition", "--scratch", path.parent, "--dry-run", "--edges"]
+    done = measure(*command, path)
+    (one_row := path.with_name("one-row")).write_text("1,2\n")
+    return {
+        "ms": 1e3 * done.seconds,
+        "edges": int(done.output.split(" rows;")[0].split()[-1]),
+        "ms of it to start": 1e3 * measure(*command, one_row).seconds,
+    }
 
 
 def timed(read: Callable[[], pa.Table]) -> Callable[[], Result]:

@@ -45,7 +45,7 @@ void check_replaceable_url(const std::string& given) {
   for (const std::string& name : names_in(url)) {
     const bool is_foreign_manifest =
         name == file_names::kManifest &&
-        read_file_or_object(url + "/" + name).find(kFormatName) == std::string::npos;
+        read_file_or_object(join_path(url, name)).find(kFormatName) == std::string::npos;
     if (is_partition_file(name) && !is_foreign_manifest) continue;
     refuse("will not replace {}: it holds {}, which is not part of a partition folder", quote(url),
            quote(name));
@@ -59,14 +59,14 @@ void upload_folder(const StagedFolder& staged, const std::string& given, Workspa
   uint64_t total = 0;
   for (const auto& [name, path] : files) total += open_input(path)->size();
   workspace.begin("uploading to " + quote(url), total);
-  object_store().remove(url + "/" + file_names::kManifest);
+  object_store().remove(join_path(url, file_names::kManifest));
   for (const std::string& name : names_in(url)) {
-    if (!files.contains(name)) object_store().remove(url + "/" + name);
+    if (!files.contains(name)) object_store().remove(join_path(url, name));
   }
   for (const auto& [name, path] : files) {
-    if (name != file_names::kManifest) upload_file(path, url + "/" + name, workspace);
+    if (name != file_names::kManifest) upload_file(path, join_path(url, name), workspace);
   }
-  upload_file(files.at(file_names::kManifest), url + "/" + file_names::kManifest, workspace);
+  upload_file(files.at(file_names::kManifest), join_path(url, file_names::kManifest), workspace);
 }
 
 }  // namespace graphfeed

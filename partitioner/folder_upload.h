@@ -7,10 +7,10 @@
 namespace graphfeed {
 
 // Refuses a URL that holds anything but a partition folder's files.
-void check_replaceable_url(const std::string& url);
+void check_replaceable_url(const std::string& given);
 
 // A store cannot rename a folder. So graph.json is removed first and written last, and in between
 // nothing opens.
-void upload_folder(const StagedFolder& staged, const std::string& url, Workspace& workspace);
+void upload_folder(const StagedFolder& staged, const std::string& given, Workspace& workspace);
 
 }  // namespace graphfeed

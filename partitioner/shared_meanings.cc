@@ -45,6 +45,7 @@ void recode(const Features& features, Texts shared) {
   for (FeatureInput* feature : features) {
     if (feature->categories == shared) continue;
     std::vector<int64_t> codes;
+    codes.reserve(feature->categories.size());
     for (const std::string& text : feature->categories) codes.push_back(code_of.at(text));
     feature->rows = map_integers(feature->rows,
                                  [codes](int64_t code) { return code < 0 ? code : codes[code]; });

@@ -10,7 +10,7 @@ namespace {
 
 // `change` takes a number and its row.
 template <typename From, typename To, typename Change>
-Rows change_each(const Rows& times, Change change) {
+Rows change_each(const Rows& times, const Change& change) {
   const auto dtype = [](auto number) {
     return std::is_integral_v<decltype(number)> ? DType::kInt64 : DType::kFloat64;
   };

@@ -3,7 +3,6 @@
 #include <arrow/io/interfaces.h>
 
 #include <cstdlib>
-#include <forward_list>
 #include <map>
 #include <mutex>
 
@@ -57,11 +56,9 @@ class Writer : public ObjectWriter {
   ~Writer() override {
     if (stream_->closed()) return;
     // For Google's store even Abort() would, so such a stream is never let go.
-    static auto* const kAbandoned = new std::forward_list<std::shared_ptr<arrow::io::OutputStream>>;
-    static std::mutex mutex;
-    const std::lock_guard lock(mutex);
+
     if (url_.starts_with("gs:")) {
-      kAbandoned->push_front(stream_);
+      std::ignore = new (std::nothrow) std::shared_ptr(stream_);
     } else {
       std::ignore = stream_->Abort();
     }
@@ -71,7 +68,8 @@ class Writer : public ObjectWriter {
     // Parts are sent in the background, with no limit on how many wait.
     constexpr uint64_t kMostWaiting = 32 << 20;
     check(stream_->Write(bytes.data(), std::ssize(bytes)), "write", url_);
-    if ((waiting_ += bytes.size()) < kMostWaiting) return;
+    waiting_ += bytes.size();
+    if (waiting_ < kMostWaiting) return;
     check(stream_->Flush(), "write", url_);
     waiting_ = 0;
   }

@@ -20,7 +20,7 @@ const ObjectStore& object_store() {
   return *kLoaded;
 }
 
-const std::string& on_disk(const std::string& path) {
+std::string on_disk(const std::string& path) {
   if (!is_url(path)) return path;
   refuse(
       "{} is in an object store, from where a folder can only be served; copy it to a disk first",

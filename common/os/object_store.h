@@ -57,7 +57,7 @@ class ObjectStore {
 const ObjectStore& object_store();
 
 // Returns the path, or refuses a URL, for what needs a file system.
-const std::string& on_disk(const std::string& path);
+std::string on_disk(const std::string& path);
 // A URL stays as it is.
 std::string absolute_or_url(const std::string& path);
 

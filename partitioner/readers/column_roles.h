@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "graphfeed/partitioner/readers/table.h"
+#include "graphfeed/partitioner/readers/column_lists.h"
 
 namespace graphfeed {
 
@@ -44,8 +44,5 @@ ColumnRoles roles_in_id_list(const InputTable& table, const ReadingOptions& opti
 // One feature, and for nodes an ID if a column's name says so.
 ColumnRoles roles_in_feature_file(const InputTable& table, const std::string& name, bool of_nodes,
                                   const ReadingOptions& options);
-
-// `column 2`, or `column "dst"`.
-std::string column_label(const InputTable& table, size_t column);
 
 }  // namespace graphfeed

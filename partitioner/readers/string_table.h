@@ -66,7 +66,7 @@ class StringTable {
     Entry& entry = page[page.size() - words] = {count_++, string.size()};
     std::memcpy(&entry + 1, string.data(), string.size());
     place(entry);
-    return entry.number;
+    return static_cast<int64_t>(entry.number);
   }
 
   template <typename Visit>
@@ -104,7 +104,7 @@ class StringTable {
     for (uint64_t at = home_of(hash);; at = home_of(at + 1)) {
       const Entry* entry = entry_in(slots_[at = next_candidate(at, hash)]);
       if (!entry) return kAbsent;
-      if (entry->text() == string) return entry->number;
+      if (entry->text() == string) return static_cast<int64_t>(entry->number);
     }
   }
 

@@ -50,7 +50,7 @@ class TableUse {
 
  private:
   ColumnRequest request_for(const FeatureColumns& feature) const;
-  FeatureInput to_feature(const FeatureColumns& feature, const ColumnRequest& request, Cells cells,
+  FeatureInput to_feature(const FeatureColumns& columns, const ColumnRequest& request, Cells cells,
                           Workspace& workspace) const;
   void warn_of_odd_rows(const std::vector<Cells>& cells, const Workspace& workspace) const;
   std::string describe(const TableContents& contents) const;

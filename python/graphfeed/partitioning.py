@@ -67,10 +67,10 @@ def partition(
 ) -> PartitionSummary:
     """Write a partition folder, whole or not at all. One that is already there is replaced.
 
-    Give either `data`, which is a PyG `Data` or `HeteroData` or the path of a GRAPH.yaml, or `edges`
-    and the features. `edges` and `nodes` may be tables: frames, datasets, paths, URLs or `Source`s.
-    With `edges` as a dict by (source type, relation, destination type) the graph is typed, and the
-    arguments about nodes and edges are dicts by type too. See docs/partitioning.md.
+    Give either `data`, which is a PyG `Data` or `HeteroData` or the path of a GRAPH.yaml, or
+    `edges` and the features. `edges` and `nodes` may be tables: frames, datasets, paths, URLs or
+    `Source`s. With `edges` as a dict by (source type, relation, destination type) the graph is
+    typed, and the arguments about nodes and edges are dicts by type too. See docs/partitioning.md.
     """
     given = {
         "edges": edges,

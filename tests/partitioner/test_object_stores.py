@@ -100,10 +100,8 @@ def test_each_host_fetches_and_verifies_only_its_share(store, numbered_folder, n
     assert done.returncode == 0, done.stderr
     assert jobs.lines_by_rank(done.stdout) == jobs.expected_digests(numbered, 2)
 
+    store.python(f'put("lake/g/part1/edges.bin", bytes({copy.stat().st_size}))')
     copy.unlink()
-    store.python(
-        f'put("lake/g/part1/edges.bin", bytes({(numbered_folder / "part1/edges.bin").stat().st_size}))'
-    )
     assert '"s3://lake/g/part1/edges.bin" is damaged' in failure(store, *serve)
 
 

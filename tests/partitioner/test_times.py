@@ -141,7 +141,7 @@ def test_plain_numbers_beside_times(tmp_path):
         edges = relations(a=table(DAYS.astype("datetime64[ms]")), b=table(numbers))
         gf.partition(tmp_path, edges=edges)
 
-    with pytest.raises(gf.InvalidArgumentError, match="times in ms at row 0 .* plain numbers at"):
+    with pytest.raises(gf.InvalidArgumentError, match=r"times in ms at row 0 .* plain numbers at"):
         partition([1_717_243_200])
     with pytest.warns(UserWarning, match="say what those count"):
         partition([1_717_243_200_000])

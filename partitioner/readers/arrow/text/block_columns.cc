@@ -136,7 +136,7 @@ ArrowColumn BlockColumns::column(const ColumnRequest& request, const ColumnChoic
   if (ArrowColumn integers =
           numbers<arrow::Int64Type>(position, arrow::internal::StringConverter<arrow::Int64Type>()))
     return integers;
-  const ArrowColumn floats =
+  ArrowColumn floats =
       request.as == ReadAs::kValues
           ? numbers<arrow::DoubleType>(
                 position, arrow::internal::StringConverter<arrow::DoubleType>(decimal_))

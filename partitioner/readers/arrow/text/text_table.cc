@@ -125,6 +125,7 @@ class TextTable : public InputTable {
     tasks.finish();
     report(workspace);
     std::vector<Cells> joined;
+    joined.reserve(runs.size());
     for (std::vector<Cells>& each : runs) joined.push_back(join_cells(std::move(each)));
     return joined;
   }
@@ -218,10 +219,9 @@ std::pair<std::string, bool> read_sample(TextStream& stream, uint64_t file_size)
 std::unique_ptr<InputTable> open_text_table(const FileToRead& given) {
   TextStream stream(given.file);
   const auto [sample, has_more] = read_sample(stream, given.file->size());
-  for (const char* magic : {"\xFD"
-                            "7zXZ",
-                            "7z\xBC\xAF", "Obj\x01", "ORC\x0A", "\x80\x02", "\x80\x04", "\x80\x05",
-                            "\x89HDF", "\xD0\xCF\x11\xE0"}) {
+  // xz, 7z, Avro, ORC, pickles, HDF5 and Excel's old format.
+  for (const char* magic : {"\3757zXZ", "7z\xBC\xAF", "Obj\x01", "ORC\x0A", "\x80\x02", "\x80\x04",
+                            "\x80\x05", "\x89HDF", "\xD0\xCF\x11\xE0"}) {
     if (sample.starts_with(magic))
       refuse("it is not text, Parquet, Arrow IPC, .npy or .npz; if it is compressed, unpack it");
   }
