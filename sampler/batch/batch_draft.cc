@@ -11,14 +11,9 @@ namespace {
 template <typename Index>
 void write_destinations(const Picks<Index>& picks, int64_t first, int64_t* out) {
   const std::span<const uint32_t> counts = picks.counts;
-  if (!picks.positions.empty()) {
-    for (size_t i = 0; i < counts.size(); ++i)
-      out = std::fill_n(out, counts[i], first + picks.positions[i]);
-    return;
-  }
-  for (const uint32_t count : counts) {
-    for (const int64_t* end = out + count; out < end; ++out) stream_store(out, first);
-    ++first;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    const int64_t position = first + picks.position_of(i);
+    for (const int64_t* end = out + counts[i]; out < end; ++out) stream_store(out, position);
   }
 }
 

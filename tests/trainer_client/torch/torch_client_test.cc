@@ -129,6 +129,9 @@ TEST_P(TorchClient, SamplesByTimeByWeightAndByLayer) {
   EXPECT_EQ(flat(timed.node_ids("user")), (Ids{1, 1, 3}));
   EXPECT_EQ(flat(timed.node_seeds("user")), (Ids{0, 1, 1}));
   EXPECT_EQ(flat(timed.seed_times("item")), (Ids{10, 30}));
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "seed_times are dates", [&] {
+    first_batch({Ids{101}, "item", Dates{{10}, TimeUnit::kDay}}, {.time = "amount"});
+  }));
   EXPECT_EQ(flat(first_batch({Ids{100}, "item"}, {.weight = "amount"}).node_ids("user")), Ids{2});
   EXPECT_EQ(
       flat(
