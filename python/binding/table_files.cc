@@ -38,8 +38,8 @@ std::vector<NamedFiles> to_named(const Named& given) {
 }
 
 void add_nodes(GraphFiles& graph, const std::string& name, std::optional<int64_t> count,
-               const MaybeText& id_kind, const std::optional<TableFiles>& table, const Named& features,
-               const std::optional<TableFiles>& assignment) {
+               const MaybeText& id_kind, const std::optional<TableFiles>& table,
+               const Named& features, const std::optional<TableFiles>& assignment) {
   graph.node_types.push_back(
       {.name = name,
        .count = count,
