@@ -37,6 +37,10 @@ struct Adjacency {
   uint32_t relation;
   bool is_out = false;
 
+  // Numbers them all, two for each relation.
+  uint32_t number() const { return 2 * relation + is_out; }
+  static Adjacency from_number(uint32_t number) { return {number / 2, number % 2 == 1}; }
+
   // The nodes at the edges' other ends.
   ColumnId neighbors() const {
     return {is_out ? ColumnKind::kOutDestination : ColumnKind::kEdgeSource, relation};

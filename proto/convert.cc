@@ -129,6 +129,9 @@ v1::BatchSchema to_message(const BatchSchema& schema) {
   message.set_compressed(schema.compressed);
   message.set_quantized(schema.quantized);
   message.set_shared_negatives(schema.shared_negatives);
+  message.set_disjoint(schema.disjoint);
+  message.set_walk_length(schema.walk_length);
+  message.set_visits(schema.visits);
   if (schema.time_dtype) message.set_time_dtype(name_of(*schema.time_dtype));
   return message;
 }
@@ -149,7 +152,10 @@ BatchSchema from_message(const v1::BatchSchema& message) {
           message.widen(),
           message.shared_negatives(),
           message.compressed(),
-          message.quantized()};
+          message.quantized(),
+          message.disjoint(),
+          message.walk_length(),
+          message.visits()};
 }
 
 v1::BatchCost to_message(const BatchCost& cost) {

@@ -25,6 +25,11 @@ std::string choice_name(const google::protobuf::EnumValueDescriptor& choice) {
   return name == "fail" ? "error" : name;
 }
 
+void check_range(const char* option, int64_t value, int64_t least, int64_t most) {
+  if (value < least || value > most)
+    refuse("{} is {} (valid: {} to {})", option, value, least, most);
+}
+
 void check_known(const google::protobuf::Message& options) {
   const google::protobuf::Reflection& reflection = *options.GetReflection();
   if (!reflection.GetUnknownFields(options).empty())
@@ -37,6 +42,26 @@ void check_known(const google::protobuf::Message& options) {
     if (field->enum_type() &&
         !field->enum_type()->FindValueByNumber(reflection.GetEnumValue(options, field)))
       refuse("this server does not know the value of {}; upgrade it", std::string(field->name()));
+  }
+}
+
+std::optional<uint32_t> known_reverse(const Schema& graph, const v1::RegisterLoaderRequest& options,
+                                      uint32_t relation) {
+  for (const auto& pair : options.reverses()) {
+    const auto [one, other] = within("reverse", [&] {
+      return std::pair(graph.find_relation(from_message(pair.relation())),
+                       graph.find_relation(from_message(pair.reverse())));
+    });
+    if (one == relation || other == relation) return one == relation ? other : one;
+  }
+  const RelationSchema& own = graph.relations[relation];
+  if (!options.ignore_reverse_names()) return graph.reverse_of(relation);
+  return own.reverse ? own.reverse : own.imported_reverse;
+}
+
+void refuse_any(const char* subject, std::initializer_list<std::pair<bool, const char*>> options) {
+  for (const auto& [is_given, option] : options) {
+    if (is_given) refuse("{} {}", subject, option);
   }
 }
 

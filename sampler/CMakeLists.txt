@@ -1,10 +1,12 @@
 graphfeed_folder_library(sampler
   batch/batch_builder.cc batch/batch_draft.cc batch/batch_seeds.cc batch/excluded_edges.cc
-  batch/expansion.cc batch/hop_expansion.cc batch/links.cc batch/loader_plan.cc batch/negatives.cc
+  batch/drawn_edges.cc batch/expansion.cc batch/links.cc batch/loader_plan.cc batch/negatives.cc
   batch/pending_rows.cc batch/requests.cc batch/seed_resolver.cc batch/seed_schedule.cc batch/seed_times.cc batch/time_scale.cc
   batch/seeder.cc batch/thinning.cc batch/view_features.cc
   cluster/cluster.cc cluster/edge_lookup.cc cluster/held_picker.cc cluster/hop_request.cc
   cluster/hop_sampler.cc cluster/peer_directory.cc
+  expansions/bidirectional_hop.cc expansions/fanouts.cc expansions/hop_expansion.cc expansions/induced_hop.cc
+  expansions/node2vec.cc expansions/visit_expansion.cc expansions/walk_expansion.cc expansions/walkers.cc
   kernels/candidates.cc kernels/compression.cc kernels/draws.cc kernels/edge_paging.cc kernels/edge_view.cc
   kernels/layer_draws.cc kernels/neighbor_picker.cc kernels/node_table.cc kernels/numbers.cc kernels/weighted_draws.cc
   rows/hot_nodes.cc rows/local_rows.cc rows/lookups.cc rows/masks.cc rows/row_copy.cc rows/row_gather.cc

@@ -2,7 +2,7 @@ graphfeed_folder_library(server
   event_loop.cc local_listener.cc server.cc server_options.cc
   planning/device_cache_choice.cc planning/leak_warnings.cc planning/link_validation.cc
   planning/loader_claims.cc planning/loader_contracts.cc planning/loader_seeds.cc
-  planning/loader_terms.cc planning/loader_validation.cc
+  planning/loader_terms.cc planning/loader_validation.cc planning/out_lists.cc planning/time_options.cc
   scheduling/loader_queue.cc scheduling/loader_registry.cc scheduling/preview_queue.cc
   scheduling/sampler_supervisor.cc scheduling/scheduler.cc
   services/blocking_calls.cc services/graph_reads.cc services/guarded_handler.cc
@@ -11,7 +11,7 @@ graphfeed_folder_library(server
   status/metrics_server.cc status/metrics_text.cc status/process_status.cc
   storage/cache_keeper.cc storage/memory_division.cc storage/residency_keeper.cc
   versions/lease_keeper.cc versions/version_store.cc
-  views/followed_edges.cc views/view_builder.cc views/view_store.cc)
+  views/followed_edges.cc views/out_edge_indexes.cc views/view_builder.cc views/view_store.cc)
 target_link_libraries(graphfeed_server
   PUBLIC graphfeed_sampler PRIVATE graphfeed_tables Boost::headers spdlog::spdlog)
 graphfeed_compile_together(graphfeed_server)

@@ -11,6 +11,7 @@
 #include "graphfeed/common/version.h"
 #include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/options.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/server/scheduling/loader_registry.h"
 #include "graphfeed/server/services/graph_reads.h"
@@ -206,6 +207,7 @@ class Server {
         handlers, rpc::kPrepareView,
         [](const auto& version, const Cluster& cluster, const auto& request,
            const Responder& responder) {
+          check_known(request.view());
           version->views.prepare_here(cluster, request.view());
           responder->reply({});
         },

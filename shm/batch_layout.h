@@ -51,6 +51,9 @@ enum class TensorRole : uint32_t {
   kCscOffsets = 21,
   kCsrOffsets = 22,
   kCsrEdges = 23,
+  kWalks = 24,
+  kVisitIndex = 25,
+  kVisitCounts = 26,
 };
 
 struct TensorKey {

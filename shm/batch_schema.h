@@ -22,7 +22,7 @@ struct BatchSchema {
   bool links = false;
   FeatureLists edge_labels;
   uint32_t negatives = 0;
-  std::optional<DType> time_dtype;       // Set if each seed has a neighbourhood of its own.
+  std::optional<DType> time_dtype;       // Set under `time`.
   std::vector<uint32_t> seed_relations;  // Those that a link loader was given, in order.
   // By node type, or empty: how many nodes have their `features` in the trainer's device cache.
   std::vector<uint64_t> cached_rows;
@@ -31,9 +31,13 @@ struct BatchSchema {
   bool compressed = false;
   // Whether those `features` that are stored in 8 or 4 bits stay so, until they are on the device.
   bool quantized = false;
+  bool disjoint = false;
+  uint32_t walk_length = 0;  // Zero if it has no walks.
+  bool visits = false;       // Its hops join nodes to those that walks visit, and have no edges.
 
   bool operator==(const BatchSchema&) const = default;
 
+  bool has_subgraph_per_seed() const { return disjoint || time_dtype; }
   uint64_t cached_rows_of(uint32_t type) const {
     return type < cached_rows.size() ? cached_rows[type] : 0;
   }

@@ -27,6 +27,10 @@ bool with_pool(const BatchSchema& batch) { return with_negatives(batch) && batch
 bool without_pool(const BatchSchema& batch) { return with_negatives(batch) && !with_pool(batch); }
 bool with_cache(const BatchSchema& batch) { return !batch.cached_rows.empty(); }
 bool compressed(const BatchSchema& batch) { return batch.compressed; }
+bool per_seed(const BatchSchema& batch) { return batch.has_subgraph_per_seed(); }
+bool with_walks(const BatchSchema& batch) { return batch.walk_length > 0; }
+bool with_visits(const BatchSchema& batch) { return batch.visits; }
+bool with_edges(const BatchSchema& batch) { return !batch.visits; }
 
 constexpr bool kTwoEnds = true;
 constexpr bool kOftenKept = true;
@@ -55,7 +59,7 @@ constexpr auto kKinds = std::to_array<TensorKind>({
      {},
      kOftenKept,
      &BatchSchema::labels},
-    {Role::kEdgeIndex, "edge_index", kRelationAndHop, kInt64, Rows::kEdges, always, kTwoEnds},
+    {Role::kEdgeIndex, "edge_index", kRelationAndHop, kInt64, Rows::kEdges, with_edges, kTwoEnds},
     {Role::kEdgeIds, "edge_ids", kRelationAndHop, kInt64, Rows::kEdges, with_edge_ids},
     {Role::kEdgeFeature,
      "edge_features",
@@ -67,7 +71,7 @@ constexpr auto kKinds = std::to_array<TensorKind>({
      {},
      &BatchSchema::edge_features},
     {Role::kSeedTimes, "seed_times", kNodeType, kTimes, Rows::kSeeds, timed_nodes},
-    {Role::kNodeSeeds, "node_seeds", kNodeType, kInt64, Rows::kNodes, timed},
+    {Role::kNodeSeeds, "node_seeds", kNodeType, kInt64, Rows::kNodes, per_seed},
     {Role::kLinkSeeds, "seeds", kRelation, kInt64, Rows::kSeeds, of_links, {}, kOftenKept},
     {Role::kLinkInputIndex,
      "input_index",
@@ -97,6 +101,10 @@ constexpr auto kKinds = std::to_array<TensorKind>({
      compressed},
     {Role::kCsrOffsets, "csr_offsets", kRelationAndHop, kInt64, Rows::kSourceOffsets, compressed},
     {Role::kCsrEdges, "csr_edges", kRelationAndHop, kInt64, Rows::kEdges, compressed, kTwoEnds},
+    {Role::kWalks, "walks", kNodeType, kInt64, Rows::kWalks, with_walks},
+    {Role::kVisitIndex, "visit_index", kNodeTypeAndHop, kInt64, Rows::kVisits, with_visits,
+     kTwoEnds},
+    {Role::kVisitCounts, "visit_counts", kNodeTypeAndHop, kInt64, Rows::kVisits, with_visits},
 });
 
 static_assert(std::ranges::all_of(kKinds, [](const TensorKind& kind) {
@@ -151,22 +159,23 @@ std::vector<int64_t> shape_of(const Schema& graph, const BatchSchema& batch, Ten
   if (const FeatureSchema* feature = feature_of(graph, key)) return feature->shape_for(entries);
   const TensorKind& kind = kind_of(key.role);
   const int64_t ends = kind.has_two_ends ? 2 : 1;
-  const int64_t width = kind.rows == Rows::kNegatives ? std::max(batch.negatives, 1U) : 1;
+  const int64_t width = kind.rows == Rows::kNegatives ? std::max(batch.negatives, 1U)
+                        : kind.rows == Rows::kWalks   ? int64_t{batch.walk_length} + 1
+                                                      : 1;
   require_of_batch(entries % (ends * width) == 0, "a tensor's length does not fit its shape");
   std::vector<int64_t> shape;
   if (kind.has_two_ends) shape.push_back(ends);
   shape.push_back(static_cast<int64_t>(entries) / ends / width);
-  if (kind.rows == Rows::kNegatives) shape.push_back(width);
+  if (kind.rows == Rows::kNegatives || kind.rows == Rows::kWalks) shape.push_back(width);
   return shape;
 }
 
 std::vector<TensorKey> list_tensors(const Schema& graph, const BatchSchema& batch) {
   std::vector<TensorKey> keys;
   for (const TensorKind& kind : kKinds) {
-    const size_t owners =
-        kind.owner == kNodeType ? graph.node_types.size() : graph.relations.size();
+    const size_t owners = kind.is_by_node_type() ? graph.node_types.size() : graph.relations.size();
     for (uint32_t owner = 0; kind.is_present(batch) && owner < owners; ++owner) {
-      for (uint32_t hop = 0; hop < (kind.owner == kRelationAndHop ? batch.hops : 1); ++hop) {
+      for (uint32_t hop = 0; hop < (kind.is_by_hop() ? batch.hops : 1); ++hop) {
         for (const uint32_t feature :
              kind.features ? (batch.*kind.features)[owner] : std::vector{0U})
           keys.push_back({kind.role, owner, hop, feature});
@@ -200,6 +209,10 @@ uint64_t most_rows(const Schema& graph, const BatchSchema& batch, const BatchExt
       return saturating_add(extents.nodes[graph.relations[key.owner].source_type], 1);
     case Rows::kDestinationOffsets:
       return saturating_add(extents.nodes[graph.relations[key.owner].destination_type], 1);
+    case Rows::kWalks:
+      return saturating_multiply(extents.walks, uint64_t{batch.walk_length} + 1);
+    case Rows::kVisits:
+      return extents.visits[key.hop];
     case Rows::kPool:
       break;
   }

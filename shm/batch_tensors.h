@@ -10,7 +10,7 @@
 namespace graphfeed {
 
 struct TensorKind {
-  enum class Owner { kNodeType, kRelation, kRelationAndHop };
+  enum class Owner { kNodeType, kRelation, kRelationAndHop, kNodeTypeAndHop };
   enum class Values { kInt64, kBool, kTimes, kFeature };
   // What it has a row for. The negatives are in rows of k.
   enum class Rows {
@@ -21,8 +21,17 @@ struct TensorKind {
     kNegatives,
     kPool,
     kSourceOffsets,
-    kDestinationOffsets
+    kDestinationOffsets,
+    kWalks,
+    kVisits
   };
+
+  bool is_by_node_type() const {
+    return owner == Owner::kNodeType || owner == Owner::kNodeTypeAndHop;
+  }
+  bool is_by_hop() const {
+    return owner == Owner::kRelationAndHop || owner == Owner::kNodeTypeAndHop;
+  }
 
   TensorRole role;
   const char* name;  // Of the batch's field.
@@ -59,6 +68,8 @@ struct BatchExtents {
   uint64_t seeds = 0;
   std::vector<uint64_t> nodes;               // By type.
   std::vector<std::vector<uint64_t>> edges;  // By hop and relation.
+  uint64_t walks = 0;
+  std::vector<uint64_t> visits;  // By hop.
 };
 
 uint64_t most_rows(const Schema& graph, const BatchSchema& batch, const BatchExtents& extents,

@@ -51,6 +51,7 @@ if(GRAPHFEED_BUILD_TORCH)
   graphfeed_test(graphfeed-torch-tests
     SOURCES
       trainer_client/torch/torch_client_test.cc
+      trainer_client/torch/torch_expansions_test.cc
       trainer_client/torch/torch_tables_test.cc
       trainer_client/torch/torch_versions_test.cc
     LIBRARIES Graphfeed::torch)

@@ -29,7 +29,9 @@ struct ConnectOptions {
 enum class Layout { kSubgraph, kBlocks };
 enum class SeedSplit { kLocal, kGlobal, kNone };
 enum class Transport { kAuto, kShm, kGrpc };
-enum class SamplingStrategy { kUniform, kLatest, kLabor };
+enum class SamplingStrategy { kUniform, kLatest, kLabor, kVisits };
+enum class Subgraph { kDirectional, kBidirectional, kInduced };
+enum class Direction { kIn, kOut, kBoth };
 enum class NegativeMode { kUniform, kShared, kInBatch, kLocal, kGiven };
 enum class Exclude { kBoth, kTarget, kNone };
 enum class Oversize { kError, kThin };
@@ -44,6 +46,31 @@ struct Dates {
 
 // One for each seed. Without them, seeds take their own stored times.
 using SeedTimes = std::variant<std::monostate, std::vector<int64_t>, std::vector<double>, Dates>;
+
+struct Duration {
+  int64_t ticks;
+  TimeUnit unit;
+};
+
+// A plain number is in the unit of the stored times.
+using TimeWindow = std::variant<std::monostate, int64_t, double, Duration>;
+
+// docs/walks.md explains these two.
+struct Walks {
+  int64_t length = 0;  // Must be given.
+  int64_t walks_per_seed = 1;
+  double p = 1;
+  double q = 1;
+  double restart = 0;
+  std::vector<RelationName> metapath;
+};
+
+struct Visits {
+  int64_t walks = 10;
+  int64_t rounds = 2;
+  double restart = 0.5;
+  std::vector<RelationName> metapath;
+};
 
 // For a type whose nodes were given as strings.
 struct Strings {
@@ -144,6 +171,14 @@ struct LoaderOptions {
   bool compressed = false;
   // With kLabor: a source keeps its random number for this many steps.
   std::optional<int64_t> labor_drift;
+  bool disjoint = false;
+  Subgraph subgraph = Subgraph::kDirectional;
+  Direction direction = Direction::kIn;
+  // In place of `time`: a feature for each node type, or for each relation.
+  std::vector<NodeFeatureName> node_times;
+  std::vector<EdgeFeatureName> edge_times;
+  TimeWindow time_window;
+  std::optional<Visits> visits;  // With kVisits.
 };
 
 using NodeLoaderOptions = LoaderOptions<NodeFeatureName>;

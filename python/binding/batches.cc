@@ -33,8 +33,8 @@ class BatchFields {
       if (key.role == last_deferred) continue;
       if (is_deferred(key.role)) {
         const TensorKind& kind = kind_of(key.role);
-        deferred_.append(nb::make_tuple(kind.name, static_cast<uint32_t>(key.role),
-                                        kind.owner == TensorKind::Owner::kRelationAndHop));
+        deferred_.append(
+            nb::make_tuple(kind.name, static_cast<uint32_t>(key.role), kind.is_by_hop()));
         last_deferred = key.role;
         continue;
       }
@@ -61,12 +61,10 @@ class BatchFields {
   }
 
  private:
-  bool is_deferred(TensorRole role) const {
-    return defer_ && kind_of(role).owner != TensorKind::Owner::kNodeType;
-  }
+  bool is_deferred(TensorRole role) const { return defer_ && !kind_of(role).is_by_node_type(); }
 
   const nb::list& owners_of(TensorRole role) const {
-    return kind_of(role).owner == TensorKind::Owner::kNodeType ? node_types_ : relations_;
+    return kind_of(role).is_by_node_type() ? node_types_ : relations_;
   }
 
   nb::object owner_of(TensorKey key) const {
@@ -76,7 +74,7 @@ class BatchFields {
   }
 
   nb::dict& record_of(TensorKey key) {
-    if (kind_of(key.role).owner != TensorKind::Owner::kRelationAndHop) return fields_;
+    if (!kind_of(key.role).is_by_hop()) return fields_;
     require_of_batch(key.hop < hops_.size(), "it has a hop that its loader does not");
     return hops_[key.hop];
   }
@@ -162,6 +160,8 @@ void bind_batches(nb::module_& module) {
                      return batch.header().thinned ? std::optional(batch.header().thinned - 1)
                                                    : std::nullopt;
                    })
+      .def_prop_ro("has_visits",
+                   [](const BatchView& batch) { return batch.schema()->batch.visits; })
       .def_prop_ro("seed_relations",
                    [](const BatchView& batch) { return batch.schema()->batch.seed_relations; })
       .def_prop_ro("gpu",

@@ -127,7 +127,7 @@ void bind_sampler(nb::module_& module) {
            })
       .def("close", &SamplerFeed::close, WithoutGil());
   nb::class_<RequestStream>(module, "RequestStream")
-      .def(nb::init<std::shared_ptr<SamplerFeed>, uint64_t>())
+      .def(nb::init<std::shared_ptr<SamplerFeed>, uint64_t, uint64_t>())
       .def_prop_ro("has_room", &RequestStream::has_room)
       .def_prop_ro("is_empty", &RequestStream::is_empty)
       .def_prop_ro("front_step", &RequestStream::front_step)

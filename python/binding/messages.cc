@@ -41,6 +41,8 @@ void put(nb::handle value, const Field& field, google::protobuf::Message& messag
                      : fields.SetInt64(&message, &field, nb::cast<int64_t>(value));
     case Field::CPPTYPE_UINT64:
       return fields.SetUInt64(&message, &field, nb::cast<uint64_t>(value));
+    case Field::CPPTYPE_DOUBLE:
+      return fields.SetDouble(&message, &field, nb::cast<double>(value));
     case Field::CPPTYPE_BOOL:
       return fields.SetBool(&message, &field, nb::cast<bool>(value));
     case Field::CPPTYPE_ENUM: {

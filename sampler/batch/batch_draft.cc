@@ -22,12 +22,13 @@ void write_destinations(const Picks<Index>& picks, int64_t first, int64_t* out) 
 template <typename Index>
 BatchDraft<Index>::BatchDraft(const Cluster& cluster)
     : book(cluster.book()),
-      excluded(book.schema().relations.size()),
+      drawn(book.schema().relations.size()),
       cluster_(cluster),
       hop_sampler_(cluster),
+      excluded_(2 * drawn.size()),
       counts_(book.schema().node_types.size()),
       node_times_(counts_.size()),
-      hop_edges_(excluded.size()) {
+      hop_edges_(drawn.size()) {
   for (const NodeTypeSchema& type : book.schema().node_types) nodes.emplace_back(type.count);
 }
 
@@ -41,8 +42,8 @@ void BatchDraft<Index>::start(const LoaderPlan& plan, const EdgeView& view, cons
   seeds_ = &seeds;
   writer_ = &writer;
   writer.restart();
-  for (BatchNodes<Index>& type : nodes) type.start_batch(plan.timed());
-  for (auto& edges : excluded) edges.clear();
+  for (BatchNodes<Index>& type : nodes) type.start_batch(plan.per_seed());
+  for (auto& edges : excluded_) edges.clear();
   for (auto& counts : counts_) counts.clear();
   for (auto& times : node_times_) times.clear();
   seed_times.clear();
@@ -69,37 +70,41 @@ void BatchDraft<Index>::select_features(TensorKey key, RowGather::Rows rows) {
 }
 
 template <typename Index>
-PickRule BatchDraft<Index>::pick_rule(uint32_t hop, uint32_t relation, int64_t fanout) const {
-  const uint32_t source_type = book.schema().relations[relation].source_type;
+PickRule BatchDraft<Index>::pick_rule(uint32_t hop, Adjacency adjacency, int64_t fanout) const {
+  const uint32_t source_type = book.manifest().neighbor_type(adjacency);
   const bool by_layer = plan_->options.strategy() == v1::LABOR;
   const uint64_t key = by_layer ? plan_->layer_key(seeds_->epoch, seeds_->step, hop, source_type)
-                                : plan_->draw_key(seeds_->epoch, seeds_->step, hop, relation);
-  const uint64_t max_edges = std::min(writer_->capacity() / (2 * sizeof(int64_t)), kMaxHopEdges);
+                                : plan_->draw_key(seeds_->epoch, seeds_->step, hop, adjacency);
+
   return {
-      relation,
+      adjacency,
       fanout,
       plan_->options.replace(),
       key,
-      plan_->wants_edges(relation),
-      max_edges,
+      plan_->wants_edges(adjacency.relation),
+      most_edges(),
       &plan_->options,
       by_layer ? plan_->layer_drift(seeds_->epoch, seeds_->step, hop, source_type) : LayerDrift{}};
 }
 
 template <typename Index>
-Frontier<Index> BatchDraft<Index>::frontier(const PickRule& rule, int64_t first) {
-  const uint32_t type = book.schema().relations[rule.relation].destination_type;
+Frontier<Index> BatchDraft<Index>::frontier(const PickRule& rule, uint64_t first, uint64_t end,
+                                            std::span<const uint64_t> tags) {
+  const uint32_t type = book.manifest().listed_type(rule.adjacency);
   Frontier<Index> frontier{rule};
-  if (rule.fanout != 0) frontier.nodes = nodes[type].nodes().subspan(first);
+  if (rule.fanout != 0) {
+    frontier.nodes = nodes[type].nodes().subspan(first, end - first);
+    if (!tags.empty()) frontier.tags = tags.subspan(first, end - first);
+  }
   if (rule.fanout != 0 && plan_->timed()) {
     for (const uint32_t seed : nodes[type].seeds().subspan(node_times_[type].size()))
       node_times_[type].push_back(seed_times[seed]);
-    frontier.times = std::span(node_times_[type]).subspan(first);
+    frontier.times = std::span(node_times_[type]).subspan(first, end - first);
   }
   // Where each node is listed once, the ends of the batch's links are all among the first.
-  const size_t reach =
-      plan_->timed() ? frontier.nodes.size() : std::max<int64_t>(counts_[type][0] - first, 0);
-  excluded[rule.relation].apply(frontier, std::min(reach, frontier.nodes.size()));
+  const size_t reach = plan_->per_seed() ? frontier.nodes.size()
+                                         : std::max<uint64_t>(counts_[type][0], first) - first;
+  excluded(rule.adjacency).apply(frontier, std::min(reach, frontier.nodes.size()));
   return frontier;
 }
 
@@ -109,32 +114,68 @@ std::vector<const Picks<Index>*> BatchDraft<Index>::pick(
   std::vector<const Picks<Index>*> all;
   for (const Picks<Index>& picks : hop_sampler_.sample(*view_, plan_->view, frontiers, cost)) {
     const PickRule& rule = frontiers[all.size()].rule;
-    const Picks<Index>* restored = excluded[rule.relation].restore(picks, rule.max_edges);
+    const Picks<Index>* restored = excluded(rule.adjacency).restore(picks, rule.max_edges);
     all.push_back(restored ? restored : &picks);
   }
   return all;
 }
 
 template <typename Index>
+std::span<const uint32_t> BatchDraft<Index>::seeds_of_picks(uint32_t type, uint64_t first,
+                                                            const Picks<Index>& picks) {
+  if (!plan_->per_seed()) return {};
+  edge_seeds_.resize(picks.sources.size());
+  const uint32_t* seed = nodes[type].seeds().data() + first;
+  uint32_t* out = edge_seeds_.data();
+  for (size_t i = 0; i < picks.counts.size(); ++i)
+    out = std::fill_n(out, picks.counts[i], seed[picks.position_of(i)]);
+  return edge_seeds_;
+}
+
+template <typename Index>
+void BatchDraft<Index>::add_picked_nodes(uint32_t type, uint32_t picked_type, int64_t first,
+                                         const Picks<Index>& picks, int64_t* ends) {
+  if (picks.sources.empty()) return;
+  nodes[picked_type].add(picks.sources, seeds_of_picks(type, first, picks), ends);
+  write_destinations(picks, first, ends + picks.sources.size());
+}
+
+template <typename Index>
 void BatchDraft<Index>::add_edges(uint32_t hop, uint32_t relation, int64_t first,
                                   const Picks<Index>& picks) {
   const RelationSchema& schema = book.schema().relations[relation];
-  const uint64_t edges = picks.sources.size();
-  int64_t* edge_index = add({TensorRole::kEdgeIndex, relation, hop}, 2 * edges);
-  if (plan_->timed()) {
-    edge_seeds_.resize(edges);
-    const uint32_t* seed = nodes[schema.destination_type].seeds().data() + first;
-    uint32_t* out = edge_seeds_.data();
-    for (size_t i = 0; i < picks.counts.size(); ++i)
-      out = std::fill_n(out, picks.counts[i], seed[picks.position_of(i)]);
-  }
-  if (edges > 0) nodes[schema.source_type].add(picks.sources, edge_seeds_, edge_index);
-  write_destinations(picks, first, edge_index + edges);
-  hop_edges_[relation] = {{edge_index, edges}, {edge_index + edges, edges}};
+  const uint64_t entries = 2 * picks.sources.size();
+  int64_t* edge_index = add({TensorRole::kEdgeIndex, relation, hop}, entries);
+  add_picked_nodes(schema.destination_type, schema.source_type, first, picks, edge_index);
+  finish_edges(hop, relation, {edge_index, entries},
+               [&](Scratch<EdgeIndex>& kept) { kept = picks.edges; });
+}
+
+template <typename Index>
+void BatchDraft<Index>::add_edges(uint32_t hop, uint32_t relation,
+                                  std::span<const DrawnEdge> edges) {
+  int64_t* edge_index = add({TensorRole::kEdgeIndex, relation, hop}, 2 * edges.size());
+  int64_t* out = edge_index;
+  for (const DrawnEdge& edge : edges) stream_store(out++, edge.source);
+  for (const DrawnEdge& edge : edges) stream_store(out++, edge.destination);
+  finish_edges(hop, relation, {edge_index, out}, [&](Scratch<EdgeIndex>& kept) {
+    kept.resize(edges.size());
+    std::ranges::transform(edges, kept.begin(), &DrawnEdge::index);
+  });
+}
+
+template <typename Index>
+template <typename Fill>
+void BatchDraft<Index>::finish_edges(uint32_t hop, uint32_t relation,
+                                     std::span<const int64_t> edge_index, Fill fill) {
+  const uint64_t edges = edge_index.size() / 2;
+  hop_edges_[relation] = {edge_index.first(edges), edge_index.last(edges)};
   if (!plan_->wants_edges(relation)) return;
 
   // Rows are gathered after the last hop, by when the picks have been overwritten.
-  const std::span<const EdgeIndex> kept = kept_edges_[{hop, relation}] = picks.edges;
+  Scratch<EdgeIndex>& indexes = kept_edges_[{hop, relation}];
+  fill(indexes);
+  const std::span<const EdgeIndex> kept = indexes;
   if (plan_->batch.edge_ids) pending_.push_back({{TensorRole::kEdgeIds, relation, hop}, kept});
   select_features({TensorRole::kEdgeFeature, relation, hop}, kept);
 }
@@ -167,7 +208,7 @@ uint64_t BatchDraft<Index>::end_expansion() {
   for (uint32_t type = 0; type < nodes.size(); ++type) {
     write({TensorRole::kNodeCounts, type}, counts_[type]);
     write_user_ids({TensorRole::kNodeIds, type}, nodes[type].nodes());
-    if (plan_->timed()) write({TensorRole::kNodeSeeds, type}, nodes[type].seeds());
+    if (plan_->per_seed()) write({TensorRole::kNodeSeeds, type}, nodes[type].seeds());
     select_features({TensorRole::kFeature, type}, nodes[type].nodes());
   }
   std::vector<uint64_t> sizes;

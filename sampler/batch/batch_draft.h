@@ -1,11 +1,14 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <typeindex>
 #include <vector>
 
 #include "graphfeed/common/simd.h"
 #include "graphfeed/sampler/batch/batch_nodes.h"
 #include "graphfeed/sampler/batch/batch_seeds.h"
+#include "graphfeed/sampler/batch/drawn_edges.h"
 #include "graphfeed/sampler/batch/excluded_edges.h"
 #include "graphfeed/sampler/batch/pending_rows.h"
 #include "graphfeed/sampler/cluster/hop_sampler.h"
@@ -25,6 +28,23 @@ class BatchDraft {
   void start(const LoaderPlan& plan, const EdgeView& view, const BatchSeeds& seeds,
              BatchWriter& writer);
   const LoaderPlan& plan() const { return *plan_; }
+  const EdgeView& view() const { return *view_; }
+  const BatchSeeds& seeds() const { return *seeds_; }
+  const Cluster& cluster() const { return cluster_; }
+
+  // An expansion's own working memory, which is kept from batch to batch.
+  template <typename Memory>
+  Memory& memory() {
+    std::shared_ptr<void>& kept = memories_[typeid(Memory)];
+    if (!kept) kept = std::make_shared<Memory>();
+    return *static_cast<Memory*>(kept.get());
+  }
+
+  ExcludedEdges<Index>& excluded(Adjacency adjacency) { return excluded_[adjacency.number()]; }
+  // Call it once the last edge is excluded.
+  void index_exclusions() {
+    for (auto& edges : excluded_) edges.index();
+  }
 
   // Room for a tensor, which the caller must fill.
   int64_t* add(TensorKey key, uint64_t entries) {
@@ -40,17 +60,35 @@ class BatchDraft {
   // `rows` must last till then.
   void select_features(TensorKey key, RowGather::Rows rows);
 
-  // An expansion is made of these.
-  PickRule pick_rule(uint32_t hop, uint32_t relation, int64_t fanout) const;
-  // The rule's destinations from position `first` on, with their times and exclusions.
-  Frontier<Index> frontier(const PickRule& rule, int64_t first);
-  // Wherever the nodes live. A relation has at most one frontier. Valid until the next call.
+  // An expansion is made of these. The first is how many edges a hop can have in a relation.
+  uint64_t most_edges() const {
+    return std::min(writer_->capacity() / (2 * sizeof(int64_t)), kMaxHopEdges);
+  }
+  PickRule pick_rule(uint32_t hop, Adjacency adjacency, int64_t fanout) const;
+  // The nodes of the rule's type from position `first` to `end`, with their times and exclusions.
+  // `tags` go by position too.
+  Frontier<Index> frontier(const PickRule& rule, uint64_t first, uint64_t end,
+                           std::span<const uint64_t> tags = {});
+  // Wherever the nodes live. An adjacency has at most one frontier. Valid until the next call.
   std::vector<const Picks<Index>*> pick(std::span<const Frontier<Index>> frontiers);
-  // Call it once for each hop and relation. The sources become nodes of the batch.
+  // The picks are of the nodes of `type` from position `first` on. This gives the seed of each
+  // pick, if each has a subgraph of its own. Valid until the next call.
+  std::span<const uint32_t> seeds_of_picks(uint32_t type, uint64_t first,
+                                           const Picks<Index>& picks);
+  // The picked nodes join the batch as `picked_type`. Streams their positions to `ends`, and then
+  // those of the nodes that picked them.
+  void add_picked_nodes(uint32_t type, uint32_t picked_type, int64_t first,
+                        const Picks<Index>& picks, int64_t* ends);
+  // Call one of these two for each hop and relation. The first adds the sources of in-edges too,
+  // and the second takes edges in order of destination.
   void add_edges(uint32_t hop, uint32_t relation, int64_t first, const Picks<Index>& picks);
+  void add_edges(uint32_t hop, uint32_t relation, std::span<const DrawnEdge> edges);
   // Call it after the seeds, too.
   void end_hop();
-  int64_t node_count(uint32_t type, uint32_t after_hops) const { return counts_[type][after_hops]; }
+  // Where a hop's frontier starts, by the layout.
+  int64_t first_expanded(uint32_t type, uint32_t hop) const {
+    return plan_->batch.blocks || hop == 0 ? 0 : counts_[type][hop - 1];
+  }
 
   // Writes the nodes' tensors, and returns the size that the batch will have. That is known before
   // the stored rows, which are most of it, have taken any memory.
@@ -59,12 +97,17 @@ class BatchDraft {
   std::span<const PendingRows> list_pending_rows();
 
   const PartitionBook& book;
-  std::vector<BatchNodes<Index>> nodes;        // By type.
-  std::vector<ExcludedEdges<Index>> excluded;  // By relation.
-  std::vector<int64_t> seed_times;             // By the seed's number. Empty without `time`.
+  std::vector<BatchNodes<Index>> nodes;  // By type.
+  // By relation: edges that an expansion holds back, to rearrange them. It empties them first.
+  std::vector<DrawnEdges> drawn;
+  std::vector<int64_t> seed_times;  // By the seed's number. Empty without `time`.
   BatchCost cost;
 
  private:
+  // Calls fill(indexes) if the plan wants the edges' IDs or features.
+  template <typename Fill>
+  void finish_edges(uint32_t hop, uint32_t relation, std::span<const int64_t> edge_index,
+                    Fill fill);
   void compress_hop(uint32_t hop);
   void leave_out_hot_rows(uint32_t type, uint64_t hot_count);
 
@@ -74,6 +117,8 @@ class BatchDraft {
   const BatchSeeds* seeds_ = nullptr;
   BatchWriter* writer_ = nullptr;
   HopSampler<Index> hop_sampler_;
+  std::vector<ExcludedEdges<Index>> excluded_;  // By adjacency.
+  std::map<std::type_index, std::shared_ptr<void>> memories_;
   std::vector<std::vector<int64_t>> counts_;  // By type: its nodes after the seeds and each hop.
   std::vector<Scratch<int64_t>> node_times_;  // By type: the time of each node's seed.
   Scratch<uint32_t> edge_seeds_;

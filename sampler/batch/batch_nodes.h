@@ -7,10 +7,11 @@
 
 namespace graphfeed {
 
-// Under `time`, a node and the number of its seed share one key, which must stay below this.
+// With a subgraph for each seed, a node and the number of its seed share one key, which must stay
+// below this.
 inline constexpr int kSeedAndNodeBits = 60;
 
-// The nodes of one type in the batch being built: each once, or under `time` once for each seed.
+// The nodes of one type in the batch being built: each once, or once for each seed.
 template <typename Index>
 class BatchNodes {
  public:
@@ -26,13 +27,10 @@ class BatchNodes {
     seeds_.clear();
   }
 
-  // Streams each node's position to `positions`. `seeds` is read only under `time`.
+  // Streams each node's position to `positions`. `seeds` is read only if each has its own.
   void add(std::span<const Index> nodes, std::span<const uint32_t> seeds, int64_t* positions) {
     if (!per_seed_) return table_.relabel(nodes, positions);
-    keys_.resize(nodes.size());
-    for (size_t i = 0; i < nodes.size(); ++i)
-      keys_[i] = uint64_t{seeds[i]} << node_bits_ | nodes[i];
-    keyed_table_.relabel(keys_, positions);
+    keyed_table_.relabel(keys_of(nodes, seeds), positions);
     const std::span<const uint64_t> all = keyed_table_.nodes();
     const size_t known = nodes_.size();
     nodes_.resize(all.size());
@@ -43,11 +41,24 @@ class BatchNodes {
     }
   }
 
+  // The same, but one that the batch lacks gets kAbsent.
+  void find(std::span<const Index> nodes, std::span<const uint32_t> seeds,
+            BatchPosition* positions) {
+    per_seed_ ? keyed_table_.find(keys_of(nodes, seeds), positions) : table_.find(nodes, positions);
+  }
+
   // Both are valid until the next add(). A seed's number is its position among all of the batch's.
   std::span<const Index> nodes() const { return per_seed_ ? nodes_ : table_.nodes(); }
   std::span<const uint32_t> seeds() const { return seeds_; }
 
  private:
+  std::span<const uint64_t> keys_of(std::span<const Index> nodes, std::span<const uint32_t> seeds) {
+    keys_.resize(nodes.size());
+    for (size_t i = 0; i < nodes.size(); ++i)
+      keys_[i] = uint64_t{seeds[i]} << node_bits_ | nodes[i];
+    return keys_;
+  }
+
   int node_bits_;
   bool per_seed_ = false;
   NodeTable<Index> table_;

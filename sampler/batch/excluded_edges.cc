@@ -32,6 +32,18 @@ void ExcludedEdges<Index>::index() {
 }
 
 template <typename Index>
+bool ExcludedEdges<Index>::has(NodeIndex source, NodeIndex destination, int64_t time) const {
+  for (uint32_t i = edges_.empty() ? kNone : heads_[bucket(destination, time)]; i != kNone;
+       i = edges_[i].next) {
+    if (edges_[i].destination == destination && edges_[i].source == source &&
+        edges_[i].time == time)
+      return true;
+  }
+  const auto into = std::ranges::equal_range(for_all_seeds_, destination, {}, &Edge::destination);
+  return std::ranges::find(into, source, &Edge::source) != into.end();
+}
+
+template <typename Index>
 void ExcludedEdges<Index>::apply(Frontier<Index>& frontier, size_t reach) {
   found_.clear();
   copies_.clear();
@@ -54,7 +66,9 @@ void ExcludedEdges<Index>::apply(Frontier<Index>& frontier, size_t reach) {
     const auto start = std::ssize(found_);
     for (uint32_t i = first; i != kNone; i = match_from(edges_[i].next))
       found_.push_back({kept_position, edges_[i].source, time});
-    if (std::ssize(found_) - start >= kHubExclusions) edges_[first].original = kept_position;
+    // Copies with tags draw apart.
+    if (std::ssize(found_) - start >= kHubExclusions && frontier.tags.empty())
+      edges_[first].original = kept_position;
     std::sort(found_.begin() + start, found_.end());
     found_.erase(std::unique(found_.begin() + start, found_.end()), found_.end());
   }
@@ -72,7 +86,7 @@ void ExcludedEdges<Index>::find_for_all_seeds(std::span<const Index> nodes) {
   for (const Index node : nodes) count += edges_into(node).size();
   if (count > std::max<uint64_t>(for_all_seeds_.size(), kMostRepeatedExclusions)) {
     fail(ErrorCode::kResourceExhausted,
-         "exclude_edges: under time, each seed that meets a node repeats its excluded edges, which "
+         "exclude_edges: each subgraph or walk that meets a node repeats its excluded edges, which "
          "makes {} in one hop (valid: at most {}); ask for fewer seeds, or store an edge_mask",
          count, kMostRepeatedExclusions);
   }
@@ -92,7 +106,7 @@ void ExcludedEdges<Index>::remove_copies(Frontier<Index>& frontier) {
     const size_t passed = position - nodes_.size();
     if (passed < copies_.size() && copies_[passed].position == position) continue;
     nodes_.push_back(frontier.nodes[position]);
-    times_.push_back(frontier.times[position]);
+    if (!frontier.times.empty()) times_.push_back(frontier.times[position]);
   }
   frontier.nodes = nodes_;
   frontier.times = times_;

@@ -6,7 +6,8 @@
 
 namespace graphfeed {
 
-// The edges of one relation that a batch must not sample, by their ends and their seed's time.
+// The edges of one relation that a batch must not sample, by their ends and their seed's time. For
+// its out-edges, the ends are swapped.
 template <typename Index>
 class ExcludedEdges {
  public:
@@ -24,6 +25,10 @@ class ExcludedEdges {
   }
   // Call it after the last of those two.
   void index();
+
+  bool is_empty() const { return edges_.empty() && for_all_seeds_.empty(); }
+  // Whether a seed with this time must leave out any edge with these ends.
+  bool has(NodeIndex source, NodeIndex destination, int64_t time) const;
 
   // Gives the frontier its exclusions, valid until the next call. Only its first `reach` nodes can
   // be ends of the edges of add().

@@ -18,9 +18,12 @@ class Expansion {
 
   virtual ~Expansion() = default;
 
-  // Checks the options that are its own, and sets the plan's hops and fanouts.
+  // Checks the options that are its own, and sets the plan's hops and fanouts. The plan has
+  // its features and times already.
   virtual void validate(const Schema& schema, const v1::RegisterLoaderRequest& options,
                         LoaderPlan& plan) const = 0;
+  // Of what it will do otherwise than users may think.
+  virtual std::vector<std::string> warnings(const Schema&, const LoaderPlan&) const { return {}; }
   // `extents` has the seeds and their nodes. This adds the most that expand() can.
   virtual void bound(const Schema& schema, const LoaderPlan& plan, BatchExtents& extents) const = 0;
   // Adds nodes and edges to a draft that has its seeds. A batch that is too large is expanded again

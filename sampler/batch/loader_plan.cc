@@ -12,8 +12,17 @@ namespace graphfeed {
 namespace {
 
 constexpr uint64_t kMaxBatchNegatives = 1 << 28;
+constexpr uint64_t kMaxBatchWalkNodes = uint64_t{1} << 31;
 
-enum Purpose : uint64_t { kShuffle = 0, kDraw = 1, kLayer = 2, kNegative = 3, kPool = 4 };
+enum Purpose : uint64_t {
+  kShuffle = 0,
+  kDraw = 1,
+  kLayer = 2,
+  kNegative = 3,
+  kPool = 4,
+  kOutDraw = 5,
+  kWalk = 6
+};
 
 uint64_t epoch_key(uint64_t seed, Purpose purpose, uint64_t epoch) {
   return derive(derive(mix(seed), purpose), epoch);
@@ -31,8 +40,13 @@ uint64_t LoaderPlan::shuffle_key(uint64_t epoch) const {
 }
 
 uint64_t LoaderPlan::draw_key(uint64_t epoch, uint64_t step, uint32_t hop,
-                              uint32_t relation) const {
-  return derive(derive(derive(epoch_key(options.seed(), kDraw, epoch), step), hop), relation);
+                              Adjacency adjacency) const {
+  const uint64_t key = epoch_key(options.seed(), adjacency.is_out ? kOutDraw : kDraw, epoch);
+  return derive(derive(derive(key, step), hop), adjacency.relation);
+}
+
+uint64_t LoaderPlan::walk_key(uint64_t epoch, uint64_t step, uint32_t hop) const {
+  return derive(derive(epoch_key(options.seed(), kWalk, epoch), step), hop);
 }
 
 uint64_t LoaderPlan::layer_key(uint64_t epoch, uint64_t step, uint32_t hop,
@@ -78,14 +92,28 @@ SeedExtras LoaderPlan::seed_extras() const {
 void LoaderPlan::check_seed_count(const Schema& schema, uint64_t seeds, const char* what) const {
   for (const NodeTypeSchema& type : schema.node_types) {
     const uint64_t most = (uint64_t{1} << kSeedAndNodeBits) >> std::bit_width(type.count);
-    if (timed() && seeds > most)
-      refuse("{} is {} (valid with time: at most {})", what, seeds, most);
+    if (per_seed() && seeds > most)
+      refuse("{} is {} (valid with {}: at most {})", what, seeds, timed() ? "time" : "disjoint",
+             most);
+  }
+  const uint64_t walked = saturating_multiply(
+      saturating_multiply(seeds, options.walks().walks_per_seed()), batch.walk_length + 1);
+  if (walked > kMaxBatchWalkNodes) {
+    refuse("{} times walks_per_seed times (length + 1) is {} (valid: at most {})", what, walked,
+           kMaxBatchWalkNodes);
   }
   const bool each_has_its_own = !batch.shared_negatives || options.negatives().strict();
   if (each_has_its_own && seeds * batch.negatives > kMaxBatchNegatives) {
     refuse("negatives: k times {} is {} (valid: at most {})", what, seeds * batch.negatives,
            kMaxBatchNegatives);
   }
+}
+
+void LoaderPlan::bound_new_nodes(const Schema& schema, uint32_t type, uint64_t count,
+                                 BatchExtents& extents) const {
+  extents.nodes[type] =
+      std::min(saturating_add(extents.nodes[type], count),
+               saturating_multiply(schema.node_types[type].count, copies(extents.seeds)));
 }
 
 BatchExtents LoaderPlan::extents(const Schema& schema) const {
@@ -100,7 +128,7 @@ BatchExtents LoaderPlan::extents(const Schema& schema) const {
 
 uint64_t LoaderPlan::usual_batch_nodes(const Schema& schema) const {
   LoaderPlan uniform = *this;
-  uniform.options.set_strategy(v1::UNIFORM);
+  if (options.strategy() == v1::LABOR) uniform.options.set_strategy(v1::UNIFORM);
   uint64_t sum = 0;
   for (const uint64_t nodes : uniform.extents(schema).nodes) sum = saturating_add(sum, nodes);
   return sum;
@@ -108,7 +136,7 @@ uint64_t LoaderPlan::usual_batch_nodes(const Schema& schema) const {
 
 v1::LoaderPlan to_message(const LoaderPlan& plan) {
   // Naming every member, this does not compile once there is another.
-  const auto& [options, batch, fanouts, total_seeds, view, links] = plan;
+  const auto& [options, batch, fanouts, total_seeds, view, links, expansion] = plan;
   v1::LoaderPlan message;
   *message.mutable_options() = options;
   *message.mutable_batch_schema() = to_message(batch);
@@ -116,6 +144,7 @@ v1::LoaderPlan to_message(const LoaderPlan& plan) {
   message.set_total_seeds(total_seeds);
   *message.mutable_view() = view;
   *message.mutable_links() = links;
+  *message.mutable_expansion() = expansion;
   return message;
 }
 
@@ -125,7 +154,8 @@ LoaderPlan from_message(const v1::LoaderPlan& message) {
                   {},
                   message.total_seeds(),
                   message.view(),
-                  message.links()};
+                  message.links(),
+                  message.expansion()};
   const auto relations = std::ssize(plan.batch.edge_features);
   for (auto next = message.fanouts().begin(); plan.fanouts.size() < plan.batch.hops;
        next += relations)

@@ -136,8 +136,9 @@ class NegativeDraws {
         pairs.push_back({slot.relation, source_of(slot), candidate(slot, attempt)});
       }
     }
-    const std::vector<uint8_t> is_edge = rule_.strict() ? has_edges(cluster_, stored_, pairs, cost_)
-                                                        : std::vector<uint8_t>(pairs.size());
+    const std::vector<uint8_t> is_edge = rule_.strict()
+                                             ? has_edges(cluster_, stored_, {}, pairs, cost_)
+                                             : std::vector<uint8_t>(pairs.size());
     size_t end = 0;
     for (const Slot slot : slots) {
       size_t next = std::exchange(end, end + end_try - first_try);

@@ -140,11 +140,11 @@ void SeedResolver::add_negative_pairs(uint32_t relation, SeedGroup& group,
     refuse("negative_pairs: {} sources and {} destinations do not make rows of {}",
            group.negative_sources.size(), count, each);
   }
-  if (plan_.timed() && count != group.indexes.size() * each) {
-    refuse(
-        "negative_pairs: under time each takes its link's time, so give 2 x {} x k of them, a row "
-        "for each {} seed",
-        group.indexes.size(), noun_of(relation));
+  if (plan_.per_seed() && count != group.indexes.size() * each) {
+    refuse("negative_pairs: {}, so give 2 x {} x k of them, a row for each {} seed",
+           plan_.timed() ? "under time each takes its link's time"
+                         : "with disjoint each joins its link's subgraph",
+           group.indexes.size(), noun_of(relation));
   }
 }
 
@@ -152,6 +152,12 @@ void SeedResolver::add_group(uint32_t owner, SeedGroup group,
                              const v1::RegisterLoaderRequest::Times& times) {
   if (group.indexes.size() > std::numeric_limits<uint32_t>::max())
     refuse("there are over 2^32 seeds");
+  if (!plan_.expansion.path().empty() && !plan_.batch.links && !group.indexes.empty()) {
+    const uint32_t start = book_.manifest().listed_type(plan_.path_at(0));
+    if (owner != start)
+      refuse("the seeds include {}s, and walks along the metapath start from {}s", noun_of(owner),
+             noun_of(start));
+  }
   const bool has_times = times.values_case() != v1::RegisterLoaderRequest::Times::VALUES_NOT_SET;
   if (has_times) {
     if (!plan_.timed())

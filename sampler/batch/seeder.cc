@@ -10,6 +10,7 @@ namespace graphfeed {
 template <typename Index>
 void Seeder<Index>::add_seeds(const EdgeView& view, const BatchSeeds& seeds) {
   const LoaderPlan& plan = draft_.plan();
+  seed_count_ = 0;
   if (plan.batch.links) {
     draft_.cost += read_links(draft_.book, plan, seeds, gather_, links_);
     draft_.cost += draw_negatives(cluster_, stored_, view, plan, seeds.epoch, seeds.step, links_);
@@ -24,13 +25,12 @@ void Seeder<Index>::add_seeds(const EdgeView& view, const BatchSeeds& seeds) {
 }
 
 template <typename Index>
-uint32_t Seeder<Index>::add_times(TensorKey key, std::span<const int64_t> times) {
-  if (!draft_.plan().timed()) return 0;
+void Seeder<Index>::add_times(TensorKey key, std::span<const int64_t> times) {
+  if (!draft_.plan().timed()) return;
   const bool floats = draft_.plan().batch.time_dtype == DType::kFloat64;
   std::ranges::transform(times, draft_.add(key, times.size()),
                          [&](int64_t time) { return floats ? flip_time_bits(time) : time; });
   draft_.seed_times.insert(draft_.seed_times.end(), times.begin(), times.end());
-  return draft_.seed_times.size() - times.size();
 }
 
 template <typename Index>
@@ -38,7 +38,7 @@ template <typename Nodes>
 void Seeder<Index>::add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_seed,
                               uint64_t per_seed, int64_t* positions) {
   narrowed_.assign(nodes.begin(), nodes.end());
-  seed_numbers_.resize(draft_.seed_times.empty() ? 0 : nodes.size());
+  seed_numbers_.resize(draft_.plan().per_seed() ? nodes.size() : 0);
   for (uint64_t i = 0; i < seed_numbers_.size(); ++i) seed_numbers_[i] = first_seed + i / per_seed;
   draft_.nodes[type].add(narrowed_, seed_numbers_, positions);
 }
@@ -48,7 +48,8 @@ void Seeder<Index>::add_node_seeds(uint32_t type, const SeedGroup& group) {
   narrowed_.assign(group.indexes.begin(), group.indexes.end());
   draft_.write_user_ids({TensorRole::kSeeds, type}, narrowed_);
   draft_.write({TensorRole::kInputIndex, type}, group.input_positions);
-  const uint32_t first_seed = add_times({TensorRole::kSeedTimes, type}, group.times);
+  add_times({TensorRole::kSeedTimes, type}, group.times);
+  const uint32_t first_seed = std::exchange(seed_count_, seed_count_ + group.indexes.size());
   add_nodes(type, group.indexes, first_seed, 1,
             draft_.add({TensorRole::kSeedIndex, type}, group.indexes.size()));
   draft_.select_features({TensorRole::kLabel, type}, std::span(group.indexes));
@@ -62,7 +63,8 @@ void Seeder<Index>::add_links(uint32_t relation) {
   draft_.write({TensorRole::kLinkSeeds, relation}, links.ids);
   draft_.write({TensorRole::kLinkInputIndex, relation}, links.input_positions);
   draft_.select_features({TensorRole::kLinkLabel, relation}, std::span(links.edges));
-  const uint32_t first_seed = add_times({TensorRole::kLinkTimes, relation}, links.times);
+  add_times({TensorRole::kLinkTimes, relation}, links.times);
+  const uint32_t first_seed = std::exchange(seed_count_, seed_count_ + links.size());
   int64_t* pairs = draft_.add({TensorRole::kPairs, relation}, 2 * links.size());
   add_nodes(schema.source_type, links.sources, first_seed, 1, pairs);
   add_nodes(schema.destination_type, links.destinations, first_seed, 1, pairs + links.size());
@@ -91,10 +93,14 @@ void Seeder<Index>::exclude(const BatchSeeds& seeds) {
   const LoaderPlan& plan = draft_.plan();
   const auto add_copies = [&](const ExcludedEdge& edge, auto add) {
     const auto& places = plan.links.relations(static_cast<int>(edge.relation));
-    for (const uint32_t same : places.excluded_in())
-      (draft_.excluded[same].*add)(edge.source, edge.destination, edge.time);
+    const auto add_to = [&](uint32_t relation, NodeIndex source, NodeIndex destination) {
+      (draft_.excluded({relation}).*add)(source, destination, edge.time);
+      if (draft_.view().has({relation, true}))
+        (draft_.excluded({relation, true}).*add)(destination, source, edge.time);
+    };
+    for (const uint32_t same : places.excluded_in()) add_to(same, edge.source, edge.destination);
     for (const uint32_t reverse : places.excluded_reversed_in())
-      (draft_.excluded[reverse].*add)(edge.destination, edge.source, edge.time);
+      add_to(reverse, edge.destination, edge.source);
   };
   if (plan.batch.links && plan.options.exclude() != v1::RegisterLoaderRequest::EXCLUDE_NONE) {
     for (uint32_t relation = 0; relation < links_.size(); ++relation) {
@@ -108,7 +114,7 @@ void Seeder<Index>::exclude(const BatchSeeds& seeds) {
   }
   for (const ExcludedEdge& edge : seeds.excluded)
     add_copies(edge, &ExcludedEdges<Index>::add_for_all_seeds);
-  for (auto& edges : draft_.excluded) edges.index();
+  draft_.index_exclusions();
 }
 
 template class Seeder<uint32_t>;

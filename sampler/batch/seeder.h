@@ -22,8 +22,7 @@ class Seeder {
   void add_node_seeds(uint32_t type, const SeedGroup& group);
   void add_links(uint32_t relation);
   void exclude(const BatchSeeds& seeds);
-  // Returns the number of the first of these seeds.
-  uint32_t add_times(TensorKey key, std::span<const int64_t> times);
+  void add_times(TensorKey key, std::span<const int64_t> times);
   // Each seed, from number `first_seed` on, has `per_seed` of the nodes.
   template <typename Nodes>
   void add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_seed, uint64_t per_seed,
@@ -34,6 +33,7 @@ class Seeder {
   RowGather& gather_;
   BatchDraft<Index>& draft_;
   std::vector<Links> links_;  // By relation.
+  uint32_t seed_count_ = 0;   // So far.
   std::vector<Index> narrowed_;
   std::vector<uint32_t> seed_numbers_;
 };

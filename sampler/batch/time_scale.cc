@@ -1,6 +1,7 @@
 #include "graphfeed/sampler/batch/time_scale.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "graphfeed/common/error.h"
@@ -112,6 +113,28 @@ std::vector<int64_t> TimeScale::convert(const v1::RegisterLoaderRequest::Times& 
     time = float_key(static_cast<double>(time) / ticks, dtype_);
   }
   return times;
+}
+
+v1::TimeSpan TimeScale::convert(const v1::TimeSpan& given) const {
+  long double span =
+      given.has_number() ? given.number() : static_cast<long double>(given.integer());
+  if (!(span >= 0)) refuse("time_window is {} (valid: 0 or more)", span);
+  if (!given.unit().empty()) {
+    const std::optional<TimeUnit> unit = find_time_unit(given.unit());
+    if (!unit) refuse("time_window: D, s, ms, us or ns are valid, not {}", quote(given.unit()));
+    if (!unit_)
+      refuse("time_window has a unit, and the stored times are plain numbers; give one of those");
+    span = unit > unit_ ? span / ticks_in(*unit_, *unit) : span * ticks_in(*unit, *unit_);
+  } else if (converts_) {
+    refuse(
+        "time_window is a plain number, and the stored times are in more than one unit; give a "
+        "timedelta");
+  }
+  v1::TimeSpan converted;
+  dtype_ == DType::kInt64
+      ? converted.set_integer(span < kInt64Limit ? static_cast<int64_t>(span) : INT64_MAX)
+      : converted.set_number(static_cast<double>(std::min<long double>(span, DBL_MAX)));
+  return converted;
 }
 
 std::optional<TimeUnit> TimeScale::likelier_unit(

@@ -32,6 +32,9 @@ class TimeScale {
   // `strict` strictly before. Any other rounding is refused.
   std::vector<int64_t> convert(const v1::RegisterLoaderRequest::Times& given, bool strict) const;
 
+  // With no unit, and as an integer or a number, as the times are compared. Integers round down.
+  v1::TimeSpan convert(const v1::TimeSpan& given) const;
+
   // Set if plain numbers look like dates of recent decades in another unit than the stored one.
   std::optional<TimeUnit> likelier_unit(const v1::RegisterLoaderRequest::Times& given) const;
 

@@ -45,15 +45,38 @@ bool any_has(const std::vector<Owner>& owners, const std::string& name) {
   });
 }
 
-void find_times(const Schema& schema, const std::string& name, ViewFeatures& found) {
-  const bool of_nodes = any_has(schema.node_types, name);
+std::vector<FoundFeature> find_named(const Schema& schema, const std::string& name,
+                                     bool& of_nodes) {
+  of_nodes = any_has(schema.node_types, name);
   if (of_nodes == any_has(schema.relations, name)) {
     refuse("{} a feature {}, and just one of the two must",
            of_nodes ? "both nodes and edges have" : "neither nodes nor edges have", quote(name));
   }
+  return of_nodes ? find_node_features(schema, "", name) : find_edge_features(schema, {}, name);
+}
+
+std::vector<FoundFeature> find_listed(const Schema& schema, const v1::EdgeViewSpec& spec,
+                                      bool& of_nodes) {
+  of_nodes = !spec.time_columns(0).of_edges();
+  std::vector<FoundFeature> features;
+  for (const auto& column : spec.time_columns()) {
+    if (column.of_edges() == of_nodes)
+      refuse("give features of node types or of relations, not both");
+    if (column.owner() >= (of_nodes ? schema.node_types.size() : schema.relations.size()))
+      refuse("there is no node type or relation number {}", column.owner());
+    features.push_back(
+        {column.owner(), of_nodes ? schema.find_node_feature(column.owner(), column.name())
+                                  : schema.find_edge_feature(column.owner(), column.name())});
+  }
+  return features;
+}
+
+void find_times(const Schema& schema, const v1::EdgeViewSpec& spec, ViewFeatures& found) {
+  bool of_nodes = false;
   std::vector<const FeatureSchema*> features;
-  for (const auto& [owner, feature] :
-       of_nodes ? find_node_features(schema, "", name) : find_edge_features(schema, {}, name)) {
+  for (const auto& [owner, feature] : spec.time_columns().empty()
+                                          ? find_named(schema, spec.time(), of_nodes)
+                                          : find_listed(schema, spec, of_nodes)) {
     features.push_back(&(of_nodes ? schema.node_types[owner].features
                                   : schema.relations[owner].features)[feature]);
     require_time(*features.back(), of_nodes ? schema.node_noun(owner) : schema.edge_noun(owner));
@@ -76,7 +99,7 @@ ViewFeatures find_view_features(const Schema& schema, const v1::EdgeViewSpec& sp
   };
   within("edge_mask", [&] { find(spec.edge_mask(), &ViewFeatures::Relation::mask, require_mask); });
   within("weight", [&] { find(spec.weight(), &ViewFeatures::Relation::weight, require_number); });
-  if (!spec.time().empty()) within("time", [&] { find_times(schema, spec.time(), found); });
+  if (!spec.time().empty()) within("time", [&] { find_times(schema, spec, found); });
   for (const auto& pair : spec.followers()) {
     if (std::max(pair.reverse(), pair.forward()) >= schema.relations.size() ||
         !schema.relations[pair.reverse()].mirrors(schema.relations[pair.forward()]))

@@ -39,8 +39,8 @@ void HeldPicker<Index>::narrow(std::span<const Frontier<Index>> frontiers, size_
   const std::vector<RelationSchema>& relations = book.schema().relations;
   frontier_of_.assign(relations.size(), kNone);
   for (size_t i = first; i < frontiers.size(); ++i) {
-    const uint32_t relation = frontiers[i].rule.relation;
-    if (!have_same_nodes(frontiers[i], frontiers[first]) || is_narrowed_[i] ||
+    const auto [relation, is_out] = frontiers[i].rule.adjacency;
+    if (is_out || !have_same_nodes(frontiers[i], frontiers[first]) || is_narrowed_[i] ||
         relations[relation].destination_type != type || frontier_of_[relation] != kNone)
       continue;
     frontier_of_[relation] = i;
@@ -82,10 +82,10 @@ void HeldPicker<Index>::prefetch_after(const EdgeView& view,
                                        std::span<const Picks<Index>> picks, size_t current) const {
   const PartitionBook& book = cluster_.book();
   const Frontier<Index>& next = frontiers[current + 1];
-  const uint32_t type = book.schema().relations[next.rule.relation].destination_type;
+  const uint32_t type = book.manifest().listed_type(next.rule.adjacency);
   const uint32_t part = book.node_ranges(type).partition_of(next.nodes.front());
   const auto shard_of = [&](size_t later) {
-    return view.shards(frontiers[current + later].rule.relation) + part;
+    return view.shards(frontiers[current + later].rule.adjacency) + part;
   };
   prefetch_bytes(shard_of(3), sizeof(EdgeShard));
   prefetch(shard_of(2)->listed);
@@ -105,13 +105,14 @@ void HeldPicker<Index>::pick(const EdgeView& view, std::span<const Frontier<Inde
   for (size_t i = 0; i < frontiers.size(); ++i) {
     Frontier<Index> frontier = frontiers[i];
     frontier.rule.max_edges = std::min(frontier.rule.max_edges, max_edges);
-    const uint32_t type = book.schema().relations[frontier.rule.relation].destination_type;
-    if (may_narrow && !is_narrowed_[i] && !frontier.nodes.empty() && book.lists_relations(type))
+    const uint32_t type = book.manifest().listed_type(frontier.rule.adjacency);
+    if (may_narrow && !frontier.rule.adjacency.is_out && !is_narrowed_[i] &&
+        !frontier.nodes.empty() && book.lists_relations(type))
       narrow(frontiers, i, type);
     if (is_narrowed_[i]) {
       some_.take(frontier, positions_[i]);
       take_exclusions(frontier.exclusions, positions_[i], exclusions_);
-      frontier = {frontier.rule, some_.nodes, some_.times, exclusions_};
+      frontier = {frontier.rule, some_.nodes, some_.times, exclusions_, some_.tags};
     }
     if (i + 3 < frontiers.size() && is_narrowed_[i + 1]) prefetch_after(view, frontiers, picks, i);
     if (is_on_disk) page_in_edges(view, frontier);

@@ -31,11 +31,14 @@ void HopRequest<Index>::wait(BatchCost& cost) {
   const Schema& schema = cluster_.book().schema();
   for (size_t i = 0; i < frontiers_.size(); ++i) {
     const auto& [counts, sources, edges, positions] = picks_[i];
-    const RelationSchema& relation = schema.relations[frontiers_[i].rule.relation];
+    const Adjacency adjacency = frontiers_[i].rule.adjacency;
+    const uint32_t type = cluster_.book().manifest().neighbor_type(adjacency);
     require(std::accumulate(counts.begin(), counts.end(), uint64_t{0}) == sources.size());
-    require(sources.empty() ||
-            std::ranges::max(sources) < schema.node_types[relation.source_type].count);
-    require(edges.empty() || std::ranges::max(edges) < relation.count);
+    const PickRule& rule = frontiers_[i].rule;
+    require(counts.empty() || rule.fanout == kAllNeighbors ||
+            rule.options->strategy() == v1::LABOR || std::ranges::max(counts) <= rule.fanout);
+    require(sources.empty() || std::ranges::max(sources) < schema.node_types[type].count);
+    require(edges.empty() || std::ranges::max(edges) < schema.relations[adjacency.relation].count);
     require(std::ranges::adjacent_find(positions, std::greater_equal()) == positions.end() &&
             (positions.empty() || positions.back() < frontiers_[i].nodes.size()));
   }
@@ -49,10 +52,12 @@ v1::SampleHopRequest HopRequest<Index>::make_request(const v1::EdgeViewSpec& spe
   request.set_partitioning_id(cluster_.book().manifest().partitioning_id);
   request.set_may_narrow(true);
   std::vector<uint32_t> with_nodes;
+  std::vector<const uint64_t*> filters;
   for (uint32_t i = 0; i < frontiers_.size(); ++i) {
-    const auto& [rule, nodes, times, exclusions] = frontiers_[i];
+    const auto& [rule, nodes, times, exclusions, tags] = frontiers_[i];
     auto& frontier = *request.add_frontiers();
-    frontier.set_relation(rule.relation);
+    frontier.set_relation(rule.adjacency.relation);
+    frontier.set_is_out(rule.adjacency.is_out);
     if (nodes.empty()) continue;
     frontier.set_fanout(rule.fanout);
     frontier.set_replace(rule.replace);
@@ -69,6 +74,14 @@ v1::SampleHopRequest HopRequest<Index>::make_request(const v1::EdgeViewSpec& spe
       with_nodes.push_back(i);
       frontier.set_nodes(rpc::pack<Index>(nodes));
       frontier.set_times(rpc::pack<int64_t>(times));
+      frontier.set_tags(rpc::pack<uint64_t>(tags));
+    }
+    if (rule.among) {
+      frontier.set_filter(std::ranges::find(filters, rule.among.words().data()) - filters.begin());
+      if (frontier.filter() == filters.size()) {
+        filters.push_back(rule.among.words().data());
+        request.add_filters(rpc::pack<uint64_t>(rule.among.words()));
+      }
     }
     for (const auto& [position, source, time] : exclusions) {
       *frontier.mutable_exclusions() += rpc::pack<uint64_t>(std::array{position, source});

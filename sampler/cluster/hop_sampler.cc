@@ -52,7 +52,7 @@ std::vector<uint32_t> group_by_holder(std::span<const uint16_t> holders, uint32_
 template <typename Index>
 void HopSampler<Index>::divide(const Frontier<Index>& frontier, Division& division) {
   const PartitionBook& book = cluster_.book();
-  const RangeMap& ranges = book.node_ranges(book.manifest().listed_type({frontier.rule.relation}));
+  const RangeMap& ranges = book.node_ranges(book.manifest().listed_type(frontier.rule.adjacency));
   const std::span<const Index> nodes = frontier.nodes;
   holders_.resize(nodes.size());
   for (size_t i = 0; i < nodes.size(); ++i)
@@ -86,7 +86,8 @@ void HopSampler<Index>::split(std::span<const Frontier<Index>> frontiers) {
       const SomeNodes<Index>& own = division_of_[i]->by_holder[holder];
       take_exclusions(frontiers[i].exclusions, division_of_[i]->positions_of(holder),
                       share.exclusions[i]);
-      share.frontiers.push_back({frontiers[i].rule, own.nodes, own.times, share.exclusions[i]});
+      share.frontiers.push_back(
+          {frontiers[i].rule, own.nodes, own.times, share.exclusions[i], own.tags});
       share.picks[i].clear();
     }
   }

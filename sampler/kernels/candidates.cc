@@ -5,8 +5,10 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/names.h"
+#include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/kernels/batched_search.h"
 #include "graphfeed/sampler/kernels/draws.h"
+#include "graphfeed/sampler/kernels/numbers.h"
 
 namespace graphfeed {
 namespace {
@@ -22,14 +24,21 @@ std::span<const Index> scan_for(std::span<const Index> sources, Index source) {
   return {count == 0 ? sources.begin() : std::ranges::find(sources, source), count};
 }
 
-}  // namespace
-
-void fail_bad_offset(const PartitionBook& book, uint32_t relation, uint32_t part) {
-  book.fail_damaged(array_names::offsets(part, {relation}), "an offset is out of range");
+int64_t start_of_window(int64_t time, const v1::TimeSpan& window) {
+  if (window.has_number())
+    return time_key(std::bit_cast<double>(flip_time_bits(time)) - window.number());
+  int64_t start = 0;
+  return __builtin_sub_overflow(time, window.integer(), &start) ? INT64_MIN : start;
 }
 
-void fail_bad_source(const PartitionBook& book, uint32_t relation, NodeIndex source) {
-  const ColumnId id{ColumnKind::kEdgeSource, relation};
+}  // namespace
+
+void fail_bad_offset(const PartitionBook& book, Adjacency stored, uint32_t part) {
+  book.fail_damaged(array_names::offsets(part, stored), "an offset is out of range");
+}
+
+void fail_bad_source(const PartitionBook& book, Adjacency stored, NodeIndex source) {
+  const ColumnId id = stored.neighbors();
   const Column& column = book.column(id);
   for (const uint32_t part : book.held()) {
     with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
@@ -58,9 +67,28 @@ void limit_by_time(std::span<Candidates> lists, const int64_t* times, bool stric
   }
 }
 
+void count_too_old(std::span<const Candidates> lists, const int64_t* times,
+                   const v1::TimeSpan& window, uint64_t* counts) {
+  Lanes<Search<int64_t>> searches;
+  Lanes<size_t> lanes;
+  size_t count = 0;
+  for (size_t lane = 0; lane < lists.size(); ++lane) {
+    const Candidates& list = lists[lane];
+    const int64_t start = start_of_window(times[lane], window);
+    counts[lane] = 0;
+    if (list.size == 0 || start == INT64_MIN) continue;
+    lanes[count] = lane;
+    searches[count++] = {list.shard->times + list.first, list.size, start - 1};
+  }
+  find_upper_bounds(std::span(searches).first(count));
+  for (size_t i = 0; i < count; ++i) {
+    const Candidates& list = lists[lanes[i]];
+    counts[lanes[i]] = searches[i].found - (list.shard->times + list.first);
+  }
+}
+
 template <typename Index>
-Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& list,
-                NodeIndex source, int64_t time) {
+Gap find_source(const PartitionBook& book, const Candidates& list, NodeIndex source, int64_t time) {
   std::span<const Index> run(list.sources<Index>(), list.size);
   if (list.shard->times) {
     const std::span times(list.shard->times + list.first, list.size);
@@ -71,18 +99,16 @@ Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& 
   if (run.size() <= kLongestScan) {
     run = scan_for<Index>(run, source);
   } else {
-    const auto ids = book.ids(book.schema().relations[relation].source_type).user_ids();
+    const auto ids = book.ids(book.manifest().neighbor_type(list.shard->stored)).user_ids();
     run = std::ranges::equal_range(run, ids[source], {}, [&](Index other) {
-      if (other >= ids.size()) fail_bad_source(book, relation, other);
+      if (other >= ids.size()) fail_bad_source(book, list.shard->stored, other);
       return ids[other];
     });
   }
   return {static_cast<uint64_t>(run.data() - list.sources<Index>()), run.size()};
 }
 
-template Gap find_source<uint32_t>(const PartitionBook&, uint32_t, const Candidates&, NodeIndex,
-                                   int64_t);
-template Gap find_source<uint64_t>(const PartitionBook&, uint32_t, const Candidates&, NodeIndex,
-                                   int64_t);
+template Gap find_source<uint32_t>(const PartitionBook&, const Candidates&, NodeIndex, int64_t);
+template Gap find_source<uint64_t>(const PartitionBook&, const Candidates&, NodeIndex, int64_t);
 
 }  // namespace graphfeed

@@ -6,6 +6,9 @@
 #include "graphfeed/sampler/kernels/edge_view.h"
 
 namespace graphfeed {
+namespace v1 {
+class TimeSpan;
+}
 
 // A run of a node's in-edges that no draw may take.
 struct Gap {
@@ -34,32 +37,32 @@ struct Candidates {
   }
 };
 
-[[noreturn]] void fail_bad_offset(const PartitionBook& book, uint32_t relation, uint32_t part);
-[[noreturn]] void fail_bad_source(const PartitionBook& book, uint32_t relation, NodeIndex source);
+[[noreturn]] void fail_bad_offset(const PartitionBook& book, Adjacency stored, uint32_t part);
+[[noreturn]] void fail_bad_source(const PartitionBook& book, Adjacency stored, NodeIndex source);
 
 // One of a held partition's lists, with `node` left unset.
-inline Candidates list_at(const EdgeView& view, uint32_t relation, uint32_t part, uint64_t list) {
-  const EdgeShard& shard = view.shards(relation)[part];
+inline Candidates list_at(const PartitionBook& book, const EdgeShard& shard, uint32_t part,
+                          uint64_t list) {
   const uint64_t* offset = shard.offsets + list;
   if (offset[0] > offset[1] || offset[1] > shard.size) [[unlikely]]
-    fail_bad_offset(view.book(), relation, part);
+    fail_bad_offset(book, shard.stored, part);
   return {&shard, offset[0], offset[1] - offset[0], offset[1] - offset[0]};
 }
 
-// The same for all in-edges of a node.
-inline Candidates in_edges(const EdgeView& view, uint32_t relation, const RangeMap& ranges,
+// The same for all of a node's in-edges, or out-edges.
+inline Candidates edges_of(const EdgeView& view, Adjacency adjacency, const RangeMap& ranges,
                            NodeIndex node) {
   const uint32_t part = ranges.partition_of(node);
-  const EdgeShard& shard = view.shards(relation)[part];
+  const EdgeShard& shard = view.shards(adjacency)[part];
   uint64_t list = node - ranges.start(part);
   if (shard.listed) {
     list = shard.listed->rank_of(list);
     if (list == SortedSet::kAbsent) return {&shard, 0, 0, 0};
   }
-  return list_at(view, relation, part, list);
+  return list_at(view.book(), shard, part, list);
 }
 
-// What in_edges() reads first. It may be null.
+// What edges_of() reads first. It may be null.
 inline const uint64_t* first_read_for(const EdgeShard& shard, uint64_t node_in_partition) {
   return shard.listed ? shard.listed->place_of(node_in_partition)
                       : shard.offsets + node_in_partition;
@@ -68,10 +71,13 @@ inline const uint64_t* first_read_for(const EdgeShard& shard, uint64_t node_in_p
 // Cuts each list of a timed view at its node's time. There are at most kGroupSize.
 void limit_by_time(std::span<Candidates> lists, const int64_t* times, bool strict);
 
+// For each of those, how many of its edges are more than `window` before that time.
+void count_too_old(std::span<const Candidates> lists, const int64_t* times,
+                   const v1::TimeSpan& window, uint64_t* counts);
+
 // The edges from `source`, which lie together. Where edges have times of their own, only those at
 // `time`. Its size is zero if there are none.
 template <typename Index>
-Gap find_source(const PartitionBook& book, uint32_t relation, const Candidates& list,
-                NodeIndex source, int64_t time);
+Gap find_source(const PartitionBook& book, const Candidates& list, NodeIndex source, int64_t time);
 
 }  // namespace graphfeed

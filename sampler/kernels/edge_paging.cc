@@ -50,13 +50,13 @@ template <typename Index>
 void page_in_edges(const EdgeView& view, const Frontier<Index>& frontier) {
   const PartitionBook& book = view.book();
   const PickRule& rule = frontier.rule;
-  const uint32_t type = book.schema().relations[rule.relation].destination_type;
+  const uint32_t type = book.manifest().listed_type(rule.adjacency);
   const RangeMap& ranges = book.node_ranges(type);
   PageRequests requests;
   for (const Index node : frontier.nodes) {
     const uint32_t part = ranges.partition_of(node);
     if (const auto* place =
-            first_read_for(view.shards(rule.relation)[part], node - ranges.start(part)))
+            first_read_for(view.shards(rule.adjacency)[part], node - ranges.start(part)))
       requests.add(place, 2);
     requests.add(&book.ids(type).user_ids()[node], 1);
   }
@@ -65,7 +65,7 @@ void page_in_edges(const EdgeView& view, const Frontier<Index>& frontier) {
   // A draw meets few of a hub's pages, and those are likely to be in memory already.
   const uint64_t most_pages = rule.fanout == kAllNeighbors ? kMaxFanout : 4 * rule.fanout;
   for (const Index node : frontier.nodes) {
-    const Candidates list = in_edges(view, rule.relation, ranges, node);
+    const Candidates list = edges_of(view, rule.adjacency, ranges, node);
     if (list.size * sizeof(Index) / requests.page_bytes() < most_pages)
       requests.add(list.sources<Index>(), list.size);
   }

@@ -8,7 +8,8 @@
 namespace graphfeed {
 
 // The in-edges of one relation in one held partition, as a loader's draws see them. All but the
-// first two arrays may be null, and all but `offsets` have an element for each edge.
+// first two arrays may be null, and all but `offsets` have an element for each edge. Out-edges are
+// listed in the same way, and the kernels call their destinations sources too.
 struct EdgeShard {
   const uint64_t* offsets = nullptr;  // Per list, and then the total.
   const std::byte* sources = nullptr;
@@ -20,10 +21,13 @@ struct EdgeShard {
   const uint32_t* fingerprints = nullptr;  // Of the sources' IDs. A cache line may be read past it.
   const int64_t* source_times = nullptr;   // By node index, where edges take their sources' times.
   const SortedSet* listed = nullptr;       // The nodes that have a list, unless all do.
+  Adjacency stored{};                      // Where its lists come from.
 };
 
-// A view's memory starts with one of these for each relation and partition: where each array of the
-// shard lies, in bytes. Zero means that it has none, or uses the stored one.
+EdgeShard stored_shard(const PartitionBook& book, Adjacency adjacency, uint32_t part);
+
+// A view's memory starts with one of these for each adjacency and partition: where each array of
+// the shard lies, in bytes. Zero means that it has none, or uses the stored one.
 struct ShardPlaces {
   uint64_t size;
   uint64_t offsets;
@@ -33,11 +37,18 @@ struct ShardPlaces {
   uint64_t weight_sums;
   uint64_t fingerprints;
   uint64_t source_times;
+  // For out-edges, in partition 0 whether or not that is held: one more than the number of the
+  // adjacency that stores them, or zero if the view lacks them.
+  uint64_t stored;
 };
+
+inline uint64_t place_of_shard(const PartitionBook& book, Adjacency adjacency, uint32_t part) {
+  return uint64_t{adjacency.number()} * book.manifest().partition_count + part;
+}
 
 // Where, after those, each node type has the place of its nodes' times.
 inline uint64_t node_times_table(const PartitionBook& book) {
-  return book.schema().relations.size() * book.manifest().partition_count * sizeof(ShardPlaces);
+  return 2 * book.schema().relations.size() * book.manifest().partition_count * sizeof(ShardPlaces);
 }
 
 // The edges as they are stored, or as a server has filtered, ordered and weighted them for a kind
@@ -48,8 +59,10 @@ class EdgeView {
   explicit EdgeView(const PartitionBook& book, const UniqueFd& file = {});
 
   const PartitionBook& book() const { return *book_; }
+  // It has the in-edges of every relation, and the out-edges of those that its spec lists.
+  bool has(Adjacency adjacency) const { return !shards_[adjacency.number()].empty(); }
   // By partition.
-  const EdgeShard* shards(uint32_t relation) const { return shards_[relation].data(); }
+  const EdgeShard* shards(Adjacency adjacency) const { return shards_[adjacency.number()].data(); }
   // By node index, over all partitions. Null unless the view goes by times of this type's nodes.
   const int64_t* node_times(uint32_t type) const { return node_times_[type]; }
 

@@ -16,13 +16,13 @@ namespace {
 
 constexpr size_t kNodesAhead = 2 * kGroupSize;
 
-[[noreturn]] void fail_bad_order(const PartitionBook& book, uint32_t relation, uint32_t part) {
+[[noreturn]] void fail_bad_order(const PartitionBook& book, Adjacency stored, uint32_t part) {
   const MappedArrays& arrays = book.arrays();
   fail(ErrorCode::kDamagedData,
        "a node's sources are out of order, so {}, {} or {} is damaged; run `graphfeed verify`",
-       arrays.label(array_names::column(part, {ColumnKind::kEdgeSource, relation})),
-       arrays.label(array_names::offsets(part, {relation})),
-       arrays.label(array_names::node_ids(book.schema().relations[relation].source_type)));
+       arrays.label(array_names::column(part, stored.neighbors())),
+       arrays.label(array_names::offsets(part, stored)),
+       arrays.label(array_names::node_ids(book.manifest().neighbor_type(stored))));
 }
 
 // The cost is in dependent cache misses: a node's offsets, then each neighbour drawn. So one loop
@@ -39,10 +39,11 @@ class Picker {
         rule_(frontier.rule),
         draw_rule_{rule_.key, static_cast<uint32_t>(rule_.fanout),
                    rule_.replace && rule_.fanout != kAllNeighbors},
-        schema_(book_.schema().relations[rule_.relation]),
-        node_ranges_(book_.node_ranges(schema_.destination_type)),
-        shards_(view.shards(rule_.relation)),
-        user_ids_(book_.ids(schema_.destination_type).user_ids().data()),
+        type_(book_.manifest().listed_type(rule_.adjacency)),
+        node_ranges_(book_.node_ranges(type_)),
+        shards_(view.shards(rule_.adjacency)),
+        user_ids_(frontier.tags.empty() && !rule_.among ? book_.ids(type_).user_ids().data()
+                                                        : nullptr),
         exclusions_(frontier.exclusions),
         picks_(picks) {
     // Spare lanes are drawn for too. The rest is left unset, as a rare relation has few nodes.
@@ -61,7 +62,8 @@ class Picker {
       locate(first, lists);
       draw(lists, &picks_.counts[first]);
     }
-    for (uint64_t edge = taken_ - std::min(taken_, kPrefetchDistance); edge < taken_; ++edge) {
+    const uint64_t unread = rule_.among ? 0 : std::min(taken_, kPrefetchDistance);
+    for (uint64_t edge = taken_ - unread; edge < taken_; ++edge) {
       picks_.sources[edge] = *in_flight_[edge % kPrefetchDistance];
     }
     check_sources();
@@ -76,7 +78,7 @@ class Picker {
     if (!offset) return;
     prefetch(offset);
     prefetch(offset + 1);
-    prefetch(user_ids_ + node);
+    if (user_ids_) prefetch(user_ids_ + node);
   }
 
   // Where few nodes have a list, its offsets can be prefetched only once its rank is known.
@@ -94,7 +96,7 @@ class Picker {
       if (ranks[lane] == SortedSet::kAbsent) {
         assign(lists[lane], {shard, 0, 0, 0});
       } else {
-        assign(lists[lane], list_at(view_, rule_.relation, shard - shards_, ranks[lane]));
+        assign(lists[lane], list_at(book_, *shard, shard - shards_, ranks[lane]));
       }
     }
   }
@@ -114,13 +116,36 @@ class Picker {
       find_ranked(nodes, lists);
     } else {
       for (size_t lane = 0; lane < lists.size(); ++lane)
-        assign(lists[lane], in_edges(view_, rule_.relation, node_ranges_, nodes[lane]));
+        assign(lists[lane], edges_of(view_, rule_.adjacency, node_ranges_, nodes[lane]));
     }
-    for (size_t lane = 0; lane < lists.size(); ++lane) lists[lane].node = user_ids_[nodes[lane]];
-    if (lists.front().shard->times)
-      limit_by_time(lists, &frontier_.times[first], rule_.options->strict_time());
+    const std::span<const uint64_t> tags = frontier_.tags;
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      lists[lane].node = user_ids_      ? user_ids_[nodes[lane]]
+                         : tags.empty() ? 0
+                                        : static_cast<UserId>(tags[first + lane]);
+    }
+    const bool is_timed = lists.front().shard->times;
+    if (is_timed) limit_by_time(lists, &frontier_.times[first], rule_.options->strict_time());
     if (!exclusions_.empty() && exclusions_.front().position < first + lists.size())
       exclude(first, lists);
+    if (is_timed && rule_.options->has_time_window()) leave_out_old(first, lists);
+  }
+
+  // As a gap, since weights are summed from the start of a list.
+  void leave_out_old(size_t first, std::span<Candidates> lists) {
+    Lanes<uint64_t> counts;
+    count_too_old(lists, &frontier_.times[first], rule_.options->time_window(), counts.data());
+    for (size_t lane = 0; lane < lists.size(); ++lane) {
+      if (counts[lane] == 0) continue;
+      Candidates& list = lists[lane];
+      std::vector<Gap>& gaps = gaps_[lane];
+      gaps.resize(list.gaps.size());
+      std::erase_if(gaps, [&](const Gap& gap) { return gap.start < counts[lane]; });
+      gaps.insert(gaps.begin(), {0, counts[lane]});
+      list.gaps = gaps;
+      list.open = list.size;
+      for (const Gap& gap : gaps) list.open -= gap.size;
+    }
   }
 
   void exclude(size_t first, std::span<Candidates> lists) {
@@ -137,8 +162,7 @@ class Picker {
     for (size_t i = 0; i < own.size(); ++i) {
       const auto [position, source, time] = own[i];
       std::vector<Gap>& gaps = gaps_[position - first];
-      const Gap gap =
-          find_source<Index>(book_, rule_.relation, lists[position - first], source, time);
+      const Gap gap = find_source<Index>(book_, lists[position - first], source, time);
       // Where edges have no times of their own, any time finds all of a source's.
       const bool repeated =
           !gaps.empty() && own[i - 1].source == source && gaps.back().start == gap.start;
@@ -151,7 +175,7 @@ class Picker {
       for (const Gap& gap : gaps_[lane]) {
         // Gaps can overlap only if the sources are out of order.
         if (gap.start < std::exchange(free_from, gap.start + gap.size))
-          fail_bad_order(book_, rule_.relation, lists[lane].shard - shards_);
+          fail_bad_order(book_, lists[lane].shard->stored, lists[lane].shard - shards_);
         lists[lane].open -= gap.size;
       }
     }
@@ -164,6 +188,7 @@ class Picker {
 
   void draw(Lists lists, uint32_t* counts) {
     const EdgeShard& shard = *lists.front().shard;
+    if (rule_.among) return take_those_that_pass(lists, counts);
     if (rule_.options->strategy() == v1::LABOR && rule_.fanout > 0)
       return draw_by_layer(lists, counts);
     uint64_t edges = 0;
@@ -233,6 +258,48 @@ class Picker {
     take_chosen(lists, counts);
   }
 
+  void take_those_that_pass(Lists lists, uint32_t* counts) {
+    constexpr uint64_t kPerLine = kCacheLine / sizeof(Index);
+    constexpr uint64_t kAhead = 16 * kPerLine;
+    for (const Candidates& list : lists) {
+      for (uint64_t i = 0; i < std::min(list.size, kAhead); i += kPerLine)
+        prefetch(list.sources<Index>() + i);
+    }
+    const NodeFilter filter = rule_.among;
+    for (const Candidates& list : lists) {
+      const uint64_t offset = NodeFilter::offset_of(list.node);
+      const Index* const sources = list.sources<Index>();
+      positions_.resize(std::max(positions_.size(), list.size + 1));
+      uint64_t* next = positions_.data();
+      const auto scan = [&](uint64_t position, uint64_t end) {
+        for (; position < end; ++position) {
+          if (position % kPerLine == 0) prefetch(sources + std::min(position + kAhead, end));
+          *next = position;
+          next += filter.passes(sources[position], offset);
+        }
+      };
+      uint64_t start = 0;
+      for (const Gap& gap : list.gaps) scan(std::exchange(start, gap.start + gap.size), gap.start);
+      scan(start, list.size);
+      take_cached(list, *counts++ = next - positions_.data());
+    }
+  }
+
+  // Of a list that has just been read, the first so many of `positions_`.
+  void take_cached(const Candidates& list, uint32_t count) {
+    make_room(count);
+    for (uint32_t i = 0; i < count; ++i)
+      picks_.sources[taken_ + i] = list.sources<Index>()[positions_[i]];
+    for (uint32_t i = 0; rule_.want_edges && i < count; ++i)
+      picks_.edges[taken_ + i] = edge_at(list, positions_[i]);
+    taken_ += count;
+  }
+
+  static EdgeIndex edge_at(const Candidates& list, uint64_t position) {
+    const uint64_t edge = list.first + position;
+    return list.shard->edges ? list.shard->edges[edge] : list.shard->first_edge + edge;
+  }
+
   void make_room(uint64_t edges) {
     check_edge_count(taken_ + edges, rule_.max_edges);
     picks_.sources.resize(taken_ + edges);
@@ -267,11 +334,8 @@ class Picker {
   [[gnu::always_inline]] void take(const Candidates& list, uint32_t count, PositionOf position_of) {
     uint64_t next = taken_;
     taken_ += count;
-    for (uint32_t i = 0; rule_.want_edges && i < count; ++i) {
-      const uint64_t edge = list.first + position_of(i);
-      picks_.edges[next + i] =
-          list.shard->edges ? list.shard->edges[edge] : list.shard->first_edge + edge;
-    }
+    for (uint32_t i = 0; rule_.want_edges && i < count; ++i)
+      picks_.edges[next + i] = edge_at(list, position_of(i));
     Index* const picked = picks_.sources.data();
     const Index* const sources = list.sources<Index>();
     for (uint32_t i = 0; i < count; ++i, ++next) {
@@ -286,8 +350,8 @@ class Picker {
     Index highest = 0;
     for (const Index source : picks_.sources) highest = std::max(highest, source);
     if (!picks_.sources.empty() &&
-        highest >= book_.schema().node_types[schema_.source_type].count) {
-      fail_bad_source(book_, rule_.relation, highest);
+        highest >= book_.node_ranges(book_.manifest().neighbor_type(rule_.adjacency)).total()) {
+      fail_bad_source(book_, lists_.front().shard->stored, highest);
     }
   }
 
@@ -298,10 +362,10 @@ class Picker {
   const PickRule rule_;
   const DrawRule draw_rule_;
   const SimdLevel level_ = simd_level();
-  const RelationSchema& schema_;
+  const uint32_t type_;
   const RangeMap& node_ranges_;
   const EdgeShard* shards_;
-  const UserId* user_ids_;
+  const UserId* user_ids_;                 // Null if the draws need none.
   std::span<const Exclusion> exclusions_;  // Those still to come.
   Picks<Index>& picks_;
 

@@ -5,6 +5,7 @@
 #include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/kernels/edge_view.h"
 #include "graphfeed/sampler/kernels/layer_draws.h"
+#include "graphfeed/sampler/kernels/node_filter.h"
 #include "graphfeed/sampler/kernels/scratch.h"
 
 namespace graphfeed {
@@ -14,7 +15,7 @@ inline constexpr int64_t kMaxFanout = 1 << 24;
 inline constexpr uint64_t kMaxHopEdges = uint64_t{1} << 31;  // Per relation.
 
 struct PickRule {
-  uint32_t relation = 0;
+  Adjacency adjacency{};
   int64_t fanout = 0;
   bool replace = false;
   uint64_t key = 0;
@@ -23,6 +24,7 @@ struct PickRule {
   // The loader's, on whichever host the node lives.
   const v1::RegisterLoaderRequest* options = &v1::RegisterLoaderRequest::default_instance();
   LayerDrift drift;
+  NodeFilter among;  // If set, the fanout is all, and only sources that pass it are picked.
 };
 
 // The edges from `source` to the node at `position` in a frontier are not to be picked.
@@ -40,6 +42,8 @@ struct Frontier {
   std::span<const Index> nodes;
   std::span<const int64_t> times;         // For each node, if the view has times.
   std::span<const Exclusion> exclusions;  // Sorted, and distinct.
+  // If given, each tells its node from other copies, and takes the place of its ID in the draws.
+  std::span<const uint64_t> tags;
 };
 
 // The in-edges picked for a list of nodes, node after node.

@@ -115,6 +115,26 @@ void NodeTable<Index>::relabel(std::span<const Index> nodes, int64_t* positions)
   relabel_with(DirectStamps(*this), nodes, positions);
 }
 
+template <typename Index>
+void NodeTable<Index>::find(std::span<const Index> nodes, BatchPosition* positions) {
+  // A claim that is not stamped leaves its entry empty.
+  const auto find_with = [&](auto stamps) {
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (i + kPrefetchDistance < nodes.size())
+        prefetch(stamps.first_probe(nodes[i + kPrefetchDistance]));
+      const BatchPosition position = stamps.claim(nodes[i]) - base_;
+      positions[i] = position < count_ ? position : kAbsent;
+    }
+  };
+  if (count_ == 0) {
+    std::fill_n(positions, nodes.size(), kAbsent);
+  } else {
+    // Many look-ups repay a sparser table, with fewer collisions.
+    make_room(std::min({nodes.size(), uint64_t{8} * count_, kMaxNodes - count_}));
+    direct_.empty() ? find_with(HashedStamps(*this)) : find_with(DirectStamps(*this));
+  }
+}
+
 template class NodeTable<uint32_t>;
 template class NodeTable<uint64_t>;
 

@@ -7,6 +7,8 @@
 
 namespace graphfeed {
 
+inline constexpr BatchPosition kAbsent = ~BatchPosition{0};
+
 // The nodes of one type in the batch being built, numbered in order of first appearance.
 //
 // It is an open-addressing table, sized by the largest batch so far. Where an array with an entry
@@ -26,6 +28,9 @@ class NodeTable {
 
   // Streams each node's position to `positions`, adding those not seen before.
   void relabel(std::span<const Index> nodes, int64_t* positions);
+
+  // Each node's position, or kAbsent.
+  void find(std::span<const Index> nodes, BatchPosition* positions);
 
   // Valid until the next call of relabel().
   std::span<const Index> nodes() const { return {nodes_.data(), count_}; }

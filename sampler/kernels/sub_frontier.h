@@ -4,7 +4,7 @@
 
 namespace graphfeed {
 
-// Some of a frontier's nodes, with their times.
+// Some of a frontier's nodes, with their times and tags.
 template <typename Index>
 struct SomeNodes {
   void take(const Frontier<Index>& frontier, std::span<const uint32_t> positions) {
@@ -14,10 +14,12 @@ struct SomeNodes {
     };
     take_from(frontier.nodes, nodes);
     take_from(frontier.times, times);
+    take_from(frontier.tags, tags);
   }
 
   Scratch<Index> nodes;
   Scratch<int64_t> times;
+  Scratch<uint64_t> tags;
 };
 
 // The exclusions of the nodes at some rising positions, by their places among those.
@@ -36,7 +38,7 @@ inline void take_exclusions(std::span<const Exclusion> all, std::span<const uint
 template <typename Index>
 bool have_same_nodes(const Frontier<Index>& one, const Frontier<Index>& other) {
   return one.nodes.data() == other.nodes.data() && one.nodes.size() == other.nodes.size() &&
-         one.times.data() == other.times.data();
+         one.times.data() == other.times.data() && one.tags.data() == other.tags.data();
 }
 
 }  // namespace graphfeed

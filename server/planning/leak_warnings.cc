@@ -10,6 +10,11 @@
 namespace graphfeed {
 namespace {
 
+// An induced subgraph has the edges of every relation.
+const char* or_no_fanouts(const LoaderPlan& plan, const char* advice) {
+  return plan.options.subgraph() == v1::RegisterLoaderRequest::INDUCED ? "" : advice;
+}
+
 std::string warn_of_bare_reverse(const Schema& schema, const LoaderPlan& plan,
                                  const ViewFeatures& found, uint32_t index,
                                  const std::set<uint32_t>& reverses) {
@@ -19,26 +24,29 @@ std::string warn_of_bare_reverse(const Schema& schema, const LoaderPlan& plan,
     if (!lacks_mask && (!found.relations[forward].time || own.time)) continue;
     return std::format(
         "{} lacks the feature {} of its reverse {}, so node seeds see through it the edges that "
-        R"(are {}; pass follow="always", store that feature on both, or give the relation )"
-        "fanouts of 0",
+        R"(are {}; pass follow="always" or store that feature on both{})",
         schema.relation_name(index).to_string(),
         quote(lacks_mask ? plan.view.edge_mask() : plan.view.time()),
-        schema.relation_name(forward).to_string(), lacks_mask ? "masked out" : "still to come");
+        schema.relation_name(forward).to_string(), lacks_mask ? "masked out" : "still to come",
+        or_no_fanouts(plan, ", or give the relation fanouts of 0"));
   }
   return "";
 }
 
 std::string warn_of_other_times(const Schema& schema, const LoaderPlan& plan,
-                                const ViewFeatures& found, uint32_t index) {
+                                const ViewFeatures& found, Adjacency adjacency) {
+  const uint32_t index = adjacency.relation;
   const RelationSchema& relation = schema.relations[index];
+  const uint32_t type = adjacency.is_out ? relation.destination_type : relation.source_type;
   const ViewFeatures::Relation& own = found.relations[index];
-  if (!plan.timed() || found.node_times[relation.source_type] || own.time ||
+  // A column for each type or relation says which have none.
+  if (!plan.timed() || !plan.view.time_columns().empty() || found.node_times[type] || own.time ||
       (own.follows && found.relations[*own.follows].time))
     return "";
   const bool of_nodes = std::ranges::any_of(found.node_times, &std::optional<uint32_t>::has_value);
   std::vector<std::string> candidates;
   for (const FeatureSchema& feature :
-       of_nodes ? schema.node_types[relation.source_type].features : relation.features) {
+       of_nodes ? schema.node_types[type].features : relation.features) {
     if (feature.row_bytes() == size_of(feature.dtype) && feature.row_bytes() >= sizeof(float) &&
         feature.categories.empty() && feature.name != plan.view.weight())
       candidates.push_back(quote(feature.name));
@@ -46,9 +54,10 @@ std::string warn_of_other_times(const Schema& schema, const LoaderPlan& plan,
   if (candidates.empty()) return "";
   return std::format(
       "{}s have no feature {}, so {} is sampled with no bound in time; if their times are in {}, "
-      "store those under that name too, or give the relation fanouts of 0",
-      of_nodes ? schema.node_noun(relation.source_type) : schema.edge_noun(index),
-      quote(plan.view.time()), schema.relation_name(index).to_string(), join(candidates));
+      "store those under that name too{}",
+      of_nodes ? schema.node_noun(type) : schema.edge_noun(index), quote(plan.view.time()),
+      schema.relation_name(index).to_string(), join(candidates),
+      or_no_fanouts(plan, ", or give the relation fanouts of 0"));
 }
 
 }  // namespace
@@ -86,7 +95,12 @@ std::vector<std::string> warn_of_leaks(const Schema& schema,
     const auto draws = [&](const std::vector<int64_t>& hop) { return hop[index] != 0; };
     if (schema.relations[index].count == 0 || std::ranges::none_of(plan.fanouts, draws)) continue;
     std::string warning = warn_of_bare_reverse(schema, plan, found, index, reverses[index]);
-    if (warning.empty()) warning = warn_of_other_times(schema, plan, found, index);
+    using Request = v1::RegisterLoaderRequest;
+    if (warning.empty() &&
+        (request.direction() != Request::OUT || request.subgraph() == Request::INDUCED))
+      warning = warn_of_other_times(schema, plan, found, {index});
+    if (warning.empty() && request.direction() != Request::IN)
+      warning = warn_of_other_times(schema, plan, found, {index, true});
     if (!warning.empty()) warnings.push_back(std::move(warning));
   }
   return warnings;

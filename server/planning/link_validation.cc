@@ -16,9 +16,9 @@ using Rule = v1::NegativeRule;
 void check_negatives(const Rule& rule, const LoaderPlan& plan) {
   if (rule.k() < 0 || rule.k() > kMaxNegatives)
     refuse("k is {} (valid: 0 to {})", rule.k(), kMaxNegatives);
-  if (rule.mode() == Rule::SHARED && plan.timed())
-    refuse(
-        "a shared pool cannot be combined with time, under which each seed has nodes of its own");
+  if (rule.mode() == Rule::SHARED && plan.per_seed())
+    refuse("a shared pool cannot be combined with {}, under which each seed has nodes of its own",
+           plan.timed() ? "time" : "disjoint");
   if (rule.mode() == Rule::GIVEN && plan.options.requests())
     refuse("a sampler's are given with each request, as negative_pairs");
 }

@@ -65,6 +65,23 @@ std::string reverses_text(const Schema& schema, const Request& request) {
   return listed(pairs);
 }
 
+std::string time_columns_text(const Schema& schema, const LoaderPlan& plan) {
+  std::vector<std::string> columns;
+  for (const auto& column : plan.view.time_columns()) {
+    columns.push_back((column.of_edges() ? relation_text(schema, column.owner())
+                                         : schema.node_types[column.owner()].name) +
+                      "." + column.name());
+  }
+  return listed(columns);
+}
+
+std::string path_text(const Schema& schema, const LoaderPlan& plan) {
+  std::vector<std::string> relations;
+  for (const auto& step : plan.expansion.path())
+    relations.push_back(relation_text(schema, step.relation()));
+  return listed(relations);
+}
+
 // These change no batch, or have their terms below. Every other option is a term under its own
 // name, so a new one cannot be left out of saved states by mistake.
 const std::set<std::string_view>& options_without_plain_terms() {
@@ -89,6 +106,9 @@ const std::set<std::string_view>& options_without_plain_terms() {
                                                  "edge_labels",
                                                  "edge_features",
                                                  "reverses",
+                                                 "node_times",
+                                                 "edge_times",
+                                                 "metapath",
                                                  "max_batch_bytes",
                                                  "on_oversize"};
   return kNames;
@@ -117,6 +137,8 @@ void add_plain_terms(const google::protobuf::Message& options, const std::string
       terms[name] = values.GetString(options, field);
     } else if (is(Field::CPPTYPE_INT64)) {
       terms[name] = std::to_string(values.GetInt64(options, field));
+    } else if (is(Field::CPPTYPE_DOUBLE)) {
+      terms[name] = std::format("{}", values.GetDouble(options, field));
     } else if (is(Field::CPPTYPE_UINT64)) {
       terms[name] = std::to_string(values.GetUInt64(options, field));
     } else {
@@ -144,6 +166,8 @@ void add_option_terms(const Manifest& manifest, const Request& request, const Lo
       {"labels", features_text(schema, plan.batch.labels, plan.batch.edge_labels)},
       {"edge_features", features_text(schema, {}, plan.batch.edge_features)},
       {"reverse", reverses_text(schema, request)},
+      {"time", time_columns_text(schema, plan)},
+      {"metapath", path_text(schema, plan)},
       {"max_batch_bytes", plan.thins() ? std::to_string(request.max_batch_bytes()) : ""}});
   std::erase_if(terms, [](const auto& term) { return term.second.empty(); });
 }

@@ -9,10 +9,11 @@
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/options.h"
 #include "graphfeed/sampler/batch/expansion.h"
-#include "graphfeed/sampler/batch/view_features.h"
 #include "graphfeed/server/planning/device_cache_choice.h"
 #include "graphfeed/server/planning/link_validation.h"
 #include "graphfeed/server/planning/loader_contracts.h"
+#include "graphfeed/server/planning/out_lists.h"
+#include "graphfeed/server/planning/time_options.h"
 
 namespace graphfeed {
 namespace {
@@ -21,11 +22,6 @@ using Request = v1::RegisterLoaderRequest;
 
 constexpr int64_t kMaxBatchSize = std::numeric_limits<int32_t>::max();
 constexpr int64_t kMaxLaborDrift = std::numeric_limits<int32_t>::max();
-
-void check_range(const char* option, int64_t value, int64_t least, int64_t most) {
-  if (value < least || value > most)
-    refuse("{} is {} (valid: {} to {})", option, value, least, most);
-}
 
 std::vector<FoundFeature> find_features(const Schema& schema, const Request::NodeFeature& wanted) {
   return find_node_features(schema, wanted.node_type(), wanted.name());
@@ -64,11 +60,9 @@ void check_order(const Request& request) {
 
 void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan& plan) {
   plan.view.set_edge_mask(request.edge_mask());
-  plan.view.set_time(request.time());
   plan.view.set_weight(request.weight());
   plan.view.set_fingerprints(request.strategy() == v1::LABOR);
-  if (const auto scale = find_view_features(schema, plan.view).time_scale)
-    plan.batch.time_dtype = scale->dtype() == DType::kInt64 ? DType::kInt64 : DType::kFloat64;
+  add_times(schema, request, plan);
 
   const bool latest = request.strategy() == v1::LATEST;
   if (!plan.timed() && (latest || request.strict_time()))
@@ -77,7 +71,7 @@ void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan&
                       : !request.weight().empty() ? "weight"
                       : plan.timed() && !latest   ? "time"
                                                   : nullptr;
-  if (clash && request.strategy() != v1::UNIFORM)
+  if (clash && (latest || request.strategy() == v1::LABOR))
     refuse(R"(strategy "{}" cannot be combined with {})", latest ? "latest" : "labor", clash);
   if (request.has_labor_drift()) {
     if (request.strategy() != v1::LABOR) refuse(R"(labor_drift needs strategy "labor")");
@@ -87,13 +81,13 @@ void add_sampling_rule(const Schema& schema, const Request& request, LoaderPlan&
 
 }  // namespace
 
-LoaderPlan validate_loader(const Schema& schema, const Request& request) {
+LoaderPlan validate_loader(const PartitionBook& book, const Request& request) {
+  const Schema& schema = book.schema();
   check_known(request);
   if (request.has_prefetch()) check_range("prefetch", request.prefetch(), 1, kMaxPrefetch);
   check_order(request);
 
   LoaderPlan plan{without_lists(request)};
-  expansion_of(request).validate(schema, request, plan);
   BatchSchema& batch = plan.batch;
   const size_t types = schema.node_types.size();
   const size_t relations = schema.relations.size();
@@ -102,6 +96,7 @@ LoaderPlan validate_loader(const Schema& schema, const Request& request) {
   batch.links = !request.links().empty() || request.requests() == Request::LINK_REQUESTS;
   batch.widen = request.widen();
   batch.quantized = request.quantized();
+  batch.disjoint = request.disjoint();
   batch.compressed = request.compressed();
   batch.features = resolve_features("features", schema, types, request.features());
   batch.labels = resolve_features("labels", schema, types, request.labels());
@@ -109,7 +104,9 @@ LoaderPlan validate_loader(const Schema& schema, const Request& request) {
       resolve_features("edge_features", schema, relations, request.edge_features());
   batch.edge_labels = resolve_features("labels", schema, relations, request.edge_labels());
   add_sampling_rule(schema, request, plan);
+  expansion_of(request).validate(schema, request, plan);
   validate_links(schema, request, plan);
+  add_out_lists(book, request, plan);
   plan.check_seed_count(schema, request.batch_size(), "batch_size");
 
   if (request.has_max_batch_bytes()) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "graphfeed/partition_book/partition_book.h"
 #include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/batch/loader_plan.h"
 
@@ -11,6 +12,6 @@ namespace graphfeed {
 inline constexpr int64_t kMaxPrefetch = 256;
 
 // Checks every option but the seeds, whose count the caller fills in.
-LoaderPlan validate_loader(const Schema& schema, const v1::RegisterLoaderRequest& request);
+LoaderPlan validate_loader(const PartitionBook& book, const v1::RegisterLoaderRequest& request);
 
 }  // namespace graphfeed

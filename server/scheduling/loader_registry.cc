@@ -7,6 +7,7 @@
 #include "graphfeed/common/os/programs.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/options.h"
+#include "graphfeed/sampler/batch/expansion.h"
 #include "graphfeed/server/planning/leak_warnings.h"
 #include "graphfeed/server/planning/loader_contracts.h"
 #include "graphfeed/server/planning/loader_seeds.h"
@@ -37,6 +38,9 @@ v1::BatchBounds bounds_of(const Schema& schema, const LoaderPlan& plan) {
   bounds.mutable_nodes()->Assign(extents.nodes.begin(), extents.nodes.end());
   for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
     uint64_t edges = 0;
+    // Pairs of visits count with the relation that their walks start along.
+    for (const uint64_t visits : extents.visits)
+      edges = saturating_add(edges, plan.path_at(0).relation == relation ? visits : 0);
     for (const auto& hop : extents.edges) edges = saturating_add(edges, hop[relation]);
     bounds.add_edges(edges);
   }
@@ -80,7 +84,7 @@ LoaderQueue::Setup LoaderRegistry::prepare(const VersionStore::Version& version,
   const Manifest& manifest = version->book.manifest();
   const Schema& schema = manifest.schema;
   const ResidencyKeeper& residency = version->residency;
-  LoaderPlan plan = validate_loader(schema, request);
+  LoaderPlan plan = validate_loader(version->book, request);
   LoaderTerms terms;
   const std::vector<uint64_t> seeds = resolve_seeds(cluster, request, plan, terms);
   add_option_terms(manifest, request, plan, terms);
@@ -140,6 +144,8 @@ LoaderQueue::Setup LoaderRegistry::prepare(const VersionStore::Version& version,
   reply.set_max_held_slots(kMaxHeldSlots);
   reply.mutable_terms()->insert(terms.begin(), terms.end());
   for (const std::string& warning : warn_of_leaks(schema, request, plan))
+    reply.add_warnings(setup.label + ": " + warning);
+  for (const std::string& warning : expansion_of(request).warnings(schema, plan))
     reply.add_warnings(setup.label + ": " + warning);
   v1::BatchBounds& bounds = *reply.mutable_bounds();
   bounds.set_bytes(geometry.slot_stride);

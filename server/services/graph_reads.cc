@@ -9,6 +9,7 @@
 #include "graphfeed/sampler/rows/local_rows.h"
 #include "graphfeed/sampler/rows/lookups.h"
 #include "graphfeed/sampler/rows/row_gather.h"
+#include "graphfeed/server/planning/out_lists.h"
 
 namespace graphfeed {
 namespace {
@@ -164,13 +165,7 @@ rpc::PayloadSource count_out_edges(const Cluster& cluster, const v1::CountInEdge
   const PartitionBook& book = cluster.book();
   const uint32_t relation = book.schema().find_relation(from_message(request.relation()));
   const RelationSchema& edges = book.schema().relations[relation];
-  if (!edges.out_edges && !edges.reverse) {
-    refuse(
-        "the {}s are stored only with their destinations; to store them with their sources too, "
-        "give out_edges=True, or run: graphfeed partition {} --out-edges --parts {} --out NEW",
-        book.schema().edge_noun(relation), shell_word(book.folder()),
-        book.manifest().partition_count);
-  }
+  if (!edges.out_edges && !edges.reverse) refuse_without_out_edges(book, relation);
   const ColumnId column = edges.out_edges ? ColumnId{ColumnKind::kOutDegree, relation}
                                           : ColumnId{ColumnKind::kInDegree, *edges.reverse};
   return payload_of(
@@ -193,7 +188,7 @@ rpc::PayloadSource answer(const Cluster& cluster, const v1::CheckPairsRequest& r
     std::vector<NodePair> pairs;
     for (size_t i = answers.size(); i < sources.size() && pairs.size() < kMostPairs; ++i)
       pairs.push_back({relation, sources[i], destinations[i]});
-    std::ranges::copy(has_edges(cluster, stored, pairs, unused), std::back_inserter(answers));
+    std::ranges::copy(has_edges(cluster, stored, {}, pairs, unused), std::back_inserter(answers));
   }
   return rpc::payload_of(std::move(answers));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <deque>
 
 #include "graphfeed/common/os/memory_limit.h"
@@ -37,8 +38,8 @@ const RelationSchema& relation_at(const PartitionBook& book, uint64_t relation) 
   return book.schema().relations[relation];
 }
 
-void check_source(const PartitionBook& book, const RelationSchema& relation, NodeIndex source) {
-  if (source >= book.node_ranges(relation.source_type).total())
+void check_source(const PartitionBook& book, uint32_t type, NodeIndex source) {
+  if (source >= book.node_ranges(type).total())
     refuse("there is no source with the index {}", source);
 }
 
@@ -65,8 +66,12 @@ std::vector<Exclusion> unpack_exclusions(const v1::SampleHopRequest::Frontier& g
 template <typename Index>
 class HopFrontiers {
  public:
-  HopFrontiers(const PartitionBook& book, const v1::SampleHopRequest& request)
-      : book_(book), request_(request) {
+  HopFrontiers(const EdgeView& view, const v1::SampleHopRequest& request)
+      : view_(view), book_(view.book()), request_(request) {
+    for (const std::string& filter : request.filters()) {
+      if (!std::has_single_bit(filters_.emplace_back(rpc::unpack<uint64_t>(filter)).size()))
+        refuse("a filter has {} bytes (valid: a power of two, from 8)", filter.size());
+    }
     for (const auto& given : request.frontiers()) add(given);
   }
 
@@ -83,7 +88,8 @@ class HopFrontiers {
     const auto& options = request_.has_options() ? request_.options() : own_options_.back();
     if (!v1::SamplingStrategy_IsValid(options.strategy()) ||
         (options.strategy() == v1::LABOR && !request_.view().fingerprints()) ||
-        (options.strategy() != v1::UNIFORM && given.replace())) {
+        (options.strategy() != v1::UNIFORM && options.strategy() != v1::VISITS &&
+         given.replace())) {
       refuse("the strategy does not fit the view or the rule");
     }
     return options;
@@ -92,10 +98,11 @@ class HopFrontiers {
   void take_nodes(const Given& given, uint32_t type, Frontier<Index>& frontier) {
     if (given.has_nodes_of()) {
       if (given.nodes_of() >= frontiers_.size() ||
-          book_.manifest().listed_type({frontiers_[given.nodes_of()].rule.relation}) != type)
+          book_.manifest().listed_type(frontiers_[given.nodes_of()].rule.adjacency) != type)
         refuse("frontier {} is no earlier one of the same node type", given.nodes_of());
       frontier.nodes = frontiers_[given.nodes_of()].nodes;
       frontier.times = frontiers_[given.nodes_of()].times;
+      frontier.tags = frontiers_[given.nodes_of()].tags;
       return;
     }
     frontier.nodes =
@@ -103,28 +110,43 @@ class HopFrontiers {
     frontier.times = times_.emplace_back(rpc::unpack<int64_t>(given.times()));
     if (frontier.times.size() != (request_.view().time().empty() ? 0 : frontier.nodes.size()))
       refuse("there are {} times for {} nodes", frontier.times.size(), frontier.nodes.size());
+    frontier.tags = tags_.emplace_back(rpc::unpack<uint64_t>(given.tags()));
+    if (!frontier.tags.empty() && frontier.tags.size() != frontier.nodes.size())
+      refuse("there are {} tags for {} nodes", frontier.tags.size(), frontier.nodes.size());
+  }
+
+  NodeFilter filter_of(const Given& given) const {
+    if (!given.has_filter()) return {};
+    if (given.filter() >= filters_.size() || given.fanout() != kAllNeighbors)
+      refuse("filter {} is not in the request, or its fanout is not -1", given.filter());
+    return NodeFilter(filters_[given.filter()]);
   }
 
   void add(const Given& given) {
-    const RelationSchema& relation = relation_at(book_, given.relation());
+    relation_at(book_, given.relation());
+    const Adjacency adjacency{given.relation(), given.is_out()};
+    if (!view_.has(adjacency))
+      refuse("the view lacks the out-edges of relation number {}", given.relation());
     if (given.fanout() < kAllNeighbors || given.fanout() > kMaxFanout)
       refuse("the fanout is {} (valid: -1 to {})", given.fanout(), kMaxFanout);
-    Frontier<Index> frontier{{given.relation(),
+    Frontier<Index> frontier{{adjacency,
                               given.fanout(),
                               given.replace(),
                               given.key(),
                               given.want_edges(),
                               std::min(request_.max_edges(), kMaxHopEdges),
                               &options_of(given),
-                              {given.next_key(), given.turned()}}};
-    take_nodes(given, relation.destination_type, frontier);
+                              {given.next_key(), given.turned()},
+                              filter_of(given)}};
+    take_nodes(given, book_.manifest().listed_type(adjacency), frontier);
     frontier.exclusions =
         exclusions_.emplace_back(unpack_exclusions(given, frontier.nodes.size(), frontier.times));
     for (const Exclusion& exclusion : frontier.exclusions)
-      check_source(book_, relation, exclusion.source);
+      check_source(book_, book_.manifest().neighbor_type(adjacency), exclusion.source);
     frontiers_.push_back(frontier);
   }
 
+  const EdgeView& view_;
   const PartitionBook& book_;
   const v1::SampleHopRequest& request_;
   std::vector<Frontier<Index>> frontiers_;
@@ -132,6 +154,8 @@ class HopFrontiers {
   std::deque<v1::RegisterLoaderRequest> own_options_;
   std::vector<std::vector<Index>> nodes_;
   std::vector<std::vector<int64_t>> times_;
+  std::vector<std::vector<uint64_t>> tags_;
+  std::vector<std::vector<uint64_t>> filters_;
   std::vector<std::vector<Exclusion>> exclusions_;
 };
 
@@ -141,9 +165,9 @@ void sample_hop(const Cluster& held, const EdgeView& view, const v1::SampleHopRe
   check_known(request.options());
   // Frontiers that share their nodes make a small request, so their number needs a bound.
   if (std::ranges::count_if(request.frontiers(), &v1::SampleHopRequest::Frontier::has_nodes_of) >
-      std::ssize(held.book().schema().relations))
-    refuse("more frontiers share their nodes than the graph has relations");
-  const HopFrontiers<Index> frontiers(held.book(), request);
+      2 * std::ssize(held.book().schema().relations))
+    refuse("more frontiers share their nodes than the graph has relations, in both directions");
+  const HopFrontiers<Index> frontiers(view, request);
   auto results = std::make_shared<std::vector<Picks<Index>>>(request.frontiers_size());
   // However many frontiers it has, one request must not take the server's memory.
   static const uint64_t kMostEdges = memory_limit() / 4 / (sizeof(Index) + sizeof(EdgeIndex));
@@ -258,10 +282,12 @@ void serve_partitions(const VersionedHandlers& handlers) {
     const auto pairs = rpc::unpack<NodePair>(request.pairs());
     for (const NodePair& pair : pairs) {
       const RelationSchema& relation = relation_at(book, pair.relation);
-      check_source(book, relation, pair.source);
+      check_source(book, relation.source_type, pair.source);
       check_held(book, book.node_ranges(relation.destination_type), pair.destination);
     }
-    responder.reply({}, rpc::payload_of(has_local_edges(version.views.find({}).view, pairs)));
+    if (!request.view().time().empty()) refuse("a view with times cannot be searched for pairs");
+    responder.reply(
+        {}, rpc::payload_of(has_local_edges(version.views.find(request.view()).view, pairs)));
   });
 }
 

@@ -87,7 +87,7 @@ std::vector<FollowedEdges> follow_edges(const Cluster& cluster, const ViewFeatur
       const auto first = next;
       while (next != forward.end() && next->ends.first == node) ++next;
       with_index_type(book.manifest().index_bytes, [&]<typename Index>(Index) {
-        follow_in_edges<Index>(node, in_edges(stored, relation, nodes, node), {first, next},
+        follow_in_edges<Index>(node, edges_of(stored, {relation}, nodes, node), {first, next},
                                followed[part]);
       });
     }

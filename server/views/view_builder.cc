@@ -11,7 +11,9 @@
 #include "graphfeed/sampler/kernels/candidates.h"
 #include "graphfeed/sampler/kernels/layer_draws.h"
 #include "graphfeed/sampler/kernels/numbers.h"
+#include "graphfeed/sampler/rows/lookups.h"
 #include "graphfeed/server/views/followed_edges.h"
+#include "graphfeed/server/views/out_edge_indexes.h"
 #include "graphfeed/shm/shared_memory.h"
 
 namespace graphfeed {
@@ -29,24 +31,32 @@ struct Numbers {
   uint64_t bytes = 0;
   const std::byte* data = nullptr;
   const FeatureSchema* feature = nullptr;  // Null for those of a forward relation.
+  Mapping gathered;                        // For out-edges, whose rows lie with their destinations.
 };
 
 // Turns one relation's edges in one partition into a shard of the view.
 template <typename Index>
 class ShardBuilder {
  public:
-  ShardBuilder(const EdgeView& stored, const ViewFeatures& features, uint32_t relation,
-               uint32_t part)
-      : view_(&stored),
-        book_(&stored.book()),
-        relation_(relation),
+  // The edges of `adjacency` are those that `stored` lists. Each of them is to know its index if
+  // `with_edges`, and an in-edge always does.
+  ShardBuilder(const Cluster& cluster, const ViewFeatures& features, Adjacency adjacency,
+               Adjacency stored, uint32_t part, bool with_edges = false)
+      : book_(&cluster.book()),
+        adjacency_(adjacency),
         part_(part),
-        schema_(&book_->schema().relations[relation]),
-        stored_(&stored.shards(relation)[part]),
-        time_scale_(features.time_scale),
-        mask_(numbers(features.relations[relation].mask)),
-        weights_(numbers(features.relations[relation].weight)),
-        times_(numbers(features.relations[relation].time)) {}
+        stored_(stored_shard(*book_, stored, part)),
+        source_type_(book_->manifest().neighbor_type(adjacency)),
+        time_scale_(features.time_scale) {
+    const ViewFeatures::Relation& own = features.relations[adjacency.relation];
+    if (adjacency.is_out && (with_edges || own.mask || own.weight || own.time))
+      out_edges_ = index_out_edges(cluster, adjacency.relation, stored, part);
+    mask_ = numbers(cluster, own.mask);
+    weights_ = numbers(cluster, own.weight);
+    times_ = numbers(cluster, own.time);
+  }
+
+  uint32_t source_type() const { return source_type_; }
 
   // Takes the mask and the times that the relation lacks and its forward one has.
   void follow(const ViewFeatures::Relation& forward, const FollowedEdges& edges) {
@@ -61,7 +71,7 @@ class ShardBuilder {
   void lay_out(Allot allot, uint64_t source_times, bool fingerprints) {
     places_ = {.size = count_visible(), .source_times = source_times};
     const bool timed = times_ || source_times != 0;
-    if (timed || places_.size != stored_->size) {
+    if (timed || places_.size != stored_.size || !out_edges_.empty()) {
       places_.offsets = allot((list_count() + 1) * sizeof(uint64_t));
       places_.sources = allot(places_.size * sizeof(Index));
       places_.edges = allot(places_.size * sizeof(EdgeIndex));
@@ -73,18 +83,17 @@ class ShardBuilder {
 
   void fill(std::byte* memory) {
     memory_ = memory;
-    reinterpret_cast<ShardPlaces*>(
-        memory)[uint64_t{relation_} * book_->manifest().partition_count + part_] = places_;
+    reinterpret_cast<ShardPlaces*>(memory)[place_of_shard(*book_, adjacency_, part_)] = places_;
     if (places_.offsets == 0 && places_.weight_sums == 0 && places_.fingerprints == 0) return;
     uint64_t filled = 0;
     for (uint64_t list = 0; list < list_count(); ++list) {
-      list_visible(list_at(*view_, relation_, part_, list));
-      if (listed_.size() > places_.size - filled) fail_bad_offset(*book_, relation_, part_);
+      list_visible(list_at(*book_, stored_, part_, list));
+      if (listed_.size() > places_.size - filled) fail_bad_offset(*book_, stored_.stored, part_);
       write_listed(filled);
       filled += listed_.size();
       if (auto* offsets = array<uint64_t>(places_.offsets)) offsets[list + 1] = filled;
     }
-    if (filled != places_.size) fail_bad_offset(*book_, relation_, part_);
+    if (filled != places_.size) fail_bad_offset(*book_, stored_.stored, part_);
   }
 
  private:
@@ -95,24 +104,27 @@ class ShardBuilder {
     auto operator<=>(const TimedEdge&) const = default;
   };
 
-  uint64_t list_count() const { return book_->lists({relation_}, part_).nodes.count(); }
+  uint64_t list_count() const { return book_->lists(stored_.stored, part_).nodes.count(); }
 
   template <typename T>
   T* array(uint64_t place) const {
     return place == 0 ? nullptr : reinterpret_cast<T*>(memory_ + place);
   }
 
-  Numbers numbers(std::optional<uint32_t> feature) const {
+  Numbers numbers(const Cluster& cluster, std::optional<uint32_t> feature) const {
     if (!feature) return {};
-    const Column& column = book_->column({ColumnKind::kEdgeFeature, relation_, *feature});
-    const FeatureSchema& stored = schema_->features[*feature];
-    return {true, stored.dtype, column.row_bytes, column.shards[part_], &stored};
+    const ColumnId id{ColumnKind::kEdgeFeature, adjacency_.relation, *feature};
+    const Column& column = book_->column(id);
+    const FeatureSchema& stored = book_->schema().relations[id.owner].features[*feature];
+    if (!adjacency_.is_out)
+      return {true, stored.dtype, column.row_bytes, column.shards[part_], &stored};
+    const Mapping rows = gather_rows(cluster, id, out_edges_);
+    return {true, stored.dtype, column.row_bytes, rows.data(), &stored, rows};
   }
 
   std::string edge_label(uint64_t edge) const {
-    const std::byte* id =
-        book_->column({ColumnKind::kEdgeId, relation_}).row(stored_->first_edge + edge);
-    return std::format("{} {}", book_->schema().edge_noun(relation_),
+    const std::byte* id = book_->column(stored_.stored.edge_ids()).row(stored_.first_edge + edge);
+    return std::format("{} {}", book_->schema().edge_noun(stored_.stored.relation),
                        read_integer(DType::kInt64, id));
   }
 
@@ -124,9 +136,9 @@ class ShardBuilder {
   }
 
   Index source_of(uint64_t edge) const {
-    const Index source = reinterpret_cast<const Index*>(stored_->sources)[edge];
-    if (source >= book_->schema().node_types[schema_->source_type].count)
-      fail_bad_source(*book_, relation_, source);
+    const Index source = reinterpret_cast<const Index*>(stored_.sources)[edge];
+    if (source >= book_->schema().node_types[source_type_].count)
+      fail_bad_source(*book_, stored_.stored, source);
     return source;
   }
 
@@ -144,9 +156,9 @@ class ShardBuilder {
   }
 
   uint64_t count_visible() const {
-    if (!mask_ && !weights_) return stored_->size;
+    if (!mask_ && !weights_) return stored_.size;
     uint64_t count = 0;
-    for (uint64_t edge = 0; edge < stored_->size; ++edge) count += is_visible(edge);
+    for (uint64_t edge = 0; edge < stored_.size; ++edge) count += is_visible(edge);
     return count;
   }
 
@@ -163,10 +175,11 @@ class ShardBuilder {
     const auto write = [&]<typename T>(T* out, auto value_of) {
       if (out) std::ranges::transform(listed_, out + first, value_of, &TimedEdge::edge);
     };
-    const UserId* ids = book_->ids(schema_->source_type).user_ids().data();
+    const UserId* ids = book_->ids(source_type_).user_ids().data();
     write(array<Index>(places_.sources), [&](uint64_t edge) { return source_of(edge); });
-    write(array<EdgeIndex>(places_.edges),
-          [&](uint64_t edge) { return stored_->first_edge + edge; });
+    write(array<EdgeIndex>(places_.edges), [&](uint64_t edge) {
+      return out_edges_.empty() ? stored_.first_edge + edge : out_edges_[edge];
+    });
     write(array<uint32_t>(places_.fingerprints),
           [&](uint64_t edge) { return fingerprint_of(ids[source_of(edge)]); });
     if (auto* times = array<int64_t>(places_.times))
@@ -192,12 +205,12 @@ class ShardBuilder {
     }
   }
 
-  const EdgeView* view_;
   const PartitionBook* book_;
-  uint32_t relation_;
+  Adjacency adjacency_;
   uint32_t part_;
-  const RelationSchema* schema_;
-  const EdgeShard* stored_;
+  EdgeShard stored_;
+  uint32_t source_type_;
+  std::vector<EdgeIndex> out_edges_;
   std::optional<TimeScale> time_scale_;
   Numbers mask_;
   Numbers weights_;
@@ -206,6 +219,23 @@ class ShardBuilder {
   std::byte* memory_ = nullptr;
   std::vector<TimedEdge> listed_;
 };
+
+// The reverse's part of the view then serves as it is.
+bool shares_reverse(const v1::EdgeViewSpec::OutLists& out) {
+  return out.has_reverse() && !out.with_edges();
+}
+
+// The spec may come from another server.
+Adjacency stored_out_lists(const Schema& schema, const v1::EdgeViewSpec::OutLists& out) {
+  if (std::max(out.relation(), out.reverse()) < schema.relations.size()) {
+    const RelationSchema& relation = schema.relations[out.relation()];
+    if (!out.has_reverse() && relation.out_edges) return {out.relation(), true};
+    if (out.has_reverse() && (out.with_edges() ? relation.reverse == out.reverse()
+                                               : relation.mirrors(schema.relations[out.reverse()])))
+      return {out.reverse()};
+  }
+  refuse("relation number {} has no such out-edges", out.relation());
+}
 
 template <typename Index>
 UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
@@ -223,18 +253,26 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
     if (features.node_times[type])
       node_times[type] = allot(schema.node_types[type].count * sizeof(int64_t));
   }
-  const EdgeView stored(book);
   std::vector<ShardBuilder<Index>> shards;
   std::vector<std::vector<FollowedEdges>> followed(schema.relations.size());
   for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
     const std::optional<uint32_t> forward = features.relations[relation].follows;
     if (forward) followed[relation] = follow_edges(cluster, features, relation);
     for (const uint32_t part : book.held()) {
-      ShardBuilder<Index>& shard = shards.emplace_back(stored, features, relation, part);
+      ShardBuilder<Index>& shard =
+          shards.emplace_back(cluster, features, Adjacency{relation}, Adjacency{relation}, part);
       if (forward) shard.follow(features.relations[*forward], followed[relation][part]);
-      shard.lay_out(allot, node_times[schema.relations[relation].source_type], spec.fingerprints());
     }
   }
+  for (const auto& out : spec.out_lists()) {
+    const Adjacency stored = stored_out_lists(schema, out);
+    if (shares_reverse(out)) continue;
+    for (const uint32_t part : book.held())
+      shards.emplace_back(cluster, features, Adjacency{out.relation(), true}, stored, part,
+                          out.with_edges());
+  }
+  for (ShardBuilder<Index>& shard : shards)
+    shard.lay_out(allot, node_times[shard.source_type()], spec.fingerprints());
 
   UniqueFd file = create_shared_memory("graphfeed-view", size);
   const Mapping memory = Mapping::shared(file, 0, size);
@@ -250,6 +288,14 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
                       reinterpret_cast<int64_t*>(memory.data() + node_times[type]));
   }
   for (ShardBuilder<Index>& shard : shards) shard.fill(memory.data());
+  auto* const places = reinterpret_cast<ShardPlaces*>(memory.data());
+  for (const auto& out : spec.out_lists()) {
+    ShardPlaces* const own = places + place_of_shard(book, {out.relation(), true}, 0);
+    if (shares_reverse(out))
+      std::copy_n(places + place_of_shard(book, {out.reverse()}, 0),
+                  book.manifest().partition_count, own);
+    own->stored = stored_out_lists(schema, out).number() + 1;
+  }
   return file;
 }
 

@@ -10,6 +10,7 @@ import torch
 
 import graphfeed as gf
 from support import graphs, jobs, processes
+from support.expansions import EXPANSIONS, register
 from support.graphs import NUMBERED_NODES, numbered_loader
 
 ROW_BYTES = 80
@@ -39,6 +40,12 @@ def test_values_equal_the_cpus_with_any_cache(gpu, numbered_folder, transport, s
     assert (stats.device_cached_rows > 0) == (share > 0)
     if share > 1:
         assert stats.uploaded_bytes < stats.device_cached_rows / 2 * ROW_BYTES
+
+
+@pytest.mark.parametrize("options", EXPANSIONS.values(), ids=EXPANSIONS)
+def test_every_expansion_equals_the_cpus(gpu, serve, options):
+    graph = serve(**graphs.numbered(), out_edges=True)
+    compare(lambda **more: register(graph, **options, **more), device_cache=200 * ROW_BYTES)
 
 
 @pytest.mark.parametrize("seed", range(8))

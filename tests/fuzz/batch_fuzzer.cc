@@ -16,6 +16,7 @@ std::shared_ptr<client::LoaderSchema> choose_schema(Input& input) {
   auto schema = std::make_shared<client::LoaderSchema>();
   schema->graph = {true, {{"user", 9, features}, {"item", 9}}, {{"buys", 0, 1, 9, features}}};
   schema->batch.negatives = input.below(4);
+  schema->batch.walk_length = input.below(3);
   if (input.flag()) schema->batch.time_dtype = DType::kFloat64;
   return schema;
 }

@@ -118,6 +118,10 @@ class Uses {
     if (input_.flag()) spec.set_weight(if_present("weight") + if_present("count"));
     spec.set_time(if_present(input_.one_of(kTimes)));
     spec.set_fingerprints(input_.flag());
+    if (edges_.out_edges && input_.flag()) {
+      spec.add_out_lists()->set_relation(relation_);
+      spec.mutable_out_lists(0)->set_with_edges(true);
+    }
     const EdgeView view(book_, spec.ByteSizeLong() > 0 ? build_view(cluster_, spec) : UniqueFd());
     with_index_type(book_.manifest().index_bytes,
                     [&]<typename Index>(Index) { pick<Index>(view, spec); });
@@ -147,7 +151,7 @@ class Uses {
     options.set_strategy(
         static_cast<v1::SamplingStrategy>(input_.below(spec.fingerprints() ? 3 : 2)));
     options.set_strict_time(input_.flag());
-    return {.relation = relation_,
+    return {.adjacency = {relation_, !spec.out_lists().empty()},
             .fanout = input_.one_of(kFanouts),
             .replace = input_.flag() && options.strategy() == v1::UNIFORM,
             .key = input_.number<uint8_t>(),
@@ -159,8 +163,13 @@ class Uses {
   template <typename Index>
   void pick(const EdgeView& view, const v1::EdgeViewSpec& spec) {
     v1::RegisterLoaderRequest options;
-    const PickRule rule = choose_rule(spec, options);
-    const auto nodes = some_below<Index>(destination_count_, input_);
+    PickRule rule = choose_rule(spec, options);
+    const std::array<uint64_t, 1> filter{input_.number<uint8_t>()};
+    if (rule.fanout == kAllNeighbors && filter[0] != 0) rule.among = NodeFilter(filter);
+    if (input_.flag()) options.mutable_time_window()->set_integer(input_.below(4));
+    const uint64_t source_count = rule.adjacency.is_out ? destination_count_ : source_count_;
+    const auto nodes =
+        some_below<Index>(rule.adjacency.is_out ? source_count_ : destination_count_, input_);
     std::vector<int64_t> times(spec.time().empty() ? 0 : nodes.size());
     for (int64_t& time : times) {
       const uint32_t tick = input_.below(10);
@@ -168,9 +177,9 @@ class Uses {
     }
     std::set<Exclusion> excluded;
     for (const uint64_t position : some_below(nodes.size(), input_)) {
-      if (source_count_ > 0)
+      if (source_count > 0)
         excluded.insert(
-            {position, input_.below(source_count_), times.empty() ? 0 : times[position]});
+            {position, input_.below(source_count), times.empty() ? 0 : times[position]});
     }
     const std::vector exclusions(excluded.begin(), excluded.end());
 
@@ -185,7 +194,7 @@ class Uses {
     expect(picks.counts.size() <= nodes.size() && all_below(picks.positions, nodes.size()) &&
                (picks.positions.empty() || picks.positions.size() == picks.counts.size()),
            "each count is of a node of the frontier");
-    expect(all_below(picks.sources, source_count_), "picked sources are in range");
+    expect(all_below(picks.sources, source_count), "picked sources are in range");
     expect(all_below(picks.edges, edges_.count), "picked edges are in range");
   }
 

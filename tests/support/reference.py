@@ -1,13 +1,14 @@
 """A slow, plain sampler, written from docs/sampling.md, that batches must match exactly."""
 
 import collections
+import itertools
 
 import numpy as np
 
 from support import draws
 from support.draws import derive, mix, pick
 
-DRAW, LAYER, NEGATIVE, POOL = 1, 2, 3, 4
+DRAW, LAYER, NEGATIVE, POOL, OUT_DRAW = 1, 2, 3, 4, 5
 
 
 def check_rows(rows, expected):
@@ -27,31 +28,43 @@ class Reference:
             relation: list(zip(sources.tolist(), destinations.tolist(), strict=True))
             for relation, (sources, destinations) in graph["edges"].items()
         }
-        self.in_edges = {relation: self._list_in_edges(relation) for relation in self.ends}
+        self.sides = {"out": [True], "both": [False, True]}.get(self.options["direction"], [False])
+        self.lists = {
+            (relation, is_out): self._list_edges(relation, is_out)
+            for relation in self.ends
+            for is_out in {False, *self.sides}
+        }
+        self.per_seed = self.options["time"] or self.options["disjoint"]
+
+    def _time_name(self, owner):
+        time = self.options["time"]
+        return time.get(owner) if isinstance(time, dict) else time
 
     def _node_rows(self, kind, name, nodes):
         return self.graph["node_features"][kind][name][[self.row_of[kind][node] for node in nodes]]
 
     def _edge_feature(self, relation, option):
-        return self.graph["edge_features"][relation].get(self.options[option])
+        name = self._time_name(relation) if option == "time" else self.options[option]
+        return self.graph["edge_features"][relation].get(name)
 
-    def _time_of(self, relation, edge):
+    def _time_of(self, relation, edge, is_out):
         if (times := self._edge_feature(relation, "time")) is not None:
             return times[edge]
-        if self.options["time"] in self.graph["node_features"][relation[0]]:
-            return self._node_rows(
-                relation[0], self.options["time"], [self.ends[relation][edge][0]]
-            )[0]
+        kind = relation[2 * is_out]
+        if (name := self._time_name(kind)) in self.graph["node_features"][kind]:
+            return self._node_rows(kind, name, [self.ends[relation][edge][is_out]])[0]
         return None
 
-    def _list_in_edges(self, relation):
+    def _list_edges(self, relation, is_out):
+        """Of out-edges, the destinations stand where the sources would."""
         mask, weights = (self._edge_feature(relation, option) for option in ("edge_mask", "weight"))
         lists = collections.defaultdict(list)
-        for edge, (source, destination) in enumerate(self.ends[relation]):
+        for edge, ends in enumerate(self.ends[relation]):
+            source, destination = ends[::-1] if is_out else ends
             weight = 1.0 if weights is None else float(weights[edge])
             if weight > 0 and (mask is None or mask[edge]):
                 lists[destination].append(
-                    (self._time_of(relation, edge) or 0, source, edge, weight)
+                    (self._time_of(relation, edge, is_out) or 0, source, edge, weight)
                 )
         for node, edges in lists.items():
             edges.sort()
@@ -76,25 +89,33 @@ class Reference:
         return *keys, (passed << 32) // steps
 
     def _place(self, kind, node, seed):
-        key = (node, seed if self.options["time"] else None)
+        key = (node, seed if self.per_seed else None)
         return self.positions[kind].setdefault(key, len(self.positions[kind]))
 
-    def _draw(self, hop, relation, node, now):
-        options, fanout = self.options, self.options["fanouts"][relation][hop]
-        edges = self.in_edges[relation][node]
-        timed = bool(edges) and self._time_of(relation, edges[0][1]) is not None
+    def _draw(self, hop, relation, node, seed, is_out=False, fanout=None):
+        options, now = self.options, None if seed is None else self.times[seed]
+        fanout = options["fanouts"][relation][hop] if fanout is None else fanout
+        edges = self.lists[relation, is_out][node]
+        timed = bool(edges) and self._time_of(relation, edges[0][1], is_out) is not None
+        too_old = 0
         if timed:
-            times = [self._time_of(relation, edge) for _, edge, _ in edges]
+            times = [self._time_of(relation, edge, is_out) for _, edge, _ in edges]
             edges = edges[
                 : sum(time < now if options["strict_time"] else time <= now for time in times)
             ]
+            if options["time_window"] is not None:
+                too_old = sum(time < now - options["time_window"] for time in times)
         own_times = self._edge_feature(relation, "time")
         allowed = [
             (source, edge, weight)
-            for source, edge, weight in edges
-            if (relation, source, node, now) not in self.excluded
+            for source, edge, weight in edges[too_old:]
+            if (relation, *self.ends[relation][edge], now) not in self.excluded
             or (own_times is not None and own_times[edge] != now)
-            if (relation, source, node, None if own_times is None else own_times[edge])
+            if (
+                relation,
+                *self.ends[relation][edge],
+                None if own_times is None else own_times[edge],
+            )
             not in self.unwanted
         ]
         if fanout == -1 or not allowed or (len(allowed) <= fanout and not options["replace"]):
@@ -102,28 +123,65 @@ class Reference:
         if options["strategy"] == "latest" and timed:
             return allowed[len(allowed) - fanout :]
         if options["strategy"] == "labor":
-            return draws.by_layer(*self._layer_keys(hop, relation[0]), allowed, fanout)
-        key = self._key(DRAW, hop, list(self.ends).index(relation), node)
+            return draws.by_layer(*self._layer_keys(hop, relation[2 * is_out]), allowed, fanout)
+        key = self._key(OUT_DRAW if is_out else DRAW, hop, list(self.ends).index(relation), node)
         if self._edge_feature(relation, "weight") is not None:
             return draws.weighted(key, edges, allowed, fanout, options["replace"])
         return draws.uniform(key, allowed, fanout, options["replace"])
 
-    def _check_hop(self, number, frontier):
-        hop = self.batch.hops[number]
-        for relation in self.ends:
-            source_kind, _, kind = relation
-            pairs, edge_ids = [], []
+    def _draw_hop(self, number, frontier):
+        """An edge here is (source's position, destination's position, ID)."""
+        edges = {relation: [] for relation in self.ends}
+        for relation, is_out in itertools.product(self.ends, self.sides):
+            picked_kind, _, kind = relation[::-1] if is_out else relation
             for node, seed in frontier[kind]:
-                drawn = self._draw(
-                    number, relation, node, None if seed is None else self.times[seed]
-                )
+                drawn = self._draw(number, relation, node, seed, is_out)
                 assert self.options["replace"] or len(set(drawn)) == len(drawn)
-                for source, edge, _ in drawn:
-                    pairs.append(
-                        [self._place(source_kind, source, seed), self._place(kind, node, seed)]
-                    )
-                    edge_ids.append(edge)
-            assert hop.edge_index[relation].T.tolist() == pairs
+                for picked, edge, _ in drawn:
+                    ends = self._place(picked_kind, picked, seed), self._place(kind, node, seed)
+                    ends = ends[::-1] if is_out else ends
+                    if self.first_sides.setdefault((relation, ends), is_out) == is_out:
+                        edges[relation].append((*ends, edge))
+        return edges
+
+    def _induced(self):
+        return {
+            relation: [
+                (self.positions[relation[0]][source, seed], position, edge)
+                for (node, seed), position in self.positions[relation[2]].items()
+                for source, edge, _ in self._draw(None, relation, node, seed, fanout=-1)
+                if (source, seed) in self.positions[relation[0]]
+            ]
+            for relation in self.ends
+        }
+
+    def _both_ways(self, drawn):
+        edges = {}
+        for relation, own in drawn.items():
+            mirrored = [other for other in drawn if other[::2] == relation[::-2]]
+            mirrors = self._reverses(relation) or mirrored
+            if len(mirrors) != 1:
+                edges[relation] = own
+                continue
+            sources, destinations = (list(self.positions[kind]) for kind in relation[::2])
+            first = {}
+            for source, destination, edge in own:
+                first.setdefault((destination, source), edge)
+            for destination, source, edge in drawn[mirrors[0]]:
+                (start, seed), (end, _) = sources[source], destinations[destination]
+                now = None if seed is None else self.times[seed]
+                if (relation, start, end, now) not in self.excluded:
+                    first.setdefault((destination, source), edge)
+            edges[relation] = [(*ends[::-1], edge) for ends, edge in sorted(first.items())]
+        return edges
+
+    def _check_edges(self, hop, by_relation):
+        for relation, edges in by_relation.items():
+            edges = sorted(edges, key=lambda edge: edge[1])
+            assert hop.edge_index[relation].T.tolist() == [list(edge[:2]) for edge in edges]
+            if not self.options["edge_ids"]:
+                continue
+            edge_ids = [edge for *_, edge in edges]
             assert hop.edge_ids[relation].tolist() == edge_ids
             check_rows(
                 hop.edge_features[relation]["w"],
@@ -142,7 +200,9 @@ class Reference:
 
     def _check_node_seeds(self, kind, seeds):
         own = [int(seeds[kind][index]) for index in self.batch.input_index[kind]]
-        numbers = self._number_seeds(kind, lambda: self._node_rows(kind, self.options["time"], own))
+        numbers = self._number_seeds(
+            kind, lambda: self._node_rows(kind, self._time_name(kind), own)
+        )
         assert self.batch.seeds[kind].tolist() == own
         assert self.batch.seed_index[kind].tolist() == [
             self._place(kind, *seed) for seed in zip(own, numbers, strict=True)
@@ -159,7 +219,7 @@ class Reference:
             choices = sorted(self.row_of[relation[2]])
         for attempt in range(64 if choices else 0):
             pair = (pairs[link][0], choices[pick(key, attempt, len(choices))])
-            born = self.graph["node_features"][relation[2]].get(self.options["time"])
+            born = self.graph["node_features"][relation[2]].get(self._time_name(relation[2]))
             if (
                 born is not None
                 and born[self.row_of[relation[2]][pair[1]]] > self.batch.seed_times[relation][link]
@@ -264,10 +324,21 @@ class Reference:
                 self._check_links(relation, seeds, as_pairs)
 
         expanded = dict.fromkeys(positions, 0)
+        drawn, self.first_sides = {relation: [] for relation in self.ends}, {}
         for number, hop in enumerate(batch.hops):
             frontier = {kind: list(known)[expanded[kind] :] for kind, known in positions.items()}
             before = {kind: len(known) for kind, known in positions.items()}
-            self._check_hop(number, frontier)
+            is_last = number == len(batch.hops) - 1
+            if self.options["subgraph"] in (None, "directional"):
+                self._check_edges(hop, self._draw_hop(number, frontier))
+            elif not is_last:
+                for relation, edges in self._draw_hop(number, frontier).items():
+                    drawn[relation] += edges
+                self._check_edges(hop, {relation: [] for relation in self.ends})
+            elif self.options["subgraph"] == "induced":
+                self._check_edges(hop, self._induced())
+            else:
+                self._check_edges(hop, self._both_ways(drawn))
             assert hop.num_dst == before
             assert hop.num_src == {kind: len(known) for kind, known in positions.items()}
             if self.options["layout"] == "subgraph":
@@ -278,7 +349,7 @@ class Reference:
             nodes = [node for node, _ in known]
             assert batch.node_ids[kind].tolist() == nodes
             check_rows(batch.features[kind]["x"], self._node_rows(kind, "x", nodes))
-            if self.options["time"]:
+            if self.per_seed:
                 assert batch.node_seeds[kind].tolist() == [seed for _, seed in known]
 
 

@@ -25,7 +25,9 @@ bool repeats_a_seed(const BatchView& batch, uint32_t type) {
 
 std::optional<Array> leading_destinations(const BatchView& batch, TensorKey key) {
   const auto& [graph, contents] = *batch.schema();
-  const uint32_t type = graph.relations.at(key.owner).destination_type;
+  const uint32_t type = key.role == TensorRole::kVisitIndex
+                            ? key.owner
+                            : graph.relations.at(key.owner).destination_type;
   if (!contents.blocks && !repeats_a_seed(batch, type)) return std::nullopt;
   const uint32_t hop = contents.blocks && contents.hops > 2 ? contents.hops - 2 : 0;
   const auto ends = batch.view(key).values<int64_t>();
@@ -41,7 +43,7 @@ std::map<TensorKey, Array> make_host_copies(const BatchView& on_host) {
   const bool has_negatives = on_host.schema()->batch.negatives > 0;
   std::map<TensorKey, Array> copies;
   for (const TensorKey key : on_host.keys()) {
-    if (key.role == kEdgeIndex) {
+    if (key.role == kEdgeIndex || key.role == kVisitIndex) {
       if (auto destinations = leading_destinations(on_host, key))
         copies[key] = *std::move(destinations);
     } else if (key.role == kSeedIndex

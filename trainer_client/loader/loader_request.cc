@@ -84,6 +84,25 @@ void add_seeds(const std::vector<LinkSeeds>& seeds,
   }
 }
 
+void set_time_window(const TimeWindow& window, Message& request) {
+  if (const auto* integer = std::get_if<int64_t>(&window))
+    request.mutable_time_window()->set_integer(*integer);
+  if (const auto* number = std::get_if<double>(&window))
+    request.mutable_time_window()->set_number(*number);
+  if (const auto* duration = std::get_if<Duration>(&window)) {
+    request.mutable_time_window()->set_integer(duration->ticks);
+    request.mutable_time_window()->set_unit(name_of(duration->unit));
+  }
+}
+
+void set_visits(const Visits& visits, Message& request) {
+  const auto& [walks, rounds, restart, metapath] = visits;
+  request.mutable_visits()->set_walks(walks);
+  request.mutable_visits()->set_rounds(rounds);
+  request.mutable_visits()->set_restart(restart);
+  for (const RelationName& relation : metapath) *request.add_metapath() = to_message(relation);
+}
+
 // The options' enumerations are in the order of the messages'.
 template <typename LabelName>
 Message make_shared_part(const LoaderOptions<LabelName>& options) {
@@ -92,7 +111,8 @@ Message make_shared_part(const LoaderOptions<LabelName>& options) {
   const auto& [fanouts, relation_fanouts, batch_size, layout, features, labels, edge_features,
                edge_ids, replace, shuffle, seed, drop_last, rank, world_size, split, name, prefetch,
                transport, edge_mask, weight, time, strict_time, strategy, expect, max_batch_bytes,
-               on_oversize, device, device_cache, widen, follow, compressed, labor_drift] = options;
+               on_oversize, device, device_cache, widen, follow, compressed, labor_drift, disjoint,
+               subgraph, direction, node_times, edge_times, time_window, visits] = options;
   Message request;
   request.mutable_fanouts()->Assign(fanouts.begin(), fanouts.end());
   for (const auto& [relation, own] : relation_fanouts) {
@@ -130,6 +150,14 @@ Message make_shared_part(const LoaderOptions<LabelName>& options) {
   request.set_follow(static_cast<Message::Follow>(follow));
   request.set_compressed(compressed);
   if (labor_drift) request.set_labor_drift(*labor_drift);
+  request.set_disjoint(disjoint);
+  request.set_subgraph(static_cast<Message::Subgraph>(subgraph));
+  request.set_direction(static_cast<Message::Direction>(direction));
+  add_features(node_times, *request.mutable_node_times());
+  add_features(edge_times, *request.mutable_edge_times());
+  set_time_window(time_window, request);
+  if (visits || strategy == SamplingStrategy::kVisits)
+    set_visits(visits.value_or(Visits()), request);
   return request;
 }
 
@@ -168,6 +196,18 @@ Message make_sampler_request(const SamplerOptions& options, const SamplerLinkOpt
   Message request = make_shared_part(options);
   add_features(links.labels, *request.mutable_edge_labels());
   add_link_options(links, request);
+  return request;
+}
+
+Message with_walks(Message request, const Walks& walks) {
+  const auto& [length, walks_per_seed, p, q, restart, metapath] = walks;
+  v1::WalkRule& rule = *request.mutable_walks();
+  rule.set_length(length);
+  rule.set_walks_per_seed(walks_per_seed);
+  rule.set_p(p);
+  rule.set_q(q);
+  rule.set_restart(restart);
+  for (const RelationName& relation : metapath) *request.add_metapath() = to_message(relation);
   return request;
 }
 

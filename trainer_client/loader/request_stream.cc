@@ -4,8 +4,12 @@
 
 namespace graphfeed::client {
 
-RequestStream::RequestStream(std::shared_ptr<SamplerFeed> sampler, uint64_t epoch)
-    : sampler_(std::move(sampler)), epoch_(epoch), queues_(std::make_shared<Queues>()) {
+RequestStream::RequestStream(std::shared_ptr<SamplerFeed> sampler, uint64_t epoch,
+                             uint64_t first_step)
+    : sampler_(std::move(sampler)),
+      epoch_(epoch),
+      front_step_(first_step),
+      queues_(std::make_shared<Queues>()) {
   sampler_->queues();  // Refuses a closed sampler.
 }
 

@@ -9,10 +9,10 @@
 
 namespace graphfeed::client {
 
-// Requests that are built ahead and delivered in order, at steps from 0. Not thread-safe.
+// Requests that are built ahead and delivered in order, at rising steps. Not thread-safe.
 class RequestStream {
  public:
-  RequestStream(std::shared_ptr<SamplerFeed> sampler, uint64_t epoch);
+  RequestStream(std::shared_ptr<SamplerFeed> sampler, uint64_t epoch, uint64_t first_step = 0);
   ~RequestStream();
 
   // Whether it should be given another before the next front().
@@ -47,7 +47,7 @@ class RequestStream {
 
   std::shared_ptr<SamplerFeed> sampler_;
   uint64_t epoch_;
-  uint64_t front_step_ = 0;
+  uint64_t front_step_;
   std::deque<Entry> entries_;
   bool front_is_at_fault_ = false;
   bool closed_ = false;

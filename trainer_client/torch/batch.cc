@@ -59,7 +59,23 @@ at::Tensor Batch::node_ids(const std::string& type) const {
 }
 
 at::Tensor Batch::node_seeds(const std::string& type) const {
-  return requested({TensorRole::kNodeSeeds, schema_->graph.find_node_type(type)}, "time");
+  return requested({TensorRole::kNodeSeeds, schema_->graph.find_node_type(type)},
+                   "time or disjoint");
+}
+
+at::Tensor Batch::walks(const std::string& type) const {
+  return requested({TensorRole::kWalks, schema_->graph.find_node_type(type)}, "walks");
+}
+
+at::Tensor Batch::visit_index(uint32_t hop, const std::string& type) const {
+  return requested({TensorRole::kVisitIndex, schema_->graph.find_node_type(type), checked_hop(hop)},
+                   "visits of this type");
+}
+
+at::Tensor Batch::visit_counts(uint32_t hop, const std::string& type) const {
+  return requested(
+      {TensorRole::kVisitCounts, schema_->graph.find_node_type(type), checked_hop(hop)},
+      "visits of this type");
 }
 
 at::Tensor Batch::pairs(const RelationName& relation) const {
@@ -95,8 +111,9 @@ at::Tensor Batch::label(const std::string& name, const RelationName& owner) cons
 }
 
 at::Tensor Batch::edge_index(uint32_t hop, const RelationName& relation) const {
-  return tensors_.at(
-      {TensorRole::kEdgeIndex, schema_->graph.find_relation(relation), checked_hop(hop)});
+  return requested(
+      {TensorRole::kEdgeIndex, schema_->graph.find_relation(relation), checked_hop(hop)},
+      "edges, but for visits; see visit_index()");
 }
 
 at::Tensor Batch::edge_ids(uint32_t hop, const RelationName& relation) const {

@@ -36,6 +36,11 @@ class Batch {
   at::Tensor node_ids(const std::string& type = {}) const;
   at::Tensor feature(const std::string& name, const std::string& type = {}) const;
   at::Tensor node_seeds(const std::string& type = {}) const;
+  at::Tensor walks(const std::string& type = {}) const;
+  // With kVisits, in place of edges: 2 x N positions, of the visited nodes and then of those that
+  // the walks start from; and how many visits each pair stands for.
+  at::Tensor visit_index(uint32_t hop, const std::string& type = {}) const;
+  at::Tensor visit_counts(uint32_t hop, const std::string& type = {}) const;
 
   at::Tensor pairs(const RelationName& relation = {}) const;
   at::Tensor negative_pairs(const RelationName& relation = {}) const;

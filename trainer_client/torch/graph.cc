@@ -107,6 +107,19 @@ Loader Graph::node_loader(const std::vector<NodeSeeds>& seeds,
       connection_->loader(client::make_loader_request(seeds, options), client_options(options))));
 }
 
+Loader Graph::walk_loader(const NodeSeeds& seeds, const Walks& walks,
+                          const NodeLoaderOptions& options) const {
+  return Loader(with_warnings_printed(
+      connection_->loader(client::with_walks(client::make_loader_request({seeds}, options), walks),
+                          client_options(options))));
+}
+
+Sampler Graph::walk_sampler(const Walks& walks, const SamplerOptions& options) const {
+  return Sampler(with_warnings_printed(
+      connection_->sampler(client::with_walks(client::make_sampler_request(options, {}), walks),
+                           client_options(options))));
+}
+
 Loader Graph::link_loader(const at::Tensor& ids, const LinkLoaderOptions& options) const {
   return link_loader(std::vector{LinkSeeds{to_ids(ids)}}, options);
 }

@@ -113,6 +113,10 @@ class Graph {
   Loader link_loader(const at::Tensor& ids, const LinkLoaderOptions& options) const;
   Loader link_loader(const std::string& mask, const LinkLoaderOptions& options) const;
   Loader link_loader(const std::vector<LinkSeeds>& seeds, const LinkLoaderOptions& options) const;
+  // These two take no fanouts.
+  Loader walk_loader(const NodeSeeds& seeds, const Walks& walks,
+                     const NodeLoaderOptions& options) const;
+  Sampler walk_sampler(const Walks& walks, const SamplerOptions& options = {}) const;
 
   // Attaches to this job's table, or creates it, full of zeroes.
   Table table(const std::string& name, const TableOptions& options = {}) const {

@@ -51,13 +51,13 @@ Batch Sampler::sample_links(const at::Tensor& edge_ids, uint64_t epoch, uint64_t
   return sample(Request{.links = {{to_ids(edge_ids)}}}, epoch, step);
 }
 
-Stream Sampler::stream(std::vector<Request> requests, uint64_t epoch) const {
+Stream Sampler::stream(std::vector<Request> requests, uint64_t epoch, uint64_t step) const {
   return stream(
       [requests = std::move(requests), next = size_t{0}]() mutable -> std::optional<Request> {
         if (next == requests.size()) return std::nullopt;
         return std::move(requests[next++]);
       },
-      epoch);
+      epoch, step);
 }
 
 }  // namespace graphfeed

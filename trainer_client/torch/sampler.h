@@ -48,8 +48,9 @@ class Stream {
     mutable bool is_taken_ = false;
   };
 
-  Stream(std::shared_ptr<client::SamplerFeed> feed, Source source, uint64_t epoch)
-      : requests_(std::make_unique<client::RequestStream>(std::move(feed), epoch)),
+  Stream(std::shared_ptr<client::SamplerFeed> feed, Source source, uint64_t epoch,
+         uint64_t step = 0)
+      : requests_(std::make_unique<client::RequestStream>(std::move(feed), epoch, step)),
         source_(std::move(source)) {}
 
   // Empty at the end. A request's error is thrown in its place, and the next call goes on.
@@ -76,10 +77,10 @@ class Sampler {
   Batch sample(const at::Tensor& ids, uint64_t epoch = 0, uint64_t step = 0) const;
   Batch sample_links(const at::Tensor& edge_ids, uint64_t epoch = 0, uint64_t step = 0) const;
 
-  Stream stream(Stream::Source requests, uint64_t epoch = 0) const {
-    return {feed_, std::move(requests), epoch};
+  Stream stream(Stream::Source requests, uint64_t epoch = 0, uint64_t step = 0) const {
+    return {feed_, std::move(requests), epoch, step};
   }
-  Stream stream(std::vector<Request> requests, uint64_t epoch = 0) const;
+  Stream stream(std::vector<Request> requests, uint64_t epoch = 0, uint64_t step = 0) const;
 
   Transport transport() const {
     return feed_->shares_memory() ? Transport::kShm : Transport::kGrpc;

@@ -104,6 +104,28 @@ TEST_F(Protocol, RefusesHopsThatAreOutOfRangeOrTooLarge) {
                          [&] { call(rpc::kSampleHop.path, serialize(request)); }));
 }
 
+TEST_F(Protocol, RefusesFiltersTagsAndOutEdgesThatDoNotFit) {
+  v1::SampleHopRequest request;
+  request.set_partitioning_id(folder.manifest().partitioning_id);
+  auto& frontier = *request.add_frontiers();
+  frontier.set_nodes(std::string(4, '\0'));
+  frontier.set_tags(words({1, 2}));
+  EXPECT_TRUE(refuses(rpc::kSampleHop.path, request, "2 tags for 1 nodes"));
+  frontier.set_filter(0);
+  EXPECT_TRUE(refuses(rpc::kSampleHop.path, request, "filter 0 is not in the request"));
+  frontier.set_is_out(true);
+  EXPECT_TRUE(refuses(rpc::kSampleHop.path, request, "the view lacks the out-edges"));
+  request.add_filters(words({1, 2, 3}));
+  EXPECT_TRUE(refuses(rpc::kSampleHop.path, request, "a filter has 24 bytes"));
+
+  v1::PrepareViewRequest view;
+  view.set_partitioning_id(folder.manifest().partitioning_id);
+  auto& out = *view.mutable_view()->add_out_lists();
+  EXPECT_TRUE(refuses(rpc::kPrepareView.path, view, "no such out-edges"));
+  out.set_reverse(1);
+  EXPECT_TRUE(refuses(rpc::kPrepareView.path, view, "no such out-edges"));
+}
+
 TEST_F(Protocol, RefusesPairsThatAreOutOfRangeOrHeldElsewhere) {
   v1::HasEdgesRequest request;
   request.set_partitioning_id(folder.manifest().partitioning_id);

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+
+#include "graphfeed/sampler/kernels/node_table.h"
+
+namespace graphfeed {
+
+struct DrawnEdge {
+  BatchPosition source;
+  BatchPosition destination;
+  EdgeIndex index;  // Zero unless the plan wants the edges' IDs or features.
+};
+
+// Edges of one relation between a batch's nodes, before they are written.
+class DrawnEdges {
+ public:
+  void start_batch();
+
+  // `ends` has the positions of the picked nodes, and then of those that picked them. With `once`,
+  // an edge is left out if one with the same ends has been drawn from its other end in this batch.
+  void add(std::span<const int64_t> ends, std::span<const EdgeIndex> indexes, bool are_out,
+           bool once);
+
+  // Stable. The positions are below `nodes`.
+  void sort_by(BatchPosition DrawnEdge::* end, uint64_t nodes);
+
+  Scratch<DrawnEdge> edges;
+
+ private:
+  void drop_repeats(size_t first, bool are_out);
+
+  NodeTable<uint64_t> pairs_{uint64_t{1} << 61};
+  Scratch<uint8_t> first_drawn_out_;  // By the pair's number.
+  Scratch<uint64_t> keys_;
+  Scratch<int64_t> numbers_;
+  Scratch<uint32_t> starts_;
+  Scratch<DrawnEdge> sorted_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "graphfeed/common/schema.h"
+#include "graphfeed/proto/graphfeed.pb.h"
+
+namespace graphfeed {
+
+// By hop and relation.
+std::vector<std::vector<int64_t>> resolve_fanouts(const Schema& schema,
+                                                  const v1::RegisterLoaderRequest& request);
+
+}  // namespace graphfeed

@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <bit>
+
+#include "graphfeed/sampler/batch/batch_draft.h"
+#include "graphfeed/sampler/expansions/expansions.h"
+
+namespace graphfeed {
+namespace {
+
+// About one in this many of the nodes that a batch lacks passes its filter.
+constexpr uint64_t kBitsPerNode = 32;
+
+// The nodes of one type, as sources to let pass and as destinations to expand.
+struct NodeSet {
+  std::vector<uint64_t> filter;
+  Scratch<uint64_t> tags;  // Each node's seed, if each has a subgraph of its own.
+};
+
+struct InducedMemory {
+  std::vector<NodeSet> sets;
+  Scratch<BatchPosition> sources;
+};
+
+template <typename Index>
+void fill(NodeSet& set, const BatchNodes<Index>& batch, uint64_t graph_nodes) {
+  const std::span<const Index> nodes = batch.nodes();
+  set.tags.assign(batch.seeds().begin(), batch.seeds().end());
+  uint64_t bits = kBitsPerNode * nodes.size();
+  if (set.tags.empty()) bits = std::min(bits, graph_nodes);
+  set.filter.assign(std::bit_ceil(divide_up(bits, 64)), 0);
+  for (size_t i = 0; i < nodes.size(); ++i)
+    NodeFilter::add(set.filter, nodes[i],
+                    set.tags.empty() ? 0 : NodeFilter::offset_of(set.tags[i]));
+}
+
+// One of so many even runs of each type's nodes.
+struct Slice {
+  uint64_t start_of(uint64_t nodes) const {
+    return static_cast<__uint128_t>(nodes) * number / count;
+  }
+  uint64_t end_of(uint64_t nodes) const { return Slice{number + 1, count}.start_of(nodes); }
+
+  uint64_t number = 0;
+  uint64_t count = 1;
+};
+
+template <typename Index>
+Frontier<Index> frontier_of(BatchDraft<Index>& draft, uint32_t relation, Slice slice,
+                            const std::vector<NodeSet>& sets) {
+  const RelationSchema& ends = draft.book.schema().relations[relation];
+  const uint64_t nodes = draft.nodes[ends.destination_type].nodes().size();
+  const bool has_sources = !draft.nodes[ends.source_type].nodes().empty();
+  PickRule rule =
+      draft.pick_rule(draft.plan().drawn_hops(), {relation}, has_sources ? kAllNeighbors : 0);
+  rule.among = NodeFilter(sets[ends.source_type].filter);
+  return draft.frontier(rule, slice.start_of(nodes), slice.end_of(nodes),
+                        sets[ends.destination_type].tags);
+}
+
+// Drops the picks that only passed the filter by chance.
+template <typename Index>
+void keep_members(BatchDraft<Index>& draft, uint32_t relation, Slice slice,
+                  const Picks<Index>& picks, Scratch<BatchPosition>& sources) {
+  const RelationSchema& ends = draft.book.schema().relations[relation];
+  const uint64_t first = slice.start_of(draft.nodes[ends.destination_type].nodes().size());
+  sources.resize(picks.sources.size());
+  draft.nodes[ends.source_type].find(
+      picks.sources, draft.seeds_of_picks(ends.destination_type, first, picks), sources.data());
+  Scratch<DrawnEdge>& edges = draft.drawn[relation].edges;
+  edges.resize(edges.size() + sources.size());
+  DrawnEdge* next = edges.data() + edges.size() - sources.size();
+  for (size_t i = 0, pick = 0; i < picks.counts.size(); ++i) {
+    const BatchPosition destination = first + picks.position_of(i);
+    for (const size_t end = pick + picks.counts[i]; pick < end; ++pick) {
+      *next = {sources[pick], destination, picks.edges.empty() ? 0 : picks.edges[pick]};
+      next += sources[pick] != kAbsent;
+    }
+  }
+  edges.resize(next - edges.data());
+  check_edge_count(edges.size(), draft.most_edges());
+}
+
+// Each holder reads its nodes' lists and sends only the edges that pass the filter. Where hubs make
+// too many pass by chance, the nodes are taken a slice at a time.
+template <typename Index>
+void add_induced_hop(BatchDraft<Index>& draft) {
+  constexpr uint64_t kCut = 8;
+  const Schema& schema = draft.book.schema();
+  auto& [sets, sources] = draft.template memory<InducedMemory>();
+  sets.resize(schema.node_types.size());
+  uint64_t most_nodes = 0;
+  for (uint32_t type = 0; type < sets.size(); ++type) {
+    fill(sets[type], draft.nodes[type], schema.node_types[type].count);
+    most_nodes = std::max(most_nodes, draft.nodes[type].nodes().size());
+  }
+  for (DrawnEdges& drawn : draft.drawn) drawn.start_batch();
+
+  std::vector<Frontier<Index>> frontiers(schema.relations.size());
+  for (Slice slice; slice.number < slice.count;) {
+    for (uint32_t relation = 0; relation < frontiers.size(); ++relation)
+      frontiers[relation] = frontier_of(draft, relation, slice, sets);
+    std::vector<const Picks<Index>*> picks;
+    try {
+      picks = draft.pick(frontiers);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kResourceExhausted || slice.count >= most_nodes) throw;
+      slice = {slice.number * kCut, slice.count * kCut};
+      continue;
+    }
+    for (uint32_t relation = 0; relation < picks.size(); ++relation)
+      keep_members(draft, relation, slice, *picks[relation], sources);
+    ++slice.number;
+  }
+  for (uint32_t relation = 0; relation < frontiers.size(); ++relation)
+    draft.add_edges(draft.plan().drawn_hops(), relation, draft.drawn[relation].edges);
+  draft.end_hop();
+}
+
+class InducedHop final : public Expansion {
+ public:
+  void validate(const Schema& schema, const v1::RegisterLoaderRequest&,
+                LoaderPlan& plan) const override {
+    plan.fanouts.emplace_back(schema.relations.size(), kAllNeighbors);
+    ++plan.batch.hops;
+  }
+
+  void bound(const Schema& schema, const LoaderPlan& plan, BatchExtents& extents) const override {
+    std::vector<uint64_t>& edges = extents.edges.emplace_back();
+    for (const RelationSchema& relation : schema.relations)
+      edges.push_back(saturating_multiply(relation.count, plan.copies(extents.seeds)));
+  }
+
+  int64_t expand(AnyDraft draft, std::optional<int64_t>) const override {
+    std::visit([](auto* typed) { add_induced_hop(*typed); }, draft);
+    return 0;
+  }
+};
+
+}  // namespace
+
+const Expansion& induced_hop() {
+  static const InducedHop kExpansion;
+  return kExpansion;
+}
+
+}  // namespace graphfeed
