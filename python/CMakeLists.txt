@@ -23,7 +23,7 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/graphfeed
-  graphfeed/*.py graphfeed/check_gpu graphfeed/distdgl graphfeed/*.pyi graphfeed/py.typed)
+  graphfeed/*.py graphfeed/check_gpu graphfeed/distdgl graphfeed/pyg graphfeed/*.pyi graphfeed/py.typed)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS graphfeed)
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/graphfeed/${source} ${package}/${source} SYMBOLIC)

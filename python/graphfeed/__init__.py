@@ -1,6 +1,6 @@
 """Minibatches for GNN training, from a partitioned graph."""
 
-from graphfeed import optim
+from graphfeed import optim, tensor_frames
 from graphfeed._core import __version__
 from graphfeed._layer_pass import Block
 from graphfeed.appending import AppendSummary, PruneSummary, VersionInfo, append, prune, versions
@@ -23,12 +23,19 @@ from graphfeed.ids import NodeIds
 from graphfeed.inference import infer
 from graphfeed.loader import Loader, LoaderStats
 from graphfeed.negatives import Negatives
-from graphfeed.options import LinkLoaderOptions, NodeLoaderOptions, SamplerOptions
+from graphfeed.options import (
+    LinkLoaderOptions,
+    NodeLoaderOptions,
+    SamplerOptions,
+    WalkLoaderOptions,
+    WalkSamplerOptions,
+)
 from graphfeed.partitioning import PartitionSummary, partition
 from graphfeed.sampler import Request, Sampler, Stream
 from graphfeed.schema import LoaderSchema, TensorSpec
 from graphfeed.source import Source
 from graphfeed.table import Checkpoint, Table, TableInfo
+from graphfeed.visits import Visits
 
 __all__ = [
     "AccessDeniedError",
@@ -68,6 +75,9 @@ __all__ = [
     "UnavailableError",
     "UnknownLoaderError",
     "VersionInfo",
+    "Visits",
+    "WalkLoaderOptions",
+    "WalkSamplerOptions",
     "__version__",
     "append",
     "connect",
@@ -76,5 +86,6 @@ __all__ = [
     "optim",
     "partition",
     "prune",
+    "tensor_frames",
     "versions",
 ]

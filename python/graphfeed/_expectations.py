@@ -77,19 +77,19 @@ def read(expect: object) -> Iterator[Expectation]:
             yield _expectation(None, key, value)
 
 
-def met_by_pair_labels(expected: Expectation, pair_labels: Mapping[EdgeType, torch.Tensor]) -> bool:
-    """Check it here if it is about these, which the server never sees."""
+def met_by_own_labels(expected: Expectation, own_labels: Mapping[Any, torch.Tensor]) -> bool:
+    """Check it here if it is about pair_labels or seed_labels, which the server never sees."""
     found = [
-        labels
-        for relation, labels in pair_labels.items()
+        ("seed_labels" if isinstance(key, str) else "pair_labels", labels)
+        for key, labels in own_labels.items()
         if expected.name == "label"
-        and expected.owner in (("", "", ""), ("", relation[1], ""), relation)
+        and expected.owner in (("", "", ""), ("", key if isinstance(key, str) else key[1], ""), key)
     ]
-    for labels in found:
+    for option, labels in found:
         dtype, shape = _dtype_name("", labels.dtype), list(labels.shape[1:])
         if expected.dtype not in ("", dtype) or expected.row_shape not in (None, shape):
             raise InvalidArgumentError(
-                f"expect: pair_labels are {dtype} with rows of shape {shape}, and the model "
+                f"expect: {option} are {dtype} with rows of shape {shape}, and the model "
                 f"expects {expected.dtype or dtype} and "
                 f"{shape if expected.row_shape is None else expected.row_shape}"
             )

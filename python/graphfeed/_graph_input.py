@@ -1,13 +1,13 @@
 """Turns the arrays that `partition` and `append` are given into the partitioner's input."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from graphfeed import _arguments, _string_ids, _times
+from graphfeed import _arguments, _string_ids, _times, tensor_frames
 from graphfeed._arguments import ArrayLike
 from graphfeed.errors import InvalidArgumentError
 
@@ -28,13 +28,16 @@ def _from_pyg(data: Any, only_new: bool) -> dict[str, Any]:
         kept = [name for name in store if name in names and name != "edge_index"]
         # RandomLinkSplit's labels are for pairs of their own, however many edges there are.
         kept = [name for name in kept if name != "edge_label" or "edge_label_index" not in store]
-        return {
-            name: store[name]
-            for name in kept
-            if isinstance(store[name], torch.Tensor | np.ndarray)
-            # PyG counts the columns of such as edge_label_index, not the rows.
-            and (store[name].ndim == 1 or data.__cat_dim__(name, store[name], store) == 0)
-        }
+        return {name: store[name] for name in kept if can_be_stored(store, name)}
+
+    def can_be_stored(store: Any, name: str) -> bool:
+        value = store[name]
+        if tensor_frames.is_frame(value):
+            return not value.is_empty
+        # PyG counts the columns of such as edge_label_index, not the rows.
+        return isinstance(value, torch.Tensor | np.ndarray) and (
+            value.ndim == 1 or data.__cat_dim__(name, value, store) == 0
+        )
 
     def edge_index(store: Any) -> Any:
         if only_new and "edge_index" not in store and "adj_t" not in store:
@@ -115,14 +118,28 @@ def rows_of(what: str, given: Any) -> tuple[Any, str | None]:
     return _times.rows_of(what, given)
 
 
+def with_frames_split(given: Any, stored: Mapping[str, Sequence[int]] | None = None) -> Any:
+    if not isinstance(given, Mapping):
+        return given
+    arrays: dict[Any, Any] = {}
+    for name, rows in given.items():
+        arrays |= (
+            tensor_frames.split(name, rows, stored)
+            if tensor_frames.is_frame(rows)
+            else {name: rows}
+        )
+    return arrays
+
+
 def features_of(what: str, given: Any) -> list[tuple[str, Any, Any, Any]]:
+    arrays = with_frames_split(mapping(what, given, "a dict of arrays by name"))
     return [
         (
             _arguments.text(f"a name in {what}", name),
             *rows_of(f'{what}["{name}"]', rows),
             None,
         )
-        for name, rows in mapping(what, given, "a dict of arrays by name").items()
+        for name, rows in arrays.items()
     ]
 
 

@@ -195,6 +195,9 @@ def _first_neighbourhoods(hops: Sequence[Edges], nodes: Tensor) -> list[Edges]:
 
 
 def _join_ids(parts: list[Tensor]) -> Tensor:
+    # An induced or bidirectional subgraph has all its edges in the last hop.
+    if len(parts) > 1 and not any(part.numel() for part in parts[:-1]):
+        return parts[-1]
     if not parts[0].is_cpu:
         return torch.cat(parts, dim=-1)
     # torch.cat wakes a pool of threads that then spin, on the cores that the samplers need.

@@ -15,14 +15,14 @@ class BatchReader:
     def __init__(
         self,
         schema: _core.Schema,
-        pair_labels: Mapping[EdgeType, torch.Tensor] | None = None,
+        own_labels: Mapping[Any, torch.Tensor] | None = None,
         masked: frozenset[str] = frozenset(),
     ) -> None:
         self._typed = schema.typed
         self._masked = masked
         self._node_types, self._edge_types = schema.node_types, schema.edge_types
-        self._pair_labels = dict(pair_labels or {})
-        self._labels_on_device = dict(self._pair_labels)  # They follow the first batch there.
+        self._own_labels = dict(own_labels or {})
+        self._labels_on_device = dict(self._own_labels)  # They follow the first batch there.
 
     def __call__(self, view: _core.BatchView) -> Any:
         if view.gpu is None:
@@ -32,38 +32,54 @@ class BatchReader:
         with torch.inference_mode(False):
             return self._read(view)
 
-    def _pick_labels(self, relation: EdgeType, positions: torch.Tensor) -> torch.Tensor:
-        on_device = self._labels_on_device[relation].to(positions.device)
-        self._labels_on_device[relation] = on_device
+    def _pick_labels(self, owner: Any, positions: torch.Tensor) -> torch.Tensor:
+        on_device = self._labels_on_device[owner].to(positions.device)
+        self._labels_on_device[owner] = on_device
         labels = pick_rows(on_device, positions)
         if (on_host := _host_copies.find(positions)) is not None:
-            _host_copies.remember(labels, pick_rows(self._pair_labels[relation], on_host))
+            _host_copies.remember(labels, pick_rows(self._own_labels[owner], on_host))
         return labels
 
     def _read(self, view: _core.BatchView) -> Any:
         # A graph may have thousands of relations, so a field by relation is made when it is read.
         # Not on a GPU, where tensors must be copied now, on the stream that was handed the batch.
-        defer = self._typed and view.gpu is None
+        has_visits = view.has_visits
+        defer = self._typed and view.gpu is None and not has_visits
         fields, hops, host_copies, deferred = view.fields(self._node_types, self._edge_types, defer)
         for tensor, copy in host_copies:
             _host_copies.remember(tensor, copy)
         fields["thinned_to"], fields["_masked"] = view.thinned_to, self._masked
+        relations = self._visits_as_edges(hops) if has_visits else self._edge_types
         if not self._typed:
             batch = Batch(*view.header, **fields, hops=[Hop(**hop) for hop in hops])
-            for relation in self._pair_labels:
-                batch.labels["label"] = self._pick_labels(relation, batch.input_index)
+            for owner in self._own_labels:
+                batch.labels["label"] = self._pick_labels(owner, batch.input_index)
             return batch
 
-        fields["edge_types"] = list(self._edge_types)
+        fields["edge_types"] = list(relations)
         fields["seed_relations"] = [self._edge_types[index] for index in view.seed_relations]
         if defer:
             typed = self._with_unread_fields(view, fields, hops, deferred)
         else:
             typed = TypedBatch(*view.header, **fields, hops=[TypedHop(**hop) for hop in hops])
-        for relation in self._pair_labels:
-            positions = typed.input_index[relation]
-            typed.labels[relation]["label"] = self._pick_labels(relation, positions)
+        for owner in self._own_labels:
+            positions = typed.input_index[owner]
+            typed.labels[owner]["label"] = self._pick_labels(owner, positions)
         return typed
+
+    def _visits_as_edges(self, hops: list[dict[str, Any]]) -> list[EdgeType]:
+        """Return their relation, which on a typed graph is none of the stored ones."""
+        relations = []
+        for hop in hops:
+            pairs, counts = hop.pop("visit_index"), hop.pop("visit_counts")
+            if not self._typed:
+                hop["edge_index"], hop["edge_features"] = pairs, {"visits": counts}
+                continue
+            (kind,) = pairs
+            relations = [(kind, "visits", kind)]
+            hop["edge_index"] = {relations[0]: pairs[kind]}
+            hop["edge_features"] = {relations[0]: {"visits": counts[kind]}}
+        return relations
 
     def _with_unread_fields(
         self,

@@ -5,11 +5,12 @@ from typing import Any
 
 import torch
 
-from graphfeed import _arguments, _core, _expectations, _gpu
-from graphfeed._arguments import EdgeType, relation_fields
+from graphfeed import _arguments, _core, _expectations, _gpu, _times
+from graphfeed._arguments import relation_fields
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.negatives import Negatives
 from graphfeed.options import _describe
+from graphfeed.visits import Visits
 
 Fields = dict[str, Any]
 
@@ -109,14 +110,60 @@ def _reverses(given: Any) -> Fields:
     }
 
 
-def convert(options: Mapping[str, Any], declared: type, noun: str) -> Fields:
+def _time_columns(given: Mapping[Any, Any], schema: _core.Schema) -> Fields:
+    if not given:
+        raise _arguments.refuse("time", given, "a name, or names by node type or relation")
+    relations = {relation[1] for relation in schema.edge_types}
+    of_nodes: list[tuple[Any, str]] = []
+    of_edges: list[tuple[Any, str]] = []
+    for key, name in given.items():
+        is_relation = key not in schema.node_types and (
+            key in relations or not isinstance(key, str)
+        )
+        (of_edges if is_relation else of_nodes).append((key, _plain("time", name, "string")))
+    return {"node_times": _of_nodes(of_nodes), "edge_times": _of_edges(of_edges)}
+
+
+def _metapath(given: Any) -> Fields:
+    if given is None:
+        return {}
+    valid = "a list of relations"
+    if not (listed := _arguments.items("metapath", given, valid)):
+        raise _arguments.refuse("metapath", given, valid)
+    return {"metapath": [relation_fields(relation) for relation in listed]}
+
+
+def _visits(options: Mapping[str, Any]) -> Fields:
+    given = options.get("visits")
+    if given is None and options.get("strategy") != "visits":
+        return {}
+    visits = Visits() if given is None else given
+    if not isinstance(visits, Visits):
+        raise _arguments.refuse("visits", visits, "a gf.Visits")
+    rule = {
+        "walks": _arguments.integer("visits: walks", visits.walks),
+        "rounds": _arguments.integer("visits: rounds", visits.rounds),
+        "restart": _arguments.number("visits: restart", visits.restart),
+    }
+    return {"visits": rule} | _metapath(visits.metapath)
+
+
+def _walks(options: Mapping[str, Any], declared: type) -> Fields:
+    given = {name: each.default for name, each in _describe(declared).items()} | dict(options)
+    rule = {name: _arguments.integer(name, given[name]) for name in ("length", "walks_per_seed")}
+    biases = {name: _arguments.number(name, given[name]) for name in ("p", "q", "restart")}
+    return {"walks": rule | biases} | _metapath(given["metapath"])
+
+
+def convert(options: Mapping[str, Any], declared: type, noun: str, schema: _core.Schema) -> Fields:
     """All but the seeds, the labels, `expect` and the client's own."""
     known = _describe(declared)
     for option in sorted(options.keys() - known.keys()):
+        required_first = sorted(known, key=lambda name: not known[name].is_required)
         raise InvalidArgumentError(
-            f"there is no {noun} option {option} (valid: {', '.join(known)})"
+            f"there is no {noun} option {option} (valid: {', '.join(required_first)})"
         )
-    fields = {}
+    fields: Fields = {}
     for option, described in known.items():
         if option not in options and described.is_required:
             raise InvalidArgumentError(f"a {noun} needs the option {option}")
@@ -124,11 +171,16 @@ def convert(options: Mapping[str, Any], declared: type, noun: str) -> Fields:
         kind = _core.OPTION_KINDS.get(field, "message")
         if option not in options or option in _CLIENTS_OWN or kind == "message":
             continue
-        if options[option] is not None or described.default is not None:
+        if option == "time" and isinstance(options[option], Mapping):
+            fields |= _time_columns(options[option], schema)
+        elif options[option] is not None or described.default is not None:
             fields[field] = _plain(option, options[option], kind)
+    if options.get("time_window") is not None:
+        fields["time_window"] = _times.span_fields("time_window", options["time_window"])
     return {
         **fields,
-        **_fanouts(options["fanouts"]),
+        **(_fanouts(options["fanouts"]) if "fanouts" in known else _walks(options, declared)),
+        **_visits(options),
         **_negatives(options.get("negatives")),
         **_reverses(options.get("reverse")),
         "features": _of_nodes(_named(options, "features")),
@@ -158,14 +210,12 @@ def labels_of_either(options: Mapping[str, Any], schema: _core.Schema) -> Fields
     return {"labels": _of_nodes(of_nodes), "edge_labels": _of_edges(of_links)}
 
 
-def expectations(
-    options: Mapping[str, Any], pair_labels: Mapping[EdgeType, torch.Tensor]
-) -> Fields:
+def expectations(options: Mapping[str, Any], own_labels: Mapping[Any, torch.Tensor]) -> Fields:
     return {
         "expect": [
             expected.fields()
             for expected in _expectations.read(options.get("expect"))
-            if not _expectations.met_by_pair_labels(expected, pair_labels)
+            if not _expectations.met_by_own_labels(expected, own_labels)
         ]
     }
 

@@ -81,9 +81,17 @@ def is_tuple_of_strings(value: object) -> bool:
     return isinstance(value, tuple) and all(isinstance(part, str) for part in value)
 
 
+def _own_labels(what: str, given: Any, count: int, noun: str) -> torch.Tensor:
+    labels = _arguments.array(what, given)
+    if labels.shape[:1] != (count,):
+        valid = f"a row for each of the {count} {noun}"
+        raise _arguments.refuse(f"the shape of {what}", tuple(labels.shape), valid)
+    return torch.asarray(labels, copy=True)
+
+
 class Nodes:
     def __init__(self, connection: _core.Connection, given: Any, times: Any) -> None:
-        schema = connection.schema
+        self._schema = schema = connection.schema
         # PyG users write a type's seeds as a pair.
         if isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str):
             given = dict([given])
@@ -105,22 +113,34 @@ class Nodes:
                 )
             return {"node_type": kind} | fields
 
-        by_type = {
+        self._by_type = by_type = {
             key: convert(_arguments.node_type(key), each)
             for key, each in _arguments.by_key(given).items()
         }
-        for key, each in _match(
-            "seed_times",
-            times,
-            by_type,
-            lambda key: schema.find_node_type(_arguments.node_type(key)),
-        ).items():
+        for key, each in _match("seed_times", times, by_type, self._find).items():
             by_type[key]["times"] = _time_fields(each, by_type[key])
         self.seeds = list(by_type.values())
         # The types whose seeds a mask has chosen. An empty name stands for all.
         self.masked = frozenset(
             each["node_type"] for each in self.seeds if each.pop("from_mask", "mask" in each)
         )
+
+    def _find(self, key: Any) -> int:
+        return self._schema.find_node_type(_arguments.node_type(key))
+
+    def seed_labels(self, given: Any) -> dict[str, torch.Tensor]:
+        by_type = {}
+        for key, each in _match("seed_labels", given, self._by_type, self._find).items():
+            seeds = self._by_type[key]
+            if "mask" in seeds:
+                raise InvalidArgumentError(
+                    "seed_labels need seeds that are listed; with a stored mask, store the labels"
+                )
+            kind = self._schema.node_types[self._find(key)]
+            listed = seeds["strings"]["strings"] if "strings" in seeds else seeds.get("ids")
+            count = self._schema.num_nodes(kind) if listed is None else len(listed)
+            by_type[kind] = _own_labels("seed_labels", each, count, "seeds")
+        return by_type
 
 
 class Links:
@@ -223,10 +243,7 @@ class Links:
             raise InvalidArgumentError("pair_labels are for pairs; edges have stored labels")
         by_relation = {}
         for key, each in self._match("pair_labels", given).items():
-            labels = _arguments.array("pair_labels", each)
             count = len(self._by_relation[key]["pairs"]["sources"])
-            if labels.shape[:1] != (count,):
-                valid = f"a row for each of the {count} pairs"
-                raise _arguments.refuse("the shape of pair_labels", tuple(labels.shape), valid)
-            by_relation[self._schema.edge_type(self._find(key))] = torch.asarray(labels, copy=True)
+            relation = self._schema.edge_type(self._find(key))
+            by_relation[relation] = _own_labels("pair_labels", each, count, "pairs")
         return by_relation

@@ -57,6 +57,24 @@ def ticks_of(what: str, value: Any) -> tuple[npt.NDArray[np.int64], str] | None:
     return times.astype(f"{times.dtype.kind}8[{unit}]", order="C", copy=False).view(np.int64), unit
 
 
+def span_fields(what: str, value: Any) -> dict[str, Any]:
+    """As the contract's TimeSpan."""
+    if isinstance(value, datetime.timedelta):
+        value = (
+            value.to_timedelta64() if hasattr(value, "to_timedelta64") else np.timedelta64(value)
+        )
+    if isinstance(value, np.timedelta64):
+        # They have no fixed length.
+        if np.datetime_data(value.dtype)[0] in ("Y", "M"):
+            raise _arguments.refuse(what, value, "weeks, days or a finer unit")
+        if converted := ticks_of(what, np.array([value])):
+            return {"integer": int(converted[0][0]), "unit": converted[1]}
+    number = _arguments.number(what, value)
+    if isinstance(value, int | np.integer):
+        return {"integer": _arguments.integer(what, value)}
+    return {"number": number}
+
+
 def rows_of(what: str, value: Any) -> tuple[Any, str | None]:
     """Return a feature's rows as an array, and their unit if they are times."""
     ticks, unit = ticks_of(what, value) or (value, None)

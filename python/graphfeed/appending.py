@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from graphfeed import _arguments, _core, _graph_input, _string_ids, _table_input
+from graphfeed import _arguments, _core, _graph_input, _string_ids, _table_input, tensor_frames
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
 from graphfeed._graph_input import Edges, Features
 from graphfeed.errors import InvalidArgumentError
@@ -168,6 +168,14 @@ def append(
         for key, own in added["edge_features"].items()
         if _graph_input.mapping("edge_features", own, "a dict by name")
     }
+    for name, stored in (
+        ("node_features", schema.node_features),
+        ("edge_features", schema.edge_features),
+    ):
+        for key, own in added[name].items():
+            if isinstance(own, Mapping) and any(map(tensor_frames.is_frame, own.values())):
+                shapes = {each.name: each.row_shape for each in stored(key)}
+                added[name][key] = _graph_input.with_frames_split(own, shapes)
     if added["edge_features"] and not added["edges"]:
         raise InvalidArgumentError(
             "edge_features are those of new edges, and there are none; for stored edges, give "

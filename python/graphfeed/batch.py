@@ -126,6 +126,7 @@ class Batch(_BatchBase):
     negative_pairs: Tensor | None = None
     negative_valid: Tensor | None = None
     negative_nodes: Tensor | None = None
+    walks: Tensor | None = None
 
     def with_types(self) -> TypedBatch:
         # Field by field, which takes a third of the time of a loop over the fields.
@@ -163,6 +164,7 @@ class Batch(_BatchBase):
             None if self.negative_pairs is None else {_EDGE: self.negative_pairs},
             None if self.negative_valid is None else {_EDGE: self.negative_valid},
             None if self.negative_nodes is None else {_EDGE: self.negative_nodes},
+            None if self.walks is None else {_NODE: self.walks},
             thinned_to=self.thinned_to,
             _masked=frozenset({_NODE}) if self._masked else self._masked,
         )
@@ -206,6 +208,7 @@ class TypedBatch(_lazy.Record, _BatchBase):
     negative_pairs: dict[EdgeType, Tensor] | None = None
     negative_valid: dict[EdgeType, Tensor] | None = None
     negative_nodes: dict[EdgeType, Tensor] | None = None
+    walks: dict[str, Tensor] | None = None
 
     def with_types(self) -> TypedBatch:
         return self

@@ -17,7 +17,14 @@ from graphfeed.batch import Batch, TypedBatch
 from graphfeed.feature import Feature
 from graphfeed.ids import NodeIds as NodeIds
 from graphfeed.loader import Loader
-from graphfeed.options import LinkLoaderOptions, NodeLoaderOptions, SamplerOptions, _takes
+from graphfeed.options import (
+    LinkLoaderOptions,
+    NodeLoaderOptions,
+    SamplerOptions,
+    WalkLoaderOptions,
+    WalkSamplerOptions,
+    _takes,
+)
 from graphfeed.sampler import Sampler
 from graphfeed.schema import TensorSpec, read_schema, stored_spec
 from graphfeed.table import Checkpoint, Table, TableInfo
@@ -201,11 +208,26 @@ class Graph:
         `seeds` is node IDs, a bool array by ID, the name of a stored mask, or None for all; on a
         typed graph, a dict of those by node type.
         """
-        fields = _registration.convert(options, NodeLoaderOptions, "loader")
+        return self._loader_from_nodes(seeds, options, NodeLoaderOptions)
+
+    @_takes(WalkLoaderOptions)
+    def walk_loader(self, seeds: Any, **options: Unpack[WalkLoaderOptions]) -> Loader[Any]:
+        """Register a loader of random walks along out-edges, from seeds as for `node_loader`.
+
+        `batch.walks` has a row of `length + 1` node IDs for each, with -1 after a dead end. See
+        docs/walks.md.
+        """
+        return self._loader_from_nodes(seeds, options, WalkLoaderOptions)
+
+    def _loader_from_nodes(
+        self, seeds: Any, options: Mapping[str, Any], declared: type
+    ) -> Loader[Any]:
         connection = self._connection  # Another thread may refresh the graph meanwhile.
+        fields = _registration.convert(options, declared, "loader", connection.schema)
         nodes = _seeds.Nodes(connection, seeds, options.get("seed_times"))
         fields |= _registration.node_labels(options) | {"seeds": nodes.seeds}
-        return self._loader(connection, fields, options, {}, nodes.masked)
+        labels = nodes.seed_labels(options.get("seed_labels"))
+        return self._loader(connection, fields, options, labels, nodes.masked)
 
     @_takes(LinkLoaderOptions)
     def link_loader(
@@ -217,8 +239,8 @@ class Graph:
         place, `pairs` is (sources, destinations), which need not be edges. On a typed graph either
         is a dict by relation. See docs/links.md.
         """
-        fields = _registration.convert(options, LinkLoaderOptions, "loader")
         connection = self._connection
+        fields = _registration.convert(options, LinkLoaderOptions, "loader", connection.schema)
         links = _seeds.Links(connection, edges, pairs, options.get("seed_times"))
         links.add_negative_destinations(getattr(options.get("negatives"), "destinations", None))
         fields |= _registration.link_labels(options) | {"links": links.seeds}
@@ -231,14 +253,14 @@ class Graph:
         connection: _core.Connection,
         fields: dict[str, Any],
         options: Mapping[str, Any],
-        pair_labels: Mapping[EdgeType, torch.Tensor],
+        own_labels: Mapping[Any, torch.Tensor],
         masked: frozenset[str] = frozenset(),
     ) -> Loader[Any]:
         own = _registration.clients_own(options)
-        fields |= _registration.expectations(options, pair_labels)
+        fields |= _registration.expectations(options, own_labels)
         feed = _register(connection.loader, fields, own)
-        schema = read_schema(feed, connection.schema, pair_labels)
-        read = BatchReader(connection.schema, pair_labels, masked)
+        schema = read_schema(feed, connection.schema, own_labels)
+        read = BatchReader(connection.schema, own_labels, masked)
         return Loader(feed, read, schema, own.device != "cpu")
 
     @_takes(SamplerOptions)
@@ -247,8 +269,16 @@ class Graph:
 
         It has a loader's options, less those on seeds, order and ranks. See docs/requests.md.
         """
-        fields = _registration.convert(options, SamplerOptions, "sampler")
+        return self._sampler(options, SamplerOptions)
+
+    @_takes(WalkSamplerOptions)
+    def walk_sampler(self, **options: Unpack[WalkSamplerOptions]) -> Sampler:
+        """Register a sampler whose batches are those of `walk_loader`."""
+        return self._sampler(options, WalkSamplerOptions)
+
+    def _sampler(self, options: Mapping[str, Any], declared: type) -> Sampler:
         connection = self._connection
+        fields = _registration.convert(options, declared, "sampler", connection.schema)
         fields |= _registration.labels_of_either(options, connection.schema)
         fields |= _registration.expectations(options, {})
         own = _registration.clients_own(options, has_ranks=False)

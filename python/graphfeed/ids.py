@@ -32,6 +32,11 @@ class NodeIds:
         self._kind = kind
         self.are_strings = connection.schema.has_string_ids(kind)
 
+    @property
+    def are_dense(self) -> bool:
+        """Whether the IDs are 0 to one less than their count."""
+        return self._connection.has_dense_ids(self._kind)
+
     def __repr__(self) -> str:
         return f"NodeIds(type={self._kind or None!r}, are_strings={self.are_strings})"
 

@@ -118,15 +118,16 @@ class Sampler:
         )
         return self._answer(self._convert(request), epoch, step)
 
-    def stream(self, requests: Iterable[Any], epoch: int = 0) -> Stream:
-        """Give a batch for each request, in order, at steps from 0. They are built ahead.
+    def stream(self, requests: Iterable[Any], epoch: int = 0, step: int = 0) -> Stream:
+        """Give a batch for each request, in order, from `step` on. They are built ahead.
 
         A request is what `sample` takes as `ids`, or a `Request`. Up to `prefetch` more are read
         before a batch is given.
         """
         if isinstance(requests, str | Mapping) or not isinstance(requests, Iterable):
             raise _arguments.refuse("requests", requests, "an iterable of IDs or of gf.Request")
-        return Stream(self, requests, _arguments.integer("epoch", epoch, unsigned=True))
+        epoch = _arguments.integer("epoch", epoch, unsigned=True)
+        return Stream(self, requests, epoch, _arguments.integer("step", step, unsigned=True))
 
     def close(self) -> None:
         """Free the sampler's memory, and its streams'. Batches already delivered stay valid."""
@@ -186,11 +187,13 @@ class Stream(_core.UnbrokenIterator):
     After Ctrl-C or an `UnavailableError` it goes on with the same request.
     """
 
-    def __init__(self, sampler: Sampler, requests: Iterable[Any], epoch: int) -> None:
+    def __init__(
+        self, sampler: Sampler, requests: Iterable[Any], epoch: int, step: int = 0
+    ) -> None:
         super().__init__()
         self._sampler = sampler
         self._requests = iter(requests)
-        self._queue = _core.RequestStream(sampler._feed, epoch)
+        self._queue = _core.RequestStream(sampler._feed, epoch, step)
         self._taken: dict[int, Any] = {}  # By step: a request until it is queued, or its error.
         self._lock = threading.Lock()
         self._advance = self._queue.pop

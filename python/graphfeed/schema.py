@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from graphfeed import _core
-from graphfeed._arguments import EdgeType
+from graphfeed.errors import InvalidArgumentError
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def stored_spec(feature: _core.FeatureSchema) -> TensorSpec:
 
 
 def read_schema(
-    feed: _core.Feed, graph: _core.Schema, pair_labels: Mapping[EdgeType, torch.Tensor]
+    feed: _core.Feed, graph: _core.Schema, own_labels: Mapping[Any, torch.Tensor]
 ) -> LoaderSchema:
     node_types, relations = graph.node_types, graph.edge_types
     owners: dict[str, list[Any]] = {
@@ -58,8 +58,12 @@ def read_schema(
     }
     for field, owner, feature in feed.loaded():
         specs[field][owners[field][owner]][feature.name] = stored_spec(feature)
-    for relation, labels in pair_labels.items():
-        specs["labels"][relation]["label"] = spec_of(labels)
+    for owner, labels in own_labels.items():
+        if "label" in specs["labels"][owner]:
+            raise InvalidArgumentError(
+                'seed_labels are delivered as labels["label"], so labels cannot name "label" too'
+            )
+        specs["labels"][owner]["label"] = spec_of(labels)
 
     def as_in_batch(by_key: dict[Any, Any]) -> Any:
         return by_key if graph.typed else next(iter(by_key.values()))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pyarrow.parquet
 import pytest
+from packaging.requirements import Requirement
 
 from support import jobs, stub_driver
 
@@ -211,3 +212,15 @@ def test_it_has_its_own_licence_and_those_of_its_libraries(wheel):
         assert b"Apache License" in archive.read(licences["LICENSE"])
         assert b"libgrpc" in archive.read(licences["bundled/PACKAGES"])
         assert b"cuda-cudart-static 12." in archive.read(licences["bundled/PACKAGES"])
+
+
+def test_the_extra_for_pyg_admits_what_is_tested_and_no_pytorch_that_breaks_it(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        (name,) = (each for each in archive.namelist() if each.endswith(".dist-info/METADATA"))
+        lines = re.findall(
+            r"^Requires-Dist: (.*extra == .pyg.)$", archive.read(name).decode(), re.M
+        )
+    wanted = {each.name.replace("-", "_"): each.specifier for each in map(Requirement, lines)}
+    assert "2.13.0" in wanted["torch"]
+    assert "2.16.0" not in wanted["torch"]
+    assert "2.7.0" in wanted["torch_geometric"]
