@@ -22,10 +22,11 @@ def describe(name: str, results: Sequence[Result]) -> str:
     return line + "".join(f"  {value:,.0f} {key}" for key, value in medians.items())
 
 
-def compare(title: str, ours: Runs, peers: Runs, rounds: int) -> None:
+def compare(title: str, ours: Runs, peers: Runs, rounds: int, may_do_more: bool = False) -> None:
     """The peer gets its best setting: all are tried once, and the best two stay in the race.
 
-    Systems alternate, so that a change in the machine's speed falls on all of them.
+    Systems alternate, so that a change in the machine's speed falls on all of them. With
+    `may_do_more`, a ratio is void only if Graphfeed's batches are the smaller.
     """
     print(f"\n{title}", flush=True)
     runs = {**ours, **peers}
@@ -49,7 +50,8 @@ def compare(title: str, ours: Runs, peers: Runs, rounds: int) -> None:
 
     for name in ours:
         for key in TOLERANCES.keys() & results[best][0].keys():
-            if abs(median(name, key) / median(best, key) - 1) > TOLERANCES[key]:
+            excess = median(name, key) / median(best, key) - 1
+            if (-excess if may_do_more else abs(excess)) > TOLERANCES[key]:
                 raise SystemExit(
                     f"{name} and {best} differ in {key} per batch, so the ratio is void"
                 )

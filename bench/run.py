@@ -51,6 +51,21 @@ DGL_LOADS = [
     Setting("dgl", "DistDGL load_partition, then CSC", ["--distributed"], tuned=False),
 ]
 
+DGL_WALKS = [
+    Setting("dgl_walks", f"DGL, {CORES} threads"),
+    Setting("dgl_walks", f"DGL, {CORES} workers", [f"--workers={CORES}"]),
+]
+
+
+def pyg_walks(*libraries: str) -> list[Setting]:
+    return [
+        Setting("pyg_walks", f"{library}, {CORES} {kind}", [f"--library={library}", *flags])
+        for library in libraries
+        for kind, flags in (("threads", []), ("workers", [f"--workers={CORES}"]))
+    ]
+
+
+BIASED_WALKS = [*pyg_walks("torch_cluster"), *DGL_WALKS]
 PLAIN = ["parts1"]
 # The title, Graphfeed's partition folders and the peers.
 COMPARISONS = {
@@ -64,6 +79,17 @@ COMPARISONS = {
     "weighted-pyg": ("Weighted, with features, as PyG's Data, per batch", ["rules"], PYG),
     "temporal": ("Temporal, with features, as PyG's Data, per batch", ["rules"], [*PYG, DGL[-1]]),
     "labor": ("LABOR-0, with features, blocks layout, per batch", ["rules"], DGL),
+    "drop-in": ("graphfeed.pyg.NeighborLoader on a Data, with features, per batch", PLAIN, PYG),
+    "disjoint": ("The same, disjoint, per batch", PLAIN, PYG),
+    "induced": ("The same, induced, per batch", PLAIN, [*PYG, *DGL_WALKS]),
+    "walks": (
+        "Uniform walks, per batch",
+        ["outward1"],
+        [*pyg_walks("pyg_lib", "torch_sparse"), *BIASED_WALKS],
+    ),
+    "node2vec": ("node2vec's walks, p=0.5 and q=2, per batch", ["outward1"], BIASED_WALKS),
+    "node2vec-outward": ("The same, p=2 and q=0.5, per batch", ["outward1"], BIASED_WALKS),
+    "visits": ("PinSAGE's neighbours, without features, per batch", PLAIN, DGL_WALKS),
 }
 ALONE = {
     "requests": on_demand.compare_requests,
@@ -100,14 +126,18 @@ ON_HOSTS: dict[str, Callable[[Path, int, int], None]] = {
 }
 # The README's measures, with their rounds. Those with one take minutes for it.
 HEADLINES = {
-    **dict.fromkeys(["features", "sampling", "pyg", "links", "requests", "streaming", "rows"], 3),
+    **dict.fromkeys(
+        ["features", "sampling", "drop-in", "walks", "links", "requests", "streaming", "rows"], 3
+    ),
     **dict.fromkeys(["requests-hosts", "hosts", "embeddings", "inference", "writing"], 1),
 }
 
 
 def compare_on_one_machine(measure: str, data: Path, nodes: int, rounds: int) -> None:
     title, folders, peers = COMPARISONS[measure]
-    systems.prepare(data, nodes, [*folders, *(peer.system for peer in peers)])
+    systems.prepare(
+        data, nodes, [*folders, *(peer.system.removesuffix("_walks") for peer in peers)]
+    )
     settings = [
         Setting("graphfeed", f"Graphfeed, {folder}", [f"--folder={folder}"]) for folder in folders
     ]
@@ -115,7 +145,8 @@ def compare_on_one_machine(measure: str, data: Path, nodes: int, rounds: int) ->
         {each.title: functools.partial(each.run, measure, data) for each in side}
         for side in (settings, peers)
     )
-    compare(title, ours, theirs, rounds)
+    # DGL breaks ties between visit counts by ID, so its nodes pick the same neighbours more often.
+    compare(title, ours, theirs, rounds, may_do_more=measure == "visits")
 
 
 def main() -> None:

@@ -97,6 +97,17 @@ def partition_with_edge_features(data: Path) -> None:
     )
 
 
+def partition_with_out_edges(data: Path, parts: int) -> None:
+    gf.partition(
+        data / f"outward{parts}",
+        edges=(workload.load(data, "src"), workload.load(data, "dst")),
+        num_nodes=len(workload.load(data, "label", mapped=True)),
+        parts=parts,
+        assignment=workload.assignment(data, parts),
+        out_edges=True,
+    )
+
+
 def partition_mag(data: Path, parts: int) -> None:
     graph = mag_graph.generate(workload.mag_scale(data))
     gf.partition(
@@ -108,7 +119,7 @@ def partition_mag(data: Path, parts: int) -> None:
 
 
 def prepare(data: Path, nodes: int, steps: list[str]) -> None:
-    """Do each step that is not yet done: "partsK", "partsK-8bit", "magK", "rules" or a peer."""
+    """Do each step, once: "partsK", "partsK-8bit", "magK", "outwardK", "rules" or a peer."""
     data.mkdir(parents=True, exist_ok=True)
     for step in ["graph", *steps]:
         if (done := data / f"{step}.done").exists():
@@ -121,6 +132,8 @@ def prepare(data: Path, nodes: int, steps: list[str]) -> None:
             partition(data, int(parts), store_as)
         elif step.startswith("mag"):
             partition_mag(data, int(step.removeprefix("mag")))
+        elif step.startswith("outward"):
+            partition_with_out_edges(data, int(step.removeprefix("outward")))
         elif step == "rules":
             partition_with_edge_features(data)
         else:

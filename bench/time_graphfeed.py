@@ -3,10 +3,12 @@
 import argparse
 import itertools
 import json
+import os
 import time
 from pathlib import Path
 
 import psutil
+import torch
 
 import graphfeed as gf
 from bench import loaders, workload
@@ -25,6 +27,36 @@ def sampler_private_mib() -> float:
     return float(max(memory.rss - memory.shared for memory in samplers)) / 2**20
 
 
+def time_drop_in(measure: str, data: Path, samplers: int) -> None:
+    """From a Data, as the script for PyG is."""
+    from torch_geometric.data import Data
+
+    from graphfeed.pyg import NeighborLoader
+
+    graph = Data(
+        x=torch.from_numpy(workload.load(data, "feat")),
+        edge_index=torch.load(data / "sorted_edge_index.pt"),
+    )
+    start = time.perf_counter()
+    loader = NeighborLoader(
+        graph,
+        input_nodes=torch.from_numpy(workload.train_ids(data)),
+        batch_size=workload.BATCH_SIZE,
+        shuffle=True,
+        num_workers=samplers,
+        **workload.PYG_OPTIONS[measure],
+    )
+    made = {"ms to make the loader": 1e3 * (time.perf_counter() - start)}
+    os.sync()  # The peers' files, too, are on the disk before they are timed.
+    batches = itertools.chain(loader, loader, loader)
+    workload.report(
+        workload.time_batches(
+            batches, lambda batch: (batch.num_nodes, batch.num_edges), skip=len(loader)
+        )
+        | made
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure")
@@ -33,6 +65,8 @@ def main() -> None:
     parser.add_argument("--samplers", type=int, required=True)
     parser.add_argument("--options", type=json.loads, default={}, help="for the loader")
     args = parser.parse_args()
+    if args.measure in workload.PYG_OPTIONS:
+        return time_drop_in(args.measure, args.data, args.samplers)
     options = loaders.options_of(args.measure, args.data) | args.options
 
     start = time.perf_counter()
@@ -48,7 +82,7 @@ def main() -> None:
             workload.time_batches(itertools.islice(epochs, 20_000), size_of)
             workload.report({"early_mib": early, "late_mib": sampler_private_mib()})
         else:
-            sizer = size_through_pyg if options["layout"] == "subgraph" else size_of
+            sizer = size_through_pyg if options.get("layout") == "subgraph" else size_of
             batches = itertools.islice(epochs, 3 * len(loader))
             workload.report(workload.time_batches(batches, sizer, skip=len(loader)))
 

@@ -20,6 +20,19 @@ BATCH_SIZE = 1024
 REQUEST_FANOUTS = [10, 10]
 LINK_FANOUTS = [10, 5]  # For each relation.
 NEGATIVES = 1
+INDUCED_FANOUTS = [10, 5]
+WALK_LENGTH = 40
+WALKS_PER_SEED = 10
+# For each measure of walks, p and q.
+WALK_BIASES = {"walks": (1.0, 1.0), "node2vec": (0.5, 2.0), "node2vec-outward": (2.0, 0.5)}
+VISIT_FANOUTS = [10, 10]
+VISIT_WALKS, VISIT_ROUNDS, VISIT_RESTART = 20, 3, 0.5  # A round is two steps.
+# For each measure of PyG's NeighborLoader, its further arguments.
+PYG_OPTIONS: dict[str, dict[str, Any]] = {
+    "drop-in": {"num_neighbors": FANOUTS},
+    "disjoint": {"num_neighbors": FANOUTS, "disjoint": True},
+    "induced": {"num_neighbors": INDUCED_FANOUTS, "subgraph_type": "induced"},
+}
 LATEST_TIME = 10**9
 PEER_SECONDS = 20
 LAUNCH_TIME = "BENCH_LAUNCH_TIME"

@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import torch
 import torch_geometric.typing
@@ -46,7 +45,7 @@ def main() -> None:
         answer = NeighborLoader(graph, workload.REQUEST_FANOUTS, is_sorted=True)
         requests = list(torch.from_numpy(workload.requests(args.data)))
         return workload.report(workload.time_requests(answer, requests))
-    rule: dict[str, Any] = {}
+    rule = workload.PYG_OPTIONS.get(args.measure, {})
     if args.measure == "weighted-pyg":
         graph.value, rule = torch.load(args.data / "sorted_weight.pt"), {"weight_attr": "value"}
     elif args.measure == "temporal":
@@ -57,14 +56,13 @@ def main() -> None:
         }
     loader = NeighborLoader(
         graph,
-        workload.FANOUTS,
         input_nodes=torch.from_numpy(workload.train_ids(args.data)),
         batch_size=workload.BATCH_SIZE,
         shuffle=True,
         is_sorted=True,
         num_workers=args.workers,
         filter_per_worker=args.gather_in_workers,
-        **rule,
+        **{"num_neighbors": workload.FANOUTS} | rule,
     )
     # The sampler has its own reference, and Graphfeed does not deliver these values either.
     del graph.value
