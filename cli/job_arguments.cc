@@ -66,6 +66,11 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   server_.add_to(command);
   add("--max-restarts", max_restarts_, "How often each host's server may be restarted")
       ->capture_default_str();
+  add("--restart-trainers", trainer_restarts_,
+      "How often all ranks are started again when one fails; the servers stay up")
+      ->type_name("N")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+      ->capture_default_str();
   add("--metrics-port", metrics_port_, "Where each server answers Prometheus, with no token");
   add("--job", name_, "The job's name")->type_name("NAME");
   add("--log-dir", log_folder, "Where to keep the output")->type_name("DIR");
@@ -144,6 +149,9 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
   job.set_omp_threads(omp_threads_);
   job.set_master_port(master_port_);
   job.set_start_timeout_ms(static_cast<uint64_t>(start_timeout_s_ * 1000));
+  if (server_.memory) job.set_memory(*server_.memory);
+  job.mutable_file_roots()->Assign(server_.file_roots.begin(), server_.file_roots.end());
+  job.set_trainer_restarts(trainer_restarts_);
   if (server_.ring_memory) job.set_ring_memory(*server_.ring_memory);
   if (server_.feature_memory) job.set_feature_memory(*server_.feature_memory);
   job.set_cache_memory(server_.cache_memory);

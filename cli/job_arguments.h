@@ -33,6 +33,7 @@ class JobArguments {
   HostListArguments hosts_;
   ServerArguments server_;
   uint32_t max_restarts_ = kDefaultMaxRestarts;
+  uint32_t trainer_restarts_ = 0;
   std::optional<uint16_t> metrics_port_;
   std::string workspace_ = ".";
   std::optional<std::string> folder_;

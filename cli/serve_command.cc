@@ -1,7 +1,7 @@
 #include "graphfeed/cli/commands.h"
 #include "graphfeed/cli/server_arguments.h"
 #include "graphfeed/common/error.h"
-#include "graphfeed/deploy/network.h"
+#include "graphfeed/proto/rpc/network.h"
 #include "graphfeed/server/server.h"
 
 namespace graphfeed {
@@ -39,6 +39,8 @@ std::optional<uint32_t> find_rank(const ServeArguments& arguments,
 
 void start_serving(const ServeArguments& arguments) {
   ServerOptions options = arguments.options;
+  options.memory = arguments.server.memory;
+  options.file_roots = arguments.server.file_roots;
   options.ring_memory = arguments.server.ring_memory;
   options.feature_memory = arguments.server.feature_memory;
   options.cache_memory = arguments.server.cache_memory;

@@ -28,8 +28,12 @@ std::vector<Address> HostListArguments::read(const std::string& base) const {
 
 void ServerArguments::add_to(CLI::App& command) {
   const auto add = option_adder(command);
+  add("--memory", memory,
+      "A host's budget for batches, sampling, views, caches, calls and tables; three quarters of "
+      "its memory by default")
+      ->transform(CLI::AsSizeValue(false));
   add("--ring-memory", ring_memory,
-      "A host's shared memory for batches; half of its limit by default")
+      "The most of that for batches; half of --memory, or of the host's memory, by default")
       ->transform(CLI::AsSizeValue(false));
   add("--feature-memory", feature_memory,
       "A host's memory for its own rows, of which the rest are read from disk; by default what is "
@@ -37,8 +41,13 @@ void ServerArguments::add_to(CLI::App& command) {
       ->transform(CLI::AsSizeValue(false));
   add("--cache-memory", cache_memory, "A host's memory for other hosts' rows")
       ->transform(CLI::AsSizeValue(false));
-  add("--table-dir", table_dir, "Where tables' files go; TMPDIR or /var/tmp by default")
+  add("--table-dir", table_dir,
+      "Where tables go that do not fit in memory; TMPDIR or /var/tmp by default")
       ->type_name("DIR");
+  add("--file-root", file_roots,
+      "Keep checkpoints and exports within this folder or URL; it may be given more than once")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
   const auto add_timeout = [&](const char* flag, double& seconds, const char* help) {
     add(flag, seconds, help)
         ->check(CLI::Range(Seconds(kShortestTimeout).count(), Seconds(kLongestTimeout).count()))

@@ -38,10 +38,12 @@ struct ServerArguments {
   std::chrono::milliseconds recovery_timeout() const;
   std::chrono::milliseconds sampler_timeout() const;
 
+  std::optional<uint64_t> memory;
   std::optional<uint64_t> ring_memory;
   std::optional<uint64_t> feature_memory;
   uint64_t cache_memory = 0;
   std::string table_dir;
+  std::vector<std::string> file_roots;
   double recovery_timeout_s = Seconds(kDefaultRecoveryTimeout).count();
   double sampler_timeout_s = Seconds(kDefaultSamplerTimeout).count();
   uint32_t replicas = 1;

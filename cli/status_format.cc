@@ -77,6 +77,18 @@ std::string process_table(const Status& status) {
 
 std::string named(const std::string& name) { return name.empty() ? "-" : quote(name); }
 
+std::string job_table(const Status& status) {
+  if (status.jobs().empty()) return "";
+  std::vector<Row> rows{{"JOB", "RINGS", "SEEDS", "SAMPLERS", "VIEWS", "CALLS", "TABLES"}};
+  for (const Status::Job& job : status.jobs()) {
+    Row& row = rows.emplace_back(Row{named(job.name())});
+    for (const uint64_t bytes : {job.ring_bytes(), job.seed_bytes(), job.sampler_bytes(),
+                                 job.view_bytes(), job.call_bytes(), job.table_bytes()})
+      row.push_back(format_bytes(bytes));
+  }
+  return table(rows) + "\n";
+}
+
 std::string loader_table(const Status& status) {
   if (status.loaders().empty()) return "no loader is open\n";
   std::vector<Row> rows{{"LOADER", "JOB", "RANK", "EPOCH", "STEP", "QUEUE", "BATCHES/S", "SAMPLE",
@@ -147,6 +159,9 @@ std::string status_as_text(const Status& status) {
                                                       status.graph_versions().end()))},
       {"restarts", std::format("{} of the server, {} of samplers", status.server_restarts(),
                                status.sampler_restarts())},
+      {"memory",
+       std::format("{} of {}, with {} of caches", format_bytes(status.memory_bytes()),
+                   format_bytes(status.memory_limit_bytes()), format_bytes(status.cache_bytes()))},
       {"rings",
        format_bytes(status.ring_bytes()) + " of " + format_bytes(status.ring_limit_bytes())},
       {"delivered", std::format("{} batches, {}", sums.batches(), format_bytes(sums.bytes()))},
@@ -159,8 +174,8 @@ std::string status_as_text(const Status& status) {
   add_storage(status.storage(), summary);
   if (!status.metrics_address().empty())
     summary.push_back({"metrics", "http://" + status.metrics_address() + "/metrics"});
-  return table(summary) + "\n" + process_table(status) + "\n" + loader_table(status) +
-         tables_table(status);
+  return table(summary) + "\n" + process_table(status) + "\n" + job_table(status) +
+         loader_table(status) + tables_table(status);
 }
 
 }  // namespace graphfeed

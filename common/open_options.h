@@ -29,6 +29,8 @@ struct OpenOptions {
   std::optional<uint64_t> feature_memory;
   // Of the graph. The newest by default.
   std::optional<int64_t> version;
+  // Bytes, for all that calls and loaders can make a server take. docs/sharing.md has the default.
+  std::optional<uint64_t> memory;
 };
 
 }  // namespace graphfeed

@@ -19,6 +19,15 @@ std::string quote(std::string_view text) {
   return '"' + printable(escaped) + (text.size() > kLongest ? "...\"" : "\"");
 }
 
+std::string short_name(std::string_view name) {
+  constexpr size_t kLongest = 255;
+  if (name.size() <= kLongest) return std::string(name);
+  const std::string ending = "..." + hex(std::hash<std::string_view>()(name));
+  size_t kept = kLongest - ending.size();
+  while (kept > 0 && (name[kept] & 0xc0) == 0x80) --kept;
+  return std::string(name.substr(0, kept)) + ending;
+}
+
 std::string join(const std::vector<std::string>& items) {
   constexpr size_t kMost = 20;
   if (items.empty()) return "none";

@@ -10,6 +10,10 @@ namespace graphfeed {
 // Users' text for a message: in double quotes, control characters escaped, cut if very long.
 std::string quote(std::string_view text);
 
+// A job's or a loader's name, for accounts and reports. One of over 255 bytes is cut, and ends with
+// a hash of the whole.
+std::string short_name(std::string_view name);
+
 // "a, b, c", or "none". A long list is cut.
 std::string join(const std::vector<std::string>& items);
 std::string join_numbers(const std::vector<uint64_t>& numbers);

@@ -11,11 +11,11 @@
 #include "graphfeed/deploy/guard.h"
 #include "graphfeed/deploy/host_peers.h"
 #include "graphfeed/deploy/lifeline.h"
-#include "graphfeed/deploy/network.h"
+#include "graphfeed/deploy/restarts.h"
 #include "graphfeed/deploy/stop_signal.h"
-#include "graphfeed/deploy/trainers.h"
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/partition_book/versions.h"
+#include "graphfeed/proto/rpc/network.h"
 #include "graphfeed/proto/supervised_server.h"
 
 namespace graphfeed {
@@ -55,6 +55,9 @@ SupervisedServer::Setup server_setup(const v1::Job& job, const Address& address)
        .table_dir = job.table_dir()},
       job.host_rank(),
       {"--replicas=" + std::to_string(job.replicas())}};
+  if (job.has_memory()) setup.options.memory = job.memory();
+  for (const std::string& root : job.file_roots())
+    setup.more_arguments.push_back("--file-root=" + root);
   if (job.has_ring_memory()) setup.options.ring_memory = job.ring_memory();
   if (job.has_feature_memory()) setup.options.feature_memory = job.feature_memory();
   if (job.insecure()) setup.more_arguments.emplace_back("--insecure");
@@ -100,13 +103,15 @@ class Host {
     card.set_host_count(job_.hosts_size());
     card.set_trainers(job_.trainers());
     card.set_partitioning_id(partitioning_in(read_manifest(job_.folder()).partitioning_id));
-    if (job_.host_rank() == 0) {
-      // PyTorch's store listens on every interface.
-      const Address master{address.is_loopback() ? address.host : "0.0.0.0",
-                           static_cast<uint16_t>(job_.master_port())};
-      card.set_master_port(find_free_port(master));
-    }
+    card.set_trainer_restarts(job_.trainer_restarts());
+    if (job_.host_rank() == 0) card.set_master_port(choose_master_port(address));
     return card;
+  }
+
+  uint32_t choose_master_port(const Address& address) const {
+    // PyTorch's store listens on every interface.
+    return find_free_port({address.is_loopback() ? address.host : "0.0.0.0",
+                           static_cast<uint16_t>(job_.master_port())});
   }
 
   void start() {
@@ -133,13 +138,15 @@ class Host {
       tick();
       server_->tend();
     });
-    trainers_.emplace(job_, address.to_string(), first.master_port(), pump_, reporter_);
+    trainers_.emplace(RestartingTrainers::Setup{
+        job_, address.to_string(), first.master_port(),
+        [this, address] { return choose_master_port(address); }, *peers_, pump_, reporter_});
   }
 
   v1::Verdict supervise() {
     for (;; tick()) {
       server_->tend();
-      const std::optional<v1::Verdict> own = trainers_->verdict();
+      const std::optional<v1::Verdict> own = trainers_->advance();
       if (own && own->status() != 0) return *own;
       // This host's server stays up, since other hosts' trainers may still need its partitions.
       if (own) peers_->announce(*own);
@@ -173,7 +180,7 @@ class Host {
   LinePump pump_;
   std::optional<SupervisedServer> server_;
   std::optional<HostPeers> peers_;
-  std::optional<Trainers> trainers_;
+  std::optional<RestartingTrainers> trainers_;
 };
 
 }  // namespace

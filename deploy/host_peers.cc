@@ -9,6 +9,7 @@
 #include "graphfeed/deploy/reporter.h"
 #include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/host_progress.h"
 #include "graphfeed/proto/rpc/methods.h"
 
 namespace graphfeed {
@@ -31,6 +32,7 @@ void check_agreement(const v1::HostCard& own, const v1::HostCard& other, uint32_
   same("number of hosts", own.host_count(), other.host_count());
   same("position in the list of hosts", expected_rank, other.host_rank());
   same("number of trainers", own.trainers(), other.trainers());
+  same("--restart-trainers", own.trainer_restarts(), other.trainer_restarts());
   if (own.partitioning_id() != other.partitioning_id()) {
     fail(ErrorCode::kDamagedData, "its partitions come from another run of the partitioner");
   }
@@ -38,7 +40,8 @@ void check_agreement(const v1::HostCard& own, const v1::HostCard& other, uint32_
 
 }  // namespace
 
-HostPeers::HostPeers(const v1::Job& job, const std::string& own_address) : job_(job) {
+HostPeers::HostPeers(const v1::Job& job, const std::string& own_address)
+    : job_(job), progress_(job.hosts_size()), followings_(job.hosts_size()) {
   for (const std::string& address : job.hosts()) {
     channels_.emplace_back(channels_.size() == job.host_rank() ? own_address : address,
                            rpc::Access::from_environment(),
@@ -101,7 +104,9 @@ std::optional<v1::Verdict> HostPeers::verdict() {
   try {
     announcement_heard_ = announcement_ && announcement_->poll();
     if (auto verdict = pushed_verdict()) return verdict;
+    if (publication_) publication_->poll();
     for (rank = 0; rank < watches_.size(); ++rank) {
+      if (watches_[rank] && job_.trainer_restarts() > 0) follow(rank);
       const auto head = watches_[rank] ? watches_[rank]->poll() : std::nullopt;
       if (!head) continue;
       acknowledge(rank);
@@ -114,6 +119,46 @@ std::optional<v1::Verdict> HostPeers::verdict() {
     return make_verdict(1, std::format("{} was lost: {}", host_label(job_, rank), error.what()));
   }
   return any_open(watches_) ? std::nullopt : std::optional(v1::Verdict());
+}
+
+void HostPeers::follow(uint32_t rank) {
+  std::unique_ptr<StandingCall>& call = followings_[rank];
+  const std::optional<std::string> head = call ? call->poll() : std::nullopt;
+  if (head) progress_[rank] = parse<v1::HostProgress>(*head);
+  // The call's channel is the newer one, if there has been an outage.
+  if (call) channels_[rank] = call->channel();
+  if (head || !call) call = stand(rank, rpc::kAwaitProgress, progress_[rank]);
+}
+
+void HostPeers::publish(const v1::HostProgress& progress) {
+  const uint32_t own = job_.host_rank();
+  if (publication_) channels_[own] = publication_->channel();
+  publication_ = stand(own, rpc::kPublishProgress, progress_[own] = progress);
+}
+
+bool HostPeers::all_have_reached(const v1::HostProgress& goal) const {
+  return std::ranges::none_of(progress_, [&](const auto& each) { return is_further(goal, each); });
+}
+
+bool HostPeers::all_are_done(uint32_t attempt) const {
+  for (uint32_t rank = 0; rank < progress_.size(); ++rank) {
+    const bool has_finished = rank != job_.host_rank() && !watches_[rank];
+    const v1::HostProgress& other = progress_[rank];
+    if (!has_finished && (other.attempt() != attempt || other.stage() != v1::HostProgress::DONE))
+      return false;
+  }
+  return true;
+}
+
+std::optional<v1::Verdict> HostPeers::failure_in(uint32_t attempt) const {
+  for (const v1::HostProgress& each : progress_) {
+    if (each.attempt() == attempt && each.has_failure()) return each.failure();
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<StandingCall> HostPeers::drop_all_tables() const {
+  return stand(job_.host_rank(), rpc::kDropAllTables);
 }
 
 void HostPeers::acknowledge(uint32_t rank) {

@@ -27,11 +27,21 @@ class HostPeers {
   // Whether they have all heard it, so that this host's server may go.
   bool all_heard() const;
 
+  // For a job whose trainers may be restarted. verdict() keeps the others' progress up to date.
+  void publish(const v1::HostProgress& progress);
+  const v1::HostProgress& progress_of(uint32_t rank) const { return progress_[rank]; }
+  bool all_have_reached(const v1::HostProgress& goal) const;
+  bool all_are_done(uint32_t attempt) const;
+  std::optional<v1::Verdict> failure_in(uint32_t attempt) const;
+  // At this host's own server.
+  std::unique_ptr<StandingCall> drop_all_tables() const;
+
  private:
   template <typename Request, typename Reply>
   std::unique_ptr<StandingCall> stand(uint32_t rank, rpc::Method<Request, Reply> method,
                                       const Request& request = {}) const;
   std::optional<v1::Verdict> pushed_verdict();
+  void follow(uint32_t rank);
   void acknowledge(uint32_t rank);
 
   const v1::Job& job_;
@@ -39,6 +49,9 @@ class HostPeers {
   std::vector<std::unique_ptr<StandingCall>> watches_;  // Null once that host has finished.
   std::unique_ptr<StandingCall> inbox_;                 // For end_job() on another host.
   std::unique_ptr<StandingCall> announcement_;
+  std::unique_ptr<StandingCall> publication_;
+  std::vector<v1::HostProgress> progress_;  // These two are by host rank.
+  std::vector<std::unique_ptr<StandingCall>> followings_;
   std::list<rpc::Call> acknowledgements_;
   bool announcement_heard_ = false;
   bool failed_elsewhere_ = false;  // The others then hear it from there.

@@ -13,7 +13,6 @@
 #include "graphfeed/deploy/guard.h"
 #include "graphfeed/deploy/lifeline.h"
 #include "graphfeed/deploy/line_pump.h"
-#include "graphfeed/deploy/network.h"
 #include "graphfeed/deploy/reporter.h"
 #include "graphfeed/deploy/stop_signal.h"
 #include "graphfeed/partition_book/host_shares.h"
@@ -21,6 +20,7 @@
 #include "graphfeed/partition_book/names.h"
 #include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/rpc/access.h"
+#include "graphfeed/proto/rpc/network.h"
 
 namespace graphfeed {
 namespace {

@@ -6,7 +6,7 @@
 #include <format>
 
 #include "graphfeed/deploy/guard.h"
-#include "graphfeed/deploy/network.h"
+#include "graphfeed/proto/rpc/network.h"
 
 namespace graphfeed {
 namespace {
@@ -35,7 +35,7 @@ void add_distdgl_variables(const v1::Job& job, Variables& variables) {
 }
 
 Variables shared_variables(const v1::Job& job, const std::string& server_address,
-                           uint32_t master_port) {
+                           uint32_t master_port, uint32_t attempt) {
   const std::string world_size = std::to_string(job.hosts_size() * job.trainers());
   Variables variables{{"WORLD_SIZE", world_size},
                       {"ROLE_WORLD_SIZE", world_size},
@@ -46,8 +46,8 @@ Variables shared_variables(const v1::Job& job, const std::string& server_address
                       {"MASTER_ADDR", Address::parse(job.hosts(0)).host},
                       {"MASTER_PORT", std::to_string(master_port)},
                       {"TORCHELASTIC_RUN_ID", job.name()},
-                      {"TORCHELASTIC_RESTART_COUNT", "0"},
-                      {"TORCHELASTIC_MAX_RESTARTS", "0"},
+                      {"TORCHELASTIC_RESTART_COUNT", std::to_string(attempt)},
+                      {"TORCHELASTIC_MAX_RESTARTS", std::to_string(job.trainer_restarts())},
                       {"TORCHELASTIC_USE_AGENT_STORE", "False"},
                       {"GRAPHFEED_ADDRESS", server_address},
                       {"GRAPHFEED_JOB", job.name()}};
@@ -72,10 +72,10 @@ Variables shared_variables(const v1::Job& job, const std::string& server_address
 }  // namespace
 
 Trainers::Trainers(const v1::Job& job, const std::string& server_address, uint32_t master_port,
-                   LinePump& pump, Reporter& reporter)
+                   uint32_t attempt, LinePump& pump, Reporter& reporter)
     : host_label_(host_label(job, job.host_rank())), time_to_stop_(time_to_stop(job)), pump_(pump) {
   const std::vector<std::string> command = guarded(job, job.command());
-  Variables variables = shared_variables(job, server_address, master_port);
+  Variables variables = shared_variables(job, server_address, master_port, attempt);
   for (uint32_t local_rank = 0; local_rank < job.trainers(); ++local_rank) {
     const uint32_t rank = job.host_rank() * job.trainers() + local_rank;
     variables["RANK"] = variables["ROLE_RANK"] = std::to_string(rank);
@@ -92,20 +92,23 @@ Trainers::Trainers(const v1::Job& job, const std::string& server_address, uint32
 }
 
 void Trainers::ask_to_stop(bool interrupted) {
+  if (!stop_by_) stop_by_ = std::chrono::steady_clock::now() + time_to_stop_;
   for (Trainer& trainer : trainers_) {
     if (interrupted) trainer.guard.socket().send("interrupt");
     trainer.guard.ask_to_stop();
   }
 }
 
+bool Trainers::have_stopped() const {
+  return std::chrono::steady_clock::now() >= stop_by_ ||
+         std::ranges::all_of(trainers_,
+                             [](const Trainer& each) { return each.guard.has_exited(); });
+}
+
 Trainers::~Trainers() {
   ask_to_stop();
-  const auto deadline = std::chrono::steady_clock::now() + time_to_stop_;
-  for (Trainer& trainer : trainers_) {
-    // A trainer that prints as it stops would block if nobody read.
-    while (!trainer.guard.has_exited() && std::chrono::steady_clock::now() < deadline)
-      pump_.pump(kTick);
-  }
+  // A trainer that prints as it stops would block if nobody read.
+  while (!have_stopped()) pump_.pump(kTick);
   pump_.drain();
 }
 

@@ -13,7 +13,7 @@ namespace graphfeed {
 class Trainers {
  public:
   Trainers(const v1::Job& job, const std::string& server_address, uint32_t master_port,
-           LinePump& pump, Reporter& reporter);
+           uint32_t attempt, LinePump& pump, Reporter& reporter);
   // Stops those still running, and everything that any of them started.
   ~Trainers();
 
@@ -22,6 +22,8 @@ class Trainers {
 
   // With SIGINT if `interrupted`, so that scripts can save as they would on Ctrl-C, else SIGTERM.
   void ask_to_stop(bool interrupted = false);
+  // Whether they and all that they started have ended since, or have had their time to.
+  bool have_stopped() const;
 
  private:
   struct Trainer {
@@ -35,6 +37,7 @@ class Trainers {
 
   std::string host_label_;
   std::chrono::milliseconds time_to_stop_;
+  std::optional<std::chrono::steady_clock::time_point> stop_by_;
   LinePump& pump_;
   std::list<Trainer> trainers_;
 };

@@ -1,8 +1,9 @@
 """Train GraphSAGE on every rank of a job, with DistributedDataParallel.
 
     graphfeed launch --part-config parts --ip-config hosts.txt --num-trainers 2 \\
-        -- python examples/data_parallel.py --classes 4
+        --restart-trainers 3 -- python examples/data_parallel.py --classes 4 --checkpoint saved
 
+With --checkpoint it saves after each epoch, and goes on from there whenever it is started again.
 The graph needs the node features feat, label, train_mask and test_mask.
 """
 
@@ -38,15 +39,22 @@ def checksum(model: torch.nn.Module) -> str:
 
 
 def main() -> None:
-    args = graphsage.make_parser(__doc__).parse_args()
+    parser = graphsage.make_parser(__doc__)
+    parser.add_argument("--checkpoint", help="a folder to save to, and to resume from")
+    args = parser.parse_args()
     dist.init_process_group("gloo")
     torch.manual_seed(args.seed + dist.get_rank())
     with gf.connect() as graph:
         model, optimizer = graphsage.make_model(graph, args.classes)
-        parallel = DistributedDataParallel(model)
+        # Otherwise it regroups the gradients after its first step, and a resumed run rounds apart.
+        parallel = DistributedDataParallel(model, find_unused_parameters=bool(args.checkpoint))
         training, testing = graphsage.make_loaders(graph, args.batch_size, args.seed)
-        for _ in range(args.epochs):
+        parts = {"model": model, "optimizer": optimizer, "training": training}
+        saved = graph.resume(args.checkpoint, parts) if args.checkpoint else {}
+        for epoch in range(saved.get("epoch", -1) + 1, args.epochs):
             train_epoch(parallel, optimizer, training)
+            if args.checkpoint:
+                graph.save(args.checkpoint, {**parts, "epoch": epoch})
         counts = torch.tensor(graphsage.count_correct(model, testing))
         dist.all_reduce(counts)
         print(f"accuracy {counts[0] / counts[1]:.3f}  weights {checksum(model)}")

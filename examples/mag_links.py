@@ -4,7 +4,8 @@ python examples/mag_graph.py parts --scale 0.05
 graphfeed launch --part-config parts --num-trainers 4 --num-samplers 4 \\
     -- python examples/mag_links.py --checkpoint saved --export vectors
 
-With --resume and more --epochs it goes on from the checkpoint, on any ranks and partitions.
+Started again, by hand with more --epochs or by --restart-trainers, it goes on from the checkpoint,
+on any ranks and partitions.
 """
 
 import argparse
@@ -62,15 +63,14 @@ def train(graph: gf.Graph, model: Scorer, args: argparse.Namespace) -> None:
     )
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
     sparse = gf.optim.SparseAdam(model, lr=0.01)
-    first_epoch = 0
-    if args.resume:
-        state = graph.load_tables(args.checkpoint).state
-        model.load_state_dict(state["model"])
-        optimizer.load_state_dict(state["optimizer"])
-        first_epoch = state["epoch"] + 1
+    # A loader's state would tie the checkpoint to these ranks, and an epoch's number is enough.
+    parts = {"model": model, "optimizer": optimizer}
+    saved = graph.resume(args.checkpoint, parts) if args.checkpoint else {}
+    if args.resume and not saved:
+        raise SystemExit(f"{args.checkpoint} has no checkpoint")
 
     parallel = DistributedDataParallel(model)
-    for epoch in range(first_epoch, args.epochs):
+    for epoch in range(saved.get("epoch", -1) + 1, args.epochs):
         training.set_epoch(epoch)
         seen = hashlib.sha256()
         for step, batch in enumerate(training, 1):
@@ -87,9 +87,8 @@ def train(graph: gf.Graph, model: Scorer, args: argparse.Namespace) -> None:
                 mrr = filtered_mrr(model, itertools.islice(validation, VALIDATION_STEPS))
                 progress = f"epoch {epoch}  step {step} of {len(training)}"
                 print(f"{progress}  batches {seen.hexdigest()[:16]}  filtered MRR {mrr:.3f}")
-        if args.checkpoint and dist.get_rank() == 0:
-            dense = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
-            graph.save_tables(args.checkpoint, state={"epoch": epoch, **dense})
+        if args.checkpoint:
+            graph.save(args.checkpoint, {**parts, "epoch": epoch})
 
 
 def export(graph: gf.Graph, model: Scorer, folder: Path) -> None:
@@ -107,8 +106,8 @@ def main() -> None:
     parser.add_argument("--fanouts", type=int, nargs="+", default=[5, 3])
     parser.add_argument("--width", type=int, default=32)
     parser.add_argument("--validate-every", type=int, default=100, help="steps")
-    parser.add_argument("--checkpoint", type=Path, help="a folder to save to after each epoch")
-    parser.add_argument("--resume", action="store_true", help="start from the checkpoint")
+    parser.add_argument("--checkpoint", type=Path, help="a folder to save to and resume from")
+    parser.add_argument("--resume", action="store_true", help="fail if there is no checkpoint")
     parser.add_argument("--export", type=Path, help="a folder for every node's vector")
     args = parser.parse_args()
     if args.resume and not args.checkpoint:

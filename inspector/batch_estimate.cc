@@ -177,11 +177,14 @@ class Estimator {
     const auto batch_size = static_cast<uint64_t>(options_.batch_size);
     const SeedSchedule schedule{seeds_.size(),   batch_size,    host,
                                 *options_.hosts, Split::kLocal, true};
-    const std::vector<bool> keeps = schedule.keep(seed_partitions_);
+    std::vector<uint64_t> counts(book_.manifest().partition_count);
+    for (const uint16_t part : seed_partitions_) ++counts[part];
+    SeedFilter filter(schedule, std::move(counts));
     std::vector<Seed> kept;
     for (uint64_t i = 0; i < seeds_.size(); ++i) {
       // Where the runs of seeds are cut cannot be known without every partition's mask.
-      if (book_.holds_all() ? keeps[i] : own.holds(seed_partitions_[i])) kept.push_back(seeds_[i]);
+      if (book_.holds_all() ? filter.keeps(seed_partitions_[i]) : own.holds(seed_partitions_[i]))
+        kept.push_back(seeds_[i]);
     }
     // A short last batch would pull the means down.
     const uint64_t steps = std::clamp<uint64_t>(kept.size() / batch_size, 1, kMostSteps);

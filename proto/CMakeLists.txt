@@ -17,7 +17,7 @@ set_source_files_properties(${messages} PROPERTIES COMPILE_OPTIONS "-O1;-w")
 graphfeed_folder_library(proto
   ${messages} convert.cc options.cc step_terms.cc supervised_server.cc
   rpc/access.cc rpc/address.cc rpc/client.cc rpc/framing.cc rpc/grpc_common.cc rpc/method.cc
-  rpc/name_lookup.cc rpc/outage.cc rpc/row_reader.cc rpc/server.cc rpc/token_offer.cc)
+  rpc/name_lookup.cc rpc/network.cc rpc/outage.cc rpc/row_reader.cc rpc/server.cc rpc/token_offer.cc)
 add_dependencies(graphfeed_proto graphfeed_messages)
 target_include_directories(graphfeed_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(graphfeed_proto

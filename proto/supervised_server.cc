@@ -55,6 +55,7 @@ void SupervisedServer::start() {
       "--cache-memory=" + std::to_string(options.cache_memory),
       "--recovery-timeout=" + seconds("recovery_timeout", options.recovery_timeout),
       "--sampler-timeout=" + seconds("sampler_timeout", options.sampler_timeout)};
+  if (options.memory) command.push_back("--memory=" + std::to_string(*options.memory));
   if (options.ring_memory)
     command.push_back("--ring-memory=" + std::to_string(*options.ring_memory));
   if (options.feature_memory)

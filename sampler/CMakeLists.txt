@@ -7,7 +7,7 @@ graphfeed_folder_library(sampler
   cluster/hop_sampler.cc cluster/peer_directory.cc
   expansions/bidirectional_hop.cc expansions/fanouts.cc expansions/hop_expansion.cc expansions/induced_hop.cc
   expansions/node2vec.cc expansions/visit_expansion.cc expansions/walk_expansion.cc expansions/walkers.cc
-  kernels/candidates.cc kernels/compression.cc kernels/draws.cc kernels/edge_paging.cc kernels/edge_view.cc
+  kernels/blocked_edges.cc kernels/candidates.cc kernels/compression.cc kernels/draws.cc kernels/edge_paging.cc kernels/edge_view.cc
   kernels/layer_draws.cc kernels/neighbor_picker.cc kernels/node_table.cc kernels/numbers.cc kernels/weighted_draws.cc
   rows/hot_nodes.cc rows/local_rows.cc rows/lookups.cc rows/masks.cc rows/row_copy.cc rows/row_gather.cc
   rows/row_locator.cc rows/row_store.cc rows/widening.cc
@@ -16,6 +16,6 @@ graphfeed_folder_library(sampler
 target_link_libraries(graphfeed_sampler
   PUBLIC graphfeed_partition_book graphfeed_proto graphfeed_shm PRIVATE ${URING_LIBRARY} ${XXHASH_LIBRARY})
 
-add_executable(graphfeed-sampler sampler_main.cc)
+add_executable(graphfeed-sampler sampler_main.cc server_link.cc)
 target_link_libraries(graphfeed-sampler PRIVATE graphfeed_sampler)
 add_dependencies(product graphfeed-sampler)

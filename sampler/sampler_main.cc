@@ -10,7 +10,6 @@
 #include <map>
 
 #include "graphfeed/common/os/allocator.h"
-#include "graphfeed/common/os/child_process.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/truncation_guard.h"
 #include "graphfeed/partition_book/versions.h"
@@ -21,6 +20,7 @@
 #include "graphfeed/sampler/cluster/remote_views.h"
 #include "graphfeed/sampler/rows/cache/row_cache.h"
 #include "graphfeed/sampler/rows/row_store.h"
+#include "graphfeed/sampler/server_link.h"
 #include "graphfeed/shm/ring.h"
 
 namespace graphfeed {
@@ -42,9 +42,9 @@ class Sampler {
     } catch (const std::exception&) {
       versions_.clear();
     }
-    while (auto message = server_.receive()) {
+    while (auto message = server_->next_command()) {
       const auto command = parse<v1::SamplerCommand>(message->bytes);
-      if (attach(command, message->descriptor)) continue;
+      if (command.has_cancel() || attach(command, message->descriptor)) continue;
       v1::SamplerReport report;
       try {
         const BatchBuilder::Built built = obey(command, message->descriptor);
@@ -54,10 +54,13 @@ class Sampler {
         const Error error = as_error(exception);
         *report.mutable_failure() = to_message(error);
         report.set_lacked_memory(error.code() == ErrorCode::kResourceExhausted &&
-                                 (is_growing_ || dynamic_cast<const std::bad_alloc*>(&exception)));
+                                 (is_growing_ || server_->was_refused() ||
+                                  dynamic_cast<const std::bad_alloc*>(&exception)));
       }
       is_growing_ = false;
-      server_.send(serialize(report));
+      report.set_freed_working_memory(should_free_memory(command, report));
+      if (report.freed_working_memory()) free_working_memory();
+      server_->end(report);
     }
   }
 
@@ -113,6 +116,25 @@ class Sampler {
     return true;
   }
 
+  // The batches that needed so much may not come again.
+  bool should_free_memory(const v1::SamplerCommand& command,
+                          const v1::SamplerReport& report) const {
+    constexpr uint64_t kLittle = 8 * kMiB;
+    const bool holds_much = server_->granted_working_bytes() > kLittle;
+    if (!command.has_drop_loaders()) return report.has_failure() && holds_much;
+    return holds_much || loaders_.empty() || command.drop_loaders().free_working_memory();
+  }
+
+  void free_working_memory() {
+    const WorkScope scope(server_.get());
+    for (const auto& [id, version] : versions_) {
+      version->builder = nullptr;
+      version->cluster = nullptr;
+    }
+    server_->give_up_working_memory();
+    release_freed_memory();
+  }
+
   BatchBuilder::Built obey(const v1::SamplerCommand& command, const UniqueFd& descriptor) {
     if (command.has_build()) return build(command.build());
     if (command.has_add_loader()) add_loader(command.add_loader(), descriptor);
@@ -121,6 +143,7 @@ class Sampler {
   }
 
   void drop(const v1::SamplerCommand::DropLoaders& command) {
+    const WorkScope scope(server_.get());
     for (const uint64_t handle : command.handles()) loaders_.erase(handle);
     std::erase_if(versions_, [&](const auto& entry) {
       return std::ranges::count(command.kept_versions(), entry.first) == 0;
@@ -157,6 +180,8 @@ class Sampler {
 
   BatchBuilder::Built build(const v1::SamplerCommand::Build& work) {
     const Loader& loader = loaders_.at(work.handle());
+    server_->begin(short_name(loader.plan.options.job()));
+    const WorkScope scope(server_.get());
     Version& version = loader.version;
     if (const UniqueFd file = std::exchange(version.cache_file, {})) {
       version.store.set_cache(
@@ -170,7 +195,8 @@ class Sampler {
     const InterruptCheck while_waiting = [&] {
       // The batch itself will wait for a lost server, and should not wait twice as long.
       if (work.is_preview()) fail(ErrorCode::kUnavailable, "a server is out of reach");
-      report_waiting();
+      server_->check();
+      server_->report_waiting();
     };
     BatchBuilder::Built built;
     const auto attempt = [&](const std::shared_ptr<const Cluster>& cluster, bool is_retry) {
@@ -217,35 +243,22 @@ class Sampler {
                : build_with(plan);
   }
 
-  // Tells the server that this sampler is not stuck.
-  void report_waiting() const {
-    v1::SamplerReport report;
-    report.set_waiting(true);
-    server_.send_if_room(serialize(report));
-  }
-
   // The server keeps the accounts. The slow part, getting the pages, is done here.
   uint64_t grow(const Ring& ring, uint32_t slot, uint64_t reserved, uint64_t needed) {
+    const ServerLink::Grant grant = server_->ask_for_slot(needed);
     is_growing_ = true;
-    v1::SamplerReport request;
-    request.set_needs_bytes(needed);
-    server_.send(serialize(request));
-    const auto answer = server_.receive();
-    if (!answer) fail(ErrorCode::kInternal, "the server is gone");
-    const auto grant = parse<v1::SamplerCommand>(answer->bytes).grant();
-    if (grant.has_refusal()) throw from_message(grant.refusal());
-    ring.reserve(answer->descriptor, slot, reserved, grant.reserved_bytes());
+    ring.reserve(grant.ring_file, slot, reserved, grant.bytes);
     is_growing_ = false;
-    return grant.reserved_bytes();
+    return grant.bytes;
   }
 
   std::string folder_;
   std::vector<uint32_t> parts_;
-  MessageSocket server_{UniqueFd(kParentSocketFd)};
+  const std::shared_ptr<ServerLink> server_ = std::make_shared<ServerLink>();
   std::map<std::string, std::unique_ptr<Version>> versions_;  // By partitioning ID.
   std::map<uint64_t, Loader> loaders_;
   Attachments next_;
-  bool is_growing_ = false;  // It stays so if the slot could not grow.
+  bool is_growing_ = false;  // It stays so if the slot could not get its pages.
 };
 
 }  // namespace

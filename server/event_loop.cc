@@ -5,15 +5,11 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/thread_pool.hpp>
 
 namespace graphfeed {
 namespace {
 
 namespace asio = boost::asio;
-
-// These threads mostly wait for other servers.
-constexpr size_t kOffloadThreads = 4;
 
 class Watcher : public std::enable_shared_from_this<Watcher> {
  public:
@@ -40,8 +36,6 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
 struct EventLoop::State {
   asio::io_context context{1};
   asio::signal_set signals{context, SIGINT, SIGTERM};
-  asio::thread_pool threads{kOffloadThreads};
-  asio::thread_pool peer_threads{1};
 };
 
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
@@ -49,10 +43,6 @@ EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::post(Task task) { asio::post(state_->context, std::move(task)); }
-
-void EventLoop::offload(Task task) { asio::post(state_->threads, std::move(task)); }
-
-void EventLoop::offload_for_peer(Task task) { asio::post(state_->peer_threads, std::move(task)); }
 
 void EventLoop::stop() { state_->context.stop(); }
 

@@ -19,13 +19,8 @@ class EventLoop {
   EventLoop();
   ~EventLoop();
 
-  // These four are thread-safe.
+  // These two are thread-safe.
   void post(Task task);
-  // Runs the task on another thread, where it may block.
-  void offload(Task task);
-  // The same for another server's call, which that server's offloaded task may be waiting on. With
-  // threads of their own, two servers can never fill each other's with tasks that wait.
-  void offload_for_peer(Task task);
   void stop();
 
   // Calls `on_readable` for as long as the descriptor is readable. It must outlive the watch.

@@ -11,16 +11,16 @@
 #include "graphfeed/common/version.h"
 #include "graphfeed/partition_book/versions.h"
 #include "graphfeed/proto/convert.h"
-#include "graphfeed/proto/options.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/server/scheduling/loader_registry.h"
+#include "graphfeed/server/services/feature_reads.h"
 #include "graphfeed/server/services/graph_reads.h"
-#include "graphfeed/server/services/guarded_handler.h"
 #include "graphfeed/server/services/host_service.h"
 #include "graphfeed/server/services/partition_service.h"
 #include "graphfeed/server/services/shard_service.h"
 #include "graphfeed/server/services/table_service.h"
 #include "graphfeed/server/services/version_choice.h"
+#include "graphfeed/server/status/memory_status.h"
 #include "graphfeed/server/status/metrics_server.h"
 #include "graphfeed/server/status/metrics_text.h"
 #include "graphfeed/server/status/process_status.h"
@@ -30,7 +30,8 @@ namespace graphfeed {
 namespace {
 
 using Responder = std::shared_ptr<rpc::Responder>;
-using Offload = void (EventLoop::*)(EventLoop::Task);
+
+constexpr std::chrono::seconds kReleasePeriod{2};
 
 class Server {
  public:
@@ -38,13 +39,17 @@ class Server {
       : access_(rpc::Access::from_environment()),
         address_(options.validated_address(access_)),
         recovery_timeout_(options.recovery_timeout),
-        versions_(options, id_, [this] { registry_.note_change(); }),
-        registry_(loop_, versions_, options),
-        hosts_(loop_),
+        servers_(options.peers),
+        is_open_to_any_path_(!options.supervised && options.file_roots.empty()),
+        budget_(options.memory_limits()),
+        versions_(options, id_, budget_, [this] { registry_.note_change(); }),
+        registry_(loop_, versions_, budget_, options),
+        hosts_(loop_, [this] { tables_->store().drop_all(); }),
         table_identity_(table_identity(options)),
-        blocking_calls_(loop_),
+        calls_({versions_, budget_, loop_, threads_, address_.to_string()}),
         lent_(loop_),
-        table_service_(blocking_calls_, lent_, tables_) {
+        table_service_(calls_, lent_, tables_) {
+    budget_.set_reclaimer(std::bind_front(&LoaderRegistry::reclaim, &registry_));
     set_peers(options.peers);
     rpc_.emplace(address_, options.aliases(), access_, handlers());
     if (options.metrics_listen)
@@ -81,11 +86,15 @@ class Server {
   }
 
  private:
-  tables::ShardCommands::Identity table_identity(const ServerOptions& options) const {
+  tables::ShardCommands::Identity table_identity(const ServerOptions& options) {
     const VersionStore::Version version = versions_.latest();
     const uint32_t count = version->book.manifest().partition_count;
-    return {id_, options.primary_partitions(version->book.held(), count),
-            options.prepared_table_dir(), partitioning_in(version->id()), count};
+    return {id_,
+            options.primary_partitions(version->book.held(), count),
+            {options.prepared_table_dir(), &budget_},
+            partitioning_in(version->id()),
+            count,
+            tables::FileRoots(options.file_roots)};
   }
 
   void start() {
@@ -94,6 +103,12 @@ class Server {
     spdlog::info("serving {} of {} partitions of {} on {}", book.held().size(),
                  book.manifest().partition_count, quote(book.folder()), address());
     if (metrics_) spdlog::info("metrics are at http://{}/metrics", metrics_->address().to_string());
+    if (is_open_to_any_path_) {
+      spdlog::warn(
+          "any client can read checkpoints and write files wherever this user can; to confine "
+          "them, pass --file-root DIR");
+    }
+    loop_.repeat(kReleasePeriod, [this] { release_memory_if_idle(); });
     const std::vector<std::string>& peers = version->peers->addresses();
     tables_.emplace(tables::TableHost::Setup{table_identity_, address(), peers, recovery_timeout_},
                     std::move(ledger_));
@@ -112,42 +127,18 @@ class Server {
     registry_.set_peers(versions_.latest()->peers->addresses());
   }
 
-  // For calls that may block. Going by way of the loop holds them back until the peers are known.
-  void answer_later(const Responder& responder, std::function<void()> action,
-                    Offload offload = &EventLoop::offload) {
-    loop_.post([this, responder, offload, action = std::move(action)] {
-      (loop_.*offload)([responder, action] {
-        try {
-          action();
-        } catch (const std::exception& exception) {
-          responder->fail(as_error(exception));
-        }
-      });
-    });
+  // malloc keeps what calls have freed, for the next ones.
+  void release_memory_if_idle() {
+    const uint64_t calls = calls_.count();
+    const bool is_idle = calls == std::exchange(calls_at_last_look_, calls);
+    if (is_idle && calls != std::exchange(calls_at_last_release_, calls))
+      calls_.offload(nullptr, release_freed_memory);
   }
 
   static InterruptCheck while_wanted(const Responder& responder) {
     return [responder] {
       if (responder->abandoned()) refuse("the caller is gone");
     };
-  }
-
-  // The action runs again if a peer is lost.
-  template <typename Request, typename Reply, typename Action>
-  void serve_with_cluster(const VersionedHandlers& handlers, rpc::Method<Request, Reply> method,
-                          Action action, Caller caller = Caller::kTrainer) {
-    handlers.serve(
-        method, caller, [=, this](const auto& version, Request parsed, const Responder& responder) {
-          const auto request = std::make_shared<const Request>(std::move(parsed));
-          const auto run = [=] {
-            version->peers->run(
-                [&](const auto& cluster, bool) { action(version, *cluster, *request, responder); },
-                while_wanted(responder));
-          };
-          answer_later(
-              responder, run,
-              caller == Caller::kPeer ? &EventLoop::offload_for_peer : &EventLoop::offload);
-        });
   }
 
   v1::StatusReply status() {
@@ -161,6 +152,7 @@ class Server {
     reply.set_num_partitions(version->book.manifest().partition_count);
     *reply.mutable_process() = process_status(getpid());
     reply.set_server_restarts(restarts_);
+    add_memory_status(budget_, reply);
     registry_.add_status(reply);
     tables_->store().add_status(reply);
     return reply;
@@ -189,6 +181,7 @@ class Server {
       reply.add_dense_ids(book.ids(type).is_dense());
     }
     reply.set_server_id(id_);
+    reply.mutable_servers()->Assign(servers_.begin(), servers_.end());
     reply.set_version(kVersion);
     reply.set_memory_socket(lent_.socket_name());
     reply.set_recovery_timeout_ms(recovery_timeout_.count());
@@ -196,60 +189,28 @@ class Server {
                    : responder->reply(serialize(reply));
   }
 
-  // The calls that read the graph's arrays.
-  void serve_reads(const VersionedHandlers& handlers) {
-    serve_partitions(handlers);
-    table_service_.serve(handlers);
-    serve_shards(handlers, blocking_calls_, tables_);
-    serve_with_cluster(handlers, rpc::kRegisterLoader,
-                       [this](const auto&... arguments) { registry_.add(arguments...); });
-    serve_with_cluster(
-        handlers, rpc::kPrepareView,
-        [](const auto& version, const Cluster& cluster, const auto& request,
-           const Responder& responder) {
-          check_known(request.view());
-          version->views.prepare_here(cluster, request.view());
-          responder->reply({});
-        },
-        Caller::kPeer);
-    const auto read = [this](const auto&, const Cluster& cluster, const auto& request,
-                             const Responder& responder) {
-      v1::DataReply head;
-      head.set_memory_socket(lent_.socket_name());
-      responder->reply(serialize(head), read_rows(cluster, request, lent_));
-    };
-    serve_with_cluster(handlers, rpc::kReadNodeFeature, read);
-    serve_with_cluster(handlers, rpc::kReadEdgeFeature, read);
-    const auto tell = [](const auto&, const Cluster& cluster, const auto& request,
-                         const Responder& responder) {
-      responder->reply({}, answer(cluster, request));
-    };
-    serve_with_cluster(handlers, rpc::kFindEdges, tell);
-    serve_with_cluster(handlers, rpc::kEncodeIds, tell);
-    serve_with_cluster(handlers, rpc::kDecodeIds, tell);
-    serve_with_cluster(handlers, rpc::kListNodes, tell);
-    serve_with_cluster(handlers, rpc::kFindPartitions, tell);
-    serve_with_cluster(handlers, rpc::kCountByPartition, tell);
-    serve_with_cluster(handlers, rpc::kCountInEdges, tell);
-    serve_with_cluster(handlers, rpc::kCheckPairs, tell);
-    serve_with_cluster(
-        handlers, rpc::kCountOutEdges,
-        [](const auto&, const Cluster& cluster, const auto& request, const Responder& responder) {
-          responder->reply({}, count_out_edges(cluster, request));
-        });
-  }
-
   rpc::Handlers handlers() {
+    serve_partitions(calls_);
+    serve_feature_reads(calls_, lent_);
+    serve_graph_reads(calls_);
+    table_service_.serve();
+    serve_shards(calls_, tables_);
+    calls_.serve(rpc::kRegisterLoader, Caller::kTrainer,
+                 [this](const auto& request, const Served& call) {
+                   call->with_cluster([&](const Cluster& cluster) {
+                     registry_.add(call->version(), cluster, request, call);
+                   });
+                 });
+
     rpc::Handlers handlers = hosts_.handlers();
-    serve_reads({handlers, versions_, address_.to_string()});
+    handlers.merge(calls_.handlers());
     rpc::serve(handlers, rpc::kDescribe, [this](const auto& request, const Responder& responder) {
       const auto action = [=, this] { describe(request, responder); };
-      if (request.check_peers() || request.has_newest_after_waiting())
-        return answer_later(responder, action);
-      // Opening a version may take a while.
-      if (request.list_versions() || request.has_graph_version())
-        return answer_later(responder, action, &EventLoop::offload_for_peer);
-      action();
+      // These ask the peers, or open a version.
+      const bool may_block = request.check_peers() || request.require_all_partitions() ||
+                             request.has_newest_after_waiting() || request.list_versions() ||
+                             request.has_graph_version();
+      may_block ? calls_.offload(responder, action) : action();
     });
     rpc::serve(handlers, rpc::kStatus, [this](const auto&, const Responder& responder) {
       loop_.post([this, responder] { responder->reply(serialize(status())); });
@@ -271,7 +232,12 @@ class Server {
   rpc::Access access_;
   Address address_;
   std::chrono::milliseconds recovery_timeout_;
+  const std::vector<std::string> servers_;  // Empty if it is supervised.
+  const bool is_open_to_any_path_;
   uint32_t restarts_ = 0;
+  uint64_t calls_at_last_look_ = 0;
+  uint64_t calls_at_last_release_ = 0;
+  MemoryBudget budget_;
   VersionStore versions_;
   EventLoop loop_;
   LoaderRegistry registry_;
@@ -279,7 +245,8 @@ class Server {
   tables::ShardCommands::Identity table_identity_;
   UniqueFd ledger_;
   std::optional<tables::TableHost> tables_;
-  BlockingCalls blocking_calls_;
+  CallThreads threads_;
+  CallDispatcher calls_;
   LentMemory lent_;
   TableService table_service_;
   std::optional<LeaseKeeper> leases_;
@@ -294,7 +261,9 @@ class Server {
 void serve(const ServerOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
   raise_descriptor_limit();  // Each open loader takes one.
-  keep_freed_memory();
+  // Each of malloc's arenas may keep this much, outside the budget.
+  keep_freed_memory(static_cast<int>(
+      std::clamp<uint64_t>(options.memory_limits().total / 64, 4 * kMiB, 128 * kMiB)));
   spdlog::set_default_logger(spdlog::stderr_logger_mt("graphfeed"));
   spdlog::set_level(options.supervised ? spdlog::level::warn : spdlog::level::info);
   if (!options.supervised) Server(options).run();

@@ -31,7 +31,22 @@ Address ServerOptions::validated_address(const rpc::Access& access) const {
   if (ring_memory && *ring_memory < kReservationUnit) {
     refuse("the ring memory is {} bytes (valid: {} or more)", *ring_memory, kReservationUnit);
   }
+  constexpr uint64_t kLeastMemory = 16 * kMiB;
+  const uint64_t least = std::max({kLeastMemory, ring_memory.value_or(0), cache_memory});
+  if (memory && (*memory < least || *memory > memory_limit())) {
+    refuse(
+        "the memory is {} (valid: from {}, which holds the ring memory and the cache memory, to "
+        "the memory limit, {})",
+        format_bytes(*memory), format_bytes(least), format_bytes(memory_limit()));
+  }
   return address;
+}
+
+MemoryBudget::Limits ServerOptions::memory_limits() const {
+  const uint64_t limit = memory_limit();
+  const uint64_t rings = std::min(ring_memory.value_or(memory.value_or(limit) / 2), limit);
+  return {memory.value_or(std::min(std::max(rings, limit / 2) + cache_memory + limit / 4, limit)),
+          rings};
 }
 
 std::optional<std::vector<uint32_t>> ServerOptions::held_partitions() const {

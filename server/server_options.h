@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "graphfeed/common/memory_budget.h"
 #include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/rpc/access.h"
 #include "graphfeed/proto/rpc/address.h"
@@ -15,6 +16,7 @@ namespace graphfeed {
 struct ServerOptions {
   // Checks every option, and returns where to listen.
   Address validated_address(const rpc::Access& access) const;
+  MemoryBudget::Limits memory_limits() const;
   // Further addresses to listen on.
   std::vector<Address> aliases() const;
   std::optional<std::vector<uint32_t>> held_partitions() const;
@@ -40,7 +42,10 @@ struct ServerOptions {
   std::vector<std::string> peers;
   // With 0, one is started when a loader first needs it.
   int64_t num_samplers = 2;
-  // Half of the memory limit by default, which leaves room for the graph and the trainers.
+  // The budget. By default it has the rings, the cache and a quarter of the memory limit.
+  std::optional<uint64_t> memory;
+  // By default half of `memory` if that is given, and otherwise half of the memory limit, which
+  // leaves room for the graph and the trainers.
   std::optional<uint64_t> ring_memory;
   // For the held partitions' rows, of which the rest are read from disk. By default it follows
   // the memory that is available.
@@ -51,6 +56,8 @@ struct ServerOptions {
   uint64_t cache_memory = 0;
   // Where the files behind tables go. TMPDIR by default, or else /var/tmp.
   std::string table_dir;
+  // If there are any, clients' checkpoints and exports must lie within one.
+  std::vector<std::string> file_roots;
   std::chrono::milliseconds recovery_timeout = kDefaultRecoveryTimeout;
   std::chrono::milliseconds sampler_timeout = kDefaultSamplerTimeout;
   // Where to serve Prometheus's metrics, if anywhere.

@@ -1,7 +1,8 @@
 graphfeed_folder_library(tables
   census.cc checked_files.cc checkpoint_folder.cc checkpoint_shards.cc checkpointer.cc
-  coordinator.cc export.cc initial_rows.cc ledger.cc meetings.cc npy_writer.cc
-  optimizers.cc placement.cc row_router.cc row_space.cc shard.cc shard_commands.cc table_host.cc table_spec.cc table_store.cc)
+  coordinator.cc export.cc file_roots.cc initial_rows.cc ledger.cc meetings.cc npy_writer.cc
+  optimizers.cc placement.cc row_router.cc row_space.cc row_storage.cc
+  shard.cc shard_commands.cc table_host.cc table_spec.cc table_store.cc)
 target_link_libraries(graphfeed_tables
   PUBLIC graphfeed_partition_book graphfeed_proto
   PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -25,7 +25,6 @@ using namespace json_files;
 
 constexpr const char* kCheckpointFormat = "graphfeed-tables";
 constexpr uint64_t kCheckpointVersion = 1;
-constexpr const char* kPointerFile = "tables.json";
 constexpr const char* kContentsFile = "contents.json";
 constexpr std::chrono::minutes kLockTimeout{30};
 constexpr std::string_view kDataPrefix = "graphfeed-save-";
@@ -148,6 +147,8 @@ std::string folder_of_save(const std::string& folder, const std::string& id) {
 
 }  // namespace
 
+std::string rank_state_file(uint32_t rank) { return std::format("rank{}.state.bin", rank); }
+
 std::string array_file_name(int table, uint32_t part, const std::string& array) {
   return std::format("table{}.part{}.{}.bin", table, part, array);
 }
@@ -157,14 +158,21 @@ std::string data_folder(const v1::Checkpoint& checkpoint) {
   return folder_of_save(checkpoint.folder(), checkpoint.id());
 }
 
-UniqueFd lock_for_saving(const std::string& folder) {
+void refuse_within_partitions(const char* action, const std::string& given) {
+  std::error_code unreadable;
+  const std::string folder =
+      is_url(given) ? given : fs::weakly_canonical(given, unreadable).string();
   const size_t root = is_url(folder) ? folder.find("//") : 1;
   for (fs::path place = folder; place.string().size() > root; place = place.parent_path()) {
     const fs::path manifest = place / file_names::kManifest;
     if ((is_url(folder) ? is_there(manifest) : fs::is_regular_file(manifest)) &&
         read_file_or_object(manifest).find(kFormatName) != std::string::npos)
-      refuse("will not save tables within the partition folder {}", quote(place.string()));
+      refuse("will not {} within the partition folder {}", action, quote(place.string()));
   }
+}
+
+UniqueFd lock_for_saving(const std::string& folder) {
+  refuse_within_partitions("save tables", folder);
   make_folders(folder);
   const fs::path pointer = fs::path(folder) / kPointerFile;
   if (is_there(pointer) &&

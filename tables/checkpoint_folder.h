@@ -11,11 +11,17 @@ namespace graphfeed::tables {
 
 inline constexpr const char* kStateFile = "state.bin";
 
+inline constexpr const char* kPointerFile = "tables.json";
+
+std::string rank_state_file(uint32_t rank);
 // `array` is "ids", "rows" or an optimiser, and `table` is a position in the checkpoint's list.
 std::string array_file_name(int table, uint32_t part, const std::string& array);
 
 // Where all the files of this one save are.
 std::string data_folder(const v1::Checkpoint& checkpoint);
+
+// The partitioner would take the path for damage. `action` is such as "save tables".
+void refuse_within_partitions(const char* action, const std::string& folder);
 
 // Both wait for other jobs' saves and loads, and keep them off for as long as the result lives.
 // The first makes the folder, and refuses one where a save would destroy something else.

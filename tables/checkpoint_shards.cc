@@ -14,11 +14,11 @@ namespace {
 
 // Visits the name, the memory and the size of a row of each array that a checkpoint has.
 template <typename Visit>
-void for_each_array(const Shard& shard, const Shard::Contents& contents, Visit visit) {
-  visit("rows", contents.rows, shard.row_bytes());
+void for_each_array(uint64_t row_bytes, const Shard::Contents& contents, Visit visit) {
+  visit("rows", contents.rows, row_bytes);
   for (const auto& [optimizer, steps] : contents.steps) {
     if (const uint64_t factor = state_factor(optimizer).value(); factor > 0)
-      visit(optimizer, contents.state.at(optimizer), factor * shard.row_bytes());
+      visit(optimizer, contents.state.at(optimizer), factor * row_bytes);
   }
 }
 
@@ -34,10 +34,11 @@ class ShardLoader {
   void load_part(uint32_t part, const Shard::Contents& contents) {
     const uint64_t count = match_rows(part);
     if (matches_.empty()) return;
-    for_each_array(
-        shard_, contents, [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
-          copy_rows(open(part, array, count, row_bytes), count, row_bytes, memory.data());
-        });
+    for_each_array(shard_.row_bytes(), contents,
+                   [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
+                     copy_rows(open(part, array, count, row_bytes), count, row_bytes,
+                               memory.data());
+                   });
   }
 
   void fill_missing(const Shard::Contents& contents) const {
@@ -137,8 +138,26 @@ class ShardLoader {
 
 }  // namespace
 
-void save_shard(const Book& book, const v1::Checkpoint& checkpoint, int table, Shard& shard,
-                v1::ShardReply& reply) {
+void write_image(const v1::Checkpoint& checkpoint, int table, const ShardImage& image,
+                 v1::ShardReply& reply) {
+  for (const uint32_t part : image.partitions) {
+    const auto save = [&](const std::string& array, std::span<const std::byte> bytes) {
+      save_file(checkpoint, array_file_name(table, part, array), bytes, *reply.mutable_files());
+    };
+    const std::vector<UserId> ids = image.layout->space.ids_in(part);
+    save("ids", std::as_bytes(std::span(ids)));
+    for_each_array(image.row_bytes, image.contents,
+                   [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
+                     save(array, memory.bytes().subspan(image.layout->first_rows[part] * row_bytes,
+                                                        ids.size() * row_bytes));
+                   });
+  }
+}
+
+std::optional<ShardImage> take_image(const Book& book, const v1::Checkpoint& checkpoint, int table,
+                                     Shard& shard,
+                                     const std::function<void(const ShardImage&)>& write_now) {
+  std::optional<ShardImage> image;
   shard.grow_to(book);
   shard.freeze(checkpoint.id(), [&](const Shard::Contents& contents) {
     const std::shared_ptr<const Shard::Layout> layout = shard.layout();
@@ -148,19 +167,11 @@ void save_shard(const Book& book, const v1::Checkpoint& checkpoint, int table, S
           "before saving",
           label_of(checkpoint.tables(table).table()), own.version(), book->manifest().version());
     }
-    for (const uint32_t part : shard.partitions()) {
-      const auto save = [&](const std::string& array, std::span<const std::byte> bytes) {
-        save_file(checkpoint, array_file_name(table, part, array), bytes, *reply.mutable_files());
-      };
-      const std::vector<UserId> ids = layout->space.ids_in(part);
-      save("ids", std::as_bytes(std::span(ids)));
-      for_each_array(shard, contents,
-                     [&](const std::string& array, const Mapping& memory, uint64_t row_bytes) {
-                       save(array, memory.bytes().subspan(layout->first_rows[part] * row_bytes,
-                                                          ids.size() * row_bytes));
-                     });
-    }
+    const std::optional<Shard::Contents> copy = shard.copy_of(contents);
+    image = {layout, shard.partitions(), shard.row_bytes(), copy.value_or(contents)};
+    if (!copy) write_now(*std::exchange(image, std::nullopt));
   });
+  return image;
 }
 
 void load_shard(const v1::Checkpoint& checkpoint, int table, Shard& shard) {

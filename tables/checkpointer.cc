@@ -1,9 +1,12 @@
 #include "graphfeed/tables/checkpointer.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <random>
 
+#include "graphfeed/common/escaping.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/partition_book/versions.h"
 #include "graphfeed/tables/checkpoint_folder.h"
@@ -13,20 +16,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string folder_of(const v1::CheckpointRequest& request) {
-  const fs::path folder(request.folder());
-  if ((!folder.is_absolute() && !is_url(request.folder())) ||
-      request.folder().find('\0') != std::string::npos)
-    refuse("the checkpoint is {} (valid: an absolute path or a URL)", quote(request.folder()));
-  return folder.has_filename() ? folder : folder.parent_path();
-}
-
 bool is_chosen(const v1::CheckpointRequest& request, const v1::Table& table) {
   return request.names().empty() || std::ranges::count(request.names(), table.name()) > 0;
 }
 
 void check_names(const v1::CheckpointRequest& request, const std::vector<v1::Table>& tables,
-                 const std::string& owner) {
+                 const std::string& owner, bool may_have_none) {
   std::vector<std::string> labels;
   labels.reserve(tables.size());
   for (const v1::Table& table : tables) labels.push_back(label_of(table));
@@ -34,7 +29,7 @@ void check_names(const v1::CheckpointRequest& request, const std::vector<v1::Tab
     if (std::ranges::count(tables, name, &v1::Table::name) == 0)
       refuse("{} has no table {} (it has: {})", owner, quote(name), join(labels));
   }
-  if (tables.empty()) refuse("{} has no table", owner);
+  if (tables.empty() && !may_have_none) refuse("{} has no table", owner);
 }
 
 // The same for two requests only if they ask for the same, but for their state.
@@ -108,7 +103,21 @@ void choose_tables(const v1::CheckpointRequest& request, const Census& census,
     if (held != census.end() && !info.has_initializer() && held->second.info().has_initializer())
       *info.mutable_initializer() = held->second.info().initializer();
   }
-  check_names(request, tables, label);
+  check_names(request, tables, label, request.has_rank());
+}
+
+// A job that resumes must be as it was at the save, or as new if there has been none.
+void check_rest_is_untrained(const Census& census, const v1::Checkpoint& checkpoint) {
+  for (const auto& [key, state] : census) {
+    const auto is_this = [&](const v1::TableInfo& info) { return key_of(info.table()) == key; };
+    if (std::ranges::any_of(checkpoint.tables(), is_this)) continue;
+    check_not_lost(state.info());
+    if (state.info().steps().empty()) continue;
+    refuse(
+        "{} has been trained by an earlier run of this job, and {} has no checkpoint of it; drop "
+        "the table, or give connect() another job",
+        label_of(state.info().table()), quote(checkpoint.folder()));
+  }
 }
 
 bool is_whole_here(const v1::Checkpoint& checkpoint) {
@@ -144,7 +153,63 @@ void Checkpointer::remember(const v1::CheckpointRequest& request, const std::str
       what, checkpoint.id(), checksum_of(request.state()), {request.caller()}};
 }
 
-v1::TablesReply Checkpointer::save(const Book& book, const v1::CheckpointRequest& request) {
+std::string Checkpointer::folder_of(const v1::CheckpointRequest& request) const {
+  const fs::path folder(request.folder());
+  if ((!folder.is_absolute() && !is_url(request.folder())) ||
+      request.folder().find('\0') != std::string::npos)
+    refuse("the checkpoint is {} (valid: an absolute path or a URL)", quote(request.folder()));
+  roots_.check(folder);
+  roots_.check(folder / kPointerFile);
+  return folder.has_filename() ? folder : folder.parent_path();
+}
+
+std::optional<Checkpointer::Writing> Checkpointer::await_writing(const std::string& job,
+                                                                 bool hears) {
+  std::unique_lock lock(mutex_);
+  const auto found = writing_.find(job);
+  if (found == writing_.end()) return std::nullopt;
+  const Writing writing = found->second;
+  found->second.is_unheard &= !hears;
+  lock.unlock();
+  writing.outcome.wait();
+  return writing;
+}
+
+std::string Checkpointer::latest_save_id(const std::string& job) {
+  const std::lock_guard lock(mutex_);
+  const auto found = writing_.find(job);
+  return found == writing_.end() ? "" : found->second.checkpoint_id;
+}
+
+bool Checkpointer::is_writing(const std::string& job) {
+  const std::lock_guard lock(mutex_);
+  const auto found = writing_.find(job);
+  return found != writing_.end() &&
+         found->second.outcome.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
+Checkpointer::Outcome Checkpointer::begin_save(const Book& book,
+                                               const v1::CheckpointRequest& request) {
+  States states;
+  if (!request.state().empty()) states[kStateFile] = request.state();
+  return start(book, request, std::move(states), false);
+}
+
+void Checkpointer::begin_save(const Book& book, const std::vector<v1::Vote>& votes) {
+  const v1::StepRequest& first = votes.front().step();
+  v1::CheckpointRequest request;
+  request.set_job(first.attendance().job());
+  request.set_folder(first.save().folder());
+  States states{{kStateFile, first.save().state()}};
+  for (uint32_t rank = 0; rank < votes.size(); ++rank)
+    states[rank_state_file(rank)] = votes[rank].step().save().rank_state();
+  start(book, request, std::move(states), true);
+}
+
+Checkpointer::Outcome Checkpointer::start(const Book& book, const v1::CheckpointRequest& request,
+                                          States states, bool is_of_ranks) {
+  if (const auto before = await_writing(request.job(), true); before && before->is_unheard)
+    within("the save before this one failed", [&] { before->outcome.get(); });
   v1::Checkpoint checkpoint;
   checkpoint.set_folder(folder_of(request));
   checkpoint.set_graph_id(book->manifest().graph_id);
@@ -157,59 +222,121 @@ v1::TablesReply Checkpointer::save(const Book& book, const v1::CheckpointRequest
     check_not_lost(state.info());
     *checkpoint.add_tables() = state.info();
   }
-  check_names(request, tables, "this job");
+  check_names(request, tables, "this job", is_of_ranks);
 
-  const UniqueFd lock = lock_for_saving(checkpoint.folder());
+  UniqueFd folder_lock = lock_for_saving(checkpoint.folder());
   const std::string what = fingerprint("save", book, checkpoint);
   const v1::Checkpoint replaced = checkpoint_in(checkpoint.folder());
   check_none_is_left_out(request, census, replaced);
   checkpoint.set_id(replaced.id());
-  if (is_repeat(request, what, checkpoint, census)) return reply_for(checkpoint);
+  if (!is_of_ranks && is_repeat(request, what, checkpoint, census))
+    return std::async(std::launch::deferred, reply_for, checkpoint);
   checkpoint.set_replaces(replaced.id());
   checkpoint.set_id(random_hex());
-  write(book, checkpoint, request.state());
-  remember(request, what, checkpoint);
-  v1::TablesReply reply = reply_for(checkpoint);
-  reply.set_split_over_hosts(!is_whole_here(checkpoint));
-  return reply;
+  v1::ShardCommand command;
+  *command.mutable_copy_for_checkpoint() = checkpoint;
+  if (!tables.empty()) abort_on_failure(checkpoint, [&] { placement_.broadcast(command, book); });
+
+  // All is passed by value, so that it is freed as soon as the thread is done.
+  const auto finish = [this, what](Book own_book, v1::CheckpointRequest asked, v1::Checkpoint own,
+                                   States own_states, UniqueFd) {
+    write(own_book, own, own_states);
+    remember(asked, what, own);
+    v1::TablesReply reply = reply_for(own);
+    reply.set_split_over_hosts(!is_whole_here(own));
+    return reply;
+  };
+  Outcome outcome = std::async(std::launch::async, finish, book, request, checkpoint,
+                               std::move(states), std::move(folder_lock));
+  const std::lock_guard lock(mutex_);
+  writing_[request.job()] = {checkpoint.id(), outcome, is_of_ranks};
+  return outcome;
 }
 
-void Checkpointer::write(const Book& book, v1::Checkpoint& checkpoint, const std::string& state) {
-  const v1::Checkpoint without_files = checkpoint;
-  v1::ShardCommand command;
+void Checkpointer::abort_on_failure(const v1::Checkpoint& checkpoint,
+                                    const std::function<void()>& action) {
   try {
-    *command.mutable_write_checkpoint() = without_files;
-    for (const v1::ShardReply& reply : placement_.broadcast(command, book))
-      checkpoint.mutable_files()->insert(reply.files().begin(), reply.files().end());
-    if (!state.empty())
-      save_file(checkpoint, kStateFile, std::as_bytes(std::span(state)),
-                *checkpoint.mutable_files());
-    commit_checkpoint(checkpoint);
-  } catch (const std::exception&) {
-    *command.mutable_abort_save() = without_files;
+    action();
+  } catch (const std::exception& exception) {
+    spdlog::warn("the save to {} has failed: {}", quote(checkpoint.folder()),
+                 printable(exception.what()));
+    v1::ShardCommand command;
+    *command.mutable_abort_save() = checkpoint;
     placement_.tell_those_in_reach(command);
     throw;
   }
+}
+
+void Checkpointer::write(const Book& book, v1::Checkpoint& checkpoint, const States& states) {
+  const v1::Checkpoint without_files = checkpoint;
+  v1::ShardCommand command;
+  abort_on_failure(without_files, [&] {
+    *command.mutable_write_checkpoint() = without_files;
+    if (checkpoint.tables().empty()) {
+      remove_unfinished_saves(checkpoint);
+      make_folders(data_folder(checkpoint));
+    } else {
+      for (const v1::ShardReply& reply : placement_.broadcast(command, book))
+        checkpoint.mutable_files()->insert(reply.files().begin(), reply.files().end());
+    }
+    for (const auto& [name, state] : states)
+      save_file(checkpoint, name, std::as_bytes(std::span(state)), *checkpoint.mutable_files());
+    commit_checkpoint(checkpoint);
+  });
   // The checkpoint stands, whatever becomes of this. The old one stays until that is on disk.
   flush_folder(checkpoint.folder());
   *command.mutable_commit_save() = without_files;
   placement_.tell_those_in_reach(command);
 }
 
+v1::TablesReply Checkpointer::finish_save(const v1::CheckpointRequest& request) {
+  const bool is_latest = latest_save_id(request.job()) == request.save_id();
+  const std::optional<Writing> writing = await_writing(request.job(), is_latest);
+  if (is_latest && writing) return writing->outcome.get();
+  // A later save has taken its place, or this server has restarted.
+  if (writing || checkpoint_in(folder_of(request)).id() == request.save_id()) return {};
+  fail(ErrorCode::kUnavailable, "a server restarted during the save, so {} is as it was before",
+       quote(request.folder()));
+}
+
+void Checkpointer::read_states(const v1::CheckpointRequest& request,
+                               const v1::Checkpoint& checkpoint, v1::TablesReply& reply) const {
+  const auto read = [&](const std::string& name) {
+    roots_.check(data_folder(checkpoint) + "/" + name);
+    return open_file(checkpoint, name).read_all();
+  };
+  if (checkpoint.files().contains(kStateFile)) reply.set_state(read(kStateFile));
+  if (!request.has_rank()) return;
+  uint32_t ranks = 0;
+  while (checkpoint.files().contains(rank_state_file(ranks))) ++ranks;
+  reply.set_save_id(checkpoint.id());
+  reply.set_saved_ranks(ranks);
+  if (ranks > 0)
+    reply.set_rank_state(read(rank_state_file(request.rank() < ranks ? request.rank() : 0)));
+}
+
 v1::TablesReply Checkpointer::load(const Book& book, const v1::CheckpointRequest& request) {
-  const std::string folder = folder_of(request);
-  const UniqueFd lock = lock_for_loading(folder);
-  v1::Checkpoint checkpoint = read_checkpoint(folder);
+  await_writing(request.job(), true);
+  v1::Checkpoint checkpoint;
+  checkpoint.set_folder(folder_of(request));
+  if (request.has_rank() && !is_there(checkpoint.folder() + "/" + kPointerFile)) {
+    // A folder that can never be saved to should be refused before hours of training.
+    const UniqueFd tried = lock_for_saving(checkpoint.folder());
+    check_rest_is_untrained(take_census(placement_, request.job()), checkpoint);
+    return {};
+  }
+  const UniqueFd lock = lock_for_loading(checkpoint.folder());
+  checkpoint = read_checkpoint(checkpoint.folder());
   const Census census = take_census(placement_, request.job());
   check_is_of_graph(checkpoint, book->manifest());
   checkpoint.set_init_missing(request.init_missing());
   choose_tables(request, census, checkpoint);
   v1::TablesReply reply = reply_for(checkpoint);
-  if (checkpoint.files().contains(kStateFile))
-    reply.set_state(open_file(checkpoint, kStateFile).read_all());
+  read_states(request, checkpoint, reply);
+  if (request.has_rank()) check_rest_is_untrained(census, checkpoint);
 
   const std::string what = fingerprint("load", book, checkpoint);
-  if (is_repeat(request, what, checkpoint, census)) return reply;
+  if (checkpoint.tables().empty() || is_repeat(request, what, checkpoint, census)) return reply;
   choose_generations(census, checkpoint);
   replace_tables(book, checkpoint);
   remember(request, what, checkpoint);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <mutex>
 #include <set>
@@ -9,14 +10,29 @@
 
 namespace graphfeed::tables {
 
-// Leads the owners through a save or a load, each of which happens whole or not at all. Calls for
-// one job must come one at a time.
+// Leads the owners through a save or a load, each of which happens whole or not at all. Those of
+// one job must begin one at a time, and each first waits for the save before it.
+//
+// A save has two parts. Every owner copies its rows, between two steps. The copies are then written
+// on another thread, while the job goes on.
 class Checkpointer {
  public:
-  explicit Checkpointer(Placement& placement) : placement_(placement) {}
+  using Outcome = std::shared_future<v1::TablesReply>;
 
-  v1::TablesReply save(const Book& book, const v1::CheckpointRequest& request);
+  Checkpointer(Placement& placement, const FileRoots& roots)
+      : placement_(placement), roots_(roots) {}
+
+  // For a caller that awaits the outcome.
+  Outcome begin_save(const Book& book, const v1::CheckpointRequest& request);
+  // With the states of all ranks, whose votes are in order. Its failure goes to finish_save(), or
+  // else to the job's next such save.
+  void begin_save(const Book& book, const std::vector<v1::Vote>& votes);
   v1::TablesReply load(const Book& book, const v1::CheckpointRequest& request);
+
+  // These three may come at any time.
+  v1::TablesReply finish_save(const v1::CheckpointRequest& request);
+  std::string latest_save_id(const std::string& job);
+  bool is_writing(const std::string& job);
 
  private:
   // A job's latest save or load, so that every rank may ask for it and only the first pays.
@@ -26,17 +42,32 @@ class Checkpointer {
     std::string state_checksum;
     std::set<std::string> callers;
   };
+  struct Writing {
+    std::string checkpoint_id;
+    Outcome outcome;
+    bool is_unheard = false;  // No caller has been given its outcome.
+  };
+  using States = std::map<std::string, std::string>;  // By the file's name.
 
+  std::string folder_of(const v1::CheckpointRequest& request) const;
+  std::optional<Writing> await_writing(const std::string& job, bool hears);
+  Outcome start(const Book& book, const v1::CheckpointRequest& request, States states,
+                bool is_of_ranks);
   bool is_repeat(const v1::CheckpointRequest& request, const std::string& what,
                  const v1::Checkpoint& checkpoint, const Census& census);
   void remember(const v1::CheckpointRequest& request, const std::string& what,
                 const v1::Checkpoint& checkpoint);
-  void write(const Book& book, v1::Checkpoint& checkpoint, const std::string& state);
+  void abort_on_failure(const v1::Checkpoint& checkpoint, const std::function<void()>& action);
+  void write(const Book& book, v1::Checkpoint& checkpoint, const States& states);
+  void read_states(const v1::CheckpointRequest& request, const v1::Checkpoint& checkpoint,
+                   v1::TablesReply& reply) const;
   void replace_tables(const Book& book, const v1::Checkpoint& checkpoint);
 
   Placement& placement_;
+  const FileRoots& roots_;
   std::mutex mutex_;
-  std::map<std::string, Latest> latest_;  // By job.
+  std::map<std::string, Latest> latest_;  // These two are by job.
+  std::map<std::string, Writing> writing_;
 };
 
 }  // namespace graphfeed::tables

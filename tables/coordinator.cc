@@ -4,6 +4,7 @@
 
 #include "graphfeed/common/escaping.h"
 #include "graphfeed/common/text.h"
+#include "graphfeed/common/work_context.h"
 #include "graphfeed/tables/census.h"
 #include "graphfeed/tables/initial_rows.h"
 
@@ -51,6 +52,7 @@ void check_generations(const TableStore& store, const v1::StepRequest& step) {
 
 v1::TablesReply Coordinator::run(const Book& book, const v1::CoordinatorRequest& request,
                                  const std::function<bool()>& caller_is_gone) {
+  const WorkScope whoever_asks(nullptr);
   const auto turn_of = [&](const std::string& job) {
     JobTurns::Turn turn = turns_.take(job);
     // It may have gone on to other things, which this would undo.
@@ -69,23 +71,41 @@ v1::TablesReply Coordinator::run(const Book& book, const v1::CoordinatorRequest&
     const auto turn = turn_of(request.drop().table().job());
     reply = drop(book, request.drop().table());
   } else if (request.has_save()) {
-    const auto turn = turn_of(request.save().job());
-    reply = checkpointer_.save(book, request.save());
+    JobTurns::Turn turn = turn_of(request.save().job());
+    const Checkpointer::Outcome outcome = checkpointer_.begin_save(book, request.save());
+    turn = nullptr;
+    reply = outcome.get();
+  } else if (request.has_finish_save()) {
+    reply = checkpointer_.finish_save(request.finish_save());
   } else if (request.has_load()) {
     const auto turn = turn_of(request.load().job());
     reply = checkpointer_.load(book, request.load());
   } else if (request.has_vote()) {
-    const v1::Attendance& own = request.vote().step().attendance();
-    reply.set_attend_again(
-        !meetings_.attend(request.vote(), [this](const auto& votes) { apply(votes); },
-                          {caller_is_gone, [&] { return turns_.is_taken(own.job()); }}));
-    // Its gradients may have arrived after it left.
-    if (reply.attend_again() && meetings_.has_left(own)) leave(own);
+    reply = attend(book, request.vote(), caller_is_gone);
   } else if (request.has_leave()) {
     leave(request.leave());
   } else {
     refuse("the request is unknown");
   }
+  return reply;
+}
+
+v1::TablesReply Coordinator::attend(const Book& book, const v1::Vote& vote,
+                                    const std::function<bool()>& caller_is_gone) {
+  const v1::Attendance& own = vote.step().attendance();
+  const auto act = [&](const std::vector<v1::Vote>& votes) {
+    if (!vote.step().has_save()) return apply(votes);
+    const auto turn = turns_.take(own.job());
+    checkpointer_.begin_save(book, votes);
+  };
+  const auto is_busy = [&] {
+    return turns_.is_taken(own.job()) || checkpointer_.is_writing(own.job());
+  };
+  v1::TablesReply reply;
+  reply.set_attend_again(!meetings_.attend(vote, act, {caller_is_gone, is_busy}));
+  // Its gradients may have arrived after it left.
+  if (reply.attend_again() && meetings_.has_left(own)) leave(own);
+  if (vote.step().has_save()) reply.set_save_id(checkpointer_.latest_save_id(own.job()));
   return reply;
 }
 

@@ -13,11 +13,11 @@ namespace graphfeed::tables {
 // one at a time, and so a save never sees half a step. Thread-safe.
 class Coordinator {
  public:
-  Coordinator(TableStore& store, Placement& placement)
-      : store_(store), placement_(placement), checkpointer_(placement) {}
+  Coordinator(TableStore& store, Placement& placement, const FileRoots& roots)
+      : store_(store), placement_(placement), checkpointer_(placement, roots) {}
 
   // Blocks. Once it has begun to change anything, it goes on whether or not the caller is there.
-  // A vote or a leave needs no `book`.
+  // A leave, or a vote that does not save, needs no `book`.
   v1::TablesReply run(const Book& book, const v1::CoordinatorRequest& request,
                       const std::function<bool()>& caller_is_gone);
 
@@ -25,6 +25,8 @@ class Coordinator {
   v1::TableInfo open(const Book& book, const v1::OpenTableRequest& request);
   v1::TableInfo create(const Book& book, v1::Table table, const v1::Initializer& initializer);
   v1::TablesReply drop(const Book& book, const v1::Table& named);
+  v1::TablesReply attend(const Book& book, const v1::Vote& vote,
+                         const std::function<bool()>& caller_is_gone);
   void apply(const std::vector<v1::Vote>& votes);
   void leave(const v1::Attendance& attendance);
 

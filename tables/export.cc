@@ -8,6 +8,7 @@
 #include "graphfeed/common/os/module.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/tables/checked_files.h"
+#include "graphfeed/tables/checkpoint_folder.h"
 #include "graphfeed/tables/export_writer.h"
 #include "graphfeed/tables/row_space.h"
 #include "graphfeed/tables/table_spec.h"
@@ -85,6 +86,7 @@ void export_table(const PartitionBook& book, const v1::Table& table, const std::
   const std::string ids_path = fs::path(path).replace_extension(".ids.npy");
   if (fs::is_directory(path) || (as_npy && fs::is_directory(ids_path)))
     refuse("cannot export to {}, as a folder is in the way", quote(path));
+  refuse_within_partitions("export", destination.parent_path());
   make_folders(destination.parent_path());
 
   const RowSpace space(book, table);

@@ -23,6 +23,13 @@ bool take_over(const UniqueFd& file) {
          status.st_uid == geteuid() && flock(file.get(), LOCK_EX | LOCK_NB) == 0;
 }
 
+std::string entry_for(const v1::TableInfo& info) {
+  v1::LedgerEntry entry;
+  *entry.mutable_info() = info;
+  const auto length = static_cast<uint32_t>(entry.ByteSizeLong());
+  return rpc::pack(std::span(&length, 1)) + entry.SerializeAsString();
+}
+
 }  // namespace
 
 Ledger::Ledger(UniqueFd file) : file_(std::move(file)) { read(); }
@@ -64,37 +71,34 @@ void Ledger::create_file() {
   flush_folder(folder_);
 }
 
-void Ledger::append(const v1::TableInfo& info, bool dropped) {
-  if (!file_) create_file();
-  v1::LedgerEntry entry;
-  *entry.mutable_info() = info;
-  entry.set_dropped(dropped);
-  const auto length = static_cast<uint32_t>(entry.ByteSizeLong());
-  const std::string bytes = rpc::pack(std::span(&length, 1)) + entry.SerializeAsString();
-  const auto end = static_cast<off_t>(size_);
-  if (ftruncate(file_.get(), end) != 0 || lseek(file_.get(), end, SEEK_SET) != end)
-    fail_errno("cannot write {}", kWhat);
-  write_all(file_, std::as_bytes(std::span(bytes)), kWhat);
+void Ledger::write_from(uint64_t offset, const std::string& entries) {
+  const auto start = static_cast<off_t>(offset);
+  if (lseek(file_.get(), start, SEEK_SET) != start) fail_errno("cannot write {}", kWhat);
+  // A length of zero ends the log, even if a kill comes before the rest is cut off.
+  const std::string ended = entries + std::string(sizeof(uint32_t), '\0');
+  write_all(file_, std::as_bytes(std::span(ended)), kWhat);
+  size_ = offset + entries.size();
+  if (ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) fail_errno("cannot write {}", kWhat);
   if (!path_.empty()) fdatasync(file_.get());
-  size_ += bytes.size();
 }
 
 void Ledger::record(const v1::TableInfo& info) {
-  append(info, false);
+  if (!file_) create_file();
+  write_from(size_, entry_for(info));
   tables_[key_of(info.table())] = info;
 }
 
+// The log is written anew, and shorter, so that a drop needs no room on a disk that is full.
 void Ledger::erase(const v1::Table& table) {
   const auto listed = tables_.find(key_of(table));
   if (listed == tables_.end()) return;
-  if (tables_.size() > 1) {
-    append(listed->second, true);
-  } else {
-    if (ftruncate(file_.get(), 0) != 0) fail_errno("cannot write {}", kWhat);
-    size_ = 0;
-    if (!path_.empty() && unlink(path_.c_str()) == 0) file_ = {};
+  std::string entries;
+  for (const auto& [key, info] : tables_) {
+    if (key != listed->first) entries += entry_for(info);
   }
+  write_from(0, entries);
   tables_.erase(listed);
+  if (tables_.empty() && !path_.empty() && unlink(path_.c_str()) == 0) file_ = {};
 }
 
 }  // namespace graphfeed::tables

@@ -27,7 +27,7 @@ class Ledger {
 
  private:
   void read();
-  void append(const v1::TableInfo& info, bool dropped);
+  void write_from(uint64_t offset, const std::string& entries);
   void create_file();
 
   std::string folder_;  // These three are empty for a supervisor's file.

@@ -18,7 +18,9 @@ constexpr size_t kRememberedDepartures = 4096;
 std::string purpose_of(const v1::StepRequest& step) {
   std::vector<std::string> labels;
   for (const auto& update : step.updates()) labels.push_back(label_of(update.table()));
-  const std::string purpose = labels.empty() ? "a barrier" : "a step of " + join(labels);
+  const std::string purpose = step.has_save()  ? "a save to " + quote(step.save().folder())
+                              : labels.empty() ? "a barrier"
+                                               : "a step of " + join(labels);
   return step.label().empty() ? purpose : std::format("{} ({})", purpose, printable(step.label()));
 }
 
@@ -35,7 +37,7 @@ std::optional<Error> find_objection(const std::vector<const v1::Vote*>& votes) {
   }
   for (size_t rank = 1; rank < votes.size(); ++rank) {
     const v1::StepRequest& step = votes[rank]->step();
-    if (step.label() != first.label() ||
+    if (step.label() != first.label() || step.save().folder() != first.save().folder() ||
         !std::ranges::equal(step.updates(), first.updates(),
                             [](const auto& one, const auto& other) {
                               return one.table().id() == other.table().id();

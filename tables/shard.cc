@@ -1,13 +1,8 @@
 #include "graphfeed/tables/shard.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/statvfs.h>
-
 #include <deque>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/parallel.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/tables/initial_rows.h"
@@ -27,10 +22,10 @@ Shard::Layout::Layout(Book own_book, const v1::Table& table, std::span<const uin
 }
 
 Shard::Shard(Book book, const v1::Table& table, std::vector<uint32_t> partitions,
-             std::string folder)
+             RowStorage storage)
     : table_(table),
       partitions_(std::move(partitions)),
-      folder_(std::move(folder)),
+      storage_(std::move(storage)),
       label_(label_of(table)),
       row_bytes_(rows_of(table).row_bytes()),
       layout_(std::make_shared<Layout>(std::move(book), table, partitions_)) {
@@ -38,24 +33,7 @@ Shard::Shard(Book book, const v1::Table& table, std::vector<uint32_t> partitions
 }
 
 Mapping Shard::allocate(const Layout& layout, uint64_t row_bytes) const {
-  const uint64_t bytes = saturating_multiply(layout.row_count, row_bytes);
-  if (bytes == 0) return {};
-  const UniqueFd file = create_unnamed_file(folder_, "a table's file");
-  // Asking for too much would fill the disk, for everyone, before it failed.
-  struct statvfs disk{};
-  if (fstatvfs(file.get(), &disk) == 0 && disk.f_blocks > 0 &&
-      bytes > disk.f_bavail * disk.f_frsize) {
-    fail(ErrorCode::kResourceExhausted, "{} needs {} in {}, which has {} free; see --table-dir",
-         label_, format_bytes(bytes), quote(folder_), format_bytes(disk.f_bavail * disk.f_frsize));
-  }
-  // With its blocks taken, a full disk cannot raise SIGBUS.
-  errno = posix_fallocate(file.get(), 0, static_cast<off_t>(bytes));
-  if (errno != 0)
-    fail_errno("{}: cannot take {} in {}", label_, format_bytes(bytes), quote(folder_));
-  Mapping mapping = Mapping::shared(file, 0, bytes);
-  // If the table does not fit in memory, each row would cost the disk a whole huge page.
-  madvise(mapping.data(), bytes, bytes < memory_limit() / 2 ? MADV_HUGEPAGE : MADV_RANDOM);
-  return mapping;
+  return storage_.allocate(table_, saturating_multiply(layout.row_count, row_bytes));
 }
 
 uint64_t Shard::byte_count() const {
@@ -274,6 +252,19 @@ void Shard::freeze(const std::string& checkpoint_id,
   save(contents_);
   const std::lock_guard lock(facts_mutex_);
   checkpoint_id_ = checkpoint_id;
+}
+
+std::optional<Shard::Contents> Shard::copy_of(const Contents& contents) const {
+  Contents copy = contents;
+  const auto replace = [&](Mapping& array) {
+    const std::optional<Mapping> own = storage_.copy(table_, array.bytes());
+    if (own) array = *own;
+    return own.has_value();
+  };
+  const bool has_room = replace(copy.rows) && std::ranges::all_of(copy.state, [&](auto& state) {
+                          return replace(state.second);
+                        });
+  return has_room ? std::optional(copy) : std::nullopt;
 }
 
 void Shard::describe(v1::ShardState& state) const {

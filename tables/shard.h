@@ -14,14 +14,14 @@
 #include "graphfeed/proto/table_control.pb.h"
 #include "graphfeed/tables/optimizers.h"
 #include "graphfeed/tables/row_space.h"
+#include "graphfeed/tables/row_storage.h"
 
 namespace graphfeed::tables {
 
 // A version of the graph.
 using Book = std::shared_ptr<const PartitionBook>;
 
-// The rows of one table that one server owns, with their optimisers' state. They are mapped from
-// files that have no name, so they may be larger than memory and leave nothing behind.
+// The rows of one table that one server owns, with their optimisers' state.
 //
 // It grows when a caller first comes with a later version of the graph. Callers name rows by keys,
 // which stay the same: the partition, and the place within it.
@@ -39,8 +39,8 @@ class Shard {
     std::map<std::string, uint64_t> steps;
   };
 
-  // All zeroes. `folder` is where the files go.
-  Shard(Book book, const v1::Table& table, std::vector<uint32_t> partitions, std::string folder);
+  // All zeroes.
+  Shard(Book book, const v1::Table& table, std::vector<uint32_t> partitions, RowStorage storage);
 
   const std::vector<uint32_t>& partitions() const { return partitions_; }
   uint64_t row_bytes() const { return row_bytes_; }
@@ -107,6 +107,8 @@ class Shard {
 
   // Nothing changes during `save`.
   void freeze(const std::string& checkpoint_id, const std::function<void(const Contents&)>& save);
+  // Empty if memory has no room for it.
+  std::optional<Contents> copy_of(const Contents& contents) const;
 
   // Adds the steps, and what the rows are known to equal.
   void describe(v1::ShardState& state) const;
@@ -124,7 +126,7 @@ class Shard {
 
   const v1::Table table_;
   const std::vector<uint32_t> partitions_;
-  const std::string folder_;
+  const RowStorage storage_;
   const std::string label_;
   const uint64_t row_bytes_;
   uint64_t generation_ = 0;

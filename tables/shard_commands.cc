@@ -1,6 +1,9 @@
 #include "graphfeed/tables/shard_commands.h"
 
+#include <spdlog/spdlog.h>
+
 #include "graphfeed/common/error.h"
+#include "graphfeed/common/work_context.h"
 #include "graphfeed/tables/checkpoint_folder.h"
 #include "graphfeed/tables/checkpoint_shards.h"
 #include "graphfeed/tables/initial_rows.h"
@@ -20,6 +23,7 @@ const std::string& job_of(const v1::Checkpoint& checkpoint) {
 }  // namespace
 
 v1::ShardReply ShardCommands::run(const v1::ShardCommand& command, const Book& book) {
+  const WorkScope whoever_asks(nullptr);
   if (command.has_describe() || command.has_survey_job()) return run_once(command, book);
 
   std::packaged_task<v1::ShardReply()> task([&] { return run_once(command, book); });
@@ -79,13 +83,17 @@ v1::ShardReply ShardCommands::run_once(const v1::ShardCommand& command, const Bo
       for (const v1::Table& table : command.lose().tables())
         store_.lose(table, command.lose().lost_reason());
       break;
-    case Command::kWriteCheckpoint:
-      write_checkpoint(command.write_checkpoint(), book, reply);
+    case Command::kCopyForCheckpoint:
+      copy_for_checkpoint(command.copy_for_checkpoint(), book);
       break;
+    case Command::kWriteCheckpoint:
+      return write_checkpoint(command.write_checkpoint());
     case Command::kCommitSave:
       commit_save(command.commit_save());
       break;
     case Command::kAbortSave:
+      check_paths(command.abort_save());
+      if (!command.abort_save().tables().empty()) take_copies(command.abort_save());
       remove_folder(data_folder(command.abort_save()));
       break;
     case Command::kReadCheckpoint:
@@ -107,21 +115,58 @@ std::shared_ptr<Shard> ShardCommands::make_shard(const v1::ShardCommand& command
                                                  const v1::Table& table) const {
   return std::make_shared<Shard>(
       book, table, std::vector(command.partitions().begin(), command.partitions().end()),
-      identity_.table_dir);
+      identity_.storage);
 }
 
-void ShardCommands::write_checkpoint(const v1::Checkpoint& checkpoint, const Book& book,
-                                     v1::ShardReply& reply) {
-  const std::string folder = data_folder(checkpoint);
+// Each server has roots and links of its own, and any client can send it a command.
+void ShardCommands::check_paths(const v1::Checkpoint& checkpoint) const {
+  identity_.file_roots.check(checkpoint.folder());
+  identity_.file_roots.check(data_folder(checkpoint));
+  for (const auto& [name, file] : checkpoint.files())
+    identity_.file_roots.check(data_folder(checkpoint) + "/" + name);
+}
+
+void ShardCommands::copy_for_checkpoint(const v1::Checkpoint& checkpoint, const Book& book) {
+  check_paths(checkpoint);
+  if (const std::lock_guard lock(mutex_); copies_.erase(job_of(checkpoint)) > 0)
+    spdlog::warn("a save was never finished, as its coordinator was lost");
+  make_folders(data_folder(checkpoint));
+  Copies copies{checkpoint.id()};
+  for (int i = 0; i < checkpoint.tables_size(); ++i) {
+    const auto image = take_image(book, checkpoint, i, *store_.find(checkpoint.tables(i).table()),
+                                  [&](const ShardImage& own) {
+                                    remove_unfinished_saves(checkpoint);
+                                    write_image(checkpoint, i, own, copies.written);
+                                  });
+    if (image) copies.images.emplace(i, *image);
+  }
+  const std::lock_guard lock(mutex_);
+  copies_[job_of(checkpoint)] = std::move(copies);
+}
+
+std::optional<ShardCommands::Copies> ShardCommands::take_copies(const v1::Checkpoint& checkpoint) {
+  const std::lock_guard lock(mutex_);
+  const auto found = copies_.find(job_of(checkpoint));
+  if (found == copies_.end() || found->second.checkpoint_id != checkpoint.id()) return std::nullopt;
+  return std::move(copies_.extract(found).mapped());
+}
+
+v1::ShardReply ShardCommands::write_checkpoint(const v1::Checkpoint& checkpoint) {
+  check_paths(checkpoint);
+  std::optional<Copies> copies = take_copies(checkpoint);
+  if (!copies) fail(ErrorCode::kUnavailable, "a server restarted during the save");
   remove_unfinished_saves(checkpoint);
-  make_folders(folder);
-  for (int i = 0; i < checkpoint.tables_size(); ++i)
-    save_shard(book, checkpoint, i, *store_.find(checkpoint.tables(i).table()), reply);
-  flush_folder(folder);
+  while (!copies->images.empty()) {
+    const auto next = copies->images.extract(copies->images.begin());
+    write_image(checkpoint, next.key(), next.mapped(), copies->written);
+  }
+  flush_folder(data_folder(checkpoint));
   flush_folder(checkpoint.folder());
+  return copies->written;
 }
 
 void ShardCommands::commit_save(const v1::Checkpoint& checkpoint) {
+  check_paths(checkpoint);
   for (const v1::TableInfo& info : checkpoint.tables())
     store_.note_checkpoint(info.table(), checkpoint.folder());
   remove_replaced_save(checkpoint);
@@ -129,6 +174,7 @@ void ShardCommands::commit_save(const v1::Checkpoint& checkpoint) {
 
 void ShardCommands::read_checkpoint(const v1::ShardCommand& command, const Book& book) {
   const v1::Checkpoint& checkpoint = command.read_checkpoint();
+  check_paths(checkpoint);
   take_loaded(checkpoint);
   Shards shards(checkpoint.tables_size());
   for (int i = 0; i < checkpoint.tables_size(); ++i) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "graphfeed/tables/checkpoint_shards.h"
+#include "graphfeed/tables/file_roots.h"
 #include "graphfeed/tables/table_store.h"
 
 namespace graphfeed::tables {
@@ -17,9 +19,10 @@ class ShardCommands {
   struct Identity {
     std::string server_id;
     std::vector<uint32_t> primary_partitions;
-    std::string table_dir;
+    RowStorage storage;
     std::string partitioning;  // The part of the ID that all versions share.
     uint32_t partition_count = 0;
+    FileRoots file_roots;
   };
 
   ShardCommands(TableStore& store, Identity identity)
@@ -34,10 +37,20 @@ class ShardCommands {
  private:
   using Shards = std::vector<std::shared_ptr<Shard>>;
 
+  // A save, between its two commands.
+  struct Copies {
+    std::string checkpoint_id;
+    std::map<int, ShardImage> images;  // By table. The other tables have been written.
+    v1::ShardReply written;
+  };
+
   v1::ShardReply run_once(const v1::ShardCommand& command, const Book& book);
   std::shared_ptr<Shard> make_shard(const v1::ShardCommand& command, const Book& book,
                                     const v1::Table& table) const;
-  void write_checkpoint(const v1::Checkpoint& checkpoint, const Book& book, v1::ShardReply& reply);
+  void check_paths(const v1::Checkpoint& checkpoint) const;
+  void copy_for_checkpoint(const v1::Checkpoint& checkpoint, const Book& book);
+  std::optional<Copies> take_copies(const v1::Checkpoint& checkpoint);
+  v1::ShardReply write_checkpoint(const v1::Checkpoint& checkpoint);
   void commit_save(const v1::Checkpoint& checkpoint);
   void read_checkpoint(const v1::ShardCommand& command, const Book& book);
   void commit_load(const v1::Checkpoint& checkpoint);
@@ -50,6 +63,7 @@ class ShardCommands {
   std::map<std::string, std::shared_future<v1::ShardReply>> answers_;  // By the command's ID.
   std::deque<std::string> answered_;
   std::map<std::string, Shards> loaded_;  // By job: read, and not yet committed.
+  std::map<std::string, Copies> copies_;  // By job.
 };
 
 }  // namespace graphfeed::tables

@@ -13,7 +13,7 @@ Ledger open_ledger(const ShardCommands::Identity& identity, UniqueFd file) {
   Checksum holdings;
   holdings.add(std::as_bytes(std::span(identity.partitioning)));
   holdings.add(std::as_bytes(std::span(identity.primary_partitions)));
-  return {identity.table_dir, holdings.to_hex()};
+  return {identity.storage.folder, holdings.to_hex()};
 }
 
 }  // namespace
@@ -27,7 +27,8 @@ Placement& TableHost::placement(const InterruptCheck& check) {
   if (const std::lock_guard lock(mutex_); placement_) return *placement_;
   auto found = std::make_unique<Placement>(commands_, setup_.peers, setup_.recovery_timeout, check);
   const std::lock_guard lock(mutex_);
-  if (!placement_) coordinator_.emplace(store_, *(placement_ = std::move(found)));
+  if (!placement_)
+    coordinator_.emplace(store_, *(placement_ = std::move(found)), setup_.identity.file_roots);
   return *placement_;
 }
 

@@ -116,6 +116,13 @@ void TableStore::drop(const v1::Table& table) {
   std::erase_if(staged_, [&](const auto& entry) { return entry.first.first == table.id(); });
 }
 
+void TableStore::drop_all() {
+  std::unique_lock lock(mutex_);
+  const auto listed = ledger_.tables();
+  lock.unlock();
+  for (const auto& [key, info] : listed) drop(info.table());
+}
+
 void TableStore::note_checkpoint(const v1::Table& table, const std::string& checkpoint) {
   const std::lock_guard lock(mutex_);
   if (!listed(table) || listed(table)->last_checkpoint() == checkpoint) return;

@@ -44,6 +44,8 @@ class TableStore {
   void adopt_initializer(const v1::Table& table, const v1::Initializer& initializer);
   void lose(const v1::Table& table, const std::string& loss);
   void drop(const v1::Table& table);
+  // Of every job.
+  void drop_all();
 
   // Keeps the gradients, in place of the member's earlier ones for the table.
   void stage(const Book& book, const v1::Table& table, const v1::UpdateRule& rule,

@@ -5,7 +5,7 @@ graphfeed_folder_library(trainer_client
   device/upload_thread.cc
   loader/batch_memory.cc loader/batch_view.cc loader/feed.cc loader/loader_request.cc
   loader/registration.cc loader/request_queue.cc loader/request_stream.cc loader/sampler_feed.cc loader/subscription.cc
-  tables/gradients.cc tables/steps.cc tables/table.cc tables/table_calls.cc)
+  tables/gradients.cc tables/saved_job.cc tables/steps.cc tables/table.cc tables/table_calls.cc)
 target_link_libraries(graphfeed_trainer_client
   PUBLIC graphfeed_common graphfeed_shm PRIVATE graphfeed_proto graphfeed_uploads)
 graphfeed_compile_together(graphfeed_trainer_client)

@@ -68,7 +68,8 @@ std::shared_ptr<Connection> Connection::open(const std::string& folder, const Op
   claim_process();
   auto servers = std::make_unique<PrivateServers>(folder, options, check);
   const std::string address = servers->address();
-  const rpc::Access access = servers->access();
+  rpc::Access access = servers->access();
+  access.job = short_name(job_from_environment());
   const auto server = std::make_shared<ServerChannel>(address, access, ConnectOptions().timeout,
                                                       std::move(servers), check);
   return begin_session(server, job_from_environment(), options.version, check);
@@ -83,6 +84,7 @@ std::shared_ptr<Connection> Connection::connect(const std::string& address,
   access.may_ask_for_token = !options.token || !access.token.empty();
   const std::string job = options.job.value_or(job_from_environment());
   if (!is_utf8(job)) refuse("the job's name is not UTF-8");
+  access.job = short_name(job);
   const auto server =
       std::make_shared<ServerChannel>(address.empty() ? address_from_environment() : address,
                                       access, options.timeout, nullptr, check);
@@ -111,6 +113,12 @@ std::vector<std::string> Connection::warnings() const {
 }
 
 const std::string& Connection::address() const { return link_->address; }
+
+std::string Connection::current_address() const {
+  const auto open_session = link_->session.get();
+  return open_session ? open_session->server->address() : address();
+}
+
 const std::string& Connection::graph_id() const { return version_->description.graph_id(); }
 uint32_t Connection::partition_count() const { return version_->description.num_partitions(); }
 

@@ -55,6 +55,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   const Schema& schema() const { return schema_; }
   const std::string& address() const;
+  // Another one, if that server has gone for good and the connection has moved.
+  std::string current_address() const;
   const std::string& graph_id() const;
   uint32_t partition_count() const;
   // Whether the type's IDs are 0 to one less than their count.

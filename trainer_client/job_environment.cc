@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
@@ -12,6 +13,7 @@
 #include "graphfeed/common/number_from.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/rpc/address.h"
+#include "graphfeed/proto/rpc/network.h"
 
 namespace graphfeed::client {
 namespace {
@@ -62,6 +64,12 @@ std::string address_from_environment() {
     if (!host) refuse("no address is given, and GRAPHFEED_ADDRESS is not set");
     return Address{"127.0.0.1", kDefaultPort}.to_string();
   }
+  // torchrun's c10d rendezvous numbers the hosts as they arrive, and not as they are listed.
+  const auto is_here = [](const std::string& entry) {
+    return is_this_machine(Address::parse(entry));
+  };
+  if (std::ranges::count_if(addresses, is_here) == 1)
+    return *std::ranges::find_if(addresses, is_here);
   if (!host || *host < 0 || *host >= std::ssize(addresses)) {
     refuse("GRAPHFEED_ADDRESS lists {} servers, so GROUP_RANK must be 0 to {}", addresses.size(),
            addresses.size() - 1);

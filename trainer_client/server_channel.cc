@@ -1,5 +1,8 @@
 #include "graphfeed/trainer_client/server_channel.h"
 
+#include <algorithm>
+#include <cstdio>
+
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/proto/rpc/outage.h"
@@ -45,17 +48,51 @@ void ServerChannel::persist(const Action& action, const InterruptCheck& check) {
     if (closed_) refuse("the graph is closed");
     if (servers_) servers_->check();
   };
-  for (rpc::Outage outage(std::chrono::milliseconds(description_.recovery_timeout_ms()));;) {
+  const std::chrono::milliseconds timeout(description_.recovery_timeout_ms());
+  for (rpc::Outage outage(timeout);;) {
     const rpc::Channel tried = channel();
     try {
       return action(tried, worth_waiting);
     } catch (const Error& error) {
       if (!error.connection_failed()) throw;
+      if (outage.is_over() && move_from(tried, worth_waiting)) {
+        outage = rpc::Outage(timeout);
+        continue;
+      }
       outage.pause_after(error, worth_waiting);
     }
     const std::lock_guard lock(mutex_);
     if (channel_ == tried) channel_ = tried.renewed();
   }
+}
+
+// Each trainer starts with the server after its own, so that those of different hosts spread out.
+bool ServerChannel::move_from(const rpc::Channel& lost, const InterruptCheck& check) {
+  if (address() != lost.address()) return true;
+  std::vector<std::string> others(description_.servers().begin(), description_.servers().end());
+  std::ranges::rotate(others, std::ranges::find(others, lost.address()));
+  std::erase(others, lost.address());
+  v1::DescribeRequest request;
+  request.set_require_all_partitions(true);
+  for (const std::string& other : others) {
+    const rpc::Channel next(other, lost.access(),
+                            std::chrono::milliseconds(description_.recovery_timeout_ms()));
+    try {
+      rpc::ask(next, rpc::kDescribe, request, check, {.timeout = kPeerCheckTimeout});
+    } catch (const Error& error) {
+      check();
+      // The others would say the same.
+      if (!error.connection_failed()) return false;
+      continue;
+    }
+    const std::lock_guard lock(mutex_);
+    if (channel_.address() != lost.address()) return true;
+    std::fprintf(stderr, "graphfeed: the server at %s is gone; going on with the one at %s\n",
+                 lost.address().c_str(), next.address().c_str());
+    channel_ = next;
+    return true;
+  }
+  return false;
 }
 
 void ServerChannel::close() {

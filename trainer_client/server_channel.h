@@ -10,7 +10,8 @@
 
 namespace graphfeed::client {
 
-// The way to a graph's server, through restarts and lost connections. Thread-safe.
+// The way to a graph's server, through restarts and lost connections, and to another of its cluster
+// if it is gone for good. Thread-safe.
 class ServerChannel {
  public:
   // Waits for the server to come up. `servers` is null unless the server is one of them.
@@ -24,7 +25,7 @@ class ServerChannel {
   // It must pass the check that it is given to all that waits.
   using Action = std::function<void(const rpc::Channel&, const InterruptCheck&)>;
   // Runs the action, and again for as long as its connection fails, up to the server's recovery
-  // timeout.
+  // timeout. It then goes on at another server, if those that are left have the whole graph.
   void persist(const Action& action, const InterruptCheck& check);
 
   // Ends all waits, and stops any private servers. Call it once.
@@ -32,6 +33,7 @@ class ServerChannel {
 
  private:
   rpc::Channel channel();
+  bool move_from(const rpc::Channel& lost, const InterruptCheck& check);
   void check_peers(const InterruptCheck& check);
 
   std::unique_ptr<PrivateServers> servers_;

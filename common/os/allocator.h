@@ -16,4 +16,11 @@ inline void keep_freed_memory(int most = 128 * kMiB) {
 #endif
 }
 
+// For when the work that would have used it again is over.
+inline void release_freed_memory() {
+#if defined(__GLIBC__)
+  malloc_trim(0);
+#endif
+}
+
 }  // namespace graphfeed

@@ -37,6 +37,13 @@ class Mapping {
 
   Mapping slice(uint64_t offset, uint64_t bytes) const { return {owner_, data() + offset, bytes}; }
 
+  // The same memory, which now also keeps `other` alive.
+  Mapping keeping(std::shared_ptr<void> other) const {
+    return {std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<void>>>(
+                std::move(other), owner_),
+            data(), size()};
+  }
+
   // Puts a file's bytes, read-only, in place of these. Both must be whole pages.
   void overlay(const UniqueFd& file, uint64_t offset) const;
   // Of the reserved pages that these bytes lie in.

@@ -1,7 +1,8 @@
 # A training job on four pods. Before applying it, provide:
 #   the image     docker build -f deploy/kubernetes/Dockerfile -t graphfeed .
 #   the token     kubectl create secret generic graphfeed --from-file=token=<(openssl rand -hex 16)
-#   the claim     graphfeed-data, holding the partition folder `parts`
+#   the claims    graphfeed-data, holding the partition folder `parts`, and graphfeed-saved, which
+#                 all pods can write, for the checkpoint
 # To change the number of hosts, change completions, parallelism and --hosts together.
 apiVersion: v1
 kind: Service
@@ -25,7 +26,8 @@ spec:
   completionMode: Indexed
   completions: 4
   parallelism: 4
-  # When one host fails they all stop, so a lone restarted pod would find nobody.
+  # Trainers and servers are restarted within their pods. When a host is lost they all stop, so a
+  # lone restarted pod would find nobody; apply the job again, and it resumes from the checkpoint.
   backoffLimit: 0
   template:
     metadata:
@@ -46,10 +48,13 @@ spec:
             - --part-config=/data/parts
             - --num-trainers=1
             - --num-samplers=4
+            - --restart-trainers=3
+            - --file-root=/saved
             - --
             - python
             - examples/data_parallel.py
             - --classes=4
+            - --checkpoint=/saved/train
           env:
             - name: HOST_RANK
               valueFrom:
@@ -68,7 +73,8 @@ spec:
             grpc:
               port: 30050
             periodSeconds: 2
-            failureThreshold: 150
+            # An hour, since importing, fetching or verifying a large graph comes first.
+            failureThreshold: 1800
           readinessProbe:
             grpc:
               port: 30050
@@ -79,7 +85,7 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           resources:
-            # Rings count as the container's memory, and may take half of this limit.
+            # The server's budget counts as the container's memory, and is three quarters of this.
             requests:
               cpu: "8"
               memory: 32Gi
@@ -89,7 +95,12 @@ spec:
             - name: data
               mountPath: /data
               readOnly: true
+            - name: saved
+              mountPath: /saved
       volumes:
         - name: data
           persistentVolumeClaim:
             claimName: graphfeed-data
+        - name: saved
+          persistentVolumeClaim:
+            claimName: graphfeed-saved

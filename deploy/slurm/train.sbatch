@@ -1,13 +1,20 @@
 #!/usr/bin/env bash
 # Runs one `graphfeed host` on each node of the allocation. Arguments are those of that command:
 #
-#   sbatch --nodes 4 deploy/slurm/train.sbatch --part-config parts --num-trainers 4 -- python train.py
+#   sbatch --nodes 4 deploy/slurm/train.sbatch --part-config parts --num-trainers 4 \
+#     -- python examples/data_parallel.py --classes 4 --checkpoint saved
 #
+# If a trainer dies, all are started again, 3 times unless --restart-trainers is given. If a node
+# does, Slurm queues the job again. A script that calls graph.resume then goes on
+# from its last graph.save.
 # `graphfeed` must be on PATH, and the partitions at the same path on every node.
 #
 #SBATCH --job-name=graphfeed
 #SBATCH --ntasks-per-node=1
 #SBATCH --exclusive
+#SBATCH --mem=0
+#SBATCH --requeue
+#SBATCH --open-mode=append
 set -euo pipefail
 
 # Slurm hands the environment to the tasks, so the token is on no command line.
@@ -17,4 +24,4 @@ hosts=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed "s/\$/:${GRAPHFEED_P
 # The hosts stop each other when one fails, so srun need not.
 exec srun --cpu-bind=none --kill-on-bad-exit=0 --wait=0 \
   bash -c 'exec graphfeed host --host-rank "$SLURM_NODEID" "$@"' graphfeed \
-  --hosts "$hosts" --job "slurm-$SLURM_JOB_ID" "$@"
+  --hosts "$hosts" --job "slurm-$SLURM_JOB_ID" --restart-trainers 3 "$@"

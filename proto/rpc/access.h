@@ -33,6 +33,8 @@ struct Access {
   bool token_is_private = false;
   // Whether a client asks such a server for its token, and shows that in place of its own.
   bool may_ask_for_token = true;
+  // Whose account a client's calls go on, unless the calling thread works for a job.
+  std::string job;
 };
 
 }  // namespace graphfeed::rpc

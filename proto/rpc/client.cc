@@ -9,6 +9,7 @@
 #include <deque>
 #include <mutex>
 
+#include "graphfeed/common/work_context.h"
 #include "graphfeed/proto/rpc/address.h"
 #include "graphfeed/proto/rpc/grpc_common.h"
 #include "graphfeed/proto/rpc/methods.h"
@@ -79,6 +80,8 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
     context_.set_wait_for_ready(options_.wait_for_server);
     if (!channel_.access_.token.empty())
       context_.AddMetadata(kTokenHeader, kTokenScheme + channel_.access_.token);
+    const std::string& job = current_work() ? current_work()->job() : channel_.access_.job;
+    if (!job.empty()) context_.AddMetadata(kJobHeader, job);
     if (options_.timeout)
       context_.set_deadline(std::chrono::system_clock::now() + *options_.timeout);
     grpc::GenericStubCallback(channel_.channel_)
@@ -92,12 +95,7 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
 
   const std::string& wait(bool until_done, const InterruptCheck& check) {
     std::unique_lock lock(mutex_);
-    const auto ready = [&] { return done_ || (!until_done && head_); };
-    while (!changed_.wait_for(lock, kInterruptPeriod, ready)) {
-      lock.unlock();
-      check();
-      lock.lock();
-    }
+    await(lock, check, [&] { return done_ || (!until_done && head_); });
     if (!error_ || (!until_done && head_)) return *head_;
     lock.unlock();
     // A call that waited knows only that its time ran out. One that does not wait is told why.
@@ -118,7 +116,7 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
 
   Chunk next_chunk() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return done_ || !kept_.empty(); });
+    await(lock, never_interrupt, [&] { return done_ || !kept_.empty(); });
     if (error_) throw Error(*error_);
     if (kept_.empty()) return {};
     Chunk chunk = std::move(kept_.front());
@@ -185,6 +183,16 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
   }
 
  private:
+  template <typename Ready>
+  void await(std::unique_lock<std::mutex>& lock, const InterruptCheck& check, Ready ready) {
+    while (!changed_.wait_for(lock, kInterruptPeriod, ready)) {
+      lock.unlock();
+      check();
+      check_still_wanted();
+      lock.lock();
+    }
+  }
+
   void abandon(const std::exception& cause) {
     if (const std::lock_guard lock(mutex_); !callback_error_) callback_error_ = as_error(cause);
     context_.TryCancel();

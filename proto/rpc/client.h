@@ -58,6 +58,7 @@ struct CallOptions {
 };
 
 // A call in flight. Destroying it cancels the call and waits until its callbacks have returned.
+// Waiting for it throws once the thread's work is no longer wanted.
 class Call {
  public:
   template <typename Request, typename Reply>

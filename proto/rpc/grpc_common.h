@@ -12,6 +12,7 @@
 namespace graphfeed::rpc {
 
 inline constexpr const char* kTokenHeader = "authorization";
+inline constexpr const char* kJobHeader = "graphfeed-job-bin";
 inline constexpr const char* kTokenScheme = "Bearer ";
 
 grpc::Status to_status(const Error& error);

@@ -60,5 +60,11 @@ inline constexpr Method<v1::Verdict, v1::DataReply> kAnnounceVerdict{
 inline constexpr Method<v1::AbortRequest, v1::DataReply> kAbortJob{"/graphfeed.v1.Hosts/Abort"};
 inline constexpr Method<v1::DescribeRequest, v1::Verdict> kAwaitAbort{
     "/graphfeed.v1.Hosts/AwaitAbort"};
+inline constexpr Method<v1::HostProgress, v1::DataReply> kPublishProgress{
+    "/graphfeed.v1.Hosts/Publish"};
+inline constexpr Method<v1::HostProgress, v1::HostProgress> kAwaitProgress{
+    "/graphfeed.v1.Hosts/AwaitProgress"};
+inline constexpr Method<v1::DescribeRequest, v1::DataReply> kDropAllTables{
+    "/graphfeed.v1.Hosts/DropAllTables"};
 
 }  // namespace graphfeed::rpc

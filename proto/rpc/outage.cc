@@ -27,7 +27,7 @@ Outage::Clock::time_point Outage::note_failure(const Error& error) {
   if (start_ && Clock::now() - latest_try_ > time_to_notice && fresh_starts_++ < kMaxFreshStarts)
     start_.reset();
   if (!start_) start_ = latest_try_ = Clock::now();
-  if (latest_try_ - *start_ >= timeout_) {
+  if (is_over()) {
     fail(ErrorCode::kUnavailable, "gave up after the recovery timeout of {} s: {}",
          Seconds(timeout_).count(), error.what());
   }

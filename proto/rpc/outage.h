@@ -23,6 +23,9 @@ class Outage {
   Clock::time_point note_failure(const Error& error);
   void pause_after(const Error& error, const InterruptCheck& check);
 
+  // Whether the latest try began after the timeout.
+  bool is_over() const { return start_ && latest_try_ - *start_ >= timeout_; }
+
   // How long to give a server to say that it is there. A second is all that a silent one adds to a
   // failover, and a slow one gets longer in later tries.
   std::chrono::milliseconds patience() const { return std::chrono::seconds(1) + elapsed() / 8; }

@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "graphfeed/common/recovery.h"
+#include "graphfeed/common/text.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/rpc/grpc_common.h"
 #include "graphfeed/proto/rpc/name_lookup.h"
@@ -23,14 +24,16 @@ constexpr int kCallerKeepaliveMs = 60'000;
 // Whoever moves the stage away from kWaiting or kHeld has the sole right to read, write or finish.
 class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
  public:
-  static Reactor* start(const Handler& handler) {
-    auto reactor = std::make_shared<Reactor>(handler);
+  static Reactor* start(const Handler& handler, std::string job) {
+    auto reactor = std::make_shared<Reactor>(handler, std::move(job));
     reactor->self_ = reactor;
     reactor->StartRead(&reactor->request_);
     return reactor.get();
   }
 
-  explicit Reactor(const Handler& handler) : handler_(handler) {}
+  Reactor(const Handler& handler, std::string job) : handler_(handler), job_(std::move(job)) {}
+
+  std::string callers_job() const override { return job_; }
 
   std::vector<Chunk> receive(uint64_t bytes) override {
     if (!claim()) refuse("the caller is gone");
@@ -49,6 +52,24 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
     payload_ = std::move(payload);
     if (payload_) return StartWrite(&buffer_);
     StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
+  }
+
+  void stream(std::string head, const PayloadSource& payload) override {
+    if (!claim()) return;
+    grpc::Status status;
+    for (grpc::ByteBuffer next = to_buffer(std::move(head)); next.Valid();) {
+      std::future<bool> written = written_.emplace().get_future();
+      buffer_.Swap(&next);
+      next.Clear();
+      StartWrite(&buffer_);
+      try {
+        if (Chunk chunk = payload(); !chunk.bytes.empty()) next = borrow(std::move(chunk));
+      } catch (const std::exception& exception) {
+        status = to_status(as_error(exception));
+      }
+      if (!written.get()) return Finish(grpc::Status::CANCELLED);
+    }
+    Finish(status);
   }
 
   void fail(const Error& error) override {
@@ -80,6 +101,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   }
 
   void OnWriteDone(bool ok) override {
+    if (written_) return std::exchange(written_, std::nullopt)->set_value(ok);
     if (on_end_) return give_up_claim(Stage::kHeld, ok);
     if (!ok) return Finish(grpc::Status::CANCELLED);
     try {
@@ -153,12 +175,14 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   }
 
   const Handler& handler_;
+  const std::string job_;
   std::shared_ptr<Reactor> self_;  // gRPC's share, given up in OnDone.
   grpc::ByteBuffer request_;
   grpc::ByteBuffer buffer_;
   PayloadSource payload_;
   std::function<void()> on_end_;
   std::optional<Upload> upload_;
+  std::optional<std::promise<bool>> written_;  // While stream() has a write in flight.
 
   std::mutex mutex_;
   Stage stage_ = Stage::kWaiting;
@@ -196,7 +220,11 @@ class Service final : public grpc::CallbackGenericService {
     const auto found = handlers_.find(context->method());
     // The base class answers UNIMPLEMENTED.
     if (found == handlers_.end()) return CallbackGenericService::CreateReactor(context);
-    return Reactor::start(found->second);
+    const auto job = context->client_metadata().find(kJobHeader);
+    return Reactor::start(found->second,
+                          job == context->client_metadata().end()
+                              ? ""
+                              : short_name({job->second.data(), job->second.size()}));
   }
 
  private:

@@ -26,12 +26,17 @@ class Responder {
 
   // Sends the head and the payload, and ends the call. gRPC's threads draw on `payload`.
   virtual void reply(std::string head, PayloadSource payload = {}) = 0;
+  // The same for a payload that may block. This thread draws on it, one chunk ahead of the caller,
+  // and returns when the call has ended.
+  virtual void stream(std::string head, const PayloadSource& payload) = 0;
   virtual void fail(const Error& error) = 0;
   // Sends the head and leaves the call open. `on_end` runs once the caller has ended it or is gone,
   // which may be at once.
   virtual void hold(std::string head, std::function<void()> on_end) = 0;
   // Whether the caller has cancelled the call, or is gone.
   virtual bool abandoned() = 0;
+  // As the caller has named it, for the accounts.
+  virtual std::string callers_job() const { return {}; }
 };
 
 // Runs on a thread of gRPC's, so it must not wait. An exception becomes the call's status.

@@ -20,6 +20,8 @@ inline constexpr Method<v1::StepRequest, v1::TablesReply> kStep{"/graphfeed.v1.T
 inline constexpr Method<v1::Attendance, v1::TablesReply> kAttend{"/graphfeed.v1.Tables/Attend"};
 inline constexpr Method<v1::CheckpointRequest, v1::TablesReply> kSaveTables{
     "/graphfeed.v1.Tables/SaveTables"};
+inline constexpr Method<v1::CheckpointRequest, v1::TablesReply> kFinishSave{
+    "/graphfeed.v1.Tables/FinishSave"};
 inline constexpr Method<v1::CheckpointRequest, v1::TablesReply> kLoadTables{
     "/graphfeed.v1.Tables/LoadTables"};
 inline constexpr Method<v1::ExportTableRequest, v1::TablesReply> kExportTable{

@@ -90,7 +90,7 @@ void bind_connection(nb::module_& module) {
   using Text = const std::string&;
   nb::class_<Connection>(module, "Connection")
       .def_prop_ro("schema", &Connection::schema)
-      .def_prop_ro("address", &Connection::address)
+      .def_prop_ro("address", &Connection::current_address)
       .def_prop_ro("graph_id", &Connection::graph_id)
       .def_prop_ro("partition_count", &Connection::partition_count)
       .def_prop_ro("version", &Connection::version)
@@ -189,7 +189,8 @@ void bind_connection(nb::module_& module) {
       [](const nb::bytes& folder, int64_t num_samplers, int64_t servers,
          std::optional<uint64_t> ring_memory, uint64_t cache_memory, int64_t recovery_timeout_ms,
          int64_t sampler_timeout_ms, int64_t max_restarts, bool verify, const nb::bytes& table_dir,
-         std::optional<uint64_t> feature_memory, std::optional<int64_t> version) {
+         std::optional<uint64_t> feature_memory, std::optional<int64_t> version,
+         std::optional<uint64_t> memory) {
         const std::string path = to_string(folder);
         const std::string tables = to_string(table_dir);
         const ReleasedGil released;
@@ -197,12 +198,12 @@ void bind_connection(nb::module_& module) {
                                 {num_samplers, servers, ring_memory, cache_memory,
                                  std::chrono::milliseconds(recovery_timeout_ms),
                                  std::chrono::milliseconds(sampler_timeout_ms), max_restarts,
-                                 verify, tables, feature_memory, version},
+                                 verify, tables, feature_memory, version, memory},
                                 check_signals);
       },
       "folder"_a, "num_samplers"_a, "servers"_a, "ring_memory"_a.none(), "cache_memory"_a,
       "recovery_timeout_ms"_a, "sampler_timeout_ms"_a, "max_restarts"_a, "verify"_a, "table_dir"_a,
-      "feature_memory"_a.none(), "version"_a.none());
+      "feature_memory"_a.none(), "version"_a.none(), "memory"_a.none());
   module.def(
       "connect",
       [](Text address, int64_t timeout_ms, const std::optional<std::string>& token,

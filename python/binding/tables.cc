@@ -1,4 +1,6 @@
 #include "binding.h"
+#include "graphfeed/trainer_client/job_environment.h"
+#include "graphfeed/trainer_client/tables/saved_job.h"
 #include "graphfeed/trainer_client/tables/steps.h"
 
 namespace graphfeed::python {
@@ -182,12 +184,45 @@ void bind_steps(nb::module_& module) {
       WithoutGil());
 }
 
+void bind_saved_jobs(nb::module_& module) {
+  nb::class_<client::PendingSave>(module, "PendingSave")
+      .def(
+          "wait",
+          [](const client::PendingSave& save) { return save.wait(check_signals).split_over_hosts; },
+          WithoutGil());
+  module.def("place_in_job", [](const Ranks& ranks) {
+    const RankOptions options = to_options(ranks);
+    const auto [rank, world_size] = client::rank_in_job(options.rank, options.world_size);
+    return std::tuple(rank, world_size);
+  });
+  module.def("save_job", [](const Connection& connection, const nb::bytes& folder,
+                            const nb::bytes& shared, const nb::bytes& own, const Ranks& ranks) {
+    return without_gil(
+        [&, path = to_string(folder), state = JobState{to_string(shared), to_string(own)}] {
+          return client::save_job(connection, path, state, to_options(ranks), check_signals);
+        });
+  });
+  module.def("resume_job",
+             [](const Connection& connection, const nb::bytes& folder, bool init_missing,
+                const Ranks& ranks) -> nb::object {
+               const auto resumed = without_gil([&, path = to_string(folder)] {
+                 return client::resume_job(connection, path, to_options(ranks),
+                                           init_missing ? MissingRows::kInit : MissingRows::kError,
+                                           check_signals);
+               });
+               if (!resumed) return nb::none();
+               return nb::make_tuple(to_bytes(resumed->state.shared), to_bytes(resumed->state.own),
+                                     resumed->saved_ranks);
+             });
+}
+
 }  // namespace
 
 void bind_tables(nb::module_& module) {
   bind_table(module);
   bind_job_tables(module);
   bind_steps(module);
+  bind_saved_jobs(module);
 }
 
 }  // namespace graphfeed::python

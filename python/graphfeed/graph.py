@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import functools
-import warnings
+import os
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar, Unpack, overload
 
 import torch
 
-from graphfeed import _arguments, _core, _gpu, _registration, _seeds
+from graphfeed import _arguments, _core, _gpu, _registration, _saving, _seeds
 from graphfeed import table as _table
 from graphfeed._arguments import ArrayLike, EdgeType, PathLike, RelationName
 from graphfeed._reading import BatchReader
 from graphfeed.batch import Batch, TypedBatch
+from graphfeed.errors import Error
 from graphfeed.feature import Feature
 from graphfeed.ids import NodeIds as NodeIds
 from graphfeed.loader import Loader
@@ -47,6 +49,9 @@ class Graph:
     """Made by `open` or `connect`. A type or relation may be left out where there is only one."""
 
     def __init__(self, connection: _core.Connection) -> None:
+        self._latest_save = _saving.LatestSave()
+        # Private servers end with the process, and must have written it by then.
+        weakref.finalize(self, self._latest_save.wait)
         self._use(connection)
 
     def _use(self, connection: _core.Connection) -> None:
@@ -328,11 +333,7 @@ class Graph:
         """
         chosen, packed = _table.chosen_names(names), _table.pack_state(state)
         if _core.save_tables(self._connection, _arguments.path(folder), chosen, packed):
-            warnings.warn(
-                f"the hosts do not share {str(folder)!r}, so each has only its part of the "
-                "checkpoint; to load it elsewhere, merge their folders",
-                stacklevel=2,
-            )
+            _saving.warn_of_split(str(folder))
 
     def load_tables(
         self,
@@ -346,11 +347,62 @@ class Graph:
         It may be of an earlier version. With `missing="init"`, what has been appended since gets
         its initial rows.
         """
-        if missing not in ("error", "init"):
-            raise _arguments.refuse("missing", missing, '"error" or "init"')
+        initializes = _table.initializes_missing(missing)
         path, chosen = _arguments.path(folder), _table.chosen_names(names)
-        tables, state = _core.load_tables(self._connection, path, chosen, missing == "init")
+        tables, state = _core.load_tables(self._connection, path, chosen, initializes)
         return Checkpoint(_table.read_infos(tables), state)
+
+    def save(
+        self,
+        folder: PathLike,
+        parts: Mapping[str, Any],
+        *,
+        per_rank: Sequence[str] | str = (),
+        rank: int | None = None,
+        world_size: int | None = None,
+        timeout: float = _arguments.RANK_TIMEOUT,
+    ) -> None:
+        """Save the job's tables and `parts` as one checkpoint. Every rank must call it.
+
+        `parts` has models, optimisers, loaders and plain values, by name. Rank 0's are saved, and
+        of loaders, `per_rank` and the random generators, each rank's own. It returns once the
+        tables have been copied, and the servers then write them. See docs/resuming.md.
+        """
+        path, ranks = _arguments.path(folder), _arguments.ranks(rank, world_size, timeout)
+        shared, own = _saving.Parts(parts, per_rank).pack(_core.place_in_job(ranks)[0])
+        # The servers report its failure to this save.
+        self._latest_save.pending = None
+        pending = _core.save_job(self._connection, path, shared, own, ranks)
+        self._latest_save.pending = pending, os.fsdecode(path)
+
+    def wait_for_save(self) -> None:
+        """Return once the latest `save` is on disk, or raise why it is not. `close` does this too."""
+        self._latest_save.wait()
+
+    def resume(
+        self,
+        folder: PathLike,
+        parts: Mapping[str, Any],
+        *,
+        per_rank: Sequence[str] | str = (),
+        strict: bool = True,
+        missing: Literal["error", "init"] = "error",
+        rank: int | None = None,
+        world_size: int | None = None,
+        timeout: float = _arguments.RANK_TIMEOUT,
+    ) -> dict[str, Any]:
+        """Load what `save` saved into the tables and `parts`, and return its plain values.
+
+        Every rank must call it. If the folder has no checkpoint yet, the result is empty.
+        """
+        path, ranks = _arguments.path(folder), _arguments.ranks(rank, world_size, timeout)
+        listed, strict = _saving.Parts(parts, per_rank), _arguments.flag("strict", strict)
+        saved = _core.resume_job(self._connection, path, _table.initializes_missing(missing), ranks)
+        if saved is None:
+            return {}
+        shared, own, saved_ranks = saved
+        same_ranks = saved_ranks == _core.place_in_job(ranks)[1]
+        return listed.restore(os.fsdecode(path), shared, own, same_ranks, strict)
 
     def barrier(
         self,
@@ -364,13 +416,21 @@ class Graph:
 
     def close(self) -> None:
         """Close every loader and sampler, and stop any private servers. Batches stay valid."""
-        self._connection.close()
+        try:
+            self.wait_for_save()
+        finally:
+            self._connection.close()
 
     def __enter__(self) -> Graph:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, *rest: object) -> None:
+        try:
+            self.close()
+        except Error as error:
+            if kind is None:
+                raise
+            _arguments.warn(f"the latest save has failed: {error}")
 
 
 def open(
@@ -387,6 +447,7 @@ def open(
     verify: bool = False,
     table_dir: PathLike | None = None,
     version: int | None = None,
+    memory: int | None = None,
 ) -> Graph:
     """Serve a partition folder from processes that end with the graph, or with this process."""
     return Graph(
@@ -403,6 +464,7 @@ def open(
             b"" if table_dir is None else _arguments.path(table_dir, "table_dir"),
             _arguments.optional_integer("feature_memory", feature_memory, unsigned=True),
             _arguments.optional_integer("version", version),
+            _arguments.optional_integer("memory", memory, unsigned=True),
         )
     )
 

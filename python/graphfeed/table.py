@@ -99,10 +99,10 @@ class Checkpoint:
     @functools.cached_property
     def state(self) -> Any:
         """What was saved with the tables, or None."""
-        return _unpack_state(self.state_bytes) if self.state_bytes else None
+        return unpack_state(self.state_bytes) if self.state_bytes else None
 
 
-def _unpack_state(packed: bytes) -> Any:
+def unpack_state(packed: bytes) -> Any:
     return torch.load(io.BytesIO(packed), map_location="cpu", weights_only=True)
 
 
@@ -113,7 +113,7 @@ def pack_state(state: Any) -> bytes:
     packed = io.BytesIO()
     try:
         torch.save(state, packed)
-        _unpack_state(packed.getvalue())
+        unpack_state(packed.getvalue())
     except Exception as error:
         raise InvalidArgumentError(
             "the state must be tensors, numbers and strings, in dicts, lists and tuples"
@@ -147,6 +147,12 @@ def row_shape(shape: Any) -> list[int]:
     extents = [shape] if _arguments.is_scalar(shape) else shape
     listed = _arguments.items("shape", extents, "the shape of one row")
     return [_arguments.integer("an extent of shape", extent) for extent in listed]
+
+
+def initializes_missing(missing: Any) -> bool:
+    if missing not in ("error", "init"):
+        raise _arguments.refuse("missing", missing, '"error" or "init"')
+    return bool(missing == "init")
 
 
 def chosen_names(names: Any) -> list[str]:

@@ -109,10 +109,11 @@ Frontier<Index> BatchDraft<Index>::frontier(const PickRule& rule, uint64_t first
 }
 
 template <typename Index>
-std::vector<const Picks<Index>*> BatchDraft<Index>::pick(
-    std::span<const Frontier<Index>> frontiers) {
+std::vector<const Picks<Index>*> BatchDraft<Index>::pick(std::span<const Frontier<Index>> frontiers,
+                                                         uint64_t most_edges_in_all) {
   std::vector<const Picks<Index>*> all;
-  for (const Picks<Index>& picks : hop_sampler_.sample(*view_, plan_->view, frontiers, cost)) {
+  for (const Picks<Index>& picks :
+       hop_sampler_.sample(*view_, plan_->view, frontiers, cost, most_edges_in_all)) {
     const PickRule& rule = frontiers[all.size()].rule;
     const Picks<Index>* restored = excluded(rule.adjacency).restore(picks, rule.max_edges);
     all.push_back(restored ? restored : &picks);

@@ -70,7 +70,8 @@ class BatchDraft {
   Frontier<Index> frontier(const PickRule& rule, uint64_t first, uint64_t end,
                            std::span<const uint64_t> tags = {});
   // Wherever the nodes live. An adjacency has at most one frontier. Valid until the next call.
-  std::vector<const Picks<Index>*> pick(std::span<const Frontier<Index>> frontiers);
+  std::vector<const Picks<Index>*> pick(std::span<const Frontier<Index>> frontiers,
+                                        uint64_t most_edges_in_all = UINT64_MAX);
   // The picks are of the nodes of `type` from position `first` on. This gives the seed of each
   // pick, if each has a subgraph of its own. Valid until the next call.
   std::span<const uint32_t> seeds_of_picks(uint32_t type, uint64_t first,

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
-#include "graphfeed/common/feature_search.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/sampler/batch/seed_times.h"
 #include "graphfeed/sampler/batch/view_features.h"
 #include "graphfeed/sampler/rows/lookups.h"
-#include "graphfeed/sampler/rows/masks.h"
 
 namespace graphfeed {
 namespace {
@@ -50,12 +47,6 @@ std::vector<NodeIndex> SeedResolver::find(uint32_t type, const std::string& ids,
 
 void SeedResolver::add(const Seeds& given) {
   const Schema& schema = book_.schema();
-  if (given.has_mask()) {
-    for (const auto& [type, feature] : find_node_features(schema, given.node_type(), given.mask()))
-      add_group(type, {find_masked(cluster_, {ColumnKind::kNodeFeature, type, feature})},
-                given.times());
-    return;
-  }
   const uint32_t type = schema.find_node_type(given.node_type());
   std::vector<NodeIndex> nodes =
       given.has_strings() ? find(type,
@@ -63,21 +54,12 @@ void SeedResolver::add(const Seeds& given) {
                                      book_, type, given.strings().strings(), skip_unknown_)),
                                  "seed")
                           : find(type, given.ids(), "seed");
-  for (uint64_t rank = 0; given.all() && rank < schema.node_types[type].count; ++rank)
-    nodes.push_back(book_.ids(type).index_at_rank(rank));
   add_group(type, {std::move(nodes)}, given.times());
 }
 
 void SeedResolver::add(const Links& given) {
   const Schema& schema = book_.schema();
-  const RelationName name = from_message(given.relation());
-  if (given.has_mask()) {
-    for (const auto& [relation, feature] : find_edge_features(schema, name, given.mask()))
-      add_edges(relation, find_masked(cluster_, {ColumnKind::kEdgeFeature, relation, feature}),
-                given);
-    return;
-  }
-  const uint32_t relation = schema.find_relation(name);
+  const uint32_t relation = schema.find_relation(from_message(given.relation()));
   const RelationSchema& ends = schema.relations[relation];
   if (given.has_pairs()) {
     SeedGroup group{find(ends.destination_type, given.pairs().destinations(), "pairs: destination"),
@@ -88,24 +70,20 @@ void SeedResolver::add(const Links& given) {
     }
     return add_links(relation, std::move(group), given);
   }
-  std::vector<uint64_t> ids =
-      given.all() ? std::vector<uint64_t>(ends.id_count()) : rpc::unpack<uint64_t>(given.ids());
-  if (given.all()) std::iota(ids.begin(), ids.end(), 0);
-  add_edges(relation, std::move(ids), given);
+  add_edges(relation, rpc::unpack<uint64_t>(given.ids()), given);
 }
 
 void SeedResolver::add_edges(uint32_t relation, std::vector<uint64_t> ids, const Links& given) {
   static_assert(kUnknown == kNoEdge);
   SeedGroup group{within("seeds", [&] {
-    return skip_unknown_ || given.all() ? search_edges(cluster_, relation, ids)
-                                        : find_edges(cluster_, relation, ids);
+    return skip_unknown_ ? search_edges(cluster_, relation, ids)
+                         : find_edges(cluster_, relation, ids);
   })};
   size_t kept = 0;
   for (size_t i = 0; i < ids.size(); ++i) {
     if (group.indexes[i] != kNoEdge) ids[kept++] = ids[i];
   }
   ids.resize(kept);
-  if (given.all()) std::erase(group.indexes, kNoEdge);
   edge_ids[relation] = std::move(ids);
   add_links(relation, std::move(group), given);
 }

@@ -7,8 +7,8 @@
 
 namespace graphfeed {
 
-// Checks the seeds that a user gives, to a loader or in a request, and finds their indexes and
-// times. Those of a mask are in order of ID. May block on other servers.
+// Checks the seeds that a user lists, for a loader or in a request, and finds their indexes and
+// times. May block on other servers.
 class SeedResolver {
  public:
   using Seeds = v1::RegisterLoaderRequest::Seeds;

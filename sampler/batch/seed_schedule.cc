@@ -25,20 +25,18 @@ uint64_t SeedSchedule::global_size(uint64_t step) const {
   return std::min(seeds_per_step(), total_seeds - step * seeds_per_step());
 }
 
-std::vector<bool> SeedSchedule::keep(std::span<const uint16_t> partitions) const {
-  std::vector<bool> kept(partitions.size(), true);
-  if (split != Split::kLocal || world_size == 1 || kept.empty()) return kept;
-  // A counting sort by partition that moves nothing: it finds only where each seed would go.
-  std::vector<uint64_t> next(std::ranges::max(partitions) + 2);
-  for (const uint16_t part : partitions) ++next[part + 1];
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  const uint64_t begin = even_run_start(total_seeds, world_size, rank);
-  const uint64_t end = even_run_start(total_seeds, world_size, rank + 1);
-  for (uint64_t i = 0; i < kept.size(); ++i) {
-    const uint64_t position = next[partitions[i]]++;
-    kept[i] = position >= begin && position < end;
-  }
-  return kept;
+uint64_t SeedSchedule::kept_seeds() const {
+  if (!keeps_some()) return total_seeds;
+  return even_run_start(total_seeds, world_size, rank + 1) -
+         even_run_start(total_seeds, world_size, rank);
+}
+
+SeedFilter::SeedFilter(const SeedSchedule& schedule, std::vector<uint64_t> counts)
+    : count_(schedule.kept_seeds()) {
+  if (!schedule.keeps_some()) return;
+  next_ = std::move(counts);
+  std::exclusive_scan(next_.begin(), next_.end(), next_.begin(), uint64_t{0});
+  first_ = even_run_start(schedule.total_seeds, schedule.world_size, schedule.rank);
 }
 
 std::vector<uint64_t> SeedSchedule::select(uint64_t kept, uint64_t key, uint64_t step) const {

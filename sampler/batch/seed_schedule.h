@@ -24,14 +24,29 @@ struct SeedSchedule {
   uint64_t dropped_seeds() const;
   uint64_t global_size(uint64_t step) const;
 
-  // Which of all the loader's seeds this rank must keep, given each one's partition.
-  std::vector<bool> keep(std::span<const uint16_t> partitions) const;
+  // Whether a rank keeps only some of the seeds, and how many it keeps.
+  bool keeps_some() const { return split == Split::kLocal && world_size > 1; }
+  uint64_t kept_seeds() const;
 
   // A step's seeds, as rows among the `kept`. `key` is the loader's random key for the epoch.
   std::vector<uint64_t> select(uint64_t kept, uint64_t key, uint64_t step) const;
 
  private:
   uint64_t seeds_per_step() const;
+};
+
+// Says of each of a loader's seeds in turn, by its partition, whether the rank must keep it.
+class SeedFilter {
+ public:
+  // `counts` has the seeds of each partition. It is not read unless the rank keeps only some.
+  SeedFilter(const SeedSchedule& schedule, std::vector<uint64_t> counts);
+
+  bool keeps(uint32_t part) { return next_.empty() || next_[part]++ - first_ < count_; }
+
+ private:
+  std::vector<uint64_t> next_;  // Where each partition's next seed comes, if they are sorted so.
+  uint64_t first_ = 0;
+  uint64_t count_;
 };
 
 }  // namespace graphfeed

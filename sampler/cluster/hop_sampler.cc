@@ -152,11 +152,12 @@ template <typename Index>
 std::span<const Picks<Index>> HopSampler<Index>::sample(const EdgeView& view,
                                                         const v1::EdgeViewSpec& spec,
                                                         std::span<const Frontier<Index>> frontiers,
-                                                        BatchCost& cost) {
+                                                        BatchCost& cost, uint64_t most_edges) {
+  check_still_wanted();
   if (results_.size() < frontiers.size()) results_.resize(frontiers.size());
   const auto results = std::span(results_).first(frontiers.size());
   if (cluster_.book().holds_all()) {
-    held_.pick(view, frontiers, results);
+    held_.pick(view, frontiers, results, true, most_edges);
     return results;
   }
 
@@ -168,7 +169,8 @@ std::span<const Picks<Index>> HopSampler<Index>::sample(const EdgeView& view,
     if (std::ranges::any_of(share.frontiers, [](const auto& own) { return !own.nodes.empty(); }))
       requests.emplace_back(cluster_, holder, spec, share.frontiers, share.picks);
   }
-  held_.pick(view, shares_[Cluster::kLocal].frontiers, shares_[Cluster::kLocal].picks);
+  held_.pick(view, shares_[Cluster::kLocal].frontiers, shares_[Cluster::kLocal].picks, true,
+             most_edges);
   for (HopRequest<Index>& request : requests) request.wait(cost);
   cost.round_trips += !requests.empty();
   for (size_t i = 0; i < frontiers.size(); ++i) merge(frontiers[i], i);

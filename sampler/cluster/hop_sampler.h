@@ -19,8 +19,10 @@ class HopSampler {
       : cluster_(cluster), held_(cluster), shares_(cluster.holder_count()) {}
 
   // One result for each frontier, valid until the next call. `view` is the one that `spec` names.
+  // The nodes that are held here may have `most_edges` over all the frontiers.
   std::span<const Picks<Index>> sample(const EdgeView& view, const v1::EdgeViewSpec& spec,
-                                       std::span<const Frontier<Index>> frontiers, BatchCost& cost);
+                                       std::span<const Frontier<Index>> frontiers, BatchCost& cost,
+                                       uint64_t most_edges = UINT64_MAX);
 
  private:
   // One list of nodes, which several frontiers may have, among the holders.

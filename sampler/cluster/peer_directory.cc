@@ -127,9 +127,11 @@ void PeerDirectory::complete(Census& census, rpc::Outage& outage,
   }
 }
 
-void PeerDirectory::check_peers() {
+void PeerDirectory::check_peers(bool needs_all) {
   Census census(*this);
   census.ask(rpc::Outage(recovery_timeout_).patience(), never_interrupt);
+  if (const auto missing = census.missing_partition(); missing && needs_all)
+    fail(ErrorCode::kUnavailable, "no server that answers holds partition {}", *missing);
   if (!current() && !census.missing_partition()) adopt(census);
 }
 

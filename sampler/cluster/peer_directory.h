@@ -29,7 +29,8 @@ class PeerDirectory {
   void run(const Action& action, const InterruptCheck& while_waiting);
 
   // Throws if a peer that answers now has another partitioning.
-  void check_peers();
+  // If `needs_all`, also unless some holder of each partition answers.
+  void check_peers(bool needs_all);
 
   // The versions that each peer has. Unless `waits`, those that are slow to answer are left out.
   std::vector<v1::DescribeReply> list_versions(bool waits, const InterruptCheck& check);

@@ -77,7 +77,10 @@ int64_t add_hop(BatchDraft<Index>& draft, uint32_t hop, std::optional<int64_t> c
   const bool is_plain = plan.is_directional() && plan.options.direction() == Request::IN;
   int64_t widest = 0;
   const Frontier<Index>* frontier = frontiers.data();
-  for (const Picks<Index>* picks : draft.pick(frontiers)) {
+  // All of a plain hop's picks go into the batch, so those that cannot are refused early.
+  const bool fills_batch = is_plain && !plan.batch.links && draft.most_edges() < kMaxHopEdges;
+  for (const Picks<Index>* picks :
+       draft.pick(frontiers, fills_batch ? draft.most_edges() : UINT64_MAX)) {
     const Adjacency adjacency = frontier++->rule.adjacency;
     if (plan.thins() && !picks->sources.empty())
       widest = std::max<int64_t>(widest, std::ranges::max(picks->counts));

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <vector>
 
 #include "graphfeed/common/random.h"
+#include "graphfeed/sampler/kernels/scratch.h"
 
 namespace graphfeed {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 // The positions drawn so far.
 class PositionSet {
  public:
-  void reset(uint64_t capacity) { slots_.assign(std::bit_ceil(2 * capacity), kEmpty); }
+  explicit PositionSet(uint64_t capacity) : slots_(std::bit_ceil(2 * capacity), kEmpty) {}
 
   bool insert(uint64_t position) {
     for (uint64_t slot = mix(position);; ++slot) {
@@ -27,7 +27,7 @@ class PositionSet {
 
  private:
   static constexpr uint64_t kEmpty = std::numeric_limits<uint64_t>::max();
-  std::vector<uint64_t> slots_;
+  Scratch<uint64_t> slots_;
 };
 
 // reduce() for a 32-bit bound, in the multiplies that vector units have.
@@ -89,8 +89,7 @@ void draw_one(const DrawRule& rule, UserId node, uint64_t degree, std::span<uint
     }
     return;
   }
-  thread_local PositionSet taken;
-  taken.reset(rule.fanout);
+  PositionSet taken(rule.fanout);
   for (uint32_t draw = 0; draw < rule.fanout; ++draw) {
     const uint64_t highest = degree - rule.fanout + draw;
     positions[draw] = reduce(derive(key, draw), highest + 1);

@@ -15,6 +15,7 @@ namespace graphfeed {
 namespace {
 
 constexpr size_t kNodesAhead = 2 * kGroupSize;
+constexpr uint64_t kWorkBetweenChecks = 1 << 14;  // In nodes and edges.
 
 [[noreturn]] void fail_bad_order(const PartitionBook& book, Adjacency stored, uint32_t part) {
   const MappedArrays& arrays = book.arrays();
@@ -59,6 +60,10 @@ class Picker {
           std::span(lists_).first(std::min<size_t>(kGroupSize, nodes.size() - first));
       const size_t ahead = std::min(first + kNodesAhead + kGroupSize, nodes.size());
       for (; prefetched < ahead; ++prefetched) prefetch_node(nodes[prefetched]);
+      if (first + taken_ >= next_check_) [[unlikely]] {
+        check_still_wanted();
+        next_check_ = first + taken_ + kWorkBetweenChecks;
+      }
       locate(first, lists);
       draw(lists, &picks_.counts[first]);
     }
@@ -370,6 +375,7 @@ class Picker {
   Picks<Index>& picks_;
 
   uint64_t taken_ = 0;
+  uint64_t next_check_ = kWorkBetweenChecks;
   Lanes<Candidates> lists_;
   Lanes<std::vector<Gap>> gaps_;
   Scratch<uint64_t> positions_;

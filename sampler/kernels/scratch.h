@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graphfeed/common/arithmetic.h"
+#include "graphfeed/common/work_context.h"
 
 namespace graphfeed {
 
@@ -24,15 +25,20 @@ struct ScratchAllocator {
     return std::align_val_t{is_large(count) ? kHugePage : kCacheLine};
   }
 
+  static size_t bytes_for(size_t count) {
+    return round_up(count * sizeof(T), static_cast<size_t>(alignment(count)));
+  }
+
   T* allocate(size_t count) {
-    const size_t bytes = round_up(count * sizeof(T), static_cast<size_t>(alignment(count)));
-    void* memory = ::operator new(bytes, alignment(count));
-    if (is_large(count)) madvise(memory, bytes, MADV_HUGEPAGE);
+    if (WorkContext* work = current_work()) work->take(bytes_for(count));
+    void* memory = ::operator new(bytes_for(count), alignment(count));
+    if (is_large(count)) madvise(memory, bytes_for(count), MADV_HUGEPAGE);
     return static_cast<T*>(memory);
   }
 
   void deallocate(T* memory, size_t count) {
     ::operator delete(static_cast<void*>(memory), alignment(count));
+    if (WorkContext* work = current_work()) work->give_back(bytes_for(count));
   }
 
   void construct(T*) {}
@@ -40,7 +46,8 @@ struct ScratchAllocator {
 };
 
 // Working memory for plain values, kept from batch to batch. resize() leaves new elements
-// uninitialised, and large buffers sit on huge pages.
+// uninitialised, and large buffers sit on huge pages. It counts against the budget of the thread's
+// work.
 template <typename T>
 using Scratch = std::vector<T, ScratchAllocator<T>>;
 

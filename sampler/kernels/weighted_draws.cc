@@ -7,6 +7,8 @@
 namespace graphfeed {
 namespace {
 
+constexpr uint32_t kDrawsBetweenChecks = 1 << 12;
+
 const uint64_t* sums_of(const Candidates& list) { return list.shard->weight_sums + list.first; }
 
 bool surely_distinct(std::span<const uint64_t> positions) {
@@ -48,34 +50,17 @@ void WeightedDraws::draw(const DrawRule& rule, std::span<const Candidates* const
 // two tries together give each open edge its share of that weight.
 void WeightedDraws::redraw_blocked(const DrawRule& rule, const Candidates& list,
                                    std::span<uint64_t> positions) {
-  const std::span sums(sums_of(list), list.size);
-  const auto weight_before = [&](uint64_t position) {
-    return position == 0 ? 0 : sums[position - 1];
-  };
-  const auto weight_of = [&](Gap gap) {
-    return weight_before(gap.start + gap.size) - weight_before(gap.start);
-  };
-  const auto after = [&](uint64_t position) {
-    return std::ranges::upper_bound(blocked_, position, {}, &Gap::start);
-  };
-
-  blocked_.assign(list.gaps.begin(), list.gaps.end());
-  uint64_t left = sums.back();
-  for (const Gap& gap : blocked_) left -= weight_of(gap);
+  blocked_.reset({sums_of(list), list.size});
+  for (const Gap& gap : list.gaps) blocked_.add(gap);
+  const uint64_t key = derive(rule.key, list.node);
   for (uint32_t i = 0; i < rule.fanout; ++i) {
+    if (i % kDrawsBetweenChecks == kDrawsBetweenChecks - 1) check_still_wanted();
     uint64_t& position = positions[i];
-    const auto next = after(position);
-    if (next != blocked_.begin() && position - next[-1].start < next[-1].size) {
-      uint64_t point = reduce(derive(derive(rule.key, list.node), uint64_t{rule.fanout} + i), left);
-      for (const Gap& gap : blocked_) {
-        if (point < weight_before(gap.start)) break;
-        point += weight_of(gap);
-      }
-      position = std::ranges::upper_bound(sums, point) - sums.begin();
+    if (blocked_.contains(position)) {
+      position = blocked_.position_at(
+          reduce(derive(key, uint64_t{rule.fanout} + i), blocked_.open_weight()));
     }
-    if (rule.replace) continue;
-    blocked_.insert(after(position), {position, 1});
-    left -= weight_of({position, 1});
+    if (!rule.replace) blocked_.add({position, 1});
   }
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "graphfeed/sampler/kernels/batched_search.h"
+#include "graphfeed/sampler/kernels/blocked_edges.h"
 #include "graphfeed/sampler/kernels/candidates.h"
 #include "graphfeed/sampler/kernels/draws.h"
 #include "graphfeed/sampler/kernels/scratch.h"
@@ -22,7 +22,7 @@ class WeightedDraws {
   void redraw_blocked(const DrawRule& rule, const Candidates& list, std::span<uint64_t> positions);
 
   Scratch<Search<uint64_t>> searches_;
-  std::vector<Gap> blocked_;
+  BlockedEdges blocked_;
 };
 
 }  // namespace graphfeed

@@ -57,7 +57,8 @@ Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uin
   const uint64_t bytes = saturating_multiply(
       rows.size(), RowDestination{.as_stored = as_stored}.row_bytes(cluster.book().column(column)));
   check_transfer_size("read", bytes);
-  Mapping out = Mapping::anonymous(bytes);
+  const std::shared_ptr<void> reservation = reserve_working_memory(bytes);
+  Mapping out = Mapping::anonymous(bytes).keeping(reservation);
   RowGather::gather_in_pieces(cluster, column, rows, out.data(), as_stored);
   return out;
 }

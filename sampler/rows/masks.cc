@@ -16,35 +16,8 @@ uint64_t limit_of(const PartitionBook& book, ColumnId mask) {
                                                : book.column(mask).ranges->total();
 }
 
-std::vector<uint64_t> list_masked_anywhere(const Cluster& cluster, ColumnId mask, uint32_t part) {
-  const PartitionBook& book = cluster.book();
-  std::vector<uint64_t> rows;
-  if (book.holds(part)) {
-    list_masked(book, mask, part, rows);
-  } else {
-    v1::ListMaskedRequest request;
-    request.set_partitioning_id(book.manifest().partitioning_id);
-    request.set_owner(mask.owner);
-    request.set_feature(mask.feature);
-    request.set_of_edges(mask.kind == ColumnKind::kEdgeFeature);
-    request.add_partitions(part);
-    std::string payload;
-    rpc::Call(cluster.channel(cluster.holder_of(part)), rpc::kListMasked, request,
-              {.on_payload = [&](auto bytes) { payload += rpc::pack(bytes); }})
-        .wait();
-    rows = rpc::unpack<uint64_t>(payload);
-  }
-  if (!rows.empty() && std::ranges::max(rows) >= limit_of(book, mask)) {
-    fail(ErrorCode::kDamagedData, "the holder of partition {} lists a row that is out of range",
-         part);
-  }
-  return rows;
-}
-
-}  // namespace
-
-void list_masked(const PartitionBook& book, ColumnId mask, uint32_t part,
-                 std::vector<uint64_t>& rows) {
+template <typename Visit>
+void for_each_masked(const PartitionBook& book, ColumnId mask, uint32_t part, Visit visit) {
   const Column& column = book.column(mask);
   if (column.row_bytes != 1) refuse("feature number {} is not a mask", mask.feature);
   if (part >= book.manifest().partition_count || !book.holds(part))
@@ -55,34 +28,64 @@ void list_masked(const PartitionBook& book, ColumnId mask, uint32_t part,
   const uint64_t limit = limit_of(book, mask);
   for (uint64_t row = 0; row < column.ranges->size(part); ++row) {
     if (column.shards[part][row] == std::byte{0}) continue;
-    rows.push_back(ids ? reinterpret_cast<const uint64_t*>(ids)[row]
-                       : column.ranges->start(part) + row);
-    if (rows.back() >= limit) {
+    const uint64_t listed =
+        ids ? reinterpret_cast<const uint64_t*>(ids)[row] : column.ranges->start(part) + row;
+    if (listed >= limit) {
       book.fail_damaged(array_names::column(part, {ColumnKind::kEdgeId, mask.owner}),
                         "an entry is out of range");
     }
+    visit(listed);
   }
 }
 
-std::vector<uint64_t> find_masked(const Cluster& cluster, ColumnId mask) {
+void ask_for_masked(const Cluster& cluster, ColumnId mask, uint32_t part,
+                    std::vector<bool>& is_set) {
+  v1::ListMaskedRequest request;
+  request.set_partitioning_id(cluster.book().manifest().partitioning_id);
+  request.set_owner(mask.owner);
+  request.set_feature(mask.feature);
+  request.set_of_edges(mask.kind == ColumnKind::kEdgeFeature);
+  request.add_partitions(part);
+  std::string unread;
+  const auto take = [&](std::span<const std::byte> bytes) {
+    unread += rpc::pack(bytes);
+    const size_t whole = unread.size() / sizeof(uint64_t) * sizeof(uint64_t);
+    for (const uint64_t row : rpc::unpack<uint64_t>(unread.substr(0, whole))) {
+      if (row >= is_set.size()) {
+        fail(ErrorCode::kDamagedData, "the holder of partition {} lists a row that is out of range",
+             part);
+      }
+      is_set[row] = true;
+    }
+    unread.erase(0, whole);
+  };
+  rpc::Call(cluster.channel(cluster.holder_of(part)), rpc::kListMasked, request,
+            {.on_payload = take})
+      .wait();
+  if (!unread.empty()) rpc::fail_too_short();
+}
+
+}  // namespace
+
+void list_masked(const PartitionBook& book, ColumnId mask, uint32_t part, Scratch<uint64_t>& rows) {
+  for_each_masked(book, mask, part, [&](uint64_t row) { rows.push_back(row); });
+}
+
+std::vector<bool> read_mask(const Cluster& cluster, ColumnId mask) {
   const PartitionBook& book = cluster.book();
   const Schema& schema = book.schema();
-  const bool of_nodes = mask.kind == ColumnKind::kNodeFeature;
-  of_nodes ? require_mask(schema.node_types[mask.owner].features[mask.feature],
-                          schema.node_noun(mask.owner))
-           : require_mask(schema.relations[mask.owner].features[mask.feature],
-                          schema.edge_noun(mask.owner));
+  mask.kind == ColumnKind::kNodeFeature
+      ? require_mask(schema.node_types[mask.owner].features[mask.feature],
+                     schema.node_noun(mask.owner))
+      : require_mask(schema.relations[mask.owner].features[mask.feature],
+                     schema.edge_noun(mask.owner));
 
   std::vector<bool> is_set(limit_of(book, mask));
   for (uint32_t part = 0; part < book.manifest().partition_count; ++part) {
-    for (const uint64_t row : list_masked_anywhere(cluster, mask, part)) is_set[row] = true;
+    book.holds(part) ? for_each_masked(book, mask, part, [&](uint64_t row) { is_set[row] = true; })
+                     : ask_for_masked(cluster, mask, part, is_set);
   }
-  std::vector<uint64_t> rows;
-  for (uint64_t rank = 0; rank < is_set.size(); ++rank) {
-    const uint64_t row = of_nodes ? book.ids(mask.owner).index_at_rank(rank) : rank;
-    if (is_set[row]) rows.push_back(row);
-  }
-  return rows;
+  return is_set;
 }
 
 }  // namespace graphfeed

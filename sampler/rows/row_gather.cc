@@ -262,6 +262,7 @@ void RowGather::gather_in_pieces(const Cluster& cluster, ColumnId column,
   const auto gather_blocks = [&](uint64_t first, uint64_t end) {
     RowGather own(cluster);
     for (; first < end; first += kPieceBlocks) {
+      check_still_wanted();
       const auto rest = rows.subspan(first * kBlockRows);
       const uint64_t count = std::min(kPieceBlocks, end - first) * kBlockRows;
       const Selection piece{column, rest.first(std::min<uint64_t>(count, rest.size())),

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <format>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "graphfeed/partition_book/checksum.h"
@@ -12,12 +14,13 @@ namespace graphfeed {
 // Sums up lists of users' IDs or times as one of a loader's terms.
 class SeedDigest {
  public:
+  // An owner's words may come in several runs. `total` counts them all.
   template <typename Word>
-  void add(uint64_t owner, const std::vector<Word>& words) {
+  void add(uint64_t owner, uint64_t total, const std::vector<Word>& words) {
     static_assert(sizeof(Word) == sizeof(uint64_t));
     if (words.empty()) return;
-    const std::array<uint64_t, 2> heading{owner, words.size()};
-    checksum_.add(std::as_bytes(std::span(heading)));
+    const std::array<uint64_t, 2> heading{owner, total};
+    if (std::exchange(owner_, owner) != owner) checksum_.add(std::as_bytes(std::span(heading)));
     checksum_.add(std::as_bytes(std::span(words)));
     count_ += words.size();
   }
@@ -31,6 +34,7 @@ class SeedDigest {
  private:
   Checksum checksum_;
   uint64_t count_ = 0;
+  std::optional<uint64_t> owner_;
 };
 
 }  // namespace graphfeed

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
 
 namespace graphfeed {
@@ -9,17 +10,17 @@ namespace graphfeed {
 // One more for the batch being handed over, and one for a peek.
 uint32_t LoaderQueue::slots_needed(uint32_t prefetch) { return prefetch + kMaxHeldSlots + 2; }
 
-LoaderQueue::LoaderQueue(Setup setup, RingBudget& budget, DeliveryMeter& server_meter, Defer defer)
+LoaderQueue::LoaderQueue(Setup setup, MemoryBudget& budget, DeliveryMeter& server_meter,
+                         Defer defer)
     : setup_(std::move(setup)),
-      budget_(budget),
+      memory_(budget, setup_.identity.job(), MemoryUse::kRings),
       server_meter_(server_meter),
       defer_(std::move(defer)),
       ring_(setup_.ring_file, from_message(setup_.introduction.ring())),
       slots_(ring_.geometry().slot_count) {
   if (setup_.preview_file)
     previews_.emplace(std::move(setup_.preview_file), setup_.preview_ring, setup_.samplers,
-                      setup_.steps.value(), budget_);
-  budget_.take(ring_.geometry().seed_bytes, "the list of seeds");
+                      setup_.steps.value(), memory_);
   fill_queue();
 }
 
@@ -27,9 +28,7 @@ LoaderQueue::LoaderQueue(Setup setup, RingBudget& budget, DeliveryMeter& server_
 LoaderQueue::~LoaderQueue() {
   for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
     if (slots_[slot].state != State::kLent) shrink(slot);
-    budget_.give_back(slots_[slot].reserved_bytes);
   }
-  budget_.give_back(ring_.geometry().seed_bytes);
 }
 
 void LoaderQueue::check_pull(const v1::PullBatchRequest& request) const {
@@ -72,6 +71,7 @@ void LoaderQueue::pull(const v1::PullBatchRequest& request,
                        std::shared_ptr<rpc::Responder> responder) {
   check_pull(request);
   last_sequence_ = request.sequence();
+  setup_.job->last_pull = FairShare::Clock::now();
   if (std::exchange(resting_, false)) failures_ = 0;
   end_pull({ErrorCode::kInvalidArgument, setup_.label + ": a newer pull took this one's place"});
   for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
@@ -185,6 +185,20 @@ bool LoaderQueue::has_work() const {
   return !is_in_turn(*slot) || !previews_->is_sampling({position.epoch, position.step});
 }
 
+FairShare::Offer LoaderQueue::offer() const {
+  using enum FairShare::Urgency;
+  const bool is_awaited = awaited() && awaited() == next_queued();
+  return {setup_.job.get(),
+          is_awaited     ? kAwaited
+          : setup_.steps ? kPrefetch
+                         : kRequested,
+          last_turn_};
+}
+
+bool LoaderQueue::wants(uint32_t slot, bool is_preview) const {
+  return !failure_ && (is_preview || slots_[slot].state == State::kBuilding);
+}
+
 void LoaderQueue::release_preview(Slot& slot) {
   if (slot.preview) previews_->release(*std::exchange(slot.preview, std::nullopt));
 }
@@ -218,8 +232,9 @@ uint64_t LoaderQueue::grow(uint32_t slot, uint64_t needed_bytes) {
   if (slots_[slot].state != State::kBuilding) refuse("the batch is no longer wanted");
   uint64_t& reserved = slots_[slot].reserved_bytes;
   uint64_t wanted = std::max(ring_.reservation_for(needed_bytes), needed_bytes);
-  if (wanted - reserved > budget_.available()) wanted = round_up(needed_bytes, kReservationUnit);
-  budget_.take(wanted - reserved, std::format("a batch of {} or more", format_bytes(needed_bytes)));
+  if (memory_.try_grow(wanted - reserved)) return reserved = wanted;
+  wanted = round_up(needed_bytes, kReservationUnit);
+  memory_.grow(wanted - reserved, std::format("a batch of {} or more", format_bytes(needed_bytes)));
   return reserved = wanted;
 }
 
@@ -281,7 +296,7 @@ void LoaderQueue::shrink(uint32_t slot) {
   if (slots_[slot].reserved_bytes == 0) return;
   ring_.discard(slot);
   ++slots_[slot].generation;
-  budget_.give_back(std::exchange(slots_[slot].reserved_bytes, 0));
+  memory_.shrink(std::exchange(slots_[slot].reserved_bytes, 0));
 }
 
 void LoaderQueue::shrink_free_slots() {

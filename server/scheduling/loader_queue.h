@@ -8,8 +8,8 @@
 
 #include "graphfeed/proto/control.pb.h"
 #include "graphfeed/proto/rpc/server.h"
+#include "graphfeed/server/scheduling/fair_share.h"
 #include "graphfeed/server/scheduling/preview_queue.h"
-#include "graphfeed/server/scheduling/ring_budget.h"
 #include "graphfeed/server/status/delivery_meter.h"
 #include "graphfeed/shm/ring.h"
 
@@ -30,8 +30,9 @@ inline constexpr uint32_t kRetryLimit = 6;
 //
 // Slots are queued in step order before any sampler sees them, and there are always enough for the
 // prefetch depth plus all that the trainer may hold, so neither side ever waits for the other's.
-// A batch that finds no memory is starved: once it is pulled, it gets one more try, alone. One
-// that finds no server before it is pulled is parked till then, by when the server may be back.
+// A batch that finds no memory is starved: once it is pulled, it gets one more try, for which
+// others make room. One that finds no server before it is pulled is parked till then, by when the
+// server may be back.
 class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
  public:
   struct Setup {
@@ -42,7 +43,8 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     v1::SamplerCommand::AddLoader introduction;
     UniqueFd ring_file;
     std::shared_ptr<const void> cache_need;
-    const UniqueFd* view_file = nullptr;  // Empty for the edges as they are stored.
+    std::shared_ptr<const UniqueFd> view_file;  // Empty for the edges as they are stored.
+    std::shared_ptr<MemoryBudget::Claim> seed_memory;
     std::string client_id;
     v1::StatusReply::Loader identity;  // Its name, job and rank.
     std::shared_ptr<void>
@@ -51,6 +53,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     RingGeometry preview_ring;
     uint32_t samplers = 1;
     std::function<uint64_t()> advise_feature_memory;
+    std::shared_ptr<FairShare::Job> job;
   };
 
   // Runs a function on the event loop, from any thread, and then gives samplers any new work.
@@ -58,10 +61,11 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
 
   static uint32_t slots_needed(uint32_t prefetch);
 
-  LoaderQueue(Setup setup, RingBudget& budget, DeliveryMeter& server_meter, Defer defer);
+  LoaderQueue(Setup setup, MemoryBudget& budget, DeliveryMeter& server_meter, Defer defer);
   ~LoaderQueue();
 
   const Setup& setup() const { return setup_; }
+  const std::string& job_name() const { return memory_.job(); }
 
   void pull(const v1::PullBatchRequest& request, std::shared_ptr<rpc::Responder> responder);
   // This and every later pull get the error, and nothing more is built.
@@ -70,6 +74,11 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   void rest(const Error& error);
 
   bool has_work() const;
+  // Of that work.
+  FairShare::Offer offer() const;
+  void note_turn(uint64_t turn) { last_turn_ = turn; }
+  // Whether work that has been started is still of any use.
+  bool wants(uint32_t slot, bool is_preview) const;
   // A batch, or a preview of a later one. `cache` may be null, and `tickets` counts all previews.
   v1::SamplerCommand::Build start_work(const LookAheadCache* cache, uint32_t& tickets);
   // Null if it does not look ahead. Work on a preview is grown and finished there.
@@ -142,7 +151,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   void deliver(uint32_t index, const Pull& pull);
 
   Setup setup_;
-  RingBudget& budget_;
+  MemoryBudget::Claim memory_;
   DeliveryMeter& server_meter_;
   DeliveryMeter meter_;
   Defer defer_;
@@ -158,6 +167,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   std::optional<Pull> pull_;
   uint64_t last_sequence_ = 0;
   Position last_position_;
+  uint64_t last_turn_ = 0;
   uint32_t failures_ = 0;
   bool resting_ = false;
   std::optional<Error> failure_;

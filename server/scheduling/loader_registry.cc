@@ -1,10 +1,12 @@
 #include "graphfeed/server/scheduling/loader_registry.h"
 
 #include <algorithm>
+#include <future>
 #include <random>
+#include <thread>
 
-#include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/os/programs.h"
+#include "graphfeed/common/text.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/options.h"
 #include "graphfeed/sampler/batch/expansion.h"
@@ -54,7 +56,7 @@ uint64_t slot_bytes(const Schema& schema, const LoaderPlan& plan) {
 
 }  // namespace
 
-LoaderRegistry::LoaderRegistry(EventLoop& loop, const VersionStore& versions,
+LoaderRegistry::LoaderRegistry(EventLoop& loop, const VersionStore& versions, MemoryBudget& budget,
                                const ServerOptions& options)
     : loop_(loop),
       versions_(versions),
@@ -62,9 +64,10 @@ LoaderRegistry::LoaderRegistry(EventLoop& loop, const VersionStore& versions,
       recovery_timeout_(options.recovery_timeout),
       // A handle from before a restart must not name one of this server's loaders.
       next_handle_(uint64_t{std::random_device()()} << 31 | 1),
-      budget_(std::min(options.ring_memory.value_or(memory_limit() / 2), memory_limit())),
-      scheduler_(loop, loaders_, versions, sampler_command(versions.latest()->book),
-                 options.sampler_timeout),
+      budget_(budget),
+      shares_(samplers_),
+      scheduler_(loop, {loaders_, versions, shares_, budget,
+                        sampler_command(versions.latest()->book), options.sampler_timeout}),
       ring_socket_(loop, [this](const auto& trainer, const MessageSocket::Message& handle) {
         return hand_ring_to(trainer, std::strtoull(handle.bytes.c_str(), nullptr, 10));
       }) {
@@ -86,21 +89,23 @@ LoaderQueue::Setup LoaderRegistry::prepare(const VersionStore::Version& version,
   const ResidencyKeeper& residency = version->residency;
   LoaderPlan plan = validate_loader(version->book, request);
   LoaderTerms terms;
-  const std::vector<uint64_t> seeds = resolve_seeds(cluster, request, plan, terms);
+  const std::string job = short_name(request.job());
+  const auto seed_memory = std::make_shared<MemoryBudget::Claim>(budget_, job, MemoryUse::kSeeds);
+  const Scratch<uint64_t> seeds = resolve_seeds(cluster, request, plan, terms, *seed_memory);
   add_option_terms(manifest, request, plan, terms);
   check_seeds_fit(schema, plan, SeedTable(std::as_bytes(std::span(seeds)), plan.seed_extras()),
-                  budget_.limit());
+                  budget_.limits().rings);
   check_feature_memory(schema, plan, residency.given_budget(), residency.held().features,
                        residency.servers());
   LoaderClaims::Claim claim = claims_.claim(cluster, request, terms);
-  const SharedView& view = version->views.prepare_everywhere(cluster, plan.view);
+  const ViewStore::View view = version->views.prepare_everywhere(cluster, plan.view);
 
   // One batch for each sampler to work on, and one finished and waiting.
   const auto prefetch =
       static_cast<uint32_t>(request.has_prefetch() ? request.prefetch() : samplers_ + 1);
   const RingGeometry geometry{
       seeds.size() * sizeof(uint64_t), LoaderQueue::slots_needed(prefetch),
-      round_up(std::min(slot_bytes(schema, plan), budget_.limit()), kHugePage)};
+      round_up(std::min(slot_bytes(schema, plan), budget_.limits().rings), kHugePage)};
   const CacheKeeper::Provision cache = version->caches.provide_for(
       cluster, {plan.batch.features,
                 request.requests() ? std::nullopt : std::optional(plan.usual_batch_nodes(schema))});
@@ -112,7 +117,8 @@ LoaderQueue::Setup LoaderRegistry::prepare(const VersionStore::Version& version,
       {},
       create_ring_file(geometry, std::as_bytes(std::span(seeds))),
       cache.need,
-      &view.file,
+      {view, &view->file},
+      seed_memory,
       request.client_id(),
       {},
       std::move(claim)};
@@ -122,8 +128,8 @@ LoaderQueue::Setup LoaderRegistry::prepare(const VersionStore::Version& version,
     setup.preview_ring = PreviewQueue::geometry_for(geometry.slot_stride, samplers_);
     setup.preview_file = create_ring_file(setup.preview_ring, {});
   }
-  setup.identity.set_name(request.name());
-  setup.identity.set_job(request.job());
+  setup.identity.set_name(short_name(request.name()));
+  setup.identity.set_job(job);
   setup.identity.set_rank(request.rank());
   setup.identity.set_graph_version(manifest.version());
 
@@ -168,10 +174,7 @@ void LoaderRegistry::admit(LoaderQueue::Setup setup) {
          "this client has {} loaders open, which is the limit; close those that are done",
          kMaxLoadersPerClient);
   }
-  if (setup.introduction.ring().seed_bytes() > budget_.available()) {
-    for (const auto& [handle, other] : loaders_) other->shrink_free_slots();
-  }
-  scheduler_.supervisor().fill(samplers_);
+  setup.job = shares_.join(setup.identity.job(), FairShare::Clock::now());
   const uint64_t handle = setup.introduction.handle();
   setup.identity.set_number(admitted_++);
   loaders_.emplace(handle, std::make_shared<LoaderQueue>(
@@ -180,8 +183,6 @@ void LoaderRegistry::admit(LoaderQueue::Setup setup) {
 }
 
 void LoaderRegistry::add_status(v1::StatusReply& status) {
-  status.set_ring_limit_bytes(budget_.limit());
-  status.set_ring_bytes(budget_.limit() - budget_.available());
   *status.mutable_storage() = versions_.latest()->residency.status();
   for (const auto& version : versions_.list_open())
     status.add_graph_versions(version->book.manifest().version());
@@ -193,18 +194,40 @@ void LoaderRegistry::add_status(v1::StatusReply& status) {
 void LoaderRegistry::add(const VersionStore::Version& version, const Cluster& cluster,
                          const v1::RegisterLoaderRequest& request,
                          const std::shared_ptr<rpc::Responder>& responder) {
+  // Its memory may be needed for the one that takes its place.
+  defer([this, replaced = request.replaces()] { remove(replaced); });
   v1::RegisterLoaderReply reply;
   const auto setup = std::make_shared<LoaderQueue::Setup>(
       within(label_of(request), [&] { return prepare(version, cluster, request, reply); }));
   defer(
-      [this, setup, reply, responder, replaced = request.replaces()] {
-        remove(replaced);
+      [this, setup, reply, responder] {
         within(std::string(setup->label), [&] { admit(std::move(*setup)); });
         const uint64_t handle = reply.handle();
         responder->hold(serialize(reply),
                         [this, handle] { defer([this, handle] { remove(handle); }); });
       },
       responder);
+}
+
+// The retry runs on the event loop, before the dropped batches can be started again.
+bool LoaderRegistry::reclaim(const std::string& job, const std::function<bool()>& retry) {
+  constexpr int kMostRounds = 10;
+  versions_.free_unused_memory(true);
+  for (int round = 0; round < kMostRounds; ++round) {
+    bool is_granted = false;
+    const auto should_wait = std::make_shared<std::promise<bool>>();
+    std::future<bool> verdict = should_wait->get_future();
+    defer([&, should_wait] {
+      const MemoryArbiter& arbiter = scheduler_.arbiter();
+      is_granted = retry();
+      if (!is_granted) arbiter.drop_prefetched(job);
+      is_granted = is_granted || retry();
+      should_wait->set_value(!is_granted && arbiter.await_samplers(job));
+    });
+    if (!verdict.get()) return is_granted;
+    std::this_thread::sleep_for(kInterruptPeriod);
+  }
+  return false;
 }
 
 void LoaderRegistry::pull(const v1::PullBatchRequest& request,

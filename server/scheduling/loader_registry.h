@@ -15,7 +15,8 @@ namespace graphfeed {
 class LoaderRegistry {
  public:
   // With no samplers asked for, one is started when the first loader registers.
-  LoaderRegistry(EventLoop& loop, const VersionStore& versions, const ServerOptions& options);
+  LoaderRegistry(EventLoop& loop, const VersionStore& versions, MemoryBudget& budget,
+                 const ServerOptions& options);
 
   // The servers that samplers may ask. Call it before the event loop runs.
   void set_peers(const std::vector<std::string>& addresses);
@@ -27,6 +28,9 @@ class LoaderRegistry {
   void pull(const v1::PullBatchRequest& request, const std::shared_ptr<rpc::Responder>& responder);
   void close(uint64_t handle, const std::shared_ptr<rpc::Responder>& responder);
   LoaderClaims& claims() { return claims_; }
+
+  // The budget's reclaimer. It blocks, so call it from any thread but the event loop's.
+  bool reclaim(const std::string& job, const std::function<bool()>& retry);
 
   // Tells the samplers of closed versions and of new caches. Thread-safe.
   void note_change() {
@@ -59,9 +63,10 @@ class LoaderRegistry {
   std::vector<std::string> peers_;
   std::atomic<uint64_t> next_handle_;
   uint64_t admitted_ = 0;
-  RingBudget budget_;
+  MemoryBudget& budget_;
   DeliveryMeter meter_;
   LoaderClaims claims_;
+  FairShare shares_;
   Loaders loaders_;
   Scheduler scheduler_;
   LocalListener

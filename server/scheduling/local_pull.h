@@ -27,6 +27,7 @@ class LocalPull final : public rpc::Responder {
   bool abandoned() override { return trainer_.expired(); }
 
   std::vector<rpc::Chunk> receive(uint64_t) override { refuse("a pull has no payload"); }
+  void stream(std::string, const rpc::PayloadSource&) override { refuse("a pull has no payload"); }
   void hold(std::string, std::function<void()> on_end) override { on_end(); }
 
  private:

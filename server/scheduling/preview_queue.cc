@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graphfeed/common/error.h"
+
 namespace graphfeed {
 namespace {
 
@@ -18,12 +20,12 @@ RingGeometry PreviewQueue::geometry_for(uint64_t slot_stride, uint32_t samplers)
 }
 
 PreviewQueue::PreviewQueue(UniqueFd file, const RingGeometry& geometry, uint32_t samplers,
-                           uint64_t steps, RingBudget& budget)
+                           uint64_t steps, MemoryBudget::Claim& memory)
     : file_(std::move(file)),
       ring_(file_, geometry),
       least_depth_(samplers),
       steps_(steps),
-      budget_(budget),
+      memory_(memory),
       slots_(geometry.slot_count) {}
 
 PreviewQueue::~PreviewQueue() {
@@ -103,11 +105,12 @@ void PreviewQueue::release(uint32_t slot) { slots_[slot].state = State::kFree; }
 uint64_t PreviewQueue::grow(uint32_t slot, uint64_t needed_bytes) {
   uint64_t& reserved = slots_[slot].reserved_bytes;
   const uint64_t wanted = ring_.reservation_for(needed_bytes);
+  const MemoryBudget& budget = memory_.budget();
   // The other half is for batches.
   if (slots_[slot].state != State::kSampling || wanted < needed_bytes ||
-      wanted - reserved + budget_.limit() / 2 > budget_.available())
+      wanted - reserved + budget.limits().rings / 2 > budget.room_for_rings())
     refuse("there is no room to look ahead");
-  budget_.take(wanted - reserved, "a preview");
+  memory_.grow(wanted - reserved, "a preview");
   return reserved = wanted;
 }
 
@@ -145,7 +148,7 @@ void PreviewQueue::drop() {
 void PreviewQueue::shrink(uint32_t slot) {
   if (slots_[slot].reserved_bytes == 0) return;
   ring_.discard(slot);
-  budget_.give_back(std::exchange(slots_[slot].reserved_bytes, 0));
+  memory_.shrink(std::exchange(slots_[slot].reserved_bytes, 0));
 }
 
 }  // namespace graphfeed

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "graphfeed/common/memory_budget.h"
 #include "graphfeed/proto/control.pb.h"
 #include "graphfeed/sampler/rows/cache/look_ahead_cache.h"
-#include "graphfeed/server/scheduling/ring_budget.h"
 #include "graphfeed/shm/ring.h"
 
 namespace graphfeed {
@@ -35,7 +35,7 @@ class PreviewQueue {
 
   // `steps` is the length of an epoch.
   PreviewQueue(UniqueFd file, const RingGeometry& geometry, uint32_t samplers, uint64_t steps,
-               RingBudget& budget);
+               MemoryBudget::Claim& memory);
   PreviewQueue(const PreviewQueue&) = delete;
   PreviewQueue& operator=(const PreviewQueue&) = delete;
   ~PreviewQueue();
@@ -78,7 +78,7 @@ class PreviewQueue {
   const Ring ring_;
   const uint32_t least_depth_;  // Any less, and samplers would wait for each other's previews.
   const uint64_t steps_;
-  RingBudget& budget_;
+  MemoryBudget::Claim& memory_;
   std::vector<Slot> slots_;
   std::deque<uint32_t> ahead_;  // Consecutive steps, from `expected_` or the one after it.
   Position expected_;           // The next to be built.

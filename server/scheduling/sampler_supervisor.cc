@@ -16,6 +16,10 @@ constexpr std::chrono::milliseconds kInfancy{200};
 // Such failures are taken for bad luck at first, and then slow the next starts down.
 constexpr uint32_t kUnluckyStarts = 3;
 constexpr std::chrono::milliseconds kLongestPause{2000};
+// Jobs come and go, and should not each pay for a start.
+constexpr std::chrono::milliseconds kSpareIdleness{3000};
+// For work that has no check, or is stuck on a disk.
+constexpr std::chrono::milliseconds kCancelPatience{2000};
 
 const char* state_of(const Sampler& sampler) {
   if (sampler.process.is_stopped()) return "stopped";
@@ -62,12 +66,32 @@ void SamplerSupervisor::tick() {
     count(sampler.age, true);
     count(sampler.silent, sampler.task.has_value());
     count(sampler.stopped, sampler.process.is_stopped());
+    count(sampler.idle, !sampler.task);
+    cancel_if_unwanted(sampler);
     enforce_deadline(sampler);
   }
+  retire_spare();
   pause_ -= std::min(pause_, kTickPeriod);
   if (samplers_.size() >= wanted_) return;
   start_missing();
   setup_.on_change();
+}
+
+// Waiting for a tick lets short builds finish, and so keep their slot's pages.
+void SamplerSupervisor::cancel_if_unwanted(Sampler& sampler) {
+  const auto& task = sampler.task;
+  if (!task || !task->slot || task->loader->wants(*task->slot, task->is_preview)) return;
+  v1::SamplerCommand command;
+  command.set_cancel(true);
+  if (sampler.unwanted.count() == 0) sampler.process.socket().send(serialize(command));
+  sampler.unwanted += kTickPeriod;
+}
+
+void SamplerSupervisor::retire_spare() {
+  const auto idlest = std::ranges::max_element(samplers_, {}, &Sampler::idle);
+  if (samplers_.size() <= wanted_ || idlest->idle < kSpareIdleness) return;
+  idlest->watch = nullptr;
+  samplers_.erase(idlest);
 }
 
 // Its slot is taken back only when its socket closes, for till then it may still write.
@@ -76,6 +100,8 @@ void SamplerSupervisor::enforce_deadline(Sampler& sampler) const {
   if (const auto limit = std::min(kStoppedTimeout, setup_.timeout); sampler.stopped > limit) {
     sampler.why_killed =
         std::format("was stopped for {} s, and so was killed", Seconds(limit).count());
+  } else if (sampler.unwanted > kCancelPatience && sampler.stopped.count() == 0) {
+    sampler.why_killed = "went on with a batch that was no longer wanted, and so was killed";
   } else if (sampler.silent > setup_.timeout + allowance_) {
     sampler.why_killed =
         std::format("did not finish within the sampler timeout of {} s, and so was killed",

@@ -18,6 +18,8 @@ struct Sampler {
     std::optional<uint32_t> slot;         // Set while building.
     uint32_t loaders_failures = 0;        // At the start.
     bool is_preview = false;              // Then the slot is in the loader's ring of previews.
+    std::shared_ptr<void> turn;           // In its job's share.
+    bool is_hopeless = false;             // It has asked for more than the whole budget.
   };
 
   // One whose residency it has been sent.
@@ -34,18 +36,24 @@ struct Sampler {
   std::list<Version> versions;
   uint64_t closings = 0;  // How many of the server's versions it knows to have closed.
   std::optional<Task> task;
+  std::string last_job;
+  std::map<std::string, MemoryBudget::Claim> working_memory;  // By the job that made it grow.
+  bool must_free_memory = false;
 
   // Time is counted in the server's own ticks, so that suspending a whole job kills nobody.
   std::chrono::milliseconds age{0};
   std::chrono::milliseconds silent{0};  // With a task.
   std::chrono::milliseconds stopped{0};
+  std::chrono::milliseconds idle{0};
+  std::chrono::milliseconds unwanted{0};  // With a build that has been cancelled.
   bool has_spoken = false;
   bool waits_for_server = false;
   std::optional<std::string> why_killed;
 };
 
 // Keeps a server's sampler processes alive: it starts them, kills those that are stopped or stuck,
-// and replaces the dead, whose work goes back to its loader. Used only on the event loop.
+// and replaces the dead, whose work goes back to its loader. It cancels builds that nobody wants
+// any more. Used only on the event loop.
 class SamplerSupervisor {
  public:
   struct Setup {
@@ -60,7 +68,7 @@ class SamplerSupervisor {
 
   SamplerSupervisor(EventLoop& loop, Setup setup);
 
-  // Keeps this many from now on.
+  // Keeps this many from now on. Any more are stopped once they have been idle for a while.
   void fill(size_t count);
   // What a sampler may take on top of the timeout, to find out that a server is silent.
   void allow(std::chrono::milliseconds extra) { allowance_ = extra; }
@@ -73,6 +81,8 @@ class SamplerSupervisor {
   void start_missing();
   void note_failed_start();
   void tick();
+  static void cancel_if_unwanted(Sampler& sampler);
+  void retire_spare();
   void enforce_deadline(Sampler& sampler) const;
   void on_readable(Sampler& sampler);
   void on_death(Sampler& sampler);

@@ -66,59 +66,88 @@ void introduce(Sampler& sampler, LoaderQueue& loader) {
   socket.send(serialize(command), setup.ring_file);
 }
 
+bool is_free(const Sampler& sampler) { return !sampler.task && !sampler.why_killed; }
+
 }  // namespace
 
-Scheduler::Scheduler(EventLoop& loop, const Loaders& loaders, const VersionStore& versions,
-                     std::vector<std::string> command, std::chrono::milliseconds timeout)
-    : loaders_(loaders),
-      versions_(versions),
+Scheduler::Scheduler(EventLoop& loop, Setup setup)
+    : loaders_(setup.loaders),
+      versions_(setup.versions),
+      shares_(setup.shares),
       supervisor_(loop,
-                  {std::move(command), timeout,
+                  {std::move(setup.command), setup.timeout,
                    [this](Sampler& sampler, const auto& report) { on_report(sampler, report); },
                    [this] { dispatch(); },
                    [this](const Error& error) {
                      for (const auto& [handle, loader] : loaders_) loader->rest(error);
-                   }}) {}
+                   }}),
+      arbiter_(setup.budget, loaders_, supervisor_.samplers(), versions_) {}
 
+// A send to a dead sampler fails quietly here; its death is handled when its socket closes.
 void Scheduler::dispatch() {
-  for (Sampler& sampler : supervisor_.samplers()) {
-    while (!sampler.task && !sampler.why_killed) {
-      try {
-        command(sampler);
-        break;
-      } catch (const Error& error) {
-        end_task(sampler, report_of(error));
-      }
+  const auto attempt = [&](Sampler& sampler, const auto& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      end_task(sampler, report_of(error));
     }
+  };
+  const auto tidy_free_samplers = [&] {
+    for (Sampler& sampler : supervisor_.samplers()) {
+      if (is_free(sampler)) attempt(sampler, [&] { tidy(sampler); });
+    }
+  };
+  if (!loaders_.empty() || !supervisor_.samplers().empty())
+    supervisor_.fill(shares_.samplers_needed());
+  tidy_free_samplers();
+  while (std::ranges::any_of(supervisor_.samplers(), is_free)) {
+    const std::shared_ptr<LoaderQueue> loader = next_with_work();
+    // Choosing may have asked samplers for their memory.
+    if (!loader) return tidy_free_samplers();
+    Sampler& sampler = idle_sampler_for(*loader);
+    attempt(sampler, [&] { command(sampler, loader); });
   }
 }
 
+// A starved batch has its last try once all who give way to it have stopped building.
 std::shared_ptr<LoaderQueue> Scheduler::next_with_work() {
+  const auto starving =
+      std::ranges::find_if(loaders_, [](const auto& entry) { return entry.second->is_starving(); });
+  const LoaderQueue* const starved = starving == loaders_.end() ? nullptr : starving->second.get();
+  if (starved && starved->has_work() && !arbiter_.await_samplers(starved->job_name()))
+    return starving->second;
+
+  std::vector<FairShare::Offer> offers;
+  std::vector<const std::shared_ptr<LoaderQueue>*> offered;
   for (const auto& [handle, loader] : loaders_) {
-    if (!loader->is_starving()) continue;
-    const bool building = std::ranges::any_of(supervisor_.samplers(), [](const Sampler& sampler) {
-      return sampler.task && sampler.task->slot;
-    });
-    return building || !loader->has_work() ? nullptr : loader;
+    if (!loader->has_work() || (starved && arbiter_.gives_way(*loader, starved->job_name())))
+      continue;
+    offers.push_back(loader->offer());
+    offered.push_back(&loader);
   }
-  auto next = loaders_.upper_bound(last_served_);
-  for (size_t tried = 0; tried < loaders_.size(); ++tried, ++next) {
-    if (next == loaders_.end()) next = loaders_.begin();
-    if (next->second->has_work()) return next->second;
-  }
-  return nullptr;
+  const FairShare::Offer* chosen = shares_.choose(offers, FairShare::Clock::now());
+  return chosen ? *offered[chosen - offers.data()] : nullptr;
 }
 
-// Returns whether the sampler had any loader or version to let go of.
-bool Scheduler::drop_closed(Sampler& sampler) const {
+// One that last worked for the job has working memory of the right size.
+Sampler& Scheduler::idle_sampler_for(const LoaderQueue& loader) {
+  return *std::ranges::max_element(supervisor_.samplers(), {}, [&](const Sampler& sampler) {
+    return std::tuple(is_free(sampler), sampler.last_job == loader.job_name(),
+                      sampler.acknowledged.contains(loader.setup().introduction.handle()));
+  });
+}
+
+// Has it let go of closed loaders and versions, and of memory that is wanted elsewhere.
+void Scheduler::tidy(Sampler& sampler) const {
   v1::SamplerCommand command;
   std::erase_if(sampler.acknowledged, [&](const auto& loader) {
     if (!loaders_.contains(loader.first)) command.mutable_drop_loaders()->add_handles(loader.first);
     return !loaders_.contains(loader.first);
   });
+  if (sampler.must_free_memory) command.mutable_drop_loaders()->set_free_working_memory(true);
   const uint64_t closings = versions_.closings();
   if (std::exchange(sampler.closings, closings) == closings && !command.has_drop_loaders())
-    return false;
+    return release_caches(sampler);
   const std::vector<VersionStore::Version> open = versions_.list_open();
   sampler.versions.remove_if([&](const Sampler::Version& version) {
     return std::ranges::count(open, version.served.lock()) == 0;
@@ -127,69 +156,46 @@ bool Scheduler::drop_closed(Sampler& sampler) const {
   sampler.task = Sampler::Task{};
   release_caches(sampler);
   sampler.process.socket().send(serialize(command));
-  return true;
 }
 
-// A send to a dead sampler fails quietly here; its death is handled when its socket closes.
-void Scheduler::command(Sampler& sampler) {
-  if (drop_closed(sampler)) return;
-  const std::shared_ptr<LoaderQueue> loader = next_with_work();
-  release_caches(sampler);
-  if (!loader) return;
+void Scheduler::command(Sampler& sampler, const std::shared_ptr<LoaderQueue>& loader) {
   const LoaderQueue::Setup& setup = loader->setup();
+  sampler.task = Sampler::Task{.loader = loader, .turn = shares_.start(setup.job)};
+  sampler.last_job = loader->job_name();
+  sampler.idle = {};
   const auto known = sampler.acknowledged.find(setup.introduction.handle());
   if (known == sampler.acknowledged.end()) {
-    sampler.task = Sampler::Task{loader, std::nullopt, loader->failures()};
+    sampler.task->loaders_failures = loader->failures();
     return introduce(sampler, *loader);
   }
-  if (loader->is_starving()) {
-    for (const auto& [handle, other] : loaders_) other->drop_prefetched();
-  }
-  last_served_ = setup.introduction.handle();
+  if (loader->is_starving()) arbiter_.drop_prefetched(loader->job_name());
+  loader->note_turn(shares_.latest_turn());
   const std::shared_ptr<const FilledCache> cache = setup.version->caches.current();
   v1::SamplerCommand command;
   *command.mutable_build() =
       loader->start_work(cache ? cache->rows->look_ahead() : nullptr, tickets_);
-  sampler.task = Sampler::Task{loader, command.build().slot(), 0, command.build().is_preview()};
+  sampler.task->slot = command.build().slot();
+  sampler.task->is_preview = command.build().is_preview();
   send_cache(sampler, *known->second, cache.get());
   sampler.process.socket().send(serialize(command));
 }
 
 void Scheduler::on_report(Sampler& sampler, const v1::SamplerReport& report) {
-  if (report.has_needs_bytes()) return answer_growth(sampler, report.needs_bytes());
+  if (report.has_needs_bytes() || report.has_needs_working_bytes())
+    return arbiter_.answer(sampler, report);
+  if (report.freed_working_memory()) {
+    sampler.working_memory.clear();
+    sampler.must_free_memory = false;
+  }
   end_task(sampler, report);
   dispatch();
 }
 
-void Scheduler::answer_growth(const Sampler& sampler, uint64_t needed_bytes) const {
-  LoaderQueue& loader = *sampler.task.value().loader;
-  const uint32_t slot = sampler.task->slot.value();
-  v1::SamplerCommand answer;
-  try {
-    if (PreviewQueue* previews = loader.previews(); sampler.task->is_preview) {
-      answer.mutable_grant()->set_reserved_bytes(previews->grow(slot, needed_bytes));
-      sampler.process.socket().send(serialize(answer), previews->file());
-      return;
-    }
-    std::optional<uint64_t> granted;
-    try {
-      granted = loader.grow(slot, needed_bytes);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kResourceExhausted) throw;
-      for (const auto& [handle, other] : loaders_) other->shrink_free_slots();
-      granted = loader.grow(slot, needed_bytes);
-    }
-    answer.mutable_grant()->set_reserved_bytes(*granted);
-    sampler.process.socket().send(serialize(answer), loader.setup().ring_file);
-  } catch (const Error& error) {
-    *answer.mutable_grant()->mutable_refusal() = to_message(error);
-    sampler.process.socket().send(serialize(answer));
-  }
-}
-
-void Scheduler::end_task(Sampler& sampler, const v1::SamplerReport& report) {
-  const auto [loader, slot, failures, is_preview] =
+void Scheduler::end_task(Sampler& sampler, v1::SamplerReport report) {
+  const auto [loader, slot, failures, is_preview, turn, is_hopeless] =
       std::exchange(sampler.task, std::nullopt).value_or(Sampler::Task{});
+  sampler.unwanted = {};
+  if (is_hopeless) report.clear_lacked_memory();
   if (!loader) return;
   if (is_preview) {
     loader->previews()->finish(slot.value(), &report);

@@ -4,11 +4,9 @@
 #include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/rpc/methods.h"
 #include "graphfeed/sampler/cluster/edge_lookup.h"
-#include "graphfeed/sampler/rows/hot_nodes.h"
-#include "graphfeed/sampler/rows/local_rows.h"
 #include "graphfeed/sampler/rows/lookups.h"
-#include "graphfeed/sampler/rows/row_gather.h"
 #include "graphfeed/server/planning/out_lists.h"
 
 namespace graphfeed {
@@ -16,53 +14,6 @@ namespace {
 
 rpc::PayloadSource payload_of(const Mapping& rows) {
   return rpc::payload_of({rows.bytes()}, rows.owner());
-}
-
-rpc::PayloadSource send_rows(const Cluster& cluster, ColumnId column,
-                             std::span<const uint64_t> rows, const std::string& memory,
-                             const LentMemory& lent, bool as_stored = false) {
-  if (memory.empty()) return payload_of(gather_rows(cluster, column, rows, as_stored));
-  const uint64_t row_bytes =
-      RowDestination{.as_stored = as_stored}.row_bytes(cluster.book().column(column));
-  const Mapping out = lent.find(memory, saturating_multiply(rows.size(), row_bytes));
-  RowGather::gather_in_pieces(cluster, column, rows, out.data(), as_stored);
-  return {};
-}
-
-std::vector<NodeIndex> list_hot_nodes(const RangeMap& ranges,
-                                      const v1::ReadNodeFeatureRequest::CachedRun& run) {
-  if (run.total() > ranges.total() || run.first() > run.total() ||
-      run.count() > run.total() - run.first()) {
-    refuse("{} rows from row {} of a cache of {} do not fit {} nodes", run.count(), run.first(),
-           run.total(), ranges.total());
-  }
-  const HotNodes hot(ranges, run.total());
-  std::vector<NodeIndex> nodes(run.count());
-  for (uint64_t i = 0; i < nodes.size(); ++i) nodes[i] = hot.at(run.first() + i);
-  return nodes;
-}
-
-}  // namespace
-
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadNodeFeatureRequest& request,
-                             const LentMemory& lent) {
-  const PartitionBook& book = cluster.book();
-  const uint32_t type = book.schema().find_node_type(request.node_type());
-  const uint32_t feature = book.schema().find_node_feature(type, request.name());
-  return send_rows(cluster, {ColumnKind::kNodeFeature, type, feature},
-                   request.has_cached() ? list_hot_nodes(book.node_ranges(type), request.cached())
-                                        : find_nodes(book, type, request.ids(), "ID"),
-                   request.memory(), lent, request.quantized());
-}
-
-rpc::PayloadSource read_rows(const Cluster& cluster, const v1::ReadEdgeFeatureRequest& request,
-                             const LentMemory& lent) {
-  const Schema& schema = cluster.book().schema();
-  const uint32_t relation = schema.find_relation(from_message(request.relation()));
-  const uint32_t feature = schema.find_edge_feature(relation, request.name());
-  return send_rows(cluster, {ColumnKind::kEdgeFeature, relation, feature},
-                   find_edges(cluster, relation, rpc::unpack<uint64_t>(request.ids())),
-                   request.memory(), lent);
 }
 
 rpc::PayloadSource answer(const Cluster& cluster, const v1::FindEdgesRequest& request) {
@@ -103,7 +54,8 @@ rpc::PayloadSource answer(const Cluster& cluster, const v1::DecodeIdsRequest& re
     bytes += lengths.emplace_back(strings.decode(id).size());
   }
   check_transfer_size("read", bytes);
-  const Mapping out = Mapping::anonymous(bytes);
+  const std::shared_ptr<void> reservation = reserve_working_memory(bytes);
+  const Mapping out = Mapping::anonymous(bytes).keeping(reservation);
   std::byte* next = std::ranges::copy(std::as_bytes(std::span(lengths)), out.data()).out;
   for (size_t i = 0; i < ids.size(); ++i) {
     const std::string_view string = strings.decode(ids[i]).substr(0, lengths[i]);
@@ -123,14 +75,15 @@ rpc::PayloadSource answer(const Cluster& cluster, const v1::ListNodesRequest& re
     stored = stored.subspan(book.node_ranges(type).start(part), book.node_ranges(type).size(part));
   }
   check_transfer_size("read", stored.size_bytes());
-  std::vector<UserId> ids(stored.begin(), stored.end());
+  const auto listed = std::make_shared<Scratch<UserId>>(stored.begin(), stored.end());
+  Scratch<UserId>& ids = *listed;
   if (request.has_partition()) {
     std::ranges::sort(ids);
   } else {
     for (uint64_t rank = 0; rank < ids.size(); ++rank)
       ids[rank] = stored[book.ids(type).index_at_rank(rank)];
   }
-  return rpc::payload_of(std::move(ids));
+  return rpc::payload_of({std::as_bytes(std::span(ids))}, listed);
 }
 
 rpc::PayloadSource answer(const Cluster& cluster, const v1::FindPartitionsRequest& request) {
@@ -191,6 +144,25 @@ rpc::PayloadSource answer(const Cluster& cluster, const v1::CheckPairsRequest& r
     std::ranges::copy(has_edges(cluster, stored, {}, pairs, unused), std::back_inserter(answers));
   }
   return rpc::payload_of(std::move(answers));
+}
+
+}  // namespace
+
+void serve_graph_reads(CallDispatcher& calls) {
+  const auto serve_by = [&](auto method, auto make_payload) {
+    calls.serve(method, Caller::kTrainer, [make_payload](const auto& request, const Served& call) {
+      call->with_cluster(
+          [&](const Cluster& cluster) { call->reply({}, make_payload(cluster, request)); });
+    });
+  };
+  const auto serve = [&](auto... methods) {
+    (serve_by(methods,
+              [](const Cluster& cluster, const auto& request) { return answer(cluster, request); }),
+     ...);
+  };
+  serve(rpc::kFindEdges, rpc::kEncodeIds, rpc::kDecodeIds, rpc::kListNodes, rpc::kFindPartitions,
+        rpc::kCountByPartition, rpc::kCountInEdges, rpc::kCheckPairs);
+  serve_by(rpc::kCountOutEdges, count_out_edges);
 }
 
 }  // namespace graphfeed

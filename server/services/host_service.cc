@@ -1,6 +1,7 @@
 #include "graphfeed/server/services/host_service.h"
 
 #include "graphfeed/proto/convert.h"
+#include "graphfeed/proto/host_progress.h"
 #include "graphfeed/proto/rpc/methods.h"
 
 namespace graphfeed {
@@ -14,6 +15,7 @@ void HostService::serve(rpc::Handlers& handlers, rpc::Method<Request, Reply> met
         return responder->fail(
             {ErrorCode::kInvalidArgument, "its server was started by hand, and belongs to no job"});
       action(request, responder);
+      spread_progress();
       spread_verdict();
     });
   });
@@ -24,6 +26,15 @@ void HostService::spread_verdict() {
   if (!verdict_) return;
   for (const Responder& watcher : std::exchange(watchers_, {})) watcher->reply(*verdict_);
   if (heard_.size() + 1 >= card_->host_count()) announcer_->reply({});
+}
+
+void HostService::spread_progress() {
+  std::erase_if(followers_, [&](const auto& follower) {
+    const auto& [known, responder] = follower;
+    if (!is_further(progress_, known)) return responder->abandoned();
+    responder->reply(serialize(progress_));
+    return true;
+  });
 }
 
 rpc::Handlers HostService::handlers() {
@@ -46,6 +57,16 @@ rpc::Handlers HostService::handlers() {
         [this](const auto&, const Responder& responder) { abort_watcher_ = responder; });
   serve(handlers, rpc::kAbortJob, [this](const auto& request, const Responder& responder) {
     if (request.job() == card_->job()) abort_ = serialize(request.verdict());
+    responder->reply({});
+  });
+  serve(handlers, rpc::kPublishProgress, [this](const auto& progress, const Responder&) {
+    if (is_further(progress, progress_)) progress_ = progress;
+  });
+  serve(handlers, rpc::kAwaitProgress, [this](const auto& known, const Responder& responder) {
+    followers_.emplace_back(known, responder);
+  });
+  serve(handlers, rpc::kDropAllTables, [this](const auto&, const Responder& responder) {
+    drop_all_tables_();
     responder->reply({});
   });
   return handlers;

@@ -11,10 +11,11 @@
 
 namespace graphfeed {
 
-// The Hosts service, by which a job's hosts meet and learn how each has ended.
+// The Hosts service, by which a job's hosts meet and learn how far each has come.
 class HostService {
  public:
-  explicit HostService(EventLoop& loop) : loop_(loop) {}
+  HostService(EventLoop& loop, std::function<void()> drop_all_tables)
+      : loop_(loop), drop_all_tables_(std::move(drop_all_tables)) {}
 
   // Call it before the event loop runs. Without a card, every call is refused.
   void set_card(const v1::HostCard& card) { card_ = card; }
@@ -27,8 +28,10 @@ class HostService {
   template <typename Request, typename Reply, typename Action>
   void serve(rpc::Handlers& handlers, rpc::Method<Request, Reply> method, Action action);
   void spread_verdict();
+  void spread_progress();
 
   EventLoop& loop_;
+  std::function<void()> drop_all_tables_;
   std::optional<v1::HostCard> card_;
   std::optional<std::string> verdict_;
   std::vector<Responder> watchers_;
@@ -36,6 +39,8 @@ class HostService {
   Responder announcer_;
   std::optional<std::string> abort_;
   Responder abort_watcher_;
+  v1::HostProgress progress_;
+  std::vector<std::pair<v1::HostProgress, Responder>> followers_;  // With what each knows.
 };
 
 }  // namespace graphfeed

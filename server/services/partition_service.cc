@@ -191,7 +191,8 @@ void sample_hop(const Cluster& held, const EdgeView& view, const v1::SampleHopRe
 class RowPayload {
  public:
   RowPayload(const Cluster& held, const v1::FetchRowsRequest& request)
-      : gather_(std::make_shared<RowGather>(held)) {
+      : reservation_(reserve_working_memory(request.ByteSizeLong())),
+        gather_(std::make_shared<RowGather>(held)) {
     const PartitionBook& book = held.book();
     for (const auto& selection : request.selections()) {
       if (!v1::FetchRowsRequest::Kind_IsValid(selection.kind())) {
@@ -236,6 +237,7 @@ class RowPayload {
     std::vector<uint64_t> rows;
   };
 
+  std::shared_ptr<void> reservation_;
   std::shared_ptr<RowGather> gather_;
   std::vector<Selection> selections_;
   size_t selection_ = 0;
@@ -243,52 +245,97 @@ class RowPayload {
   rpc::PayloadSource gathered_;  // More than one chunk only if a single row is.
 };
 
+// A thread of its own would cost a small hop more than it takes.
+bool is_small(const v1::SampleHopRequest& request) {
+  constexpr uint64_t kMostEdges = 1 << 18;
+  constexpr uint64_t kUsualDegree = 64;
+  uint64_t edges = 0;
+  for (const auto& frontier : request.frontiers()) {
+    const uint64_t each = frontier.fanout() < 0 ? kUsualDegree : frontier.fanout();
+    const uint64_t shared =
+        frontier.has_nodes_of() &&
+                frontier.nodes_of() < static_cast<uint32_t>(request.frontiers_size())
+            ? request.frontiers(static_cast<int>(frontier.nodes_of())).nodes().size()
+            : 0;
+    edges = saturating_add(
+        edges, saturating_multiply((frontier.nodes().size() + shared) / sizeof(uint32_t), each));
+  }
+  return edges <= kMostEdges;
+}
+
+void prepare_view(const v1::PrepareViewRequest& request, const Served& call) {
+  check_known(request.view());
+  call->with_cluster([&](const Cluster& cluster) {
+    const ViewStore::View view =
+        call->version()->views.prepare_here(cluster, request.view(), !request.hold());
+    if (!request.hold()) return call->reply({});
+    call->hold({}, [held = std::pair(call->version(), view)] {});
+  });
+}
+
 }  // namespace
 
-void serve_partitions(const VersionedHandlers& handlers) {
-  const auto serve = [&](auto method, auto action) {
-    handlers.serve(method, Caller::kPeer,
-                   [action](const auto& version, const auto& request, const auto& responder) {
-                     action(*version, request, *responder);
-                   });
+void serve_partitions(CallDispatcher& calls) {
+  const auto serve = [&](auto method, auto action, auto... is_quick) {
+    calls.serve(
+        method, Caller::kPeer,
+        [action](const auto& request, const Served& call) {
+          action(*call->version(), request, *call);
+        },
+        is_quick...);
   };
+  const auto always = [](const auto&) { return true; };
   using Responder = rpc::Responder;
-  serve(rpc::kSampleHop, [](ServedVersion& version, const auto& request, Responder& responder) {
-    with_index_type(version.book.manifest().index_bytes, [&]<typename Index>(Index) {
-      sample_hop<Index>(version.held, version.views.find(request.view()).view, request, responder);
-    });
-  });
-  serve(rpc::kFetchRows, [](ServedVersion& version, const auto& request, Responder& responder) {
-    responder.reply({}, RowPayload(version.held, request));
-  });
+  calls.serve(rpc::kPrepareView, Caller::kPeer, prepare_view);
+  serve(
+      rpc::kSampleHop,
+      [](ServedVersion& version, const auto& request, Responder& responder) {
+        const ViewStore::View view = version.views.find(request.view());
+        with_index_type(version.book.manifest().index_bytes, [&]<typename Index>(Index) {
+          sample_hop<Index>(version.held, view->view, request, responder);
+        });
+      },
+      is_small);
+  serve(
+      rpc::kFetchRows,
+      [](ServedVersion& version, const auto& request, Responder& responder) {
+        responder.reply({}, RowPayload(version.held, request));
+      },
+      always);
   serve(rpc::kListMasked, [](ServedVersion& version, const auto& request, Responder& responder) {
-    std::vector<uint64_t> rows;
+    const auto rows = std::make_shared<Scratch<uint64_t>>();
     for (const uint32_t part : request.partitions()) {
       list_masked(version.book,
                   {request.of_edges() ? ColumnKind::kEdgeFeature : ColumnKind::kNodeFeature,
                    request.owner(), request.feature()},
-                  part, rows);
+                  part, *rows);
     }
-    responder.reply({}, rpc::payload_of(std::move(rows)));
+    responder.reply({}, rpc::payload_of({std::as_bytes(std::span(*rows))}, rows));
   });
   serve(
-      rpc::kFindEdgeIndexes, [](ServedVersion& version, const auto& request, Responder& responder) {
+      rpc::kFindEdgeIndexes,
+      [](ServedVersion& version, const auto& request, Responder& responder) {
         relation_at(version.book, request.relation());
         responder.reply({}, rpc::payload_of(find_held_edges(version.book, request.relation(),
                                                             rpc::unpack<uint64_t>(request.ids()))));
-      });
-  serve(rpc::kHasEdges, [](ServedVersion& version, const auto& request, Responder& responder) {
-    const PartitionBook& book = version.book;
-    const auto pairs = rpc::unpack<NodePair>(request.pairs());
-    for (const NodePair& pair : pairs) {
-      const RelationSchema& relation = relation_at(book, pair.relation);
-      check_source(book, relation.source_type, pair.source);
-      check_held(book, book.node_ranges(relation.destination_type), pair.destination);
-    }
-    if (!request.view().time().empty()) refuse("a view with times cannot be searched for pairs");
-    responder.reply(
-        {}, rpc::payload_of(has_local_edges(version.views.find(request.view()).view, pairs)));
-  });
+      },
+      always);
+  serve(
+      rpc::kHasEdges,
+      [](ServedVersion& version, const auto& request, Responder& responder) {
+        const PartitionBook& book = version.book;
+        const auto pairs = rpc::unpack<NodePair>(request.pairs());
+        for (const NodePair& pair : pairs) {
+          const RelationSchema& relation = relation_at(book, pair.relation);
+          check_source(book, relation.source_type, pair.source);
+          check_held(book, book.node_ranges(relation.destination_type), pair.destination);
+        }
+        if (!request.view().time().empty())
+          refuse("a view with times cannot be searched for pairs");
+        responder.reply(
+            {}, rpc::payload_of(has_local_edges(version.views.find(request.view())->view, pairs)));
+      },
+      always);
 }
 
 }  // namespace graphfeed

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "graphfeed/server/services/guarded_handler.h"
+#include "graphfeed/server/services/served_call.h"
 
 namespace graphfeed {
 
-// What other servers and their samplers ask of the partitions held here. No other server is asked.
-void serve_partitions(const VersionedHandlers& handlers);
+// What other servers and their samplers ask of the partitions held here.
+void serve_partitions(CallDispatcher& calls);
 
 }  // namespace graphfeed

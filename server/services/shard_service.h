@@ -2,13 +2,12 @@
 
 #include <optional>
 
-#include "graphfeed/server/services/blocking_calls.h"
+#include "graphfeed/server/services/served_call.h"
 #include "graphfeed/tables/table_host.h"
 
 namespace graphfeed {
 
 // What servers ask of each other about tables. `host` must be set before the event loop runs.
-void serve_shards(const VersionedHandlers& handlers, BlockingCalls& calls,
-                  std::optional<tables::TableHost>& host);
+void serve_shards(CallDispatcher& calls, std::optional<tables::TableHost>& host);
 
 }  // namespace graphfeed

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <set>
 
-#include "graphfeed/common/os/memory_limit.h"
 #include "graphfeed/common/parallel.h"
 #include "graphfeed/proto/rpc/table_methods.h"
 #include "graphfeed/tables/export.h"
@@ -15,10 +14,10 @@ using tables::label_of;
 
 uint64_t row_bytes_of(const v1::Table& table) { return tables::rows_of(table).row_bytes(); }
 
-std::vector<NodeIndex> nodes_of(const BlockingCall& call, const v1::Table& table,
+std::vector<NodeIndex> nodes_of(const Served& call, const v1::Table& table,
                                 const std::string& ids) {
   return within(label_of(table), [&] {
-    return tables::RowSpace(*call.book, table).require_all(rpc::unpack<UserId>(ids));
+    return tables::RowSpace(*call->book(), table).require_all(rpc::unpack<UserId>(ids));
   });
 }
 
@@ -52,21 +51,22 @@ bool check_magnitude(const v1::StepRequest::Update& update, const tables::HeldRo
 
 }  // namespace
 
-void TableService::serve(const VersionedHandlers& handlers) {
+void TableService::serve() {
   const auto serve_by = [&](auto method, auto member) {
-    calls_.serve(handlers, method, std::bind_front(member, this));
+    calls_.serve(method, Caller::kTrainer, std::bind_front(member, this));
   };
   const auto pass_on = [&](auto method, auto field) {
-    calls_.serve(handlers, method, [this, field](const auto& request, const BlockingCall& call) {
+    calls_.serve(method, Caller::kTrainer, [this, field](const auto& request, const Served& call) {
       v1::CoordinatorRequest passed;
       *(passed.*field)() = request;
-      call.responder->reply(head(host_->coordinate(call.book, std::move(passed), call.check)));
+      call->reply(head(host_->coordinate(call->book(), std::move(passed), call->while_wanted())));
     });
   };
   pass_on(rpc::kOpenTable, &v1::CoordinatorRequest::mutable_open);
   pass_on(rpc::kListTables, &v1::CoordinatorRequest::mutable_list);
   pass_on(rpc::kDropTable, &v1::CoordinatorRequest::mutable_drop);
   pass_on(rpc::kSaveTables, &v1::CoordinatorRequest::mutable_save);
+  pass_on(rpc::kFinishSave, &v1::CoordinatorRequest::mutable_finish_save);
   pass_on(rpc::kLoadTables, &v1::CoordinatorRequest::mutable_load);
   serve_by(rpc::kReadTable, &TableService::read);
   serve_by(rpc::kWriteTable, &TableService::write);
@@ -90,31 +90,46 @@ tables::HeldRows TableService::rows_from(const std::string& memory,
   return rows;
 }
 
-void TableService::read(const v1::TableRowsRequest& request, const BlockingCall& call) {
-  const std::vector<NodeIndex> nodes = nodes_of(call, request.table(), request.ids());
-  const uint64_t bytes = nodes.size() * row_bytes_of(request.table());
-  check_transfer_size("read", bytes);
-  const bool lent = !request.memory().empty();
-  const Mapping out = lent ? lent_.find(request.memory(), bytes) : Mapping::anonymous(bytes);
-  const std::set<uint64_t> generations =
-      host_->router(call.book, request.table(), nodes, call.check).read(out.data(), call.check);
-  v1::TablesReply reply;
-  reply.mutable_generations()->Assign(generations.begin(), generations.end());
-  call.responder->reply(head(reply), lent ? nullptr : rpc::payload_of({out.bytes()}, out.owner()));
-}
-
-void TableService::write(const v1::TableRowsRequest& request, const BlockingCall& call) {
+void TableService::read(const v1::TableRowsRequest& request, const Served& call) {
   const std::vector<NodeIndex> nodes = nodes_of(call, request.table(), request.ids());
   const uint64_t row_bytes = row_bytes_of(request.table());
-  const auto payload = tables::receive_payload(
-      *call.responder, request.memory().empty() ? nodes.size() * row_bytes : 0);
-  host_->router(call.book, request.table(), nodes, call.check)
-      .write(rows_from(request.memory(), payload, nodes.size(), row_bytes), call.check);
-  call.responder->reply(head());
+  std::set<uint64_t> generations;
+  const auto fill = [&](uint64_t first, uint64_t count, std::byte* out) {
+    const std::set<uint64_t> found =
+        host_
+            ->router(call->book(), request.table(), std::span(nodes).subspan(first, count),
+                     call->while_wanted())
+            .read(out, call->while_wanted());
+    if (first == 0) generations = found;
+    // The head, which lists them, has been sent.
+    if (!std::ranges::includes(generations, found)) {
+      fail(ErrorCode::kTableLost, "{} was loaded from a checkpoint during the read; read it again",
+           label_of(request.table()));
+    }
+  };
+  const auto make_head = [&] {
+    v1::TablesReply reply;
+    reply.mutable_generations()->Assign(generations.begin(), generations.end());
+    return head(reply);
+  };
+  if (request.memory().empty())
+    return call->reply_in_pieces(nodes.size(), row_bytes, make_head, fill);
+  fill(0, nodes.size(), lent_.find(request.memory(), nodes.size() * row_bytes).data());
+  call->reply(make_head());
+}
+
+void TableService::write(const v1::TableRowsRequest& request, const Served& call) {
+  const std::vector<NodeIndex> nodes = nodes_of(call, request.table(), request.ids());
+  const uint64_t row_bytes = row_bytes_of(request.table());
+  const auto payload =
+      tables::receive_payload(*call, request.memory().empty() ? nodes.size() * row_bytes : 0);
+  host_->router(call->book(), request.table(), nodes, call->while_wanted())
+      .write(rows_from(request.memory(), payload, nodes.size(), row_bytes), call->while_wanted());
+  call->reply(head());
 }
 
 bool TableService::stage(const v1::StepRequest& request,
-                         const std::shared_ptr<rpc::RowReader>& payload, const BlockingCall& call) {
+                         const std::shared_ptr<rpc::RowReader>& payload, const Served& call) {
   std::vector<std::vector<NodeIndex>> nodes;
   std::set<tables::TableKey> seen;
   for (const auto& update : request.updates()) {
@@ -136,31 +151,33 @@ bool TableService::stage(const v1::StepRequest& request,
     const tables::HeldRows gradient =
         rows_from(update.memory(), payload, nodes[i].size(), row_bytes_of(update.table()));
     may_overflow |= check_magnitude(update, gradient, request.attendance().world_size());
-    host_->router(call.book, update.table(), nodes[i], call.check)
-        .stage(update.rule(), source, gradient, call.check);
+    host_->router(call->book(), update.table(), nodes[i], call->while_wanted())
+        .stage(update.rule(), source, gradient, call->while_wanted());
   }
   return may_overflow;
 }
 
-void TableService::step(const v1::StepRequest& request, const BlockingCall& call) {
+void TableService::step(const v1::StepRequest& request, const Served& call) {
   rpc::check_attendance(request);
+  if (request.has_save() && !request.updates().empty()) refuse("a step either updates or saves");
   // One that is cut short is no reason to call the step off, as it will be sent again.
-  const auto payload = tables::receive_payload(*call.responder, payload_bytes_of(request));
+  const auto payload = tables::receive_payload(*call, payload_bytes_of(request));
   v1::CoordinatorRequest passed;
   v1::Vote& vote = *passed.mutable_vote();
   try {
     vote.set_may_overflow(stage(request, payload, call));
   } catch (const std::exception& exception) {
-    call.check();
+    call->check();
     // The rank still attends, so that all hear why the step is off and none falls out of step.
     *vote.mutable_refusal() = to_message(as_error(exception));
   }
   *vote.mutable_step() = request;
   for (auto& update : *vote.mutable_step()->mutable_updates()) update.clear_ids();
-  call.responder->reply(head(host_->coordinate(nullptr, std::move(passed), call.check)));
+  call->reply(head(host_->coordinate(request.has_save() ? call->book() : nullptr, std::move(passed),
+                                     call->while_wanted())));
 }
 
-void TableService::attend(const v1::Attendance& attendance, const BlockingCall& call) {
+void TableService::attend(const v1::Attendance& attendance, const Served& call) {
   const auto leave = [this, attendance] {
     const std::lock_guard lock(mutex_);
     Attending& open = attending_[attendance.member()];
@@ -169,24 +186,25 @@ void TableService::attend(const v1::Attendance& attendance, const BlockingCall& 
     (*passed.mutable_leave() = attendance).set_presence(open.latest_presence);
     attending_.erase(attendance.member());
     // If this is not heard, the other ranks still have their timeout.
-    calls_.run([this, passed] { host_->coordinate(nullptr, passed, never_interrupt); },
-               [](const Error&) {});
+    calls_.offload(nullptr,
+                   [this, passed] { host_->coordinate(nullptr, passed, never_interrupt); });
   };
   std::unique_lock lock(mutex_);
   Attending& open = attending_[attendance.member()];
   open = {open.calls + 1, std::max(open.latest_presence, attendance.presence())};
   lock.unlock();
-  call.responder->hold(head(), leave);
+  call->hold(head(), leave);
 }
 
-void TableService::export_to_file(const v1::ExportTableRequest& request, const BlockingCall& call) {
-  tables::export_table(
-      *call.book, request.table(), request.path(),
-      [&](std::span<const NodeIndex> nodes, std::byte* out) {
-        call.check();
-        host_->router(call.book, request.table(), nodes, call.check).read(out, call.check);
-      });
-  call.responder->reply(head());
+void TableService::export_to_file(const v1::ExportTableRequest& request, const Served& call) {
+  host_->commands().identity().file_roots.check(request.path());
+  tables::export_table(*call->book(), request.table(), request.path(),
+                       [&](std::span<const NodeIndex> nodes, std::byte* out) {
+                         call->check();
+                         host_->router(call->book(), request.table(), nodes, call->while_wanted())
+                             .read(out, call->while_wanted());
+                       });
+  call->reply(head());
 }
 
 }  // namespace graphfeed

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <optional>
 
-#include "graphfeed/server/services/blocking_calls.h"
 #include "graphfeed/server/services/lent_memory.h"
+#include "graphfeed/server/services/served_call.h"
 #include "graphfeed/tables/table_host.h"
 
 namespace graphfeed {
@@ -14,10 +14,11 @@ namespace graphfeed {
 class TableService {
  public:
   // `host` must be set before the event loop runs.
-  TableService(BlockingCalls& calls, const LentMemory& lent, std::optional<tables::TableHost>& host)
+  TableService(CallDispatcher& calls, const LentMemory& lent,
+               std::optional<tables::TableHost>& host)
       : calls_(calls), host_(host), lent_(lent) {}
 
-  void serve(const VersionedHandlers& handlers);
+  void serve();
 
  private:
   struct Attending {
@@ -32,16 +33,16 @@ class TableService {
                              const std::shared_ptr<rpc::RowReader>& payload, uint64_t count,
                              uint64_t row_bytes) const;
 
-  void read(const v1::TableRowsRequest& request, const BlockingCall& call);
-  void write(const v1::TableRowsRequest& request, const BlockingCall& call);
+  void read(const v1::TableRowsRequest& request, const Served& call);
+  void write(const v1::TableRowsRequest& request, const Served& call);
   // Returns whether the gradients are large enough that a row may overflow.
   bool stage(const v1::StepRequest& request, const std::shared_ptr<rpc::RowReader>& payload,
-             const BlockingCall& call);
-  void step(const v1::StepRequest& request, const BlockingCall& call);
-  void attend(const v1::Attendance& attendance, const BlockingCall& call);
-  void export_to_file(const v1::ExportTableRequest& request, const BlockingCall& call);
+             const Served& call);
+  void step(const v1::StepRequest& request, const Served& call);
+  void attend(const v1::Attendance& attendance, const Served& call);
+  void export_to_file(const v1::ExportTableRequest& request, const Served& call);
 
-  BlockingCalls& calls_;
+  CallDispatcher& calls_;
   std::optional<tables::TableHost>& host_;
   const LentMemory& lent_;
   std::mutex mutex_;

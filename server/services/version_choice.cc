@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graphfeed/common/escaping.h"
-#include "graphfeed/server/services/guarded_handler.h"
+#include "graphfeed/server/services/served_call.h"
 
 namespace graphfeed {
 namespace {
@@ -29,7 +29,8 @@ uint64_t newest_in_common(VersionStore& versions, std::vector<uint64_t> common, 
 VersionStore::Version choose_version(VersionStore& versions, const v1::DescribeRequest& request,
                                      const std::string& address, v1::DescribeReply& reply,
                                      const InterruptCheck& check) {
-  if (request.check_peers()) versions.latest()->peers->check_peers();
+  if (request.check_peers() || request.require_all_partitions())
+    versions.latest()->peers->check_peers(request.require_all_partitions());
   if (request.list_versions() || request.has_newest_after_waiting()) {
     std::vector<std::string> warnings;
     const std::vector<uint64_t> own = versions.list_whole(warnings);

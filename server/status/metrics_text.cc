@@ -4,6 +4,8 @@
 #include <functional>
 #include <vector>
 
+#include "graphfeed/common/escaping.h"
+#include "graphfeed/common/text.h"
 #include "graphfeed/server/status/delivery_meter.h"
 
 namespace graphfeed {
@@ -11,13 +13,17 @@ namespace {
 
 using Status = v1::StatusReply;
 
+// The format has an escape for a line feed, and none for other controls.
 std::string label_value(const std::string& text) {
   std::string escaped = "\"";
-  for (const char character : text) {
-    if (character == '"' || character == '\\' || character == '\n') escaped += '\\';
-    escaped += character == '\n' ? 'n' : character;
+  for (const std::string& line : split(text, "\n")) {
+    for (const char character : printable(line)) {
+      if (character == '"' || character == '\\') escaped += '\\';
+      escaped += character;
+    }
+    escaped += "\\n";
   }
-  return escaped + '"';
+  return escaped.replace(escaped.size() - 2, 2, "\"");
 }
 
 class Page {
@@ -73,6 +79,23 @@ void add_storage(const Status::Storage& storage, Page& page) {
            storage.edges_on_disk() ? 1 : 0);
   page.add("disk_reads_total", "Reads of rows from disk, for all readers.", storage.disk_reads());
   page.add("disk_bytes_total", "The bytes of those reads.", storage.disk_bytes());
+}
+
+void add_memory(const Status& status, Page& page) {
+  page.add("memory_bytes", "What jobs and caches hold of the budget.", status.memory_bytes());
+  page.add("memory_limit_bytes", "The budget.", status.memory_limit_bytes());
+  page.add("ring_bytes", "Shared memory that the rings hold.", status.ring_bytes());
+  page.add("ring_limit_bytes", "Shared memory that the rings may hold.", status.ring_limit_bytes());
+  page.add("cache_bytes", "The caches of rows, which all jobs share.", status.cache_bytes());
+  std::vector<std::pair<std::string, std::optional<uint64_t>>> uses;
+  for (const Status::Job& job : status.jobs()) {
+    for (const auto& [use, bytes] :
+         {std::pair("rings", job.ring_bytes()), std::pair("seeds", job.seed_bytes()),
+          std::pair("samplers", job.sampler_bytes()), std::pair("views", job.view_bytes()),
+          std::pair("calls", job.call_bytes()), std::pair("tables", job.table_bytes())})
+      uses.emplace_back(std::format(R"(run={},use="{}")", label_value(job.name()), use), bytes);
+  }
+  page.add_each("job_memory_bytes", "What a job holds of the budget.", uses, std::identity());
 }
 
 void add_processes(const Status& status, Page& page) {
@@ -131,8 +154,7 @@ std::string metrics_text(const Status& status) {
   page.add("server_restarts_total", "Times that this server has been restarted.",
            status.server_restarts());
   page.add("sampler_restarts_total", "Samplers replaced.", status.sampler_restarts());
-  page.add("ring_bytes", "Shared memory that the rings hold.", status.ring_bytes());
-  page.add("ring_limit_bytes", "Shared memory that the rings may hold.", status.ring_limit_bytes());
+  add_memory(status, page);
   add_counters(status.counters(), page);
   add_storage(status.storage(), page);
   add_processes(status, page);

@@ -1,5 +1,7 @@
 #include "graphfeed/server/storage/cache_keeper.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 
 #include "graphfeed/sampler/rows/cache/cache_choice.h"
@@ -54,8 +56,9 @@ bool add_features(BatchSchema::FeatureLists& all, const BatchSchema::FeatureList
   return has_grown;
 }
 
-FilledCache fill(const Cluster& cluster, const BatchSchema::FeatureLists& features, uint64_t budget,
-                 uint64_t look_ahead) {
+// Empty if the server's memory has no room for it.
+std::optional<FilledCache> fill(const Cluster& cluster, const BatchSchema::FeatureLists& features,
+                                uint64_t budget, uint64_t look_ahead, MemoryBudget& server_memory) {
   const PartitionBook& book = cluster.book();
   const ChosenNodes chosen = book.holds_all() || budget == 0
                                  ? ChosenNodes(features.size())
@@ -68,6 +71,13 @@ FilledCache fill(const Cluster& cluster, const BatchSchema::FeatureLists& featur
     layout.set_size(layout.size() + look_ahead / kCacheLine * kCacheLine);
   if (layout.size() == 0) return cache;
 
+  cache.memory = std::make_shared<MemoryBudget::Claim>(server_memory, "", MemoryUse::kCaches);
+  try {
+    cache.memory->grow_reclaiming(layout.size(), "the cache of rows");
+  } catch (const Error& error) {
+    spdlog::warn("going on without a cache: {}", error.what());
+    return std::nullopt;
+  }
   cache.file = create_shared_memory("graphfeed-cache", layout.size());
   const Mapping memory = Mapping::shared(cache.file, 0, layout.size());
   reserve_pages(cache.file, memory.data(), 0, memory.size());
@@ -135,12 +145,18 @@ void CacheKeeper::forget(std::list<Need>::iterator need) {
   if (needs_.empty() && current_ && current_->layout.columns().empty()) publish({}, nullptr);
 }
 
+void CacheKeeper::free_if_unused() {
+  const std::lock_guard lock(mutex_);
+  if (needs_.empty()) publish({}, nullptr);
+}
+
 CacheKeeper::Provision CacheKeeper::provide_for(const Cluster& cluster, Need need) {
   if (std::ranges::all_of(need.features, [](const auto& list) { return list.empty(); })) return {};
   for (auto& list : need.features) std::ranges::sort(list);
 
   Provision provision;
-  const std::lock_guard filling(filling_mutex_);
+  std::unique_lock filling(filling_mutex_, std::defer_lock);
+  while (!filling.try_lock_for(kInterruptPeriod)) check_still_wanted();
   std::unique_lock lock(mutex_);
   const auto listed = needs_.insert(needs_.end(), std::move(need));
   provision.need =
@@ -154,14 +170,15 @@ CacheKeeper::Provision CacheKeeper::provide_for(const Cluster& cluster, Need nee
       (wanted.disk_bytes > 0 && purpose_.disk_bytes <= wanted.disk_bytes / 2)) {
     publish({}, nullptr);
     lock.unlock();
-    FilledCache cache = within("filling the cache", [&] {
+    std::optional<FilledCache> cache = within("filling the cache", [&] {
       return fill(cluster, wanted.features, budget_ - wanted.peer_bytes,
-                  wanted.disk_bytes + wanted.peer_bytes);
+                  wanted.disk_bytes + wanted.peer_bytes, memory_);
     });
-    cache.number = ++made_;
+    if (!cache) return provision;
+    cache->number = ++made_;
     lock.lock();
     publish(std::move(wanted),
-            cache.file ? std::make_shared<FilledCache>(std::move(cache)) : nullptr);
+            cache->file ? std::make_shared<FilledCache>(std::move(*cache)) : nullptr);
   }
   provision.looks_ahead = current_ && current_->rows->look_ahead();
   return provision;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "graphfeed/common/memory_budget.h"
 #include "graphfeed/sampler/cluster/cluster.h"
 #include "graphfeed/sampler/rows/cache/row_cache.h"
 #include "graphfeed/server/storage/residency_keeper.h"
@@ -17,6 +18,7 @@ struct FilledCache {
   v1::RowCacheLayout layout;
   UniqueFd file;
   std::shared_ptr<const RowCache> rows;
+  std::shared_ptr<MemoryBudget::Claim> memory;
 };
 
 // Makes the one cache that a server and its samplers share, for the node features of all its open
@@ -34,12 +36,19 @@ class CacheKeeper {
 
   // `budget` is for other servers' rows. `on_change` runs on any thread.
   CacheKeeper(RowStore& store, const ResidencyKeeper& residency, uint64_t budget,
-              std::function<void()> on_change)
-      : store_(store), residency_(residency), budget_(budget), on_change_(std::move(on_change)) {}
+              MemoryBudget& memory, std::function<void()> on_change)
+      : store_(store),
+        residency_(residency),
+        budget_(budget),
+        memory_(memory),
+        on_change_(std::move(on_change)) {}
 
   // If the cache does not meet the need, it is made anew, which blocks on other servers. Open
-  // loaders go without it meanwhile, so that there are never two.
+  // loaders go without it meanwhile, so that there are never two. If the server's memory has no
+  // room for it, there is none.
   Provision provide_for(const Cluster& cluster, Need need);
+
+  void free_if_unused();
 
   // May be null.
   std::shared_ptr<const FilledCache> current() const {
@@ -64,9 +73,10 @@ class CacheKeeper {
   RowStore& store_;
   const ResidencyKeeper& residency_;
   const uint64_t budget_;
+  MemoryBudget& memory_;
   const std::function<void()> on_change_;
 
-  std::mutex filling_mutex_;  // Taken first.
+  std::timed_mutex filling_mutex_;  // Taken first.
   uint64_t made_ = 0;
 
   mutable std::mutex mutex_;

@@ -32,6 +32,7 @@ void LeaseKeeper::run(const std::stop_token& stop) const {
   std::string announced = versions_.latest()->id();
   for (auto due = VersionStore::Clock::now(); !stop.stop_requested();
        std::this_thread::sleep_for(kTick)) {
+    versions_.free_unused_memory(false);
     std::vector<std::string> held = versions_.close_idle(lease);
     if (VersionStore::Clock::now() < due) continue;
     due = VersionStore::Clock::now() + period;

@@ -6,8 +6,8 @@
 
 namespace graphfeed {
 
-// Closes the versions that are no longer used. A loader may go for hours without asking a peer for
-// anything, so the peers are reminded of those that are used here.
+// Closes the versions and views that are no longer used. A loader may go for hours without asking a
+// peer for anything, so the peers are reminded of those that are used here.
 class LeaseKeeper {
  public:
   // `peers` is empty for a server that is alone.

@@ -11,13 +11,13 @@ namespace graphfeed {
 // All that a server has for one version of its graph. Whatever reads the version holds this.
 struct ServedVersion {
   ServedVersion(std::shared_ptr<const GuardedBook> guarded, const ServerOptions& options,
-                std::function<void()> on_cache_change)
+                MemoryBudget& budget, std::function<void()> on_cache_change)
       : opened(std::move(guarded)),
         store(book, RowStore::User::kServer),
         residency(store, options.feature_memory, options.servers_here),
         held(Cluster::without_peers(book, &store)),
-        views(book),
-        caches(store, residency, options.cache_memory, std::move(on_cache_change)) {}
+        views(book, budget),
+        caches(store, residency, options.cache_memory, budget, std::move(on_cache_change)) {}
 
   const std::string& id() const { return book.manifest().partitioning_id; }
 

@@ -12,13 +12,14 @@
 namespace graphfeed {
 
 VersionStore::VersionStore(const ServerOptions& options, std::string server_id,
-                           std::function<void()> on_change)
+                           MemoryBudget& budget, std::function<void()> on_change)
     : options_(options),
       held_(options.held_partitions()),
       fetched_(is_url(options.folder) ? std::make_unique<FetchedFolder>(options.folder, held_)
                                       : nullptr),
       folder_(fetched_ ? fetched_->path() : std::filesystem::absolute(options.folder).string()),
       server_id_(std::move(server_id)),
+      budget_(budget),
       on_change_(std::move(on_change)) {
   Version first;
   try {
@@ -82,7 +83,8 @@ VersionStore::Version VersionStore::open(std::optional<uint64_t> number) {
   }
   const uint64_t own = opened->book.manifest().version();
   books_[own] = opened;
-  const auto version = std::make_shared<ServedVersion>(std::move(opened), options_, on_change_);
+  const auto version =
+      std::make_shared<ServedVersion>(std::move(opened), options_, budget_, on_change_);
   version->peers.emplace(version->store, peers_, options_.recovery_timeout, server_id_);
   const std::lock_guard lock(mutex_);
   entries_[own] = {version, Clock::now()};
@@ -140,6 +142,13 @@ std::vector<VersionStore::Version> VersionStore::list_open() const {
   versions.reserve(entries_.size());
   for (const auto& [number, entry] : entries_) versions.push_back(entry.version);
   return versions;
+}
+
+void VersionStore::free_unused_memory(bool memory_is_short) const {
+  for (const Version& version : list_open()) {
+    version->views.free_unused(memory_is_short);
+    if (memory_is_short) version->caches.free_if_unused();
+  }
 }
 
 std::vector<std::string> VersionStore::close_idle(Clock::duration patience) {

@@ -17,7 +17,7 @@ class VersionStore {
   using Version = std::shared_ptr<ServedVersion>;
 
   // Opens the newest. `on_change` runs on any thread, when a version closes or gets another cache.
-  VersionStore(const ServerOptions& options, std::string server_id,
+  VersionStore(const ServerOptions& options, std::string server_id, MemoryBudget& budget,
                std::function<void()> on_change);
 
   // Call it before the event loop runs.
@@ -36,6 +36,8 @@ class VersionStore {
 
   uint64_t closings() const { return closings_; }
 
+  // Of views and caches. Unless `memory_is_short`, only what has long gone unused.
+  void free_unused_memory(bool memory_is_short) const;
   // Closes those that have had no use for so long. Returns the IDs of the earlier versions in use.
   std::vector<std::string> close_idle(Clock::duration patience);
 
@@ -53,6 +55,7 @@ class VersionStore {
   const std::unique_ptr<FetchedFolder> fetched_;  // Null unless the folder was given as a URL.
   const std::string folder_;
   const std::string server_id_;
+  MemoryBudget& budget_;
   const std::function<void()> on_change_;
   std::string partitioning_;
   std::atomic<uint64_t> closings_ = 0;

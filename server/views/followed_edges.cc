@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "graphfeed/sampler/kernels/candidates.h"
+#include "graphfeed/sampler/kernels/scratch.h"
 #include "graphfeed/sampler/rows/lookups.h"
 
 namespace graphfeed {
@@ -18,12 +19,12 @@ struct ForwardEdge {
 };
 
 // Those from nodes that are held here, where their reverses are. They are in order of their ends.
-std::vector<ForwardEdge> list_forward_edges(const Cluster& cluster, uint32_t relation,
-                                            const ViewFeatures& all) {
+Scratch<ForwardEdge> list_forward_edges(const Cluster& cluster, uint32_t relation,
+                                        const ViewFeatures& all) {
   const PartitionBook& book = cluster.book();
   const ViewFeatures::Relation& features = all.relations[relation];
   const RelationSchema& schema = book.schema().relations[relation];
-  std::vector<ForwardEdge> listed;
+  Scratch<ForwardEdge> listed;
   std::vector<EdgeIndex> edges;
   const auto read = [&](std::optional<uint32_t> feature) {
     return feature ? gather_rows(cluster, {ColumnKind::kEdgeFeature, relation, *feature}, edges)
@@ -74,7 +75,7 @@ std::vector<FollowedEdges> follow_edges(const Cluster& cluster, const ViewFeatur
                                         uint32_t relation) {
   const PartitionBook& book = cluster.book();
   const uint32_t leader = *features.relations[relation].follows;
-  std::vector<ForwardEdge> forward = list_forward_edges(cluster, leader, features);
+  Scratch<ForwardEdge> forward = list_forward_edges(cluster, leader, features);
   const EdgeView stored(book);
   const RangeMap& nodes = book.node_ranges(book.schema().relations[relation].destination_type);
   std::vector<FollowedEdges> followed(book.manifest().partition_count);

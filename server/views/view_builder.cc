@@ -11,6 +11,7 @@
 #include "graphfeed/sampler/kernels/candidates.h"
 #include "graphfeed/sampler/kernels/layer_draws.h"
 #include "graphfeed/sampler/kernels/numbers.h"
+#include "graphfeed/sampler/kernels/scratch.h"
 #include "graphfeed/sampler/rows/lookups.h"
 #include "graphfeed/server/views/followed_edges.h"
 #include "graphfeed/server/views/out_edge_indexes.h"
@@ -20,6 +21,7 @@ namespace graphfeed {
 namespace {
 
 constexpr uint64_t kLeastVisibleWeight = 1024;
+constexpr uint64_t kListsBetweenChecks = 4096;
 
 // One edge feature within one partition.
 struct Numbers {
@@ -87,6 +89,7 @@ class ShardBuilder {
     if (places_.offsets == 0 && places_.weight_sums == 0 && places_.fingerprints == 0) return;
     uint64_t filled = 0;
     for (uint64_t list = 0; list < list_count(); ++list) {
+      if (list % kListsBetweenChecks == 0) check_still_wanted();
       list_visible(list_at(*book_, stored_, part_, list));
       if (listed_.size() > places_.size - filled) fail_bad_offset(*book_, stored_.stored, part_);
       write_listed(filled);
@@ -238,7 +241,8 @@ Adjacency stored_out_lists(const Schema& schema, const v1::EdgeViewSpec::OutList
 }
 
 template <typename Index>
-UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
+UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec,
+               const std::function<void(uint64_t)>& claim) {
   const PartitionBook& book = cluster.book();
   const Schema& schema = book.schema();
   const ViewFeatures features = find_view_features(schema, spec);
@@ -274,6 +278,7 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
   for (ShardBuilder<Index>& shard : shards)
     shard.lay_out(allot, node_times[shard.source_type()], spec.fingerprints());
 
+  claim(size);
   UniqueFd file = create_shared_memory("graphfeed-view", size);
   const Mapping memory = Mapping::shared(file, 0, size);
   reserve_pages(file, memory.data(), 0, size);
@@ -281,7 +286,7 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
                     reinterpret_cast<uint64_t*>(memory.data() + node_times_table(book)));
   for (uint32_t type = 0; type < node_times.size(); ++type) {
     if (node_times[type] == 0) continue;
-    std::vector<NodeIndex> all(schema.node_types[type].count);
+    Scratch<NodeIndex> all(schema.node_types[type].count);
     std::iota(all.begin(), all.end(), 0);
     std::ranges::copy(read_times(cluster, *features.time_scale,
                                  {ColumnKind::kNodeFeature, type, *features.node_times[type]}, all),
@@ -301,9 +306,10 @@ UniqueFd build(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
 
 }  // namespace
 
-UniqueFd build_view(const Cluster& cluster, const v1::EdgeViewSpec& spec) {
+UniqueFd build_view(const Cluster& cluster, const v1::EdgeViewSpec& spec,
+                    const std::function<void(uint64_t)>& claim) {
   return with_index_type(cluster.book().manifest().index_bytes,
-                         [&]<typename Index>(Index) { return build<Index>(cluster, spec); });
+                         [&]<typename Index>(Index) { return build<Index>(cluster, spec, claim); });
 }
 
 }  // namespace graphfeed

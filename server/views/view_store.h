@@ -1,9 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
 
+#include "graphfeed/common/memory_budget.h"
 #include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/sampler/cluster/cluster.h"
 #include "graphfeed/sampler/kernels/edge_view.h"
@@ -11,28 +13,46 @@
 namespace graphfeed {
 
 struct SharedView {
-  UniqueFd file;  // Empty for the edges as they are stored.
+  std::shared_ptr<MemoryBudget::Claim> memory;  // Of the job that first needed it.
+  UniqueFd file;                                // Empty for the edges as they are stored.
   EdgeView view;
 };
 
-// A server's views. Each is built when a loader on any host first needs it, and kept. Thread-safe.
+// A server's views. Each is built when a loader on any host first needs it, and stays while one
+// holds it. It then lingers for twenty times as long as it took to build, since programs often
+// make the same loader again. Thread-safe.
 class ViewStore {
  public:
-  explicit ViewStore(const PartitionBook& book);
+  using View = std::shared_ptr<const SharedView>;
+
+  ViewStore(const PartitionBook& book, MemoryBudget& budget);
 
   // Never blocks. Throws if the view has not been prepared.
-  const SharedView& find(const v1::EdgeViewSpec& spec);
+  View find(const v1::EdgeViewSpec& spec);
 
-  // Both block.
-  const SharedView& prepare_here(const Cluster& cluster, const v1::EdgeViewSpec& spec);
-  const SharedView& prepare_everywhere(const Cluster& cluster, const v1::EdgeViewSpec& spec);
+  // Both block, and charge the job of the thread's work. For a caller that will use the view
+  // without holding it, `lingers_long`. The second's result holds it on every server.
+  View prepare_here(const Cluster& cluster, const v1::EdgeViewSpec& spec, bool lingers_long);
+  View prepare_everywhere(const Cluster& cluster, const v1::EdgeViewSpec& spec);
+
+  // Frees those that have lingered long enough or, if `memory_is_short`, all that nothing holds.
+  void free_unused(bool memory_is_short);
 
  private:
-  const SharedView* look_up(const v1::EdgeViewSpec& spec);
+  using Clock = std::chrono::steady_clock;
 
-  std::mutex building_;
+  // The store's mutex guards all but the first.
+  struct Entry {
+    std::timed_mutex building;
+    View view;
+    Clock::time_point last_used;
+    Clock::duration linger{};
+  };
+
+  MemoryBudget& budget_;
+  const View stored_;
   std::mutex mutex_;
-  std::map<std::string, SharedView> views_;  // By the spec's bytes.
+  std::map<std::string, std::shared_ptr<Entry>> entries_;  // By the spec's bytes.
 };
 
 }  // namespace graphfeed

@@ -82,9 +82,9 @@ def test_the_manifests_are_valid_and_their_command_trains(
         running = []
         for index in range(pods):
             words = [
-                word.replace("$(HOST_RANK)", str(index)).replace(
-                    "/data/parts", str(learnable_folder)
-                )
+                word.replace("$(HOST_RANK)", str(index))
+                .replace("/data/parts", str(learnable_folder))
+                .replace("=/saved", f"={tmp_path}/saved")
                 for word in container["args"]
             ]
             command = hosts.on(index, *named, *words)
@@ -94,3 +94,4 @@ def test_the_manifests_are_valid_and_their_command_trains(
             )
         output = "".join(pod.communicate(timeout=300)[0] for pod in running)
     assert jobs.check_equal_weights(output, pods) > 0.85
+    assert (tmp_path / "saved/train/tables.json").exists()

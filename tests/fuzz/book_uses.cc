@@ -78,7 +78,10 @@ class Uses {
       const uint64_t limit = column.kind == ColumnKind::kEdgeFeature
                                  ? edges_.id_count()
                                  : book_.column(column).ranges->total();
-      expect(all_below(find_masked(cluster_, column), limit), "masked rows are in range");
+      expect(read_mask(cluster_, column).size() == limit, "a mask covers every row");
+      Scratch<uint64_t> rows;
+      for (const uint32_t part : book_.held()) list_masked(book_, column, part, rows);
+      expect(all_below(rows, limit), "masked rows are in range");
     });
   }
 
@@ -122,7 +125,8 @@ class Uses {
       spec.add_out_lists()->set_relation(relation_);
       spec.mutable_out_lists(0)->set_with_edges(true);
     }
-    const EdgeView view(book_, spec.ByteSizeLong() > 0 ? build_view(cluster_, spec) : UniqueFd());
+    const EdgeView view(
+        book_, spec.ByteSizeLong() > 0 ? build_view(cluster_, spec, [](uint64_t) {}) : UniqueFd());
     with_index_type(book_.manifest().index_bytes,
                     [&]<typename Index>(Index) { pick<Index>(view, spec); });
   }

@@ -29,7 +29,8 @@ std::string load_tables(const tables::Book& book, const v1::Checkpoint& checkpoi
     loaded.append(reinterpret_cast<const char*>(memory.data()), memory.size());
   };
   for (int table = 0; table < checkpoint.tables_size(); ++table) {
-    tables::Shard shard(book, checkpoint.tables(table).table(), book->held(), checkpoint.folder());
+    tables::Shard shard(book, checkpoint.tables(table).table(), book->held(),
+                        {checkpoint.folder()});
     tables::load_shard(checkpoint, table, shard);
     shard.freeze(checkpoint.id(), [&](const tables::Shard::Contents& contents) {
       for (const auto& [optimizer, steps] : contents.steps) loaded += std::to_string(steps);

@@ -58,14 +58,14 @@ class Member {
     return member;
   }
 
-  void meet(Connection::Session& session, const std::vector<Update>& updates,
-            const std::string& label, std::chrono::milliseconds timeout,
-            const InterruptCheck& check) {
+  // `request` has the label, or the save.
+  v1::TablesReply meet(Connection::Session& session, const std::vector<Update>& updates,
+                       v1::StepRequest request, std::chrono::milliseconds timeout,
+                       const InterruptCheck& check) {
     std::unique_lock lock(mutex_, std::defer_lock);
     while (!lock.try_lock_for(kInterruptPeriod)) check();
 
     Call call;
-    v1::StepRequest request;
     for (const auto& [gradients, rule, state] : updates) {
       const Collected& collected = call.emplace_back(gradients, gradients->seal()).second;
       v1::StepRequest::Update& update = *request.add_updates();
@@ -79,22 +79,26 @@ class Member {
                                            collected->generations.end());
     }
     begin(call);
-    request.set_label(label);
     request.set_sequence(sequence_);
     request.set_attempt(++attempt_);
     request.set_timeout_ms(std::max<int64_t>(timeout.count(), 0));
+    v1::TablesReply reply;
     try {
       session.server->persist(
           [&](const rpc::Channel& channel, const InterruptCheck& waiting) {
-            while (send(session, channel, request, call, waiting).attend_again()) presence_.reset();
+            while ((reply = send(session, channel, request, call, waiting)).attend_again())
+              presence_.reset();
           },
           check);
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kTableLost)
+      // A save that is made again has a new state, and so must not be taken for the same one.
+      if (error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kTableLost ||
+          request.has_save())
         end(call);
       throw;
     }
     end(call);
+    return reply;
   }
 
  private:
@@ -196,13 +200,30 @@ void step(const std::vector<Update>& updates, const RankOptions& options,
       refuse("an optimizer's embeddings must come from one Graph");
   }
   const auto session = connection->session();
-  Member::of(*session, options)->meet(*session, updates, "", options.timeout, check);
+  Member::of(*session, options)->meet(*session, updates, {}, options.timeout, check);
 }
 
 void barrier(const Connection& connection, const RankOptions& options, const std::string& label,
              const InterruptCheck& check) {
   const auto session = connection.session();
-  Member::of(*session, options)->meet(*session, {}, label, options.timeout, check);
+  v1::StepRequest request;
+  request.set_label(label);
+  Member::of(*session, options)->meet(*session, {}, std::move(request), options.timeout, check);
+}
+
+std::string meet_to_save(const Connection& connection, const RankOptions& options,
+                         const std::string& folder, const JobState& state,
+                         const InterruptCheck& check) {
+  const auto session = connection.session();
+  v1::StepRequest request;
+  v1::StepRequest::Save& save = *request.mutable_save();
+  save.set_folder(folder);
+  if (rank_in_job(options.rank, options.world_size).rank == 0) save.set_state(state.shared);
+  save.set_rank_state(state.own);
+  within("the state", [&] { check_request_size(request.ByteSizeLong()); });
+  return Member::of(*session, options)
+      ->meet(*session, {}, std::move(request), options.timeout, check)
+      .save_id();
 }
 
 }  // namespace graphfeed::client

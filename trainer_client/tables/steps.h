@@ -27,6 +27,11 @@ void check_options(const UpdateRule& rule, const RankOptions& options);
 void step(const std::vector<Update>& updates, const RankOptions& options,
           const InterruptCheck& check = never_interrupt);
 
+// Returns the save's ID once the servers have their copies. saved_job.h has the rest.
+std::string meet_to_save(const Connection& connection, const RankOptions& options,
+                         const std::string& folder, const JobState& state,
+                         const InterruptCheck& check);
+
 // It fails on every rank if their labels, which are UTF-8, differ.
 void barrier(const Connection& connection, const RankOptions& options,
              const std::string& label = {}, const InterruptCheck& check = never_interrupt);

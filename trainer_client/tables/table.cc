@@ -32,17 +32,6 @@ bool drop_named(Connection::Session& session, const v1::Table& table, const Inte
   return !call(session, rpc::kDropTable, request, check).tables().empty();
 }
 
-v1::CheckpointRequest checkpoint_request(const Connection::Session& session,
-                                         const std::string& folder,
-                                         const std::vector<std::string>& names) {
-  v1::CheckpointRequest request;
-  request.set_job(session.job);
-  request.set_caller(session.client_id);
-  request.set_folder(absolute_path("the checkpoint", folder));
-  for (const std::string& name : names) request.add_names(name_table(session, name).name());
-  return request;
-}
-
 }  // namespace
 
 Table::Table(const std::shared_ptr<Connection>& connection, const std::string& name,
@@ -97,7 +86,12 @@ std::pair<Array, Generations> Table::look_up(std::span<const int64_t> ids,
   const auto session = connection()->session();
   v1::TableRowsRequest request = rows_request(*session, *message_, ids);
   const uint64_t bytes = ids.size() * schema_.row_bytes();
-  check_transfer_size("read", bytes);
+  static const uint64_t kLargest = memory_limit();
+  if (bytes > kLargest) {
+    fail(ErrorCode::kResourceExhausted,
+         "a read of {} is over the limit of {}, this process's own memory; read in pieces",
+         format_bytes(bytes), format_bytes(kLargest));
+  }
   std::shared_ptr<RowBuffer> buffer;
   v1::TablesReply reply;
   session->server->persist(

@@ -30,6 +30,17 @@ TableInfo table_info(const v1::TableInfo& message) {
           table.has_relation() ? std::optional(from_message(table.relation())) : std::nullopt};
 }
 
+v1::CheckpointRequest checkpoint_request(const Connection::Session& session,
+                                         const std::string& folder,
+                                         const std::vector<std::string>& names) {
+  v1::CheckpointRequest request;
+  request.set_job(session.job);
+  request.set_caller(session.client_id);
+  request.set_folder(absolute_path("the checkpoint", folder));
+  for (const std::string& name : names) request.add_names(name_table(session, name).name());
+  return request;
+}
+
 std::string absolute_path(const char* what, const std::string& path) {
   if (path.empty()) refuse("the name of {} is empty", what);
   return absolute_or_url(path);

@@ -37,6 +37,9 @@ v1::TablesReply call(Connection::Session& session, rpc::Method<Request, v1::Tabl
 v1::Table name_table(const Connection::Session& session, const std::string& name,
                      const TableOptions& owner = {});
 TableInfo table_info(const v1::TableInfo& message);
+v1::CheckpointRequest checkpoint_request(const Connection::Session& session,
+                                         const std::string& folder,
+                                         const std::vector<std::string>& names);
 // Servers have working folders of their own.
 std::string absolute_path(const char* what, const std::string& path);
 

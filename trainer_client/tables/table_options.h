@@ -56,7 +56,18 @@ struct Checkpoint {
   std::string state;  // The bytes that were saved with them.
 };
 
-// For a step or a barrier.
+// What a job saves with its tables.
+struct JobState {
+  std::string shared;  // Only rank 0's counts.
+  std::string own;     // This rank's.
+};
+
+struct ResumedJob {
+  JobState state;
+  int64_t saved_ranks = 0;  // A rank beyond these gets rank 0's own state. 0 for save_tables.
+};
+
+// For a step, a barrier or a job's save.
 struct RankOptions {
   // From RANK and WORLD_SIZE by default, as torchrun sets them.
   std::optional<int64_t> rank;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "graphfeed/trainer_client/tables/saved_job.h"
 #include "graphfeed/trainer_client/tables/steps.h"
 #include "graphfeed/trainer_client/torch/loader.h"
 #include "graphfeed/trainer_client/torch/sampler.h"
@@ -138,6 +139,15 @@ class Graph {
   Checkpoint load_tables(const std::string& folder, const std::vector<std::string>& names = {},
                          MissingRows missing = MissingRows::kError) const {
     return client::load_tables(*connection_, folder, names, never_interrupt, missing);
+  }
+  // Every rank calls these two. Wait for the last save before the graph is closed.
+  client::PendingSave save(const std::string& folder, const JobState& state,
+                           const RankOptions& options = {}) const {
+    return client::save_job(*connection_, folder, state, options);
+  }
+  std::optional<ResumedJob> resume(const std::string& folder, const RankOptions& options = {},
+                                   MissingRows missing = MissingRows::kError) const {
+    return client::resume_job(*connection_, folder, options, missing);
   }
   // Waits for every rank of the job.
   void barrier(const RankOptions& options = {}) const { client::barrier(*connection_, options); }

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "graphfeed/common/error.h"
+
 namespace graphfeed {
 namespace {
 
@@ -46,10 +48,11 @@ class Previews : public testing::Test {
 
   const Mapping memory = Mapping::anonymous(kMiB);
   const LookAheadCache cache{formatted(memory)};
-  RingBudget budget{64 * kMiB};
+  MemoryBudget budget{{64 * kMiB, 64 * kMiB}};
+  MemoryBudget::Claim claim{budget, "job", MemoryUse::kRings};
   const RingGeometry geometry = PreviewQueue::geometry_for(kHugePage, 1);
   std::optional<PreviewQueue> queue{
-      std::in_place, create_ring_file(geometry, {}), geometry, 1, kSteps, budget};
+      std::in_place, create_ring_file(geometry, {}), geometry, 1, kSteps, claim};
   uint32_t tickets = 0;
   std::map<uint32_t, PreviewQueue::Position> sampled;  // By slot.
 };
@@ -74,11 +77,11 @@ TEST_F(Previews, AJumpStartsAfresh) {
 
 TEST_F(Previews, ABatchGoesWithoutOneThatFailedAndNoMemoryIsLost) {
   for (uint64_t step = 0; step < 10; ++step) EXPECT_FALSE(build(0, step, true).has_preview_slot());
-  EXPECT_EQ(budget.available(), budget.limit());
+  EXPECT_EQ(budget.used().total(), 0);
   EXPECT_GT(depth_after(10, 30), 10);
-  EXPECT_LT(budget.available(), budget.limit());
+  EXPECT_GT(budget.used().total(), 0);
   queue->drop();
-  EXPECT_EQ(budget.available(), budget.limit());
+  EXPECT_EQ(budget.used().total(), 0);
 }
 
 TEST_F(Previews, ASlotThatASamplerStillWritesIsNeitherReusedNorEmptied) {
@@ -94,7 +97,7 @@ TEST_F(Previews, ASlotThatASamplerStillWritesIsNeitherReusedNorEmptied) {
 }
 
 TEST_F(Previews, HalfOfTheRingMemoryIsLeftToBatches) {
-  budget.take(budget.limit() / 2, "batches");
+  claim.grow(budget.limits().rings / 2, "batches");
   build(0, 0);
   EXPECT_THROW(build(0, 1), Error);
 }

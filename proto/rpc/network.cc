@@ -1,4 +1,4 @@
-#include "graphfeed/deploy/network.h"
+#include "graphfeed/proto/rpc/network.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>

@@ -1,0 +1,86 @@
+#include "graphfeed/deploy/restarts.h"
+
+#include <format>
+
+namespace graphfeed {
+
+RestartingTrainers::RestartingTrainers(Setup setup) : setup_(std::move(setup)) {
+  start(setup_.master_port);
+}
+
+void RestartingTrainers::start(uint32_t master_port) {
+  own_.reset();
+  trainers_.emplace(setup_.job, setup_.server_address, master_port, progress_.attempt(),
+                    setup_.pump, setup_.reporter);
+}
+
+void RestartingTrainers::ask_to_stop(bool interrupted) {
+  if (trainers_) trainers_->ask_to_stop(interrupted);
+}
+
+void RestartingTrainers::reach(v1::HostProgress::Stage stage) {
+  progress_.set_stage(stage);
+  setup_.peers.publish(progress_);
+}
+
+std::optional<v1::Verdict> RestartingTrainers::watch() {
+  if (!own_) own_ = trainers_->verdict();
+  const uint32_t restarts = setup_.job.trainer_restarts();
+  if (progress_.attempt() == restarts) {
+    if (!own_ || own_->status() == 0 || !first_failure_) return own_;
+    return make_verdict(first_failure_->status(),
+                        std::format("{}; the trainers failed again after each of their {} "
+                                    "restarts, the last time as {}",
+                                    first_failure_->cause(), restarts, own_->cause()));
+  }
+
+  // Another host's comes first, as the trainers here may have failed because of it.
+  std::optional<v1::Verdict> failure = setup_.peers.failure_in(progress_.attempt());
+  const bool is_from_here = !failure;
+  if (!failure && own_ && own_->status() != 0) failure = own_;
+  if (!failure) {
+    if (own_ && progress_.stage() == v1::HostProgress::RUNNING) reach(v1::HostProgress::DONE);
+    return own_ && setup_.peers.all_are_done(progress_.attempt()) ? own_ : std::nullopt;
+  }
+  if (!first_failure_) first_failure_ = failure;
+  if (is_from_here || !setup_.reporter.has_launcher()) {
+    setup_.reporter.line("host", Stream::kErrors,
+                         std::format("{}; restart {} of {} of all trainers", failure->cause(),
+                                     progress_.attempt() + 1, restarts));
+  }
+  *progress_.mutable_failure() = *failure;
+  reach(v1::HostProgress::STOPPING);
+  trainers_->ask_to_stop();
+  return std::nullopt;
+}
+
+std::optional<v1::Verdict> RestartingTrainers::advance() {
+  HostPeers& peers = setup_.peers;
+  switch (progress_.stage()) {
+    case v1::HostProgress::STOPPING:
+      if (!trainers_->have_stopped()) break;
+      trainers_.reset();
+      reach(v1::HostProgress::STOPPED);
+      break;
+    case v1::HostProgress::STOPPED:
+      if (!peers.all_have_reached(progress_)) break;
+      if (!dropping_) dropping_ = peers.drop_all_tables();
+      if (!dropping_->poll()) break;
+      dropping_ = nullptr;
+      if (setup_.job.host_rank() == 0) progress_.set_master_port(setup_.choose_master_port());
+      reach(v1::HostProgress::CLEARED);
+      break;
+    case v1::HostProgress::CLEARED:
+      if (!peers.all_have_reached(progress_)) break;
+      progress_.set_attempt(progress_.attempt() + 1);
+      progress_.clear_failure();
+      reach(v1::HostProgress::RUNNING);
+      start(peers.progress_of(0).master_port());
+      break;
+    default:
+      return watch();
+  }
+  return std::nullopt;
+}
+
+}  // namespace graphfeed

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "graphfeed/deploy/host_peers.h"
+#include "graphfeed/deploy/trainers.h"
+
+namespace graphfeed {
+
+// Runs a host's trainers, and starts them again, together with every other host's, when any fails.
+// Each host goes through the stages of HostProgress, and twice waits for all the others: so no
+// table is dropped while an old trainer runs, and no new trainer starts before all are dropped.
+// Nothing here blocks.
+class RestartingTrainers {
+ public:
+  struct Setup {
+    const v1::Job& job;
+    std::string server_address;
+    uint32_t master_port;
+    std::function<uint32_t()> choose_master_port;  // Asked on host 0 only.
+    HostPeers& peers;
+    LinePump& pump;
+    Reporter& reporter;
+  };
+
+  explicit RestartingTrainers(Setup setup);
+
+  // Call it every few milliseconds. Gives this host's verdict once that is final.
+  std::optional<v1::Verdict> advance();
+  void ask_to_stop(bool interrupted);
+
+ private:
+  void start(uint32_t master_port);
+  std::optional<v1::Verdict> watch();
+  void reach(v1::HostProgress::Stage stage);
+
+  const Setup setup_;
+  std::optional<Trainers> trainers_;
+  std::optional<v1::Verdict> own_;  // Of this attempt's trainers.
+  v1::HostProgress progress_;
+  std::optional<v1::Verdict> first_failure_;
+  std::unique_ptr<StandingCall> dropping_;
+};
+
+}  // namespace graphfeed

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+
+namespace graphfeed {
+
+// Gives each call that may block a thread of its own, so that one that waits for a peer, a rank or
+// its caller keeps no other waiting. Idle threads are used again, and end after a while.
+// Thread-safe.
+class CallThreads {
+ public:
+  // A coordinator has one for each rank that waits.
+  static constexpr uint32_t kMostForAJob = 8192;
+
+  explicit CallThreads(uint32_t most_for_a_job = kMostForAJob) : most_for_a_job_(most_for_a_job) {}
+  // Waits for the tasks.
+  ~CallThreads();
+
+  // Throws if the job has too many running. The task must not throw.
+  void run(const std::string& job, std::function<void()> task);
+
+ private:
+  struct Queued {
+    std::string job;
+    std::function<void()> task;
+  };
+
+  void work();
+
+  const uint32_t most_for_a_job_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Queued> queued_;
+  std::map<std::string, uint32_t> running_;
+  size_t threads_ = 0;
+  size_t idle_ = 0;
+  bool is_ending_ = false;
+};
+
+}  // namespace graphfeed

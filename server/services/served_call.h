@@ -1,0 +1,138 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "graphfeed/common/memory_budget.h"
+#include "graphfeed/common/work_context.h"
+#include "graphfeed/proto/rpc/server.h"
+#include "graphfeed/server/call_threads.h"
+#include "graphfeed/server/event_loop.h"
+#include "graphfeed/server/versions/version_store.h"
+
+namespace graphfeed {
+
+// A call that reads the version of the graph that its request names. It holds that version, keeps
+// the account of its memory, and fails in place of any answer once a file has been lost.
+class ServedCall final : public rpc::Responder, public WorkContext {
+ public:
+  ServedCall(VersionStore::Version version, std::shared_ptr<rpc::Responder> responder,
+             MemoryBudget& budget);
+
+  const VersionStore::Version& version() const { return version_; }
+  std::shared_ptr<const PartitionBook> book() const { return {version_->opened, &version_->book}; }
+  InterruptCheck while_wanted() {
+    return [this] { check(); };
+  }
+  // Runs the action with the cluster, and again if a peer is lost.
+  void with_cluster(const std::function<void(const Cluster&)>& action);
+
+  // Answers with rows that `fill` makes a piece at a time, and so holds only two pieces however
+  // slow the caller is. `fill` takes the first row and their number. `head` is asked for after the
+  // first piece. It blocks.
+  void reply_in_pieces(uint64_t rows, uint64_t row_bytes, const std::function<std::string()>& head,
+                       const std::function<void(uint64_t, uint64_t, std::byte*)>& fill);
+
+  std::vector<rpc::Chunk> receive(uint64_t bytes) override;
+  void reply(std::string head, rpc::PayloadSource payload = {}) override;
+  void stream(std::string head, const rpc::PayloadSource& payload) override;
+  void fail(const Error& error) override;
+  void hold(std::string head, std::function<void()> on_end) override;
+  bool abandoned() override { return responder_->abandoned(); }
+
+  std::string callers_job() const override { return job_; }
+
+  const std::string& job() const override { return job_; }
+  void check() override;
+
+ private:
+  uint64_t allow(uint64_t needed) override;
+  rpc::PayloadSource guarded(rpc::PayloadSource payload);
+  void fail_if_lost();
+
+  const VersionStore::Version version_;
+  const std::shared_ptr<rpc::Responder> responder_;
+  MemoryBudget& budget_;
+  const std::string job_;
+  std::mutex mutex_;
+  std::optional<MemoryBudget::Claim> memory_;
+};
+
+using Served = std::shared_ptr<ServedCall>;
+
+// A trainer need not name a version. If a peer names another partitioning, it looks for the right
+// server, and so finds out which is wrong. For a trainer that is final.
+enum class Caller { kTrainer, kPeer };
+
+// `address` is this server's, for errors.
+VersionStore::Version find_version(VersionStore& versions, const std::string& address,
+                                   const std::string& partitioning_id, Caller caller);
+
+// Turns methods into ServedCalls. An action takes the request and the call, and its exception
+// becomes the call's status. It runs with the call as its thread's work context.
+class CallDispatcher {
+ public:
+  struct Setup {
+    VersionStore& versions;
+    MemoryBudget& budget;
+    EventLoop& loop;
+    CallThreads& threads;
+    std::string address;
+  };
+
+  explicit CallDispatcher(Setup setup) : setup_(std::move(setup)) {}
+
+  rpc::Handlers& handlers() { return handlers_; }
+  uint64_t count() const { return count_; }
+
+  // On a thread of its own, unless `is_quick` says of the request that gRPC's thread will do. Then
+  // it must not wait.
+  template <typename Request, typename Reply, typename Action, typename IsQuick>
+  void serve(rpc::Method<Request, Reply> method, Caller caller, Action action, IsQuick is_quick) {
+    rpc::serve(handlers_, method,
+               [=, this](Request parsed, const std::shared_ptr<rpc::Responder>& responder) {
+                 ++count_;
+                 const auto call = std::make_shared<ServedCall>(
+                     find_version(setup_.versions, setup_.address, named_in(parsed), caller),
+                     responder, setup_.budget);
+                 if (is_quick(parsed)) return perform(*call, [&] { action(parsed, call); });
+                 const auto request = std::make_shared<const Request>(std::move(parsed));
+                 offload(call, [=] {
+                   perform(*call, [&] {
+                     const auto reserved = call->reserve(kRequestCopies * request->ByteSizeLong());
+                     action(*request, call);
+                   });
+                 });
+               });
+  }
+
+  template <typename Request, typename Reply, typename Action>
+  void serve(rpc::Method<Request, Reply> method, Caller caller, Action action) {
+    serve(method, caller, action, [](const Request&) { return false; });
+  }
+
+  // Runs the task on a thread of its own, once the server knows its peers. An exception goes to
+  // the responder, if there is one.
+  void offload(const std::shared_ptr<rpc::Responder>& responder, std::function<void()> task) const;
+
+ private:
+  // A list of IDs is there as it came, unpacked, and as indexes.
+  static constexpr uint64_t kRequestCopies = 3;
+
+  template <typename Request>
+  static const std::string& named_in(const Request& request) {
+    if constexpr (requires { request.attendance(); }) {
+      return request.attendance().partitioning_id();
+    } else {
+      return request.partitioning_id();
+    }
+  }
+
+  static void perform(ServedCall& call, const std::function<void()>& action);
+
+  const Setup setup_;
+  rpc::Handlers handlers_;
+  std::atomic<uint64_t> count_ = 0;
+};
+
+}  // namespace graphfeed
