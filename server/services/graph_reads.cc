@@ -10,11 +10,6 @@
 #include "graphfeed/server/planning/out_lists.h"
 
 namespace graphfeed {
-namespace {
-
-rpc::PayloadSource payload_of(const Mapping& rows) {
-  return rpc::payload_of({rows.bytes()}, rows.owner());
-}
 
 rpc::PayloadSource answer(const Cluster& cluster, const v1::FindEdgesRequest& request) {
   const PartitionBook& book = cluster.book();
@@ -31,6 +26,12 @@ rpc::PayloadSource answer(const Cluster& cluster, const v1::FindEdgesRequest& re
   for (const NodeIndex node : destinations)
     ends.push_back(book.ids(schema.destination_type).user_ids()[node]);
   return rpc::payload_of(std::move(ends));
+}
+
+namespace {
+
+rpc::PayloadSource payload_of(const Mapping& rows) {
+  return rpc::payload_of({rows.bytes()}, rows.owner());
 }
 
 rpc::PayloadSource answer(const Cluster& cluster, const v1::EncodeIdsRequest& request) {
