@@ -18,7 +18,7 @@ from bench.soak.trainer import RANKS
 
 _ROOT = Path(__file__).resolve().parents[2]
 _LONGEST_WAIT = 120
-KINDS = {"host": "host", "server": "serve", "sampler": "-sampler", "trainer": "soak.trainer"}
+KINDS = {"host": "host", "server": "serve", "sampler": "-sampler", "trainer": "trainer"}
 
 
 def is_gone(process: psutil.Process) -> bool:
@@ -29,12 +29,17 @@ def is_gone(process: psutil.Process) -> bool:
 
 class Job:
     def __init__(
-        self, hosts: list[subprocess.Popen[bytes]], links: network.Network | None, log: Path
+        self,
+        hosts: list[subprocess.Popen[bytes]],
+        links: network.Network | None,
+        log: Path,
+        shared_memory_before: set[str],
     ) -> None:
         self.hosts = hosts
         self.links = links
         self.seen: set[psutil.Process] = set()
         self._log = log
+        self._shared_memory_before = shared_memory_before
 
     def wait_until(self, condition: Callable[[], object]) -> None:
         deadline = time.monotonic() + _LONGEST_WAIT
@@ -65,6 +70,20 @@ class Job:
         # One draw however many there are, so that the later faults follow from the seed.
         return found[int(rng.random() * len(found))]
 
+    def exit_statuses(self) -> list[int]:
+        """Waits for the hosts to end."""
+        return [host.wait(_LONGEST_WAIT) for host in self.hosts]
+
+    def left_behind(self) -> list[str]:
+        """Processes and names of shared memory, once the hosts have ended."""
+        # A ring has no name, and so cannot outlive the processes that map it.
+        left = [str(each) for each in self.seen if not is_gone(each)]
+        if self.links:
+            left += [str(pid) for rank in range(RANKS) for pid in self.links.processes(rank)]
+        # Every process that imports PyTorch, on the whole machine, has a name of OpenMP's there.
+        new_names = set(os.listdir("/dev/shm")) - self._shared_memory_before
+        return left + sorted(name for name in new_names if "KMP" not in name)
+
 
 def _loopback_hosts() -> str:
     with contextlib.ExitStack() as stack:
@@ -73,10 +92,11 @@ def _loopback_hosts() -> str:
 
 
 @contextlib.contextmanager
-def started(folder: Path, flags: list[str]) -> Iterator[Job]:
+def started(folder: Path, trainer_module: str, flags: list[str]) -> Iterator[Job]:
     """In network namespaces where there can be any, and otherwise on loopback."""
     environment = os.environ | {"GRAPHFEED_TOKEN": secrets.token_hex()}
-    trainer = [sys.executable, "-m", "bench.soak.trainer", str(folder)]
+    trainer = [sys.executable, "-m", trainer_module, str(folder)]
+    shared_memory_before = set(os.listdir("/dev/shm"))
     with contextlib.ExitStack() as stack:
         links = None if network.obstacle() else stack.enter_context(network.network(RANKS))
         listed = f"--ip-config={links.host_file}" if links else f"--hosts={_loopback_hosts()}"
@@ -95,4 +115,4 @@ def started(folder: Path, flags: list[str]) -> Iterator[Job]:
             stack.callback(host.wait)
             stack.callback(host.terminate)
             hosts.append(host)
-        yield Job(hosts, links, folder / "log")
+        yield Job(hosts, links, folder / "log", shared_memory_before)

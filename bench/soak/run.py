@@ -1,6 +1,5 @@
 """Four hosts train while their graph grows, their processes are killed, and their links cut."""
 
-import os
 import random
 import statistics
 import tempfile
@@ -131,8 +130,7 @@ def soak(
         growth.partition(parts, version=1)
         ledger = Ledger(folder, steps)
         ledger.wanted_versions[:] = 1
-        names_before = set(os.listdir("/dev/shm"))
-        with job.started(folder, flags) as running:
+        with job.started(folder, "bench.soak.trainer", flags) as running:
             longest_cut = recovery_timeout - _TIME_TO_RECONNECT
             scene = faults.Scene(running, parts, ledger, random.Random(seed), longest_cut)
             _disturb(scene, counts, outcome)
@@ -141,15 +139,8 @@ def soak(
             running.wait_until(lambda: not gf.prune(parts, keep=1).in_use)
             outcome.late = _usage(running)
             ledger.gate[0] = steps + 1
-            outcome.exit_statuses = [host.wait(60) for host in running.hosts]
-            # A ring has no name, and so cannot outlive the processes that map it.
-            outcome.left_behind = [str(each) for each in running.seen if not job.is_gone(each)]
-            for rank in range(RANKS if running.links else 0):
-                assert running.links
-                outcome.left_behind += map(str, running.links.processes(rank))
-        # Every process that imports PyTorch, on the whole machine, has a name of OpenMP's there.
-        new_names = set(os.listdir("/dev/shm")) - names_before
-        outcome.left_behind += sorted(name for name in new_names if "KMP" not in name)
+            outcome.exit_statuses = running.exit_statuses()
+            outcome.left_behind = running.left_behind()
     return outcome
 
 
