@@ -22,6 +22,7 @@ from bench import (
     tables,
 )
 from bench.comparison import compare
+from bench.soak import healing, neighbors
 from bench.soak import run as soak
 from bench.systems import CORES, Setting
 
@@ -104,6 +105,8 @@ ALONE = {
     "disk-drift": beyond_memory.report_drift,
     "appends": appends.report,
     "soak": soak.report,
+    "neighbors": neighbors.report,
+    "healing": healing.report,
     "writing": partitioning.compare_writing,
     "stream": partitioning.compare_stream,
     "scale": partitioning.report_scale,

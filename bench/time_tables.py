@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 
@@ -63,10 +64,21 @@ def time_saving(graph: gf.Graph, data: Path) -> dict[str, float]:
         start = time.perf_counter()
         graph.load_tables(saved)
         loading = time.perf_counter() - start
+
+        start = time.perf_counter()
+        graph.save(saved, {})
+        pausing = time.perf_counter() - start
+        graph.wait_for_save()
+        rows = np.ones(size, np.uint8)
+        start = time.perf_counter()
+        rows.copy()
+        duplicating = time.perf_counter() - start
     return {
         "ms": 1e3 * saving,
         "ms to copy": 1e3 * copying,
         "ms to load": 1e3 * loading,
+        "ms of pause in Graph.save": 1e3 * pausing,
+        "ms to copy in memory": 1e3 * duplicating,
         "MB": size / 1e6,
     }
 

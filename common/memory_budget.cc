@@ -120,13 +120,15 @@ uint64_t MemoryBudget::share_of(uint64_t limit, const Account& account) const {
   return limit / (jobs_with_loaders_ + (account.loaders == 0 ? 1 : 0));
 }
 
-bool MemoryBudget::is_over_share(const std::string& job) const {
+bool MemoryBudget::is_over_share(const std::string& job, const std::string& asker) const {
   const std::lock_guard lock(mutex_);
-  const auto found = accounts_.find(job);
-  if (found == accounts_.end()) return false;
-  const Account& account = found->second;
-  return account.usage.rings() > share_of(limits_.rings, account) ||
-         account.usage.total() > share_of(limits_.total, account);
+  const auto account_of = [&](const std::string& name) {
+    const auto found = accounts_.find(name);
+    return found == accounts_.end() ? Account() : found->second;
+  };
+  const Usage usage = account_of(job).usage;
+  return usage.rings() > share_of(limits_.rings, account_of(asker)) ||
+         usage.total() > share_of(limits_.total, account_of(asker));
 }
 
 }  // namespace graphfeed

@@ -81,7 +81,8 @@ class MemoryBudget {
   uint64_t room_for_rings() const;
   // Of the jobs that have any claim, or have a loader.
   std::map<std::string, Usage> by_job() const;
-  bool is_over_share(const std::string& job) const;
+  // A job that is asking for memory has a share too, even without a loader.
+  bool is_over_share(const std::string& job, const std::string& asker) const;
 
  private:
   struct Account {

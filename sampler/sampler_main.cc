@@ -122,7 +122,7 @@ class Sampler {
     constexpr uint64_t kLittle = 8 * kMiB;
     const bool holds_much = server_->granted_working_bytes() > kLittle;
     if (!command.has_drop_loaders()) return report.has_failure() && holds_much;
-    return holds_much || loaders_.empty() || command.drop_loaders().free_working_memory();
+    return holds_much || command.drop_loaders().free_working_memory();
   }
 
   void free_working_memory() {
@@ -180,7 +180,7 @@ class Sampler {
 
   BatchBuilder::Built build(const v1::SamplerCommand::Build& work) {
     const Loader& loader = loaders_.at(work.handle());
-    server_->begin(short_name(loader.plan.options.job()));
+    server_->begin(loader.plan.options.job());
     const WorkScope scope(server_.get());
     Version& version = loader.version;
     if (const UniqueFd file = std::exchange(version.cache_file, {})) {

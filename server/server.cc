@@ -103,17 +103,17 @@ class Server {
     spdlog::info("serving {} of {} partitions of {} on {}", book.held().size(),
                  book.manifest().partition_count, quote(book.folder()), address());
     if (metrics_) spdlog::info("metrics are at http://{}/metrics", metrics_->address().to_string());
-    if (is_open_to_any_path_) {
-      spdlog::warn(
-          "any client can read checkpoints and write files wherever this user can; to confine "
-          "them, pass --file-root DIR");
-    }
     loop_.repeat(kReleasePeriod, [this] { release_memory_if_idle(); });
     const std::vector<std::string>& peers = version->peers->addresses();
     tables_.emplace(tables::TableHost::Setup{table_identity_, address(), peers, recovery_timeout_},
                     std::move(ledger_));
     leases_.emplace(versions_, book.holds_all() ? std::vector<std::string>() : peers,
                     recovery_timeout_);
+    if (is_open_to_any_path_) {
+      spdlog::warn(
+          "any client can read checkpoints and write files wherever this user can; to confine "
+          "them, pass --file-root DIR");
+    }
   }
 
   // Nothing here outlives the process, and unwinding would wait on threads that wait on peers.

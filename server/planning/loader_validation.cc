@@ -88,6 +88,8 @@ LoaderPlan validate_loader(const PartitionBook& book, const Request& request) {
   check_order(request);
 
   LoaderPlan plan{without_lists(request)};
+  plan.options.set_name(short_name(request.name()));
+  plan.options.set_job(short_name(request.job()));
   BatchSchema& batch = plan.batch;
   const size_t types = schema.node_types.size();
   const size_t relations = schema.relations.size();

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "graphfeed/common/os/programs.h"
-#include "graphfeed/common/text.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/options.h"
 #include "graphfeed/sampler/batch/expansion.h"
@@ -89,7 +88,7 @@ LoaderQueue::Setup LoaderRegistry::prepare(const VersionStore::Version& version,
   const ResidencyKeeper& residency = version->residency;
   LoaderPlan plan = validate_loader(version->book, request);
   LoaderTerms terms;
-  const std::string job = short_name(request.job());
+  const std::string& job = plan.options.job();
   const auto seed_memory = std::make_shared<MemoryBudget::Claim>(budget_, job, MemoryUse::kSeeds);
   const Scratch<uint64_t> seeds = resolve_seeds(cluster, request, plan, terms, *seed_memory);
   add_option_terms(manifest, request, plan, terms);
@@ -128,7 +127,7 @@ LoaderQueue::Setup LoaderRegistry::prepare(const VersionStore::Version& version,
     setup.preview_ring = PreviewQueue::geometry_for(geometry.slot_stride, samplers_);
     setup.preview_file = create_ring_file(setup.preview_ring, {});
   }
-  setup.identity.set_name(short_name(request.name()));
+  setup.identity.set_name(plan.options.name());
   setup.identity.set_job(job);
   setup.identity.set_rank(request.rank());
   setup.identity.set_graph_version(manifest.version());

@@ -13,7 +13,7 @@ constexpr std::chrono::seconds kIdleAfter{10};
 bool MemoryArbiter::gives_way(const LoaderQueue& loader, const std::string& job) const {
   return loader.job_name() == job || loader.is_starving() ||
          !loader.setup().job->has_pulled_within(kIdleAfter, FairShare::Clock::now()) ||
-         budget_.is_over_share(loader.job_name());
+         budget_.is_over_share(loader.job_name(), job);
 }
 
 void MemoryArbiter::free_spare(const std::string& job) const {
@@ -35,7 +35,7 @@ bool MemoryArbiter::await_samplers(const std::string& job) const {
   // Otherwise it is the rings' own limit that is short, and working memory would not help.
   const bool is_short = budget_.used()[MemoryUse::kSamplers] > budget_.limits().total / 16;
   const auto yields = [&](const auto& claim) {
-    return claim.first == job || budget_.is_over_share(claim.first);
+    return claim.first == job || budget_.is_over_share(claim.first, job);
   };
   bool will_free = false;
   for (Sampler& sampler : samplers_) {

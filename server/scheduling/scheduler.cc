@@ -144,6 +144,12 @@ void Scheduler::tidy(Sampler& sampler) const {
     if (!loaders_.contains(loader.first)) command.mutable_drop_loaders()->add_handles(loader.first);
     return !loaders_.contains(loader.first);
   });
+  const auto has_left = [&](const auto& claim) {
+    return std::ranges::none_of(
+        loaders_, [&](const auto& loader) { return loader.second->job_name() == claim.first; });
+  };
+  if (command.has_drop_loaders())
+    sampler.must_free_memory |= std::ranges::any_of(sampler.working_memory, has_left);
   if (sampler.must_free_memory) command.mutable_drop_loaders()->set_free_working_memory(true);
   const uint64_t closings = versions_.closings();
   if (std::exchange(sampler.closings, closings) == closings && !command.has_drop_loaders())

@@ -10,7 +10,7 @@
 namespace graphfeed {
 namespace {
 
-constexpr int kLingerFactor = 20;
+constexpr int kLingerFactor = 10;
 constexpr std::chrono::steady_clock::duration kShortestLinger = std::chrono::seconds(1);
 constexpr std::chrono::steady_clock::duration kLongestLinger = std::chrono::minutes(10);
 

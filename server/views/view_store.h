@@ -19,7 +19,7 @@ struct SharedView {
 };
 
 // A server's views. Each is built when a loader on any host first needs it, and stays while one
-// holds it. It then lingers for twenty times as long as it took to build, since programs often
+// holds it. It then lingers for ten times as long as it took to build, since programs often
 // make the same loader again. Thread-safe.
 class ViewStore {
  public:

@@ -225,3 +225,26 @@ def test_closing_ends_the_wait_for_a_lost_server(numbered_folder):
 def test_bad_settings_are_refused(numbered_folder, option, value):
     with pytest.raises(gf.InvalidArgumentError, match=f"{option} is .*valid"):
         gf.open(numbered_folder, **{option: value})
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_a_trainer_whose_server_is_gone_moves_if_the_rest_have_the_graph(
+    numbered_folder, expected, replicas, capfd
+):
+    flags = [f"--replicas={replicas}", "--recovery-timeout=0.5"]
+    with (
+        jobs.standing_servers([numbered_folder] * 3, *flags) as cluster,
+        gf.connect(cluster.addresses[0]) as graph,
+    ):
+        batches, sampler = iter(numbered_loader(graph)), graph.sampler(fanouts=[2])
+        first, requested = [next(batches) for _ in range(3)], graphs.digest(sampler.sample([5]))
+        processes.kill(cluster.servers[0])
+        if replicas == 1:
+            with pytest.raises(gf.UnavailableError, match=f"gave up .* {cluster.addresses[0]}"):
+                list(batches)
+            return
+        assert graphs.digests([*first, *batches]) == expected
+        assert graphs.digest(sampler.sample([5])) == requested
+        assert graph.node_feature("label")[np.arange(2000)].tolist() == [*range(0, -2000, -1)]
+        assert graph.address == cluster.addresses[1]
+        assert capfd.readouterr().err.count(f"going on with the one at {graph.address}") == 1

@@ -177,20 +177,23 @@ def test_a_reader_never_sees_half_a_row(cluster):
         writing.result()
 
 
-def test_files_back_a_table_until_it_is_dropped(numbered_folder, tmp_path):
+def test_files_back_a_table_over_half_of_the_budget_until_it_is_dropped(numbered_folder, tmp_path):
     def contents():
         return {path: path.read_bytes() for path in numbered_folder.rglob("*") if path.is_file()}
 
     before, files = contents(), tmp_path / "made" / "here"
-    with gf.open(numbered_folder, servers=2, table_dir=files) as graph:
-        table = graph.table("rows", 8)
+    with gf.open(numbered_folder, servers=2, table_dir=files, memory=16 << 20) as graph:
+        graph.table("small", 8)[:] = 1
+        assert not any(processes.mappings(server, str(files)) for server in processes.servers())
+        graph.drop_table("small")
+        table = graph.table("rows", 4096)
         table[:] = 1
         for server in processes.servers():
             assert len(processes.mappings(server, str(files))) == 1
         (listed,) = processes.status(graph.address)["tables"]
         assert (listed["name"], listed["bytes"], listed["lost"]) == (
             "rows",
-            listed["rows"] * 32,
+            listed["rows"] * 16384,
             False,
         )
         assert '"rows"' in processes.graphfeed("status", graph.address).stdout
