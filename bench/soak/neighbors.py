@@ -192,8 +192,8 @@ def report(data: Path, nodes: int, rounds: int) -> None:
         peak = max(each.peak_bytes for each in trials) / BUDGET
         counts = trials[-1].rogue
         print(
-            f"  {way:26} {rate:15.0f} {kept:10.0%} {1e3 * tail:19.2f} ms {slower:6.1f}x {peak:12.2f}x"
-            f"   {counts['refusals']} of {counts['attempts']} refused"
+            f"  {way:26} {rate:15.0f} {kept:10.0%} {1e3 * tail:19.2f} ms {slower:6.1f}x"
+            f" {peak:12.2f}x   {counts['refusals']} of {counts['attempts']} refused"
         )
     before, after = outcome.bytes_before >> 20, outcome.bytes_after >> 20
     print(

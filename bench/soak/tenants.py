@@ -1,4 +1,4 @@
-"""The two jobs of the neighbours' soak. Each takes commands and answers them, a line of JSON each."""
+"""The two jobs of the neighbours' soak. Each answers a line of input with a line of JSON."""
 
 import hashlib
 import itertools

@@ -376,7 +376,7 @@ class Graph:
         self._latest_save.pending = pending, os.fsdecode(path)
 
     def wait_for_save(self) -> None:
-        """Return once the latest `save` is on disk, or raise why it is not. `close` does this too."""
+        """Return once the latest `save` is on disk, or raise why not. `close` does this too."""
         self._latest_save.wait()
 
     def resume(
