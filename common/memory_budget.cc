@@ -64,11 +64,12 @@ void MemoryBudget::Claim::grow(uint64_t bytes, const std::string& purpose) {
   if (!obstacle) return;
   const uint64_t limit = budget_.limits_.**obstacle;
   if (obstacle == &Limits::rings) {
+    const uint64_t others = budget_.used_.rings() - budget_.accounts_[job_].usage.rings();
     fail(ErrorCode::kResourceExhausted,
          "{} needs {} more bytes of ring memory, and {} of {} are free; lower prefetch, "
-         "batch_size or the fanouts, or raise --ring-memory",
+         "batch_size or the fanouts, or raise --ring-memory{}",
          purpose, bytes, format_bytes(room_below(limit, budget_.used_.rings())),
-         format_bytes(limit));
+         format_bytes(limit), others > 0 ? "; other jobs hold " + format_bytes(others) : "");
   }
   fail(ErrorCode::kResourceExhausted,
        "{} needs {} more bytes of the server's memory, and {} of {} are free; ask for less at "

@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "graphfeed/proto/host_progress.h"
+
 namespace graphfeed {
 
 RestartingTrainers::RestartingTrainers(Setup setup) : setup_(std::move(setup)) {
@@ -23,11 +25,18 @@ void RestartingTrainers::reach(v1::HostProgress::Stage stage) {
   setup_.peers.publish(progress_);
 }
 
+// A host that has announced success is followed no further, so none may still need its progress.
+std::optional<v1::Verdict> RestartingTrainers::await_the_others() {
+  if (progress_.stage() == v1::HostProgress::RUNNING) reach(v1::HostProgress::DONE);
+  return setup_.peers.all_are_done(progress_.attempt()) ? own_ : std::nullopt;
+}
+
 std::optional<v1::Verdict> RestartingTrainers::watch() {
   if (!own_) own_ = trainers_->verdict();
   const uint32_t restarts = setup_.job.trainer_restarts();
   if (progress_.attempt() == restarts) {
-    if (!own_ || own_->status() == 0 || !first_failure_) return own_;
+    if (!own_ || !first_failure_) return own_;
+    if (own_->status() == 0) return await_the_others();
     return make_verdict(first_failure_->status(),
                         std::format("{}; the trainers failed again after each of their {} "
                                     "restarts, the last time as {}",
@@ -38,10 +47,7 @@ std::optional<v1::Verdict> RestartingTrainers::watch() {
   std::optional<v1::Verdict> failure = setup_.peers.failure_in(progress_.attempt());
   const bool is_from_here = !failure;
   if (!failure && own_ && own_->status() != 0) failure = own_;
-  if (!failure) {
-    if (own_ && progress_.stage() == v1::HostProgress::RUNNING) reach(v1::HostProgress::DONE);
-    return own_ && setup_.peers.all_are_done(progress_.attempt()) ? own_ : std::nullopt;
-  }
+  if (!failure) return own_ ? await_the_others() : std::nullopt;
   if (!first_failure_) first_failure_ = failure;
   if (is_from_here || !setup_.reporter.has_launcher()) {
     setup_.reporter.line("host", Stream::kErrors,
@@ -64,6 +70,8 @@ std::optional<v1::Verdict> RestartingTrainers::advance() {
       break;
     case v1::HostProgress::STOPPED:
       if (!peers.all_have_reached(progress_)) break;
+      // Host 0 coordinates tables, and may still be making one for a trainer that has died.
+      if (setup_.job.host_rank() > 0 && !is_further(peers.progress_of(0), progress_)) break;
       if (!dropping_) dropping_ = peers.drop_all_tables();
       if (!dropping_->poll()) break;
       dropping_ = nullptr;

@@ -30,6 +30,7 @@ class RestartingTrainers {
  private:
   void start(uint32_t master_port);
   std::optional<v1::Verdict> watch();
+  std::optional<v1::Verdict> await_the_others();
   void reach(v1::HostProgress::Stage stage);
 
   const Setup setup_;

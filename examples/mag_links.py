@@ -69,7 +69,7 @@ def train(graph: gf.Graph, model: Scorer, args: argparse.Namespace) -> None:
     if args.resume and not saved:
         raise SystemExit(f"{args.checkpoint} has no checkpoint")
 
-    parallel = DistributedDataParallel(model)
+    parallel = DistributedDataParallel(model, find_unused_parameters=bool(args.checkpoint))
     for epoch in range(saved.get("epoch", -1) + 1, args.epochs):
         training.set_epoch(epoch)
         seen = hashlib.sha256()

@@ -16,6 +16,6 @@ graphfeed_folder_library(sampler
 target_link_libraries(graphfeed_sampler
   PUBLIC graphfeed_partition_book graphfeed_proto graphfeed_shm PRIVATE ${URING_LIBRARY} ${XXHASH_LIBRARY})
 
-add_executable(graphfeed-sampler sampler_main.cc server_link.cc)
+add_executable(graphfeed-sampler sampler_main.cc server_socket.cc)
 target_link_libraries(graphfeed-sampler PRIVATE graphfeed_sampler)
 add_dependencies(product graphfeed-sampler)

@@ -20,7 +20,7 @@
 #include "graphfeed/sampler/cluster/remote_views.h"
 #include "graphfeed/sampler/rows/cache/row_cache.h"
 #include "graphfeed/sampler/rows/row_store.h"
-#include "graphfeed/sampler/server_link.h"
+#include "graphfeed/sampler/server_socket.h"
 #include "graphfeed/shm/ring.h"
 
 namespace graphfeed {
@@ -245,7 +245,7 @@ class Sampler {
 
   // The server keeps the accounts. The slow part, getting the pages, is done here.
   uint64_t grow(const Ring& ring, uint32_t slot, uint64_t reserved, uint64_t needed) {
-    const ServerLink::Grant grant = server_->ask_for_slot(needed);
+    const ServerSocket::Grant grant = server_->ask_for_slot(needed);
     is_growing_ = true;
     ring.reserve(grant.ring_file, slot, reserved, grant.bytes);
     is_growing_ = false;
@@ -254,7 +254,7 @@ class Sampler {
 
   std::string folder_;
   std::vector<uint32_t> parts_;
-  const std::shared_ptr<ServerLink> server_ = std::make_shared<ServerLink>();
+  const std::shared_ptr<ServerSocket> server_ = std::make_shared<ServerSocket>();
   std::map<std::string, std::unique_ptr<Version>> versions_;  // By partitioning ID.
   std::map<uint64_t, Loader> loaders_;
   Attachments next_;

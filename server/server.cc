@@ -44,7 +44,7 @@ class Server {
         budget_(options.memory_limits()),
         versions_(options, id_, budget_, [this] { registry_.note_change(); }),
         registry_(loop_, versions_, budget_, options),
-        hosts_(loop_, [this] { tables_->store().drop_all(); }),
+        hosts_(loop_, std::bind_front(&TableService::drop_all, &table_service_)),
         table_identity_(table_identity(options)),
         calls_({versions_, budget_, loop_, threads_, address_.to_string()}),
         lent_(loop_),

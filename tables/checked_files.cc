@@ -80,9 +80,12 @@ void make_folders(const std::string& folder) {
 }
 
 bool is_there(const std::string& path) {
-  std::error_code unreadable;
-  return is_url(path) ? object_store().kind_of(path) != ObjectKind::kAbsent
-                      : std::filesystem::exists(path, unreadable);
+  if (is_url(path)) return object_store().kind_of(path) != ObjectKind::kAbsent;
+  std::error_code failure;
+  const bool exists = std::filesystem::exists(path, failure);
+  errno = failure.value();
+  if (failure) fail_errno("cannot look for {}", quote(path));
+  return exists;
 }
 
 std::vector<std::string> paths_in(const std::string& folder) try {

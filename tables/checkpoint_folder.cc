@@ -173,6 +173,8 @@ void refuse_within_partitions(const char* action, const std::string& given) {
 
 UniqueFd lock_for_saving(const std::string& folder) {
   refuse_within_partitions("save tables", folder);
+  if (fs::path(folder).filename().string().starts_with(kDataPrefix))
+    refuse("{} is a part of a checkpoint; name the folder that it is in", quote(folder));
   make_folders(folder);
   const fs::path pointer = fs::path(folder) / kPointerFile;
   if (is_there(pointer) &&

@@ -16,6 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kRememberedSaves = 64;  // For each job.
+
 bool is_chosen(const v1::CheckpointRequest& request, const v1::Table& table) {
   return request.names().empty() || std::ranges::count(request.names(), table.name()) > 0;
 }
@@ -163,29 +165,27 @@ std::string Checkpointer::folder_of(const v1::CheckpointRequest& request) const 
   return folder.has_filename() ? folder : folder.parent_path();
 }
 
-std::optional<Checkpointer::Writing> Checkpointer::await_writing(const std::string& job,
-                                                                 bool hears) {
-  std::unique_lock lock(mutex_);
-  const auto found = writing_.find(job);
-  if (found == writing_.end()) return std::nullopt;
-  const Writing writing = found->second;
-  found->second.is_unheard &= !hears;
-  lock.unlock();
-  writing.outcome.wait();
-  return writing;
+std::optional<Checkpointer::Save> Checkpointer::find_save(const std::string& job,
+                                                          const std::string& id, bool hears) {
+  const std::lock_guard lock(mutex_);
+  const auto saves = saves_.find(job);
+  if (saves == saves_.end()) return std::nullopt;
+  const auto found = id.empty() ? saves->second.begin()
+                                : std::ranges::find(saves->second, id, &Save::checkpoint_id);
+  if (found == saves->second.end()) return std::nullopt;
+  const Save save = *found;
+  found->is_unheard &= !hears;
+  return save;
 }
 
 std::string Checkpointer::latest_save_id(const std::string& job) {
-  const std::lock_guard lock(mutex_);
-  const auto found = writing_.find(job);
-  return found == writing_.end() ? "" : found->second.checkpoint_id;
+  const auto latest = find_save(job, "", false);
+  return latest ? latest->checkpoint_id : "";
 }
 
 bool Checkpointer::is_writing(const std::string& job) {
-  const std::lock_guard lock(mutex_);
-  const auto found = writing_.find(job);
-  return found != writing_.end() &&
-         found->second.outcome.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  const auto latest = find_save(job, "", false);
+  return latest && latest->outcome.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
 Checkpointer::Outcome Checkpointer::begin_save(const Book& book,
@@ -208,8 +208,11 @@ void Checkpointer::begin_save(const Book& book, const std::vector<v1::Vote>& vot
 
 Checkpointer::Outcome Checkpointer::start(const Book& book, const v1::CheckpointRequest& request,
                                           States states, bool is_of_ranks) {
-  if (const auto before = await_writing(request.job(), true); before && before->is_unheard)
-    within("the save before this one failed", [&] { before->outcome.get(); });
+  if (const auto before = find_save(request.job(), "", true)) {
+    before->outcome.wait();
+    if (before->is_unheard)
+      within("the save before this one failed", [&] { before->outcome.get(); });
+  }
   v1::Checkpoint checkpoint;
   checkpoint.set_folder(folder_of(request));
   checkpoint.set_graph_id(book->manifest().graph_id);
@@ -249,7 +252,9 @@ Checkpointer::Outcome Checkpointer::start(const Book& book, const v1::Checkpoint
   Outcome outcome = std::async(std::launch::async, finish, book, request, checkpoint,
                                std::move(states), std::move(folder_lock));
   const std::lock_guard lock(mutex_);
-  writing_[request.job()] = {checkpoint.id(), outcome, is_of_ranks};
+  std::deque<Save>& saves = saves_[request.job()];
+  saves.push_front({checkpoint.id(), outcome, is_of_ranks});
+  if (saves.size() > kRememberedSaves) saves.pop_back();
   return outcome;
 }
 
@@ -290,12 +295,17 @@ void Checkpointer::write(const Book& book, v1::Checkpoint& checkpoint, const Sta
 }
 
 v1::TablesReply Checkpointer::finish_save(const v1::CheckpointRequest& request) {
-  const bool is_latest = latest_save_id(request.job()) == request.save_id();
-  const std::optional<Writing> writing = await_writing(request.job(), is_latest);
-  if (is_latest && writing) return writing->outcome.get();
-  // A later save has taken its place, or this server has restarted.
-  if (writing || checkpoint_in(folder_of(request)).id() == request.save_id()) return {};
-  fail(ErrorCode::kUnavailable, "a server restarted during the save, so {} is as it was before",
+  if (request.save_id().empty()) refuse("the request names no save");
+  if (const auto save = find_save(request.job(), request.save_id(), true))
+    return save->outcome.get();
+  const v1::Checkpoint found = checkpoint_in(folder_of(request));
+  if (found.id() == request.save_id() || found.replaces() == request.save_id()) return {};
+  if (latest_save_id(request.job()).empty()) {
+    fail(ErrorCode::kUnavailable, "a server restarted during the save, so {} is as it was before",
+         quote(request.folder()));
+  }
+  fail(ErrorCode::kUnavailable,
+       "{} does not hold this save, which was lost in a server's restart or has been replaced",
        quote(request.folder()));
 }
 
@@ -316,14 +326,19 @@ void Checkpointer::read_states(const v1::CheckpointRequest& request,
 }
 
 v1::TablesReply Checkpointer::load(const Book& book, const v1::CheckpointRequest& request) {
-  await_writing(request.job(), true);
+  // A job that resumes has no use for the failure of its earlier run's save.
+  if (const auto before = find_save(request.job(), "", request.has_rank())) before->outcome.wait();
   v1::Checkpoint checkpoint;
   checkpoint.set_folder(folder_of(request));
-  if (request.has_rank() && !is_there(checkpoint.folder() + "/" + kPointerFile)) {
+  const std::string pointer = checkpoint.folder() + "/" + kPointerFile;
+  if (request.has_rank() && !is_there(pointer)) {
     // A folder that can never be saved to should be refused before hours of training.
     const UniqueFd tried = lock_for_saving(checkpoint.folder());
-    check_rest_is_untrained(take_census(placement_, request.job()), checkpoint);
-    return {};
+    // An earlier run may have held the lock for its first save.
+    if (!is_there(pointer)) {
+      check_rest_is_untrained(take_census(placement_, request.job()), checkpoint);
+      return {};
+    }
   }
   const UniqueFd lock = lock_for_loading(checkpoint.folder());
   checkpoint = read_checkpoint(checkpoint.folder());

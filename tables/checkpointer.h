@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <future>
 #include <map>
 #include <mutex>
@@ -42,7 +43,7 @@ class Checkpointer {
     std::string state_checksum;
     std::set<std::string> callers;
   };
-  struct Writing {
+  struct Save {
     std::string checkpoint_id;
     Outcome outcome;
     bool is_unheard = false;  // No caller has been given its outcome.
@@ -50,7 +51,8 @@ class Checkpointer {
   using States = std::map<std::string, std::string>;  // By the file's name.
 
   std::string folder_of(const v1::CheckpointRequest& request) const;
-  std::optional<Writing> await_writing(const std::string& job, bool hears);
+  // The latest, if there is no `id`. One who `hears` takes on the reporting of its failure.
+  std::optional<Save> find_save(const std::string& job, const std::string& id, bool hears);
   Outcome start(const Book& book, const v1::CheckpointRequest& request, States states,
                 bool is_of_ranks);
   bool is_repeat(const v1::CheckpointRequest& request, const std::string& what,
@@ -66,8 +68,8 @@ class Checkpointer {
   Placement& placement_;
   const FileRoots& roots_;
   std::mutex mutex_;
-  std::map<std::string, Latest> latest_;  // These two are by job.
-  std::map<std::string, Writing> writing_;
+  std::map<std::string, Latest> latest_;           // These two are by job.
+  std::map<std::string, std::deque<Save>> saves_;  // Latest first.
 };
 
 }  // namespace graphfeed::tables

@@ -198,10 +198,8 @@ void Coordinator::apply(const std::vector<v1::Vote>& votes) {
     placement_.broadcast(command);
   } catch (const Error& error) {
     v1::ShardCommand lose;
-    // Without its advice to load a checkpoint, which the loss will give.
     lose.mutable_lose()->set_lost_reason(
-        std::format("a step did not reach every server ({})",
-                    printable(split(error.what(), "; load").front())));
+        std::format("a step did not reach every server ({})", printable(without_advice(error))));
     for (const auto& update : apply.updates()) {
       *lose.mutable_lose()->add_tables() = update.table();
       lose.mutable_lose()->mutable_tables()->MergeFrom(update.rule().state());

@@ -20,6 +20,7 @@ class Coordinator {
   // A leave, or a vote that does not save, needs no `book`.
   v1::TablesReply run(const Book& book, const v1::CoordinatorRequest& request,
                       const std::function<bool()>& caller_is_gone);
+  void wait_until_idle() { turns_.wait_until_all_are_free(); }
 
  private:
   v1::TableInfo open(const Book& book, const v1::OpenTableRequest& request);

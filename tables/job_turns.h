@@ -25,6 +25,11 @@ class JobTurns {
             }};
   }
 
+  void wait_until_all_are_free() {
+    std::unique_lock lock(mutex_);
+    given_back_.wait(lock, [&] { return taken_.empty(); });
+  }
+
   bool is_taken(const std::string& job) {
     const std::lock_guard lock(mutex_);
     return taken_.contains(job);

@@ -11,7 +11,7 @@
 namespace graphfeed::tables {
 namespace {
 
-// A job has one command in flight, so it takes other jobs' commands to push out one that may come
+// A job has one step in flight, so it takes other jobs' commands to push out one that may come
 // again. Even then, a step finds its gradients gone, and is not applied twice.
 constexpr size_t kRememberedAnswers = 1024;
 

@@ -65,4 +65,12 @@ v1::TablesReply TableHost::coordinate_here(const Book& book, const v1::Coordinat
   });
 }
 
+void TableHost::drop_all() {
+  std::unique_lock lock(mutex_);
+  Coordinator* const coordinator = coordinator_ ? &*coordinator_ : nullptr;
+  lock.unlock();
+  if (coordinator) coordinator->wait_until_idle();
+  store_.drop_all();
+}
+
 }  // namespace graphfeed::tables

@@ -34,6 +34,9 @@ class TableHost {
   // For a request that another server has passed on.
   v1::TablesReply coordinate_here(const Book& book, const v1::CoordinatorRequest& request,
                                   const InterruptCheck& check);
+  // This server's rows of every table. The coordinator first finishes what it has begun, which may
+  // be to make a table, so the others should drop theirs after it.
+  void drop_all();
 
  private:
   Placement& placement(const InterruptCheck& check);

@@ -104,6 +104,11 @@ void fail_lost(const v1::TableInfo& info) {
            : "load its last checkpoint, " + quote(info.last_checkpoint()));
 }
 
+std::string without_advice(const Error& error) {
+  const std::string text = error.what();
+  return error.code() == ErrorCode::kTableLost ? text.substr(0, text.rfind("; ")) : text;
+}
+
 void check_not_lost(const v1::TableInfo& info) {
   if (!info.lost_reason().empty()) fail_lost(info);
 }

@@ -34,6 +34,8 @@ void check_new_table(const Schema& schema, const v1::Table& table);
 // Throws unless the rule names the tables of state that its optimiser needs for this table.
 void check_state(const v1::Table& table, const v1::UpdateRule& rule);
 
+// The message of an error, without what a lost table's says to do.
+std::string without_advice(const Error& error);
 // Both throw for a table that has a loss. The error says what to do.
 [[noreturn]] void fail_lost(const v1::TableInfo& info);
 void check_not_lost(const v1::TableInfo& info);

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import random
+import sys
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,13 +14,44 @@ import numpy as np
 import torch
 
 from graphfeed import _arguments, _core
-from graphfeed.errors import InvalidArgumentError
+from graphfeed.errors import Error, InvalidArgumentError
 from graphfeed.loader import Loader
 from graphfeed.table import pack_state, unpack_state
 
 
 def _has_state(part: Any) -> bool:
     return hasattr(part, "state_dict") and hasattr(part, "load_state_dict")
+
+
+def _embedding_tables(part: Any) -> set[str]:
+    # These import the graph, which imports this module.
+    from graphfeed.embedding import Embedding
+    from graphfeed.optim import SparseOptimizer
+
+    if isinstance(part, SparseOptimizer):
+        modules: list[Any] = list(part._embeddings.values())
+    else:
+        modules = list(part.modules()) if isinstance(part, torch.nn.Module) else []
+    return {f"{m.table.name} ({m.table._owner})" for m in modules if isinstance(m, Embedding)}
+
+
+def _state_of(part: Any) -> Any:
+    if _has_state(part):
+        return part.state_dict()
+    return part.item() if isinstance(part, np.generic) else part
+
+
+def _packed(states: dict[str, Any], whole: Any) -> bytes:
+    """`whole` holds `states`, of which the error names the one at fault."""
+    try:
+        return pack_state(whole)
+    except InvalidArgumentError:
+        for name, state in states.items():
+            try:
+                pack_state(state)
+            except InvalidArgumentError as error:
+                raise InvalidArgumentError(f"cannot save {name!r}: {error}") from error
+        raise
 
 
 class Parts:
@@ -28,55 +62,74 @@ class Parts:
             raise _arguments.refuse("parts", parts, 'a dict by name, such as {"model": model}')
         self._parts = parts
         self._per_rank = set(_arguments.names("per_rank", per_rank))
-        if unknown := self._per_rank - set(parts):
-            raise _arguments.refuse("per_rank", sorted(unknown), f"any of {list(parts)}")
         self._loaders = {name for name, part in parts.items() if isinstance(part, Loader)}
+        # These are loaded in place.
+        self._objects = {
+            name: part
+            for name, part in parts.items()
+            if _has_state(part) or isinstance(part, torch.nn.Parameter)
+        }
+        self._tables = {table for part in parts.values() for table in _embedding_tables(part)}
 
     def pack(self, rank: int) -> tuple[bytes, bytes]:
         """Return the job's state, which only rank 0 gives, and this rank's own."""
+        if unknown := self._per_rank - set(self._parts):
+            raise _arguments.refuse("per_rank", sorted(unknown), f"any of {list(self._parts)}")
 
         def states(names: set[str]) -> dict[str, Any]:
-            listed = ((name, part) for name, part in self._parts.items() if name in names)
-            return {name: part.state_dict() if _has_state(part) else part for name, part in listed}
+            return {name: _state_of(part) for name, part in self._parts.items() if name in names}
 
-        own_names = self._per_rank | self._loaders
-        own = {
-            "parts": states(own_names),
-            "objects": [name for name, part in self._parts.items() if _has_state(part)],
+        own = states(self._per_rank | self._loaders)
+        shared = states(set(self._parts) - set(own)) if rank == 0 else None
+        rank_state = {
+            "parts": own,
+            "objects": list(self._objects),
+            "embeddings": sorted(self._tables),
             "random": _random_state(),
         }
-        shared = pack_state(states(set(self._parts) - own_names)) if rank == 0 else b""
-        return shared, pack_state(own)
+        return _packed(shared or {}, shared), _packed(own, rank_state)
 
     def restore(
         self, folder: str, shared: bytes, own: bytes, same_ranks: bool, strict: bool
     ) -> dict[str, Any]:
         """Return the saved values that belong to no object."""
-        rank_state = unpack_state(own) if own else {"parts": {}, "objects": []}
+        rank_state = unpack_state(own) if own else {"parts": {}}
         saved = unpack_state(shared) if shared else {}
         if not isinstance(saved, dict):
             raise InvalidArgumentError(f"the state in {folder!r} is no dict; use load_tables")
         saved |= rank_state["parts"]
-        objects = {name: part for name, part in self._parts.items() if _has_state(part)}
-        if lacking := [name for name in objects if name not in saved]:
+        if lacking := [name for name in self._objects if name not in saved]:
             raise InvalidArgumentError(
                 f"the checkpoint {folder!r} has no {lacking} (it has: {list(saved)})"
             )
-        if left := [name for name in rank_state["objects"] if name not in objects and strict]:
-            raise InvalidArgumentError(
-                f"the checkpoint {folder!r} also has {left}; give them too, or pass strict=False"
-            )
-        if self._per_rank and not same_ranks and strict:
-            raise InvalidArgumentError(
-                f"the checkpoint {folder!r} has {sorted(self._per_rank)} for another number of "
-                "ranks; with strict=False, a new rank takes rank 0's"
-            )
-        for name, part in objects.items():
-            options = {"strict": strict} if name in self._loaders else {}
-            part.load_state_dict(saved.pop(name), **options)
+        if own and strict:
+            self._check_strictly(f"the checkpoint {folder!r}", rank_state, same_ranks)
+        # Loaders are the likeliest to refuse, and then the rest are as they were.
+        for name in sorted(self._objects, key=lambda name: name not in self._loaders):
+            part, state = self._objects[name], saved.pop(name)
+            if isinstance(part, torch.nn.Parameter):
+                torch.nn.ParameterList([part]).load_state_dict({"0": state})
+            else:
+                part.load_state_dict(state, **{"strict": strict} if name in self._loaders else {})
         if same_ranks:
             _set_random_state(rank_state["random"])
         return saved
+
+    def _check_strictly(self, label: str, rank_state: dict[str, Any], same_ranks: bool) -> None:
+        if left := [name for name in rank_state["objects"] if name not in self._objects]:
+            raise InvalidArgumentError(
+                f"{label} also has {left}; give them too, or pass strict=False"
+            )
+        if new := sorted(self._tables - set(rank_state["embeddings"])):
+            raise InvalidArgumentError(
+                f"{label} has no embedding {new} (it has: {rank_state['embeddings']}); with "
+                "strict=False, that keeps its initial rows"
+            )
+        if rank_state["parts"] and not same_ranks:
+            raise InvalidArgumentError(
+                f"{label} has {sorted(rank_state['parts'])} for another number of ranks; with "
+                "strict=False, a new rank takes rank 0's"
+            )
 
 
 def _random_state() -> dict[str, Any]:
@@ -107,9 +160,19 @@ def warn_of_split(folder: str) -> None:
 class LatestSave:
     """A graph's save that nobody has waited for yet."""
 
-    def __init__(self) -> None:
+    def __init__(self, graph: object) -> None:
         self.pending: tuple[_core.PendingSave, str] | None = None
         self._process = os.getpid()
+        # Private servers end with the graph or the process, and must have written it by then.
+        _unattended.add(self)
+        weakref.finalize(graph, self.wait_unattended).atexit = False
+
+    def wait_unattended(self) -> None:
+        try:
+            self.wait()
+        except Error as error:
+            print(f"graphfeed: the latest save has failed: {error}", file=sys.stderr)
+            _failed_in.add(os.getpid())
 
     def wait(self) -> None:
         pending, self.pending = self.pending, None
@@ -122,3 +185,17 @@ class LatestSave:
             raise
         if is_split:
             warn_of_split(pending[1])
+
+
+_unattended: weakref.WeakSet[LatestSave] = weakref.WeakSet()
+_failed_in: set[int] = set()  # By process, since a forked child has no part in it.
+
+
+@atexit.register
+def _finish_saves() -> None:
+    """A job whose last save has failed must not end as a success, and raising here would."""
+    for save in list(_unattended):
+        save.wait_unattended()
+    if os.getpid() in _failed_in:
+        sys.stdout.flush()
+        os._exit(1)

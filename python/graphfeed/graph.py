@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar, Unpack, overload
 
@@ -49,9 +48,7 @@ class Graph:
     """Made by `open` or `connect`. A type or relation may be left out where there is only one."""
 
     def __init__(self, connection: _core.Connection) -> None:
-        self._latest_save = _saving.LatestSave()
-        # Private servers end with the process, and must have written it by then.
-        weakref.finalize(self, self._latest_save.wait)
+        self._latest_save = _saving.LatestSave(self)
         self._use(connection)
 
     def _use(self, connection: _core.Connection) -> None:
@@ -370,8 +367,7 @@ class Graph:
         """
         path, ranks = _arguments.path(folder), _arguments.ranks(rank, world_size, timeout)
         shared, own = _saving.Parts(parts, per_rank).pack(_core.place_in_job(ranks)[0])
-        # The servers report its failure to this save.
-        self._latest_save.pending = None
+        self._latest_save.wait()
         pending = _core.save_job(self._connection, path, shared, own, ranks)
         self._latest_save.pending = pending, os.fsdecode(path)
 

@@ -307,6 +307,7 @@ void LoaderQueue::shrink_free_slots() {
 }
 
 void LoaderQueue::drop_prefetched() {
+  has_given_way_ = true;
   for (const uint32_t slot : ahead_) {
     if (slots_[slot].state == State::kBuilt) slots_[slot].state = State::kQueued;
     if (slots_[slot].state == State::kQueued) shrink(slot);

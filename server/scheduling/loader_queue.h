@@ -102,6 +102,9 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   void shrink_free_slots();
   // Gives back the memory of batches that nobody has asked for yet. They are built again later.
   void drop_prefetched();
+  // From then until this, it must not take that memory again.
+  void end_giving_way() { has_given_way_ = false; }
+  bool has_given_way() const { return has_given_way_; }
 
  private:
   struct Position {
@@ -170,6 +173,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   uint64_t last_turn_ = 0;
   uint32_t failures_ = 0;
   bool resting_ = false;
+  bool has_given_way_ = false;
   std::optional<Error> failure_;
 };
 

@@ -11,7 +11,7 @@ constexpr std::chrono::seconds kIdleAfter{10};
 }  // namespace
 
 bool MemoryArbiter::gives_way(const LoaderQueue& loader, const std::string& job) const {
-  return loader.job_name() == job || loader.is_starving() ||
+  return loader.job_name() == job || loader.is_starving() || loader.has_given_way() ||
          !loader.setup().job->has_pulled_within(kIdleAfter, FairShare::Clock::now()) ||
          budget_.is_over_share(loader.job_name(), job);
 }
@@ -25,10 +25,13 @@ void MemoryArbiter::free_spare(const std::string& job) const {
 }
 
 void MemoryArbiter::drop_prefetched(const std::string& job) const {
-  free_spare(job);
+  // Chosen first, since a job is no longer over its share once one of its loaders has given way.
+  std::vector<LoaderQueue*> giving;
   for (const auto& [handle, loader] : loaders_) {
-    if (gives_way(*loader, job)) loader->drop_prefetched();
+    if (gives_way(*loader, job)) giving.push_back(loader.get());
   }
+  for (LoaderQueue* loader : giving) loader->drop_prefetched();
+  free_spare(job);
 }
 
 bool MemoryArbiter::await_samplers(const std::string& job) const {

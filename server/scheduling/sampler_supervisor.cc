@@ -72,8 +72,8 @@ void SamplerSupervisor::tick() {
   }
   retire_spare();
   pause_ -= std::min(pause_, kTickPeriod);
-  if (samplers_.size() >= wanted_) return;
-  start_missing();
+  if (samplers_.size() < wanted_) start_missing();
+  // A sampler that was kept for one job may by now be free for another.
   setup_.on_change();
 }
 

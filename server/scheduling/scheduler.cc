@@ -120,6 +120,7 @@ std::shared_ptr<LoaderQueue> Scheduler::next_with_work() {
   std::vector<FairShare::Offer> offers;
   std::vector<const std::shared_ptr<LoaderQueue>*> offered;
   for (const auto& [handle, loader] : loaders_) {
+    if (!starved) loader->end_giving_way();
     if (!loader->has_work() || (starved && arbiter_.gives_way(*loader, starved->job_name())))
       continue;
     offers.push_back(loader->offer());

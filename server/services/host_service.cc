@@ -65,10 +65,8 @@ rpc::Handlers HostService::handlers() {
   serve(handlers, rpc::kAwaitProgress, [this](const auto& known, const Responder& responder) {
     followers_.emplace_back(known, responder);
   });
-  serve(handlers, rpc::kDropAllTables, [this](const auto&, const Responder& responder) {
-    drop_all_tables_();
-    responder->reply({});
-  });
+  serve(handlers, rpc::kDropAllTables,
+        [this](const auto&, const Responder& responder) { drop_all_tables_(responder); });
   return handlers;
 }
 

@@ -14,7 +14,10 @@ namespace graphfeed {
 // The Hosts service, by which a job's hosts meet and learn how far each has come.
 class HostService {
  public:
-  HostService(EventLoop& loop, std::function<void()> drop_all_tables)
+  using Responder = std::shared_ptr<rpc::Responder>;
+
+  // `drop_all_tables` answers the call, and must not block.
+  HostService(EventLoop& loop, std::function<void(const Responder&)> drop_all_tables)
       : loop_(loop), drop_all_tables_(std::move(drop_all_tables)) {}
 
   // Call it before the event loop runs. Without a card, every call is refused.
@@ -22,8 +25,6 @@ class HostService {
   rpc::Handlers handlers();
 
  private:
-  using Responder = std::shared_ptr<rpc::Responder>;
-
   // The action runs on the event loop.
   template <typename Request, typename Reply, typename Action>
   void serve(rpc::Handlers& handlers, rpc::Method<Request, Reply> method, Action action);
@@ -31,7 +32,7 @@ class HostService {
   void spread_progress();
 
   EventLoop& loop_;
-  std::function<void()> drop_all_tables_;
+  std::function<void(const Responder&)> drop_all_tables_;
   std::optional<v1::HostCard> card_;
   std::optional<std::string> verdict_;
   std::vector<Responder> watchers_;

@@ -8,6 +8,7 @@ namespace {
 
 // Enough for a gather to use two cores.
 constexpr uint64_t kPieceBytes = 8 * kMiB;
+constexpr uint64_t kQuickCallBytes = 16 * kMiB;
 
 }  // namespace
 
@@ -121,6 +122,10 @@ VersionStore::Version find_version(VersionStore& versions, const std::string& ad
   }
   fail(ErrorCode::kDamagedData,
        "the server at {} now holds partitions from another run of the partitioner", address);
+}
+
+bool CallDispatcher::has_ample_memory() const {
+  return setup_.budget.used().total() + kQuickCallBytes <= setup_.budget.limits().total;
 }
 
 void CallDispatcher::perform(ServedCall& call, const std::function<void()>& action) {

@@ -95,7 +95,8 @@ class CallDispatcher {
                  const auto call = std::make_shared<ServedCall>(
                      find_version(setup_.versions, setup_.address, named_in(parsed), caller),
                      responder, setup_.budget);
-                 if (is_quick(parsed)) return perform(*call, [&] { action(parsed, call); });
+                 if (is_quick(parsed) && has_ample_memory())
+                   return perform(*call, [&] { action(parsed, call); });
                  const auto request = std::make_shared<const Request>(std::move(parsed));
                  offload(call, [=] {
                    perform(*call, [&] {
@@ -128,6 +129,8 @@ class CallDispatcher {
     }
   }
 
+  // Without it, a call may have to wait while memory is taken back from others.
+  bool has_ample_memory() const;
   static void perform(ServedCall& call, const std::function<void()>& action);
 
   const Setup setup_;

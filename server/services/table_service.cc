@@ -1,6 +1,7 @@
 #include "graphfeed/server/services/table_service.h"
 
 #include <atomic>
+#include <filesystem>
 #include <set>
 
 #include "graphfeed/common/parallel.h"
@@ -196,8 +197,18 @@ void TableService::attend(const v1::Attendance& attendance, const Served& call) 
   call->hold(head(), leave);
 }
 
+void TableService::drop_all(const std::shared_ptr<rpc::Responder>& responder) {
+  calls_.offload(responder, [this, responder] {
+    host_->drop_all();
+    responder->reply({});
+  });
+}
+
 void TableService::export_to_file(const v1::ExportTableRequest& request, const Served& call) {
-  host_->commands().identity().file_roots.check(request.path());
+  // The file takes the place of a link of its name, and so is made in the link's folder.
+  const tables::FileRoots& roots = host_->commands().identity().file_roots;
+  roots.check(request.path());
+  roots.check(std::filesystem::path(request.path()).parent_path());
   tables::export_table(*call->book(), request.table(), request.path(),
                        [&](std::span<const NodeIndex> nodes, std::byte* out) {
                          call->check();

@@ -19,6 +19,8 @@ class TableService {
       : calls_(calls), host_(host), lent_(lent) {}
 
   void serve();
+  // Answers once it is done.
+  void drop_all(const std::shared_ptr<rpc::Responder>& responder);
 
  private:
   struct Attending {

@@ -83,3 +83,21 @@ def test_a_lost_table_restarts_the_job_from_its_checkpoint(numbered_folder, tmp_
     assert done.returncode == 0, done.stderr
     assert "TableLostError" in done.stderr
     assert re.findall(r"\] (\d \[.*)", done.stdout) == ["3 [6.0, 6.0]"] * 2
+
+
+def test_a_table_that_a_dead_trainer_was_making_is_gone_too(numbered_folder, tmp_path):
+    code = """
+        import json, os, subprocess, threading, graphfeed as gf
+        graph = gf.connect()
+        if os.environ["TORCHELASTIC_RESTART_COUNT"] == "1":
+            print(graph.tables())
+        elif os.environ["RANK"] == "0":
+            threading.Thread(target=gf.Embedding, args=(graph, "large", 100_000)).start()
+            ask = ["graphfeed", "status", "--json"]
+            while "table_bytes" not in str(json.loads(subprocess.check_output(ask))["jobs"]):
+                pass
+            os._exit(3)
+    """
+    done = launch(numbered_folder, tmp_path, 1, *processes.python_command(code))
+    assert done.returncode == 0, done.stderr
+    assert list(jobs.lines_by_rank(done.stdout).values()) == [["[]"]] * 4

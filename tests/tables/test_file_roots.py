@@ -77,6 +77,15 @@ def test_a_checkpoint_is_not_read_through_a_link(confined, root, linked):
         confined.load_tables(root / "saved")
 
 
+def test_an_export_does_not_replace_a_link_that_leads_in(confined, root):
+    (root / "rows.npy").touch()
+    link = root.parent / "outside/rows.npy"
+    link.symlink_to(root / "rows.npy")
+    with pytest.raises(gf.InvalidArgumentError, match=OUTSIDE):
+        confined.table("rows").export(link)
+    assert link.is_symlink()
+
+
 def test_a_standing_server_without_a_root_says_so(numbered_folder, root):
     for flags, warns in (([], True), ([f"--file-root={root}"], False)):
         with processes.served_by_hand(numbered_folder, *flags) as (server, address):

@@ -88,9 +88,11 @@ def test_each_rank_gets_back_its_own_loader_and_parts(addresses, tmp_path):
             gf.InvalidArgumentError,
         )
         assert f'rank 1 is at a save to "{tmp_path}/1", and rank 0 at a save to' in error
-        alone = {"own": None, **parts_of(0, connections[0])}
-        with pytest.raises(gf.InvalidArgumentError, match="another number of ranks"):
-            connections[0].resume(tmp_path / "saved", alone, per_rank="own")
+        for per_rank in ("own", ()):
+            with pytest.raises(gf.InvalidArgumentError, match="'own'. for another number of ranks"):
+                connections[0].resume(
+                    tmp_path / "saved", parts_of(0, connections[0]), per_rank=per_rank
+                )
 
 
 def test_training_goes_on_while_a_save_is_written_and_changes_none_of_it(cluster, tmp_path):
@@ -119,12 +121,13 @@ def test_a_table_that_memory_cannot_copy_is_saved_all_the_same(numbered_folder, 
         assert [table[:].unique().tolist() for table in tables] == [[1], [1]]
 
 
-@pytest.mark.parametrize("hearer", ["save", "wait", "close"])
+@pytest.mark.parametrize("hearer", ["save", "wait", "close", "save after a load"])
 def test_a_save_that_fails_later_is_reported_and_leaves_the_one_before(
     numbered_folder, tmp_path, hearer
 ):
     folder = tmp_path / "saved"
     with gf.open(numbered_folder) as graph:
+        graph.table("rows", 1)
         graph.save(folder, {"step": 1})
         graph.wait_for_save()
         processes.private_server(0).rlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
@@ -133,6 +136,7 @@ def test_a_save_that_fails_later_is_reported_and_leaves_the_one_before(
             "save": lambda: graph.save(folder, {}),
             "wait": graph.wait_for_save,
             "close": graph.close,
+            "save after a load": lambda: (graph.load_tables(folder), graph.save(folder, {})),
         }
         with pytest.raises(gf.Error, match="too large"):
             hear[hearer]()
@@ -151,6 +155,38 @@ def test_a_process_that_ends_without_closing_finishes_its_save(numbered_folder, 
     subprocess.run(processes.python_command(code, numbered_folder, tmp_path / "saved"), check=True)
     with gf.open(numbered_folder) as graph:
         assert graph.resume(tmp_path / "saved", {}) == {"step": 5}
+
+
+@pytest.mark.parametrize("ending", ["", "del graph"])
+def test_a_process_whose_last_save_fails_is_no_success(numbered_folder, tmp_path, ending):
+    code = f"""
+        import resource, sys, psutil, torch, graphfeed as gf
+        graph = gf.open(sys.argv[1])
+        for child in psutil.Process().children(recursive=True):
+            child.rlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        graph.save(sys.argv[2], dict(large=torch.zeros(1 << 20)))
+        print("trained")
+        {ending}
+    """
+    command = processes.python_command(code, numbered_folder, tmp_path / "saved")
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "trained\n")
+    assert "the latest save has failed" in done.stderr and "too large" in done.stderr
+
+
+def test_a_resume_waits_for_the_first_save_of_an_earlier_run(addresses, tmp_path):
+    with gf.connect(addresses[0], job="earlier") as earlier, gf.connect(addresses[0]) as later:
+        earlier.table("rows", 20_000)[:] = 1
+        earlier.save(tmp_path / "saved", {"step": 1})
+        assert later.resume(tmp_path / "saved", {}) == {"step": 1}
+        for graph in (earlier, later):
+            graph.table("rows").drop()
+
+
+def test_a_folder_that_cannot_be_looked_into_is_not_taken_for_empty(numbered, tmp_path):
+    (tmp_path / "tables.json").symlink_to("tables.json")
+    with pytest.raises(gf.Error, match="cannot look for .*tables.json.*symbolic links"):
+        numbered.resume(tmp_path, {})
 
 
 def test_what_would_resume_wrongly_is_refused(numbered, tmp_path):
@@ -173,6 +209,26 @@ def test_what_would_resume_wrongly_is_refused(numbered, tmp_path):
     for place in (folder, tmp_path / "none"):
         with pytest.raises(gf.InvalidArgumentError, match="has been trained by an earlier run"):
             numbered.resume(place, {})
+
+
+@pytest.mark.parametrize("holder", [gf.optim.SparseSGD, torch.nn.Sequential])
+def test_a_renamed_embedding_does_not_resume_with_fresh_rows(numbered, tmp_path, holder):
+    numbered.save(tmp_path, {"part": holder(gf.Embedding(numbered, "old", 2)), "epoch": 5})
+    renamed = {"part": holder(gf.Embedding(numbered, "new", 2))}
+    with pytest.raises(gf.InvalidArgumentError, match="has no embedding ..new .*it has: ..old"):
+        numbered.resume(tmp_path, renamed)
+    assert numbered.resume(tmp_path, renamed, strict=False) == {"epoch": 5}
+
+
+def test_a_parameter_is_loaded_in_place_and_what_cannot_be_saved_is_named(numbered, tmp_path):
+    saved, fresh = (torch.nn.Parameter(torch.tensor(value)) for value in (3.0, 0.0))
+    numbered.save(tmp_path, {"temperature": saved, "best": np.float64(0.5)})
+    assert numbered.resume(tmp_path, {"temperature": fresh}) == {"best": 0.5}
+    assert fresh.item() == 3
+    with pytest.raises(gf.InvalidArgumentError, match="cannot save 'odd': the state must be"):
+        numbered.save(tmp_path, {"step": 1, "odd": object()})
+    with pytest.raises(gf.InvalidArgumentError, match="is a part of a checkpoint"):
+        numbered.resume(next(tmp_path.glob("graphfeed-save-*")), {})
 
 
 def test_both_kinds_of_checkpoint_open_by_both_calls(numbered, tmp_path):

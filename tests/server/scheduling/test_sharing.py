@@ -91,6 +91,17 @@ def test_a_job_that_keeps_asking_for_too_much_takes_no_prefetched_batch_from_ano
             assert (modests()["queue_depth"], modests()["ring_bytes"]) == (3, held)
 
 
+def test_a_job_that_has_given_way_waits_until_the_other_has_its_batch(serve):
+    graph = serve(**graphs.numbered(20_000, width=250), ring_memory=24 << 20)
+    with gf.connect(graph.address, job="large") as other:
+        for _ in range(4):
+            with numbered_loader(graph, None, batch_size=300, prefetch=64, fanouts=[1]):
+                processes.wait_until(lambda: processes.status(graph.address)["ring_bytes"] > 23e6)
+                # It is over its own share, and fits only if the other has next to nothing.
+                with numbered_loader(other, None, batch_size=20_000, fanouts=[]) as large:
+                    graphs.check_numbered(large.batch(0, 0))
+
+
 @pytest.mark.parametrize("job", [None, "newcomer"])
 def test_prefetched_batches_make_room_for_a_new_loaders_seeds(serve, job):
     nodes = 200_000

@@ -1,4 +1,4 @@
-#include "graphfeed/sampler/server_link.h"
+#include "graphfeed/sampler/server_socket.h"
 
 #include "graphfeed/proto/convert.h"
 
@@ -10,22 +10,22 @@ constexpr std::chrono::milliseconds kTimeBetweenLooks{10};
 
 }  // namespace
 
-void ServerLink::begin(std::string job) {
+void ServerSocket::begin(std::string job) {
   job_ = std::move(job);
   next_look_ = std::chrono::steady_clock::now() + kTimeBetweenLooks;
   is_cancelled_ = was_refused_ = false;
 }
 
-void ServerLink::end(const v1::SamplerReport& report) const { socket_.send(serialize(report)); }
+void ServerSocket::end(const v1::SamplerReport& report) const { socket_.send(serialize(report)); }
 
-void ServerLink::report_waiting() const {
+void ServerSocket::report_waiting() const {
   v1::SamplerReport report;
   report.set_waiting(true);
   socket_.send_if_room(serialize(report));
 }
 
 // The server sends nothing unasked during a build but a cancellation, which is left for later.
-void ServerLink::check() {
+void ServerSocket::check() {
   const std::lock_guard lock(mutex_);
   if (const auto now = std::chrono::steady_clock::now(); now >= next_look_) {
     next_look_ = now + kTimeBetweenLooks;
@@ -34,7 +34,7 @@ void ServerLink::check() {
   if (is_cancelled_) refuse("the batch is no longer wanted");
 }
 
-ServerLink::Grant ServerLink::ask(const v1::SamplerReport& request) {
+ServerSocket::Grant ServerSocket::ask(const v1::SamplerReport& request) {
   const std::lock_guard lock(mutex_);
   socket_.send(serialize(request));
   while (auto answer = socket_.receive()) {
@@ -48,13 +48,13 @@ ServerLink::Grant ServerLink::ask(const v1::SamplerReport& request) {
   fail(ErrorCode::kInternal, "the server is gone");
 }
 
-ServerLink::Grant ServerLink::ask_for_slot(uint64_t needed) {
+ServerSocket::Grant ServerSocket::ask_for_slot(uint64_t needed) {
   v1::SamplerReport request;
   request.set_needs_bytes(needed);
   return ask(request);
 }
 
-uint64_t ServerLink::allow(uint64_t needed) {
+uint64_t ServerSocket::allow(uint64_t needed) {
   v1::SamplerReport request;
   request.set_needs_working_bytes(needed);
   return ask(request).bytes;

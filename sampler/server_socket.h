@@ -10,7 +10,7 @@
 namespace graphfeed {
 
 // A sampler's socket to its server, which grants it all its memory and may cancel its batch.
-class ServerLink final : public WorkContext {
+class ServerSocket final : public WorkContext {
  public:
   // Blocks. Empty once the server is gone.
   std::optional<MessageSocket::Message> next_command() const { return socket_.receive(); }
