@@ -29,6 +29,7 @@ graphfeed_test(graphfeed-tests
     partition_book/truncation_guard_test.cc
     proto/rpc/framing_test.cc
     proto/rpc/outage_test.cc
+    sampler/kernels/blocked_edges_test.cc
     sampler/kernels/draws_test.cc
     sampler/rows/disk/bulk_reader_test.cc
     sampler/rows/hot_nodes_test.cc
@@ -37,6 +38,9 @@ graphfeed_test(graphfeed-tests
     sampler/kernels/node_table_test.cc
     sampler/rows/row_copy_test.cc
     sampler/rows/widening_test.cc
+    server/scheduling/fair_share_test.cc
+    server/scheduling/loader_queue_test.cc
+    server/scheduling/memory_arbiter_test.cc
     server/scheduling/preview_queue_test.cc
     server/services/protocol_test.cc
     server/services/table_protocol_test.cc
@@ -44,8 +48,10 @@ graphfeed_test(graphfeed-tests
     shm/batch_memory_test.cc
     shm/batch_test.cc
     shm/ring_test.cc
+    tables/file_roots_test.cc
+    tables/ledger_test.cc
     trainer_client/loader/batch_view_test.cc
-  LIBRARIES graphfeed_server graphfeed_trainer_client)
+  LIBRARIES graphfeed_server graphfeed_tables graphfeed_trainer_client)
 
 if(GRAPHFEED_BUILD_TORCH)
   graphfeed_test(graphfeed-torch-tests
