@@ -16,6 +16,8 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE -O1)
 add_compile_options(${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
 add_link_options(${sanitizers})
+# libstdc++ asks for some loops to be unrolled, and Clang warns where instrumented ones cannot be.
+add_compile_options(-Wno-pass-failed)
 # AddressSanitizer does not know where a mapped array ends, but a span does.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 

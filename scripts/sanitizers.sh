@@ -13,7 +13,7 @@ activate_sanitizer() {
   # Protobuf's headers mark its containers' spare room, which its library then fills unmarked.
   export ASAN_OPTIONS="$shared:detect_container_overflow=0:handle_abort=1"
   export UBSAN_OPTIONS="$shared:print_stacktrace=1"
-  export TSAN_OPTIONS="$shared:halt_on_error=1"
+  export TSAN_OPTIONS="$shared:halt_on_error=1:suppressions='$GRAPHFEED_ROOT/scripts/tsan_suppressions.txt'"
 }
 
 # Arguments go to ctest. Reports go to files, because a test can pass although a server or sampler

@@ -3,7 +3,32 @@ include(GoogleTest)
 # The C++ tests and the programs that they start.
 add_custom_target(cpp-tests)
 
+# The tests of what threads share, which ThreadSanitizer runs too. Of the server they take one file,
+# since the whole library would bring the sampler into that build.
+add_executable(graphfeed-thread-tests
+  common/memory_budget_test.cc
+  common/work_context_test.cc
+  proto/rpc/calls_test.cc
+  server/call_threads_test.cc
+  tables/meetings_test.cc
+  tables/shard_test.cc
+  tables/table_host_test.cc
+  ${PROJECT_SOURCE_DIR}/server/call_threads.cc)
+target_include_directories(graphfeed-thread-tests PRIVATE .
+  $<TARGET_PROPERTY:graphfeed_partitioner,INTERFACE_INCLUDE_DIRECTORIES>
+  $<TARGET_PROPERTY:graphfeed_server,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(graphfeed-thread-tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_compile_options(graphfeed-thread-tests PRIVATE -O1)
+target_link_libraries(graphfeed-thread-tests PRIVATE graphfeed_tables GTest::gtest_main)
+graphfeed_compile_together(graphfeed-thread-tests)
+add_dependencies(cpp-tests graphfeed-thread-tests)
+gtest_discover_tests(graphfeed-thread-tests
+  DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+
 if(GRAPHFEED_SANITIZE STREQUAL "thread")
+  target_sources(graphfeed-thread-tests PRIVATE support/grpc_hand_overs.cc)
+  set_source_files_properties(support/grpc_hand_overs.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_link_libraries(graphfeed-thread-tests PRIVATE gRPC::grpc++)
   add_subdirectory(shm)
   return()
 endif()

@@ -13,6 +13,7 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/proto/limits.h"
 #include "graphfeed/proto/rpc/grpc_common.h"
+#include "graphfeed/proto/rpc/hand_over.h"
 #include "graphfeed/proto/rpc/name_lookup.h"
 #include "graphfeed/proto/rpc/token_offer.h"
 
@@ -20,6 +21,9 @@ namespace graphfeed::rpc {
 namespace {
 
 constexpr int kCallerKeepaliveMs = 60'000;
+
+// Callbacks hand over to a server's destructor here.
+constexpr char kShutdown = 0;
 
 // Whoever moves the stage away from kWaiting or kHeld has the sole right to read, write or finish.
 class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
@@ -89,6 +93,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   }
 
   void OnReadDone(bool ok) override {
+    const HandOverAtEnd to_on_done{&self_};
     if (upload_) return continue_upload(ok);
     try {
       if (!ok) refuse("the call has no request");
@@ -101,6 +106,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   }
 
   void OnWriteDone(bool ok) override {
+    const HandOverAtEnd to_on_done{&self_};
     if (written_) return std::exchange(written_, std::nullopt)->set_value(ok);
     if (on_end_) return give_up_claim(Stage::kHeld, ok);
     if (!ok) return Finish(grpc::Status::CANCELLED);
@@ -115,6 +121,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   }
 
   void OnCancel() override {
+    const HandOverAtEnd to_on_done{&self_};
     std::unique_lock lock(mutex_);
     cancelled_ = true;
     if (std::exchange(stage_, Stage::kAnswering) == Stage::kAnswering) return;
@@ -123,6 +130,8 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
   }
 
   void OnDone() override {
+    take_over(&self_);
+    const HandOverAtEnd to_shutdown{&kShutdown};
     const auto self = std::move(self_);
     buffer_.Clear();
     payload_ = nullptr;
@@ -207,10 +216,14 @@ bool is_secret(const grpc::string_ref& given, const std::string& secret) {
 class Service final : public grpc::CallbackGenericService {
  public:
   Service(Handlers handlers, const std::string& token)
-      : handlers_(std::move(handlers)), secret_(token.empty() ? "" : kTokenScheme + token) {}
+      : handlers_(std::move(handlers)), secret_(token.empty() ? "" : kTokenScheme + token) {
+    hand_over(this);
+  }
 
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
+    take_over(this);
+    const HandOverAtEnd to_shutdown{&kShutdown};
     if (!secret_.empty()) {
       const auto given = context->client_metadata().find(kTokenHeader);
       if (given == context->client_metadata().end())
@@ -302,6 +315,9 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
   offer_token();
 }
 
-Server::~Server() { state_->server->Shutdown(std::chrono::system_clock::now()); }
+Server::~Server() {
+  state_->server->Shutdown(std::chrono::system_clock::now());
+  take_over(&kShutdown);
+}
 
 }  // namespace graphfeed::rpc

@@ -1,5 +1,5 @@
 # The ring's tests alone, for ThreadSanitizer. Of the client they take one file, since the whole
-# library would bring gRPC, whose locks ThreadSanitizer cannot see.
+# library would only lengthen that build.
 add_executable(graphfeed-ring-tests
   batch_memory_test.cc batch_test.cc ring_test.cc
   ${PROJECT_SOURCE_DIR}/trainer_client/loader/batch_memory.cc)
