@@ -176,6 +176,10 @@ TEST_F(MeetingsTest, SavesMustAgreeOnTheFolderButNotOnTheRanksStates) {
   EXPECT_EQ(acted.size(), 1);
 }
 
+TEST_F(MeetingsTest, ASaveWithoutAFolderIsNotABarrier) {
+  expect_objection(saving(vote_of(0, 2), ""), vote_of(1, 2), "rank 1 is at a barrier");
+}
+
 TEST_F(MeetingsTest, OneRanksRefusalFailsAllWithItsCodeAndRank) {
   v1::Vote refused = vote_of(1, 2);
   *refused.mutable_refusal() = to_message(Error(ErrorCode::kResourceExhausted, "no room"));
