@@ -37,7 +37,8 @@ std::optional<Error> find_objection(const std::vector<const v1::Vote*>& votes) {
   }
   for (size_t rank = 1; rank < votes.size(); ++rank) {
     const v1::StepRequest& step = votes[rank]->step();
-    if (step.label() != first.label() || step.save().folder() != first.save().folder() ||
+    if (step.label() != first.label() || step.has_save() != first.has_save() ||
+        step.save().folder() != first.save().folder() ||
         !std::ranges::equal(step.updates(), first.updates(),
                             [](const auto& one, const auto& other) {
                               return one.table().id() == other.table().id();

@@ -90,23 +90,24 @@ TEST_F(MemoryBudgetTest, SharesAreEvenAmongTheJobsThatHaveLoaders) {
   rings.grow(401, "batches");
   const Claim second_loader(budget, "a", kRings);
   const Claim without_loader(budget, "b", kCalls);
-  EXPECT_FALSE(budget.is_over_share("a"));
+  EXPECT_FALSE(budget.is_over_share("a", "a"));
+  EXPECT_TRUE(budget.is_over_share("a", "b"));
   {
     const Claim loader(budget, "b", kRings);
-    EXPECT_TRUE(budget.is_over_share("a"));
-    EXPECT_FALSE(budget.is_over_share("b"));
+    EXPECT_TRUE(budget.is_over_share("a", "a"));
+    EXPECT_FALSE(budget.is_over_share("b", "b"));
   }
-  EXPECT_FALSE(budget.is_over_share("a"));
-  EXPECT_FALSE(budget.is_over_share("unknown"));
+  EXPECT_FALSE(budget.is_over_share("a", "a"));
+  EXPECT_FALSE(budget.is_over_share("unknown", "unknown"));
 }
 
 TEST_F(MemoryBudgetTest, AJobWithoutLoadersHasTheShareThatOneWouldGiveIt) {
   const Claim loader(budget, "a", kRings);
   Claim calls(budget, "b", kCalls);
   calls.grow(800, "a reply");
-  EXPECT_FALSE(budget.is_over_share("b"));
+  EXPECT_FALSE(budget.is_over_share("b", "b"));
   calls.grow(1, "a reply");
-  EXPECT_TRUE(budget.is_over_share("b"));
+  EXPECT_TRUE(budget.is_over_share("b", "b"));
 }
 
 TEST_F(MemoryBudgetTest, TheReclaimerIsAskedOnlyIfItIsNeededAndCouldHelp) {

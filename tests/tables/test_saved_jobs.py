@@ -5,6 +5,7 @@ import os
 import random
 import resource
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -241,3 +242,16 @@ def test_both_kinds_of_checkpoint_open_by_both_calls(numbered, tmp_path):
     assert numbered.resume(tmp_path / "tables", {"model": fresh}) == {"epoch": 2}
     assert (fresh.weight, table[:].unique().item()) == (model.weight, 4)
     assert numbered.load_tables(tmp_path / "job").state["model"]["weight"] == model.weight
+
+
+def test_a_stored_job_resumes_whole():
+    """It must never be written again."""
+    data = Path(__file__).parents[1] / "data"
+    with gf.open(data / "partitions_v1", servers=2) as graph:
+        embedding, model = gf.Embedding(graph, "learnt", 2, "user"), torch.nn.Linear(1, 1, False)
+        sparse = gf.optim.SparseSGD(embedding)
+        parts = {"model": model, "sparse": sparse}
+        assert graph.resume(data / "saved_job_v1", parts) == {"epoch": 3, "own": 7}
+        assert embedding.table[[0, 1, 2, 3]].flatten().tolist() == list(range(8))
+    assert (model.weight.item(), sparse.param_groups[0]["lr"]) == (2, 0.5)
+    assert random.random() == random.Random(1).random()
