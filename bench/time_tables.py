@@ -66,7 +66,7 @@ def time_saving(graph: gf.Graph, data: Path) -> dict[str, float]:
         loading = time.perf_counter() - start
 
         start = time.perf_counter()
-        graph.save(saved, {})
+        graph.save(saved, {}, rank=0, world_size=1)
         pausing = time.perf_counter() - start
         graph.wait_for_save()
         rows = np.ones(size, np.uint8)
