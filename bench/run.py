@@ -16,6 +16,7 @@ from bench import (
     narrow_accuracy,
     network,
     on_demand,
+    on_spark,
     partitioning,
     reading,
     systems,
@@ -117,6 +118,8 @@ ON_HOSTS: dict[str, Callable[[Path, int, int], None]] = {
     "hosts": hosts.compare_nodes,
     "links-hosts": hosts.compare_links,
     "traffic": hosts.report_traffic,
+    "spark": on_spark.compare_writing,
+    "spark-scale": on_spark.report_scale,
     "embeddings": tables.compare_embeddings,
     "inference": tables.compare_inference,
     "inference-sizes": tables.compare_inference_sizes,
@@ -181,7 +184,8 @@ def main() -> None:
     if args.facebook:
         return narrow_accuracy.compare_accuracy(args.facebook)
     if args.cut:
-        return partitioning.compare_cuts(args.cut)
+        partitioning.compare_cuts(args.cut)
+        return None if network.obstacle() else on_spark.compare_cuts(args.cut)
 
     named = measures if args.all else args.measures
     for measure, usual_rounds in (dict.fromkeys(named, 5) or HEADLINES).items():

@@ -7,6 +7,8 @@ graphfeed_folder_library(partitioner
   append/append.cc append/conforming.cc append/edge_changes.cc append/feature_changes.cc
   append/given_ids.cc append/new_nodes.cc append/node_arrays.cc append/node_placement.cc
   append/prune.cc append/row_changes.cc append/sharing.cc append/writer_lock.cc
+  distributed/folder_assembly.cc distributed/folder_plan.cc distributed/partition_edges.cc
+  distributed/partition_writer.cc distributed/propagation.cc
   quantize/codes.cc quantize/column_histogram.cc quantize/table_choice.cc
   stream/clustering.cc stream/disk_graph.cc stream/refinement.cc stream/stream_assignment.cc)
 target_link_libraries(graphfeed_partitioner

@@ -24,23 +24,6 @@ Assignment given_assignment(const RankedGraph& graph, int64_t parts, const Works
   return assignment;
 }
 
-// Deals shuffled nodes to the partitions in turn, so each type and the whole are even.
-Assignment random_assignment(const RankedGraph& graph, uint64_t parts, uint64_t seed,
-                             const Workspace& workspace) {
-  Assignment assignment;
-  uint64_t dealt = 0;
-  for (const NodeTypeSchema& nodes : graph.schema.node_types) {
-    const Permutation shuffle(nodes.count, derive(seed, assignment.size()));
-    auto& part_of =
-        assignment.emplace_back(workspace.allocate<Part>(nodes.count, "the assignment"));
-    for (NodeRank rank = 0; parts > 1 && rank < part_of.size(); ++rank) {
-      part_of[rank] = (dealt + shuffle(rank)) % parts;
-    }
-    dealt += part_of.size();
-  }
-  return assignment;
-}
-
 PartitionMethod choose_method(const FlatGraph& flat, std::optional<PartitionMethod> asked,
                               const Workspace& workspace) {
   if (asked == PartitionMethod::kStream) return *asked;
@@ -74,6 +57,22 @@ LargeVector<Part> read_assignment(const NodeRows& given, int64_t parts, const st
   return part_of;
 }
 
+Assignment random_assignment(const Schema& schema, uint64_t parts, uint64_t seed,
+                             const Workspace& workspace) {
+  Assignment assignment;
+  uint64_t dealt = 0;
+  for (const NodeTypeSchema& nodes : schema.node_types) {
+    const Permutation shuffle(nodes.count, derive(seed, assignment.size()));
+    auto& part_of =
+        assignment.emplace_back(workspace.allocate<Part>(nodes.count, "the assignment"));
+    for (NodeRank rank = 0; parts > 1 && rank < part_of.size(); ++rank) {
+      part_of[rank] = (dealt + shuffle(rank)) % parts;
+    }
+    dealt += part_of.size();
+  }
+  return assignment;
+}
+
 Assignment assign_nodes(const RankedGraph& graph, const PartitionOptions& options,
                         Workspace& workspace) {
   const bool given = std::ranges::any_of(
@@ -87,11 +86,11 @@ Assignment assign_nodes(const RankedGraph& graph, const PartitionOptions& option
   const FlatGraph flat(graph, options.train_mask);
   const auto parts = static_cast<uint32_t>(options.parts);
   if (!cuts || parts == 1 || flat.node_count() < kFewestNodesForMetis * parts)
-    return random_assignment(graph, parts, options.seed, workspace);
+    return random_assignment(graph.schema, parts, options.seed, workspace);
   const bool streams = choose_method(flat, options.method, workspace) == PartitionMethod::kStream;
-  return flat.by_type(
-      (streams ? stream_assignment : metis_assignment)(flat, parts, options.seed, workspace),
-      workspace);
+  return flat.by_type(streams ? stream_assignment(flat, parts, options.seed, workspace)
+                              : metis_assignment(flat, parts, options.seed, workspace),
+                      workspace);
 }
 
 }  // namespace graphfeed

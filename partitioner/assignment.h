@@ -17,6 +17,10 @@ using Assignment = std::vector<LargeVector<Part>>;
 LargeVector<Part> read_assignment(const NodeRows& given, int64_t parts, const std::string& noun,
                                   const Workspace& workspace);
 
+// Deals shuffled nodes to the partitions in turn, so each type and the whole are even.
+Assignment random_assignment(const Schema& schema, uint64_t parts, uint64_t seed,
+                             const Workspace& workspace);
+
 Assignment assign_nodes(const RankedGraph& graph, const PartitionOptions& options,
                         Workspace& workspace);
 

@@ -5,7 +5,6 @@
 #include "graphfeed/partitioner/row_scatter.h"
 
 namespace graphfeed {
-namespace {
 
 void write_feature(FolderDraft& draft, ColumnId column, const std::string& name,
                    const PartitionStarts& starts, const Rows& rows, const Rows& indexes) {
@@ -18,8 +17,6 @@ void write_feature(FolderDraft& draft, ColumnId column, const std::string& name,
     draft.workspace.advance(bytes.size() / std::max<uint64_t>(rows.row_bytes(), 1));
   });
 }
-
-}  // namespace
 
 void write_node_feature(FolderDraft& draft, uint32_t type, uint32_t feature, const NodeRows& rows,
                         std::span<const NodeIndex> index_of) {

@@ -6,6 +6,10 @@
 // Puts the rows of a feature of the draft's schema in storage order.
 namespace graphfeed {
 
+// `indexes` is int64, with the place of each row.
+void write_feature(FolderDraft& draft, ColumnId column, const std::string& name,
+                   const PartitionStarts& starts, const Rows& rows, const Rows& indexes);
+
 // `index_of` is by rank.
 void write_node_feature(FolderDraft& draft, uint32_t type, uint32_t feature, const NodeRows& rows,
                         std::span<const NodeIndex> index_of);

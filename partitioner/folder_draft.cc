@@ -9,6 +9,10 @@
 
 namespace graphfeed {
 
+std::string in_partition(const std::string& name, uint32_t part) {
+  return file_names::partition(part) + name.substr(name.find('/'));
+}
+
 Contents& FolderDraft::contents_of(const std::string& array) {
   const std::optional<uint32_t> part = array_names::partition_of(array);
   return part ? parts[*part] : manifest.contents;
@@ -56,13 +60,30 @@ void FolderDraft::write_text(const std::string& file, const std::string& text) {
 }
 
 void FolderDraft::finish() {
-  for (uint32_t part = 0; part < manifest.partition_count; ++part) {
+  for (uint32_t part = 0; part < parts.size(); ++part) {
     parts[part].drop_unused_files();
     write_text(file_names::partition_manifest(part, manifest.version()),
                to_json(PartitionManifest{manifest.partitioning_id, part, parts[part]}));
   }
   manifest.contents.drop_unused_files();
   write_text(file_names::kManifest, to_json(manifest));
+  hand_over();
+}
+
+void FolderDraft::finish_as_partition(uint32_t part) {
+  parts[0].drop_unused_files();
+  Contents contents;
+  for (const auto& [file, bytes] : parts[0].files) contents.files[in_partition(file, part)] = bytes;
+  for (auto [array, pieces] : parts[0].arrays) {
+    for (Piece& piece : pieces) piece.file = in_partition(piece.file, part);
+    contents.arrays[in_partition(array, part)] = std::move(pieces);
+  }
+  write_text(file_names::partition_manifest(0, manifest.version()),
+             to_json(PartitionManifest{manifest.partitioning_id, part, contents}));
+  hand_over();
+}
+
+void FolderDraft::hand_over() {
   for (auto& [name, file] : std::exchange(open_, {})) folder_.add(std::move(file));
   for (const std::string& name : std::exchange(parked_, {})) folder_.add(folder_.reopen(name));
 }

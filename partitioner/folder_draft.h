@@ -13,6 +13,9 @@
 
 namespace graphfeed {
 
+// The name that a partition's file or array has in another partition.
+std::string in_partition(const std::string& name, uint32_t part);
+
 // A version of a partition folder in the making: its manifests, and the files that it adds.
 class FolderDraft {
  public:
@@ -34,6 +37,8 @@ class FolderDraft {
 
   // Hands every file to the staged folder, with the manifests.
   void finish();
+  // In place of that, for a draft of one partition whose folder is to be renamed.
+  void finish_as_partition(uint32_t part);
 
   Workspace& workspace;
   Manifest manifest;
@@ -44,6 +49,7 @@ class FolderDraft {
 
  private:
   const StagedFile& open(const std::string& file);
+  void hand_over();
 
   StagedFolder& folder_;
   std::map<std::string, StagedFile> open_;

@@ -24,17 +24,6 @@ std::vector<std::string> names_in(const std::string& url) {
   return names;
 }
 
-void upload_file(const std::string& path, const std::string& url, Workspace& workspace) {
-  const auto file = open_input(path);
-  const std::unique_ptr<ObjectWriter> object = object_store().create(url);
-  for (uint64_t offset = 0; offset < file->size(); offset += kMiB) {
-    const std::string block = file->read_text(offset, kMiB);
-    object->append(std::as_bytes(std::span(block)));
-    workspace.advance(block.size());
-  }
-  object->finish();
-}
-
 }  // namespace
 
 void check_replaceable_url(const std::string& given) {
@@ -52,21 +41,36 @@ void check_replaceable_url(const std::string& given) {
   }
 }
 
-void upload_folder(const StagedFolder& staged, const std::string& given, Workspace& workspace) {
+void upload_file(const std::string& path, const std::string& url, Workspace& workspace) {
+  const auto file = open_input(path);
+  const std::unique_ptr<ObjectWriter> object = object_store().create(url);
+  for (uint64_t offset = 0; offset < file->size(); offset += kMiB) {
+    const std::string block = file->read_text(offset, kMiB);
+    object->append(std::as_bytes(std::span(block)));
+    workspace.advance(block.size());
+  }
+  object->finish();
+}
+
+void clear_url(const std::string& given) {
   const std::string url = absolute_path(given);
   check_replaceable_url(url);
-  const std::map<std::string, std::string> files = staged.paths_by_name();
+  object_store().remove(join_path(url, file_names::kManifest));
+  for (const std::string& name : names_in(url)) object_store().remove(join_path(url, name));
+}
+
+void upload_files(const std::map<std::string, std::string>& files, const std::string& given,
+                  Workspace& workspace) {
+  const std::string url = absolute_path(given);
   uint64_t total = 0;
   for (const auto& [name, path] : files) total += open_input(path)->size();
   workspace.begin("uploading to " + quote(url), total);
-  object_store().remove(join_path(url, file_names::kManifest));
-  for (const std::string& name : names_in(url)) {
-    if (!files.contains(name)) object_store().remove(join_path(url, name));
+  for (const bool is_last : {false, true}) {
+    for (const auto& [name, path] : files) {
+      if (is_last == (name == file_names::kManifest))
+        upload_file(path, join_path(url, name), workspace);
+    }
   }
-  for (const auto& [name, path] : files) {
-    if (name != file_names::kManifest) upload_file(path, join_path(url, name), workspace);
-  }
-  upload_file(files.at(file_names::kManifest), join_path(url, file_names::kManifest), workspace);
 }
 
 }  // namespace graphfeed

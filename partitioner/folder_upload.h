@@ -9,8 +9,12 @@ namespace graphfeed {
 // Refuses a URL that holds anything but a partition folder's files.
 void check_replaceable_url(const std::string& given);
 
-// A store cannot rename a folder. So graph.json is removed first and written last, and in between
-// nothing opens.
-void upload_folder(const StagedFolder& staged, const std::string& given, Workspace& workspace);
+// A store cannot rename a folder. So the first of these removes graph.json before the rest, the
+// second writes it after the rest, and in between nothing opens. `files` has their paths by name.
+void clear_url(const std::string& given);
+void upload_files(const std::map<std::string, std::string>& files, const std::string& given,
+                  Workspace& workspace);
+
+void upload_file(const std::string& path, const std::string& url, Workspace& workspace);
 
 }  // namespace graphfeed

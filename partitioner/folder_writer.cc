@@ -91,35 +91,46 @@ uint64_t write_relations(FolderDraft& draft, RankedGraph& graph,
 
 }  // namespace
 
-PartitionSummary write_folder(RankedGraph& graph, Assignment assignment,
-                              const PartitionOptions& options, StagedFolder& folder,
-                              Workspace& workspace) {
-  const auto parts = static_cast<uint32_t>(options.parts);
+Manifest draft_manifest(const RankedGraph& graph, const PartitionOptions& options) {
   const bool wide = std::ranges::any_of(graph.schema.node_types, [](const NodeTypeSchema& type) {
     return type.count > std::numeric_limits<uint32_t>::max();
   });
-  for (RelationSchema& relation : graph.schema.relations) relation.out_edges |= options.out_edges;
-  FolderDraft draft(folder, workspace,
-                    {.graph_id = graph.graph_id,
-                     .partitioning_id = make_partitioning_id(random_hex(), graph.history.version),
-                     .partition_count = parts,
-                     .index_bytes = wide || options.wide_indexes ? 8U : 4U,
-                     .schema = graph.schema,
-                     .history = graph.history},
-                    std::vector<Contents>(parts));
+  Manifest manifest{.graph_id = graph.graph_id,
+                    .partitioning_id = make_partitioning_id(random_hex(), graph.history.version),
+                    .partition_count = static_cast<uint32_t>(options.parts),
+                    .index_bytes = wide || options.wide_indexes ? 8U : 4U,
+                    .schema = graph.schema,
+                    .history = graph.history};
+  for (RelationSchema& relation : manifest.schema.relations)
+    relation.out_edges |= options.out_edges;
+  return manifest;
+}
+
+LargeVector<NodeIndex> write_nodes(FolderDraft& draft, RankedNodes& nodes,
+                                   LargeVector<Part> part_of) {
+  const uint32_t type = draft.manifest.node_starts.size();
+  draft.workspace.begin("ordering the " + draft.manifest.schema.node_noun(type) + "s", 0);
+  PartitionStarts& starts =
+      draft.manifest.node_starts.emplace_back(draft.manifest.partition_count + 1);
+  for (const Part part : part_of) ++starts[part + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  LargeVector<NodeIndex> index_of = order_nodes(
+      std::exchange(nodes.out_degree, {}), std::exchange(part_of, {}), starts, draft.workspace);
+  write_ids(draft, type, nodes, index_of);
+  return index_of;
+}
+
+PartitionSummary write_folder(RankedGraph& graph, Assignment assignment,
+                              const PartitionOptions& options, StagedFolder& folder,
+                              Workspace& workspace) {
+  FolderDraft draft(folder, workspace, draft_manifest(graph, options),
+                    std::vector<Contents>(options.parts));
   PartitionSummary summary;
 
   std::vector<LargeVector<NodeIndex>> index_of;
   for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
-    workspace.begin("ordering the " + graph.schema.node_noun(type) + "s", 0);
     summary.nodes_with_edges.push_back(count_nodes_with_edges(graph.nodes[type]));
-    PartitionStarts& starts = draft.manifest.node_starts.emplace_back(parts + 1);
-    for (const Part part : assignment[type]) ++starts[part + 1];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    RankedNodes& nodes = graph.nodes[type];
-    index_of.push_back(order_nodes(std::exchange(nodes.out_degree, {}),
-                                   std::exchange(assignment[type], {}), starts, workspace));
-    write_ids(draft, type, nodes, index_of[type]);
+    index_of.push_back(write_nodes(draft, graph.nodes[type], std::move(assignment[type])));
   }
   summary.cut_edges = write_relations(draft, graph, index_of);
   for (uint32_t type = 0; type < graph.nodes.size(); ++type) {

@@ -1,9 +1,17 @@
 #pragma once
 
 #include "graphfeed/partitioner/assignment.h"
-#include "graphfeed/partitioner/staged_folder.h"
+#include "graphfeed/partitioner/folder_draft.h"
 
 namespace graphfeed {
+
+// With no starts and no contents yet.
+Manifest draft_manifest(const RankedGraph& graph, const PartitionOptions& options);
+
+// Puts the nodes of the draft's next type in storage order, and writes their IDs. Returns the
+// indexes, by rank. It frees the out-degrees.
+LargeVector<NodeIndex> write_nodes(FolderDraft& draft, RankedNodes& nodes,
+                                   LargeVector<Part> part_of);
 
 // Puts the nodes and edges in storage order and writes every file of the folder. It frees the
 // graph's degrees as it goes.

@@ -50,7 +50,8 @@ PartitionSummary partition_graph(const std::string& folder, const GraphInput& in
   PartitionSummary summary =
       write_folder(graph, assign_nodes(graph, options, workspace), options, staged, workspace);
   if (is_url(folder)) {
-    upload_folder(staged, folder, workspace);
+    clear_url(folder);
+    upload_files(staged.paths_by_name(), folder, workspace);
     return summary;
   }
   workspace.begin("flushing to disk", 0);

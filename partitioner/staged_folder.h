@@ -54,6 +54,9 @@ class StagedFolder {
   // others are on disk there.
   void merge_into_parent(const std::string& last);
 
+  // For what other processes write. All that is there by commit() is part of the folder.
+  std::filesystem::path staging_path(const std::string& name);
+
   // Where each file can be read now.
   std::map<std::string, std::string> paths_by_name() const;
 
@@ -63,7 +66,6 @@ class StagedFolder {
  private:
   std::string staging_prefix() const;
   void remove_abandoned_stagings() const;
-  std::filesystem::path staging_path(const std::string& name);
   void close_files();
   void give_name(const StagedFile& file);
   void move_into_place();

@@ -8,7 +8,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS
   binding/batches.cc binding/client.cc binding/conversions.cc binding/feeds.cc binding/messages.cc
   binding/module.cc binding/partitioner.cc binding/pyg_edges.cc binding/pyg_links.cc
-  binding/table_files.cc binding/tables.cc)
+  binding/spark_folder.cc binding/spark_tables.cc binding/table_files.cc binding/tables.cc)
 target_link_libraries(_core PRIVATE graphfeed_trainer_client graphfeed_proto graphfeed_readers)
 graphfeed_compile_together(_core)
 add_dependencies(product _core)
@@ -23,7 +23,8 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/graphfeed
-  graphfeed/*.py graphfeed/check_gpu graphfeed/distdgl graphfeed/pyg graphfeed/*.pyi graphfeed/py.typed)
+  graphfeed/*.py graphfeed/check_gpu graphfeed/distdgl graphfeed/pyg graphfeed/spark
+  graphfeed/*.pyi graphfeed/py.typed)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS graphfeed)
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/graphfeed/${source} ${package}/${source} SYMBOLIC)

@@ -49,3 +49,16 @@ ensure_environment() {
   ) 9>"$GRAPHFEED_CACHE/$name.lock" >&2 || return 1
   echo "$prefix"
 }
+
+# Puts the packages that a file lists on Python's path, without their dependencies.
+add_python_packages() {
+  local name=$1 wanted=$2 folder
+  folder="$GRAPHFEED_CACHE/$name-$({ python --version && cat "$wanted"; } | sha256sum | cut -c1-12)"
+  if [ ! -e "$folder/.complete" ]; then
+    echo "dev: installing the packages of $wanted in $folder" >&2
+    rm -rf "$folder"
+    python -m pip install --quiet --no-deps --target "$folder" --requirement "$wanted"
+    touch "$folder/.complete"
+  fi
+  export PYTHONPATH="$PYTHONPATH:$folder"
+}

@@ -6,8 +6,8 @@ add_library(graphfeed_readers STATIC
   array_table.cc arrow_readers.cc column_lists.cc column_roles.cc delta_log.cc edge_ends.cc
   edge_tables.cc graph_files.cc
   graph_yaml.cc joined_table.cc load_graph.cc mag240m.cc npy_reader.cc ogb_folder.cc pickle.cc
-  row_drops.cc row_filter.cc sparse_matrix.cc table.cc table_options.cc table_use.cc torch_file.cc
-  warehouse_layout.cc zip_archive.cc)
+  row_drops.cc row_filter.cc sparse_matrix.cc table.cc table_options.cc table_share.cc table_use.cc
+  torch_file.cc warehouse_layout.cc zip_archive.cc)
 target_link_libraries(graphfeed_readers PUBLIC graphfeed_cells
   PRIVATE Boost::headers nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp ZLIB::ZLIB ${ZIP_LIBRARY})
 graphfeed_compile_together(graphfeed_readers)

@@ -8,7 +8,6 @@
 #include "graphfeed/partitioner/readers/array_table.h"
 #include "graphfeed/partitioner/readers/arrow_readers.h"
 #include "graphfeed/partitioner/readers/joined_table.h"
-#include "graphfeed/partitioner/readers/warehouse_layout.h"
 
 namespace graphfeed {
 namespace {
@@ -56,20 +55,42 @@ void rename_columns(InputTable& table, const std::vector<std::string>& given) {
   }
 }
 
+// A table's columns, without its rows.
+class Headings final : public InputTable {
+ public:
+  explicit Headings(std::unique_ptr<InputTable> table)
+      : InputTable(*table), table_(std::move(table)) {}
+
+  std::vector<Cells> read(const std::vector<ColumnRequest>& requests, Workspace&) override {
+    return std::vector<Cells>(requests.size());
+  }
+  std::string sign_of_strings(size_t column) override { return table_->sign_of_strings(column); }
+
+ private:
+  std::unique_ptr<InputTable> table_;
+};
+
 std::unique_ptr<InputTable> open_files(const TableFiles& files, Purpose purpose,
                                        Workspace& workspace) {
   std::vector<std::unique_ptr<InputTable>> parts;
-  for (const TableFile& file :
-       list_table_files(files.paths, files.base, files.has_own_keys, workspace)) {
+  const auto add = [&](const TableFile& file) {
     const ReadingOptions& options =
         files.options_of.contains(file.path) ? files.options_of.at(file.path) : files.options;
     auto part =
         open_file(file, purpose, options, parts.empty() ? nullptr : parts[0].get(), workspace);
-    if (part->columns.empty()) continue;
+    if (part->columns.empty()) return;
     if (options.columns != files.options.columns) rename_columns(*part, options.columns);
     parts.push_back(std::move(part));
-  }
+  };
+  if (files.model) add(*files.model);
+  const bool has_model = !parts.empty();
+  std::ranges::for_each(
+      files.share ? *files.share
+                  : list_table_files(files.paths, files.base, files.has_own_keys, workspace),
+      add);
+  if (has_model) parts[0] = std::make_unique<Headings>(std::move(parts[0]));
   if (!parts.empty()) return join_tables(std::move(parts));
+  if (files.share) return nullptr;
   const std::string label = quote(files.paths.front());
   if (purpose != Purpose::kIdList) refuse("{}: it is empty", label);
   return table_of_array({}, {}, label);
@@ -80,6 +101,7 @@ std::unique_ptr<InputTable> open_files(const TableFiles& files, Purpose purpose,
 std::unique_ptr<InputTable> open_table(const TableFiles& files, Purpose purpose,
                                        Workspace& workspace) {
   auto table = files.open ? files.open(purpose, workspace) : open_files(files, purpose, workspace);
+  if (!table) return nullptr;
   if (table->columns.empty()) refuse("{} has no columns", table->label);
   if (!files.options.columns.empty()) rename_columns(*table, files.options.columns);
   return table;

@@ -10,6 +10,7 @@
 
 #include "graphfeed/partitioner/readers/cells.h"
 #include "graphfeed/partitioner/readers/table_options.h"
+#include "graphfeed/partitioner/readers/warehouse_layout.h"
 
 namespace graphfeed {
 
@@ -77,9 +78,15 @@ struct TableFiles {
   std::string base;                                  // Where relative paths start.
   std::function<std::unique_ptr<InputTable>(Purpose, Workspace&)> open;  // In place of paths.
   bool has_own_keys = false;  // Whether a folder that is given as KEY=VALUE has that key.
+
+  // Some of the files that `paths` stand for, to be read in their place. The `model` is the table's
+  // first, which names the columns and is not read.
+  std::optional<std::vector<TableFile>> share;
+  std::optional<TableFile> model;
 };
 
-// Files are told apart by their content. A folder stands for the files in it.
+// Files are told apart by their content. A folder stands for the files in it. The result is null
+// for a share whose files are all empty.
 std::unique_ptr<InputTable> open_table(const TableFiles& files, Purpose purpose,
                                        Workspace& workspace);
 

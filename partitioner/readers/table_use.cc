@@ -197,7 +197,7 @@ FeatureInput TableUse::to_feature(const FeatureColumns& columns, const ColumnReq
   return feature;
 }
 
-TableContents TableUse::read(Workspace& workspace) {
+TableContents TableUse::read(Workspace& workspace, const Adjust& adjust) {
   std::vector<ColumnRequest> requests;
   for (size_t i = 0; i < roles_.ids.size(); ++i) {
     IdColumns* ids = ids_[i];
@@ -224,7 +224,10 @@ TableContents TableUse::read(Workspace& workspace) {
   }
 
   table_->scratch = workspace.scratch_file();
-  const std::vector<Cells> cells = table_->read(requests, workspace);
+  std::vector<Cells> cells = table_->read(requests, workspace);
+  for (size_t at = roles_.ids.size(); adjust && at < cells.size(); ++at) {
+    if (requests[at].as == ReadAs::kValues) adjust(at - roles_.ids.size(), cells[at]);
+  }
   warn_of_odd_rows(cells, workspace);
   TableContents contents;
   for (size_t i = 0; i < roles_.ids.size(); ++i) {

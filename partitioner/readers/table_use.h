@@ -44,7 +44,9 @@ class TableUse {
   bool drops_dangling() const;
   bool drops_repeated() const { return options_.drops_repeated; }
 
-  TableContents read(Workspace& workspace);
+  // `adjust` may change the cells of each feature of values, by its position, before they settle.
+  using Adjust = std::function<void(size_t, Cells&)>;
+  TableContents read(Workspace& workspace, const Adjust& adjust = nullptr);
   // Once all tables are read: refuses a header that may be a row.
   void check_header() const;
 

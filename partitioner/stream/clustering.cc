@@ -7,21 +7,20 @@
 namespace graphfeed {
 namespace {
 
-using Node = DiskGraph::Node;
+using Node = LinkedNodes::Node;
 
 constexpr int kMostRounds = 5;
 constexpr Node kNone = UINT32_MAX;
 
 class Clusters {
  public:
-  Clusters(const DiskGraph& graph, const Load& limit, Workspace& workspace)
+  Clusters(const LinkedNodes& graph, const Load& limit, Workspace& workspace)
       : graph_(graph),
         limit_(limit),
         workspace_(workspace),
         cluster_of_(workspace.allocate<Node>(graph.node_count(), "the clusters")),
         favourite_(workspace.allocate<Node>(graph.node_count(), "the clusters")),
-        loads_(workspace.allocate<Load>(graph.node_count(), "the clusters' weights")),
-        tally_(workspace, graph.most_links()) {
+        loads_(workspace.allocate<Load>(graph.node_count(), "the clusters' weights")) {
     std::iota(cluster_of_.begin(), cluster_of_.end(), 0);
     std::ranges::copy(graph.loads(), loads_.begin());
   }
@@ -29,7 +28,7 @@ class Clusters {
   // Returns how many nodes moved.
   uint64_t propagate(uint64_t key) {
     uint64_t moved = 0;
-    graph_.for_each_node(workspace_, [&](Node node, DiskGraph::Links links) {
+    graph_.weigh(cluster_of_, workspace_, [&](Node node, std::span<const Tally::Sum> sums) {
       const Node own = cluster_of_[node];
       const uint64_t salt = derive(key, node) | 1;
       // Random low bits break ties. Only a cluster that would win has its load looked up.
@@ -37,7 +36,7 @@ class Clusters {
       Node best = own;
       uint64_t highest_weight = 0;
       favourite_[node] = kNone;
-      for (const auto& [cluster, _, weight] : weigh_labels(links, cluster_of_.data(), tally_)) {
+      for (const auto& [cluster, _, weight] : sums) {
         const uint64_t score = weight << 16 | (cluster + uint64_t{1}) * salt >> 48;
         if (score <= best_score) continue;
         if (weight > highest_weight) {
@@ -87,18 +86,17 @@ class Clusters {
     add_to(loads_[cluster], graph_.loads()[node]);
   }
 
-  const DiskGraph& graph_;
+  const LinkedNodes& graph_;
   Load limit_;
   Workspace& workspace_;
   LargeVector<Node> cluster_of_;
   LargeVector<Node> favourite_;  // The cluster that a node has most weight to, full or not.
   LargeVector<Load> loads_;
-  Tally tally_;
 };
 
 }  // namespace
 
-Clustering find_clusters(const DiskGraph& graph, const Load& limit, uint64_t seed,
+Clustering find_clusters(const LinkedNodes& graph, const Load& limit, uint64_t seed,
                          Workspace& workspace) {
   Clusters clusters(graph, limit, workspace);
   workspace.begin("finding clusters", kMostRounds * graph.link_count());

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "graphfeed/partitioner/stream/disk_graph.h"
+#include "graphfeed/partitioner/stream/linked_nodes.h"
 
 namespace graphfeed {
 
 struct Clustering {
-  LargeVector<DiskGraph::Node> cluster_of;  // Numbered from 0.
+  LargeVector<LinkedNodes::Node> cluster_of;  // Numbered from 0.
   uint64_t count = 0;
 };
 
 // Label propagation: each node in turn joins the cluster that it has most weight to, among those
 // that it would not take beyond `limit`.
-Clustering find_clusters(const DiskGraph& graph, const Load& limit, uint64_t seed,
+Clustering find_clusters(const LinkedNodes& graph, const Load& limit, uint64_t seed,
                          Workspace& workspace);
 
 }  // namespace graphfeed

@@ -112,7 +112,7 @@ class DiskGraph::Builder {
 };
 
 DiskGraph::DiskGraph(const FlatGraph& graph, Workspace& workspace)
-    : loads_(graph.loads(workspace)) {
+    : LinkedNodes(graph.loads(workspace)) {
   Builder builder(graph.degrees(workspace), workspace);
   workspace.begin("grouping edges by node", graph.pair_count());
   graph.for_each_block(workspace, [&](auto pairs, uint32_t weight) {
@@ -126,7 +126,7 @@ DiskGraph::DiskGraph(const FlatGraph& graph, Workspace& workspace)
 
 DiskGraph::DiskGraph(const DiskGraph& finer, std::span<const Node> cluster_of, uint64_t clusters,
                      Workspace& workspace)
-    : loads_(workspace.allocate<Load>(clusters, "the clusters' weights")) {
+    : LinkedNodes(workspace.allocate<Load>(clusters, "the clusters' weights")) {
   // A node's pieces of heavy links are not counted; they add at most one in 65,535.
   auto additions = workspace.allocate<uint64_t>(clusters, "the clusters' degrees");
   for (uint64_t node = 0; node < finer.node_count(); ++node) {
@@ -151,10 +151,33 @@ DiskGraph::DiskGraph(const DiskGraph& finer, std::span<const Node> cluster_of, u
   builder.write(*this);
 }
 
-Load DiskGraph::total_load() const {
-  Load total{};
-  for (const Load& load : loads_) add_to(total, load);
-  return total;
+DiskGraph::DiskGraph(LargeVector<Load> loads, std::span<const FlatGraph::Pair> pairs,
+                     Workspace& workspace)
+    : LinkedNodes(std::move(loads)) {
+  auto degrees = workspace.allocate<uint64_t>(node_count(), "the clusters' degrees");
+  for (const auto [one, other] : pairs) ++degrees[one], ++degrees[other];
+  Builder builder(degrees, workspace);
+  for (const auto [one, other] : pairs) {
+    builder.add(one, other, 1);
+    builder.add(other, one, 1);
+  }
+  builder.write(*this);
+}
+
+void DiskGraph::weigh(std::span<const Node> label_of, Workspace& workspace,
+                      const Visit& visit) const {
+  Tally tally(workspace, most_links_);
+  for_each_node(workspace, [&](Node node, Links links) {
+    visit(node, weigh_labels(links, label_of.data(), tally));
+  });
+}
+
+void DiskGraph::weigh(std::span<const Part> label_of, Workspace& workspace,
+                      const Visit& visit) const {
+  Tally tally(workspace, kMaxPartitions);
+  for_each_node(workspace, [&](Node node, Links links) {
+    visit(node, weigh_labels(links, label_of.data(), tally));
+  });
 }
 
 void DiskGraph::for_each_node(Workspace& workspace,

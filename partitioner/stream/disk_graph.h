@@ -2,16 +2,14 @@
 
 #include <span>
 
-#include "graphfeed/partitioner/flat_graph.h"
-#include "graphfeed/partitioner/stream/tally.h"
+#include "graphfeed/partitioner/stream/linked_nodes.h"
 
 namespace graphfeed {
 
 // An undirected, weighted graph with its nodes in memory and their links in a scratch file. It can
 // only be read from first node to last.
-class DiskGraph {
+class DiskGraph final : public LinkedNodes {
  public:
-  using Node = FlatGraph::Node;
   struct Link {
     Node node;
     uint32_t weight;
@@ -25,12 +23,14 @@ class DiskGraph {
   // A node for each cluster. `cluster_of` numbers them from 0.
   DiskGraph(const DiskGraph& finer, std::span<const Node> cluster_of, uint64_t clusters,
             Workspace& workspace);
+  DiskGraph(LargeVector<Load> loads, std::span<const FlatGraph::Pair> pairs, Workspace& workspace);
 
-  uint64_t node_count() const { return loads_.size(); }
-  uint64_t link_count() const { return file_->size() / sizeof(Link); }
+  uint64_t link_count() const override { return file_->size() / sizeof(Link); }
   uint64_t most_links() const { return most_links_; }
-  const LargeVector<Load>& loads() const { return loads_; }
-  Load total_load() const;
+  void weigh(std::span<const Node> label_of, Workspace& workspace,
+             const Visit& visit) const override;
+  void weigh(std::span<const Part> label_of, Workspace& workspace,
+             const Visit& visit) const override;
 
   // Advances the workspace by each link.
   void for_each_node(Workspace& workspace, const std::function<void(Node, Links)>& visit) const;
@@ -38,7 +38,6 @@ class DiskGraph {
  private:
   class Builder;
 
-  LargeVector<Load> loads_;
   LargeVector<uint32_t> degrees_;
   uint64_t most_links_ = 0;
   std::shared_ptr<ScratchFile> file_;

@@ -5,7 +5,7 @@
 namespace graphfeed {
 namespace {
 
-using Node = DiskGraph::Node;
+using Node = LinkedNodes::Node;
 
 constexpr int kMostRounds = 8;
 constexpr double kMostLoad = 1.04;
@@ -14,13 +14,9 @@ constexpr double kBalancedLoad = 1.02;
 
 class Refiner {
  public:
-  Refiner(const DiskGraph& graph, uint32_t parts, LargeVector<Part>& part_of, Workspace& workspace)
-      : graph_(graph),
-        part_of_(part_of),
-        workspace_(workspace),
-        loads_(parts),
-        weight_to_(parts),
-        tally_(workspace, parts) {
+  Refiner(const LinkedNodes& graph, uint32_t parts, LargeVector<Part>& part_of,
+          Workspace& workspace)
+      : graph_(graph), part_of_(part_of), workspace_(workspace), loads_(parts), weight_to_(parts) {
     for (Node node = 0; node < part_of.size(); ++node)
       add_to(loads_[part_of[node]], graph.loads()[node]);
     const Load total = graph.total_load();
@@ -44,10 +40,9 @@ class Refiner {
     };
     auto moves = workspace_.allocate<Move>(graph_.node_count(), "the moves that would balance");
     moves.clear();
-    graph_.for_each_node(workspace_, [&](Node node, DiskGraph::Links links) {
+    graph_.weigh(part_of_, workspace_, [&](Node node, std::span<const Tally::Sum> sums) {
       const Part own = part_of_[node];
       if (excess(loads_[own]) == 0) return;
-      const auto sums = weigh_labels(links, part_of_.data(), tally_);
       for (const auto& sum : sums) weight_to_[sum.key] = static_cast<double>(sum.weight);
       std::optional<Move> best;
       const auto consider = [&](Part to) {
@@ -78,11 +73,11 @@ class Refiner {
   bool improve() {
     uint64_t gain = 0;
     uint64_t cut = 0;
-    graph_.for_each_node(workspace_, [&](Node node, DiskGraph::Links links) {
+    graph_.weigh(part_of_, workspace_, [&](Node node, std::span<const Tally::Sum> sums) {
       const Part own = part_of_[node];
       Tally::Sum best{own};
       uint64_t inside = 0;
-      for (const Tally::Sum& sum : weigh_labels(links, part_of_.data(), tally_)) {
+      for (const Tally::Sum& sum : sums) {
         (sum.key == own ? inside : cut) += sum.weight;
         if (sum.key != own && sum.weight > best.weight &&
             fits(loads_[sum.key], graph_.loads()[node], limit_))
@@ -126,19 +121,18 @@ class Refiner {
     add_to(loads_[to], graph_.loads()[node]);
   }
 
-  const DiskGraph& graph_;
+  const LinkedNodes& graph_;
   LargeVector<Part>& part_of_;
   Workspace& workspace_;
   std::vector<Load> loads_;
   std::array<double, std::tuple_size_v<Load>> share_{};
   Load limit_{};
   std::vector<double> weight_to_;
-  Tally tally_;
 };
 
 }  // namespace
 
-void refine(const DiskGraph& graph, uint32_t parts, LargeVector<Part>& part_of,
+void refine(const LinkedNodes& graph, uint32_t parts, LargeVector<Part>& part_of,
             Workspace& workspace) {
   Refiner refiner(graph, parts, part_of, workspace);
   for (int round = 0; round < kMostRounds && !refiner.is_balanced(); ++round) {

@@ -77,6 +77,11 @@ LargeVector<Part> cut(const DiskGraph& graph, uint32_t parts, uint64_t seed, boo
 
 }  // namespace
 
+LargeVector<Part> stream_assignment(const DiskGraph& graph, uint32_t parts, uint64_t seed,
+                                    Workspace& workspace) {
+  return cut(graph, parts, seed, true, workspace);
+}
+
 LargeVector<Part> stream_assignment(const FlatGraph& graph, uint32_t parts, uint64_t seed,
                                     Workspace& workspace) {
   // The buckets of DiskGraph then still number under 2^16.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graphfeed/partitioner/flat_graph.h"
+#include "graphfeed/partitioner/stream/disk_graph.h"
 
 namespace graphfeed {
 
@@ -8,6 +8,9 @@ namespace graphfeed {
 // can take that one; its cut is then carried back and refined at each level. The result depends on
 // the graph and the seed, and not on the memory bound.
 LargeVector<Part> stream_assignment(const FlatGraph& graph, uint32_t parts, uint64_t seed,
+                                    Workspace& workspace);
+// The same for a graph whose nodes are already clusters.
+LargeVector<Part> stream_assignment(const DiskGraph& graph, uint32_t parts, uint64_t seed,
                                     Workspace& workspace);
 
 }  // namespace graphfeed

@@ -104,5 +104,7 @@ void bind_client(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_table_files(nb::module_& module);
 void bind_partitioner(nb::module_& module);
+void bind_spark_tables(nb::module_& module);
+void bind_spark_folder(nb::module_& module);
 
 }  // namespace graphfeed::python

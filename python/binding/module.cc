@@ -29,4 +29,6 @@ NB_MODULE(_core, module) {
   python::bind_tables(module);
   python::bind_table_files(module);
   python::bind_partitioner(module);
+  python::bind_spark_tables(module);
+  python::bind_spark_folder(module);
 }

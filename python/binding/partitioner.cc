@@ -5,6 +5,7 @@
 #include "graphfeed/partitioner/append/prune.h"
 #include "graphfeed/partitioner/readers/graph_files.h"
 #include "graphfeed/partitioner/shared_meanings.h"
+#include "reporting_workspace.h"
 
 namespace graphfeed::python {
 namespace {
@@ -82,22 +83,9 @@ Reading reading_of_arrays(const GivenGraph& graph, bool typed, bool undirected) 
 template <typename Work>
 auto in_workspace(const std::string& folder, std::optional<uint64_t> memory, Work work) {
   const ReleasedGil released;
-  // Taking the GIL can mean waiting for another thread, and blocks come far too often for that.
-  auto next_check = std::chrono::steady_clock::now();
-  const auto check = [&] {
-    if (std::chrono::steady_clock::now() < next_check) return;
-    check_signals();
-    next_check = std::chrono::steady_clock::now() + kInterruptPeriod;
-  };
-  std::vector<std::string> warnings;
-  std::vector<std::string> notes;
-  Workspace workspace(folder,
-                      {.memory = memory,
-                       .check = check,
-                       .on_note = [&](const std::string& line) { notes.push_back(line); },
-                       .on_warning = [&](const std::string& line) { warnings.push_back(line); }});
+  ReportingWorkspace workspace(folder, memory);
   auto result = work(workspace);
-  return std::tuple(std::move(result), std::move(warnings), std::move(notes));
+  return std::tuple(std::move(result), std::move(workspace.warnings), std::move(workspace.notes));
 }
 
 auto partition(const nb::bytes& folder, bool typed, const AnyGraph& graph, int64_t parts,

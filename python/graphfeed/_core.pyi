@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -205,6 +205,134 @@ class GraphFiles:
         /,
     ) -> None: ...
 
+class Workspace:
+    warnings: list[str]
+    def __init__(self, scratch: bytes, memory: int | None) -> None: ...
+
+class TableRole(enum.Enum):
+    NODES = 0
+    NODE_FEATURE = 1
+    ASSIGNMENT = 2
+    NODE_SPLIT = 3
+    EDGES = 4
+    SOURCES = 5
+    DESTINATIONS = 6
+    EDGE_FEATURE = 7
+    EDGE_SPLIT = 8
+
+class GraphTable:
+    role: TableRole
+    owner: int
+    name: str
+    id_types: list[str]
+    first_path: bytes
+    drops: tuple[bool, bool]
+    def list_files(self, workspace: Workspace, /) -> list[Any]: ...
+
+class TableShare:
+    label: str
+    columns: list[str]
+    doubt: str
+    signs: dict[str, str]
+    specimens: dict[int, Any]
+    features: list[tuple[str, str, list[int], str | None, int, list[str], bool]]
+    count: int
+    def __init__(
+        self,
+        graph: GraphFiles,
+        table: GraphTable,
+        files: Sequence[Any],
+        stream: TableFiles | None,
+        signs: dict[str, str],
+        specimens: dict[int, list[Any]],
+        workspace: Workspace,
+    ) -> None: ...
+    def read(self) -> str: ...
+    def rows(self, column: int, first: int, count: int, /) -> bytes: ...
+    def strings(self) -> list[tuple[bytes, bytes] | None]: ...
+
+class FolderPlan:
+    partitioning_id: str
+    type_names: list[str]
+    reverses: list[int | None]
+    def assign_at_random(self, seed: int, workspace: Workspace, /) -> list[bytes]: ...
+
+_Report = tuple[list[int], list[int], int]
+
+class FolderAssembly:
+    work_folder: bytes
+    node_starts: list[list[int]]
+    def __init__(self, folder: bytes, parts: int, workspace: Workspace, /) -> None: ...
+    def begin(self, plan: FolderPlan, /) -> None: ...
+    def add_nodes(
+        self, ids: _Array, strings: _Strings | None, out_degree: _Array, part_of: _Array
+    ) -> bytes: ...
+    def make_way(self) -> None: ...
+    def commit(
+        self, attempts: Sequence[bytes], reports: Sequence[_Report], /
+    ) -> tuple[str, list[list[int]]]: ...
+    def close(self) -> None: ...
+
+class PartitionWriter:
+    def __init__(
+        self,
+        plan: FolderPlan,
+        partitioning_id: str,
+        node_starts: list[list[int]],
+        part: int,
+        index_of: Sequence[_Array],
+        workspace: Workspace,
+        /,
+    ) -> None: ...
+    def add_node_rows(self, type: int, feature: int, indexes: _Array, rows: _Array, /) -> None: ...
+    def add_edges(self, relation: int, is_out: bool, columns: Sequence[_Array], /) -> None: ...
+    def write(self, destination: bytes, /) -> _Report: ...
+
+def outline_of(
+    graph: GraphFiles, /
+) -> tuple[
+    bool,
+    list[tuple[str, int | None, int, bool]],
+    list[tuple[_Relation, bool | None, int | None]],
+    list[GraphTable],
+]: ...
+def list_described_graph(path: bytes, any_path: bool, workspace: Workspace, /) -> GraphFiles: ...
+def find_strings(
+    offsets: _Array, text: _Array, wanted_offsets: _Array, wanted_text: _Array, /
+) -> bytes: ...
+def hash_strings(offsets: _Array, text: _Array, /) -> bytes: ...
+def plan_folder(
+    typed: bool,
+    types: Sequence[Any],
+    relations: Sequence[Any],
+    parts: int,
+    store_as: dict[str, str],
+    out_edges: bool,
+    workspace: Workspace,
+    /,
+) -> FolderPlan: ...
+def propagate_labels(
+    loads: _Array,
+    pair_count: int,
+    most_pairs: int,
+    poll: Callable[[bytes, int], Iterable[bytes]],
+    sample: Callable[[bytes, int], Iterable[bytes]],
+    parts: int,
+    seed: int,
+    workspace: Workspace,
+    /,
+) -> bytes: ...
+def cast_votes(
+    first: int,
+    offsets: _Array,
+    neighbors: _Array,
+    label_of: _Array,
+    turn: int,
+    workspace: Workspace,
+    /,
+) -> bytes: ...
+def upload_file(path: bytes, url: bytes, workspace: Workspace, /) -> None: ...
+def download_file(url: bytes, path: bytes, /) -> None: ...
 def describes_graph(path: bytes, /) -> bool: ...
 def partition(
     folder: bytes,

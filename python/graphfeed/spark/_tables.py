@@ -1,0 +1,219 @@
+"""Reads every table in shares, and makes the shares agree as the files of one table do."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from graphfeed import _core
+from graphfeed._core import TableRole
+from graphfeed.errors import InvalidArgumentError
+from graphfeed.spark._description import Description
+from graphfeed.spark._job import Job, Rdd
+from graphfeed.spark._shares import Chunk, Feature, Report, ShareReader
+
+MOST_SHARES = 4096  # Of one table's files.
+MOST_CATEGORY_BYTES = 1 << 20
+
+
+@dataclass(eq=False)
+class Table:
+    role: TableRole
+    owner: int  # The position of its node type or relation.
+    name: str
+    id_types: list[str]
+    drops_dangling: bool
+    drops_repeated: bool
+    label: str = ""
+    count: int = 0
+    has_ids: bool = False
+    doubt: str = ""
+    features: list[Feature] = field(default_factory=list)
+    chunks: Rdd = None  # Their rows count from the table's first.
+
+
+def _with_number(share: int, items: Iterator[Any]) -> Iterator[tuple[int, Any]]:
+    return ((share, item) for item in items)
+
+
+def _reports_in(table: int, items: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, int, Report]]:
+    return ((table, share, item) for share, item in items if isinstance(item, Report))
+
+
+@dataclass
+class _Conformer:
+    """Makes a share's chunks those of the whole table."""
+
+    label: str
+    starts: dict[int, tuple[int, str]]  # Each share's first row, and its checksum.
+    kept: dict[int, list[str]]  # The categories of each feature that is kept, by its position.
+
+    def __call__(self, items: Iterator[tuple[int, Any]]) -> Iterator[Chunk]:
+        start, codes = 0, {}
+        for share, item in items:
+            if isinstance(item, Chunk):
+                features = [
+                    codes[i][item.features[i].view(np.int64)].view(np.uint8)
+                    if i in codes
+                    else item.features[i]
+                    for i in self.kept
+                ]
+                yield Chunk(start + item.first_row, item.count, item.ids, features)
+                continue
+            start, checksum = self.starts.get(share, (0, None))
+            if checksum != item.checksum:
+                raise InvalidArgumentError(
+                    f"{self.label} gave other rows, or another order, when Spark had to compute it "
+                    "again; write it to files first"
+                )
+            codes = {
+                i: np.array([*map(code_of.get, item.features[i].categories), -1], np.int64)
+                for i, texts in self.kept.items()
+                if item.count and (code_of := {text: code for code, text in enumerate(texts)})
+            }
+
+
+class _Reading:
+    """One table, until its shares agree."""
+
+    def __init__(self, job: Job, given: _core.GraphTable, reader: ShareReader, frame: Any) -> None:
+        self.table = Table(given.role, given.owner, given.name, given.id_types, *given.drops)
+        self.reports: dict[int, Report] = {}
+        self.reader, self._job, self._frame = reader, job, frame
+        self.items: Rdd = None
+        self._is_empty_frame = False
+        self._name = given.first_path.decode(errors="replace")
+        is_listed = frame is None and given.first_path
+        self._files = given.list_files(job.workspace) if is_listed else []
+
+    def start(self) -> Rdd:
+        """Returns its reports."""
+        if self.items:
+            self.items.unpersist()
+        reader, context = self.reader, self._job.context
+        if self._is_empty_frame:
+            empty = self._frame.limit(0).toArrow()
+            items = context.parallelize([empty], 1).flatMap(lambda table: reader.read([], table))
+        elif self._frame is not None:
+            cells = self._frame.mapInArrow(reader.read_batches, "item binary").rdd
+            items = cells.map(lambda row: pickle.loads(row[0]))
+        else:
+            size = -(-len(self._files) // MOST_SHARES) or 1
+            shares = [
+                [self._files[0] if first else None, *self._files[first : first + size]]
+                for first in range(0, len(self._files), size)
+            ] or [[]]
+            items = context.parallelize(shares, len(shares)).flatMap(reader.read)
+        self.items, self.reports = self._job.keep(items.mapPartitionsWithIndex(_with_number)), {}
+        return self.items.mapPartitions(functools.partial(_reports_in, reader.table))
+
+    def must_be_read_again(self, signs: dict[str, str]) -> bool:
+        if not self.reports:
+            # Spark shows a task no columns unless it has rows.
+            self._is_empty_frame = True
+            return True
+        reports = self.reports.values()
+        forms: dict[int, dict[str, Any]] = {}
+        for feature, specimen in (each for report in reports for each in report.specimens.items()):
+            forms.setdefault(feature, {}).setdefault(repr(specimen[0]), specimen)
+        specimens = {feature: list(own.values()) for feature, own in forms.items() if len(own) > 1}
+        is_unsettled = bool(specimens.keys() - self.reader.specimens.keys()) or any(
+            kind in signs and not sign for report in reports for kind, sign in report.signs.items()
+        )
+        if is_unsettled:
+            known = self.reader
+            self.reader = ShareReader(
+                known.description, known.table, known.memory, signs, specimens
+            )
+        return is_unsettled
+
+    def settle(self) -> None:
+        table, reports = self.table, [report for report in self.reports.values() if report.columns]
+        for error in (report.error for report in self.reports.values() if report.error):
+            raise InvalidArgumentError(error)
+        if not reports and table.role not in (TableRole.NODE_SPLIT, TableRole.EDGE_SPLIT):
+            raise InvalidArgumentError(f"{self._name!r}: it is empty")
+        reports = [report for report in reports if report.count] or reports[:1] or [Report()]
+        first = reports[0]
+        table.label = f'"{self._name}"' if len(self._files) > 1 else first.label
+        table.count = sum(report.count for report in reports)
+        table.has_ids = len(first.columns) > len(first.features)
+        table.doubt = next((report.doubt for report in reports if report.doubt), "")
+        for report in reports:
+            forms = [[each[:4] for each in own.features] for own in (first, report)]
+            if report.columns != first.columns or forms[0] != forms[1]:
+                raise InvalidArgumentError(
+                    f"the files of {table.label} differ: {first.label} has {first.columns} as "
+                    f"{forms[0]}, and {report.label} has {report.columns} as {forms[1]}; name the "
+                    "columns to take, or have Spark read them into one DataFrame"
+                )
+            self._job.warnings += report.warnings
+        if not table.count and table.has_ids:
+            self._job.warnings.append(f"{table.label} has no rows")
+        for own in zip(*(report.features for report in reports), strict=True):
+            texts = sorted({text for feature in own for text in feature.categories})
+            is_blank = all(feature.is_blank for feature in own)
+            table.features.append(own[0]._replace(categories=texts, is_blank=is_blank))
+
+    def conform(self, categories: dict[str, list[str]]) -> Table:
+        table, kept = self.table, {}
+        for position, feature in enumerate(table.features):
+            if feature.is_blank and table.role in (TableRole.NODES, TableRole.EDGES):
+                self._job.warnings.append(
+                    f'{table.label}: "{feature.name}" has no values, and is left out; fill= gives '
+                    "it some"
+                )
+            else:
+                kept[position] = categories[feature.name] if feature.categories else []
+        table.features = [table.features[i]._replace(categories=own) for i, own in kept.items()]
+        firsts = itertools.accumulate((each.count for each in self.reports.values()), initial=0)
+        starts = {
+            share: (first, report.checksum)
+            for (share, report), first in zip(self.reports.items(), firsts, strict=False)
+        }
+        table.chunks = self.items.mapPartitions(_Conformer(table.label, starts, kept))
+        return table
+
+
+def _shared_categories(tables: list[Table]) -> dict[str, list[str]]:
+    """Features of one name have one list, in every type and relation."""
+    texts: dict[str, set[str]] = {}
+    for feature in (feature for table in tables for feature in table.features):
+        texts.setdefault(feature.name, set()).update(feature.categories)
+        if sum(len(text.encode()) for text in feature.categories) > MOST_CATEGORY_BYTES:
+            raise InvalidArgumentError(
+                f"{feature.name!r} has too many distinct texts for a feature; to leave it out, "
+                "choose the others with features="
+            )
+    return {name: sorted(own) for name, own in texts.items()}
+
+
+def read_tables(
+    job: Job,
+    description: Description,
+    given: list[_core.GraphTable],
+    frames: dict[bytes, Any],
+    memory: int,
+) -> tuple[list[Table], set[str]]:
+    """Also returns the node types whose IDs turn out to be strings."""
+    readings = [
+        _Reading(job, table, ShareReader(description, i, memory), frames.get(table.first_path))
+        for i, table in enumerate(given)
+    ]
+    signs: dict[str, str] = {}
+    unsettled = readings
+    while unsettled:
+        for table, share, report in job.gather(job.union([each.start() for each in unsettled])):
+            readings[table].reports[share] = report
+            signs = {kind: sign for kind, sign in report.signs.items() if sign} | signs
+        unsettled = [each for each in readings if each.must_be_read_again(signs)]
+    for reading in readings:
+        reading.settle()
+    categories = _shared_categories([reading.table for reading in readings])
+    return [reading.conform(categories) for reading in readings], set(signs)
