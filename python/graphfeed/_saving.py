@@ -165,7 +165,7 @@ class LatestSave:
         self._process = os.getpid()
         # Private servers end with the graph or the process, and must have written it by then.
         _unattended.add(self)
-        weakref.finalize(graph, self.wait_unattended).atexit = False
+        weakref.finalize(graph, self.wait_unattended)
 
     def wait_unattended(self) -> None:
         try:

@@ -90,7 +90,7 @@ def test_each_rank_gets_back_its_own_loader_and_parts(addresses, tmp_path):
         )
         assert f'rank 1 is at a save to "{tmp_path}/1", and rank 0 at a save to' in error
         for per_rank in ("own", ()):
-            with pytest.raises(gf.InvalidArgumentError, match="'own'. for another number of ranks"):
+            with pytest.raises(gf.InvalidArgumentError, match=r"'own'\] for another number"):
                 connections[0].resume(
                     tmp_path / "saved", parts_of(0, connections[0]), per_rank=per_rank
                 )
@@ -172,7 +172,8 @@ def test_a_process_whose_last_save_fails_is_no_success(numbered_folder, tmp_path
     command = processes.python_command(code, numbered_folder, tmp_path / "saved")
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "trained\n")
-    assert "the latest save has failed" in done.stderr and "too large" in done.stderr
+    assert "the latest save has failed" in done.stderr
+    assert "too large" in done.stderr
 
 
 def test_a_resume_waits_for_the_first_save_of_an_earlier_run(addresses, tmp_path):
@@ -186,7 +187,7 @@ def test_a_resume_waits_for_the_first_save_of_an_earlier_run(addresses, tmp_path
 
 def test_a_folder_that_cannot_be_looked_into_is_not_taken_for_empty(numbered, tmp_path):
     (tmp_path / "tables.json").symlink_to("tables.json")
-    with pytest.raises(gf.Error, match="cannot look for .*tables.json.*symbolic links"):
+    with pytest.raises(gf.Error, match=r"cannot look for .*tables.json.*symbolic links"):
         numbered.resume(tmp_path, {})
 
 
@@ -216,7 +217,7 @@ def test_what_would_resume_wrongly_is_refused(numbered, tmp_path):
 def test_a_renamed_embedding_does_not_resume_with_fresh_rows(numbered, tmp_path, holder):
     numbered.save(tmp_path, {"part": holder(gf.Embedding(numbered, "old", 2)), "epoch": 5})
     renamed = {"part": holder(gf.Embedding(numbered, "new", 2))}
-    with pytest.raises(gf.InvalidArgumentError, match="has no embedding ..new .*it has: ..old"):
+    with pytest.raises(gf.InvalidArgumentError, match=r"has no embedding ..new .*it has: ..old"):
         numbered.resume(tmp_path, renamed)
     assert numbered.resume(tmp_path, renamed, strict=False) == {"epoch": 5}
 

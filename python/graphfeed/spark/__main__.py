@@ -47,10 +47,9 @@ def main() -> None:
     options = vars(_parser().parse_args())
     del options["script"]
     folder, memory = options.pop("out"), options.pop("task_memory") << 20
+    options["store_as"] = dict(options["store_as"])
     try:
-        summary = partition(
-            folder, **options | {"store_as": dict(options["store_as"])}, memory=memory
-        )
+        summary = partition(folder, **options, memory=memory)
     except graphfeed.Error as error:
         sys.exit(f"graphfeed: {error}")
     nodes, edges = sum(summary.nodes), sum(summary.edges)

@@ -38,8 +38,8 @@ def given_assignment(job: Job, types: list[NodeType], parts: int) -> Array:
         values = by_rank(gather_column(job, table, 0), ranks, nodes.keys.count)
         if len(wrong := np.flatnonzero((values < 0) | (values >= parts))):
             raise InvalidArgumentError(
-                f"the {nodes.noun} assignment: {values[wrong[0]]}, for {nodes.keys.show(wrong[0])}, "
-                f"is not a partition (valid: 0 to {parts - 1})"
+                f"the {nodes.noun} assignment: {values[wrong[0]]}, for "
+                f"{nodes.keys.show(wrong[0])}, is not a partition (valid: 0 to {parts - 1})"
             )
         by_type.append(values.astype(np.uint16))
     return np.concatenate(by_type)
@@ -111,7 +111,7 @@ def _vote(labels: SharedArray, turn: int, block: tuple[int, Array, Array]) -> by
 
 def _between(clusters: SharedArray, chance: float, pairs: tuple[Array, Array, Array]) -> Array:
     one, other = (clusters.values[end[pairs[2] < chance]] for end in pairs[:2])
-    return np.stack([one, other], axis=1)[one != other]
+    return np.stack([one, other], axis=1).compress(one != other, axis=0)
 
 
 class _Links:

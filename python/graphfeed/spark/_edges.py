@@ -86,7 +86,8 @@ class _Joiner:
         is_edge = (ids >= 0) & (ids < self.count)
         if not may_drop and not is_edge.all():
             raise InvalidArgumentError(
-                f"{self.splits[table][0]}: {ids[~is_edge][0]} is not one of the {self.count} edge IDs"
+                f"{self.splits[table][0]}: {ids[~is_edge][0]} is not one of the {self.count} "
+                "edge IDs"
             )
         for task, columns in deal((ids[is_edge] // self.rows).astype(np.int32), [ids[is_edge]]):
             yield task, (table, Run(0, columns))

@@ -154,7 +154,8 @@ def deal(targets: Array, columns: list[Array]) -> Iterator[tuple[int, list[Array
     dealt = [column.take(order, axis=0) for column in columns]
     rows = max(PIECE_BYTES * len(order) // max(sum(each.nbytes for each in dealt), 1), 1)
     counts = np.bincount(targets)
-    for target, end in zip(np.flatnonzero(counts), np.cumsum(counts[counts > 0]), strict=True):
+    ends: list[int] = np.cumsum(counts[counts > 0]).tolist()
+    for target, end in zip(np.flatnonzero(counts), ends, strict=True):
         for first in range(end - counts[target], end, rows):
             yield int(target), [each[first : min(first + rows, end)] for each in dealt]
 

@@ -79,9 +79,9 @@ def _read_graph(
         for number, (name, count, first_id, has_strings) in enumerate(given_types)
     ]
     relations = []
-    for number, given in enumerate(given_relations):
+    for number, (name, undirected, declared_count) in enumerate(given_relations):
         own = [table for table in of_edges if table.owner == number]
-        relations.append(Relation(*given, own, own[0].count))
+        relations.append(Relation(name, undirected, declared_count, own, own[0].count))
     find_nodes(job, types, of_edges)
     return types, relations
 
@@ -109,8 +109,8 @@ def partition(
 ) -> PartitionSummary:
     """Write a partition folder, whole or not at all, as `graphfeed.partition` does.
 
-    Give either `data`, the path of a GRAPH.yaml, or `edges` and the other tables. A table is a Spark
-    DataFrame, a path or a URL, or a `Source` of one. `memory` bounds each task's buffers.
+    Give either `data`, the path of a GRAPH.yaml, or `edges` and the other tables. A table is a
+    Spark DataFrame, a path or a URL, or a `Source` of one. `memory` bounds each task's buffers.
     """
     graph = {
         "edges": edges,

@@ -15,7 +15,7 @@ from graphfeed import _core
 from graphfeed._core import TableRole
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.spark._description import Description
-from graphfeed.spark._job import Job, Rdd
+from graphfeed.spark._job import Array, Job, Rdd
 from graphfeed.spark._shares import Chunk, Feature, Report, ShareReader
 
 MOST_SHARES = 4096  # Of one table's files.
@@ -55,7 +55,8 @@ class _Conformer:
     kept: dict[int, list[str]]  # The categories of each feature that is kept, by its position.
 
     def __call__(self, items: Iterator[tuple[int, Any]]) -> Iterator[Chunk]:
-        start, codes = 0, {}
+        start = 0
+        codes: dict[int, Array] = {}
         for share, item in items:
             if isinstance(item, Chunk):
                 features = [

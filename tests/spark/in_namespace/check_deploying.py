@@ -106,7 +106,8 @@ def test_a_folder_in_an_object_store_trains_through_the_launcher(numbered_files,
 def test_spark_submit_takes_a_yaml(numbered_files, tmp_path):
     lake, _, features = numbered_files
     (lake / "graph.yaml").write_text(
-        f"nodes:\n  n: {{features: {{{features}}}}}\nedges:\n  - {{relation: [n, to, n], table: edges/}}\n"
+        f"nodes:\n  n: {{features: {{{features}}}}}\n"
+        "edges:\n  - {relation: [n, to, n], table: edges/}\n"
     )
     script = subprocess.check_output(
         [sys.executable, "-m", "graphfeed.spark", "--script"], text=True
