@@ -14,6 +14,8 @@ import graphfeed.spark
 from bench import spark_session, workload
 from graphfeed.spark import _assignment
 
+UNCOMPRESSED = {"spark.rdd.compress": "false", "spark.shuffle.compress": "false"}
+
 
 def peak_mib(process: psutil.Process) -> float:
     (kib,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
@@ -39,7 +41,9 @@ def main() -> None:
         logs.mkdir()
         logging = {"enabled": "true", "dir": str(logs), "compress": "false"}
         spark = spark_session.start(
-            Path(scratch), **{f"spark.eventLog.{key}": value for key, value in logging.items()}
+            Path(scratch),
+            **UNCOMPRESSED,
+            **{f"spark.eventLog.{key}": value for key, value in logging.items()},
         )
         Path(scratch, "few.csv").write_text("0,1\n1,2\n")
         graphfeed.spark.partition(Path(scratch, "few"), edges=Path(scratch, "few.csv"), parts=4)

@@ -15,8 +15,9 @@ FolderAssembly::FolderAssembly(std::string folder, Workspace& workspace)
     : folder_(std::move(folder)),
       workspace_(workspace),
       staged_(is_url(folder_) ? workspace.scratch_folder() + "/.graphfeed-upload" : folder_),
+      shared_(is_url(folder_) ? nullptr : std::make_unique<StagedFolder>(folder_)),
       work_(is_url(folder_) ? absolute_path(folder_) + ".graphfeed-work-" + random_hex()
-                            : staged_.staging_path("work").string()) {
+                            : shared_->staging_path("work").string()) {
   if (!is_url(work_)) {
     fs::create_directory(work_);
   } else if (work_.find('/', work_.find("//") + 2) == std::string::npos) {
@@ -92,7 +93,6 @@ void FolderAssembly::commit(const std::vector<std::string>& attempts,
     fs::rename(fs::path(attempts[part]) / file_names::partition(0),
                staged_.staging_path(file_names::partition(part)));
   }
-  fs::remove_all(work_);
   staged_.commit();
 }
 

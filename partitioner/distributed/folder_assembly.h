@@ -36,6 +36,8 @@ class FolderAssembly {
   const std::string folder_;
   Workspace& workspace_;
   StagedFolder staged_;
+  // Never committed, so a task that runs on after its twin has finished can spoil nothing.
+  const std::unique_ptr<StagedFolder> shared_;
   const std::string work_;
   std::unique_ptr<FolderDraft> draft_;
   Checksum graph_id_;

@@ -3,7 +3,6 @@
 #include "graphfeed/common/text.h"
 #include "graphfeed/partitioner/node_ranks.h"
 #include "graphfeed/partitioner/readers/column_names.h"
-#include "graphfeed/partitioner/readers/edge_tables.h"
 
 namespace graphfeed {
 namespace {
@@ -80,6 +79,12 @@ TableShare::TableShare(const GraphFiles& graph, const GraphTable& table, SharedF
   label = opened->label;
   if (opened->declared.sources || opened->declared.symmetric || opened->declared.bipartite)
     refuse("{} declares a whole graph, which is for `graphfeed partition` on one machine", label);
+  for (TableColumn& column : opened->columns) {
+    if (!column.is_folder_key) continue;
+    column.is_text |=
+        known_.key_columns.contains(column.name) && known_.key_columns.at(column.name);
+    found.key_columns[column.name] = column.is_text;
+  }
   const ColumnRoles roles = roles_in(*opened, graph, table);
   if (!roles.doubt.empty()) workspace.warn(roles.doubt);
   for (const size_t column : roles.ids) columns.push_back(column_label(*opened, column));
@@ -104,8 +109,17 @@ TableShare::TableShare(const GraphFiles& graph, const GraphTable& table, SharedF
   }
   if (table.role != TableRole::kEdges || graph.typed) return;
   const EdgeColumns& named = graph.relations[table.owner].columns;
-  if (!named.source && !named.destination && table.files.options.columns.empty())
-    path_of_unnamed_ends_ = table.files.share ? table.files.paths.front() : "edges.parquet";
+  if (named.source || named.destination || !table.files.options.columns.empty()) return;
+  const std::vector<TableColumn>& own = use_->table().columns;
+  const auto kinds = kinds_named(own[roles.ids[0]].name, own[roles.ids[1]].name);
+  if (!kinds) return;
+  // Only all the rows together could show that no ID is in both.
+  const std::string message = std::format(
+      "{}: the columns {} and {} name two kinds of thing, so an ID that is in both would make one "
+      "node of two things. If they are one kind, give src= and dst=. Otherwise give each a type.",
+      label, columns[0], columns[1]);
+  if (kinds->are_sure) refuse("{}", message);
+  workspace.warn(message);
 }
 
 // Joins the cells with rows of the other forms, as they would be in the whole table.
@@ -136,12 +150,6 @@ void TableShare::read() {
   const InputTable& table = use_->table();
   if (table.numbered_first_row) doubt = "its first line could be a header of column numbers";
   if (!table.doubtful_line.empty()) doubt = table.doubtful_line + " is empty";
-  if (!path_of_unnamed_ends_) return;
-  // A missing ID is for the driver to refuse.
-  const Rows sources =
-      map_integers(contents.ids[0], [](int64_t id) { return id < 0 ? INT64_MAX : id; });
-  check_ends_are_alike(*use_, {.sources = sources, .destinations = contents.ids[1]},
-                       *path_of_unnamed_ends_, workspace_);
 }
 
 }  // namespace graphfeed

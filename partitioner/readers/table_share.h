@@ -34,6 +34,7 @@ std::vector<GraphTable> list_tables(const GraphFiles& graph);
 // with this.
 struct SharedFindings {
   std::map<std::string, std::string> signs_of_strings;  // By node type.
+  std::map<std::string, bool> key_columns;  // Whether each of the folders' keys has text.
   // By the position of a feature: a row of each form that its cells have in any share.
   std::map<size_t, std::vector<Cells>> specimens;
 };
@@ -63,7 +64,6 @@ class TableShare {
   std::vector<std::string> id_types_;
   std::map<std::string, IdColumns> ids_;
   std::optional<TableUse> use_;
-  std::optional<std::string> path_of_unnamed_ends_;
 };
 
 }  // namespace graphfeed

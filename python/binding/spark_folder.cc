@@ -19,8 +19,7 @@ using FeatureOutline = std::tuple<std::string, std::string, std::vector<int64_t>
                                   std::optional<std::string>, std::vector<std::string>, nb::bytes>;
 // The name, the count, and whether the IDs are strings and come from the edges.
 using TypeOutline = std::tuple<std::string, int64_t, bool, bool, std::vector<FeatureOutline>>;
-using RelationOutline =
-    std::tuple<RelationTuple, int64_t, std::optional<bool>, std::vector<FeatureOutline>>;
+using RelationOutline = std::tuple<RelationTuple, int64_t, bool, std::vector<FeatureOutline>>;
 using ReportTuple = std::tuple<std::vector<uint64_t>, std::vector<uint64_t>, uint64_t>;
 
 // The first rows stand for all.
@@ -60,8 +59,7 @@ distributed::FolderPlan make_plan(bool typed, const std::vector<TypeOutline>& ty
     RelationInput& edges =
         outline.relations.emplace_back(to_relation(name), counting_from(0, count),
                                        counting_from(0, count), outlined_features(features, count));
-    edges.undirected =
-        undirected ? *undirected : says_undirected(edges.features, edges.name.to_string());
+    edges.undirected = undirected;
   }
   const ReleasedGil released;
   return distributed::plan_folder(std::move(outline),
@@ -236,6 +234,14 @@ void bind_spark_folder(nb::module_& module) {
           by_type.push_back(copy_as_bytes(part_of));
         return by_type;
       });
+  module.def("says_undirected", [](const std::map<std::string, std::vector<std::string>>& by_name,
+                                   const std::string& label) {
+    std::vector<FeatureInput> features;
+    features.reserve(by_name.size());
+    for (const auto& [name, texts] : by_name)
+      features.push_back({.name = name, .categories = texts});
+    return says_undirected(features, label);
+  });
   module.def("plan_folder", make_plan);
   bind_assembly(module);
   bind_partition_writer(module);

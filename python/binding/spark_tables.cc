@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "graphfeed/common/os/allocator.h"
 #include "graphfeed/partition_book/checksum.h"
 #include "graphfeed/partitioner/readers/table_share.h"
 #include "reporting_workspace.h"
@@ -77,6 +78,7 @@ void open_share(TableShare* share, const GraphFiles& graph, GraphTable table,
                 const std::vector<std::optional<ListedFile>>& files,
                 const std::optional<TableFiles>& stream,
                 const std::map<std::string, std::string>& signs,
+                const std::map<std::string, bool>& key_columns,
                 const std::map<size_t, std::vector<Specimen>>& specimens,
                 ReportingWorkspace& workspace) {
   if (stream) table.files.open = stream->open;
@@ -90,7 +92,7 @@ void open_share(TableShare* share, const GraphFiles& graph, GraphTable table,
       table.files.share.emplace();
     }
   }
-  SharedFindings known{signs};
+  SharedFindings known{signs, key_columns};
   for (const auto& [feature, forms] : specimens)
     std::ranges::transform(forms, std::back_inserter(known.specimens[feature]), from_specimen);
   without_gil([&] { new (share) TableShare(graph, table, std::move(known), workspace); });
@@ -111,6 +113,10 @@ std::string read_share(TableShare& share) {
     if (strings) all.insert(all.end(), {strings->offsets, strings->bytes});
   }
   Checksum checksum;
+  for (const FeatureInput& feature : share.contents.features) {
+    for (const std::string& text : feature.categories)
+      checksum.add(std::as_bytes(std::span(text.c_str(), text.size() + 1)));
+  }
   for (const Rows& rows : all)
     for_each_block(rows, [&](uint64_t, const Array& block) { checksum.add(block.bytes()); });
   return checksum.to_hex();
@@ -217,12 +223,13 @@ void bind_spark_tables(nb::module_& module) {
   bind_graph_tables(module);
   nb::class_<TableShare>(module, "TableShare")
       .def("__init__", open_share, "graph"_a, "table"_a, "files"_a, "stream"_a.none(), "signs"_a,
-           "specimens"_a, "workspace"_a, nb::keep_alive<1, 8>())
+           "key_columns"_a, "specimens"_a, "workspace"_a, nb::keep_alive<1, 9>())
       .def("read", read_share, WithoutGil())
       .def_ro("label", &TableShare::label)
       .def_ro("columns", &TableShare::columns)
       .def_ro("doubt", &TableShare::doubt)
       .def_prop_ro("signs", [](const TableShare& share) { return share.found.signs_of_strings; })
+      .def_prop_ro("key_columns", [](const TableShare& share) { return share.found.key_columns; })
       .def_prop_ro("specimens",
                    [](const TableShare& share) {
                      std::map<size_t, Specimen> specimens;
@@ -249,6 +256,7 @@ void bind_spark_tables(nb::module_& module) {
         }
         return all;
       });
+  module.def("keep_freed_memory", [] { keep_freed_memory(); });
   module.def("find_strings", find_strings);
   module.def("hash_strings", hash_strings);
 }

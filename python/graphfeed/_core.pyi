@@ -234,6 +234,7 @@ class TableShare:
     columns: list[str]
     doubt: str
     signs: dict[str, str]
+    key_columns: dict[str, bool]
     specimens: dict[int, Any]
     features: list[tuple[str, str, list[int], str | None, int, list[str], bool]]
     count: int
@@ -244,6 +245,7 @@ class TableShare:
         files: Sequence[Any],
         stream: TableFiles | None,
         signs: dict[str, str],
+        key_columns: dict[str, bool],
         specimens: dict[int, list[Any]],
         workspace: Workspace,
     ) -> None: ...
@@ -297,10 +299,12 @@ def outline_of(
     list[GraphTable],
 ]: ...
 def list_described_graph(path: bytes, any_path: bool, workspace: Workspace, /) -> GraphFiles: ...
+def keep_freed_memory() -> None: ...
 def find_strings(
     offsets: _Array, text: _Array, wanted_offsets: _Array, wanted_text: _Array, /
 ) -> bytes: ...
 def hash_strings(offsets: _Array, text: _Array, /) -> bytes: ...
+def says_undirected(categories: dict[str, list[str]], label: str, /) -> bool: ...
 def plan_folder(
     typed: bool,
     types: Sequence[Any],

@@ -83,13 +83,14 @@ class _Joiner:
 
     def deal_split(self, table: int, may_drop: bool, chunk: Chunk) -> Iterator[tuple[int, Any]]:
         ids = chunk.ids[0].codes
+        ids = ids[ids >= 0] if may_drop else ids
         is_edge = (ids >= 0) & (ids < self.count)
-        if not may_drop and not is_edge.all():
+        if not is_edge.all():
             raise InvalidArgumentError(
                 f"{self.splits[table][0]}: {ids[~is_edge][0]} is not one of the {self.count} "
                 "edge IDs"
             )
-        for task, columns in deal((ids[is_edge] // self.rows).astype(np.int32), [ids[is_edge]]):
+        for task, columns in deal((ids // self.rows).astype(np.int32), [ids]):
             yield task, (table, Run(0, columns))
 
     def join(self, task: int, pieces: Iterator[tuple[int, Run]]) -> Iterator[Run]:
@@ -125,6 +126,11 @@ def _rank_relation(job: Job, relation: Relation, keys: dict[str, Keys]) -> Rdd:
             f"{first.label} has {first.count} edges, and the data set declares "
             f"{relation.declared_count}"
         )
+    for position, table in enumerate(relation.tables):
+        if table.count != first.count and not (position in splits and first.count):
+            raise InvalidArgumentError(
+                f"{table.label} has {table.count} rows for {first.count} edges"
+            )
     row_bytes = 16 + sum(feature.row_bytes for feature in relation.features())
     joiner = _Joiner(
         first.count, max(2 * CHUNK_BYTES // row_bytes, 1), splits, len(relation.tables)
@@ -135,10 +141,6 @@ def _rank_relation(job: Job, relation: Relation, keys: dict[str, Keys]) -> Rdd:
             dealer = functools.partial(joiner.deal_split, position, table.drops_dangling)
             parts.append(table.chunks.flatMap(dealer))
             continue
-        if table.count != first.count:
-            raise InvalidArgumentError(
-                f"{table.label} has {table.count} rows for {first.count} edges"
-            )
         runs = table.chunks.map(functools.partial(_rank, [keys[kind] for kind in table.id_types]))
         if len(relation.tables) == 1 or not first.count:
             return runs
@@ -231,6 +233,12 @@ def survey_edges(
             raise InvalidArgumentError(
                 f"{table.label}: dropping rows changes the IDs of later edges, so no split can "
                 "list those; give the split as a column of true and false"
+            )
+        is_from_edges = any(by_name[end].is_from_edges for end in relation.name[::2])
+        if dangling.count and table.role == TableRole.SOURCES and is_from_edges:
+            raise InvalidArgumentError(
+                f"{table.label}: rows of src and dst are dropped on Spark only if the nodes are "
+                "listed; give the nodes, or both ends in one table"
             )
         firsts = list(itertools.accumulate((block[1] for block in own), initial=0))
         relation.count = firsts[-1]

@@ -146,8 +146,12 @@ def partition(
         stack.callback(assembly.close)
         job = Job(_session(spark, frames), os.fsdecode(assembly.work_folder), stack)
         types, relations = _read_graph(job, description, given, frames, memory)
-        for relation in relations if undirected is not None else []:
-            relation.undirected = _arguments.flag("undirected", undirected)
+        for relation in relations:
+            table = relation.tables[0]
+            if undirected is not None:
+                relation.undirected = _arguments.flag("undirected", undirected)
+            elif relation.undirected is None:
+                relation.undirected = _core.says_undirected(table.own_categories, table.label)
         # It refuses what it can before the edges are gone through, and orders the types.
         plan = Outline.of(given[0], types, relations, *options).plan(job.workspace)
         types.sort(key=lambda each: plan.type_names.index(each.name))

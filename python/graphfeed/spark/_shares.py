@@ -51,8 +51,9 @@ class Report:
     doubt: str = ""
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
-    # These two are as in SharedFindings.
+    # These three are as in SharedFindings.
     signs: dict[str, str] = field(default_factory=dict)
+    key_columns: dict[str, bool] = field(default_factory=dict)
     specimens: dict[int, Any] = field(default_factory=dict)
 
 
@@ -62,10 +63,13 @@ class ShareReader:
     table: int
     memory: int
     signs: dict[str, str] = field(default_factory=dict)
+    key_columns: dict[str, bool] = field(default_factory=dict)
     specimens: dict[int, list[Any]] = field(default_factory=dict)
 
     def read(self, files: Sequence[Any], stream: Any = None) -> Iterator[Report | Chunk]:
         """`files` starts with the table's first, or with None if that is among them."""
+        # Later stages use this process too, and all take and free megabytes for each chunk.
+        _core.keep_freed_memory()
         workspace = make_workspace(self.memory)
         graph = self.description.list_files(workspace)
         table = _core.outline_of(graph)[3][self.table]
@@ -74,7 +78,7 @@ class ShareReader:
         report, share = Report(), None
         try:
             share = _core.TableShare(
-                graph, table, files, source, self.signs, self.specimens, workspace
+                graph, table, files, source, self.signs, self.key_columns, self.specimens, workspace
             )
             report.checksum = share.read()
         except InvalidArgumentError as error:
@@ -82,7 +86,8 @@ class ShareReader:
             report.error = str(error)
         if share:
             report.label, report.columns, report.doubt = share.label, share.columns, share.doubt
-            report.signs, report.specimens = share.signs, share.specimens
+            report.signs, report.key_columns = share.signs, share.key_columns
+            report.specimens = share.specimens
         if not share or report.error:
             yield report
             return

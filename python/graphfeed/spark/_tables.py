@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
 import pickle
@@ -35,6 +36,8 @@ class Table:
     has_ids: bool = False
     doubt: str = ""
     features: list[Feature] = field(default_factory=list)
+    # Of an edge table's features, before they are shared with others of their names.
+    own_categories: dict[str, list[str]] = field(default_factory=dict)
     chunks: Rdd = None  # Their rows count from the table's first.
 
 
@@ -54,30 +57,26 @@ class _Conformer:
     starts: dict[int, tuple[int, str]]  # Each share's first row, and its checksum.
     kept: dict[int, list[str]]  # The categories of each feature that is kept, by its position.
 
-    def __call__(self, items: Iterator[tuple[int, Any]]) -> Iterator[Chunk]:
-        start = 0
+    def __call__(self, share: int, numbered: Iterator[tuple[int, Any]]) -> Iterator[Chunk]:
+        items = (item for _, item in numbered)
+        report = next(items, Report())
+        start, checksum = self.starts.get(share, (0, ""))
+        if checksum != report.checksum or report.error:
+            raise InvalidArgumentError(
+                f"{self.label} gave other rows, or another order, when Spark had to compute it "
+                "again; write it to files first"
+            )
         codes: dict[int, Array] = {}
-        for share, item in items:
-            if isinstance(item, Chunk):
-                features = [
-                    codes[i][item.features[i].view(np.int64)].view(np.uint8)
-                    if i in codes
-                    else item.features[i]
-                    for i in self.kept
-                ]
-                yield Chunk(start + item.first_row, item.count, item.ids, features)
-                continue
-            start, checksum = self.starts.get(share, (0, None))
-            if checksum != item.checksum:
-                raise InvalidArgumentError(
-                    f"{self.label} gave other rows, or another order, when Spark had to compute it "
-                    "again; write it to files first"
-                )
-            codes = {
-                i: np.array([*map(code_of.get, item.features[i].categories), -1], np.int64)
-                for i, texts in self.kept.items()
-                if item.count and (code_of := {text: code for code, text in enumerate(texts)})
-            }
+        for i, texts in self.kept.items():
+            if texts and report.count:
+                code_of = {text: code for code, text in enumerate(texts)}
+                codes[i] = np.array([*map(code_of.get, report.features[i].categories), -1])
+        for chunk in items:
+            features = chunk.features
+            for i, own in codes.items():
+                features[i] = own[features[i].view(np.int64)].view(np.uint8)
+            kept = [features[i] for i in self.kept]
+            yield Chunk(start + chunk.first_row, chunk.count, chunk.ids, kept)
 
 
 class _Reading:
@@ -124,13 +123,18 @@ class _Reading:
         for feature, specimen in (each for report in reports for each in report.specimens.items()):
             forms.setdefault(feature, {}).setdefault(repr(specimen[0]), specimen)
         specimens = {feature: list(own.values()) for feature, own in forms.items() if len(own) > 1}
+        texts = {name for report in reports for name, has in report.key_columns.items() if has}
         is_unsettled = bool(specimens.keys() - self.reader.specimens.keys()) or any(
-            kind in signs and not sign for report in reports for kind, sign in report.signs.items()
+            any(kind in signs and not sign for kind, sign in report.signs.items())
+            or any(name in texts and not has for name, has in report.key_columns.items())
+            for report in reports
         )
         if is_unsettled:
-            known = self.reader
-            self.reader = ShareReader(
-                known.description, known.table, known.memory, signs, specimens
+            self.reader = dataclasses.replace(
+                self.reader,
+                signs=signs,
+                key_columns=dict.fromkeys(texts, True),
+                specimens=specimens,
             )
         return is_unsettled
 
@@ -150,20 +154,27 @@ class _Reading:
             forms = [[each[:4] for each in own.features] for own in (first, report)]
             if report.columns != first.columns or forms[0] != forms[1]:
                 raise InvalidArgumentError(
-                    f"the files of {table.label} differ: {first.label} has {first.columns} as "
-                    f"{forms[0]}, and {report.label} has {report.columns} as {forms[1]}; name the "
-                    "columns to take, or have Spark read them into one DataFrame"
+                    f"the parts of {table.label} differ: {first.label} has {first.columns} as "
+                    f"{forms[0]}, and {report.label} has {report.columns} as {forms[1]}; have "
+                    "Spark give each column one type, and times a type of times"
                 )
             self._job.warnings += report.warnings
         if not table.count and table.has_ids:
             self._job.warnings.append(f"{table.label} has no rows")
         for own in zip(*(report.features for report in reports), strict=True):
+            if len({bool(each.categories) for each in own if not each.is_blank}) > 1:
+                raise InvalidArgumentError(
+                    f"{table.label}: {own[0].name!r} has text in some files, and none in others; "
+                    "have Spark read them into one DataFrame"
+                )
             texts = sorted({text for feature in own for text in feature.categories})
             is_blank = all(feature.is_blank for feature in own)
             table.features.append(own[0]._replace(categories=texts, is_blank=is_blank))
 
     def conform(self, categories: dict[str, list[str]]) -> Table:
         table, kept = self.table, {}
+        if table.role == TableRole.EDGES:
+            table.own_categories = {each.name: each.categories for each in table.features}
         for position, feature in enumerate(table.features):
             if feature.is_blank and table.role in (TableRole.NODES, TableRole.EDGES):
                 self._job.warnings.append(
@@ -178,7 +189,7 @@ class _Reading:
             share: (first, report.checksum)
             for (share, report), first in zip(self.reports.items(), firsts, strict=False)
         }
-        table.chunks = self.items.mapPartitions(_Conformer(table.label, starts, kept))
+        table.chunks = self.items.mapPartitionsWithIndex(_Conformer(table.label, starts, kept))
         return table
 
 

@@ -48,12 +48,13 @@ def test_a_killed_executor_changes_nothing(spark, tmp_path, monkeypatch):
     assert (tmp_path / "killed").exists()
 
 
-def test_a_frame_that_changes_when_it_is_computed_again_is_refused(spark, tmp_path, monkeypatch):
+@pytest.mark.parametrize("later", [slice(None, None, -1), slice(0)])
+def test_a_frame_that_changes_when_computed_again_is_refused(spark, tmp_path, monkeypatch, later):
     mark = tmp_path / "killed"
 
     def edges(batches):
         for batch in batches:
-            ids = batch["id"].to_numpy()[:: -1 if mark.exists() else 1]
+            ids = batch["id"].to_numpy()[later if mark.exists() else slice(None)]
             yield pyarrow.record_batch({"src": ids, "dst": ids})
 
     frame = spark.range(0, 80, 1, 8).mapInArrow(edges, "src long, dst long")

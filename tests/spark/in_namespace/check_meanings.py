@@ -101,6 +101,19 @@ def test_files_that_would_alone_be_read_otherwise(tmp_path):
     check_as_on_one_machine(tmp_path, edges=edges, **RANDOM)
 
 
+def test_a_folders_key_that_is_text_in_one_file_is_text_in_all(tmp_path):
+    (tmp_path / "edges").mkdir()
+    for key in ("0", "7", "eu"):
+        write_files(tmp_path / f"edges/region={key}", {"src": [0, 1], "dst": [1, 2]}, 1)
+    check_as_on_one_machine(tmp_path, edges=tmp_path / "edges", **RANDOM)
+
+
+def test_only_the_edge_table_says_that_edges_are_undirected(tmp_path):
+    nodes = write_texts(tmp_path / "nodes", "id,type\n0,person\n1,person\n")
+    edges = write_texts(tmp_path / "edges", "src,dst,type\n0,1,Undirected\n")
+    check_as_on_one_machine(tmp_path, nodes=nodes, edges=edges, **RANDOM)
+
+
 def test_a_hub_needs_no_more_than_the_least_memory(tmp_path):
     rng = np.random.default_rng(0)
     sources = np.where(rng.random(6_000_000) < 0.6, 5, rng.integers(0, 1000, 6_000_000))
@@ -169,6 +182,7 @@ def test_faults_are_counted_and_leave_the_folder_as_it_was(spark, tmp_path, faul
         ),
         ({"edges": gf.Source(whole, repeated="drop")}, "dropDuplicates"),
         ({"edges": np.zeros((2, 2))}, "a Spark DataFrame or a path"),
+        ({"edges": whole.toDF("user_id", "item_id")}, "two kinds of thing"),
         ({"method": "metis"}, "propagation"),
         ({"train_mask": "absent"}, "the training mask 'absent' is not"),
     ]:
