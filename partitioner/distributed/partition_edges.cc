@@ -165,18 +165,24 @@ class PartitionEdgeWriter {
 
   void write_index_and_features(RowScatter position_of) {
     const uint32_t relation = adjacency_.relation;
-    const auto each_of = [](const Rows& rows) {
-      return [rows = cast(rows, DType::kInt64)](auto put) {
-        for_each_block(rows, [&](uint64_t, const Array& block) {
-          for (const uint64_t value : block.values<uint64_t>()) put(value);
+    write_edge_id_set(draft_, relation, 0, [&](auto put) {
+      for_each_block(given_.ids, [&](uint64_t, const Array& block) {
+        for (const uint64_t id : block.values<uint64_t>()) put(id);
+      });
+    });
+    const auto write_positions = [&](const ByteSink& keep) {
+      write_edge_positions(draft_, relation, 0, [&](auto put) {
+        // Its memory is needed for what is written next.
+        RowScatter(std::move(position_of)).drain([&](std::span<const std::byte> bytes) {
+          const auto* const positions = reinterpret_cast<const Word*>(bytes.data());
+          for (size_t i = 0; i < bytes.size() / sizeof(Word); ++i) put(positions[i]);
+          keep(bytes);
         });
-      };
+      });
     };
-    const Rows positions =
-        spool(workspace_, *find_dtype(DTypeKind::kUnsigned, sizeof(Word)), given_.ids.shape,
-              [&](const ByteSink& sink) { RowScatter(std::move(position_of)).drain(sink); });
-    write_edge_id_set(draft_, relation, 0, each_of(given_.ids));
-    write_edge_positions(draft_, relation, 0, each_of(positions));
+    if (given_.features.empty()) return write_positions([](auto) {});
+    const Rows positions = spool(workspace_, *find_dtype(DTypeKind::kUnsigned, sizeof(Word)),
+                                 given_.ids.shape, write_positions);
     for (uint32_t feature = 0; feature < given_.features.size(); ++feature) {
       write_edge_feature(draft_, relation, feature, given_.features[feature],
                          cast(positions, DType::kInt64));

@@ -121,8 +121,9 @@ PartitionReport PartitionWriter::write(const std::string& destination) {
                     std::vector<Contents>(1));
   const size_t relations = plan_.manifest.schema.relations.size();
   PartitionReport report{std::vector<uint64_t>(2 * relations), std::vector<uint64_t>(relations)};
-  write_edges(draft, report);
+  // The disk takes these while the edges are being sorted.
   for (uint32_t type = 0; type < types_.size(); ++type) write_node_features(draft, type);
+  write_edges(draft, report);
   draft.finish_as_partition(part_);
   if (!is_url(destination)) {
     staged.commit();

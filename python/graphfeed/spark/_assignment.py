@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from graphfeed import _core
 from graphfeed._core import TableRole
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.spark._edges import Relation, Run, type_starts
-from graphfeed.spark._job import Array, Job, Rdd, SharedArray, deal, make_workspace, shuffle
+from graphfeed.spark._job import Array, Job, Rdd, SharedArray, deal, make_workspace
 from graphfeed.spark._nodes import NodeType, by_rank, gather_column
 
 MOST_NODES = 1 << 31
@@ -117,7 +118,7 @@ def _between(clusters: SharedArray, chance: float, pairs: tuple[Array, Array, Ar
 class _Links:
     """The graph, as the driver's label propagation asks about it."""
 
-    def __init__(self, job: Job, pairs: Rdd, count: int, degrees: Array) -> None:
+    def __init__(self, job: Job, pairs: list[Rdd], count: int, degrees: Array) -> None:
         self._job, self._pairs, self._count, self._degrees = job, pairs, count, degrees
 
     @functools.cached_property
@@ -130,7 +131,8 @@ class _Links:
             self._job.share("blocks", block_of.astype(np.min_scalar_type(count))),
             self._job.share("degrees", self._degrees.astype(np.float32)),
         )
-        return self._job.keep(shuffle(self._pairs.flatMap(blocks.deal), count, blocks.build))
+        dealt = [pairs.flatMap(blocks.deal) for pairs in self._pairs]
+        return self._job.keep(self._job.shuffle(dealt, count, blocks.build))
 
     def poll(self, labels: bytes, turn: int) -> Iterator[bytes]:
         shared = self._job.share("labels", np.frombuffer(labels, np.uint32))
@@ -140,15 +142,16 @@ class _Links:
     def sample(self, labels: bytes, most: int) -> Iterator[bytes]:
         shared = self._job.share("labels", np.frombuffer(labels, np.uint32))
 
-        def between(chance: float) -> Rdd:
-            return self._pairs.map(functools.partial(_between, shared, chance))
+        def between(chance: float, form: Callable[[Array], Any]) -> Rdd:
+            choose = functools.partial(_between, shared, chance)
+            return self._job.union([pairs.map(choose).map(form) for pairs in self._pairs])
 
         chance = 1.0
         if self._count > most:
             # A first sample shows how many of the edges are between clusters.
-            found = sum(self._job.gather(between(most / self._count).map(len)))
+            found = sum(self._job.gather(between(most / self._count, len)))
             chance = most / self._count * most / max(found, most // 16)
-        return self._job.gather(between(chance).map(np.ndarray.tobytes), 8 * most)
+        return self._job.gather(between(chance, np.ndarray.tobytes), 8 * most)
 
 
 def propagate_labels(
@@ -166,14 +169,12 @@ def propagate_labels(
             'use "random" or give an assignment'
         )
     starts = type_starts(types)
-    pairs = job.union(
-        [
-            each.runs.map(
-                functools.partial(_pairs, number, (starts[each.name[0]], starts[each.name[2]]))
-            )
-            for number, each in enumerate(relations)
-        ]
-    )
+    pairs = [
+        each.runs.map(
+            functools.partial(_pairs, number, (starts[each.name[0]], starts[each.name[2]]))
+        )
+        for number, each in enumerate(relations)
+    ]
     count = sum(relation.count for relation in relations)
     links = _Links(job, pairs, count, degrees.sum(axis=1))
     loads = np.stack([np.ones(len(degrees), np.int64), degrees[:, 1], training], axis=1)

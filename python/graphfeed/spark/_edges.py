@@ -13,7 +13,7 @@ import numpy as np
 from graphfeed._core import TableRole
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.spark._ids import BadRows, Keys
-from graphfeed.spark._job import Array, Job, Rdd, batched, deal, integer_type, shuffle
+from graphfeed.spark._job import Array, Job, Rdd, batched, deal, integer_type
 from graphfeed.spark._nodes import IDS_AT_ONCE, NodeType, features_of
 from graphfeed.spark._shares import CHUNK_BYTES, Chunk, Feature
 from graphfeed.spark._tables import Table
@@ -145,7 +145,7 @@ def _rank_relation(job: Job, relation: Relation, keys: dict[str, Keys]) -> Rdd:
         if len(relation.tables) == 1 or not first.count:
             return runs
         parts.append(runs.flatMap(functools.partial(joiner.deal_rows, position)))
-    return shuffle(job.union(parts), -(-first.count // joiner.rows), joiner.join)
+    return job.shuffle(parts, -(-first.count // joiner.rows), joiner.join)
 
 
 @dataclass
@@ -216,9 +216,7 @@ def survey_edges(
         kinds = [_OUT, _IN][: 1 + counts_in_edges] if relation.reverse is None else [_BOTH] * 2
         counted = [(starts[end], kind) for end, kind in zip(ends, kinds, strict=False)]
         surveys.append(relation.runs.mapPartitions(_Surveyor(number, counted, total)))
-    summed = shuffle(
-        job.union(surveys), _degree_tasks(total) + 1, functools.partial(_sum_degrees, total)
-    )
+    summed = job.shuffle(surveys, _degree_tasks(total) + 1, functools.partial(_sum_degrees, total))
     *degrees, blocks = job.gather(summed, 16 * total)
 
     for number, relation in enumerate(relations):

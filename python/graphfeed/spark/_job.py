@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import functools
+import gc
 import os
 import re
 import tempfile
@@ -123,6 +125,18 @@ class Job:
     def union(self, rdds: list[Rdd]) -> Rdd:
         return self.context.union(rdds) if rdds else self.context.emptyRDD()
 
+    def shuffle(
+        self, rdds: list[Rdd], count: int, take: Callable[[int, Iterator[Any]], Iterable[Any]]
+    ) -> Rdd:
+        """`rdds` have pairs of a number below `count` and an item. `take` gets a number's items."""
+        # After a union, the items would pass through a second worker on their way to the shuffle.
+        dealt = [rdd.partitionBy(count, int) for rdd in rdds or [self.context.emptyRDD()]]
+        joined = self.context.union(dealt)
+        assert joined.getNumPartitions() == count
+        return joined.mapPartitionsWithIndex(
+            lambda number, pairs: take(number, (item for _, item in pairs))
+        )
+
     def gather(self, rdd: Rdd, most_bytes: int = 0) -> Iterator[Any]:
         """Its items in order. A large one is computed at once, and fetched a part at a time."""
         try:
@@ -139,11 +153,13 @@ class Job:
             raise
 
 
-def shuffle(rdd: Rdd, count: int, take: Callable[[int, Iterator[Any]], Iterable[Any]]) -> Rdd:
-    """`rdd` has pairs of a number below `count` and an item. `take` gets each number's items."""
-    return rdd.partitionBy(count, int).mapPartitionsWithIndex(
-        lambda number, pairs: take(number, (item for _, item in pairs))
-    )
+@functools.cache
+def tune_worker() -> None:
+    """Spark uses a worker for task after task, and collects its garbage after each."""
+    _core.keep_freed_memory()
+    # PyTorch's modules would otherwise take most of each collection.
+    gc.collect()
+    gc.freeze()
 
 
 def deal(targets: Array, columns: list[Array]) -> Iterator[tuple[int, list[Array]]]:

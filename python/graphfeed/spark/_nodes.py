@@ -13,7 +13,7 @@ from graphfeed import _core
 from graphfeed._core import TableRole
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.spark._ids import BadRows, Ids, Keys, distinct, layout_of
-from graphfeed.spark._job import PIECE_BYTES, Array, Job, deal, integer_type, shuffle
+from graphfeed.spark._job import PIECE_BYTES, Array, Job, deal, integer_type
 from graphfeed.spark._shares import Chunk, Feature
 from graphfeed.spark._tables import Table
 
@@ -181,8 +181,9 @@ def _ids_in_edges(job: Job, nodes: NodeType, tables: list[Table], known: dict[st
         count += table.count * len(ends)
     tasks = min(count // (4 * IDS_AT_ONCE) + 1, 4 * job.context.defaultParallelism)
     strings = nodes.has_strings
-    dealt = job.union(parts).mapPartitions(functools.partial(_deal_distinct, tasks, strings))
-    merged = shuffle(dealt, tasks, functools.partial(_merge_distinct, strings))
+    dealer = functools.partial(_deal_distinct, tasks, strings)
+    dealt = [part.mapPartitions(dealer) for part in parts]
+    merged = job.shuffle(dealt, tasks, functools.partial(_merge_distinct, strings))
     return distinct(job.gather(merged, count * (_TEXT_BYTES if strings else 8)), strings)
 
 

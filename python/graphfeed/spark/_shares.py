@@ -14,7 +14,7 @@ from graphfeed import _core
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.spark._description import Description
 from graphfeed.spark._ids import Ids, to_strings
-from graphfeed.spark._job import Array, make_workspace
+from graphfeed.spark._job import Array, make_workspace, tune_worker
 
 CHUNK_BYTES = 16 << 20
 FIRST_ROWS = 256  # By which times of different units are told apart.
@@ -68,8 +68,7 @@ class ShareReader:
 
     def read(self, files: Sequence[Any], stream: Any = None) -> Iterator[Report | Chunk]:
         """`files` starts with the table's first, or with None if that is among them."""
-        # Later stages use this process too, and all take and free megabytes for each chunk.
-        _core.keep_freed_memory()
+        tune_worker()
         workspace = make_workspace(self.memory)
         graph = self.description.list_files(workspace)
         table = _core.outline_of(graph)[3][self.table]

@@ -23,7 +23,6 @@ from graphfeed.spark._job import (
     integer_type,
     is_url,
     make_workspace,
-    shuffle,
 )
 from graphfeed.spark._nodes import NodeType
 from graphfeed.spark._shares import Chunk, Feature
@@ -205,7 +204,7 @@ class FolderWriter:
             self._memory,
         )
         assembly.make_way()
-        written = job.gather(shuffle(job.union(self._routes), outline.parts, writer))
+        written = job.gather(job.shuffle(self._routes, outline.parts, writer))
         attempts, reports = zip(*written, strict=True)
         graph_id, edge_starts = assembly.commit(attempts, reports)
         return graph_id, assembly.node_starts, edge_starts, sum(report[2] for report in reports)

@@ -21,12 +21,13 @@ from support.spark_checks import check_as_on_one_machine, check_equal, frame_of,
 
 def after_writing(monkeypatch, action):
     """Has each task call `action` with its partition, once it has written that."""
-    shuffle = _writing.shuffle
+    make_writer = _writing._Writer
 
-    def spied(rdd, count, write):
-        return shuffle(rdd, count, lambda part, pieces: [write(part, pieces), action(part)][0])
+    def make_spied(*arguments):
+        write = make_writer(*arguments)
+        return lambda part, pieces: (write(part, pieces), action(part))[0]
 
-    monkeypatch.setattr(_writing, "shuffle", spied)
+    monkeypatch.setattr(_writing, "_Writer", make_spied)
 
 
 def killer(mark):
