@@ -29,3 +29,13 @@ def generate(data: Path, nodes: int) -> None:
         src[:, first : first + PIECE], dst[:, first : first + PIECE] = ends, ends[::-1]
     feat = open_memmap(data / "feat.npy", "w+", np.float32, (nodes, workload.WIDTH))
     rng.standard_normal(dtype=np.float32, out=feat)
+
+
+def prepare(beside: Path, nodes: int) -> Path:
+    """Returns its folder, which is kept for the next run."""
+    folder = beside.with_name(f"{nodes}-large")
+    folder.mkdir(exist_ok=True)
+    if not (done := folder / "graph.done").exists():
+        generate(folder, nodes)
+        done.touch()
+    return folder

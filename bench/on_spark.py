@@ -103,11 +103,7 @@ def compare_writing(data: Path, nodes: int, rounds: int) -> None:
 def report_scale(data: Path, nodes: int, rounds: int) -> None:
     """One round, of which the larger graph takes most."""
     systems.prepare(data, nodes, [])
-    large = data.with_name(f"{SCALE * nodes}-large")
-    large.mkdir(exist_ok=True)
-    if not (done := large / "graph.done").exists():
-        large_graph.generate(large, SCALE * nodes)
-        done.touch()
+    large = large_graph.prepare(data, SCALE * nodes)
     with tempfile.TemporaryDirectory(dir=data) as folder:
         out = Path(folder, "parts")
         partitioning.time_command(out, *partitioning.files_of(data), "--parts=4", "--method=stream")

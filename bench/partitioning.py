@@ -123,11 +123,7 @@ def compare_cuts(paths: Sequence[Path]) -> None:
 def report_scale(data: Path, nodes: int, rounds: int) -> None:
     """The large graph takes 12 GB of disk, and its partitions and scratch files 25 GB more."""
     systems.prepare(data, nodes, [])
-    large = data.with_name(f"{SCALE * nodes}-large")
-    large.mkdir(exist_ok=True)
-    if not (done := large / "graph.done").exists():
-        large_graph.generate(large, SCALE * nodes)
-        done.touch()
+    large = large_graph.prepare(data, SCALE * nodes)
     for title in ("a given assignment", "stream"):
         print(f"\nAt {SCALE} times the size with --memory 4G, by {title}", flush=True)
         medians = []

@@ -23,7 +23,7 @@ class TruncationGuard {
 
   // Checks after the action, even if it throws: the zeroes may be what made it.
   template <typename Action>
-  void checked(Action action) const {
+  void checked(const Action& action) const {
     try {
       action();
     } catch (const Error&) {

@@ -21,7 +21,7 @@ std::string array_file_name(int table, uint32_t part, const std::string& array);
 std::string data_folder(const v1::Checkpoint& checkpoint);
 
 // The partitioner would take the path for damage. `action` is such as "save tables".
-void refuse_within_partitions(const char* action, const std::string& folder);
+void refuse_within_partitions(const char* action, const std::string& given);
 
 // Both wait for other jobs' saves and loads, and keep them off for as long as the result lives.
 // The first makes the folder, and refuses one where a save would destroy something else.

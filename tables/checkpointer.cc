@@ -173,7 +173,7 @@ std::optional<Checkpointer::Save> Checkpointer::find_save(const std::string& job
   const auto found = id.empty() ? saves->second.begin()
                                 : std::ranges::find(saves->second, id, &Save::checkpoint_id);
   if (found == saves->second.end()) return std::nullopt;
-  const Save save = *found;
+  Save save = *found;
   found->is_unheard &= !hears;
   return save;
 }
@@ -241,6 +241,7 @@ Checkpointer::Outcome Checkpointer::start(const Book& book, const v1::Checkpoint
   if (!tables.empty()) abort_on_failure(checkpoint, [&] { placement_.broadcast(command, book); });
 
   // All is passed by value, so that it is freed as soon as the thread is done.
+  // NOLINTBEGIN(performance-unnecessary-value-param)
   const auto finish = [this, what](Book own_book, v1::CheckpointRequest asked, v1::Checkpoint own,
                                    States own_states, UniqueFd) {
     write(own_book, own, own_states);
@@ -249,6 +250,7 @@ Checkpointer::Outcome Checkpointer::start(const Book& book, const v1::Checkpoint
     reply.set_split_over_hosts(!is_whole_here(own));
     return reply;
   };
+  // NOLINTEND(performance-unnecessary-value-param)
   Outcome outcome = std::async(std::launch::async, finish, book, request, checkpoint,
                                std::move(states), std::move(folder_lock));
   const std::lock_guard lock(mutex_);

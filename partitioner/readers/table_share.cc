@@ -115,7 +115,7 @@ TableShare::TableShare(const GraphFiles& graph, const GraphTable& table, SharedF
   if (!kinds) return;
   // Only all the rows together could show that no ID is in both.
   const std::string message = std::format(
-      "{}: the columns {} and {} name two kinds of thing, so an ID that is in both would make one "
+      "{}: {} and {} name two kinds of thing, so an ID that is in both would make one "
       "node of two things. If they are one kind, give src= and dst=. Otherwise give each a type.",
       label, columns[0], columns[1]);
   if (kinds->are_sure) refuse("{}", message);

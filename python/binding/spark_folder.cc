@@ -176,8 +176,8 @@ nb::bytes propagate(const InputArray& loads, uint64_t pair_count, uint64_t most_
       const RegainedGil regained;
       for (const nb::handle piece : ask(copy_as_bytes(labels), number)) {
         const auto bytes = nb::cast<nb::bytes>(piece);
-        const auto* const values = static_cast<const T*>(bytes.data());
-        pieces.emplace_back(values, values + bytes.size() / sizeof(T));
+        const std::span values(static_cast<const T*>(bytes.data()), bytes.size() / sizeof(T));
+        pieces.emplace_back(values.begin(), values.end());
       }
     }
     for (const std::vector<T>& piece : pieces) take(piece);
@@ -216,6 +216,7 @@ void bind_spark_folder(nb::module_& module) {
       .def_prop_ro("type_names",
                    [](const Plan& plan) {
                      std::vector<std::string> names;
+                     names.reserve(plan.given.node_types.size());
                      for (const NodeTypeSchema& type : plan.given.node_types)
                        names.push_back(type.name);
                      return names;
@@ -223,6 +224,7 @@ void bind_spark_folder(nb::module_& module) {
       .def_prop_ro("reverses",
                    [](const Plan& plan) {
                      std::vector<std::optional<uint32_t>> reverses;
+                     reverses.reserve(plan.given.relations.size());
                      for (const RelationSchema& relation : plan.given.relations)
                        reverses.push_back(relation.reverse);
                      return reverses;

@@ -52,6 +52,7 @@ Cells from_specimen(const Specimen& specimen) {
 auto outline_of(GraphFiles& graph) {
   list_mentioned_types(graph);
   std::vector<std::tuple<std::string, std::optional<int64_t>, int64_t, bool>> types;
+  types.reserve(graph.node_types.size());
   for (const NodeFiles& nodes : graph.node_types) {
     types.emplace_back(nodes.name, nodes.count, nodes.first_id.value_or(0),
                        nodes.id_kind == IdKind::kString);

@@ -38,7 +38,7 @@ struct ScratchAllocator {
 
   void deallocate(T* memory, size_t count) {
     // Otherwise the kernel would in time fill the huge pages again around whatever malloc keeps.
-    if (is_large(count)) madvise(memory, bytes_for(count), MADV_NOHUGEPAGE);
+    if (is_large(count)) madvise(static_cast<void*>(memory), bytes_for(count), MADV_NOHUGEPAGE);
     ::operator delete(static_cast<void*>(memory), alignment(count));
     if (WorkContext* work = current_work()) work->give_back(bytes_for(count));
   }

@@ -14,7 +14,7 @@ constexpr std::chrono::seconds kPlaceKept{1};
 std::shared_ptr<FairShare::Job> FairShare::join(const std::string& name, Clock::time_point now) {
   std::shared_ptr<Job> job = jobs_[name].lock();
   if (job) return job;
-  job.reset(new Job{now}, [this, name](const Job* left) {
+  job = std::shared_ptr<Job>(new Job{now}, [this, name](const Job* left) {
     jobs_.erase(name);
     delete left;
   });

@@ -99,10 +99,11 @@ class ShareReader:
         yield report
         yield from _chunks(share, report)
 
-    def read_batches(self, batches: Iterator[Any]) -> Iterator[Any]:
+    def read_batches(self, names: list[str], unnamed: Iterator[Any]) -> Iterator[Any]:
         """For mapInArrow: each item becomes a row of one cell."""
         import pyarrow
 
+        batches = (batch.rename_columns(names) for batch in unnamed)
         if (first := next(batches, None)) is None:
             return
         stream = pyarrow.RecordBatchReader.from_batches(

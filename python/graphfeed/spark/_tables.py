@@ -101,7 +101,11 @@ class _Reading:
             empty = self._frame.limit(0).toArrow()
             items = context.parallelize([empty], 1).flatMap(lambda table: reader.read([], table))
         elif self._frame is not None:
-            cells = self._frame.mapInArrow(reader.read_batches, "item binary").rdd
+            # Spark would take a dot in a column's name for a field of a struct.
+            names = self._frame.columns
+            plain = self._frame.toDF(*(f"c{i}" for i in range(len(names))))
+            read = functools.partial(reader.read_batches, names)
+            cells = plain.mapInArrow(read, "item binary").rdd
             items = cells.map(lambda row: pickle.loads(row[0]))
         else:
             size = -(-len(self._files) // MOST_SHARES) or 1
@@ -120,8 +124,10 @@ class _Reading:
             return True
         reports = self.reports.values()
         forms: dict[int, dict[str, Any]] = {}
-        for feature, specimen in (each for report in reports for each in report.specimens.items()):
-            forms.setdefault(feature, {}).setdefault(repr(specimen[0]), specimen)
+        for share, report in self.reports.items():
+            for feature, (form, row, place, complaint) in report.specimens.items():
+                place += "" if self._frame is None else f" in partition {share}"
+                forms.setdefault(feature, {}).setdefault(repr(form), (form, row, place, complaint))
         specimens = {feature: list(own.values()) for feature, own in forms.items() if len(own) > 1}
         texts = {name for report in reports for name, has in report.key_columns.items() if has}
         is_unsettled = bool(specimens.keys() - self.reader.specimens.keys()) or any(
@@ -140,8 +146,10 @@ class _Reading:
 
     def settle(self) -> None:
         table, reports = self.table, [report for report in self.reports.values() if report.columns]
-        for error in (report.error for report in self.reports.values() if report.error):
-            raise InvalidArgumentError(error)
+        for share, report in self.reports.items():
+            if report.error:
+                where = "" if self._frame is None else f"in partition {share} of the DataFrame: "
+                raise InvalidArgumentError(where + report.error)
         if not reports and table.role not in (TableRole.NODE_SPLIT, TableRole.EDGE_SPLIT):
             raise InvalidArgumentError(f"{self._name!r}: it is empty")
         reports = [report for report in reports if report.count] or reports[:1] or [Report()]

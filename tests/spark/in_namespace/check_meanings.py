@@ -114,6 +114,13 @@ def test_only_the_edge_table_says_that_edges_are_undirected(tmp_path):
     check_as_on_one_machine(tmp_path, nodes=nodes, edges=edges, **RANDOM)
 
 
+def test_a_column_with_a_dot_in_its_name(spark, tmp_path):
+    frame = spark.range(0, 9, 1, 2).selectExpr("id as src", "id % 4 as dst", "id as `a.b`")
+    on_spark = {"edges": frame}
+    table = pa.table({"src": np.arange(9), "dst": np.arange(9) % 4, "a.b": np.arange(9)})
+    check_as_on_one_machine(tmp_path, edges=table, **RANDOM, on_spark=on_spark)
+
+
 def test_a_hub_needs_no_more_than_the_least_memory(tmp_path):
     rng = np.random.default_rng(0)
     sources = np.where(rng.random(6_000_000) < 0.6, 5, rng.integers(0, 1000, 6_000_000))
@@ -178,7 +185,7 @@ def test_faults_are_counted_and_leave_the_folder_as_it_was(spark, tmp_path, faul
                     whole.selectExpr("*", "1")
                 )
             },
-            "fill",
+            "in partition 0 of the DataFrame: .*fill",
         ),
         ({"edges": gf.Source(whole, repeated="drop")}, "dropDuplicates"),
         ({"edges": np.zeros((2, 2))}, "a Spark DataFrame or a path"),
