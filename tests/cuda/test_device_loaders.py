@@ -167,7 +167,7 @@ def test_a_slot_that_the_server_has_emptied_is_locked_anew(simulated, serve):
         processes.wait_until(lambda: processes.status(graph.address)["loaders"][0]["queue_depth"])
         # This takes all the memory that the server can find, and is then refused.
         with pytest.raises(gf.ResourceExhaustedError):
-            numbered_loader(graph, fanouts=[-1] * 3).batch(0, 0)
+            numbered_loader(graph, fanouts=[], batch_size=1000).batch(0, 0)
     # All are of one size, so there would otherwise be one lock for each of the seven slots at most.
     assert simulated.locks > 7
 
