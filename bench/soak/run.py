@@ -36,6 +36,9 @@ _TIME_TO_RECONNECT = 2.4
 _CLEAR = PREFETCH + 3
 _LEAD = 30
 
+_TIME_TO_CLOSE = 70
+SPARE_DESCRIPTORS = 8
+
 Usage = dict[str, tuple[int, float]]
 
 
@@ -61,6 +64,17 @@ def _usage(running: job.Job) -> Usage:
         private = max(each.memory_info().rss - each.memory_info().shared for each in found)
         usage[kind] = (max(each.num_fds() for each in found), private / 2**20)
     return usage
+
+
+def _settled_usage(running: job.Job, early: Usage) -> Usage:
+    """Connections and versions that are closing get time to. What has leaked stays."""
+    deadline = time.monotonic() + _TIME_TO_CLOSE
+    while True:
+        usage = _usage(running)
+        grown = max(usage[kind][0] - descriptors for kind, (descriptors, _) in early.items())
+        if grown <= SPARE_DESCRIPTORS or time.monotonic() > deadline:
+            return usage
+        time.sleep(0.1)
 
 
 def _disturb(scene: faults.Scene, counts: Mapping[Fault, int], outcome: Outcome) -> None:
@@ -137,7 +151,7 @@ def soak(
             _check(folder / "fresh", ledger, outcome)
             # No trainer is on an old version now, so the servers' leases on them must run out.
             running.wait_until(lambda: not gf.prune(parts, keep=1).in_use)
-            outcome.late = _usage(running)
+            outcome.late = _settled_usage(running, outcome.early)
             ledger.gate[0] = steps + 1
             outcome.exit_statuses = running.exit_statuses()
             outcome.left_behind = running.left_behind()
