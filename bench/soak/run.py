@@ -37,7 +37,7 @@ _CLEAR = PREFETCH + 3
 _LEAD = 30
 
 _TIME_TO_CLOSE = 70
-SPARE_DESCRIPTORS = 8
+_SPARE_DESCRIPTORS = 8
 
 Usage = dict[str, tuple[int, float]]
 
@@ -72,7 +72,7 @@ def _settled_usage(running: job.Job, early: Usage) -> Usage:
     while True:
         usage = _usage(running)
         grown = max(usage[kind][0] - descriptors for kind, (descriptors, _) in early.items())
-        if grown <= SPARE_DESCRIPTORS or time.monotonic() > deadline:
+        if grown <= _SPARE_DESCRIPTORS or time.monotonic() > deadline:
             return usage
         time.sleep(0.1)
 
