@@ -19,7 +19,7 @@ from graphfeed.spark._shares import CHUNK_BYTES, Chunk, Feature
 from graphfeed.spark._tables import Table
 
 DEGREES_IN_A_TASK = 1 << 22
-_ENDS = (TableRole.EDGES, TableRole.SOURCES, TableRole.DESTINATIONS)
+WITH_ENDS = (TableRole.EDGES, TableRole.SOURCES, TableRole.DESTINATIONS)
 # What an end of an edge adds to: its node's out-degree, its in-degree, or with a reverse both.
 _OUT, _IN, _BOTH, _KINDS = range(4)
 
@@ -58,7 +58,7 @@ def _rank(keys: list[Keys], chunk: Chunk) -> Run:
 
 
 def _drop_dangling(run: Run) -> Run:
-    if not run.dangling.count and min(end.min(initial=0) for end in run.columns[:2]) >= 0:
+    if not run.dangling.count:
         return run
     is_whole = (run.columns[0] >= 0) & (run.columns[1] >= 0)
     dropped = BadRows(len(is_whole) - int(is_whole.sum()), run.dangling.examples)
@@ -169,7 +169,7 @@ class _Surveyor:
                     yield wide * _KINDS + (start * _KINDS + kind)
 
         for batch in batched(keys(), IDS_AT_ONCE):
-            met, counts = np.unique(batch, return_counts=True)
+            met, counts = np.unique(np.concatenate(batch), return_counts=True)
             tasks = (met // (_KINDS * DEGREES_IN_A_TASK)).astype(np.int32)
             yield from deal(tasks, [met, counts.astype(np.int32)])
         if first is not None:
@@ -224,7 +224,7 @@ def survey_edges(
         dangling = sum((block[2] for block in own), BadRows())
         table = relation.tables[0]
         may_drop = any(
-            each.drops_dangling for each in relation.tables if each.role in _ENDS
+            each.drops_dangling for each in relation.tables if each.role in WITH_ENDS
         ) or any(by_name[end].drops_dangling for end in relation.name[::2])
         dangling.settle(job, table.label, table.count, "dangling", may_drop)
         if dangling.count and relation.tables[-1].role == TableRole.EDGE_SPLIT:

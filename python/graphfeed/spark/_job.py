@@ -176,14 +176,16 @@ def deal(targets: Array, columns: list[Array]) -> Iterator[tuple[int, list[Array
             yield int(target), [each[first : min(first + rows, end)] for each in dealt]
 
 
-def batched(arrays: Iterable[Array], count: int) -> Iterator[Array]:
-    """Joins arrays until they have `count` values."""
-    waiting: list[Array] = []
+def batched(
+    arrays: Iterable[Any], least: int, size_of: Callable[[Any], int] = len
+) -> Iterator[list[Any]]:
+    """Groups arrays until their sizes sum to `least`."""
+    waiting: list[Any] = []
     size = 0
     for array in arrays:
         waiting.append(array)
-        if (size := size + len(array)) >= count:
-            yield np.concatenate(waiting)
+        if (size := size + size_of(array)) >= least:
+            yield waiting
             waiting, size = [], 0
     if waiting:
-        yield np.concatenate(waiting)
+        yield waiting

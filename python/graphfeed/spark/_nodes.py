@@ -13,7 +13,7 @@ from graphfeed import _core
 from graphfeed._core import TableRole
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.spark._ids import BadRows, Ids, Keys, distinct, layout_of
-from graphfeed.spark._job import PIECE_BYTES, Array, Job, deal, integer_type
+from graphfeed.spark._job import PIECE_BYTES, Array, Job, batched, deal, integer_type
 from graphfeed.spark._shares import Chunk, Feature
 from graphfeed.spark._tables import Table
 
@@ -155,14 +155,8 @@ def _deal_distinct(tasks: int, are_strings: bool, parts: Iterator[Any]) -> Itera
 
 
 def _distinct_runs(are_strings: bool, parts: Iterator[Any]) -> Iterator[Any]:
-    waiting: list[Any] = []
-    size = 0
-    for part in parts:
-        waiting.append(part)
-        if (size := size + part.nbytes) >= 8 * IDS_AT_ONCE:
-            yield distinct(waiting, are_strings)
-            waiting, size = [], 0
-    yield distinct(waiting, are_strings)
+    groups = batched(parts, 8 * IDS_AT_ONCE, lambda part: part.nbytes)
+    return (distinct(group, are_strings) for group in groups)
 
 
 def _merge_distinct(are_strings: bool, _: int, parts: Iterator[Any]) -> list[Any]:

@@ -18,7 +18,7 @@ from graphfeed.errors import InvalidArgumentError
 from graphfeed.partitioning import PartitionSummary
 from graphfeed.spark import _assignment
 from graphfeed.spark._description import Description, absolute, describe
-from graphfeed.spark._edges import Relation, survey_edges
+from graphfeed.spark._edges import WITH_ENDS, Relation, survey_edges
 from graphfeed.spark._job import Job, make_workspace
 from graphfeed.spark._nodes import NodeType, find_nodes
 from graphfeed.spark._tables import read_tables
@@ -53,8 +53,7 @@ def _check_methods(tables: list[_core.GraphTable], method: Any, train_mask: Any)
     chosen = _arguments.one_of("method", method or "propagation", ("propagation", "random"))
     if train_mask is not None and (is_given or chosen == "random"):
         raise InvalidArgumentError('only the method "propagation" balances a training mask')
-    ends = (TableRole.EDGES, TableRole.SOURCES, TableRole.DESTINATIONS)
-    if any(table.role in ends and table.drops[1] for table in tables):
+    if any(table.role in WITH_ENDS and table.drops[1] for table in tables):
         raise InvalidArgumentError(
             "repeated edges are not dropped on Spark; give a DataFrame after its dropDuplicates()"
         )
