@@ -8,7 +8,7 @@ graphfeed_folder_library(sampler
   expansions/bidirectional_hop.cc expansions/fanouts.cc expansions/hop_expansion.cc expansions/induced_hop.cc
   expansions/node2vec.cc expansions/visit_expansion.cc expansions/walk_expansion.cc expansions/walkers.cc
   kernels/blocked_edges.cc kernels/candidates.cc kernels/compression.cc kernels/draws.cc kernels/edge_paging.cc kernels/edge_view.cc
-  kernels/layer_draws.cc kernels/neighbor_picker.cc kernels/node_table.cc kernels/numbers.cc kernels/weighted_draws.cc
+  kernels/layer_draws.cc kernels/neighbor_picker.cc kernels/node_filter.cc kernels/node_table.cc kernels/numbers.cc kernels/weighted_draws.cc
   rows/hot_nodes.cc rows/local_rows.cc rows/lookups.cc rows/masks.cc rows/row_copy.cc rows/row_gather.cc
   rows/row_locator.cc rows/row_store.cc rows/widening.cc
   rows/cache/cache_choice.cc rows/cache/look_ahead_cache.cc

@@ -60,6 +60,7 @@ graphfeed_test(graphfeed-tests
     sampler/rows/hot_nodes_test.cc
     sampler/rows/cache/look_ahead_cache_test.cc
     sampler/rows/disk/residency_plan_test.cc
+    sampler/kernels/node_filter_test.cc
     sampler/kernels/node_table_test.cc
     sampler/rows/row_copy_test.cc
     sampler/rows/widening_test.cc

@@ -166,6 +166,18 @@ void BatchDraft<Index>::add_edges(uint32_t hop, uint32_t relation,
 }
 
 template <typename Index>
+void BatchDraft<Index>::add_edges(uint32_t hop, uint32_t relation, EdgeRuns& edges) {
+  int64_t* edge_index = add({TensorRole::kEdgeIndex, relation, hop}, 2 * edges.sources.size());
+  int64_t* out = edge_index;
+  for (const BatchPosition source : edges.sources) stream_store(out++, source);
+  for (const auto [destination, size] : edges.runs) {
+    for (uint32_t i = 0; i < size; ++i) stream_store(out++, destination);
+  }
+  finish_edges(hop, relation, {edge_index, out},
+               [&](Scratch<EdgeIndex>& kept) { kept.swap(edges.indexes); });
+}
+
+template <typename Index>
 template <typename Fill>
 void BatchDraft<Index>::finish_edges(uint32_t hop, uint32_t relation,
                                      std::span<const int64_t> edge_index, Fill fill) {

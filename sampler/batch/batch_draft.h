@@ -80,10 +80,11 @@ class BatchDraft {
   // those of the nodes that picked them.
   void add_picked_nodes(uint32_t type, uint32_t picked_type, int64_t first,
                         const Picks<Index>& picks, int64_t* ends);
-  // Call one of these two for each hop and relation. The first adds the sources of in-edges too,
-  // and the second takes edges in order of destination.
+  // Call one of these for each hop and relation. The first adds the sources of in-edges too, and
+  // the others take edges in order of destination. The last is left without its indexes.
   void add_edges(uint32_t hop, uint32_t relation, int64_t first, const Picks<Index>& picks);
   void add_edges(uint32_t hop, uint32_t relation, std::span<const DrawnEdge> edges);
+  void add_edges(uint32_t hop, uint32_t relation, EdgeRuns& edges);
   // Call it after the seeds, too.
   void end_hop();
   // Where a hop's frontier starts, by the layout.

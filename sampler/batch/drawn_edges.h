@@ -12,6 +12,24 @@ struct DrawnEdge {
   EdgeIndex index;  // Zero unless the plan wants the edges' IDs or features.
 };
 
+// Edges grouped by destination. They take under a third of the memory traffic of DrawnEdges.
+struct EdgeRuns {
+  struct Run {
+    BatchPosition destination;
+    uint32_t size;
+  };
+
+  void clear() {
+    runs.clear();
+    sources.clear();
+    indexes.clear();
+  }
+
+  Scratch<Run> runs;
+  Scratch<BatchPosition> sources;
+  Scratch<EdgeIndex> indexes;  // Empty unless the plan wants the edges' IDs or features.
+};
+
 // Edges of one relation between a batch's nodes, before they are written.
 class DrawnEdges {
  public:

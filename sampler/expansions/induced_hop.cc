@@ -18,7 +18,7 @@ struct NodeSet {
 
 struct InducedMemory {
   std::vector<NodeSet> sets;
-  Scratch<BatchPosition> sources;
+  std::vector<EdgeRuns> edges;  // By relation.
 };
 
 template <typename Index>
@@ -60,24 +60,34 @@ Frontier<Index> frontier_of(BatchDraft<Index>& draft, uint32_t relation, Slice s
 // Drops the picks that only passed the filter by chance.
 template <typename Index>
 void keep_members(BatchDraft<Index>& draft, uint32_t relation, Slice slice,
-                  const Picks<Index>& picks, Scratch<BatchPosition>& sources) {
+                  const Picks<Index>& picks, EdgeRuns& kept) {
   const RelationSchema& ends = draft.book.schema().relations[relation];
   const uint64_t first = slice.start_of(draft.nodes[ends.destination_type].nodes().size());
-  sources.resize(picks.sources.size());
+  const size_t before = kept.sources.size();
+  const bool has_indexes = draft.plan().wants_edges(relation);
+  kept.sources.resize(before + picks.sources.size());
+  if (has_indexes) kept.indexes.resize(kept.sources.size());
+  BatchPosition* const sources = kept.sources.data() + before;
+  EdgeIndex* const indexes = has_indexes ? kept.indexes.data() + before : nullptr;
   draft.nodes[ends.source_type].find(
-      picks.sources, draft.seeds_of_picks(ends.destination_type, first, picks), sources.data());
-  Scratch<DrawnEdge>& edges = draft.drawn[relation].edges;
-  edges.resize(edges.size() + sources.size());
-  DrawnEdge* next = edges.data() + edges.size() - sources.size();
+      picks.sources, draft.seeds_of_picks(ends.destination_type, first, picks), sources);
+  size_t count = 0;
   for (size_t i = 0, pick = 0; i < picks.counts.size(); ++i) {
-    const BatchPosition destination = first + picks.position_of(i);
+    const size_t start = count;
     for (const size_t end = pick + picks.counts[i]; pick < end; ++pick) {
-      *next = {sources[pick], destination, picks.edges.empty() ? 0 : picks.edges[pick]};
-      next += sources[pick] != kAbsent;
+      const BatchPosition source = sources[pick];
+      sources[count] = source;
+      if (indexes) indexes[count] = picks.edges[pick];
+      count += source != kAbsent;
+    }
+    if (count > start) {
+      kept.runs.push_back({static_cast<BatchPosition>(first + picks.position_of(i)),
+                           static_cast<uint32_t>(count - start)});
     }
   }
-  edges.resize(next - edges.data());
-  check_edge_count(edges.size(), draft.most_edges());
+  kept.sources.resize(before + count);
+  if (has_indexes) kept.indexes.resize(before + count);
+  check_edge_count(before + count, draft.most_edges());
 }
 
 // Each holder reads its nodes' lists and sends only the edges that pass the filter. Where hubs make
@@ -86,14 +96,15 @@ template <typename Index>
 void add_induced_hop(BatchDraft<Index>& draft) {
   constexpr uint64_t kCut = 8;
   const Schema& schema = draft.book.schema();
-  auto& [sets, sources] = draft.template memory<InducedMemory>();
+  auto& [sets, edges] = draft.template memory<InducedMemory>();
   sets.resize(schema.node_types.size());
   uint64_t most_nodes = 0;
   for (uint32_t type = 0; type < sets.size(); ++type) {
     fill(sets[type], draft.nodes[type], schema.node_types[type].count);
     most_nodes = std::max(most_nodes, draft.nodes[type].nodes().size());
   }
-  for (DrawnEdges& drawn : draft.drawn) drawn.start_batch();
+  edges.resize(schema.relations.size());
+  for (EdgeRuns& own : edges) own.clear();
 
   std::vector<Frontier<Index>> frontiers(schema.relations.size());
   for (Slice slice; slice.number < slice.count;) {
@@ -108,11 +119,11 @@ void add_induced_hop(BatchDraft<Index>& draft) {
       continue;
     }
     for (uint32_t relation = 0; relation < picks.size(); ++relation)
-      keep_members(draft, relation, slice, *picks[relation], sources);
+      keep_members(draft, relation, slice, *picks[relation], edges[relation]);
     ++slice.number;
   }
   for (uint32_t relation = 0; relation < frontiers.size(); ++relation)
-    draft.add_edges(draft.plan().drawn_hops(), relation, draft.drawn[relation].edges);
+    draft.add_edges(draft.plan().drawn_hops(), relation, edges[relation]);
   draft.end_hop();
 }
 

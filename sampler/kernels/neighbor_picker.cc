@@ -65,7 +65,7 @@ class Picker {
         next_check_ = first + taken_ + kWorkBetweenChecks;
       }
       locate(first, lists);
-      draw(lists, &picks_.counts[first]);
+      rule_.among ? take_those_that_pass(first, lists) : draw(lists, &picks_.counts[first]);
     }
     const uint64_t unread = rule_.among ? 0 : std::min(taken_, kPrefetchDistance);
     for (uint64_t edge = taken_ - unread; edge < taken_; ++edge) {
@@ -193,7 +193,6 @@ class Picker {
 
   void draw(Lists lists, uint32_t* counts) {
     const EdgeShard& shard = *lists.front().shard;
-    if (rule_.among) return take_those_that_pass(lists, counts);
     if (rule_.options->strategy() == v1::LABOR && rule_.fanout > 0)
       return draw_by_layer(lists, counts);
     uint64_t edges = 0;
@@ -263,41 +262,44 @@ class Picker {
     take_chosen(lists, counts);
   }
 
-  void take_those_that_pass(Lists lists, uint32_t* counts) {
-    constexpr uint64_t kPerLine = kCacheLine / sizeof(Index);
-    constexpr uint64_t kAhead = 16 * kPerLine;
-    for (const Candidates& list : lists) {
-      for (uint64_t i = 0; i < std::min(list.size, kAhead); i += kPerLine)
-        prefetch(list.sources<Index>() + i);
-    }
-    const NodeFilter filter = rule_.among;
-    for (const Candidates& list : lists) {
-      const uint64_t offset = NodeFilter::offset_of(list.node);
-      const Index* const sources = list.sources<Index>();
-      positions_.resize(std::max(positions_.size(), list.size + 1));
-      uint64_t* next = positions_.data();
-      const auto scan = [&](uint64_t position, uint64_t end) {
-        for (; position < end; ++position) {
-          if (position % kPerLine == 0) prefetch(sources + std::min(position + kAhead, end));
-          *next = position;
-          next += filter.passes(sources[position], offset);
-        }
-      };
+  // The next group's lists are fetched while these are read.
+  void take_those_that_pass(size_t first, Lists lists) {
+    for (size_t position = first; const Candidates& list : lists) {
+      if (position + kGroupSize < frontier_.nodes.size())
+        prefetch_list(frontier_.nodes[position + kGroupSize]);
+      const uint64_t before = taken_;
       uint64_t start = 0;
-      for (const Gap& gap : list.gaps) scan(std::exchange(start, gap.start + gap.size), gap.start);
-      scan(start, list.size);
-      take_cached(list, *counts++ = next - positions_.data());
+      for (const Gap& gap : list.gaps)
+        take_passing(list, std::exchange(start, gap.start + gap.size), gap.start);
+      take_passing(list, start, list.size);
+      picks_.counts[position++] = taken_ - before;
     }
   }
 
-  // Of a list that has just been read, the first so many of `positions_`.
-  void take_cached(const Candidates& list, uint32_t count) {
-    make_room(count);
-    for (uint32_t i = 0; i < count; ++i)
-      picks_.sources[taken_ + i] = list.sources<Index>()[positions_[i]];
-    for (uint32_t i = 0; rule_.want_edges && i < count; ++i)
-      picks_.edges[taken_ + i] = edge_at(list, positions_[i]);
-    taken_ += count;
+  void prefetch_list(Index node) const {
+    const Candidates list = edges_of(view_, rule_.adjacency, node_ranges_, node);
+    const uint64_t size = std::min(list.size, NodeFilter::kNodesAhead);
+    for (uint64_t i = 0; i < size; i += kCacheLine / sizeof(Index))
+      prefetch(list.sources<Index>() + i);
+  }
+
+  void take_passing(const Candidates& list, uint64_t start, uint64_t end) {
+    NodeFilter::Positions passed;
+    for (; start < end; start += NodeFilter::kMostAtOnce) {
+      const std::span sources(list.sources<Index>() + start,
+                              std::min(end - start, NodeFilter::kMostAtOnce));
+      const uint32_t count =
+          rule_.among.select(sources, NodeFilter::offset_of(list.node), level_, passed);
+      make_room(count);
+      Index* const picked = picks_.sources.data() + taken_;
+      for (uint32_t i = 0; i < count; ++i) picked[i] = sources[passed[i]];
+      if (rule_.want_edges) {
+        EdgeIndex* const edges = picks_.edges.data() + taken_;
+        const Candidates rest{list.shard, list.first + start};
+        for (uint32_t i = 0; i < count; ++i) edges[i] = edge_at(rest, passed[i]);
+      }
+      taken_ += count;
+    }
   }
 
   static EdgeIndex edge_at(const Candidates& list, uint64_t position) {
@@ -352,12 +354,14 @@ class Picker {
   }
 
   void check_sources() const {
-    Index highest = 0;
-    for (const Index source : picks_.sources) highest = std::max(highest, source);
-    if (!picks_.sources.empty() &&
-        highest >= book_.node_ranges(book_.manifest().neighbor_type(rule_.adjacency)).total()) {
-      fail_bad_source(book_, lists_.front().shard->stored, highest);
-    }
+    const uint64_t total =
+        book_.node_ranges(book_.manifest().neighbor_type(rule_.adjacency)).total();
+    // Unlike a running maximum, this vectorises well without AVX.
+    const auto last = static_cast<Index>(total - 1);
+    Index strays = 0;
+    for (const Index source : picks_.sources) strays += source > last;
+    if (strays > 0 || (total == 0 && !picks_.sources.empty()))
+      fail_bad_source(book_, lists_.front().shard->stored, std::ranges::max(picks_.sources));
   }
 
   DrawGroup group_;
