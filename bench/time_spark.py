@@ -14,7 +14,14 @@ import graphfeed.spark
 from bench import spark_session, workload
 from graphfeed.spark import _assignment
 
-UNCOMPRESSED = {"spark.rdd.compress": "false", "spark.shuffle.compress": "false"}
+# As docs/spark.md advises.
+ADVISED_SETTINGS = {
+    "spark.rdd.compress": "false",
+    "spark.shuffle.compress": "false",
+    "spark.shuffle.sort.bypassMergeThreshold": "0",
+    "spark.python.unix.domain.socket.enabled": "true",
+    "spark.buffer.size": "1048576",
+}
 
 
 def peak_mib(process: psutil.Process) -> float:
@@ -42,7 +49,7 @@ def main() -> None:
         logging = {"enabled": "true", "dir": str(logs), "compress": "false"}
         spark = spark_session.start(
             Path(scratch),
-            **UNCOMPRESSED,
+            **ADVISED_SETTINGS,
             **{f"spark.eventLog.{key}": value for key, value in logging.items()},
         )
         Path(scratch, "few.csv").write_text("0,1\n1,2\n")

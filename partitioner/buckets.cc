@@ -38,8 +38,9 @@ Buckets::Buckets(Workspace& workspace, size_t count, size_t record_bytes, uint64
 }
 
 void Buckets::spill(size_t bucket) {
-  if (!file_) file_ = workspace_.scratch_file();
-  spilled_[bucket].push_back(file_->append(buffered(bucket)));
+  std::shared_ptr<ScratchFile>& file = files_[file_of(bucket)];
+  if (!file) file = workspace_.scratch_file();
+  spilled_[bucket].push_back(file->append(buffered(bucket)));
   buffers_[bucket].next -= run_bytes_;
 }
 
@@ -47,18 +48,19 @@ uint64_t Buckets::size(size_t bucket) const {
   return (spilled_[bucket].size() * run_bytes_ + buffered(bucket).size()) / record_bytes_;
 }
 
-// A bucket's runs lie all over the file, so the kernel cannot foresee them.
+// A bucket's runs lie all over its file, so the kernel cannot foresee them.
 void Buckets::read_ahead(size_t bucket) const {
-  constexpr size_t kAhead = 4;
-  if (bucket + kAhead >= spilled_.size()) return;
-  for (const uint64_t start : spilled_[bucket + kAhead]) file_->expect_read(start, run_bytes_);
+  const size_t ahead = bucket + 4;
+  if (ahead >= spilled_.size()) return;
+  for (const uint64_t start : spilled_[ahead])
+    files_[file_of(ahead)]->expect_read(start, run_bytes_);
 }
 
 void Buckets::read(size_t bucket, void* out) const {
   read_ahead(bucket);
   auto* next = static_cast<std::byte*>(out);
   for (const uint64_t start : spilled_[bucket]) {
-    file_->read(start, {next, run_bytes_});
+    files_[file_of(bucket)]->read(start, {next, run_bytes_});
     next += run_bytes_;
   }
   std::ranges::copy(buffered(bucket), next);
@@ -69,7 +71,7 @@ void Buckets::for_each_run(size_t bucket,
   read_ahead(bucket);
   std::vector<std::byte> run(run_bytes_);
   for (const uint64_t start : spilled_[bucket]) {
-    file_->read(start, run);
+    files_[file_of(bucket)]->read(start, run);
     visit(run);
   }
   visit(buffered(bucket));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -9,7 +11,7 @@
 namespace graphfeed {
 
 // The first half of sorting beyond memory: records of one size go into numbered buckets, which
-// spill to a scratch file, and each bucket is then read back on its own.
+// spill to scratch files, and each bucket is then read back on its own.
 class Buckets {
  public:
   // How many records a bucket should have, if putting one in order takes `bytes_to_sort` a record.
@@ -39,6 +41,8 @@ class Buckets {
   void read(size_t bucket, void* out) const;
   void for_each_run(size_t bucket,
                     const std::function<void(std::span<const std::byte>)>& visit) const;
+  // Frees their disk and cache for the output. Other threads may be reading later buckets.
+  void discard_before(size_t bucket) { std::fill_n(files_.begin(), file_of(bucket), nullptr); }
 
  private:
   struct Buffer {
@@ -49,6 +53,7 @@ class Buckets {
   std::span<std::byte> buffered(size_t bucket) const {
     return {buffers_[bucket].end - run_bytes_, buffers_[bucket].next};
   }
+  size_t file_of(size_t bucket) const { return bucket * files_.size() / spilled_.size(); }
   void spill(size_t bucket);
   void read_ahead(size_t bucket) const;
 
@@ -57,8 +62,8 @@ class Buckets {
   size_t run_bytes_;
   LargeVector<std::byte> memory_;
   std::vector<Buffer> buffers_;
-  std::vector<std::vector<uint64_t>> spilled_;  // Per bucket, where each full run starts.
-  std::shared_ptr<ScratchFile> file_;
+  std::vector<std::vector<uint64_t>> spilled_;         // Per bucket, where each full run starts.
+  std::array<std::shared_ptr<ScratchFile>, 8> files_;  // Each has consecutive buckets.
 };
 
 // Cuts items into consecutive runs, and returns their starts and then the count. A run has at most

@@ -203,6 +203,7 @@ class EdgeWriter {
     if (runs > 0) next = start_sorting(0);
     for (size_t run = 0; run < runs; ++run) {
       const std::span<const Edge> sorted = next.get();
+      buckets.discard_before(run + 1);
       if (run + 1 < runs) next = start_sorting(run + 1);
       with_index_type(index_bytes, [&]<typename Index>(Index) {
         sources.append_each<Index>(sorted.size(), [&](size_t i) { return sorted[i].source; });

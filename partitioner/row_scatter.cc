@@ -51,6 +51,7 @@ void RowScatter::drain(const ByteSink& sink) {
   const uint64_t rows_at_once = uint64_t{1} << bucket_shift_;
   sink(std::span(rows_).first(std::min(held_, count_) * row_bytes_));
   for (uint64_t first = held_; first < count_; first += rows_at_once) {
+    buckets_->discard_before(first >> bucket_shift_);
     std::fill_n(rows_.begin(), rows_at_once * row_bytes_, std::byte{0});
     buckets_->for_each_run(first >> bucket_shift_, [&](std::span<const std::byte> run) {
       for (size_t at = 0; at < run.size(); at += sizeof(uint32_t) + row_bytes_) {

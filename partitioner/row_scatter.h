@@ -32,6 +32,7 @@ class RowScatter {
   // count.
   void place_all(const Rows& rows, const Rows& positions);
 
+  // Call it once.
   void drain(const ByteSink& sink);
 
  private:

@@ -18,13 +18,13 @@ namespace {
 template <typename Word>
 class PartitionEdgeWriter {
  public:
-  PartitionEdgeWriter(FolderDraft& draft, const PartitionEdges& given,
+  PartitionEdgeWriter(FolderDraft& draft, PartitionEdges given,
                       const std::vector<PlacedNodes>& types, PartitionReport& report)
       : draft_(draft),
         workspace_(draft.workspace),
-        given_(given),
-        adjacency_(given.adjacency),
-        count_(given.ids.count()),
+        given_(std::move(given)),
+        adjacency_(given_.adjacency),
+        count_(given_.ids.count()),
         nodes_(types[draft.manifest.listed_type(adjacency_)]),
         neighbors_(types[draft.manifest.neighbor_type(adjacency_)]),
         report_(report) {}
@@ -135,6 +135,7 @@ class PartitionEdgeWriter {
   RowScatter sort_and_write() {
     Buckets buckets(workspace_, cuts_.size() + 1, sizeof(Edge), count_);
     distribute(buckets);
+    given_.nodes = given_.neighbors = Rows();  // The output takes over their disk and cache.
     uint64_t largest = 0;
     for (size_t bucket = 0; bucket <= cuts_.size(); ++bucket)
       largest = std::max(largest, buckets.size(bucket));
@@ -146,6 +147,7 @@ class PartitionEdgeWriter {
     ArrayWriter ids(draft_, adjacency_.edge_ids(), {0, count_}, sizeof(UserId));
     Word position = 0;
     for (size_t bucket = 0; bucket <= cuts_.size(); ++bucket) {
+      buckets.discard_before(bucket);
       const std::span<const Edge> sorted = sort_bucket(buckets, bucket, room);
       with_index_type(index_bytes, [&]<typename Index>(Index) {
         neighbors.append_each<Index>(sorted.size(), [&](size_t i) { return sorted[i].neighbor; });
@@ -191,7 +193,7 @@ class PartitionEdgeWriter {
 
   FolderDraft& draft_;
   Workspace& workspace_;
-  const PartitionEdges& given_;
+  PartitionEdges given_;
   const Adjacency adjacency_;
   const uint64_t count_;
   const PlacedNodes& nodes_;
@@ -202,11 +204,11 @@ class PartitionEdgeWriter {
 
 }  // namespace
 
-void write_partition_edges(FolderDraft& draft, RelationLister& lister, const PartitionEdges& edges,
+void write_partition_edges(FolderDraft& draft, RelationLister& lister, PartitionEdges edges,
                            const std::vector<PlacedNodes>& types, PartitionReport& report) {
   const bool many = draft.manifest.schema.relations[edges.adjacency.relation].count > UINT32_MAX;
   with_index_type(many ? sizeof(uint64_t) : draft.manifest.index_bytes, [&]<typename Word>(Word) {
-    PartitionEdgeWriter<Word>(draft, edges, types, report).write(lister);
+    PartitionEdgeWriter<Word>(draft, std::move(edges), types, report).write(lister);
   });
 }
 

@@ -25,7 +25,7 @@ struct PartitionEdges {
 
 // Writes them in the order of write_edges(), into a draft of that partition alone, and adds to the
 // report. Memory does not depend on the edges, even if one node has them all.
-void write_partition_edges(FolderDraft& draft, RelationLister& lister, const PartitionEdges& edges,
+void write_partition_edges(FolderDraft& draft, RelationLister& lister, PartitionEdges edges,
                            const std::vector<PlacedNodes>& types, PartitionReport& report);
 
 }  // namespace graphfeed::distributed

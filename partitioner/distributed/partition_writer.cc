@@ -29,36 +29,39 @@ Manifest as_only_partition(Manifest manifest, const std::vector<PlacedNodes>& ty
 PartitionWriter::PartitionWriter(FolderPlan plan, uint32_t part,
                                  const std::vector<std::span<const NodeIndex>>& index_of,
                                  Workspace& workspace)
-    : plan_(std::move(plan)), part_(part), workspace_(workspace), file_(workspace.scratch_file()) {
+    : plan_(std::move(plan)), part_(part), workspace_(workspace) {
   for (size_t type = 0; type < index_of.size(); ++type) {
     const PartitionStarts& starts = plan_.manifest.node_starts.at(type);
     types_.push_back({index_of[type], starts.at(part), starts.at(part + 1) - starts[part]});
   }
 }
 
-PartitionWriter::KeptPiece PartitionWriter::keep(const std::vector<Array>& columns) {
-  KeptPiece piece{columns.at(0).shape.at(0)};
-  for (const Array& column : columns)
-    piece.columns.push_back({column.dtype, file_->append(column.bytes())});
-  return piece;
+PartitionWriter::Kept PartitionWriter::keep(const Array& column, Use use) {
+  std::shared_ptr<ScratchFile> file = files_[use].lock();
+  if (!file) files_[use] = file = workspace_.scratch_file();
+  return {file, column.dtype, file->append(column.bytes())};
 }
 
 void PartitionWriter::add_node_rows(uint32_t type, uint32_t feature, const Array& indexes,
                                     const Array& rows) {
-  of_nodes_[{type, feature}].emplace(0, keep({indexes, rows}));
+  of_nodes_[{type, feature}].emplace(
+      0, KeptPiece{rows.shape.at(0), {keep(indexes, kNodeRows), keep(rows, kNodeRows)}});
 }
 
 void PartitionWriter::add_edges(Adjacency adjacency, const std::vector<Array>& columns) {
   int64_t first_id = 0;
   cast(columns.at(kIdColumn), DType::kInt64).read(0, 1, &first_id);
-  of_edges_[adjacency.number()].emplace(first_id, keep(columns));
+  KeptPiece piece{columns[kIdColumn].shape.at(0)};
+  for (size_t i = 0; i < columns.size(); ++i)
+    piece.columns.push_back(keep(columns[i], i < kIdColumn ? kEdgeEnds : kEdgeRest));
+  of_edges_[adjacency.number()].emplace(first_id, std::move(piece));
 }
 
-Rows PartitionWriter::integers(const Pieces& pieces, size_t column) const {
+Rows PartitionWriter::integers(const Pieces& pieces, size_t column) {
   std::vector<Rows> parts;
   for (const auto& [first_id, piece] : pieces) {
-    const auto [dtype, offset] = piece.columns.at(column);
-    parts.push_back(cast(rows_in(file_, offset, dtype, {piece.rows}), DType::kInt64));
+    const auto& [file, dtype, offset] = piece.columns.at(column);
+    parts.push_back(cast(rows_in(file, offset, dtype, {piece.rows}), DType::kInt64));
   }
   return parts.empty() ? Rows() : concatenate(std::move(parts));
 }
@@ -67,8 +70,8 @@ Rows PartitionWriter::feature_rows(const Pieces& pieces, size_t column, const Fe
                                    const FeatureSchema& stored) const {
   std::vector<Rows> parts;
   for (const auto& [first_id, piece] : pieces) {
-    parts.push_back(
-        rows_in(file_, piece.columns.at(column).offset, given.dtype, given.shape_for(piece.rows)));
+    const Kept& kept = piece.columns.at(column);
+    parts.push_back(rows_in(kept.file, kept.offset, given.dtype, given.shape_for(piece.rows)));
   }
   if (parts.empty()) return {stored.dtype, stored.shape_for(0), nullptr};
   Rows rows = concatenate(std::move(parts));
@@ -83,7 +86,7 @@ void PartitionWriter::write_edges(FolderDraft& draft, PartitionReport& report) {
   RelationLister lister(draft);
   for (uint32_t relation = 0; relation < relations.size(); ++relation) {
     for (const Adjacency adjacency : draft.manifest.adjacencies_of(relation)) {
-      const Pieces pieces = std::move(of_edges_[adjacency.number()]);
+      Pieces& pieces = of_edges_[adjacency.number()];
       PartitionEdges edges{adjacency, integers(pieces, 0), integers(pieces, 1),
                            integers(pieces, kIdColumn)};
       const std::vector<FeatureSchema>& features = relations[relation].features;
@@ -91,7 +94,8 @@ void PartitionWriter::write_edges(FolderDraft& draft, PartitionReport& report) {
         edges.features.push_back(feature_rows(
             pieces, kIdColumn + 1 + i, plan_.given.relations[relation].features[i], features[i]));
       }
-      write_partition_edges(draft, lister, edges, types_, report);
+      pieces.clear();
+      write_partition_edges(draft, lister, std::move(edges), types_, report);
     }
   }
   for (uint32_t type = 0; type < types_.size(); ++type) lister.write(type);
@@ -101,7 +105,7 @@ void PartitionWriter::write_node_features(FolderDraft& draft, uint32_t type) {
   const std::vector<FeatureSchema>& features = plan_.manifest.schema.node_types[type].features;
   const PlacedNodes& nodes = types_[type];
   for (uint32_t i = 0; i < features.size(); ++i) {
-    const Pieces& pieces = of_nodes_[{type, i}];
+    const Pieces pieces = std::move(of_nodes_[{type, i}]);
     const Rows rows =
         feature_rows(pieces, 1, plan_.given.node_types[type].features[i], features[i]);
     if (rows.count() != nodes.count) {

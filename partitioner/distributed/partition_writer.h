@@ -1,13 +1,14 @@
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "graphfeed/partitioner/distributed/partition_edges.h"
 
 namespace graphfeed::distributed {
 
-// A task's side. It takes one partition's rows in pieces, in any order, and keeps them in a scratch
-// file. The same rows always give the same bytes.
+// A task's side. It takes one partition's rows in pieces, in any order, and keeps them in scratch
+// files. The same rows always give the same bytes.
 class PartitionWriter {
  public:
   // The plan must have the nodes' starts. `index_of` is by type and rank, and is borrowed.
@@ -25,6 +26,7 @@ class PartitionWriter {
 
  private:
   struct Kept {
+    std::shared_ptr<ScratchFile> file;
     DType dtype;
     uint64_t offset;
   };
@@ -34,8 +36,11 @@ class PartitionWriter {
   };
   using Pieces = std::multimap<int64_t, KeptPiece>;  // By their first ID.
 
-  KeptPiece keep(const std::vector<Array>& columns);
-  Rows integers(const Pieces& pieces, size_t column) const;
+  // What is used up at one time shares a file, which goes with the last of its pieces.
+  enum Use : uint8_t { kNodeRows, kEdgeEnds, kEdgeRest, kUses };
+
+  Kept keep(const Array& column, Use use);
+  static Rows integers(const Pieces& pieces, size_t column);
   Rows feature_rows(const Pieces& pieces, size_t column, const FeatureSchema& given,
                     const FeatureSchema& stored) const;
   void write_edges(FolderDraft& draft, PartitionReport& report);
@@ -45,7 +50,7 @@ class PartitionWriter {
   const uint32_t part_;
   Workspace& workspace_;
   std::vector<PlacedNodes> types_;
-  std::shared_ptr<ScratchFile> file_;
+  std::array<std::weak_ptr<ScratchFile>, kUses> files_;
   std::map<std::pair<uint32_t, uint32_t>, Pieces> of_nodes_;  // By type and feature.
   std::map<uint32_t, Pieces> of_edges_;                       // By Adjacency::number().
 };

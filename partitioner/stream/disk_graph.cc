@@ -43,6 +43,7 @@ class DiskGraph::Builder {
     Tally tally(workspace_, std::min(largest, graph.node_count()));
     auto room = workspace_.allocate<Record>(2 * largest_sorted, "a share of the edges");
     for (size_t run = 0; run + 1 < starts_.size(); ++run) {
+      buckets_.discard_before(run);
       if (runs_.size(run) == 1) {
         write_hub(run, tally, graph);
       } else {

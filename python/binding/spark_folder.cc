@@ -7,6 +7,7 @@
 #include "graphfeed/partitioner/distributed/partition_writer.h"
 #include "graphfeed/partitioner/distributed/propagation.h"
 #include "graphfeed/partitioner/folder_upload.h"
+#include "graphfeed/partitioner/metis_assignment.h"
 #include "graphfeed/partitioner/paths.h"
 #include "graphfeed/partitioner/readers/edge_tables.h"
 #include "reporting_workspace.h"
@@ -261,6 +262,8 @@ void bind_spark_folder(nb::module_& module) {
                  upload_file(from, to, workspace);
                });
              });
+  module.def("is_url", [](const nb::bytes& path) { return is_url(to_string(path)); });
+  module.attr("FEWEST_NODES_TO_CUT") = kFewestNodesForMetis;
   module.def("download_file", [](const nb::bytes& url, const nb::bytes& path) {
     without_gil([from = to_string(url), to = to_string(path)] { download(from, to); });
   });

@@ -31,7 +31,7 @@ _TASK_ERROR = re.compile(r"^graphfeed\.errors\.(\w+): (.*?)\n\n", re.MULTILINE |
 
 
 def is_url(path: str) -> bool:
-    return re.match(r"[A-Za-z][\w+.-]*://", path) is not None
+    return _core.is_url(os.fsencode(path))
 
 
 def make_workspace(memory: int | None) -> _core.Workspace:

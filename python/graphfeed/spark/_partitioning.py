@@ -25,8 +25,6 @@ from graphfeed.spark._tables import read_tables
 from graphfeed.spark._writing import FolderWriter, Outline
 
 _OF_NODES = (TableRole.NODES, TableRole.NODE_FEATURE, TableRole.ASSIGNMENT, TableRole.NODE_SPLIT)
-# With fewer a partition, there is nothing to cut.
-_FEWEST_NODES = 4
 _MOST_WARNINGS = 100
 
 
@@ -157,7 +155,8 @@ def partition(
         for relation, reverse in zip(relations, plan.reverses, strict=False):
             relation.reverse = reverse
         training = _assignment.training_nodes(job, types, train_mask)
-        cuts = chosen == "propagation" and parts > 1 and len(training) >= _FEWEST_NODES * parts
+        has_enough_nodes = len(training) >= _core.FEWEST_NODES_TO_CUT * parts
+        cuts = chosen == "propagation" and parts > 1 and has_enough_nodes
         part_of = _assignment.given_assignment(job, types, parts) if chosen == "given" else None
         degrees = survey_edges(job, types, relations, cuts)
         if cuts:

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import itertools
 import pickle
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -47,6 +48,16 @@ def _with_number(share: int, items: Iterator[Any]) -> Iterator[tuple[int, Any]]:
 
 def _reports_in(table: int, items: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, int, Report]]:
     return ((table, share, item) for share, item in items if isinstance(item, Report))
+
+
+def _refuse_months(label: str, frame: Any) -> None:
+    """Spark cannot pass them through Arrow, and its worker would die with no message."""
+    for column, kind in frame.dtypes:
+        if re.search(r"\binterval( year| month|$|[>,])", kind):
+            raise InvalidArgumentError(
+                f"{label!r}: the column {column!r} is of the type {kind}, which Spark cannot "
+                "deliver; cast it to a number, or drop it from the DataFrame"
+            )
 
 
 @dataclass
@@ -103,6 +114,7 @@ class _Reading:
         elif self._frame is not None:
             # Spark would take a dot in a column's name for a field of a struct.
             names = self._frame.columns
+            _refuse_months(self._name, self._frame)
             plain = self._frame.toDF(*(f"c{i}" for i in range(len(names))))
             read = functools.partial(reader.read_batches, names)
             cells = plain.mapInArrow(read, "item binary").rdd

@@ -61,6 +61,18 @@ class Outline:
         return _core.plan_folder(*given, workspace)
 
 
+def _gaps_between(ids: Array) -> Array:
+    """Rising IDs, for the shuffle: a gap is about the number of partitions, so a byte or two."""
+    gaps = np.diff(ids)
+    return gaps.astype(np.min_scalar_type(gaps.max(initial=0)))
+
+
+def _ids_from(first: int, gaps: Array) -> Array:
+    ids = np.empty(len(gaps) + 1, integer_type(first + int(gaps.sum()) + 1))
+    ids[0], ids[1:] = first, gaps
+    return ids.cumsum(out=ids)
+
+
 @dataclass
 class _EdgeRouter:
     relation: int
@@ -84,7 +96,8 @@ class _EdgeRouter:
                 columns = [run.columns[end], run.columns[1 - end], ids]
                 parts = self.part_of.values[self.starts[end] :].take(run.columns[end])
                 for part, piece in deal(parts, columns + run.columns[2:] * (not is_out)):
-                    yield part, ("edges", relation, is_out, piece)
+                    first_id, piece[2] = int(piece[2][0]), _gaps_between(piece[2])
+                    yield part, ("edges", relation, (is_out, first_id), piece)
 
 
 @dataclass
@@ -127,7 +140,9 @@ class _Writer:
         )
         for kind, owner, which, columns in pieces:
             if kind == "edges":
-                writer.add_edges(owner, which, columns)
+                is_out, first_id = which
+                columns[2] = _ids_from(first_id, columns[2])
+                writer.add_edges(owner, is_out, columns)
                 continue
             for feature, rows in enumerate(columns[1:], which):
                 writer.add_node_rows(owner, feature, columns[0], rows)
