@@ -1,4 +1,4 @@
-"""Finds a partition's arrays in a folder of format 2. See docs/partition-format.md."""
+"""Finds a partition's arrays in a folder of format 2. See docs/reference/partition-format.md."""
 
 import json
 from pathlib import Path

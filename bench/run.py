@@ -1,4 +1,4 @@
-"""Time Graphfeed beside DGL and PyG. docs/benchmarks.md gives the method."""
+"""Time Graphfeed beside DGL and PyG. docs/reference/benchmarks.md gives the method."""
 
 import argparse
 import functools

@@ -14,7 +14,7 @@ import graphfeed.spark
 from bench import spark_session, workload
 from graphfeed.spark import _assignment
 
-# As docs/spark.md advises.
+# As docs/guides/spark.md advises.
 ADVISED_SETTINGS = {
     "spark.rdd.compress": "false",
     "spark.shuffle.compress": "false",

@@ -65,5 +65,5 @@ if(missing)
   list(JOIN missing " " names)
   message(FATAL_ERROR
     " Graphfeed cannot be built, as these are missing or too old: ${names}\n"
-    " Those are their names in conda-forge. docs/installing.md says how to get them all.")
+    " Those are their names in conda-forge. docs/guides/installing.md says how to get them all.")
 endif()

@@ -21,7 +21,7 @@ install(TARGETS graphfeed_common graphfeed_proto graphfeed_shm graphfeed_uploads
   graphfeed_trainer_client graphfeed_torch
   EXPORT GraphfeedTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
-# Just those that graphfeed.h reaches. docs/api.md says which of their names are public.
+# Just those that graphfeed.h reaches. docs/guides/loaders.md says which of their names are public.
 set(headers trainer_client/torch/graphfeed.h)
 set(installed "")
 while(headers)

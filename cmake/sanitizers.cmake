@@ -1,4 +1,4 @@
-# Instruments every target, for Clang. docs/testing.md has the commands that use this.
+# Instruments every target, for Clang. docs/internals/testing.md has the commands that use this.
 set(GRAPHFEED_SANITIZE "" CACHE STRING "Empty, address (which adds undefined) or thread")
 if(NOT GRAPHFEED_SANITIZE)
   return()

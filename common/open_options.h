@@ -8,7 +8,7 @@
 
 namespace graphfeed {
 
-// For the servers that a trainer or a job's host starts. docs/api.md says what each means.
+// For the servers that a trainer or a job's host starts. docs/guides/loaders.md says what each means.
 struct OpenOptions {
   int64_t num_samplers = 2;
   // The partitions are spread over this many servers. The first runs the samplers.
@@ -17,7 +17,7 @@ struct OpenOptions {
   std::optional<uint64_t> ring_memory;
   // Bytes, for copies of rows that the other servers hold.
   uint64_t cache_memory = 0;
-  // docs/failures.md explains these three.
+  // docs/guides/failures.md explains these three.
   std::chrono::milliseconds recovery_timeout = kDefaultRecoveryTimeout;
   std::chrono::milliseconds sampler_timeout = kDefaultSamplerTimeout;
   int64_t max_restarts = kDefaultMaxRestarts;
@@ -29,7 +29,7 @@ struct OpenOptions {
   std::optional<uint64_t> feature_memory;
   // Of the graph. The newest by default.
   std::optional<int64_t> version;
-  // Bytes, for all that calls and loaders can make a server take. docs/sharing.md has the default.
+  // Bytes, for all that calls and loaders can make a server take. docs/guides/sharing.md has the default.
   std::optional<uint64_t> memory;
 };
 

@@ -8,7 +8,7 @@ namespace graphfeed {
 
 // How a feature that is stored in 8 or 4 bits a number becomes float32. Each column has its own
 // even steps, and its own values for the first and the last code, which take the outliers.
-// docs/partition-format.md is the specification.
+// docs/reference/partition-format.md is the specification.
 struct Quantization {
   static constexpr uint64_t kParts = 4;
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdint>
 
-// How long failures are borne. docs/failures.md says what each governs.
+// How long failures are borne. docs/guides/failures.md says what each governs.
 namespace graphfeed {
 
 using Seconds = std::chrono::duration<double>;

@@ -20,7 +20,7 @@ uint32_t default_threads(uint32_t trainers) {
   return std::max<uint32_t>(CPU_COUNT(&cores) / 2 / trainers, 1);
 }
 
-// For a script that is written for DistDGL. See docs/distdgl.md.
+// For a script that is written for DistDGL. See docs/guides/distdgl.md.
 void add_distdgl_variables(const v1::Job& job, Variables& variables) {
   const char* setting = std::getenv("GRAPHFEED_DISTDGL");
   if (setting && std::string_view(setting) == "0") return;

@@ -4,7 +4,7 @@
 
 #include "graphfeed/inspector/report.h"
 
-// Each is one line of ASCII. The keys are a promise to scripts: see docs/inspecting.md.
+// Each is one line of ASCII. The keys are a promise to scripts: see docs/guides/inspecting.md.
 namespace graphfeed {
 
 std::string report_as_json(const Report& report);

@@ -11,7 +11,7 @@ namespace graphfeed {
 inline constexpr double kMostImbalance = 1.25;
 
 struct Warning {
-  std::string code;  // For scripts. docs/inspecting.md lists them.
+  std::string code;  // For scripts. docs/guides/inspecting.md lists them.
   std::string message;
   std::string advice;
 };

@@ -9,7 +9,7 @@
 #include "graphfeed/partition_book/column.h"
 #include "graphfeed/partition_book/contents.h"
 
-// The JSON files of a partition folder. docs/partition-format.md is their specification.
+// The JSON files of a partition folder. docs/reference/partition-format.md is their specification.
 namespace graphfeed {
 
 inline constexpr const char* kFormatName = "graphfeed-partitions";

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// docs/api.md lists every limit.
+// docs/guides/loaders.md lists every limit.
 namespace graphfeed {
 
 // Holds 130 million IDs. Larger sets of seeds go as a mask.

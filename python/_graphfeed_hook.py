@@ -1,4 +1,4 @@
-"""Has `graphfeed.distdgl` installed once a script imports DistDGL. See docs/distdgl.md.
+"""Has `graphfeed.distdgl` installed once a script imports DistDGL. See docs/guides/distdgl.md.
 
 graphfeed.pth calls `arm` as Python starts. This is outside the package, so as to import nothing.
 """

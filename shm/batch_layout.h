@@ -5,7 +5,7 @@
 #include <type_traits>
 
 // The bytes of a batch: a header, tensors on 64-byte boundaries, and last a table of the tensors.
-// All padding is zero. docs/ring-layout.md is the specification.
+// All padding is zero. docs/reference/ring-layout.md is the specification.
 namespace graphfeed {
 
 inline constexpr uint32_t kBatchMagic = 0x54424647;  // "GFBT"

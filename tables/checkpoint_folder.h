@@ -6,7 +6,7 @@
 #include "graphfeed/proto/table_control.pb.h"
 #include "graphfeed/tables/checked_files.h"
 
-// The folder of a checkpoint and its manifests. docs/checkpoint-format.md is their specification.
+// The folder of a checkpoint and its manifests. docs/reference/checkpoint-format.md is their specification.
 namespace graphfeed::tables {
 
 inline constexpr const char* kStateFile = "state.bin";

@@ -11,7 +11,7 @@
 #include "graphfeed/common/open_options.h"
 #include "graphfeed/common/schema.h"
 
-// docs/api.md says what each option means. Throughout, an empty type or relation name stands for
+// docs/guides/loaders.md says what each option means. Throughout, an empty type or relation name stands for
 // the graph's only one; for a feature or a mask, it stands for all that have that name.
 namespace graphfeed {
 
@@ -55,7 +55,7 @@ struct Duration {
 // A plain number is in the unit of the stored times.
 using TimeWindow = std::variant<std::monostate, int64_t, double, Duration>;
 
-// docs/walks.md explains these two.
+// docs/guides/walks.md explains these two.
 struct Walks {
   int64_t length = 0;  // Must be given.
   int64_t walks_per_seed = 1;
@@ -163,7 +163,7 @@ struct LoaderOptions {
   std::vector<Expectation> expect;
   std::optional<int64_t> max_batch_bytes;
   Oversize on_oversize = Oversize::kError;
-  // "cpu", "cuda" or "cuda:N". docs/gpu.md explains these three.
+  // "cpu", "cuda" or "cuda:N". docs/guides/gpu.md explains these three.
   std::string device = "cpu";
   uint64_t device_cache = 0;  // Bytes.
   bool widen = false;
@@ -211,7 +211,7 @@ struct SamplerLinkOptions {
 
 enum class Unknown { kError, kSkip };
 
-// One batch of a sampler: of nodes or of links. docs/requests.md says what each part means.
+// One batch of a sampler: of nodes or of links. docs/guides/requests.md says what each part means.
 struct Request {
   std::vector<NodeSeeds> seeds;
   std::vector<LinkSeeds> links;

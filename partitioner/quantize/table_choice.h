@@ -6,7 +6,7 @@
 namespace graphfeed {
 
 // Reads float32 rows, once or a few times, and refuses NaN and infinity. A column's part of the
-// table follows from its values alone, in whatever order they come. docs/partitioning.md says what
+// table follows from its values alone, in whatever order they come. docs/guides/partitioning.md says what
 // is kept exactly.
 Quantization choose_table(const Rows& values, uint32_t bits, const std::string& what,
                           Workspace& workspace);

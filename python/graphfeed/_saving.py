@@ -1,4 +1,4 @@
-"""Saving and resuming a whole job. See docs/resuming.md."""
+"""Saving and resuming a whole job. See docs/guides/resuming.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""New versions of a partition folder, and freeing old ones. See docs/versions.md."""
+"""New versions of a partition folder, and freeing old ones. See docs/guides/versions.md."""
 
 import datetime
 import warnings
@@ -122,7 +122,7 @@ def _edge_ids(given: Any) -> Any:
     if np.ndim(first) > 0 or getattr(given, "ndim", 1) > 1:
         raise InvalidArgumentError(
             "remove_edges must be a flat list of edge IDs, not sources and destinations; "
-            "docs/versions.md shows how to find an edge's ID"
+            "docs/guides/versions.md shows how to find an edge's ID"
         )
     return _arguments.array("remove_edges", given)
 
@@ -149,7 +149,7 @@ def append(
 
     `edges`, `nodes`, `node_ids` and the features are the new ones, in any form that `partition`
     takes, and `num_nodes` is the count afterwards. `remove_edges` has edge IDs. On a typed graph,
-    each argument on nodes or edges is a dict by type or relation. See docs/versions.md.
+    each argument on nodes or edges is a dict by type or relation. See docs/guides/versions.md.
     """
     path = _arguments.path(folder)
     schema = _core.read_schema(path)

@@ -111,7 +111,7 @@ class _BatchBase:
 
 @dataclass(repr=False)
 class Batch(_BatchBase):
-    """A minibatch of an untyped graph. `hops[0]` is next to the seeds. See docs/api.md."""
+    """A minibatch of an untyped graph. `hops[0]` is next to the seeds. See docs/guides/loaders.md."""
 
     seeds: Tensor
     input_index: Tensor

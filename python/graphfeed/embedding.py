@@ -1,4 +1,4 @@
-"""A learnable row for each node or edge, held by the servers. See docs/tables.md."""
+"""A learnable row for each node or edge, held by the servers. See docs/guides/tables.md."""
 
 from __future__ import annotations
 

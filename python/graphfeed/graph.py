@@ -155,7 +155,7 @@ class Graph:
         return dict(zip(owners, self._connection.partition_sizes(), strict=True))
 
     def reverse_of(self, rel: RelationName | None = None) -> EdgeType | None:
-        """Return the relation that is known to hold this one's reverses. See docs/links.md."""
+        """Return the relation that is known to hold this one's reverses. See docs/guides/links.md."""
         position = self._schema.reverse_of(_arguments.relation(rel))
         return None if position is None else self._schema.edge_type(position)
 
@@ -205,7 +205,7 @@ class Graph:
 
     @_takes(NodeLoaderOptions)
     def node_loader(self, seeds: Any, **options: Unpack[NodeLoaderOptions]) -> Loader[Any]:
-        """Register a loader of the seeds' neighbourhoods. See docs/api.md.
+        """Register a loader of the seeds' neighbourhoods. See docs/guides/loaders.md.
 
         `seeds` is node IDs, a bool array by ID, the name of a stored mask, or None for all; on a
         typed graph, a dict of those by node type.
@@ -217,7 +217,7 @@ class Graph:
         """Register a loader of random walks along out-edges, from seeds as for `node_loader`.
 
         `batch.walks` has a row of `length + 1` node IDs for each, with -1 after a dead end. See
-        docs/walks.md.
+        docs/guides/walks.md.
         """
         return self._loader_from_nodes(seeds, options, WalkLoaderOptions)
 
@@ -239,7 +239,7 @@ class Graph:
 
         `edges` is edge IDs, a bool array by ID, the name of a stored mask, or None for all. In its
         place, `pairs` is (sources, destinations), which need not be edges. On a typed graph either
-        is a dict by relation. See docs/links.md.
+        is a dict by relation. See docs/guides/links.md.
         """
         connection = self._connection
         fields = _registration.convert(options, LinkLoaderOptions, "loader", connection.schema)
@@ -269,7 +269,7 @@ class Graph:
     def sampler(self, **options: Unpack[SamplerOptions]) -> Sampler:
         """Register a sampler, which builds a batch for whichever seeds each call gives it.
 
-        It has a loader's options, less those on seeds, order and ranks. See docs/requests.md.
+        It has a loader's options, less those on seeds, order and ranks. See docs/guides/requests.md.
         """
         return self._sampler(options, SamplerOptions)
 
@@ -363,7 +363,7 @@ class Graph:
 
         `parts` has models, optimisers, loaders and plain values, by name. Rank 0's are saved, and
         of loaders, `per_rank` and the random generators, each rank's own. It returns once the
-        tables have been copied, and the servers then write them. See docs/resuming.md.
+        tables have been copied, and the servers then write them. See docs/guides/resuming.md.
         """
         path, ranks = _arguments.path(folder), _arguments.ranks(rank, world_size, timeout)
         shared, own = _saving.Parts(parts, per_rank).pack(_core.place_in_job(ranks)[0])

@@ -1,4 +1,4 @@
-"""Layer-wise inference over every node of a graph. See docs/inference.md."""
+"""Layer-wise inference over every node of a graph. See docs/guides/inference.md."""
 
 from __future__ import annotations
 

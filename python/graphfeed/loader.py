@@ -19,7 +19,7 @@ _STATE_KEYS = ("version", "epoch", "step", "terms")
 
 @dataclass(frozen=True)
 class LoaderStats:
-    """Sums over the batches that a loader has delivered. docs/monitoring.md explains each."""
+    """Sums over the batches that a loader has delivered. docs/guides/monitoring.md explains each."""
 
     batches: int
     wait_seconds: float

@@ -9,7 +9,7 @@ from graphfeed._arguments import ArrayLike
 
 @dataclass(frozen=True)
 class Negatives:
-    """Each negative keeps its link's source and draws a destination. See docs/links.md.
+    """Each negative keeps its link's source and draws a destination. See docs/guides/links.md.
 
     `strict` checks them against the graph. `destinations` has a row of k IDs for each seed, by
     relation on a typed graph; it implies the mode "given", and k.

@@ -1,4 +1,4 @@
-"""Optimisers for `graphfeed.Embedding`, which the servers apply. See docs/tables.md."""
+"""Optimisers for `graphfeed.Embedding`, which the servers apply. See docs/guides/tables.md."""
 
 from __future__ import annotations
 

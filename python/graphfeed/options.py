@@ -94,7 +94,7 @@ class _SamplingOptions(_BatchOptions, total=False):
 
 
 class WalkSamplerOptions(_BatchOptions, total=False):
-    """See docs/walks.md."""
+    """See docs/guides/walks.md."""
 
     length: Required[Annotated[int, _REQUIRED, "Steps in each walk."]]
     walks_per_seed: Annotated[int, 1, "How many walks start from each seed."]
@@ -142,15 +142,15 @@ class _SampledLoaderOptions(_SamplingOptions, _OrderOptions, total=False):
 
 
 class NodeLoaderOptions(_SampledLoaderOptions, _SeedLabels, total=False):
-    """See docs/api.md. Dicts of relations take a full triple, or a name that is unique."""
+    """See docs/guides/loaders.md. Dicts of relations take a full triple, or a name that is unique."""
 
 
 class WalkLoaderOptions(WalkSamplerOptions, _OrderOptions, _SeedLabels, total=False):
-    """See docs/walks.md."""
+    """See docs/guides/walks.md."""
 
 
 class LinkLoaderOptions(_SampledLoaderOptions, _LinkOptions, total=False):
-    """See docs/links.md."""
+    """See docs/guides/links.md."""
 
     pair_labels: Annotated[
         ArrayLike | Mapping[Any, ArrayLike] | None, None, 'Delivered as labels["label"].'
@@ -158,7 +158,7 @@ class LinkLoaderOptions(_SampledLoaderOptions, _LinkOptions, total=False):
 
 
 class SamplerOptions(_SamplingOptions, _LinkOptions, total=False):
-    """See docs/requests.md."""
+    """See docs/guides/requests.md."""
 
 
 class _Option(NamedTuple):

@@ -70,7 +70,7 @@ def partition(
     Give either `data`, which is a PyG `Data` or `HeteroData` or the path of a GRAPH.yaml, or
     `edges` and the features. `edges` and `nodes` may be tables: frames, datasets, paths, URLs or
     `Source`s. With `edges` as a dict by (source type, relation, destination type) the graph is
-    typed, and the arguments about nodes and edges are dicts by type too. See docs/partitioning.md.
+    typed, and the arguments about nodes and edges are dicts by type too. See docs/guides/partitioning.md.
     """
     given = {
         "edges": edges,

@@ -1,4 +1,4 @@
-"""Batches on demand. See docs/requests.md."""
+"""Batches on demand. See docs/guides/requests.md."""
 
 from __future__ import annotations
 

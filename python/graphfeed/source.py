@@ -1,4 +1,4 @@
-"""A table, and how to read it. See docs/input-tables.md."""
+"""A table, and how to read it. See docs/guides/input-tables.md."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass

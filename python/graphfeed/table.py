@@ -1,4 +1,4 @@
-"""Writable rows that the servers hold, one for each node or edge. See docs/tables.md."""
+"""Writable rows that the servers hold, one for each node or edge. See docs/guides/tables.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""PyTorch Frame's `TensorFrame` as stored features, and back. See docs/relational.md.
+"""PyTorch Frame's `TensorFrame` as stored features, and back. See docs/guides/relational.md.
 
 Each of a frame's blocks of columns is one feature, so that a row is read in few pieces. The
 feature's name says what it holds, as in `tf:{"stype": "numerical", "columns": ["age"]}`.

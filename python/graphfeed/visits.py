@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Visits:
-    """Each node takes `walks` walks, of up to `rounds` rounds of the metapath. See docs/walks.md.
+    """Each node takes `walks` walks, of up to `rounds` rounds of the metapath. See docs/guides/walks.md.
 
     After each round, a walk counts the node that it is at, and ends with the chance `restart`.
     """

@@ -11,7 +11,7 @@ template <typename Index>
 class BatchDraft;
 
 // A way to grow a batch from its seeds. It has no state: its working memory is the draft's.
-// docs/extending.md says how to add one.
+// docs/internals/extending.md says how to add one.
 class Expansion {
  public:
   using AnyDraft = std::variant<BatchDraft<uint32_t>*, BatchDraft<uint64_t>*>;

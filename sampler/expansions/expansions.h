@@ -2,7 +2,7 @@
 
 #include "graphfeed/sampler/batch/expansion.h"
 
-// Each has a file of its own here. docs/sampling.md and docs/walks.md give their rules.
+// Each has a file of its own here. docs/reference/sampling.md and docs/guides/walks.md give their rules.
 namespace graphfeed {
 
 // Draws edges hop by hop, with a fanout for each hop and relation.

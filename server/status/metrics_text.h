@@ -6,7 +6,7 @@
 
 namespace graphfeed {
 
-// In Prometheus's text format. docs/monitoring.md lists the metrics.
+// In Prometheus's text format. docs/guides/monitoring.md lists the metrics.
 std::string metrics_text(const v1::StatusReply& status);
 
 }  // namespace graphfeed

@@ -104,7 +104,7 @@ def edited_array(folder, name, dtype):
 
 
 def members(content, limit, count):
-    """Decodes a sorted set, as docs/partition-format.md describes it."""
+    """Decodes a sorted set, as docs/reference/partition-format.md describes it."""
     if count in (0, limit):
         return np.arange(count)
     shift = min((limit // count).bit_length() + 4, 16)

@@ -1,4 +1,4 @@
-"""Decodes quantized features from a folder's files, as docs/partition-format.md describes them."""
+"""Decodes quantized features from a folder's files, as docs/reference/partition-format.md describes them."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""A slow, plain sampler, written from docs/sampling.md, that batches must match exactly."""
+"""A slow, plain sampler, written from docs/reference/sampling.md, that batches must match exactly."""
 
 import collections
 import itertools

@@ -1,4 +1,4 @@
-"""Walks and visits as docs/walks.md gives them, in plain Python."""
+"""Walks and visits as docs/guides/walks.md gives them, in plain Python."""
 
 import bisect
 import collections

@@ -89,7 +89,7 @@ def test_types_with_the_same_ids_start_apart_unless_they_are_given_one_seed(serv
 
 
 def test_initial_values_follow_their_specification(numbered):
-    """That of docs/tables.md, which later releases must keep."""
+    """That of docs/guides/tables.md, which later releases must keep."""
     key = draws.derive(draws.mix(5), 1234)
     words = [draws.derive(key, counter) for counter in range(20)]
     pairs = (np.array([divmod(word, 2**32) for word in words]) + 0.5) / 2**31 - 1

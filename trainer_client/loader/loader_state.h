@@ -8,7 +8,7 @@ namespace graphfeed {
 
 inline constexpr uint64_t kLoaderStateVersion = 1;
 
-// Where a loader has got to, and what kind of loader it is. docs/failures.md is the specification.
+// Where a loader has got to, and what kind of loader it is. docs/guides/failures.md is the specification.
 struct LoaderState {
   uint64_t version = kLoaderStateVersion;
   uint64_t epoch = 0;

@@ -10,7 +10,7 @@
 
 #include "graphfeed/common/schema.h"
 
-// docs/tables.md says what each option means. An empty type stands for the graph's only one.
+// docs/guides/tables.md says what each option means. An empty type stands for the graph's only one.
 namespace graphfeed {
 
 // With neither a shape nor a dtype, the table must exist.

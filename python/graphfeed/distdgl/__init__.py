@@ -1,4 +1,4 @@
-"""DistDGL's Python API on Graphfeed's servers and samplers. See docs/distdgl.md.
+"""DistDGL's Python API on Graphfeed's servers and samplers. See docs/guides/distdgl.md.
 
 DGL's classes stay, so that subclasses and `isinstance` work, and what lies under them is replaced.
 """

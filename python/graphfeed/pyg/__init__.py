@@ -1,4 +1,4 @@
-"""PyG's loaders on Graphfeed's servers and samplers. See docs/pyg.md.
+"""PyG's loaders on Graphfeed's servers and samplers. See docs/guides/pyg.md.
 
 Importing this imports PyG, which `import graphfeed` does not.
 """

@@ -169,7 +169,7 @@ class _Prefetching:
 
 
 class NeighborLoader(_Prefetching, pyg.NeighborLoader):  # type: ignore[misc]
-    """PyG's, with its arguments and batches. See docs/pyg.md.
+    """PyG's, with its arguments and batches. See docs/guides/pyg.md.
 
     `data` may also be a partition folder or an open graph. Then `input_nodes` may name a stored
     mask, and `features` and `edge_features` choose what a batch has, which by default is all.

@@ -1,4 +1,4 @@
-"""Writes a partition folder with Spark. See docs/spark.md."""
+"""Writes a partition folder with Spark. See docs/guides/spark.md."""
 
 from graphfeed.spark._partitioning import partition
 

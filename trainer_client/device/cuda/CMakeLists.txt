@@ -1,4 +1,4 @@
-# Part of Graphfeed's build, or a project by itself that needs only nvcc. See docs/gpu.md.
+# Part of Graphfeed's build, or a project by itself that needs only nvcc. See docs/guides/gpu.md.
 cmake_minimum_required(VERSION 3.22)
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   set(alone TRUE)
