@@ -190,6 +190,10 @@ def test_faults_are_counted_and_leave_the_folder_as_it_was(spark, tmp_path, faul
         ({"edges": gf.Source(whole, repeated="drop")}, "dropDuplicates"),
         ({"edges": np.zeros((2, 2))}, "a Spark DataFrame or a path"),
         ({"edges": whole.toDF("user_id", "item_id")}, "two kinds of thing"),
+        (
+            {"edges": whole.selectExpr("*", "interval '3' month as term")},
+            "'term' is of the type interval month",
+        ),
         ({"method": "metis"}, "propagation"),
         ({"train_mask": "absent"}, "the training mask 'absent' is not"),
     ]:
