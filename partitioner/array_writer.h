@@ -9,8 +9,9 @@
 
 namespace graphfeed {
 
-// Writes an array, or one for each partition in turn. Each is finished as its last byte is
-// appended. Advances the workspace by nothing.
+// Writes one array of a draft, or one array for each partition in turn. An array is added to the
+// draft's contents when its last byte is appended. Writing checks for an interruption, but the
+// caller must report progress.
 class ArrayWriter {
  public:
   enum class Mode { kReplace, kExtend };
@@ -34,7 +35,7 @@ class ArrayWriter {
     }
   }
 
-  // Appends, as a T, each value that `produce` gives to the function that it is called with.
+  // Calls produce(put), and appends as a T each value that `produce` passes to `put`.
   template <typename T, typename Produce>
   void append_produced(Produce produce) {
     std::array<T, kRun> values;

@@ -27,7 +27,7 @@ Assignment given_assignment(const RankedGraph& graph, int64_t parts, const Works
 PartitionMethod choose_method(const FlatGraph& flat, std::optional<PartitionMethod> asked,
                               const Workspace& workspace) {
   if (asked == PartitionMethod::kStream) return *asked;
-  // Asked for, METIS may try its luck with the machine's memory, but not with a bound.
+  // If the user asked for METIS, only a memory bound that they gave can rule it out.
   const std::optional<std::string> obstacle = metis_obstacle(
       flat, asked && !workspace.bound_was_given() ? UINT64_MAX : workspace.memory_bound());
   if (asked && obstacle) refuse("{}; use the method \"stream\"", *obstacle);

@@ -10,14 +10,15 @@ namespace graphfeed {
 using Part = uint16_t;
 static_assert(kMaxPartitions <= 1 << 16);
 
-// The partition of each node, by type and rank.
+// The partition of each node, by node type and then by NodeRank.
 using Assignment = std::vector<LargeVector<Part>>;
 
-// By rank. `noun` is that of the nodes.
+// Reads a user's assignment, by node rank, and rejects partition numbers that are out of range.
+// `noun` names the nodes in messages.
 LargeVector<Part> read_assignment(const NodeRows& given, int64_t parts, const std::string& noun,
                                   const Workspace& workspace);
 
-// Deals shuffled nodes to the partitions in turn, so each type and the whole are even.
+// Distributes shuffled nodes round-robin, so that each type and the whole graph are balanced.
 Assignment random_assignment(const Schema& schema, uint64_t parts, uint64_t seed,
                              const Workspace& workspace);
 

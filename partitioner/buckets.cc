@@ -5,11 +5,11 @@
 namespace graphfeed {
 namespace {
 
-// Sorting in so much room stays in the processor's caches.
+// A sort that needs no more memory than this stays in the processor's caches.
 constexpr uint64_t kCachedBytes = 4 * kMiB;
-// With more, the ends of the buckets would leave those caches.
+// With more buckets, the places being written to would not all fit in those caches.
 constexpr uint64_t kFewBuckets = 2048;
-// RangeMap numbers them in 16 bits, and runs are on average at least half full.
+// RangeMap numbers buckets in 16 bits, and cut_runs() fills them at least half on average.
 constexpr uint64_t kMostBuckets = 16384;
 constexpr uint64_t kShortestRun = 4 * kKiB;
 constexpr uint64_t kLongestRun = 128 * kKiB;

@@ -10,23 +10,23 @@
 
 namespace graphfeed {
 
-// The first half of sorting beyond memory: records of one size go into numbered buckets, which
-// spill to scratch files, and each bucket is then read back on its own.
+// The first half of an external sort. Fixed-size records go into numbered buckets, which spill to
+// scratch files, and each bucket is then read back separately.
 class Buckets {
  public:
-  // How many records a bucket should have, if putting one in order takes `bytes_to_sort` a record.
+  // How many records a bucket should hold, if sorting needs `bytes_to_sort` for each record.
   static uint64_t fitting_size(const Workspace& workspace, uint64_t records,
                                uint64_t bytes_to_sort);
 
   // `records` is at least the number that will be added.
   Buckets(Workspace& workspace, size_t count, size_t record_bytes, uint64_t records);
 
-  // Room for one more record.
+  // Returns where to write one more record.
   std::byte* add(size_t bucket) {
     Buffer& buffer = buffers_[bucket];
     if (buffer.next == buffer.end) [[unlikely]]
       spill(bucket);
-    // The processor follows too few streams of writes to fetch these lines itself.
+    // The processor's prefetcher cannot follow this many streams of writes.
     __builtin_prefetch(buffer.next + 2 * kCacheLine, 0, 2);
     return std::exchange(buffer.next, buffer.next + record_bytes_);
   }
@@ -37,11 +37,11 @@ class Buckets {
   }
 
   uint64_t size(size_t bucket) const;
-  // Both give records in the order that they were added. Take the buckets in order too.
+  // Both give records in the order in which they were added. Read the buckets in order too.
   void read(size_t bucket, void* out) const;
   void for_each_run(size_t bucket,
                     const std::function<void(std::span<const std::byte>)>& visit) const;
-  // Frees their disk and cache for the output. Other threads may be reading later buckets.
+  // Frees the earlier buckets' disk space and page cache. Other threads may be reading later ones.
   void discard_before(size_t bucket) { std::fill_n(files_.begin(), file_of(bucket), nullptr); }
 
  private:
@@ -63,11 +63,11 @@ class Buckets {
   LargeVector<std::byte> memory_;
   std::vector<Buffer> buffers_;
   std::vector<std::vector<uint64_t>> spilled_;         // Per bucket, where each full run starts.
-  std::array<std::shared_ptr<ScratchFile>, 8> files_;  // Each has consecutive buckets.
+  std::array<std::shared_ptr<ScratchFile>, 8> files_;  // Each holds consecutive buckets.
 };
 
-// Cuts items into consecutive runs, and returns their starts and then the count. A run has at most
-// `most_items` items, and sizes that sum to at most `most` unless it has one item.
+// Splits items into consecutive runs, and returns each run's start and then the item count. A run
+// has at most `most_items` items, whose sizes sum to at most `most` unless there is only one.
 template <typename SizeOf>
 std::vector<uint64_t> cut_runs(uint64_t items, SizeOf size_of_item, uint64_t most,
                                uint64_t most_items) {

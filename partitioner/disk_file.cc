@@ -14,8 +14,8 @@
 namespace graphfeed {
 namespace {
 
-// Has the disk work while the caller does. Reads are sequential, but the kernel cannot tell that of
-// a file that is opened anew for each.
+// Lets the disk read while the caller computes. Reads are sequential, but the kernel cannot detect
+// that, because the file is reopened for each.
 void read_ahead(const UniqueFd& file, uint64_t offset, uint64_t bytes) {
   constexpr uint64_t kWindow = 4 * kMiB;
   const uint64_t reached = (offset + bytes) / kWindow;

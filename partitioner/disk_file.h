@@ -11,6 +11,7 @@
 // Files are read by copying, never mapped: mapped pages would count against the memory bound.
 namespace graphfeed {
 
+// A file to read at any offset: a user's file, an object in a store, or a scratch file.
 // Thread-safe.
 class DiskFile {
  public:
@@ -22,15 +23,15 @@ class DiskFile {
   // Whether each read is a request over the network.
   virtual bool is_remote() const { return false; }
 
-  // Fewer bytes if the file ends first.
+  // Reads `most` bytes, or fewer if the file ends first.
   std::string read_text(uint64_t offset, uint64_t most) const;
 };
 
-// A user's file, or an object by its URL. It holds no descriptor between reads, so there may be any
-// number, and it throws if the file changes between them.
+// Opens a user's file, or an object by its URL. No descriptor is held between reads, so any number
+// may be open. A read throws if the file has changed since it was opened.
 std::shared_ptr<const DiskFile> open_input(const std::string& path);
 
-// A file with no name, which goes when this does.
+// A temporary file with no name, which is deleted when this object is destroyed.
 class ScratchFile : public DiskFile {
  public:
   explicit ScratchFile(const std::string& folder);
@@ -38,10 +39,10 @@ class ScratchFile : public DiskFile {
   // Returns where the bytes start.
   uint64_t append(std::span<const std::byte> bytes);
 
-  // By which another library can open it, for as long as this lives.
+  // A path by which another library can open the file, for as long as this object lives.
   std::string path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
 
-  // Has the disk start on bytes that are no longer cached.
+  // Asks the kernel to start reading bytes that are no longer cached. Does not block.
   void expect_read(uint64_t offset, uint64_t bytes) const;
 
   uint64_t size() const override { return size_; }
@@ -53,7 +54,7 @@ class ScratchFile : public DiskFile {
   std::atomic<uint64_t> size_ = 0;
 };
 
-// A little-endian, row-major array. Throws if it would reach beyond the file.
+// The rows of a little-endian, row-major array in the file. Throws if the file is too short.
 Rows rows_in(std::shared_ptr<const DiskFile> file, uint64_t offset, DType dtype,
              std::vector<int64_t> shape);
 

@@ -8,10 +8,10 @@
 #include "graphfeed/partitioner/buckets.h"
 
 // Writes the arrays by which a partition's edges are found: by node, and by ID. Each `for_each`
-// takes a function to call, and may be called several times.
+// argument takes a callback and passes it the values. It may be called several times.
 namespace graphfeed {
 
-// `for_each` gives the members in rising order.
+// Writes a SortedSet. `for_each` gives the members in ascending order.
 template <typename ForEach>
 void write_set(FolderDraft& draft, const std::string& array, SortedSet::Shape shape,
                ForEach for_each) {
@@ -29,7 +29,8 @@ void write_set(FolderDraft& draft, const std::string& array, SortedSet::Shape sh
   out.append_produced<uint16_t>(for_each);
 }
 
-// `for_each` gives each node of the partition that has edges, in order, and their number.
+// Writes the EdgeLists. `for_each` gives each node of the partition that has edges, in order, with
+// its degree.
 template <typename ForEach>
 void write_lists(FolderDraft& draft, Adjacency adjacency, uint32_t part, ForEach for_each) {
   const PartitionStarts& starts = draft.manifest.node_starts[draft.manifest.listed_type(adjacency)];
@@ -59,7 +60,7 @@ inline uint64_t edges_in(const FolderDraft& draft, uint32_t relation, uint32_t p
   return starts[part + 1] - starts[part];
 }
 
-// `for_each` gives the IDs of the partition's edges, in rising order.
+// `for_each` gives the IDs of the partition's edges, in ascending order.
 template <typename ForEach>
 void write_edge_id_set(FolderDraft& draft, uint32_t relation, uint32_t part, ForEach for_each) {
   write_set(draft, array_names::edge_id_set(part, relation),
@@ -67,7 +68,7 @@ void write_edge_id_set(FolderDraft& draft, uint32_t relation, uint32_t part, For
             for_each);
 }
 
-// `for_each` gives their positions, in order of ID.
+// `for_each` gives the edges' positions within the partition, in order of ID.
 template <typename ForEach>
 void write_edge_positions(FolderDraft& draft, uint32_t relation, uint32_t part, ForEach for_each) {
   const uint64_t count = edges_in(draft, relation, part);
@@ -77,8 +78,8 @@ void write_edge_positions(FolderDraft& draft, uint32_t relation, uint32_t part, 
   });
 }
 
-// Both of those for every partition. `for_each` is called once, and gives each edge's ID and index,
-// in order of ID. `Word` holds either.
+// Writes the ID set and the positions for every partition. `for_each` is called once, and gives
+// each edge's ID and index, in order of ID. `Word` must be wide enough for both.
 template <typename Word, typename ForEach>
 void write_edges_by_id(FolderDraft& draft, uint32_t relation, ForEach for_each) {
   const RelationSchema& schema = draft.manifest.schema.relations[relation];

@@ -128,7 +128,7 @@ void EdgeMerge::write_neighbors(uint32_t part) {
   const Manifest& manifest = draft_.manifest;
   const Splice& splice = splices_[part];
   const std::string array = array_names::column(part, adjacency_.neighbors());
-  // New nodes end their partitions, and so move up the indexes of later ones.
+  // New nodes go at the end of their partitions, which shifts the indexes in later partitions.
   const uint32_t type = manifest.neighbor_type(adjacency_);
   const RangeMap* before = earlier_.book ? &earlier_.book->node_ranges(type) : nullptr;
   std::vector<uint64_t> shifts;
@@ -173,7 +173,7 @@ void EdgeMerge::write_by_id(uint32_t part) {
   const uint32_t relation = adjacency_.relation;
   const Splice& splice = splices_[part];
   const EdgesById old = earlier_.book ? earlier_.book->edges_by_id(relation, part) : EdgesById();
-  // The set's shape follows the number of IDs, whichever partitions get the new ones.
+  // The set's shape depends on the relation's ID count, so a new edge in any partition changes it.
   if (added_.empty() && splice.changes_nothing()) return;
   if (earlier_.book) verify_checksum(*earlier_.book, array_names::edge_id_set(part, relation));
   const auto added = added_by_id(splice);
@@ -252,13 +252,14 @@ void EdgeMerge::write(RelationLister& lister) {
     }
     if (lister.wants(adjacency_))
       lists([&](uint64_t node, uint64_t) { lister.add(adjacency_, part, node); });
-    // The IDs take their place in the file first, so that it does not depend on the other thread.
+    // Reserve the IDs' place in the file first, so that the layout does not depend on thread
+    // timing.
     const PartitionStarts& starts = draft_.manifest.starts_of(adjacency_);
     const uint64_t edges = starts[part + 1] - starts[part];
     std::optional<ArrayWriter> ids;
     if (changes)
       ids.emplace(draft_, array_names::column(part, adjacency_.edge_ids()), edges * sizeof(UserId));
-    // The index by ID waits for memory, and the rest for the disk.
+    // The index by ID is limited by memory latency and the rest by the disk, so they run together.
     auto by_id =
         std::async(edges < kEdgesWorthAThread ? std::launch::deferred : std::launch::async, [&] {
           if (!adjacency_.is_out && !converts) write_by_id(part);

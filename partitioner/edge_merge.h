@@ -14,39 +14,39 @@ struct NewEdge {
     return std::tie(node, neighbor_id, id) < std::tie(other.node, other.neighbor_id, other.id);
   }
 
-  NodeIndex node;        // The one that lists it. Both indexes are those of the draft.
-  uint64_t neighbor_id;  // With no earlier version, anything that sorts as the IDs do.
+  NodeIndex node;        // The node whose list has the edge. Both node indexes are the draft's.
+  uint64_t neighbor_id;  // With no earlier version, any value that sorts as the IDs do.
   uint64_t id;
   NodeIndex neighbor;
-  uint64_t row;  // Of its features.
+  uint64_t row;  // The edge's row in the new features.
 };
 
-// How one partition's edges of the version before become the draft's: runs of them are kept, and
-// new ones come in between.
+// How one partition's edges change from the previous version to the draft: runs of stored edges are
+// kept, and new edges are inserted between the runs.
 struct Splice {
   struct Step {
-    uint64_t first;  // These two are the run that is kept.
+    uint64_t first;  // The kept run is `kept` edges from position `first`.
     uint64_t kept;
-    uint64_t added;  // After it.
+    uint64_t added;  // How many new edges follow the run.
   };
 
   bool changes_nothing() const { return added.empty() && removed.empty(); }
 
   std::span<const NewEdge> added;
-  std::vector<uint64_t> removed;  // Positions, rising.
+  std::vector<uint64_t> removed;  // Positions, ascending.
   std::vector<Step> steps;
 };
 
-// Writes one adjacency of a relation from that of the version before, in one pass over its edges.
-// What does not change is shared. New edges are held in memory.
+// Writes one adjacency of a relation by merging new edges into the previous version's, in one pass.
+// Arrays that do not change are shared with that version. The new edges are held in memory.
 class EdgeMerge {
  public:
   struct Earlier {
     const PartitionBook* book = nullptr;         // Null for a new folder.
-    const LargeVector<bool>* removed = nullptr;  // By edge ID. Null if none is.
+    const LargeVector<bool>* removed = nullptr;  // By edge ID. Null if no edge is removed.
   };
 
-  // Gives the draft the adjacency's partition starts.
+  // Also sets the adjacency's partition starts in the draft's manifest.
   EdgeMerge(FolderDraft& draft, Adjacency adjacency, LargeVector<NewEdge> added, Earlier earlier);
 
   void write(RelationLister& lister);

@@ -9,16 +9,17 @@
 
 namespace graphfeed {
 
-// A relation that is its own reverse has, in each block of IDs, the edges that were given and then
-// their mirror images. `blocks` is where each starts, and then the total.
+// Maps between edges and their mirror images in an undirected relation that is its own reverse.
+// Each block of IDs holds the edges that the user gave, and then the same edges with their ends
+// swapped. `blocks` has the first ID of each block, and then the total.
 class MirrorBlocks {
  public:
   explicit MirrorBlocks(std::vector<uint64_t> blocks) : blocks_(std::move(blocks)) {}
 
   uint64_t mirror_of(uint64_t id) const;
-  // Which of the given edges it is, or is the image of.
+  // The row, among the given edges, of this edge or of the edge that it mirrors.
   uint64_t given_row_of(uint64_t id) const;
-  // From a row for each given edge to one for each ID.
+  // Turns one row for each given edge into one row for each ID, mirror images included.
   Rows spread(const Rows& given) const;
   // Calls visit(first given row, count) for each block.
   template <typename Visit>
@@ -31,10 +32,11 @@ class MirrorBlocks {
   std::vector<uint64_t> blocks_;
 };
 
-// Numbers from 0 the edges that a stored relation has left, in order of ID.
+// Numbers a stored relation's remaining edges from 0, in order of ID. Removals leave gaps in the
+// IDs, but the numbers have none.
 class EdgeNumbering {
  public:
-  // `ids` are the relation's, in any order.
+  // `ids` are the IDs of the remaining edges, in any order.
   EdgeNumbering(const RelationSchema& relation, const Rows& ids, const Workspace& workspace);
 
   const RelationSchema& relation() const { return relation_; }
@@ -42,9 +44,9 @@ class EdgeNumbering {
     const Run& run = *--std::ranges::upper_bound(runs_, number, {}, &Run::number);
     return run.id + (number - run.number);
   }
-  // For a removed edge, that of the next.
+  // A removed edge gives the number of the next remaining edge.
   uint64_t number_of(uint64_t id) const;
-  // The relation's blocks of IDs, as numbers.
+  // The relation's blocks, with numbers in place of IDs.
   MirrorBlocks blocks() const;
 
  private:
@@ -54,7 +56,7 @@ class EdgeNumbering {
   };
 
   RelationSchema relation_;
-  LargeVector<Run> runs_;  // The last is empty.
+  LargeVector<Run> runs_;  // Runs of consecutive IDs. The last is empty.
 };
 
 }  // namespace graphfeed

@@ -24,7 +24,7 @@ void for_each_block(const EdgesToWrite& given, Workspace& workspace,
   });
 }
 
-// `index_of` is by the edges' numbers.
+// `index_of` maps an edge's number to its index.
 void write_features(FolderDraft& draft, const EdgesToWrite& given, const Rows& index_of) {
   const RankedEdges& edges = given.edges;
   for (uint32_t feature = 0; feature < edges.features.size(); ++feature) {
@@ -34,7 +34,7 @@ void write_features(FolderDraft& draft, const EdgesToWrite& given, const Rows& i
   }
 }
 
-// For a relation that has far fewer edges than nodes, and so must not take a pass over those.
+// For a relation with far fewer edges than nodes, where a pass over the nodes would cost too much.
 uint64_t write_few_edges(FolderDraft& draft, RelationLister& lister, const EdgesToWrite& given) {
   const Manifest& manifest = draft.manifest;
   const Adjacency adjacency = given.adjacency;
@@ -61,8 +61,9 @@ uint64_t write_few_edges(FolderDraft& draft, RelationLister& lister, const Edges
   return cut;
 }
 
-// Word holds any rank, index or ID of the relation. Most graphs need only half the bytes. The names
-// are those of in-edges.
+// Writes one adjacency by an external sort. Word is wide enough for any node rank, index or ID of
+// the relation, which for most graphs is 32 bits. Names are as for in-edges, so "destination" means
+// the listed node.
 template <typename Word>
 class EdgeWriter {
  public:
@@ -83,8 +84,8 @@ class EdgeWriter {
 
  private:
   struct Edge {
-    Word destination;  // An index.
-    Word source;       // A rank.
+    Word destination;  // A node index.
+    Word source;       // A node rank.
     Word number;
   };
 
@@ -97,7 +98,7 @@ class EdgeWriter {
                        adjacency_.is_out ? " by source" : "");
   }
 
-  // Half the bytes make for half the cache misses.
+  // Copies indexes to Words, since half the bytes mean half the cache misses.
   LargeVector<Word> narrowed(std::span<const NodeIndex> indexes) const {
     auto words = workspace_.template allocate<Word>(indexes.size(), "the nodes' positions");
     std::ranges::copy(indexes, words.begin());
@@ -149,7 +150,7 @@ class EdgeWriter {
     });
   }
 
-  // `room` holds the bucket twice. The result has sources as indexes.
+  // `room` is twice the bucket's size. In the result, sources are indexes and no longer ranks.
   static std::span<const Edge> sort_bucket(const Buckets& buckets,
                                            const std::vector<uint64_t>& starts, size_t run,
                                            const LargeVector<Word>& index_of_source,
@@ -157,7 +158,7 @@ class EdgeWriter {
     std::span<Edge> sorted = room.first(buckets.size(run));
     std::span<Edge> spare = room.last(sorted.size());
     buckets.read(run, sorted.data());
-    // They came in order of ID, and both sorts are stable.
+    // The edges arrived in order of ID, and both sorts are stable.
     radix_sort(sorted, spare, index_of_source.size() - 1,
                [](const Edge& edge) { return edge.source; });
     const auto index_at = [&](size_t i) { return &index_of_source[sorted[i].source]; };
@@ -235,7 +236,7 @@ class EdgeWriter {
     cut_ += cut;
   }
 
-  // Also returns the indexes, if a feature needs them.
+  // Writes the index by edge ID. Returns the edges' indexes, if the relation has features.
   Rows write_index(RowScatter index_of_edge) {
     workspace_.begin(step("indexing"), schema_.count);
     const auto write_all = [&](const ByteSink& keep) {
@@ -248,7 +249,7 @@ class EdgeWriter {
           keep(bytes);
           workspace_.advance(indexes.size());
         });
-        // Its memory is needed for what is written next.
+        // Free its memory for what is written next.
         [[maybe_unused]] const RowScatter spent = std::move(index_of_edge);
       });
     };
@@ -274,7 +275,7 @@ class EdgeWriter {
 
 uint64_t write_edges(FolderDraft& draft, RelationLister& lister, const EdgesToWrite& edges) {
   const RelationSchema& relation = draft.manifest.schema.relations[edges.adjacency.relation];
-  // They then take less memory than the nodes do.
+  // With this few edges, holding them all takes less memory than the nodes do.
   constexpr uint64_t kNodesPerEdge = 8;
   if (relation.count * kNodesPerEdge <= std::max(edges.listed_nodes.size(), edges.neighbors.size()))
     return write_few_edges(draft, lister, edges);

@@ -9,15 +9,15 @@ namespace graphfeed {
 struct EdgesToWrite {
   Adjacency adjacency;
   const RankedEdges& edges;
-  // These three are by rank. The first two give indexes.
+  // These three are indexed by node rank. The first two map a rank to the node's index.
   std::span<const NodeIndex> listed_nodes;
   std::span<const NodeIndex> neighbors;
   std::span<const uint64_t> degrees;  // Empty unless they are known.
 };
 
 // Sorts the edges by their listed node's index, then by their neighbour's ID, then by edge ID, and
-// writes their arrays. Within a node that order does not depend on the partitioning, and so neither
-// do the draws. Returns the edges cut.
+// writes their arrays. The order within a node's list does not depend on the partitioning, so
+// sampling does not either. Returns the number of edges cut.
 uint64_t write_edges(FolderDraft& draft, RelationLister& lister, const EdgesToWrite& edges);
 
 }  // namespace graphfeed

@@ -59,7 +59,7 @@ std::vector<Rows> take_edge_features(const RelationInput& input, uint64_t count,
     add_schema(feature, noun, schemas);
   }
   for (const auto& [name, ids] : input.masks) {
-    // Edge IDs are checked as those of nodes from 0 are.
+    // Edge IDs count from 0, so NodeRanks can check them as it does node IDs.
     const NodeRanks edges({.count = count}, noun, {}, workspace);
     features.push_back(edges.mask_of({ids, noun + " split " + quote(name)}, workspace));
     add_schema({name, features.back()}, noun, schemas);

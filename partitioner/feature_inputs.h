@@ -5,12 +5,12 @@
 
 #include "graphfeed/partitioner/ranked_graph.h"
 
-// Checks the features that were given against their nodes or edges, and makes features of masks.
+// Checks users' features against their nodes or edges, and turns masks into features.
 namespace graphfeed {
 
 void check_name(const std::string& name, const std::string& what);
 
-// Both append to `schemas`, and refuse a name that is already there.
+// Both append to `schemas`, and reject a name that is already there.
 std::vector<NodeRows> take_node_features(const NodeTypeInput& input, const NodeRanks& nodes,
                                          const std::string& noun,
                                          std::vector<FeatureSchema>& schemas, Workspace& workspace);

@@ -3,14 +3,14 @@
 #include "graphfeed/partitioner/array_writer.h"
 #include "graphfeed/partitioner/ranked_graph.h"
 
-// Puts the rows of a feature of the draft's schema in storage order.
+// These functions write one feature of the draft's schema, with its rows in storage order.
 namespace graphfeed {
 
-// `indexes` is int64, with the place of each row.
+// `indexes` is int64, with the storage index of each row.
 void write_feature(FolderDraft& draft, ColumnId column, const std::string& name,
                    const PartitionStarts& starts, const Rows& rows, const Rows& indexes);
 
-// `index_of` is by rank.
+// `index_of` maps a node's rank to its index.
 void write_node_feature(FolderDraft& draft, uint32_t type, uint32_t feature, const NodeRows& rows,
                         std::span<const NodeIndex> index_of);
 

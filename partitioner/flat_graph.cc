@@ -63,7 +63,7 @@ LargeVector<uint64_t> FlatGraph::degrees(const Workspace& workspace) const {
     const RankedNodes& nodes = graph_.nodes[type];
     uint64_t* const own = degrees.data() + first_of_type_[type];
     std::ranges::copy(nodes.out_degree, own);
-    // In-edges that have a reverse have been counted, as its out-edges.
+    // In-edges that have a reverse are already counted, as that reverse's out-edges.
     const bool has_others =
         std::ranges::any_of(graph_.schema.relations, [&](const RelationSchema& relation) {
           return relation.destination_type == type && !relation.reverse;

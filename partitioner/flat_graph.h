@@ -8,7 +8,7 @@
 
 namespace graphfeed {
 
-// What partitions should share evenly: nodes, in-edges and training nodes.
+// The quantities to balance across partitions: nodes, in-edges and training nodes.
 using Load = std::array<uint64_t, 3>;
 
 inline void add_to(Load& sum, const Load& load) {
@@ -19,7 +19,7 @@ inline void take_from(Load& sum, const Load& load) {
   for (size_t i = 0; i < sum.size(); ++i) sum[i] -= load[i];
 }
 
-// Whether adding `load` takes no part of `sum` beyond its limit.
+// Whether `load` can be added to `sum` without taking any quantity beyond its limit.
 inline bool fits(const Load& sum, const Load& load, const Load& limit) {
   for (size_t i = 0; i < sum.size(); ++i) {
     if (load[i] > 0 && sum[i] + load[i] > limit[i]) return false;
@@ -27,7 +27,8 @@ inline bool fits(const Load& sum, const Load& load, const Load& limit) {
   return true;
 }
 
-// A graph as the methods that cut it see it: undirected, with all types' nodes in one numbering.
+// The graph as the methods "metis" and "stream" see it: undirected, with the nodes of all types in
+// one numbering.
 class FlatGraph {
  public:
   using Node = uint32_t;
@@ -40,14 +41,15 @@ class FlatGraph {
   FlatGraph(const RankedGraph& graph, const std::optional<std::string>& train_mask);
 
   uint64_t node_count() const { return first_of_type_.back(); }
-  // Of the edges that were given, as against the reverses that were added.
+  // Counts the edges that the user gave, without the reverses that were added.
   uint64_t pair_count() const;
 
-  // These need the node count to fit in a Node.
+  // This method and those below need the node count to fit in a Node.
   LargeVector<Load> loads(const Workspace& workspace) const;
-  // At least the pairs that each node is in.
+  // For each node, an upper bound on the number of pairs that it is in.
   LargeVector<uint64_t> degrees(const Workspace& workspace) const;
-  // Leaves out loops. `weight` is 2 where a reverse was added. Advances the workspace by each pair.
+  // Visits the pairs, except self-loops. `weight` is 2 where a reverse was added. Reports one unit
+  // of progress for each pair.
   void for_each_block(
       Workspace& workspace,
       const std::function<void(std::span<const Pair>, uint32_t weight)>& visit) const;

@@ -48,7 +48,7 @@ void FolderDraft::write(const std::string& file, uint64_t offset,
   const UniqueFd& descriptor = open(file).descriptor;
   lseek(descriptor.get(), static_cast<off_t>(offset), SEEK_SET);
   write_all(descriptor, bytes, folder_.path_of(file));
-  // The disk then works while the rest is being made.
+  // Start the writeback, so that the disk works while the rest is computed.
   if (bytes.size() >= kMiB) {
     sync_file_range(descriptor.get(), static_cast<off_t>(offset), std::ssize(bytes),
                     SYNC_FILE_RANGE_WRITE);

@@ -13,13 +13,13 @@
 
 namespace graphfeed {
 
-// The name that a partition's file or array has in another partition.
+// Renames a partition's file or array to the same one in partition `part`.
 std::string in_partition(const std::string& name, uint32_t part);
 
-// A version of a partition folder in the making: its manifests, and the files that it adds.
+// A version of a partition folder while it is being written: its manifests, and the files it adds.
 class FolderDraft {
  public:
-  // `parts` has what each partition takes over from the version before.
+  // `parts` has the arrays that each partition inherits from the previous version.
   FolderDraft(StagedFolder& folder, Workspace& workspace, Manifest manifest,
               std::vector<Contents> parts)
       : workspace(workspace),
@@ -30,20 +30,21 @@ class FolderDraft {
   Contents& contents_of(const std::string& array);
   void forget(const std::string& array) { contents_of(array).arrays.erase(array); }
 
-  // A place in a new file for the array's next piece.
+  // Reserves space for the array's next piece in one of this version's files.
   Piece allot(const std::string& array, uint64_t bytes);
   void write(const std::string& file, uint64_t offset, std::span<const std::byte> bytes);
   void write_text(const std::string& file, const std::string& text);
 
-  // Hands every file to the staged folder, with the manifests.
+  // Writes the manifests, and hands every file to the staged folder.
   void finish();
-  // In place of that, for a draft of one partition whose folder is to be renamed.
+  // Replaces finish() for a draft of one partition, whose folder will be renamed to that of `part`.
   void finish_as_partition(uint32_t part);
 
   Workspace& workspace;
   Manifest manifest;
   std::vector<Contents> parts;
-  // Array writers take it, and so may be on several threads. Only the first one reports progress.
+  // ArrayWriters lock this, so they may run on several threads. Only the thread that made the draft
+  // reports progress.
   std::mutex mutex;
   const std::thread::id first_thread = std::this_thread::get_id();
 

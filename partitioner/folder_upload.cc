@@ -9,7 +9,7 @@
 namespace graphfeed {
 namespace {
 
-// By their paths within the folder, to the depth that a partition folder has.
+// Lists paths relative to the folder, only as deep as a partition folder goes.
 std::vector<std::string> names_in(const std::string& url) {
   std::vector<std::string> names;
   for (const FolderEntry& entry : list_folder(url)) {

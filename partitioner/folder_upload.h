@@ -6,11 +6,12 @@
 // A partition folder in an object store has the same files as on a disk.
 namespace graphfeed {
 
-// Refuses a URL that holds anything but a partition folder's files.
+// Throws if the URL holds anything but a partition folder's files.
 void check_replaceable_url(const std::string& given);
 
-// A store cannot rename a folder. So the first of these removes graph.json before the rest, the
-// second writes it after the rest, and in between nothing opens. `files` has their paths by name.
+// An object store cannot rename a folder. So clear_url() removes graph.json first and
+// upload_files() writes it last, and in between the folder cannot be opened. `files` maps each name
+// within the folder to a local path.
 void clear_url(const std::string& given);
 void upload_files(const std::map<std::string, std::string>& files, const std::string& given,
                   Workspace& workspace);

@@ -14,8 +14,8 @@
 namespace graphfeed {
 namespace {
 
-// Within a partition, nodes with the most out-edges come first. They are the ones that batches
-// keep meeting, and together they share cache lines and pages. Returns the indexes, by rank.
+// Within a partition, nodes with the most out-edges come first. Batches reach those most often, and
+// together they share cache lines and pages. Returns each node's index, by node rank.
 LargeVector<NodeIndex> order_nodes(const LargeVector<uint64_t>& out_degree,
                                    const LargeVector<Part>& part_of, PartitionStarts next,
                                    const Workspace& workspace) {
@@ -60,13 +60,13 @@ uint64_t count_nodes_with_edges(const RankedNodes& nodes) {
   return count;
 }
 
-// Returns the edges cut.
+// Returns the number of edges cut.
 uint64_t write_relations(FolderDraft& draft, RankedGraph& graph,
                          const std::vector<LargeVector<NodeIndex>>& index_of) {
   Manifest& manifest = draft.manifest;
   manifest.edge_starts.resize(graph.edges.size());
   manifest.out_edge_starts.resize(graph.edges.size());
-  // A type's in-degrees are of use only if they are those of one relation.
+  // A type's in-degrees can be reused only if exactly one relation ends at the type.
   for (uint32_t type = 0; type < graph.nodes.size(); ++type) {
     graph.nodes[type].reversed_in_degree = LargeVector<uint64_t>();
     if (std::ranges::count(graph.schema.relations, type, &RelationSchema::destination_type) != 1)

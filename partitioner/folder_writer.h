@@ -5,11 +5,11 @@
 
 namespace graphfeed {
 
-// With no starts and no contents yet.
+// The graph's manifest, without partition starts or contents.
 Manifest draft_manifest(const RankedGraph& graph, const PartitionOptions& options);
 
-// Puts the nodes of the draft's next type in storage order, and writes their IDs. Returns the
-// indexes, by rank. It frees the out-degrees.
+// Puts the nodes of the draft's next type in storage order, and writes their IDs. Returns each
+// node's index, by node rank. Frees `nodes.out_degree`.
 LargeVector<NodeIndex> write_nodes(FolderDraft& draft, RankedNodes& nodes,
                                    LargeVector<Part> part_of);
 

@@ -6,9 +6,10 @@
 
 namespace graphfeed {
 
-// Runs `task` in a forked copy of this process, and returns that copy's wait status. For libraries
-// that cannot be interrupted, keep global state or install signal handlers. The copy is killed if
-// `check` throws or this process dies. Only writes to shared mappings come back.
+// Runs `task` in a forked child, blocks until the child exits, and returns its wait status. This is
+// for libraries that cannot be interrupted, keep global state or install signal handlers. The child
+// is killed if `check` throws or this process dies. The parent sees only what the child writes to
+// shared mappings.
 int run_forked(const std::function<int()>& task, const InterruptCheck& check);
 
 }  // namespace graphfeed

@@ -8,18 +8,20 @@
 #include "graphfeed/partition_book/manifest.h"
 #include "graphfeed/partitioner/rows.h"
 
-// A graph as the partitioner takes it, from any source. Nothing here has been checked.
+// The partitioner's input: a graph from any source. Nothing in these structures has been validated.
 namespace graphfeed {
 
 struct FeatureInput {
   std::string name;
   Rows rows;
-  // The ID that each row belongs to. Without it, rows go by position, as new edges' always do.
+  // The ID that each row belongs to. Without IDs, rows are matched by position, as the rows of new
+  // edges always are.
   std::optional<Rows> ids;
   std::vector<std::string> categories;  // As in FeatureSchema.
   bool may_have_header = false;         // The first row came from a line that reads "0" or "0,1".
-  std::optional<FeatureSchema> quantized;  // Set if the rows are already codes, of this feature.
-  std::optional<Rows> as_written;          // For numbers from text that became float32: as float64.
+  // Set if the rows are already quantised, to describe their codes.
+  std::optional<FeatureSchema> quantized;
+  std::optional<Rows> as_written;  // The float64 values, if numbers read from text became float32.
   std::optional<TimeUnit> time_unit;
   bool is_blank = false;  // Every value is missing, so the rows say nothing of the type.
 };
@@ -30,17 +32,19 @@ struct MaskInput {
   Rows ids;
 };
 
-// Distinct strings. The ID of one is its position.
+// Distinct strings. A string's ID is its position.
 struct StringsInput {
   Rows offsets;  // uint64: where each starts, and then the total.
   Rows bytes;
-  std::optional<Rows> order;  // The IDs by their strings' byte order, unless they are in it.
-  bool is_appended = false;   // Whether that is the only reason that they are not.
+  // The IDs, sorted by their strings' bytes. Absent if that is the order of ID.
+  std::optional<Rows> order;
+  bool is_appended = false;  // Whether only appends have put the strings out of order.
 };
 
-// The nodes of a type are, from the first that is given: `ids`; `count` from `first_id` on; as many
-// from there as a feature or the assignment has rows; the IDs of a feature's rows; or the IDs that
-// edges mention, in rising order. Rows that go by position follow that order.
+// One node type. The first of these that is given defines its nodes: `ids`; `count` IDs from
+// `first_id`; one ID from `first_id` for each row of a feature or of the assignment; the IDs of a
+// feature's rows; or the IDs that edges mention, in ascending order. Rows without IDs are matched
+// to the nodes in that order.
 struct NodeTypeInput {
   std::string name;
   std::optional<int64_t> count;
@@ -50,7 +54,7 @@ struct NodeTypeInput {
   std::vector<MaskInput> masks;
   int64_t first_id = 0;
   std::optional<StringsInput> strings;
-  bool from_edges = false;  // Whether `ids` or `count` are only what the edges mention.
+  bool from_edges = false;  // Whether `ids` or `count` was only inferred from the edges.
 };
 
 class EdgeNumbering;

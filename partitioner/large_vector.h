@@ -21,7 +21,8 @@ struct LargeAllocator {
   bool operator==(const LargeAllocator&) const = default;
 };
 
-// For a value per node. Huge pages make random access quicker, and freeing returns them at once.
+// A vector for large arrays, such as one value per node. Huge pages make random access quicker, and
+// freed memory goes back to the system at once.
 template <typename T>
 using LargeVector = std::vector<T, LargeAllocator<T>>;
 

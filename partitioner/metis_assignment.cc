@@ -82,7 +82,7 @@ LargeVector<Part> run_metis(MetisGraph graph, std::span<const Load> loads, uint3
   auto constraints = static_cast<idx_t>(weights.size() / loads.size());
   std::array<idx_t, METIS_NOPTIONS> options{};
   METIS_SetDefaultOptions(options.data());
-  // It takes the seed 0 for 1.
+  // METIS treats the seeds 0 and 1 alike.
   options[METIS_OPTION_SEED] = static_cast<idx_t>(seed % std::numeric_limits<idx_t>::max()) + 1;
 
   const UniqueFd file(memfd_create("graphfeed-assignment", MFD_CLOEXEC));
@@ -107,7 +107,7 @@ LargeVector<Part> run_metis(MetisGraph graph, std::span<const Load> loads, uint3
   return {part_of.values<idx_t>().begin(), part_of.values<idx_t>().end()};
 }
 
-// It keeps each coarser graph, and where there are no communities those are hardly smaller.
+// METIS keeps every coarsened graph, and without communities those are hardly smaller.
 uint64_t metis_memory(uint64_t nodes, uint64_t links) { return 250 * nodes + 80 * links; }
 
 std::optional<std::string> metis_obstacle(const FlatGraph& graph, uint64_t memory) {

@@ -118,7 +118,7 @@ void narrow_features(RankedGraph& graph, const StoredDTypes& dtypes, Workspace& 
                &NodeRows::rows);
   }
   for (uint32_t relation = 0; relation < graph.edges.size(); ++relation) {
-    // An added reverse has its forward relation's rows, which need not be surveyed twice.
+    // An added reverse shares its forward relation's rows, so they need not be scanned twice.
     if (const uint32_t forward = schema.relations[relation].reverse.value_or(relation);
         forward < relation) {
       schema.relations[relation].features = schema.relations[forward].features;

@@ -5,11 +5,11 @@
 
 namespace graphfeed {
 
-// Rounds every node and edge feature of each name to its dtype, or turns it into codes of 8 or 4
-// bits. A finite value that would become infinite is refused when it is read.
+// Applies `store_as`: rounds every node and edge feature that `dtypes` names, or quantises it to 8
+// or 4 bits. Reading the rows throws if a finite value would become infinite.
 void narrow_features(RankedGraph& graph, const StoredDTypes& dtypes, Workspace& workspace);
 
-// Rounds rows to float32, float16 or bfloat16, on the same terms. `what` is for the error.
+// Rounds rows to float32, float16 or bfloat16, with the same check. `what` names them in the error.
 Rows narrow(const Rows& given, DType dtype, const std::string& what);
 
 }  // namespace graphfeed

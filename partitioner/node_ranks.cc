@@ -39,7 +39,7 @@ void for_each_id(const std::vector<IdList>& lists, Workspace& workspace, Visit v
   }
 }
 
-// A bitmap serves the low IDs, which are usually all, far quicker than a set.
+// Low IDs, which are usually all of them, go in a bitmap, which is far quicker than a set.
 LargeVector<UserId> mentioned_ids(const std::vector<IdList>& ends, Workspace& workspace) {
   uint64_t bits = 0;
   for (const IdList& end : ends) bits += 8 * end.rows.count();
@@ -67,7 +67,7 @@ LargeVector<UserId> mentioned_ids(const std::vector<IdList>& ends, Workspace& wo
   return ids;
 }
 
-// Rows alone say how many nodes there are only if no edge reaches beyond them.
+// A feature's row count can stand for the node count only if no edge mentions a higher ID.
 void check_rows_cover_edges(const FeatureInput& feature, const std::string& what, UserId first,
                             const std::vector<IdList>& ends, Workspace& workspace) {
   UserId highest = first - 1;
@@ -98,7 +98,7 @@ void check_rows_cover_edges(const FeatureInput& feature, const std::string& what
       ids.where(later_row));
 }
 
-// A bit for each rank, since a mask may be of edges.
+// Throws on a repeated ID. Uses only a bit for each, since a mask may be over edges.
 LargeVector<bool> mark_once(const IdList& list, const Rows& ranks, uint64_t count,
                             Workspace& workspace) {
   workspace.require(count / 8, "the marks for " + list.what);

@@ -11,7 +11,8 @@
 
 namespace graphfeed {
 
-// A node's position among its type's IDs in rising order.
+// A node's position among its type's IDs in ascending order. In the partitioner, "rank" means this
+// and never a trainer's rank.
 using NodeRank = uint64_t;
 
 inline constexpr const char* kDropHint =
@@ -23,10 +24,10 @@ struct IdList {
   std::string what;
 };
 
-// As int64. Refuses rows that are not one integer each.
+// Casts rows to int64. Throws unless each row is one integer.
 Rows as_integers(const Rows& rows, const std::string& what);
 
-// Which nodes one type has, by the rules of NodeTypeInput.
+// Finds the nodes of one type, by the rules of NodeTypeInput, and maps their IDs to node ranks.
 class NodeRanks {
  public:
   // `ends` are the sources and destinations of this type. `noun` is as Schema::node_noun gives it.
@@ -34,17 +35,17 @@ class NodeRanks {
             Workspace& workspace);
 
   uint64_t count() const { return ids_.count(); }
-  // In rising order.
+  // In ascending order.
   const Rows& ids() const { return ids_; }
 
   bool has(UserId id) const;
-  // The rank of each listed ID. An ID that is no node's is refused, here or once it is read.
+  // The rank of each listed ID. An unknown ID throws, either here or when its row is read.
   Rows ranks_of(const IdList& list, Workspace& workspace) const;
 
-  // A bool for each rank, set for the listed IDs. An ID that is listed twice is refused.
+  // A bool for each node rank, set for the listed IDs. Throws if an ID is listed twice.
   Rows mask_of(const IdList& list, Workspace& workspace) const;
 
-  // The rank that each row belongs to. Refuses rows that are not one for each node.
+  // The rank of the node that each row belongs to. Throws unless each node has exactly one row.
   Rows ranks_of_rows(const FeatureInput& feature, const std::string& what,
                      Workspace& workspace) const;
 
@@ -60,7 +61,7 @@ class NodeRanks {
   Rows ranks_by_position_;
   UserId first_ = 0;
   std::shared_ptr<const Lookup> lookup_;  // Null if the IDs have no gaps.
-  // May throw a better error for an ID that is no node's, at the cost of reading all edges.
+  // Called on an unknown ID. It may throw a more helpful error, at the cost of reading all edges.
   std::function<void()> explain_unknown_;
 };
 

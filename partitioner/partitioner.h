@@ -19,13 +19,14 @@ using StoredDTypes = std::map<std::string, std::string>;
 
 struct PartitionOptions {
   int64_t parts = 1;
-  // By default METIS where it fits, and otherwise stream. Refused if the input has an assignment.
+  // By default METIS if it fits, and otherwise stream. Must be unset if the input has an
+  // assignment.
   std::optional<PartitionMethod> method;
-  // A node mask whose nodes are spread evenly too.
+  // The name of a node mask whose nodes are also balanced across partitions.
   std::optional<std::string> train_mask;
   uint64_t seed = 0;
   StoredDTypes store_as;
-  // Works with indexes of 64 bits, and stores them so, even where 32 would do.
+  // Uses and stores 64-bit indexes, even where 32 bits would do.
   bool wide_indexes = false;
   // Stores each edge with its source too.
   bool out_edges = false;
@@ -37,14 +38,16 @@ struct PartitionSummary {
   std::vector<uint64_t> nodes_with_edges;  // Per node type.
 };
 
-// Writes the folder whole or not at all. A partition folder already there is replaced in one step;
-// anything else that is not an empty folder is refused.
+// Partitions the graph and writes the folder, completely or not at all. A partition folder that is
+// already there is replaced, atomically where the file system allows. Throws if anything else but
+// an empty folder is there, if the input is invalid, or if the memory bound is too low.
 PartitionSummary partition_graph(const std::string& folder, const GraphInput& input,
                                  const PartitionOptions& options, Workspace& workspace);
 PartitionSummary partition_graph(const std::string& folder, const GraphInput& input,
                                  const PartitionOptions& options);
 
-// Refuses what partition_graph would, so that this can come before the input is read.
+// Checks the folder and the partition count as partition_graph() does, so that a caller can fail
+// before it reads the input.
 void check_request(const std::string& folder, const PartitionOptions& options);
 
 }  // namespace graphfeed

@@ -20,7 +20,7 @@ bool comes_before(const std::string& one, const std::string& other) {
   return strverscmp(one.c_str(), other.c_str()) < 0;
 }
 
-// Spark and Hadoop leave such files as _SUCCESS and .part-0.crc.
+// Skips the files that Spark and Hadoop leave, such as _SUCCESS and .part-0.crc.
 void add_files(const std::string& folder, std::vector<std::string>& files) {
   for (const auto& [path, is_folder] : list_folder(folder)) {
     const std::string name = name_of(path);
@@ -38,7 +38,7 @@ void add_files(const std::string& folder, std::vector<std::string>& files) {
   }
 }
 
-// Of `names`, each of which may be a pattern, within `folder`.
+// Adds what matches the path components `names` within `folder`. Each may be a pattern.
 void add_matches(const std::string& folder, std::span<const std::string> names,
                  std::vector<std::string>& files) {
   if (names.empty()) {

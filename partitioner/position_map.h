@@ -7,11 +7,11 @@
 
 namespace graphfeed {
 
-// From an edge's position before a splice to that after it, in two reads and no branch, since the
-// positions come in no order.
+// Maps an edge's position before a Splice to its position afterwards. A lookup takes two reads and
+// no branch, because positions are looked up in random order.
 class PositionMap {
  public:
-  static constexpr uint64_t kRemoved = uint64_t{1} << 62;  // Any result from here up.
+  static constexpr uint64_t kRemoved = uint64_t{1} << 62;  // Removed edges map to this or more.
 
   PositionMap(const Splice& splice, uint64_t earlier_count, const Workspace& workspace)
       : blocks_(workspace.allocate<Block>(earlier_count / kBlock + 1, "the edges' positions")) {
@@ -31,7 +31,7 @@ class PositionMap {
     return position + shifts_[shift_index(blocks_[position / kBlock], position)];
   }
 
-  // Each of the two reads has a loop to itself, so that its cache misses overlap.
+  // Maps positions in place. Each of the two reads has its own loop, so its cache misses overlap.
   void move_all(std::span<uint64_t> positions) const {
     std::array<Block, 256> own;
     for (size_t first = 0; first < positions.size(); first += own.size()) {
@@ -47,7 +47,7 @@ class PositionMap {
 
   struct Block {
     uint64_t changes;  // A bit for each position at which the shift changes.
-    uint64_t before;   // How many there are in earlier blocks.
+    uint64_t before;   // How many changes earlier blocks have.
   };
 
   static uint64_t shift_index(const Block& block, uint64_t position) {

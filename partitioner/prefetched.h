@@ -6,8 +6,8 @@
 
 namespace graphfeed {
 
-// Calls visit(i) for each i below `count`, having had place_of(i) fetched. Random access to a large
-// array is otherwise bound by the latency of memory.
+// Calls visit(i) for each i below `count`, and prefetches the address place_of(i) some calls
+// earlier. Random access to a large array is otherwise limited by memory latency.
 template <typename PlaceOf, typename Visit>
 void for_each_prefetched(size_t count, PlaceOf place_of, Visit visit) {
   constexpr size_t kAhead = 48;

@@ -24,7 +24,7 @@ void add_relation(Schema& schema, RelationSchema relation) {
   schema.relations.push_back(std::move(relation));
 }
 
-// Names and end types only. Returns the input of each node type, listed or merely mentioned.
+// Fills in only names and end types. Returns the input of each node type, listed or only mentioned.
 std::vector<NodeTypeInput> outline_schema(const GraphInput& input, Schema& schema) {
   std::vector<NodeTypeInput> types;
   const auto position_of = [&](const std::string& name) {
@@ -36,8 +36,8 @@ std::vector<NodeTypeInput> outline_schema(const GraphInput& input, Schema& schem
     }
     return static_cast<uint32_t>(position);
   };
-  // The order shapes batches and the graph's ID, so it must not depend on which types have
-  // features: it is that of first mention in a relation, and then by name.
+  // The order of types affects batches and the graph's ID, so it must not depend on which types
+  // have features. Types are ordered by their first mention in a relation, and then by name.
   for (const RelationInput& relation : input.relations) {
     const RelationName& name = relation.name;
     check_name(name.name, "a relation");
@@ -87,7 +87,7 @@ void add_reverse_edges(RankedGraph& graph, uint32_t forward) {
 
 void visit_blocks(const Rows& sources, const Rows& destinations, uint64_t first_id,
                   Workspace& workspace, const RankedEdges::Visit& visit) {
-  // Both ends of so many edges stay in the second cache.
+  // Both ends of this many edges fit in the L2 cache.
   constexpr uint64_t kBlock = 16384;
   std::vector<NodeRank> from;
   std::vector<NodeRank> to;
@@ -188,8 +188,7 @@ RankedGraph rank_graph(const GraphInput& input, Workspace& workspace) {
   return graph;
 }
 
-// The graph's ID covers the types, the node IDs and the edges, and so neither features nor
-// partitioning.
+// The graph's ID is a checksum of the types, node IDs and edges, not of features or partitioning.
 void survey_edges(RankedGraph& graph, Workspace& workspace) {
   const Schema& schema = graph.schema;
   Checksum checksum;
@@ -230,7 +229,7 @@ void survey_edges(RankedGraph& graph, Workspace& workspace) {
     std::vector<uint64_t*> of_destinations{to.in_degree.data()};
     if (types.reverse && !to.reversed_in_degree.empty())
       of_destinations.push_back(to.reversed_in_degree.data());
-    // With no other relation, the out-degrees of a mirrored one can be copied.
+    // If a mirrored relation is the only one, the out-degrees are a copy of the in-degrees.
     const bool copies = edges.mirrored && graph.edges.size() == 1;
     if (edges.mirrored) {
       if (!copies) of_destinations.push_back(of_sources.front());

@@ -12,17 +12,17 @@ namespace graphfeed {
 // A row for each node, in any order.
 struct NodeRows {
   Rows rows;
-  Rows ranks;  // Of the node that each row belongs to.
+  Rows ranks;  // The rank of the node that each row belongs to.
 };
 
 struct RankedNodes {
-  Rows ids;  // By rank.
+  Rows ids;  // By node rank.
   std::vector<NodeRows> features;
   std::optional<NodeRows> assignment;
   std::optional<StringsInput> strings;
-  LargeVector<uint64_t> out_degree;  // These two are over all relations,
+  LargeVector<uint64_t> out_degree;  // Both degrees are summed over all relations.
   LargeVector<uint64_t> in_degree;
-  // and this over those with an added reverse. It is empty unless the others have edges too.
+  // The in-degree over relations with an added reverse. Empty unless other relations end here too.
   LargeVector<uint64_t> reversed_in_degree;
 };
 
@@ -33,18 +33,18 @@ struct RankedEdges {
   Rows destinations;
   std::optional<MirrorBlocks> mirrored;
   std::vector<Rows> features;  // By row.
-  // Edges are numbered from 0, with their mirror images. Without this, the number is the ID.
+  // Edges are numbered from 0, mirror images included. If this is null, an edge's number is its ID.
   std::shared_ptr<const EdgeNumbering> numbering;
 
   uint64_t id_of(uint64_t number) const { return numbering ? numbering->id_of(number) : number; }
 
-  // Both advance the workspace by one for each edge. The first leaves out mirror images.
+  // Both report one unit of progress for each edge. The first leaves out mirror images.
   using Visit = std::function<void(uint64_t first_number, Ranks sources, Ranks destinations)>;
   void for_each_given_block(Workspace& workspace, const Visit& visit) const;
   void for_each_block(Workspace& workspace, const Visit& visit) const;
 };
 
-// The user's graph, with reverse edges added and IDs turned into ranks.
+// The user's graph, with reverse edges added and node IDs turned into NodeRanks.
 struct RankedGraph {
   Schema schema;
   std::vector<RankedNodes> nodes;  // Per node type.
@@ -53,10 +53,10 @@ struct RankedGraph {
   History history;
 };
 
-// Checks everything but the edges' ends, which are checked as they are read.
+// Validates the input, except the edges' ends, which are checked as they are read.
 RankedGraph rank_graph(const GraphInput& input, Workspace& workspace);
 
-// Reads every edge, to fill in the degrees and the graph's ID, unless it has one.
+// Reads every edge, to fill in the degrees and, if it is not set, the graph's ID.
 void survey_edges(RankedGraph& graph, Workspace& workspace);
 
 }  // namespace graphfeed

@@ -5,16 +5,17 @@
 
 namespace graphfeed {
 
-// Collects and writes the RelationLists of the types that have them.
+// Collects and writes the RelationLists, which say in which relations each node has in-edges. Only
+// some node types have them.
 class RelationLister {
  public:
-  // The draft must know its nodes' partitions.
+  // The draft's `node_starts` must be set.
   explicit RelationLister(FolderDraft& draft);
 
   bool wants(Adjacency adjacency) const {
     return !adjacency.is_out && is_listed_[adjacency.relation];
   }
-  // Notes that a node of the partition has edges. Relations must come in order.
+  // Records that a node of the partition has edges. Relations must be added in order.
   void add(Adjacency adjacency, uint32_t part, uint64_t node) {
     if (wants(adjacency)) add_listed(adjacency, part, node);
   }
@@ -29,8 +30,8 @@ class RelationLister {
   struct OfType {
     void spill();
 
-    LargeVector<uint64_t> counts;  // By node index, from 1.
-    std::vector<Entry> entries;    // The latest. The rest are in the file.
+    LargeVector<uint64_t> counts;  // By node index plus 1.
+    std::vector<Entry> entries;    // The latest entries. The rest are in the file.
     std::shared_ptr<ScratchFile> file;
   };
 

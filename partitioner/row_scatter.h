@@ -8,13 +8,14 @@ namespace graphfeed {
 
 using ByteSink = std::function<void(std::span<const std::byte>)>;
 
-// Takes rows in any order, each with its position, and gives them back by position. As many as
-// have room wait in memory, and the rest in a scratch file. A position given no row has zeroes.
+// Reorders an array that may be larger than memory. It takes rows in any order, each with its
+// position, and gives them back in order of position. Rows that do not fit in memory wait in
+// scratch files. A position that gets no row is filled with zeroes.
 class RowScatter {
  public:
   RowScatter(Workspace& workspace, uint64_t count, uint64_t row_bytes);
 
-  // Where to write the row. `position` is below the count.
+  // Returns where to write the row. `position` must be below the count.
   std::byte* place(uint64_t position) {
     if (position < held_) return rows_.data() + position * row_bytes_;
     std::byte* record = buckets_->add(position >> bucket_shift_);
@@ -23,16 +24,15 @@ class RowScatter {
     return record + sizeof(within);
   }
 
-  // For prefetching.
+  // The address to prefetch before place(position).
   const std::byte* place_if_held(uint64_t position) const {
     return rows_.data() + (position < held_ ? position * row_bytes_ : 0);
   }
 
-  // Puts row i of `rows` at position i of `positions`, which is int64, unless that is not below the
-  // count.
+  // Places row i of `rows` at positions[i], which is int64. Skips positions that are out of range.
   void place_all(const Rows& rows, const Rows& positions);
 
-  // Call it once.
+  // Passes all rows to `sink`, in order of position. Call it only once.
   void drain(const ByteSink& sink);
 
  private:
@@ -45,14 +45,14 @@ class RowScatter {
   std::optional<Buckets> buckets_;
 };
 
-// Keeps in a scratch file what `fill` gives to its sink.
+// Stores in a scratch file the bytes that `fill` passes to its sink, and returns them as rows.
 Rows spool(const Workspace& workspace, DType dtype, const std::vector<int64_t>& shape,
            const std::function<void(const ByteSink&)>& fill);
 
-// For rows that cost more to make than to read again. Advances the workspace by each.
+// Stores rows that cost more to compute than to read again. Reports progress for each row.
 Rows spool(Workspace& workspace, const Rows& rows);
 
-// The first `count` rows, once each is at its position.
+// Moves each row to its position, and returns the first `count` rows of the result.
 Rows scatter(Workspace& workspace, const Rows& rows, const Rows& positions, uint64_t count);
 
 }  // namespace graphfeed

@@ -9,8 +9,8 @@
 
 namespace graphfeed {
 
-// An array that may be larger than memory, and so is read a run of rows at a time. Copies share
-// what they read from. The functions below make new ones, and read nothing until asked.
+// An array that may be larger than memory, and so is read a range of rows at a time. Copies share
+// their source. The functions below that return Rows are lazy: they read only when the result does.
 struct Rows {
   using Reader = std::function<void(uint64_t first, uint64_t count, std::byte* out)>;
 
@@ -27,7 +27,7 @@ struct Rows {
     if (rows > 0 && row_bytes() > 0) reader(first, rows, static_cast<std::byte*>(out));
   }
 
-  // For messages: `line 7 of "edges.csv"`, or `row 5`.
+  // Locates a row for messages: `line 7 of "edges.csv"`, or `row 5`.
   std::string where(uint64_t row) const;
 
   DType dtype = DType::kInt64;
@@ -36,18 +36,18 @@ struct Rows {
   std::function<std::string(uint64_t row)> locator;  // May be empty.
 };
 
-// Has `where` name the file.
+// Makes where() name the file.
 Rows located_in(Rows rows, const std::string& path);
 
-// As int64.
+// The int64 values `start`, `start` + 1, and so on.
 Rows counting_from(int64_t start, uint64_t count);
 
 Rows slice(const Rows& rows, uint64_t first, uint64_t count);
 
-// There is at least one part, and all agree in dtype and in the shape of a row.
+// Needs at least one part. Throws unless all parts have the same dtype and row shape.
 Rows concatenate(std::vector<Rows> parts);
 
-// Takes `count` rows of the input, and fills as many of the output.
+// Converts `count` input rows, of which the first is row `first`, into as many output rows.
 using RowConversion =
     std::function<void(const std::byte* in, uint64_t first, uint64_t count, std::byte* out)>;
 Rows convert(const Rows& rows, DType dtype, const std::vector<int64_t>& row_shape,
@@ -64,13 +64,14 @@ Rows map_integers(const Rows& rows, const Function& function) {
                  });
 }
 
-// To int64, float32 or float64, as C++ would. Floats do not become integers.
+// Casts to int64, float32 or float64, as static_cast would. Throws for floats to integers.
 Rows cast(const Rows& rows, DType dtype);
 
-// Of rows with one dimension.
+// One column of rows that have one dimension.
 Rows column_of(const Rows& rows, uint64_t column);
 
-// For each item, as int64, the run that it is in. `offsets` rises from 0 to the number of items.
+// For each item, the number of the run that it is in, as int64. `offsets` has the runs' starts,
+// from 0, and then the number of items.
 Rows runs_of(const std::shared_ptr<const LargeVector<int64_t>>& offsets);
 
 // Calls `visit` with each run of about a megabyte, in order.

@@ -32,7 +32,7 @@ std::map<std::string, Features> categories_by_name(const std::vector<GraphInput*
   return by_name;
 }
 
-// Their list becomes `shared`, and then their other texts in byte order.
+// Gives the features one list of categories: `shared`, and then their others in byte order.
 void recode(const Features& features, Texts shared) {
   std::map<std::string, int64_t> code_of;
   for (const std::string& text : shared) code_of.emplace(text, code_of.size());
@@ -53,7 +53,7 @@ void recode(const Features& features, Texts shared) {
   }
 }
 
-// Of its first rows.
+// The size of the median, estimated from the first rows.
 double magnitude_of(const Rows& rows) {
   std::vector<double> first(std::min<uint64_t>(rows.count(), 256));
   cast(rows, DType::kFloat64).read(0, first.size(), first.data());
@@ -106,8 +106,8 @@ void share_categories(const std::vector<GraphInput*>& added, const Schema& store
     add_lists(stored.node_types);
     add_lists(stored.relations);
     if (lists.size() + (are_new ? 1 : 0) < 2) continue;
-    // Each append adds to the lists that it touches, so they are all starts of the longest. Those
-    // that the first release wrote may have nothing in common.
+    // An append extends only the lists that it touches, so each list is a prefix of the longest.
+    // Lists that the first release wrote may have nothing in common.
     const Texts& longest = *std::ranges::max(lists, {}, &Texts::size);
     const auto starts_it = [&](const Texts* list) {
       return std::equal(list->begin(), list->end(), longest.begin());

@@ -153,8 +153,8 @@ void StagedFolder::move_into_place() {
   if (errno != EINVAL && errno != ENOSYS)
     fail_errno("cannot replace {}", quote(destination_.string()));
 
-  // Network file systems cannot exchange. A kill between these two steps leaves the old folder
-  // whole, under a name that nothing sweeps.
+  // Network file systems lack RENAME_EXCHANGE. A kill between the two renames leaves the old folder
+  // intact, under a name that no cleanup removes.
   const fs::path aside = destination_.string() + ".replaced-" + random_hex();
   fs::rename(destination_, aside);
   try {
@@ -192,7 +192,7 @@ void StagedFolder::merge_into_parent(const std::string& last) {
     if (name == last) continue;
     std::error_code error;
     fs::rename(staging_ / name, folder / name, error);
-    // A partition's folder may be a link to another disk.
+    // A partition's folder may be a symbolic link to another disk.
     if (error == std::errc::cross_device_link) {
       fs::copy_file(staging_ / name, folder / name, fs::copy_options::overwrite_existing);
       if (fdatasync(open_for_reading(folder / name).get()) == 0) error.clear();

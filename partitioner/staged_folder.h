@@ -11,13 +11,15 @@
 
 namespace graphfeed {
 
-// By its path within the folder.
+// Whether a partition folder may hold this file. `name` is a path within the folder.
 bool is_partition_file(const std::string& name);
 
-// Replacing a folder deletes it, so this refuses one with anything but a partition folder's files.
+// Replacing a folder deletes it, so this throws if it holds anything but a partition folder's
+// files.
 void check_replaceable(const std::filesystem::path& folder);
 
-// Within a partition folder, the destination for a new version's files. It is never made.
+// The destination, within a partition folder, for staging a new version's files. No folder of this
+// name is ever made: merge_into_parent() moves the files.
 inline constexpr std::string_view kNewVersion = "new-version";
 
 struct StagedFile {
@@ -26,14 +28,14 @@ struct StagedFile {
   bool unnamed;
 };
 
-// A folder that appears whole or not at all.
+// Writes a folder that appears completely or not at all.
 //
-// Files have no name until commit(), so even SIGKILL leaves nothing. Where the file system cannot
-// do that, or there are too many to keep open, they wait in a hidden sibling folder; one that a
-// killed run left is removed by the next.
+// Files have no name until commit(), so even SIGKILL leaves nothing. If the file system lacks
+// unnamed files, or there are too many to keep open, they wait in a hidden sibling folder. If a
+// killed run leaves such a folder, the next run removes it.
 class StagedFolder {
  public:
-  // Refuses a destination that holds anything but a partition folder's own files.
+  // Throws if the destination holds anything but a partition folder's files.
   explicit StagedFolder(const std::string& destination);
   StagedFolder(const StagedFolder&) = delete;
   StagedFolder& operator=(const StagedFolder&) = delete;
@@ -42,22 +44,22 @@ class StagedFolder {
   // `name` is a path within the folder. Once the file is written, hand it to add().
   StagedFile create(const std::string& name);
   void add(StagedFile file);
-  // Closes a file that is not finished, until reopen().
+  // Closes an unfinished file, to free its descriptor until reopen().
   void park(StagedFile file);
   StagedFile reopen(const std::string& name);
   static size_t most_open_files();
 
-  // Flushes the files to disk and moves the folder into place. `check_last` comes just
-  // before that, while no other writer can replace the folder.
+  // Flushes the files to disk and moves the folder into place. Blocks while another writer has the
+  // destination locked. `check_last` runs under that lock, just before the move.
   void commit(const std::function<void()>& check_last = [] {});
-  // In place of that: moves the files into the folder above, and the one named `last` after all
-  // others are on disk there.
+  // Replaces commit(): moves the files into the destination's parent. The file named `last` is
+  // moved only after all others are on disk there.
   void merge_into_parent(const std::string& last);
 
-  // For what other processes write. All that is there by commit() is part of the folder.
+  // A path for another process to write to. Whatever is there at commit() joins the folder.
   std::filesystem::path staging_path(const std::string& name);
 
-  // Where each file can be read now.
+  // Maps each file's name to a path at which it can be read before commit().
   std::map<std::string, std::string> paths_by_name() const;
 
   // Where a file will be, for messages.

@@ -19,7 +19,7 @@ DType index_dtype(const Manifest& manifest) {
   return *find_dtype(DTypeKind::kUnsigned, manifest.index_bytes);
 }
 
-// Refuses, once it is read, an index that is not below `limit`.
+// Reading the result throws on an index that is not below `limit`.
 Rows checked_indexes(const Rows& stored, uint64_t limit) {
   const Rows indexes = cast(stored, DType::kInt64);
   return convert(
@@ -108,7 +108,7 @@ Rows StoredGraph::node_indexes_by_rank(uint32_t type, Workspace& workspace) cons
       manifest().schema.node_types[type].count);
 }
 
-// The result holds the type's IDs in memory.
+// Maps node indexes to IDs. The result holds all of the type's IDs in memory.
 Rows StoredGraph::ids_at(const Rows& indexes, uint32_t type, Workspace& workspace) const {
   const auto ids = std::make_shared<LargeVector<int64_t>>(
       workspace.load<int64_t>(ids_by_index(type, workspace), "the node IDs"));
@@ -143,7 +143,7 @@ Rows StoredGraph::edge_indexes_by_id(uint32_t relation, Workspace& workspace) co
                     workspace);
 }
 
-// As node indexes, in storage order.
+// The edges' destinations as node indexes, in storage order.
 Rows StoredGraph::destinations(uint32_t relation, Workspace& workspace) const {
   const RangeMap& nodes = book_->node_ranges(manifest().listed_type({relation}));
   uint64_t list_count = 0;
@@ -186,7 +186,7 @@ RelationInput StoredGraph::relation_input(uint32_t relation, Workspace& workspac
   if (schema.imported_reverse)
     input.imported_reverse = manifest().schema.relation_name(*schema.imported_reverse);
 
-  // Where each edge is among those that were given. Mirror images are left out.
+  // Each stored edge's row among the edges that the user gave. Mirror images are left out.
   Rows rows = edge_ids(relation, workspace);
   if (schema.removed > 0 || (mirrored && !schema.append_starts.empty())) {
     const auto numbering = std::make_shared<EdgeNumbering>(schema, rows, workspace);

@@ -8,8 +8,8 @@
 
 namespace graphfeed {
 
-// The newest version of a whole partition folder, as input for another. Its arrays are read by
-// copying, so that they take no part of the memory bound.
+// Reads the newest version of a complete partition folder, as input for partitioning or appending.
+// Arrays are read by copying, so that mapped pages do not count against the memory bound.
 class StoredGraph {
  public:
   explicit StoredGraph(const std::string& folder)
@@ -18,12 +18,13 @@ class StoredGraph {
   const PartitionBook& book() const { return *book_; }
   const Manifest& manifest() const { return book_->manifest(); }
 
-  // Each of these first compares the checksums of what it reads, or damage would get new ones.
+  // Each of these first verifies the checksums of what it reads, and throws on damage. Otherwise
+  // damaged data would be written out with valid checksums.
   Rows ids_by_index(uint32_t type, Workspace& workspace) const;
   Rows node_indexes_by_rank(uint32_t type, Workspace& workspace) const;
   Rows ids_by_rank(uint32_t type, Workspace& workspace) const;
   std::optional<StringsInput> strings(uint32_t type, Workspace& workspace) const;
-  // A removed edge has -1.
+  // A removed edge has the index -1.
   Rows edge_indexes_by_id(uint32_t relation, Workspace& workspace) const;
 
   // The graph as it was given, with nodes in order of ID.

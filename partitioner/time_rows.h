@@ -3,16 +3,17 @@
 #include "graphfeed/common/time_unit.h"
 #include "graphfeed/partitioner/rows.h"
 
-// Times from one unit to another.
+// Converts times from one unit to another.
 namespace graphfeed {
 
-// As int64. A time that would change is refused once it is read. Floats count to the microsecond.
+// Converts to int64. Reading throws on a time that cannot be converted exactly. Floats are first
+// rounded to the microsecond, or to `from` if that is finer.
 Rows change_unit(const Rows& times, TimeUnit from, TimeUnit to);
 
-// Whether int64 holds every one in the finer unit. This reads them.
+// Whether every time fits in int64 in the finer unit `to`. Reads all rows.
 bool fit_unit(const Rows& times, TimeUnit from, TimeUnit to);
 
-// As float64, from integers.
+// Converts integer times to float64.
 Rows to_fractions(const Rows& times, TimeUnit from, TimeUnit to);
 
 }  // namespace graphfeed

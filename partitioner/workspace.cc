@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t kLeastBound = 2 * Workspace::kOverhead;
 
-// Mapped files are left out: the arrays of a Python caller may be such.
+// Leaves out mapped files, since a Python caller's arrays may be memory-mapped.
 uint64_t private_memory() {
   uint64_t size = 0;
   uint64_t resident = 0;

@@ -13,34 +13,37 @@
 namespace graphfeed {
 
 struct WorkspaceOptions {
-  // By default three quarters of the machine's or the control group's.
+  // The memory bound in bytes. By default three quarters of the machine's or control group's
+  // memory.
   std::optional<uint64_t> memory;
-  // By default beside the output, where there must be room anyway; /tmp is often small.
+  // The folder for scratch files. By default they go beside the output, where there must be room
+  // anyway; /tmp is often small.
   std::optional<std::string> scratch;
   InterruptCheck check = never_interrupt;
-  // `total` is 0 where it is not known.
+  // `step` names the current phase. `total` is 0 if it is not known.
   std::function<void(const std::string& step, uint64_t done, uint64_t total)> on_progress;
-  // Takes each line about what was inferred or chosen.
+  // Receives each line about what was inferred or chosen.
   std::function<void(const std::string& line)> on_note;
-  // Takes each line about values that are changed. Without it, those are notes.
+  // Receives each warning, such as that values are changed. If unset, warnings go to `on_note`.
   std::function<void(const std::string& line)> on_warning;
 };
 
-// What one run of the partitioner may use, and whom it tells. Whatever grows with the nodes is in
-// memory, and is asked for here; whatever grows with the edges or features streams through files.
+// The memory bound, scratch files and progress reporting of one run of the partitioner. Data that
+// grows with the nodes is held in memory, and is checked against the bound here. Data that grows
+// with the edges or features streams through files. begin() and advance() are not thread-safe.
 class Workspace {
  public:
-  // For the program's code and for buffers of a few megabytes, which are not asked for.
+  // Set aside for the program's code and for buffers of a few megabytes, which skip require().
   static constexpr uint64_t kOverhead = 64 * kMiB;
 
   explicit Workspace(const std::string& output_folder, WorkspaceOptions options = {});
 
   uint64_t memory_bound() const { return bound_; }
   bool bound_was_given() const { return options_.memory.has_value(); }
-  // Measured, so memory counts once it has been written to. It may decide the size of a buffer, but
-  // never a result.
+  // The memory left under the bound. It is measured, so memory counts only once it has been written
+  // to. It may decide the size of a buffer, but must never affect a result.
   uint64_t spare_memory() const;
-  // Throws, with the bound that would do, unless so much is spare.
+  // Throws kResourceExhausted unless `bytes` are spare. The message names a bound that would do.
   void require(uint64_t bytes, const std::string& what) const;
 
   template <typename T>
@@ -49,7 +52,7 @@ class Workspace {
     return LargeVector<T>(count, value);
   }
 
-  // `rows` has values of the type T.
+  // Reads all rows into memory. Their values must be of the type T.
   template <typename T>
   LargeVector<T> load(const Rows& rows, const std::string& what) const {
     auto values =
@@ -62,7 +65,7 @@ class Workspace {
   std::shared_ptr<ScratchFile> scratch_file() const;
 
   void begin(std::string step, uint64_t total);
-  // Also checks for an interruption.
+  // Reports progress in the current phase. Throws if the run has been interrupted.
   void advance(uint64_t amount = 0);
   void note(const std::string& line) const;
   void warn(const std::string& line) const {

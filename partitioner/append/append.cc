@@ -26,7 +26,7 @@ Manifest next_manifest(const Manifest& before) {
   return manifest;
 }
 
-// Every change finds its nodes by these, so damage there would go into sound arrays.
+// Every change looks up nodes in these arrays, so damage to them would spread to other arrays.
 void verify_node_arrays(const PartitionBook& book) {
   using namespace array_names;
   for (uint32_t type = 0; type < book.schema().node_types.size(); ++type) {
@@ -35,7 +35,7 @@ void verify_node_arrays(const PartitionBook& book) {
   }
 }
 
-// By type. `manifest` gets their counts.
+// Returns the new nodes by type, and updates the node counts in `manifest`.
 std::vector<NewNodes> find_new_nodes(const PartitionBook& book, const GraphChanges& changes,
                                      Manifest& manifest, Workspace& workspace) {
   Schema& schema = manifest.schema;
@@ -66,7 +66,7 @@ std::vector<NewNodes> find_new_nodes(const PartitionBook& book, const GraphChang
   return nodes;
 }
 
-// The new nodes and edges, with their places.
+// The new nodes and edges, and where the nodes go.
 struct Growth {
   LargeVector<NewEdge> new_edges(const Manifest& before, Adjacency adjacency,
                                  const Workspace& workspace) const {
@@ -120,7 +120,7 @@ void write_relations(FolderDraft& draft, const PartitionBook& book, const Growth
   }
 }
 
-// It follows from the graph before and from all that is now stored.
+// A checksum of the previous graph ID and of the arrays that the new version stores.
 std::string next_graph_id(const FolderDraft& draft) {
   std::string text = draft.manifest.graph_id;
   const auto add = [&](const Contents& contents) {
@@ -131,7 +131,7 @@ std::string next_graph_id(const FolderDraft& draft) {
   return checksum_of(text);
 }
 
-// The version exists from the moment that its manifest replaces the one before, which is copied.
+// The new version exists once its manifest replaces the previous one, of which a copy is kept.
 void commit(StagedFolder& staged, const std::string& folder, uint64_t version_before) {
   const std::string newest = folder + "/" + file_names::kManifest;
   const std::string earlier = folder + "/" + file_names::earlier_manifest(version_before);
@@ -174,7 +174,7 @@ Manifest Appender::apply(GraphChanges changes) {
   write_relations(draft, book, growth, features.patches());
   features.write_whole_features(draft);
   gather_leftovers(draft, book);
-  // With only more features, every loader that there can have been gives the same batches.
+  // If features were only added, every earlier loader gives the same batches, so the ID stays.
   if (!growth.is_empty() || features.replaces()) {
     draft.manifest.history.earlier_graph_ids.push_back(before.graph_id);
     draft.manifest.graph_id = next_graph_id(draft);

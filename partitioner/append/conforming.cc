@@ -15,7 +15,7 @@ namespace {
 
 bool is_float(DType dtype) { return !is_integer(dtype) && dtype != DType::kBool; }
 
-// Converts each number with `store`, which says whether it stays the same.
+// Converts each number with `store`, which returns whether the value is preserved.
 template <typename Store>
 Rows convert_exactly(const Rows& given, DType dtype, const std::string& what, Store store,
                      const std::string& advice = "") {
@@ -115,7 +115,7 @@ std::vector<size_t> Conformer::match(const std::vector<FeatureSchema>& given,
   return positions;
 }
 
-// New texts take the next codes.
+// New categories take the next codes.
 Rows Conformer::recode(const FeatureInput& given, FeatureSchema& stored,
                        const std::string& what) const {
   if (given.is_blank)
@@ -147,7 +147,7 @@ Rows Conformer::recode(const FeatureInput& given, FeatureSchema& stored,
   return map_integers(given.rows, [codes](int64_t code) { return code < 0 ? code : codes[code]; });
 }
 
-// The table stays, since the stored rows need it.
+// Reuses the stored quantisation table, since the stored rows depend on it.
 Rows Conformer::quantize(const Rows& given, const FeatureSchema& stored,
                          const std::string& what) const {
   const Quantization& table = *stored.quantization;
@@ -161,7 +161,7 @@ Rows Conformer::quantize(const Rows& given, const FeatureSchema& stored,
         refuse("{}: {} at {} cannot be stored in {} bits", what, numbers[i],
                values.where(first + i / table.width()), table.bits);
       }
-      // Within a step, it is no further off than any other value.
+      // A value within one quantisation step of the range is no further off than any other.
       const float step = table.steps()[column];
       const bool is_constant = table.lowest()[column] == table.highest()[column];
       clipped += std::max(table.lowest()[column] - numbers[i],

@@ -43,7 +43,7 @@ void add_mirror_images(EdgeChanges& edges, const Workspace& workspace) {
   for (Rows& rows : edges.features) rows = concatenate({rows, rows});
 }
 
-// An edge takes its added reverse with it.
+// Removing an edge also removes its added reverse.
 void take_removed(const PartitionBook& book, const EdgeRemoval& removal,
                   std::vector<EdgeChanges>& all, const Workspace& workspace) {
   const uint32_t relation = book.schema().find_relation(removal.relation);
@@ -56,7 +56,7 @@ void take_removed(const PartitionBook& book, const EdgeRemoval& removal,
     all[from].removed.at(id) = true;
   };
   const LargeVector<uint64_t> ids = find_stored_edges(book, relation, list, workspace).first;
-  // Hardly anyone means more of these.
+  // A longer list of only 0 and 1 is almost certainly a mask, given by mistake.
   constexpr uint64_t kMostIdsOf0And1 = 16;
   if (ids.size() > kMostIdsOf0And1 && std::ranges::max(ids) <= 1)
     refuse("{} are all 0 or 1, as in a mask; list their IDs", list.what);
@@ -67,7 +67,8 @@ void take_removed(const PartitionBook& book, const EdgeRemoval& removal,
   }
 }
 
-// Masks and times reach such a reverse through its forward edge, and one that has none is visible.
+// For reverses that the user made. Masks and times apply to such a reverse edge through its forward
+// edge, so one without a forward edge is always visible.
 void warn_of_lone_reverses(const Schema& schema, const std::vector<EdgeChanges>& all,
                            const Workspace& workspace) {
   for (uint32_t relation = 0; relation < all.size(); ++relation) {

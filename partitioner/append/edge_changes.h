@@ -8,22 +8,23 @@ namespace graphfeed {
 struct EdgeChanges {
   bool is_empty() const { return sources.empty() && removed.empty(); }
 
-  // In order of ID, as numbers among all nodes of their types.
+  // In order of edge ID. Nodes are numbered as by NewNodes::numbers_of().
   LargeVector<uint64_t> sources;
   LargeVector<uint64_t> destinations;
-  std::vector<Rows> features;  // As the stored ones are, and in their order.
+  std::vector<Rows> features;  // In the stored features' form and order.
   LargeVector<bool> removed;   // By ID, or empty.
 };
 
-// By relation; null for one that gets no edges. One that holds added reverses is refused.
+// The inputs by relation, with null for a relation that gets no edges. Throws if edges are given
+// for a reverse that Graphfeed added.
 std::vector<const RelationInput*> sort_by_relation(const Schema& schema, const GraphInput& added);
 
-// By relation. `schema` is the draft's, and gets the new counts.
+// The changes by relation. Updates the counts in `schema`, which is the draft's.
 std::vector<EdgeChanges> find_edge_changes(const PartitionBook& book, const GraphChanges& changes,
                                            const std::vector<NewNodes>& nodes, Schema& schema,
                                            Workspace& workspace);
 
-// The listed IDs, each of which must be that of a stored edge, and the indexes of those edges.
+// Returns the listed edge IDs and those edges' indexes. Throws if an ID is not a stored edge's.
 std::pair<LargeVector<uint64_t>, std::vector<EdgeIndex>> find_stored_edges(
     const PartitionBook& book, uint32_t relation, const IdList& list, const Workspace& workspace);
 

@@ -14,7 +14,7 @@
 namespace graphfeed {
 namespace {
 
-// The end of the list if it has none of that name.
+// Returns the list's size if no feature has that name.
 uint32_t position_of(const std::vector<FeatureSchema>& features, const std::string& name) {
   return std::ranges::find(features, name, &FeatureSchema::name) - features.begin();
 }
@@ -40,7 +40,8 @@ void warn_of_lost_categories(const std::vector<FeatureSchema>& given,
   }
 }
 
-// For one owner's whole features. One that is stored narrow stays so, unless `asked` has it.
+// The `store_as` for one type's or relation's whole features. A feature that is stored in 16 bits
+// or fewer keeps that form, unless `asked` names another.
 StoredDTypes forms_of(const std::vector<FeatureSchema>& given,
                       const std::vector<FeatureSchema>& stored, const StoredDTypes& asked) {
   StoredDTypes forms;
@@ -65,7 +66,7 @@ RankedGraph without_features(const Schema& schema) {
   return graph;
 }
 
-// By now, each name in `store_as` must be that of a feature in that form.
+// After all changes, each entry of `store_as` must name a feature that is stored in that form.
 void check_forms(const Schema& schema, const StoredDTypes& store_as) {
   std::multimap<std::string, std::string> forms;
   std::set<std::string> names;
@@ -191,7 +192,7 @@ void FeatureChanges::take_nodes(const NodeTypeInput& given) {
       take_node_features(whole, nodes, noun, whole_.schema.node_types[type].features, workspace_);
 }
 
-// An edge and its added reverse have one row.
+// An edge and its added reverse share a row, so both are patched.
 void FeatureChanges::patch_edges(uint32_t relation, const FeatureInput& feature) {
   const PartitionBook& book = stored_.book();
   const std::string noun = schema_.edge_noun(relation);
@@ -247,7 +248,7 @@ void FeatureChanges::take_edges(const RelationInput& given) {
                     std::back_inserter(whole_.edges[relation].features));
 }
 
-// One owner at a time, as features of one name may have different forms.
+// One type or relation at a time, since features of one name may be stored in different forms.
 void FeatureChanges::narrow_whole_features() {
   RankedGraph alone = without_features(schema_);
   const auto narrow_each = [&](auto owners, auto rows) {

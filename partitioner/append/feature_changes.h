@@ -6,22 +6,23 @@
 
 namespace graphfeed {
 
-// The rows that are given for stored nodes and edges: whole features, and patches.
+// Validates and writes the rows that an append gives for stored nodes and edges: whole features,
+// and patches to some rows of a feature.
 class FeatureChanges {
  public:
-  // `schema` is the draft's. It has the new counts, and gets the features.
+  // `schema` is the draft's. It must have the new counts, and the features are added to it.
   FeatureChanges(const StoredGraph& stored, const GraphChanges& changes, Schema& schema,
                  Workspace& workspace);
 
   bool is_empty() const { return patches_.empty() && !has_whole_; }
-  // Whether a row that the graph had is changed.
+  // Whether any stored row is replaced.
   bool replaces() const { return replaces_; }
   const Patches& patches() const { return patches_; }
 
   void write_whole_features(FolderDraft& draft) const;
 
  private:
-  // Whether the owner has the feature. Refuses a name that is not as asked for.
+  // Whether `features` has the name. Throws if that contradicts GraphChanges::feature_names.
   bool is_stored(const std::vector<FeatureSchema>& features, const std::string& name,
                  const std::string& noun);
   void take_nodes(const NodeTypeInput& given);
@@ -35,9 +36,10 @@ class FeatureChanges {
   const GraphChanges& changes_;
   Schema& schema_;
   Workspace& workspace_;
-  RankedGraph whole_;  // Its schema has only these features.
+  RankedGraph whole_;  // Holds only the features that are given whole.
   Patches patches_;
-  std::set<std::pair<const std::vector<FeatureSchema>*, std::string>> named_;  // By owner.
+  // The names seen so far.
+  std::set<std::pair<const std::vector<FeatureSchema>*, std::string>> named_;
   bool has_whole_ = false;
   bool replaces_ = false;
 };

@@ -5,8 +5,9 @@
 
 namespace graphfeed {
 
-// Turns the node IDs of an input, whose strings have numbers of their own, into keys. The key of an
-// integer or of a stored string is its ID. Other strings have higher keys, in their byte order.
+// Maps the node IDs of an append's input to keys that can be compared with the stored IDs, since
+// the input numbers its strings independently. The key of an integer or of a stored string is its
+// ID. New strings get higher keys, in their byte order.
 class GivenIds {
  public:
   GivenIds(const PartitionBook& book, uint32_t type, const NodeTypeInput& input,
@@ -15,20 +16,20 @@ class GivenIds {
   bool are_strings() const { return keys_ != nullptr; }
   UserId key_of(UserId id) const { return keys_ ? keys_->at(id) : id; }
   Rows keys_of(const IdList& list) const;
-  // For a key that is a string's.
+  // The key must be that of a string.
   std::string_view string_of(UserId key) const;
   // For messages.
   std::string label(UserId key) const;
 
-  // The input with keys for its IDs.
+  // Returns the input with its IDs replaced by keys.
   NodeTypeInput with_keys(NodeTypeInput input) const;
-  // Of the stored nodes that have these keys. Any other key is refused.
+  // The indexes of the stored nodes that have these keys. Throws on any other key.
   LargeVector<NodeIndex> indexes_of(const IdList& keys, const Workspace& workspace) const;
 
  private:
   const PartitionBook& book_;
   uint32_t type_;
-  std::shared_ptr<LargeVector<UserId>> keys_;  // By the input's number.
+  std::shared_ptr<LargeVector<UserId>> keys_;  // By the string's number in the input.
   LargeVector<uint64_t> offsets_;
   LargeVector<char> text_;
 };

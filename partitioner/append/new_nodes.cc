@@ -73,7 +73,8 @@ bool NewNodes::has_gaps() const {
          std::cmp_not_equal(id_at_rank(stored_count() - 1) - id_at_rank(0), stored_count() - 1);
 }
 
-// For nodes that have no IDs of their own. With a count, the first ID is that of all nodes.
+// The IDs for new nodes that were given none. If the input has a count, `first_id` refers to the
+// stored nodes and not to the new ones.
 Rows NewNodes::next_ids(uint64_t count, const NodeTypeInput& input,
                         const NodeTypeSchema& schema) const {
   if (count == 0) return {};
@@ -119,7 +120,7 @@ void NewNodes::check_new(const Rows& keys, const NodeTypeSchema& schema) const {
   });
 }
 
-// NodeRanks would refuse a repeat too, but by its key.
+// NodeRanks would reject a repeat too, but its message would show the key and not the string.
 void NewNodes::check_distinct(const Rows& keys, const Workspace& workspace) const {
   const auto listed = workspace.load<uint64_t>(keys, "the new nodes");
   if (listed.empty()) return;

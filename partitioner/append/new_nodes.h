@@ -6,8 +6,9 @@
 
 namespace graphfeed {
 
-// The nodes that one type gains. They are numbered in order of ID. Among all of the type's nodes, a
-// stored one's number is its index so far, and the new ones' come after those.
+// The nodes that an append adds to one type, numbered from 0 in order of ID. A second numbering,
+// "among all", covers stored nodes too: a stored node's number is its index before the append, and
+// the new nodes follow.
 class NewNodes {
  public:
   // `ends` are the new edges' sources and destinations of this type. `schema` is the draft's.
@@ -17,19 +18,19 @@ class NewNodes {
 
   uint64_t count() const { return keys_.size(); }
   uint64_t stored_count() const { return stored_ids_.user_ids().size(); }
-  // Of a new node.
+  // The ID of a new node.
   UserId id(uint64_t number) const {
     return given_.are_strings() ? static_cast<UserId>(stored_count() + number) : keys_[number];
   }
   std::string_view string(uint64_t number) const { return given_.string_of(keys_[number]); }
 
-  // Among all nodes. A dangling end is refused.
+  // Maps edges' ends to numbers among all nodes. Throws on an ID that is neither stored nor new.
   LargeVector<uint64_t> numbers_of(const IdList& ends, const Workspace& workspace) const;
   UserId id_among_all(uint64_t number) const {
     return number < stored_count() ? stored_ids_.user_ids()[number] : id(number - stored_count());
   }
 
-  std::vector<NodeRows> features;  // As the stored ones are, and in their order.
+  std::vector<NodeRows> features;  // In the stored features' form and order.
   std::optional<NodeRows> assignment;
 
  private:

@@ -9,8 +9,8 @@
 namespace graphfeed {
 namespace {
 
-// Gives `put` the numbers of all nodes, merging two orders. `stored_at` takes a rank, and
-// `comes_after` the rank of a stored node and the number of a new one.
+// Merges the stored and the new nodes in order, and passes `put` their numbers among all nodes.
+// `stored_at` takes a rank, and `comes_after` a stored node's rank and a new node's number.
 void merge_orders(const NewNodes& nodes, auto stored_at, auto comes_after, auto put) {
   const uint64_t stored = nodes.stored_count();
   uint64_t rank = 0;

@@ -14,9 +14,9 @@ constexpr Part kUnplaced = kMaxPartitions;
 struct Neighbor {
   auto operator<=>(const Neighbor&) const = default;
 
-  uint64_t node;  // A new one, by its number among those.
+  uint64_t node;  // A new node's number.
   uint64_t type;
-  uint64_t number;  // Among all.
+  uint64_t number;  // The neighbour's number among all nodes.
 };
 
 class Placer {
@@ -128,7 +128,7 @@ class Placer {
   const std::vector<NewNodes>& nodes_;
   const std::vector<EdgeChanges>& edges_;
   Workspace& workspace_;
-  Assignment parts_;  // Of the new nodes.
+  Assignment parts_;  // The new nodes' partitions.
 };
 
 }  // namespace

@@ -4,9 +4,9 @@
 
 namespace graphfeed {
 
-// Where the nodes of one type are stored. Within its partition, no stored node moves.
+// Where one type's nodes are stored after an append. No stored node moves within its partition.
 struct NodePlaces {
-  // From a number among all nodes.
+  // Maps a number among all nodes (see NewNodes) to the node's index after the append.
   NodeIndex index_of(uint64_t number) const {
     if (number >= before->total()) return of_new[number - before->total()];
     const uint32_t part = before->partition_of(number);
@@ -18,12 +18,12 @@ struct NodePlaces {
 
   const RangeMap* before;
   PartitionStarts starts;
-  LargeVector<NodeIndex> of_new;   // By number.
+  LargeVector<NodeIndex> of_new;   // Each new node's index, by its number.
   LargeVector<uint64_t> in_order;  // The new nodes' numbers, in storage order.
 };
 
-// By type. Unless it was assigned, each new node goes to the partition that has most of its
-// neighbours, among those that have room.
+// Places the new nodes of each type. Unless the user assigned it, a node goes to the partition with
+// most of its neighbours, among the partitions that have room.
 std::vector<NodePlaces> place_nodes(const PartitionBook& book, const std::vector<NewNodes>& nodes,
                                     const std::vector<EdgeChanges>& edges, Workspace& workspace);
 

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Those of the version's partitions whose manifests are here.
+// The version's partitions whose manifests are in this copy of the folder.
 std::vector<uint32_t> partitions_of(const fs::path& folder, const Manifest& manifest) {
   std::vector<uint32_t> parts = present_partitions(folder, manifest.partition_count);
   std::erase_if(parts, [&](uint32_t part) {
@@ -26,7 +26,7 @@ std::vector<uint32_t> partitions_of(const fs::path& folder, const Manifest& mani
   return parts;
 }
 
-// A copy over the folder of another partitioning leaves that one's earlier manifests.
+// Skips the earlier manifests that remain if a folder is copied over that of another partitioning.
 std::vector<uint64_t> list_own_versions(const std::string& folder) {
   const Manifest newest = read_manifest(folder);
   std::vector<uint64_t> versions = list_versions(folder);
@@ -38,7 +38,7 @@ std::vector<uint64_t> list_own_versions(const std::string& folder) {
   return versions;
 }
 
-// By path, with the size of each array's file. Manifests count as empty.
+// The version's files by path, with their sizes. Manifests count as empty.
 std::map<std::string, uint64_t> files_of(const fs::path& folder, const Manifest& manifest) {
   std::map<std::string, uint64_t> files = manifest.contents.files;
   files[file_names::earlier_manifest(manifest.version())] = 0;
@@ -49,7 +49,7 @@ std::map<std::string, uint64_t> files_of(const fs::path& folder, const Manifest&
   return files;
 }
 
-// While the result is open, nothing can begin to read the version. Empty if something does.
+// While the returned locks are open, no process can open the version. Empty if it is in use.
 std::optional<std::vector<UniqueFd>> lock_readers_out(const fs::path& folder,
                                                       const Manifest& manifest) {
   raise_descriptor_limit();
@@ -65,7 +65,7 @@ std::optional<std::vector<UniqueFd>> lock_readers_out(const fs::path& folder,
   return locks;
 }
 
-// Of Graphfeed's own files, those for which is_unwanted(path, version). Returns their bytes.
+// Removes those of Graphfeed's files for which is_unwanted(path, version). Returns the bytes freed.
 uint64_t remove_files(const fs::path& folder, uint32_t partition_count, auto is_unwanted) {
   std::vector<std::string> prefixes{""};
   for (const uint32_t part : present_partitions(folder, partition_count))
@@ -110,7 +110,8 @@ std::vector<VersionInfo> describe_versions(const std::string& folder) {
   return all;
 }
 
-// A version is gone once its manifest is, and any later run removes what a kill leaves of it.
+// A version is gone once its manifest is. If a kill leaves its other files, a later run removes
+// them.
 Pruning prune_versions(const std::string& folder, int64_t keep, Workspace& workspace) {
   if (keep < 1) refuse("keep is {} (valid: 1 or more)", keep);
   const WriterLock lock(folder, workspace);
@@ -118,7 +119,8 @@ Pruning prune_versions(const std::string& folder, int64_t keep, Workspace& works
   const std::vector<uint64_t> versions = list_own_versions(folder);
   Pruning pruning;
   std::map<std::string, uint64_t> needed;
-  std::vector<uint64_t> unlisted(newest.partition_count);  // The latest such version of each.
+  // By partition, the latest kept version that has no manifest for it here.
+  std::vector<uint64_t> unlisted(newest.partition_count);
   bool keeps_format_1 = false;
   for (size_t i = 0; i < versions.size(); ++i) {
     const Manifest manifest = read_manifest(folder, versions[i]);
@@ -134,14 +136,15 @@ Pruning prune_versions(const std::string& folder, int64_t keep, Workspace& works
       }
     }
     needed.merge(files_of(folder, manifest));
-    // What a kept version does not list in full, it may still need. Format 1 goes by names alone.
+    // A kept version may need files that no manifest here lists. Format 1 finds files by name
+    // alone.
     const std::vector<uint32_t> listed = partitions_of(folder, manifest);
     for (uint32_t part = 0; part < manifest.partition_count; ++part) {
       if (!std::ranges::binary_search(listed, part)) unlisted[part] = versions[i];
     }
     keeps_format_1 |= manifest.format == 1;
   }
-  // Files of later versions may be on their way to this host.
+  // Keep files of later versions, since a copy to this host may be in progress.
   pruning.freed_bytes =
       remove_files(folder, newest.partition_count, [&](const std::string& path, uint64_t version) {
         const std::optional<uint32_t> part = array_names::partition_of(path);

@@ -12,7 +12,7 @@
 namespace graphfeed {
 namespace {
 
-// Fewer bytes of an edge feature are written again, which spares the mappings of another piece.
+// An edge feature smaller than this is rewritten, which saves the mappings of another piece.
 constexpr uint64_t kLeastKeptBytes = kMiB;
 
 // Copies runs of rows, however short, with few reads. Each run starts after the one before.
@@ -62,7 +62,7 @@ class FeatureRows {
                          first_patched(column_.ranges->start(part + 1));
   }
 
-  // In the order of the partition's nodes or edges.
+  // The partition's stored rows with the patch applied, in the order of its nodes or edges.
   RunCopier stored_in(uint32_t part) const {
     verify_checksum(book_, array_names::column(part, id_));
     if (!column_.places.empty()) verify_checksum(book_, array_names::row_places(part, id_));
@@ -102,14 +102,14 @@ class FeatureRows {
   const Patch* patch_;
 };
 
-// For each of the numbers from 0, its position in `count` calls of number_at.
+// Inverts the permutation number_at(0), ..., number_at(count - 1).
 Rows positions_of(uint64_t count, auto number_at) {
   std::vector<int64_t> positions(count);
   for (uint64_t i = 0; i < count; ++i) positions[number_at(i)] = static_cast<int64_t>(i);
   return make_array(DType::kInt64, std::move(positions));
 }
 
-// The old rows stay where they are, and each edge is told the place of its own.
+// Writes each edge's place among the feature's rows, so that the stored rows need not move.
 void add_places(FolderDraft& draft, const PartitionBook& book, ColumnId id, uint32_t part,
                 const Splice& splice) {
   const Column& column = book.column(id);
@@ -178,7 +178,7 @@ void write_edge_rows(FolderDraft& draft, const PartitionBook& book, uint32_t rel
       if (splice.changes_nothing() && !rows.is_patched_in(part)) continue;
       const std::string array = array_names::column(part, id);
       const uint64_t kept = column.ranges->size(part) - splice.removed.size();
-      // Once most rows are those of removed edges, they are worth leaving out.
+      // Extend the stored rows if possible, but rewrite them once most belong to removed edges.
       if (column.row_bytes > kLongestMovedRow && kept * column.row_bytes >= kLeastKeptBytes &&
           2 * kept >= column.stored_rows(part) && !rows.is_patched_in(part)) {
         ArrayWriter out = extend_array(draft, book, array, splice.added.size() * column.row_bytes);

@@ -3,13 +3,13 @@
 #include "graphfeed/partitioner/append/node_placement.h"
 #include "graphfeed/partitioner/edge_merge.h"
 
-// Writes the features that have new rows, lose some, or have some replaced.
+// Writes the features that gain rows, lose rows, or have rows replaced.
 namespace graphfeed {
 
-// Some rows of a stored feature, and what replaces them.
+// Replacements for some rows of a stored feature.
 struct Patch {
-  LargeVector<uint64_t> indexes;  // In the version before, rising.
-  Rows rows;                      // As they are stored, and in that order.
+  LargeVector<uint64_t> indexes;  // In the previous version, ascending.
+  Rows rows;                      // In stored form, in the order of `indexes`.
 };
 
 using Patches = std::map<ColumnId, Patch>;

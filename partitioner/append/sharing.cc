@@ -9,11 +9,11 @@
 namespace graphfeed {
 namespace {
 
-// Of edges, from earlier versions, in one partition.
+// How many files of edges from earlier versions one partition may use.
 constexpr size_t kMostSharedFiles = 32;
 
-// Each piece takes two of a process's 65,530 mappings, and it may hold all partitions of a few
-// versions.
+// Each piece takes two of a process's 65,530 mappings, and a process may hold all partitions of a
+// few versions.
 size_t most_pieces(const Manifest& manifest) {
   constexpr size_t kMostInAll = 8192;
   size_t features = 1;
@@ -48,8 +48,8 @@ Contents contents_of(const PartitionBook& book, std::optional<uint32_t> part) {
   return contents;
 }
 
-// Taking in every piece that is no longer than those after it, a row is written again only about as
-// often as its piece doubles.
+// Merges each last piece that is no larger than all that follows it. A row is then rewritten only
+// about as often as its piece doubles in size.
 ArrayWriter extend_array(FolderDraft& draft, const PartitionBook& book, const std::string& array,
                          uint64_t bytes) {
   auto& arrays = draft.contents_of(array).arrays;
@@ -85,7 +85,7 @@ void gather_leftovers(FolderDraft& draft, const PartitionBook& book) {
     std::ranges::stable_sort(files, std::greater(), [](auto& file) { return file.second.bytes; });
     for (size_t i = 0; i < files.size(); ++i) {
       const auto& [file, use] = files[i];
-      // Gaps between arrays are no waste worth a copy.
+      // Alignment gaps between arrays do not count as waste.
       const uint64_t gaps = use.arrays.size() * kCacheLine + kPiecePage;
       if (i < kMostSharedFiles && 2 * use.bytes + gaps >= contents.files.at(file)) continue;
       for (const std::string& array : use.arrays) {

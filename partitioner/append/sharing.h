@@ -3,19 +3,19 @@
 #include "graphfeed/partition_book/partition_book.h"
 #include "graphfeed/partitioner/array_writer.h"
 
-// How a version shares files with the one before, and keeps their number bounded.
+// Lets a version share files with the previous one, while keeping the number of files bounded.
 namespace graphfeed {
 
-// What the book has of the top-level arrays, or of one partition's.
+// The book's arrays and files in one partition or, without `part`, at the top level.
 Contents contents_of(const PartitionBook& book, std::optional<uint32_t> part);
 
-// For so many more bytes at the end of one of the book's arrays. They become a piece of their own,
-// unless the array has too many: then the latest pieces are written again with them.
+// Returns a writer for `bytes` more at the end of one of the book's arrays. They become a new
+// piece. If the array already has too many pieces, its last pieces are rewritten with them as one.
 ArrayWriter extend_array(FolderDraft& draft, const PartitionBook& book, const std::string& array,
                          uint64_t bytes);
 
-// Copies the arrays that are left in files which are mostly unused, or too many, so that those
-// files can be pruned.
+// Copies arrays out of earlier files that are mostly unused, or that exceed the limit on shared
+// files, so that those files can be pruned.
 void gather_leftovers(FolderDraft& draft, const PartitionBook& book);
 
 }  // namespace graphfeed

@@ -14,7 +14,7 @@
 namespace graphfeed {
 namespace {
 
-// A file system that has no locks gives nothing to go by.
+// On a file system without locks, this always succeeds.
 bool try_lock(const UniqueFd& file) {
   return flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }

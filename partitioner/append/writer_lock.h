@@ -6,15 +6,15 @@
 
 namespace graphfeed {
 
-// Keeps other commands from changing a partition folder. Readers are not held up.
+// Keeps other commands from changing a partition folder. Readers are not blocked.
 class WriterLock {
  public:
-  // Waits for the command that has it, and says so.
+  // Blocks, with a note, while another command holds the lock. Throws after 12 hours.
   WriterLock(const std::string& folder, Workspace& workspace);
 
  private:
-  UniqueFd file_;    // Network file systems lock only files,
-  UniqueFd folder_;  // and partitioning, which replaces them all, locks the folder.
+  UniqueFd file_;    // Needed because network file systems lock only files.
+  UniqueFd folder_;  // Needed because partitioning, which replaces every file, locks the folder.
 };
 
 }  // namespace graphfeed

@@ -15,8 +15,8 @@
 namespace graphfeed::dgl {
 namespace {
 
-// Of sizes and times, since reading the files would take about as long as converting them. Paths
-// and inodes are left out, because they differ between hosts that share the folder.
+// Covers sizes and times, since reading the files would take about as long as converting them.
+// Paths and inodes are left out, because they differ between hosts that share the folder.
 std::string fingerprint(const PartConfig& config) {
   std::string text = read_file(config.path);
   for (const std::string& path : config.files()) {
@@ -33,12 +33,12 @@ std::string stamp_ending(const Manifest& manifest) {
   return std::format("\npartitioning {}\n", manifest.partitioning_id);
 }
 
-// With the partitioning's ID, a folder that something else has replaced does not pass as current.
+// Includes the partitioning's ID, so that a folder that was replaced does not pass as current.
 std::string stamp_text(const std::string& sources, const Manifest& manifest) {
   return "sources " + sources + stamp_ending(manifest);
 }
 
-// Such as a conversion that has been given more features since.
+// True if the stamp does not describe the folder, as when features were added after the conversion.
 bool holds_other_work(const std::string& folder, const std::string& stamp) {
   try {
     return !stamp.ends_with(stamp_ending(read_manifest(folder)));
@@ -83,7 +83,7 @@ void Conversion::update(const WorkspaceOptions& options) const {
     if (TEMP_FAILURE_RETRY(flock(stamp.get(), LOCK_EX)) != 0)
       fail_errno("cannot lock {}", quote(stamp_path_));
   }
-  // On NFS, opening a folder refreshes what this host remembers of it.
+  // On NFS, opening a folder refreshes this host's cache of it.
   const std::string above = std::filesystem::path(folder_).parent_path();
   const UniqueFd refreshed(open(above.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (is_current()) return;

@@ -5,15 +5,17 @@
 
 namespace graphfeed::dgl {
 
-// An import that is kept for reuse. A partition folder may hold only its own files, so a stamp
-// beside it says which state of DGL's files it came from. The stamp is also the lock.
+// An import of a DGL graph that is cached for reuse. A stamp file records the state of DGL's files
+// that it was made from, and serves as the lock. The stamp is beside the partition folder, which
+// may hold only its own files.
 class Conversion {
  public:
   Conversion(std::string config_path, std::string folder);
 
-  // Writes nothing.
+  // Whether the folder was made from DGL's files as they are. Writes nothing.
   bool is_current() const;
-  // Waits for any other process that is converting, and then converts unless it is current.
+  // Blocks while another process converts, and then converts unless the folder is current. Throws
+  // rather than replace a partition folder that the stamp does not describe.
   void update(const WorkspaceOptions& options) const;
 
  private:

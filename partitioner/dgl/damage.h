@@ -4,7 +4,7 @@
 
 namespace graphfeed::dgl {
 
-// The caller that opened the file puts its name in front.
+// Throws kDamagedData. The caller that opened the file prefixes the message with its name.
 template <typename... Arguments>
 [[noreturn]] void damaged(std::format_string<const Arguments&...> format,
                           const Arguments&... arguments) {

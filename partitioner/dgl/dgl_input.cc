@@ -15,7 +15,7 @@
 namespace graphfeed::dgl {
 namespace {
 
-// A graph.dgl always has the edges' IDs, and needs no unpacking.
+// Prefers graph.dgl, which always has the edges' IDs and needs no unpacking.
 bool reads_graphbolt(const StructureFiles& files) {
   std::error_code unreadable;
   return files.graphbolt && !(files.graph && std::filesystem::exists(*files.graph, unreadable));
@@ -79,7 +79,7 @@ GraphInput read_graph(const PartConfig& config, Workspace& workspace) {
       config.nodes.total(), config.edges.total(), config.parts(),
       from_graphbolt > 0 ? std::format(" ({} read from GraphBolt's files)", from_graphbolt) : ""));
 
-  // These take no time, so their faults show before the long part.
+  // These are quick, so their errors show before the slow reading of edges.
   FeaturesByType node_features = read_features(config.node_files.features, config.nodes);
   FeaturesByType edge_features = read_features(config.edge_files.features, config.edges);
   const std::map<uint32_t, Rows> original_ids =

@@ -5,11 +5,12 @@
 
 namespace graphfeed::dgl {
 
-// The graph with the per-type IDs that DistDGL's scripts see, and with DGL's assignment. Edges wait
-// in scratch files, and features stay in DGL's. Errors name the file at fault.
+// Reads a graph that DGL partitioned, with the per-type IDs that DistDGL's scripts see and with
+// DGL's assignment. Edges are copied to scratch files, and features are read from DGL's files when
+// needed. Errors name the file at fault.
 GraphInput read_graph(const PartConfig& config, Workspace& workspace);
 
-// Writes that graph as a partition folder.
+// Reads the graph in that way, and writes it as a partition folder.
 PartitionSummary import_graph(const PartConfig& config, const std::string& folder,
                               const StoredDTypes& store_as, Workspace& workspace);
 

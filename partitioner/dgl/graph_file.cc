@@ -43,7 +43,7 @@ uint64_t read_layout_set(Cursor& cursor) {
   constexpr uint64_t kIsSet = uint64_t{1} << 32;
   const uint64_t code = cursor.number();
   if (code > kIsSet && code <= (kIsSet | kCoo | kCsr | kCsc)) return code - kIsSet;
-  // DGL 0.9 stores one layout, and numbers them from 1.
+  // DGL 0.9 stores only one layout, and numbers the layouts from 1.
   if (code < 1 || code > 3) damaged("its stored layouts have the unknown code {:#x}", code);
   return uint64_t{1} << (code - 1);
 }

@@ -5,7 +5,7 @@
 
 namespace graphfeed::dgl {
 
-// Reads a graph.dgl, from the first of its stored layouts. Errors do not name it.
+// Reads a graph.dgl, using the first of its stored sparse layouts. Errors do not name the file.
 LocalGraph read_graph_file(std::shared_ptr<const DiskFile> file, Range inner_edges,
                            Workspace& workspace);
 

@@ -4,8 +4,8 @@
 
 namespace graphfeed::dgl {
 
-// Reads a fused_csc_sampling_graph.pt. It gives the edges' types only if it has no IDs for them.
-// Errors do not name it.
+// Reads a fused_csc_sampling_graph.pt. The result has the edges' types only if the file lacks their
+// IDs. Errors do not name the file.
 LocalGraph read_graphbolt_file(const std::string& path, Workspace& workspace);
 
 }  // namespace graphfeed::dgl

@@ -13,7 +13,7 @@ IdRanges::IdRanges(std::vector<std::string> names,
   for (uint32_t part = 0; part < parts; ++part) {
     for (uint32_t type = 0; type < types(); ++type) {
       const Range range = homogeneous[type][part];
-      // Where an empty range lies says nothing.
+      // The start of an empty range does not matter.
       if (range.end < range.start || (range.size() > 0 && range.start != total())) {
         damaged("the range of {} in partition {} is [{}, {}], and those before it end at {}",
                 quote(names_[type]), part, range.start, range.end, total());

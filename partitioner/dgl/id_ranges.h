@@ -15,9 +15,9 @@ struct Range {
   uint64_t end = 0;
 };
 
-// DGL's two numberings of nodes, or of edges. Files have homogeneous IDs, which run through the
-// partitions and within each through the types. Scripts see per-type IDs, which run through the
-// partitions.
+// Converts between DGL's two numberings of nodes, or of edges. Files have homogeneous IDs, which
+// are ordered by partition and then by type. Scripts see per-type IDs, which are ordered by
+// partition.
 class IdRanges {
  public:
   struct TypedId {
@@ -26,7 +26,7 @@ class IdRanges {
   };
 
   IdRanges() = default;
-  // `homogeneous` has, for each type, a range for each of `parts`. Throws unless they tile.
+  // `homogeneous` has, for each type, a range for each partition. Throws on a gap or an overlap.
   IdRanges(std::vector<std::string> names, const std::vector<std::vector<Range>>& homogeneous,
            uint32_t parts);
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr uint64_t kBlockEdges = 65536;
 
-// Comes before anything is sized by the JSON's word alone.
+// Call this before allocating memory for a count that only the JSON claims.
 void check_room(const Rows& stored, Range inner, const char* noun) {
   if (stored.count() >= inner.size()) return;
   damaged("it has {} {}s, and the JSON gives this partition {}", stored.count(), noun,
@@ -102,7 +102,7 @@ void InnerEdges::add(uint32_t part, const LocalGraph& graph) {
   };
   workspace_.begin(std::format("reading partition {}", part), ids.count() + inner.size());
   for_each_row(workspace_, place, ids, graph.sources, graph.destinations);
-  // With no more edges than places and, as append() checks, no place empty, each is there once.
+  // If there are no more edges than IDs, and append() finds no ID missing, no edge is repeated.
   if (placed > inner.size()) {
     damaged("it repeats an edge: it has {} with the {} IDs from {}", placed, inner.size(),
             inner.start);

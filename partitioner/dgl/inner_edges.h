@@ -5,13 +5,14 @@
 
 namespace graphfeed::dgl {
 
-// Gathers the edges that each partition owns into scratch files, by ID and with per-type node IDs.
+// Gathers the edges that each DGL partition owns (its inner edges) into scratch files, in order of
+// ID and with per-type node IDs.
 class InnerEdges {
  public:
   InnerEdges(const PartConfig& config, Workspace& workspace);
 
-  // Call it for each partition in turn. It throws unless the graph has each of the partition's
-  // nodes and edges once. Edges that have no IDs are numbered in the order stored.
+  // Call it for each partition in turn. Throws unless `graph` has each of the partition's nodes and
+  // edges exactly once. Edges that have no IDs are numbered in their stored order.
   void add(uint32_t part, const LocalGraph& graph);
 
   // By per-type edge ID.

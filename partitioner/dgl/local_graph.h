@@ -20,7 +20,7 @@ struct LocalGraph {
 // `rows` as int64, if it is a flat list of `count` integers.
 Rows integer_column(const Rows& rows, const std::string& what, uint64_t count);
 
-// For each entry of a compressed matrix, its row.
+// For each entry of a CSR or CSC matrix, the row that it is in. Throws on invalid offsets.
 Rows expand_offsets(const Rows& offsets, uint64_t rows, uint64_t entries,
                     const Workspace& workspace);
 

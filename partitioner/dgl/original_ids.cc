@@ -23,7 +23,7 @@ std::string type_name(const PickleValue& key) {
   return key.item(0).as_text() + ":" + key.item(1).as_text() + ":" + key.item(2).as_text();
 }
 
-// A dict of tensors by type, or the tensor of the only type.
+// The file holds a dict of tensors by type, or just the tensor if there is one type.
 FeaturesByType read_mapping(const std::string& path, const IdRanges& ids, Workspace& workspace) {
   const TorchFile file(path, workspace);
   const PickleValue& root = file.root();

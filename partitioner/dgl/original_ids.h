@@ -8,8 +8,8 @@
 
 namespace graphfeed::dgl {
 
-// Adds the IDs that nodes or edges had before DGL partitioned them, as the feature "orig_id", where
-// the folder has them. `noun` is "node" or "edge". Returns them by type, as int64.
+// Adds the IDs that nodes or edges had before DGL partitioned them, as the feature "orig_id", if
+// the folder has them. `noun` is "node" or "edge". Returns the IDs by type, as int64.
 std::map<uint32_t, Rows> add_original_ids(const RowFiles& files, const IdRanges& ids,
                                           const std::string& noun, FeaturesByType& features,
                                           Workspace& workspace);

@@ -9,14 +9,14 @@
 
 namespace graphfeed::dgl {
 
-// Where one kind of rows, the nodes' or the edges', is kept. The paths are ready to open.
+// The files that hold the nodes' rows, or the edges'. The paths are ready to open.
 struct RowFiles {
   std::vector<std::string> features;      // Per partition.
   std::vector<std::string> original_ids;  // Per partition. They need not exist.
   std::string mapping;                    // GraphStorm's original IDs. It need not exist.
 };
 
-// At least one is given.
+// One partition's graph files. At least one is set.
 struct StructureFiles {
   std::optional<std::string> graph;
   std::optional<std::string> graphbolt;
@@ -32,9 +32,9 @@ struct PartConfig {
   uint32_t parts() const { return structure.size(); }
   bool typed() const;
   RelationName relation_name(uint32_t relation) const;
-  // Every file that an import may read, but for the raw IDs, which it can do without.
+  // Every file that an import may read, except the maps of raw IDs, which are optional.
   std::vector<std::string> files() const;
-  // Throws if a link leads the file out of the JSON's folder, and that is not allowed.
+  // Throws if a symbolic link leads `file` out of the JSON's folder, unless `any_path` is set.
   void check_within(const std::string& file) const;
 
   std::string path;
@@ -47,8 +47,8 @@ struct PartConfig {
   bool any_path = false;
 };
 
-// Checks all that the file itself can show, and opens no other. Unless `any_path`, no link may lead
-// out of its folder.
+// Reads and validates the JSON file, and opens no other. Unless `any_path` is set, it throws if a
+// symbolic link leads out of the JSON's folder.
 PartConfig read_part_config(const std::string& path, bool any_path = false);
 
 // Whether a path is meant as DGL's JSON. A graph.json may be either DGL's or Graphfeed's.

@@ -15,7 +15,7 @@ namespace {
 constexpr const char* kRawFeature = "raw_id";
 constexpr const char* kRawWhat = "the raw IDs";
 
-// gconstruct and GSProcessing each have their own name for it.
+// gconstruct and GSProcessing use different names for the same column.
 size_t find_column(const InputTable& table, const std::string& name, const std::string& other) {
   const auto found = std::ranges::find_if(table.columns, [&](const TableColumn& column) {
     return column.name == name || column.name == other;
@@ -24,7 +24,7 @@ size_t find_column(const InputTable& table, const std::string& name, const std::
   return found - table.columns.begin();
 }
 
-// Throws unless `values` has each number below its length once.
+// Inverts a permutation. Throws unless `values` has each number below its length once.
 LargeVector<int64_t> invert(const Rows& values, const std::string& what, Workspace& workspace) {
   auto places = workspace.allocate<int64_t>(values.count(), kRawWhat, -1);
   const auto note_place = [&](uint64_t row, uint64_t value) {
@@ -58,7 +58,7 @@ StringsInput in_order_of_id(const StringsInput& sorted, const Rows& ranks, Works
           spool_values(bytes, DType::kUInt8, workspace), order};
 }
 
-// Returns what they have become.
+// Returns a phrase that says how the IDs are stored, for a note.
 std::string read_raw_ids(const std::string& folder, const Rows& original_ids, NodeTypeInput& nodes,
                          Workspace& workspace) {
   const auto table = open_table({{folder}}, Purpose::kValues, workspace);

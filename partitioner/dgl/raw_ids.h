@@ -8,9 +8,9 @@
 
 namespace graphfeed::dgl {
 
-// Gives the nodes the IDs that they had in the tables which GraphStorm made the graph from, if it
-// has left a map of them: as their strings or, if they are integers, as the feature "raw_id".
-// `original_ids` has each node's ID before partitioning. A map that cannot be used costs a note.
+// Gives the nodes the IDs that they had in GraphStorm's input tables, if GraphStorm left a map of
+// them. Strings become the nodes' string IDs, and integers become the feature "raw_id".
+// `original_ids` has each node's ID before partitioning. An unusable map is skipped with a note.
 void add_raw_ids(const PartConfig& config, uint32_t type, const std::optional<Rows>& original_ids,
                  NodeTypeInput& nodes, Workspace& workspace);
 

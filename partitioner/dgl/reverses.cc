@@ -10,7 +10,7 @@ namespace graphfeed::dgl {
 
 void find_reverses(std::vector<RelationInput>& relations, Workspace& workspace) {
   if (relations.size() < 2) return;
-  // The end types, the number of edges, and a sum of their hashes, which their order cannot change.
+  // The end types, the number of edges, and a sum of their hashes, which ignores their order.
   using Fingerprint = std::tuple<std::string, std::string, uint64_t, uint64_t>;
   std::multimap<Fingerprint, RelationInput*> by_edges;
   std::vector<std::pair<Fingerprint, Fingerprint>> own_and_turned;

@@ -7,8 +7,9 @@
 
 namespace graphfeed::dgl {
 
-// Pairs up the relations of which each is the only one to have the other's edges, turned round.
-// DGL's files do not say which those are, and its partitioning gives the two edges other IDs.
+// Sets `imported_reverse` on each pair of relations that hold the same edges with their ends
+// swapped, if the match is unique. DGL's files do not record reverses, and its partitioning gives
+// an edge and its reverse unrelated IDs.
 void find_reverses(std::vector<RelationInput>& relations, Workspace& workspace);
 
 }  // namespace graphfeed::dgl

@@ -78,7 +78,7 @@ Rows Cursor::tensor() {
     damaged("a tensor has {} dimensions (valid: 1 to {})", header.dimensions, kMostDimensions);
   std::vector<int64_t> shape;
   uint64_t bytes = size_of(dtype);
-  // Bounded apart from the bytes, which an extent of 0 would excuse.
+  // Checked separately, since an extent of 0 makes the byte count valid for any row shape.
   uint64_t row_values = 1;
   for (uint32_t axis = 0; axis < header.dimensions; ++axis) {
     const int64_t extent = shape.emplace_back(number<int64_t>());

@@ -10,8 +10,8 @@ namespace graphfeed::dgl {
 
 using Table = std::map<std::string, Rows>;
 
-// Walks the packed, little-endian values that DGL's own files are made of. It steps over a tensor's
-// data, which is read only through the result. Errors do not name the file.
+// Reads the packed, little-endian values of DGL's binary files in sequence. A tensor's data is
+// skipped, and is read only through the Rows that are returned. Errors do not name the file.
 class Cursor {
  public:
   explicit Cursor(std::shared_ptr<const DiskFile> file) : file_(std::move(file)) {}
@@ -25,12 +25,12 @@ class Cursor {
 
   // Throws unless the next 64 bits are `value`, which stands for `what`.
   void expect(uint64_t value, const char* what);
-  // Returns where the bytes start.
+  // Returns the offset of the skipped bytes.
   uint64_t skip(uint64_t bytes);
   void move_to(uint64_t offset);
 
   std::string text();
-  // With at least one dimension.
+  // Throws unless the tensor has at least one dimension.
   Rows tensor();
   Table table();
 
@@ -39,7 +39,7 @@ class Cursor {
   uint64_t offset_ = 0;
 };
 
-// What DGL's save_tensors writes: features, or original IDs.
+// Reads a file that DGL's save_tensors wrote: features, or original IDs.
 Table read_tensor_file(const std::string& path);
 
 }  // namespace graphfeed::dgl

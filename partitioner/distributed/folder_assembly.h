@@ -7,8 +7,8 @@
 
 namespace graphfeed::distributed {
 
-// The driver's side. It writes the top-level files, and makes the folder appear once every
-// partition is there. Until then, tasks find what they share in a work folder.
+// The driver's side of distributed partitioning. It writes the top-level files, and makes the
+// folder appear once every partition is written. Until then, tasks share files in a work folder.
 class FolderAssembly {
  public:
   FolderAssembly(std::string folder, Workspace& workspace);
@@ -16,15 +16,16 @@ class FolderAssembly {
   FolderAssembly& operator=(const FolderAssembly&) = delete;
   ~FolderAssembly();
 
-  // On the folder's own file system, or in its bucket.
+  // It is on the same file system as the output, or in the same bucket.
   const std::string& work_folder() const { return work_; }
 
-  // In this order, with the second for each node type. It returns the indexes, by rank.
+  // Call begin(), and then add_nodes() for each node type in order. add_nodes() returns each node's
+  // index, by node rank.
   void begin(const FolderPlan& plan);
   LargeVector<NodeIndex> add_nodes(RankedNodes nodes, LargeVector<Part> part_of);
-  // Before any task writes. In an object store, this is the end of the folder that was there.
+  // Call it before any task writes. In an object store, it deletes the folder being replaced.
   void make_way();
-  // `attempts` has what each partition's task gave its writer as the destination.
+  // `attempts` has, for each partition, the destination given to PartitionWriter::write().
   void commit(const std::vector<std::string>& attempts,
               const std::vector<PartitionReport>& reports);
 
@@ -36,7 +37,8 @@ class FolderAssembly {
   const std::string folder_;
   Workspace& workspace_;
   StagedFolder staged_;
-  // Never committed, so a task that runs on after its twin has finished can spoil nothing.
+  // Holds the work folder. It is never committed, so a duplicate task that is still running cannot
+  // damage the output.
   const std::unique_ptr<StagedFolder> shared_;
   const std::string work_;
   std::unique_ptr<FolderDraft> draft_;

@@ -13,8 +13,8 @@
 namespace graphfeed::distributed {
 namespace {
 
-// Buckets are cut at a sample of the edges themselves, and so may part a hub's. Word holds any
-// rank, number or ID.
+// Bucket boundaries come from a sample of the edges, so a hub's edges may span several buckets.
+// Word is wide enough for any node rank, edge number or edge ID.
 template <typename Word>
 class PartitionEdgeWriter {
  public:
@@ -43,8 +43,8 @@ class PartitionEdgeWriter {
     auto operator<=>(const Edge&) const = default;
 
     Word node;      // Within the partition.
-    Word neighbor;  // A rank.
-    Word number;    // Its row.
+    Word neighbor;  // A node rank.
+    Word number;    // The edge's row.
     Word id;
   };
   static constexpr uint64_t kBlock = 16384;
@@ -73,7 +73,7 @@ class PartitionEdgeWriter {
 
   // Writes the offsets, and chooses where the buckets start.
   void survey(RelationLister& lister) {
-    // Half of what fits, since a sample's buckets are uneven.
+    // Aim for half of what fits, since buckets chosen from a sample are uneven.
     const uint64_t size = divide_up(Buckets::fitting_size(workspace_, count_, 2 * sizeof(Edge)), 2);
     const uint64_t chance = UINT64_MAX / divide_up(size, kSamplesForABucket);
     auto degrees = workspace_.template allocate<Word>(nodes_.count, "the nodes' degrees");
@@ -114,7 +114,7 @@ class PartitionEdgeWriter {
     });
   }
 
-  // They came in order of ID, and both sorts are stable.
+  // The edges arrived in order of ID, and both sorts are stable.
   std::span<const Edge> sort_bucket(const Buckets& buckets, size_t bucket, std::span<Edge> room) {
     std::span<Edge> sorted = room.first(buckets.size(bucket));
     std::span<Edge> spare = room.last(sorted.size());
@@ -135,7 +135,7 @@ class PartitionEdgeWriter {
   RowScatter sort_and_write() {
     Buckets buckets(workspace_, cuts_.size() + 1, sizeof(Edge), count_);
     distribute(buckets);
-    given_.nodes = given_.neighbors = Rows();  // The output takes over their disk and cache.
+    given_.nodes = given_.neighbors = Rows();  // Frees disk and page cache for the output.
     uint64_t largest = 0;
     for (size_t bucket = 0; bucket <= cuts_.size(); ++bucket)
       largest = std::max(largest, buckets.size(bucket));
@@ -174,7 +174,7 @@ class PartitionEdgeWriter {
     });
     const auto write_positions = [&](const ByteSink& keep) {
       write_edge_positions(draft_, relation, 0, [&](auto put) {
-        // Its memory is needed for what is written next.
+        // The temporary frees its memory for what is written next.
         RowScatter(std::move(position_of)).drain([&](std::span<const std::byte> bytes) {
           const auto* const positions = reinterpret_cast<const Word*>(bytes.data());
           for (size_t i = 0; i < bytes.size() / sizeof(Word); ++i) put(positions[i]);

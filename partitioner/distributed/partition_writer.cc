@@ -12,7 +12,8 @@ namespace {
 
 constexpr size_t kIdColumn = 2;
 
-// Of a folder that has only these nodes. Relations keep their counts, which bound the edges' IDs.
+// The manifest of a folder with only this partition's nodes. Relations keep their counts, which
+// bound the edges' IDs.
 Manifest as_only_partition(Manifest manifest, const std::vector<PlacedNodes>& types) {
   manifest.partition_count = 1;
   for (size_t type = 0; type < types.size(); ++type) {
@@ -125,7 +126,7 @@ PartitionReport PartitionWriter::write(const std::string& destination) {
                     std::vector<Contents>(1));
   const size_t relations = plan_.manifest.schema.relations.size();
   PartitionReport report{std::vector<uint64_t>(2 * relations), std::vector<uint64_t>(relations)};
-  // The disk takes these while the edges are being sorted.
+  // Features come first, so that the disk writes them while the edges are being sorted.
   for (uint32_t type = 0; type < types_.size(); ++type) write_node_features(draft, type);
   write_edges(draft, report);
   draft.finish_as_partition(part_);

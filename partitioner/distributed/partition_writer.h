@@ -7,21 +7,24 @@
 
 namespace graphfeed::distributed {
 
-// A task's side. It takes one partition's rows in pieces, in any order, and keeps them in scratch
-// files. The same rows always give the same bytes.
+// A task's side of distributed partitioning. It takes one partition's rows in pieces, in any order,
+// keeps them in scratch files, and then writes the partition. The same rows always give the same
+// bytes.
 class PartitionWriter {
  public:
-  // The plan must have the nodes' starts. `index_of` is by type and rank, and is borrowed.
+  // The plan must have `node_starts`. `index_of` maps type and node rank to an index, and the
+  // memory that it points to must outlive this object.
   PartitionWriter(FolderPlan plan, uint32_t part,
                   const std::vector<std::span<const NodeIndex>>& index_of, Workspace& workspace);
 
-  // Rows of features are bytes.
+  // Feature rows are passed as raw bytes.
   void add_node_rows(uint32_t type, uint32_t feature, const Array& indexes, const Array& rows);
-  // `columns` are the listed nodes' ranks, the neighbours' ranks, the IDs and, for in-edges, each
-  // feature. IDs rise, and no other piece has any between them.
+  // `columns` are the listed nodes' ranks, the neighbours' ranks, the edge IDs and, for in-edges,
+  // each feature. The IDs must ascend, and their range must not overlap another piece's.
   void add_edges(Adjacency adjacency, const std::vector<Array>& columns);
 
-  // A path gets the folder part0, whatever the partition, and a URL gets the partition's own.
+  // Under a local path, the partition's folder is always named part0. Under a URL, it gets its
+  // final name.
   PartitionReport write(const std::string& destination);
 
  private:
@@ -36,7 +39,7 @@ class PartitionWriter {
   };
   using Pieces = std::multimap<int64_t, KeptPiece>;  // By their first ID.
 
-  // What is used up at one time shares a file, which goes with the last of its pieces.
+  // Columns that are consumed together share a file, which is deleted with its last piece.
   enum Use : uint8_t { kNodeRows, kEdgeEnds, kEdgeRest, kUses };
 
   Kept keep(const Array& column, Use use);

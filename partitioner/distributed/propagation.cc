@@ -11,7 +11,7 @@
 namespace graphfeed::distributed {
 namespace {
 
-// Smaller than the clusters of "stream", which makes larger ones of them.
+// These clusters are smaller than those of "stream", which then merges them further.
 constexpr uint64_t kLeastClustersPerPart = 256;
 constexpr uint64_t kPairsPerCluster = 16;
 

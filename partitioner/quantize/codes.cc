@@ -6,7 +6,7 @@
 namespace graphfeed {
 namespace {
 
-// Has no branches, so that the compiler does several columns at once.
+// Has no branches, so that the compiler vectorises it across columns.
 void find_codes(const Quantization& table, const float* values, int32_t* __restrict codes) {
   const auto last = static_cast<int32_t>(table.last_code());
   const double last_step = last - 1;
@@ -23,7 +23,7 @@ void find_codes(const Quantization& table, const float* values, int32_t* __restr
     const float to_lowest = value - lowest[column];
     const float to_highest = highest[column] - value;
     const int32_t nearer_end = to_lowest < to_highest ? 0 : last;
-    // Large distances round to the same. The step then wins, unless it lies past an extreme.
+    // Large distances can round to a tie. The step's code then wins, unless it is past an extreme.
     const bool is_past = (stepped < lowest[column]) | (stepped > highest[column]);
     const bool is_further = std::abs(stepped - value) > std::min(to_lowest, to_highest);
     codes[column] = (is_past | is_further) ? nearer_end : code;

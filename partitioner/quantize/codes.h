@@ -5,10 +5,10 @@
 
 namespace graphfeed {
 
-// From float32 to rows of bytes. Each value gets the code that stands for the nearest.
+// Quantises float32 rows to rows of bytes. Each value gets the code that decodes nearest to it.
 Rows encode_rows(const Rows& values, const Quantization& quantization);
 
-// And back to float32.
+// Decodes such rows to float32.
 Rows decode_rows(const Rows& codes, const Quantization& quantization,
                  const std::vector<int64_t>& row_shape);
 

@@ -10,15 +10,15 @@
 
 namespace graphfeed {
 
-// Values from `low` to `high`, both of which are among them.
+// `count` values between `low` and `high`, both of which occur among them.
 struct ValueRun {
   float low;
   float high;
   uint64_t count;
 };
 
-// Sums up a column's values in a fixed size, with a result that does not depend on their order.
-// Bins are even in the floats' bit patterns: at first, four to each power of two.
+// A fixed-size histogram of one column, which does not depend on the order of the values. Bins are
+// evenly spaced in the floats' bit patterns, at first with four to each power of two.
 class ColumnHistogram {
  public:
   // `value` is finite.
@@ -35,14 +35,14 @@ class ColumnHistogram {
     bin.high = std::max(bin.high, value);
   }
 
-  // The bins that hold anything, rising. Zeroes are in none.
+  // The non-empty bins, in ascending order. Zeroes are left out.
   std::vector<ValueRun> runs() const;
   bool has_zero() const { return bins_[kBins].count > 0; }
-  // Whether all values are whole numbers, and small enough to count in ones.
+  // Whether all values are whole numbers, small enough for a quantisation step of 1.
   bool all_whole() const { return all_whole_; }
 
-  // Starts again, with finer bins from `low` to `high` and some way around. The first and last bins
-  // take the rest. Returns false, and changes nothing, if they would be no finer.
+  // Empties the histogram and makes finer bins, over `low` to `high` and a margin. The first and
+  // last bins take all other values. Returns false, and changes nothing, if bins would be no finer.
   bool zoom(float low, float high);
 
  private:
@@ -55,7 +55,7 @@ class ColumnHistogram {
     float high = -std::numeric_limits<float>::infinity();
   };
 
-  // Rises with the value.
+  // An integer that sorts as the floats do.
   static int64_t key_of(float value) {
     const auto bits = std::bit_cast<int32_t>(value);
     return bits ^ (bits >> 31 & std::numeric_limits<int32_t>::max());
@@ -64,7 +64,7 @@ class ColumnHistogram {
   int64_t first_key_ = std::numeric_limits<int32_t>::min();
   int shift_ = 21;
   bool all_whole_ = true;
-  // The spare bins keep neighbouring columns' busy ones out of the same sets of the cache.
+  // The spare bins are padding, so that neighbouring columns' busy bins use different cache sets.
   std::array<Bin, kBins + 83> bins_{};
 };
 

@@ -27,16 +27,16 @@ constexpr TailRule tail_rule(uint32_t bits) {
   return bits == 8 ? TailRule{1024, 1} : TailRule{64, 0.125};
 }
 
-// Chooses one column's steps. Its lowest and highest values have codes of their own, and zero is
-// seen to apart, so only the others, its inner values, decide where the steps lie.
+// Chooses one column's quantisation steps. Its lowest and highest values have codes of their own,
+// and zero is handled separately, so only the other, "inner" values decide where the steps lie.
 class ColumnChoice {
  public:
   explicit ColumnChoice(uint32_t bits) : bits_(bits) {}
 
   void add(float value) { histogram_.add(value); }
 
-  // After all values were added. Returns true if the bins were too coarse, as they are for values
-  // far from zero and close together. All must then be added again.
+  // Call it after adding all values. Returns true if the bins were too coarse, as they are for
+  // values far from zero and close together. All values must then be added again.
   bool end_pass() {
     runs_ = histogram_.runs();
     if (!runs_.empty()) extremes_ = {runs_.front().low, runs_.back().high};
@@ -85,7 +85,7 @@ class ColumnChoice {
   }
 
  private:
-  // Of a run that is partly within the range, a half is counted.
+  // A run that is only partly within the range counts as half.
   uint64_t count_beyond(Range range) const {
     uint64_t halves = 0;
     for (const ValueRun& run : runs_) {
@@ -168,10 +168,10 @@ void require_finite(const Rows& rows, uint64_t first, std::span<const float> val
       what, place % width, values[place], rows.where(first + place / width), bits);
 }
 
-// `choices` are those of the columns from `first` on, and `open` lists the ones to add to.
+// `choices` are for the columns from `first` on, and `open` lists those that need this pass.
 void add_block(std::span<const float> values, uint64_t width, uint64_t first,
                std::span<const uint64_t> open, ColumnChoice* choices) {
-  // So many columns' busy bins stay in the first cache.
+  // The busy bins of this many columns fit in the L1 cache.
   constexpr size_t kTogether = 16;
   for (size_t done = 0; done < open.size(); done += kTogether) {
     const auto some = open.subspan(done, std::min(kTogether, open.size() - done));

@@ -5,9 +5,9 @@
 
 namespace graphfeed {
 
-// Reads float32 rows, once or a few times, and refuses NaN and infinity. A column's part of the
-// table follows from its values alone, in whatever order they come. docs/guides/partitioning.md says what
-// is kept exactly.
+// Chooses the quantisation table for float32 rows, which it reads once or a few times. Throws on
+// NaN and infinity. A column's entries depend only on that column's values, in any order.
+// docs/guides/partitioning.md says which values are kept exactly.
 Quantization choose_table(const Rows& values, uint32_t bits, const std::string& what,
                           Workspace& workspace);
 

@@ -10,7 +10,7 @@
 namespace graphfeed {
 namespace {
 
-// pandas makes floats of integers once a column has had a gap.
+// pandas turns a column of integers into floats once it has had a missing value.
 Rows whole_numbers(const Rows& floats) {
   const double limit = floats.dtype == DType::kFloat64   ? 0x1p53
                        : floats.dtype == DType::kFloat32 ? 0x1p24
@@ -85,7 +85,7 @@ Rows widen(const Cells& cells, DType dtype) {
   return cast(convert(rows, rows.dtype, rows.row_shape(), check), dtype);
 }
 
-// Gives all one dtype, and returns what holds for them together.
+// Casts all to one dtype, and returns their combined flags, without rows.
 Cells unify(std::vector<Cells>& all) {
   Cells whole{.unit = all.front().unit, .from_text = true, .is_blank = true};
   bool has_fractions = false;
@@ -138,7 +138,7 @@ void match_kinds(std::vector<Cells>& parts, const Cells& model) {
       refuse_mix("true and false");
     finest = std::max(finest, part.unit);
   }
-  // Nanoseconds cannot count to the year 9999, which tables have for "no end".
+  // Nanoseconds cannot reach the year 9999, which tables use for "no end".
   const auto is_beyond = [&](const Cells& part) {
     return part.unit < finest && !fit_unit(part.rows, *part.unit, *finest);
   };
@@ -184,11 +184,11 @@ Cells cells_of(const Rows& array, const ColumnRequest& request, Workspace& works
 
 Cells side_by_side(std::vector<Cells> columns) {
   if (columns.size() == 1) return columns.front();
-  // Text has no types, so there a matrix with any fraction is of floats.
+  // Text has no types, so one fraction anywhere in a matrix from text makes all of it floats.
   for (Cells& column : columns) {
     if (column.missing_integer && !column.from_text) throw column.missing_integer();
     if (!column.from_text || column.unit <= TimeUnit::kSecond) continue;
-    // Beside other numbers they lose their unit, so they must have the same in every run of rows.
+    // In a matrix, times lose their unit, so every run of rows must count in seconds.
     column.rows = to_fractions(column.rows, *column.unit, TimeUnit::kSecond);
     column.unit = TimeUnit::kSecond;
     column.fits_float32 = false;
@@ -240,7 +240,7 @@ Cells settle(Cells cells, const ColumnRequest& request) {
   }
   if (!cells.from_text) return cells;
   if (cells.unit == TimeUnit::kMicrosecond) {
-    // Whether or not they have fractions, times from text count seconds, as far as float64 can.
+    // Times from text count seconds, with or without fractions, as precisely as float64 allows.
     rows = to_fractions(rows, *cells.unit, TimeUnit::kSecond);
     cells.unit = TimeUnit::kSecond;
   } else if (is_integer(rows.dtype)) {

@@ -66,7 +66,7 @@ Columns find_columns(const InputTable& table, const std::vector<std::string>& wa
       if (own == name || (name.ends_with('*') && own.starts_with(name.substr(0, name.size() - 1))))
         found.push_back(column);
     }
-    // So that a table with its columns in another order gives the same.
+    // Sort the matches by name, so that the result does not depend on the order of the columns.
     std::stable_sort(
         found.begin() + static_cast<ptrdiff_t>(before), found.end(), [&](size_t a, size_t b) {
           return strverscmp(table.columns[a].name.c_str(), table.columns[b].name.c_str()) < 0;

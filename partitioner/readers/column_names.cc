@@ -57,7 +57,7 @@ bool is_kind(std::string_view word) {
              "document", "word",     "actor",   "store", "card",    "device"});
 }
 
-// What one thing is to another of its own kind.
+// Words for a relationship between two things of the same kind.
 bool is_role(std::string_view word) {
   return is_among(word,
                   {"friend",      "follower",  "followee", "followed", "following",    "follows",
@@ -72,7 +72,7 @@ bool is_role(std::string_view word) {
                    "replacement", "accessory"});
 }
 
-// In lower case: "userId" and "user_id" have the same.
+// Splits a name into lower-case words, so "userId" and "user_id" give the same result.
 std::vector<std::string> words_in(std::string_view name) {
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
   const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
@@ -93,7 +93,7 @@ std::string_view id_space_in(std::string_view name) {
                                                    : name.substr(open + 3, name.size() - open - 4);
 }
 
-// Empty if the name does not say.
+// The kind of thing that a name refers to, or empty if the name does not say.
 std::string kind_named(std::string_view name) {
   if (!id_space_in(name).empty()) return std::string(id_space_in(name));
   std::vector<std::string> words = words_in(name);

@@ -21,11 +21,11 @@ enum class Meaning {
 
 Meaning meaning_of(std::string_view name);
 
-// Whether it starts as an end's does, and may yet be something that the end has: "from_city".
+// Whether the name starts like an edge's end, but may be an attribute of that end: "from_city".
 bool is_doubtful_end(std::string_view name);
-// "u" and "v", "gene1" and "gene2".
+// Whether the names form a pair, such as "u" and "v", or "gene1" and "gene2".
 bool are_named_as_pair(std::string_view one, std::string_view other);
-// Whether it is such as "user", "user_id" or "userId" for the type "user" or "users".
+// True for names such as "user", "user_id" or "userId", if the type is "user" or "users".
 bool is_named_after(std::string_view name, std::string_view type);
 
 struct Kinds {
@@ -33,7 +33,7 @@ struct Kinds {
   std::string other;
   bool are_sure;  // "employee_id" and "supervisor_id" may be one kind after all.
 };
-// The two kinds of thing that such as "userId" and "movieId" name, if they seem to be two.
+// The kinds of thing that two names refer to, if they seem to differ, as "userId" and "movieId" do.
 std::optional<Kinds> kinds_named(std::string_view one, std::string_view other);
 bool is_label_name(std::string_view name);
 

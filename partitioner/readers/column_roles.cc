@@ -8,7 +8,7 @@
 namespace graphfeed {
 namespace {
 
-// Columns of one name make a matrix.
+// Columns with the same name make a matrix.
 ColumnRoles with_features(const InputTable& table, ColumnRoles roles,
                           const ReadingOptions& options) {
   if (options.features) {
@@ -31,7 +31,7 @@ ColumnRoles with_features(const InputTable& table, ColumnRoles roles,
   return roles;
 }
 
-// pandas' index counts, unless `with_index` is false.
+// A pandas index can be the ID column, unless `with_index` is false.
 std::optional<size_t> named_id_column(const InputTable& table, const ReadingOptions& options,
                                       bool with_index = true) {
   if (options.id_column) return find_column(table, *options.id_column);

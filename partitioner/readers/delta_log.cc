@@ -13,7 +13,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-// What an action has that changes the meaning of the files, or nothing.
+// Names a Delta feature in the action that changes the meaning of the files. Empty if there is
+// none.
 std::string unread_feature(const Json& action) {
   const auto at = [&](const char* path) { return action.value(Json::json_pointer(path), Json()); };
   if (!at("/add/deletionVector").is_null()) return "deletion vectors";
@@ -22,7 +23,7 @@ std::string unread_feature(const Json& action) {
     return "column mapping";
   if (const Json version = at("/protocol/minReaderVersion"); version > 3)
     return "reader version " + version.dump();
-  // The first two are refused above, where they are used.
+  // The first two are rejected above, but only where they are actually used.
   static const std::set<std::string> kHarmless{
       "deletionVectors", "columnMapping",       "timestampNtz", "v2Checkpoint",
       "typeWidening",    "vacuumProtocolCheck", "variantType"};
@@ -66,7 +67,7 @@ void DeltaLog::apply(const std::string& commit) {
     if (action.contains("remove")) live_.erase(path_in(action["remove"]));
     if (action.contains("add")) added.push_back(path_in(action["add"]));
   }
-  // The actions of one commit are in no order.
+  // A commit's actions are unordered, so its additions are applied after its removals.
   for (const std::string& path : added) live_[path] = false;
 }
 

@@ -82,7 +82,7 @@ class EndFinder {
              table_.label, column_label(table_, found[0]), column_label(table_, found[1]));
     }
     if (found.empty()) return std::nullopt;
-    // In "a,b,src_city,dst_city" they may be what the ends have.
+    // In "a,b,src_city,dst_city" the last two may be attributes of the ends.
     if (is_doubtful(found[0]) && candidates_.size() > 3 && !is_named_end(candidates_[0]) &&
         !is_named_end(candidates_[1]))
       refuse_to_guess();
@@ -94,7 +94,7 @@ class EndFinder {
     Columns first_two{candidates_[0], candidates_[1]};
     if (candidates_.size() == 2 && !passed_over_id_) return first_two;
     const auto is_text = [&](size_t i) { return table_.columns[candidates_[i]].is_text; };
-    // In "paris capital_of france" the second is no node.
+    // In "paris capital_of france" the second column is not a node.
     if (!table_.has_names()) {
       if (is_text(1) && (!is_text(0) || is_text(2))) refuse_to_guess();
       return first_two;
@@ -121,7 +121,7 @@ class EndFinder {
 
   const InputTable& table_;
   Columns candidates_;
-  bool passed_over_id_ = false;  // In "id,parent,depth" it is an end.
+  bool passed_over_id_ = false;  // In "id,parent,depth", "id" is an end.
 };
 
 }  // namespace

@@ -4,8 +4,8 @@
 
 namespace graphfeed {
 
-// Sets the roles' IDs to the two columns that have the ends of edges, as far as `given`, their
-// names or their order show. Otherwise it refuses the table.
+// Sets `roles.ids` to the source and destination columns, going by `given`, the columns' names or
+// their order. Throws if that is ambiguous.
 void find_edge_ends(const InputTable& table, const EdgeColumns& given, const RelationName& name,
                     ColumnRoles& roles);
 

@@ -23,7 +23,7 @@ void list_mentioned_types(GraphFiles& files) {
 }
 
 NodeFiles stored_nodes(const NodeTypeSchema& stored) {
-  // Nodes that came with both go by their IDs.
+  // Nodes that came with both integer IDs and strings are identified by the integers.
   return {.name = stored.name,
           .id_kind = stored.string_ids && !stored.own_ids ? IdKind::kString : IdKind::kInteger,
           .is_stored = true};

@@ -59,7 +59,8 @@ class JoinedTable : public InputTable {
     return joined;
   }
 
-  // The first few files with rows speak for all, but for text, which has been looked at anyway.
+  // Goes by the first few files that have rows. Text files do not count against that limit, since
+  // they have already been sampled.
   std::string sign_of_strings(size_t column) override {
     constexpr size_t kMostToOpen = 4;
     size_t opened = 0;
@@ -125,7 +126,7 @@ class JoinedTable : public InputTable {
   }
 
   std::vector<std::unique_ptr<InputTable>> parts_;
-  std::vector<std::vector<size_t>> positions_;  // Per part, where it has each column.
+  std::vector<std::vector<size_t>> positions_;  // Per part, the position of each column.
   std::vector<std::set<std::string>> absent_;   // Per part, the columns that only others have.
 };
 

@@ -16,8 +16,8 @@ Drops drops_of(const TableUse& use) {
   return {use.table().label, use.drops_dangling(), use.drops_repeated()};
 }
 
-// Every file is opened before any is read, because all of a type's ID columns have a say in whether
-// its IDs are strings. Reading then goes in the order of opening.
+// Every file is opened before any is read, because any of a type's ID columns can show that its IDs
+// are strings. The files are then read in the order of opening.
 class GraphLoader {
  public:
   GraphLoader(const GraphFiles& files, Workspace& workspace)
@@ -54,10 +54,10 @@ class GraphLoader {
     IdColumns ids;
     bool is_stored = false;
     NodeDrops drops;
-    // Of each feature that goes by position: its doubtful line, or nothing.
+    // For each feature without IDs: its `doubtful_line`, which may be empty, and its row count.
     std::vector<std::pair<std::string, uint64_t>> doubts_and_counts;
 
-    // From here on, a string that has not been met is refused with `complaint`.
+    // From here on, a string ID that has not been seen is rejected with `complaint`.
     void close(const std::string& complaint) {
       if (ids.strings && !is_stored) ids.strings->close(complaint);
     }
@@ -93,7 +93,7 @@ class GraphLoader {
     }
   }
 
-  // `take` gets what was read, and the table's use.
+  // Opens a table now, and queues its reading. `take` gets the contents and the TableUse.
   template <typename FindRoles, typename Take>
   const TableUse& plan(const TableFiles& files, Purpose purpose, const std::vector<IdColumns*>& ids,
                        FindRoles find_roles, Take take) {
@@ -128,8 +128,8 @@ class GraphLoader {
         });
   }
 
-  // A column with no values is no feature, unless the stored graph has it. Nor, in an append, is a
-  // folder's key.
+  // Drops columns with no values and, in an append, keys of KEY=VALUE folders, unless the stored
+  // graph has such a feature.
   std::vector<FeatureInput> with_values(std::vector<FeatureInput> features,
                                         const TableUse& use) const {
     const auto is_stored = [&](const std::string& name) {
@@ -179,7 +179,7 @@ class GraphLoader {
             type.close("is not in the table of " + type.ids.noun + "s" + kDropHint);
           });
     }
-    // Rows of string IDs must be one for each node, so the first such file settles which there are.
+    // A file with string IDs has a row for every node, so the first such file defines the nodes.
     const auto note_rows = [&](const FeatureInput& rows, const TableUse& use) {
       if (rows.ids && !files.table)
         type.close("has no row in " +
@@ -294,7 +294,7 @@ class GraphLoader {
       });
   }
 
-  // After the edges, so that a slip in a split makes no new node.
+  // Splits are read after the edges, so that a mistyped ID in a split does not create a node.
   void plan_node_splits(NodeType& type, const std::vector<NamedFiles>& splits) {
     steps_.emplace_back([&] { type.close("is no " + type.ids.noun + kDropHint); });
     for (const NamedFiles& split : splits)
@@ -325,8 +325,8 @@ class GraphLoader {
     }
   }
 
-  // Left out or read as a row, such a line would change the node of every later row. Only the count
-  // of nodes can tell which is meant.
+  // Whether an ambiguous blank line is a row decides which node every later row belongs to. Only
+  // the node count can tell which is meant.
   static void check_doubtful_lines(const NodeType& type) {
     std::optional<uint64_t> count = type.input.count;
     if (type.input.ids) count = type.input.ids->count();

@@ -27,7 +27,7 @@ std::vector<NamedFiles> features_in(const std::string& folder, const std::string
   return features;
 }
 
-// What cannot be read is left out, since the graph is whole without it.
+// An unreadable pickle gives only a warning, since the graph is usable without it.
 template <typename Take>
 void read_pickle(const std::string& path, const char* loss, Workspace& workspace, Take take) {
   try {

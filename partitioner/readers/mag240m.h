@@ -5,7 +5,7 @@
 // OGB's MAG240M has a layout of its own: .npy files in processed/, and pickles beside that.
 namespace graphfeed {
 
-// The data set's folder, or its `processed` folder.
+// `path` is the data set's folder, or its `processed` folder.
 bool is_mag240m(const std::string& path);
 GraphFiles list_mag240m(const std::string& path, Workspace& workspace);
 

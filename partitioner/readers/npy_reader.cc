@@ -111,7 +111,7 @@ Rows in_rows(const Rows& values, const std::vector<int64_t>& shape) {
   return rows;
 }
 
-// Each place in a row has a run of its own in the file.
+// In a column-major file, each column is a separate run.
 Rows in_columns(const Rows& values, const std::vector<int64_t>& shape) {
   return {values.dtype, shape, [values, shape](uint64_t first, uint64_t count, std::byte* out) {
             const size_t size = size_of(values.dtype);

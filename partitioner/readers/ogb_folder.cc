@@ -109,7 +109,7 @@ GraphFiles list_untyped(const fs::path& raw) {
   if (counts.size() != 1 || !number_from<int64_t>(counts[0][0])) refuse_counts(counts_path);
   NodeFiles nodes{kUntypedNode, number_from<int64_t>(counts[0][0])};
   add_features(raw, "node", nodes.features);
-  // ogbn-proteins has it so until OGB's own reader renames it.
+  // ogbn-proteins uses this name until OGB's own reader renames the file.
   if (const auto path = find_csv(raw / "species"); path && !find_csv(raw / "node_species"))
     nodes.features.push_back({"species", csv_table(*path)});
   return {false, {nodes}, {list_relation(raw, {kUntypedNode, kUntypedRelation, kUntypedNode})}};
@@ -131,7 +131,7 @@ std::vector<std::string> arrays_in(const fs::path& path) {
   return names;
 }
 
-// The largest sets come as arrays.
+// The largest data sets come as .npz files.
 GraphFiles list_binary(const fs::path& raw, Workspace& workspace) {
   const fs::path data = raw / "data.npz";
   GraphFiles graph{
@@ -149,7 +149,7 @@ GraphFiles list_binary(const fs::path& raw, Workspace& workspace) {
   return graph;
 }
 
-// Each file has an array for each type or relation that has its feature.
+// Each feature's file has an array for each type or relation with that feature.
 GraphFiles list_typed_binary(const fs::path& raw, Workspace& workspace) {
   const auto features_of = [&](const std::string& member, const std::string& owner) {
     std::vector<NamedFiles> features;

@@ -10,7 +10,7 @@ namespace {
 
 using Kind = PickleValue::Kind;
 
-// Those that torch.save writes, with the names of Python's pickletools.
+// The opcodes that torch.save writes, named as in Python's pickletools.
 enum class Opcode : uint8_t {
   kMark = '(',
   kEmptyTuple = ')',
@@ -142,7 +142,7 @@ class Walker {
 
   const PickleValue* pop() { return pop_many(1).front(); }
 
-  // Returns how many values came after it.
+  // Returns how many values were pushed since the mark.
   size_t close_mark() {
     if (marks_.empty())
       fail(ErrorCode::kDamagedData, "its pickle closes a list that it has not opened");
@@ -180,7 +180,7 @@ class Walker {
   std::string_view rest_;
   std::deque<PickleValue>& values_;
   std::vector<PickleValue*> stack_;
-  std::vector<size_t> marks_;  // Rising, and none beyond the stack.
+  std::vector<size_t> marks_;  // Ascending, and none beyond the stack.
   std::map<uint32_t, PickleValue*> memo_;
 };
 

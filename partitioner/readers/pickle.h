@@ -8,7 +8,7 @@
 
 namespace graphfeed {
 
-// A value as a pickle describes it. Values may be shared, and may hold themselves.
+// A value as a pickle describes it. Values may be shared, and may contain themselves.
 struct PickleValue {
   enum class Kind : uint8_t {
     kOther,  // None, a bool or a float.
@@ -33,17 +33,18 @@ struct PickleValue {
 
   Kind kind = Kind::kOther;
   int64_t integer = 0;
-  std::string_view text;                  // Of a global: its module, a line feed and its name.
-  std::vector<const PickleValue*> items;  // Of a dict or a call: keys and values in turn.
+  std::string_view text;                  // For a global: its module, a line feed and its name.
+  std::vector<const PickleValue*> items;  // For a dict or a call: keys and values in turn.
   const PickleValue* callee = nullptr;
   const PickleValue* arguments = nullptr;
   const PickleValue* state = nullptr;
 };
 
-// Reads a pickle of protocol 2 as data. Names are never looked up, and calls are only recorded.
+// Parses a pickle of protocol 2 as data, without running it. Names are never looked up, and calls
+// are only recorded. Throws if the pickle is damaged or uses an unsupported opcode.
 class Pickle {
  public:
-  // No byte of a pickle makes it use more memory than this.
+  // The most bytes of memory that parsing uses for each byte of the pickle.
   static constexpr uint64_t kMostExpansion = 128;
 
   explicit Pickle(std::string bytes);

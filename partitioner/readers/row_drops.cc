@@ -13,7 +13,7 @@ class Dropper {
   Dropper(GraphInput& graph, const PartitionBook* stored, Workspace& workspace)
       : graph_(graph), stored_(stored), workspace_(workspace) {}
 
-  // The first table with IDs says which nodes there are, so only a missing ID dangles in it.
+  // The first table with IDs defines the nodes, so its rows dangle only if their ID is missing.
   void drop_nodes(NodeTypeInput& nodes, const NodeDrops& drops) {
     if (nodes.ids) {
       const RowFilter filter = filter_for(drops.table, {*nodes.ids}, {*nodes.ids});
@@ -78,7 +78,7 @@ class Dropper {
     return !nodes.ids && !nodes.count && nodes.features.empty() && !nodes.assignment;
   }
 
-  // The IDs, with -1 for each that is no node's.
+  // The IDs, with -1 for each that is not a node's.
   Rows known(const NodeTypeInput& nodes, const Rows& given) {
     const Rows ids = as_integers(given, "the IDs");
     std::vector<IdList> ends;

@@ -4,16 +4,18 @@
 #include "graphfeed/partitioner/graph_input.h"
 #include "graphfeed/partitioner/workspace.h"
 
-// Leaves out the dangling and the repeated rows of the tables that ask for it, and counts them.
+// Drops rows from the input tables that ask for it, and reports how many. A dangling row has an ID
+// that is missing or is not a node's. A repeated row duplicates an earlier one.
 namespace graphfeed {
 
 struct Drops {
-  std::string table;  // Its label.
+  std::string table;  // The table's label, for messages.
   bool dangling = false;
   bool repeated = false;
 };
 
-// In the order of the input's features and masks. Those that came from its own table have none.
+// In the order of the input's features and masks. Features from the node table drop nothing
+// themselves.
 struct NodeDrops {
   Drops table;
   std::vector<Drops> features;
@@ -26,7 +28,8 @@ struct EdgeDrops {
   std::vector<Drops> masks;
 };
 
-// These go by the graph's node types and relations. `stored` is the graph that it is for, or null.
+// `of_nodes` and `of_edges` follow the order of the graph's node types and relations. `stored` is
+// the graph being appended to, or null.
 void drop_rows(GraphInput& graph, const std::vector<NodeDrops>& of_nodes,
                const std::vector<EdgeDrops>& of_edges, const PartitionBook* stored,
                Workspace& workspace);

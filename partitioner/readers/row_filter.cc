@@ -11,7 +11,7 @@
 namespace graphfeed {
 namespace {
 
-// With 128 bits, no two rows of any table that differ will have the same.
+// With 128 bits, two different rows will in practice never have the same digest.
 using Digest = std::pair<uint64_t, uint64_t>;
 
 Rows digests_of(const std::vector<Rows>& columns, Workspace& workspace) {
@@ -69,7 +69,7 @@ uint64_t RowFilter::drop_negative(const Rows& values) {
   return dropped;
 }
 
-// Each pass takes the share of the digests that memory holds.
+// Each pass handles as many of the digests as fit in memory.
 uint64_t RowFilter::drop_repeated(const std::vector<Rows>& columns) {
   constexpr uint64_t kBytesPerDigest = 48;
   const uint64_t count = is_dropped_->size();

@@ -5,17 +5,17 @@
 
 namespace graphfeed {
 
-// Which rows of a table to keep. It takes a bit for each.
+// Records which rows of an input table to keep, with one bit for each.
 class RowFilter {
  public:
   RowFilter(uint64_t count, Workspace& workspace);
 
-  // Both return how many more rows they drop. The first takes integers.
+  // Drops the rows whose integer in `values` is negative. Returns how many more rows are dropped.
   uint64_t drop_negative(const Rows& values);
-  // Those that equal an earlier one in all of `columns`.
+  // Drops the rows that equal an earlier row in all of `columns`, and returns how many.
   uint64_t drop_repeated(const std::vector<Rows>& columns);
 
-  // Rows of another count are about something else, and stay as they are.
+  // Returns the kept rows. An array with another row count is returned unchanged.
   Rows apply(const Rows& rows) const;
 
  private:

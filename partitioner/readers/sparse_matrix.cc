@@ -70,7 +70,7 @@ Rows to_dense(const SparseMatrix& matrix, Workspace& workspace) {
   for_each_index(matrix.rows, matrix.height, [&](int64_t row) { ++(*offsets)[row + 1]; });
   for_each_index(matrix.columns, matrix.width, [](int64_t) {});
   std::partial_sum(offsets->begin(), offsets->end(), offsets->begin());
-  // Positions are handed out in order, so they must be read so: once, from first to last.
+  // Reading `positions` advances `next`, so it must be read only once, from first to last.
   const auto by_row = [&](const Rows& entries) {
     workspace.require(offsets->size() * sizeof(int64_t), "the matrix's offsets");
     LargeVector<int64_t> next = *offsets;

@@ -15,10 +15,10 @@ struct SparseMatrix {
 
 bool is_sparse_matrix(const ZipArchive& archive);
 
-// CSR, CSC or COO, as scipy.sparse.save_npz writes them.
+// Reads CSR, CSC or COO, as scipy.sparse.save_npz writes them.
 SparseMatrix read_sparse_matrix(const ZipArchive& archive, Workspace& workspace);
 
-// Refuses an entry that is stored twice.
+// Reading the result throws on an entry that is stored twice.
 Rows to_dense(const SparseMatrix& matrix, Workspace& workspace);
 
 }  // namespace graphfeed

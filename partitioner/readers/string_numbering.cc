@@ -81,7 +81,7 @@ void StringNumbering::check_new(std::string_view string, uint64_t row) {
 
 std::vector<int64_t> StringNumbering::number(const std::vector<std::string_view>& strings,
                                              bool may_be_unknown) {
-  // So few that the slots of new strings are still cached when they are added.
+  // Few enough that the slots of new strings are still cached when they are added.
   constexpr size_t kAtOnce = 4096;
   std::vector<int64_t> numbers(strings.size());
   for (size_t first = 0; first < strings.size(); first += kAtOnce) {

@@ -13,7 +13,7 @@
 
 namespace graphfeed {
 
-// About one cell of a run of rows. Whoever knows where those came from says so.
+// An error in one cell of a run of rows. A caller that knows the rows' origin adds the location.
 struct CellError : Error {
   CellError(uint64_t row, const std::string& message)
       : Error(ErrorCode::kInvalidArgument, message), row(row) {}
@@ -21,31 +21,31 @@ struct CellError : Error {
   uint64_t row;
 };
 
-// Numbers distinct strings as they come, and in the end by their byte order, so that the result
-// does not depend on the order of rows.
+// Numbers distinct strings: provisionally as they arrive, and finally by their byte order, so that
+// the result does not depend on the order of rows. Only number() is thread-safe.
 class StringNumbering {
  public:
-  // Refuses, with `complaint`, strings of more than `most_bytes` in all.
+  // Strings of more than `most_bytes` in all are rejected with `complaint`.
   explicit StringNumbering(const Workspace& workspace, uint64_t most_bytes = UINT64_MAX,
                            std::string complaint = {});
   StringNumbering(const StringNumbering&) = delete;
   StringNumbering& operator=(const StringNumbering&) = delete;
   ~StringNumbering();
 
-  // The numbers for now, from any thread. A view of null is missing, and gets -1; so does a string
-  // that comes too late, if it `may_be_unknown`. Throws CellError.
+  // Returns provisional numbers. A null view is a missing value and gets -1. So does a new string
+  // after close(), if `may_be_unknown`. Throws CellError.
   std::vector<int64_t> number(const std::vector<std::string_view>& strings, bool may_be_unknown);
   std::optional<int64_t> find(std::string_view string) const;
-  // From here on, a new string such as "NULL" is refused.
+  // From here on, a new string that looks like a missing value, such as "NULL", is rejected.
   void doubt_missing_marks() { doubts_missing_marks_ = true; }
-  // From here on, a new string is refused with `complaint` after it.
+  // From here on, a new string is rejected, with `complaint` after it in the message.
   void close(std::string complaint);
 
-  // One of two that differ only in how Unicode composes them. `compose` gives the form NFC.
+  // Finds a string that differs from another only in Unicode composition. `compose` gives form NFC.
   std::optional<std::string> find_lookalike(
       const std::function<std::string(std::string_view)>& compose) const;
 
-  // The final numbers of integer rows. They can be read after finish().
+  // Maps rows of provisional numbers to final ones. Read the result only after finish().
   Rows renumbered(const Rows& rows) const;
   StringsInput finish();
 
@@ -65,7 +65,7 @@ class StringNumbering {
 
 std::vector<std::string> to_vector(const StringsInput& strings, const Workspace& workspace);
 
-// Empty, "NA", "NULL" and their like.
+// Whether the text marks a missing value: empty, "NA", "NULL" and the like.
 bool is_missing_mark(std::string_view text);
 
 }  // namespace graphfeed

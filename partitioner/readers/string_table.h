@@ -11,7 +11,7 @@
 
 namespace graphfeed {
 
-// Distinct strings, each with the number of those that came before it.
+// A hash table that numbers distinct strings in order of insertion. add() is not thread-safe.
 //
 // A look-up costs two dependent cache misses, for the slot and for the string, and a general map
 // cannot overlap them. find_all() does, which makes it several times as fast on a large table.
@@ -51,7 +51,7 @@ class StringTable {
     }
   }
 
-  // The string is new, and no longer than kLongest.
+  // The string must be new, and no longer than kLongest.
   int64_t add(std::string_view string) {
     if (2 * count_ >= slots_.size()) grow();
     const uint64_t words = words_for(string.size());
@@ -126,7 +126,7 @@ class StringTable {
   const Workspace& workspace_;
   uint64_t count_ = 0;
   LargeVector<uint64_t> slots_;
-  std::deque<LargeVector<Entry>> pages_;  // None ever outgrows its first capacity.
+  std::deque<LargeVector<Entry>> pages_;  // Pages never reallocate, so entries do not move.
 };
 
 }  // namespace graphfeed

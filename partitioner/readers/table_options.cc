@@ -35,7 +35,7 @@ bool parse_drop(const std::string& name, const std::string& value) {
   return value == "drop";
 }
 
-// Such as "x:age+income,label".
+// Parses a value such as "x:age+income,label".
 void add_features(const std::string& value, std::vector<ChosenFeature>& features) {
   if (value == "none") return;
   for (const std::string& each : split(value, ",")) {

@@ -10,26 +10,27 @@
 
 namespace graphfeed {
 
-// What a table cannot say of its own columns. Each is by a column's name, or by a feature's.
+// Options for particular columns. Each map is keyed by a column's name or a feature's.
 struct ColumnOptions {
   // Returns false if there is no such option.
   bool set(const std::string& option, const std::string& column, const std::string& value);
-  // Each option as `fill "age"`.
+  // Labels for messages, such as `fill "age"`.
   std::vector<std::string> labels() const;
 
   std::map<std::string, std::string> fill;         // What a missing value becomes.
   std::map<std::string, std::string> time_format;  // As strptime takes it.
-  std::map<std::string, TimeUnit> time_unit;       // What plain numbers count.
+  std::map<std::string, TimeUnit> time_unit;       // The unit of times that are plain numbers.
 };
 
 struct ChosenFeature {
   std::string name;
-  std::vector<std::string> columns;  // "emb_*" stands for all that start so.
+  std::vector<std::string> columns;  // "emb_*" matches all with that prefix.
 };
 
-// Each overrides one thing that is otherwise inferred, or allows what is otherwise refused.
+// Each option overrides something that is otherwise inferred, or allows what is otherwise an error.
 struct ReadingOptions {
-  // By the name of its flag, with an underscore for a dash. Returns false if there is no such.
+  // `name` is that of the flag, with underscores for dashes. Returns false if there is no such
+  // option.
   bool set(const std::string& name, const std::string& value);
 
   std::optional<char> separator;  // A space stands for any run of spaces and tabs.
@@ -38,21 +39,22 @@ struct ReadingOptions {
   std::optional<std::string> comment;  // Empty for none.
   std::optional<bool> quotes;
   std::optional<char> decimal;
-  std::optional<std::string> member;  // Of a .npz file.
+  std::optional<std::string> member;  // The array to read from a .npz file.
   // A name for each column. "-" leaves one out, "x*3" stands for three and "x*" for all the rest.
   // "x:text" makes categories of any values.
   std::vector<std::string> columns;
 
-  // The rest are about a whole table, and not about one of its files.
+  // The remaining options apply to a whole table, and not to one of its files.
   std::optional<std::string> id_column;
-  std::optional<std::vector<ChosenFeature>> features;  // By default, one for each other name.
+  // By default, one for each other column name.
+  std::optional<std::vector<ChosenFeature>> features;
   ColumnOptions of_columns;
   std::vector<std::string> missing;  // Further texts that stand for a missing value.
   bool drops_dangling = false;
   bool drops_repeated = false;
 };
 
-// Whether the option is one of those about a whole table.
+// Whether the option applies to a whole table.
 bool is_table_option(const std::string& name);
 
 }  // namespace graphfeed

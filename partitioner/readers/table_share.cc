@@ -122,7 +122,8 @@ TableShare::TableShare(const GraphFiles& graph, const GraphTable& table, SharedF
   workspace.warn(message);
 }
 
-// Joins the cells with rows of the other forms, as they would be in the whole table.
+// Converts the cells to the form that they would have in the whole table, by joining them with the
+// specimens.
 void TableShare::unify(size_t feature, Cells& cells) {
   const uint64_t rows = cells.rows.count();
   if (rows > 0) {

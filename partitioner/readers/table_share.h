@@ -4,7 +4,8 @@
 
 #include "graphfeed/partitioner/readers/table_use.h"
 
-// Reads a graph's tables in shares, each in a process of its own, to the meanings of load_graph().
+// Reads a graph's input tables in shares, one process for each share, and interprets them as
+// load_graph() does.
 namespace graphfeed {
 
 enum class TableRole {
@@ -27,34 +28,36 @@ struct GraphTable {
   std::vector<std::string> id_types;  // The node type of each column of IDs that it may have.
 };
 
-// Those of each type and relation are in the order of their features.
+// The tables of each type and relation are in the order of its features.
 std::vector<GraphTable> list_tables(const GraphFiles& graph);
 
-// What a share cannot know from its own rows. Shares that find otherwise than others are read again
-// with this.
+// Facts about a whole table that a share cannot know from its own rows. If shares disagree, they
+// are read again with their combined findings.
 struct SharedFindings {
   std::map<std::string, std::string> signs_of_strings;  // By node type.
-  std::map<std::string, bool> key_columns;  // Whether each of the folders' keys has text.
-  // By the position of a feature: a row of each form that its cells have in any share.
+  std::map<std::string, bool> key_columns;  // Whether each key of KEY=VALUE folders has text.
+  // By the position of a feature: a sample row of each form that its cells have in any share.
   std::map<size_t, std::vector<Cells>> specimens;
 };
 
+// Reads one share of one input table: some of its files, or a stream of some of its rows.
 class TableShare {
  public:
   // `table.files` has only the share's files, or its stream.
   TableShare(const GraphFiles& graph, const GraphTable& table, SharedFindings known,
              Workspace& workspace);
 
-  // If it throws, `found` may still have what would mend that.
+  // Even if this throws, `found` may hold findings with which a retry would succeed.
   void read();
 
   std::string label;
-  std::vector<std::string> columns;  // Those of IDs, and then the features. Empty if files are.
+  // The ID columns, then the features. Empty if all files are empty.
+  std::vector<std::string> columns;
   SharedFindings found;
   TableContents contents;  // A missing ID is kMissing.
-  // For each column of IDs that are strings: those that it numbers.
+  // For each ID column that has strings, the strings that its numbers stand for.
   std::vector<std::optional<StringsInput>> strings;
-  std::string doubt;  // Why its rows may be one too many, if they go by position.
+  std::string doubt;  // Why there may be one row too many, if the rows are matched by position.
 
  private:
   void unify(size_t feature, Cells& cells);

@@ -10,33 +10,34 @@
 
 namespace graphfeed {
 
-// What all the columns with one node type's IDs have in common.
+// The state shared by all columns that hold one node type's IDs.
 struct IdColumns {
-  // The first once all tables are open, and the second once all are read.
+  // Call settle() once all tables are open, to decide whether the IDs are strings. Call finish()
+  // once all are read.
   void settle(const Workspace& workspace);
   std::optional<StringsInput> finish(const Workspace& workspace);
 
   std::string noun;
   std::optional<IdKind> kind;   // As the user gave it.
-  std::string sign_of_strings;  // The first that a column showed.
+  std::string sign_of_strings;  // The first reason found why the IDs are strings.
   std::optional<StringNumbering> strings;
-  bool drops_dangling = false;  // In every table, as the node table asks.
+  bool drops_dangling = false;  // Set by the node table, and applies to every table.
 };
 
 struct TableContents {
-  std::vector<Rows> ids;  // kMissing for some, if the table drops dangling rows.
+  std::vector<Rows> ids;  // May hold kMissing, if the table drops dangling rows.
   std::vector<FeatureInput> features;
   std::optional<FeatureInput> relations;  // As categories.
 };
 
-// A table with the role of each column.
+// An open input table with the role of each column. It reads the table as IDs and features.
 class TableUse {
  public:
-  // `ids` is for each of the roles' IDs. Null stands for IDs of edges.
+  // `ids` has an entry for each ID column of `roles`. Null stands for edge IDs.
   TableUse(std::unique_ptr<InputTable> table, ColumnRoles roles, std::vector<IdColumns*> ids,
            ReadingOptions options);
 
-  // Takes those that are about its columns, and adds their labels to `used`.
+  // Takes the options that name this table's columns, and adds their labels to `used`.
   void take_options(const ColumnOptions& options, std::set<std::string>& used);
 
   const InputTable& table() const { return *table_; }
@@ -44,10 +45,11 @@ class TableUse {
   bool drops_dangling() const;
   bool drops_repeated() const { return options_.drops_repeated; }
 
-  // `adjust` may change the cells of each feature of values, by its position, before they settle.
+  // `adjust` may change each non-categorical feature's cells, given by position, before settle().
   using Adjust = std::function<void(size_t, Cells&)>;
   TableContents read(Workspace& workspace, const Adjust& adjust = nullptr);
-  // Once all tables are read: refuses a header that may be a row.
+  // Call it once all tables are read. Throws if the header is also a node's ID, and so may be a
+  // row.
   void check_header() const;
 
  private:
@@ -61,7 +63,7 @@ class TableUse {
   ColumnRoles roles_;
   std::vector<IdColumns*> ids_;
   ReadingOptions options_;
-  ColumnOptions of_columns_;  // Those that were taken. Its own go before the graph's.
+  ColumnOptions of_columns_;  // The table's own options override the graph's.
 };
 
 }  // namespace graphfeed

@@ -29,8 +29,8 @@ DType dtype_of_storage(const PickleValue& storage_class) {
        quote(storage_class.text));
 }
 
-// Its state is a version, the shape, the dtype, the order and the bytes. Protocol 2 has no bytes,
-// and so writes a call that encodes a text as Latin-1.
+// An array's state is a version, the shape, the dtype, the order and the bytes. Protocol 2 has no
+// bytes type, and so writes a call that encodes a string as Latin-1.
 Rows numpy_integers(const PickleValue& array) {
   const PickleValue& state = array.state ? *array.state : array;
   const PickleValue& dtype = state.item(2);

@@ -5,8 +5,8 @@
 
 namespace graphfeed {
 
-// What torch.save writes: a ZIP file of a pickle and the arrays that it refers to. Errors do not
-// name it.
+// Reads a file that torch.save wrote: a ZIP file of a pickle and the arrays that it refers to.
+// Errors do not name the file.
 class TorchFile {
  public:
   TorchFile(const std::string& path, Workspace& workspace);
@@ -14,7 +14,7 @@ class TorchFile {
   const PickleValue& root() const { return pickle_.root(); }
 
   static bool is_tensor(const PickleValue& value);
-  // Of a flat tensor of integers, or a flat NumPy array of int64.
+  // Reads a flat tensor of integers, or a flat NumPy array of int64. Throws on anything else.
   Rows integers(const PickleValue& tensor) const;
 
  private:
@@ -22,7 +22,7 @@ class TorchFile {
 
   Workspace& workspace_;
   ZipArchive archive_;
-  std::string folder_;  // Which all members are in.
+  std::string folder_;  // The folder within the archive that holds all members.
   Pickle pickle_;
 };
 

@@ -47,7 +47,7 @@ std::string table_folder(const std::string& file) {
   return folder;
 }
 
-// In each, files that were deleted or replaced stay in the folder.
+// These formats keep deleted and replaced files in the folder, so reading all would be wrong.
 void refuse_other_logs(const std::string& folder) {
   const auto has_iceberg_log = [](const std::string& root) {
     const std::string log = root + "/metadata";
@@ -87,7 +87,7 @@ std::vector<TableFile> list_table_files(const std::vector<std::string>& given,
   for (const std::string& each : given) {
     if (is_folder(join_path(base, each))) refuse_other_logs(absolute_path(join_path(base, each)));
     const std::vector<std::string> paths = expand_path(each, base);
-    // Whoever names a file means that file.
+    // A single file that is named directly is read whatever a log says.
     const bool is_named = given.size() == 1 && paths == std::vector{join_path(base, each)};
     for (const std::string& path : paths) {
       const auto [entry, is_new] = logs.try_emplace(is_under_log ? root : table_folder(path));

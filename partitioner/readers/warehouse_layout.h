@@ -9,7 +9,7 @@
 // Which files make a table, as Spark, Hive and Delta lay them out.
 namespace graphfeed {
 
-// Of the folders named KEY=VALUE that a file is in, from the outermost. A null has no value.
+// The keys of the KEY=VALUE folders that a file is in, outermost first. A null key has no value.
 using FolderKeys = std::vector<std::pair<std::string, std::optional<std::string>>>;
 
 struct TableFile {
@@ -17,13 +17,14 @@ struct TableFile {
   FolderKeys keys;
 };
 
-// In order, without those that a Delta log has removed. Other formats with a log are refused.
-// Folders that all of `given` name, or lie in, give no keys, but for the last ones `with_own_keys`.
+// Lists a table's files in order, without those that a Delta log has removed. Throws for other
+// formats with a log. Folders that all of `given` name or lie in give no keys, except that
+// `with_own_keys` includes the innermost ones.
 std::vector<TableFile> list_table_files(const std::vector<std::string>& given,
                                         const std::string& base, bool with_own_keys,
                                         const Workspace& workspace);
 
-// Without the percent signs that stand for other characters in a URL or in a folder's name.
+// Decodes the percent escapes in a URL or in a folder's name.
 std::string unescape(std::string_view text);
 
 }  // namespace graphfeed

@@ -10,7 +10,7 @@ struct zip;  // NOLINT(*-identifier-naming)
 
 namespace graphfeed {
 
-// A ZIP file, as NumPy's .npz and PyTorch's .pt are. Errors do not name it.
+// A ZIP file, such as NumPy's .npz or PyTorch's .pt. Errors do not name the file.
 class ZipArchive {
  public:
   explicit ZipArchive(const std::string& path);
@@ -18,7 +18,7 @@ class ZipArchive {
   const std::vector<std::string>& names() const { return names_; }
   bool has(const std::string& name) const;
 
-  // Unpacks a member to a scratch file, and checks its CRC. No name ever becomes a path.
+  // Unpacks a member to a scratch file, and checks its CRC. Member names are never used as paths.
   std::shared_ptr<const DiskFile> extract(const std::string& name, Workspace& workspace) const;
 
  private:

@@ -53,7 +53,8 @@ class Clusters {
     return moved;
   }
 
-  // Leaves of a full cluster and nodes with no links would otherwise stay alone at every level.
+  // Groups nodes that are alone in their cluster. Leaves next to a full cluster and isolated nodes
+  // would otherwise stay alone at every level.
   void gather_loners() {
     auto pack_of = workspace_.allocate<Node>(cluster_of_.size() + 1, "the clusters", kNone);
     for (Node node = 0; node < cluster_of_.size(); ++node) {
@@ -90,7 +91,7 @@ class Clusters {
   Load limit_;
   Workspace& workspace_;
   LargeVector<Node> cluster_of_;
-  LargeVector<Node> favourite_;  // The cluster that a node has most weight to, full or not.
+  LargeVector<Node> favourite_;  // The cluster to which a node's edges weigh most, full or not.
   LargeVector<Load> loads_;
 };
 

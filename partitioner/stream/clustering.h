@@ -9,8 +9,8 @@ struct Clustering {
   uint64_t count = 0;
 };
 
-// Label propagation: each node in turn joins the cluster that it has most weight to, among those
-// that it would not take beyond `limit`.
+// Label propagation: each node in turn joins the cluster to which its edges weigh most, among the
+// clusters whose load would stay within `limit`.
 Clustering find_clusters(const LinkedNodes& graph, const Load& limit, uint64_t seed,
                          Workspace& workspace);
 

@@ -8,13 +8,13 @@
 
 namespace graphfeed {
 
-// Takes links in any order, and writes them by node with the weights of parallel ones summed.
+// Takes edges in any order, and writes them by node, with the weights of parallel edges summed.
 class DiskGraph::Builder {
  public:
-  // A heavier link must be added in pieces.
+  // A heavier edge must be added in pieces.
   static constexpr uint32_t kMostWeight = (1 << 16) - 1;
 
-  // `additions` has at least the number that each node will get.
+  // `additions` is, for each node, an upper bound on the calls of add() from it.
   Builder(const LargeVector<uint64_t>& additions, Workspace& workspace)
       : workspace_(workspace),
         total_(std::accumulate(additions.begin(), additions.end(), uint64_t{0})),
@@ -128,7 +128,7 @@ DiskGraph::DiskGraph(const FlatGraph& graph, Workspace& workspace)
 DiskGraph::DiskGraph(const DiskGraph& finer, std::span<const Node> cluster_of, uint64_t clusters,
                      Workspace& workspace)
     : LinkedNodes(workspace.allocate<Load>(clusters, "the clusters' weights")) {
-  // A node's pieces of heavy links are not counted; they add at most one in 65,535.
+  // The extra pieces of heavy edges are not counted; they add at most one in 65,535.
   auto additions = workspace.allocate<uint64_t>(clusters, "the clusters' degrees");
   for (uint64_t node = 0; node < finer.node_count(); ++node) {
     add_to(loads_[cluster_of[node]], finer.loads_[node]);

@@ -6,8 +6,8 @@
 
 namespace graphfeed {
 
-// An undirected, weighted graph with its nodes in memory and their links in a scratch file. It can
-// only be read from first node to last.
+// An undirected, weighted graph with its nodes in memory and their neighbour lists in a scratch
+// file. It can only be read from first node to last.
 class DiskGraph final : public LinkedNodes {
  public:
   struct Link {
@@ -16,11 +16,11 @@ class DiskGraph final : public LinkedNodes {
   };
   using Links = std::span<const Link>;
 
-  // So many links after a node's own can be read too, and name nodes.
+  // For prefetching, this many entries past a node's list are readable and hold valid nodes.
   static constexpr size_t kLookAhead = 24;
 
   DiskGraph(const FlatGraph& graph, Workspace& workspace);
-  // A node for each cluster. `cluster_of` numbers them from 0.
+  // Coarsens `finer` to one node for each cluster. `cluster_of` numbers the clusters from 0.
   DiskGraph(const DiskGraph& finer, std::span<const Node> cluster_of, uint64_t clusters,
             Workspace& workspace);
   DiskGraph(LargeVector<Load> loads, std::span<const FlatGraph::Pair> pairs, Workspace& workspace);
@@ -32,7 +32,7 @@ class DiskGraph final : public LinkedNodes {
   void weigh(std::span<const Part> label_of, Workspace& workspace,
              const Visit& visit) const override;
 
-  // Advances the workspace by each link.
+  // Reports one unit of progress for each Link.
   void for_each_node(Workspace& workspace, const std::function<void(Node, Links)>& visit) const;
 
  private:
@@ -43,7 +43,7 @@ class DiskGraph final : public LinkedNodes {
   std::shared_ptr<ScratchFile> file_;
 };
 
-// The weight of the links to each label.
+// Sums the weights of a node's edges by the neighbour's label.
 template <typename Label>
 std::span<const Tally::Sum> weigh_labels(DiskGraph::Links links, const Label* label_of,
                                          Tally& tally) {

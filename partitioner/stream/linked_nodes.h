@@ -8,7 +8,8 @@
 
 namespace graphfeed {
 
-// An undirected graph as label propagation needs it, wherever its links are.
+// An undirected graph as label propagation needs it, whether its edges are on disk or with other
+// processes. In identifiers here, a "link" is an edge seen from one end, not a pair to predict.
 class LinkedNodes {
  public:
   using Node = FlatGraph::Node;
@@ -26,7 +27,7 @@ class LinkedNodes {
   }
   virtual uint64_t link_count() const = 0;
 
-  // Visits each node with the weight of its links to each label. `visit` may change labels.
+  // Visits each node with its edges' weights summed by label. `visit` may change labels.
   virtual void weigh(std::span<const Node> label_of, Workspace& workspace,
                      const Visit& visit) const = 0;
   virtual void weigh(std::span<const Part> label_of, Workspace& workspace,

@@ -34,7 +34,7 @@ class Refiner {
   // Returns whether any node moved.
   bool balance() {
     struct Move {
-      float cost;  // To the cut, for each unit of relief.
+      float cost;  // The increase in the cut, for each unit of relief().
       Node node;
       Part to;
     };
@@ -93,7 +93,7 @@ class Refiner {
   }
 
  private:
-  // Partitions that a node has no link to.
+  // How many partitions to try for a node, besides those of its neighbours.
   static constexpr uint64_t kStrangersTried = 8;
 
   // Squared, so that a move from a very full partition to a slightly full one counts as progress.

@@ -19,8 +19,8 @@ constexpr uint64_t kFewNodes = 50'000;
 // Larger clusters would leave METIS too little freedom to balance.
 constexpr uint64_t kLeastClustersPerPart = 16;
 
-// If clusters at their limit still have too many links, a sample stands for them. A link's chance
-// grows with its weight, and is the same from both ends.
+// If clusters at their size limit still have too many edges, METIS gets a sample of them. An edge's
+// chance grows with its weight, and is the same from both ends.
 MetisGraph sample_for_metis(const DiskGraph& graph, uint64_t seed, Workspace& workspace) {
   workspace.begin("preparing for METIS", 2 * graph.link_count());
   uint64_t total_weight = 0;

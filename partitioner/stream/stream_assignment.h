@@ -4,9 +4,10 @@
 
 namespace graphfeed {
 
-// Cuts a graph whose edges stay on disk. Clusters become the nodes of a smaller graph, until METIS
-// can take that one; its cut is then carried back and refined at each level. The result depends on
-// the graph and the seed, and not on the memory bound.
+// The method "stream", which partitions a graph whose edges stay on disk. Clusters become the nodes
+// of a smaller graph, until METIS can take that one; its assignment is then projected back and
+// refined at each level. The result depends on the graph and the random seed, and not on the memory
+// bound.
 LargeVector<Part> stream_assignment(const FlatGraph& graph, uint32_t parts, uint64_t seed,
                                     Workspace& workspace);
 // The same for a graph whose nodes are already clusters.

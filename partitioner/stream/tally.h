@@ -7,8 +7,8 @@
 
 namespace graphfeed {
 
-// Sums weights by key, for one node after another. It uses only as much of its table as the node
-// needs, so that most nodes stay in the first cache.
+// Sums weights by key, for one node after another. It uses only as much of its hash table as the
+// node needs, so that for most nodes the table stays in the L1 cache.
 class Tally {
  public:
   struct Sum {
@@ -42,7 +42,7 @@ class Tally {
     sum.weight += weight;
   }
 
-  // In order of first appearance. Call it after the last `add` of each node.
+  // Returns the sums in order of first appearance. Call it after the last `add` of each node.
   std::span<const Sum> finish() {
     for (Sum& sum : std::span(sums_).first(count_)) sum = std::exchange(table_[sum.slot], {});
     return std::span(sums_).first(count_);

@@ -162,7 +162,7 @@ std::unique_ptr<InputTable> with_range_index(std::unique_ptr<InputTable> table,
     if (!at("start").is_number_integer() || !at("step").is_number_integer()) continue;
     const auto start = at("start").get<uint64_t>();
     const auto step = at("step").get<uint64_t>();
-    // One with no name that counts up says no more than the rows' order does.
+    // An unnamed index that counts up says no more than the rows' order does.
     const auto stop = at("stop").is_number_integer() ? at("stop").get<uint64_t>() : start;
     if (!at("name").is_string() && at("step") > 0) continue;
     const std::string name = at("name").is_string() ? at("name") : "__index_level_0__";
@@ -170,7 +170,7 @@ std::unique_ptr<InputTable> with_range_index(std::unique_ptr<InputTable> table,
     const auto read = [start, stop, step, name](const InputTable& owner,
                                                 const ColumnRequest& request, uint64_t rows,
                                                 Workspace& workspace) {
-      // The metadata outlives a slice or a filter, and a dataset has that of its first file.
+      // The metadata survives a slice or a filter, and a dataset has that of its first file.
       const auto beyond = static_cast<int64_t>(start + rows * step - stop);
       const auto stride = static_cast<int64_t>(step);
       if (stride == 0 || beyond / stride != 0 || (beyond != 0 && (beyond < 0) != (stride < 0))) {

@@ -4,10 +4,10 @@
 
 #include "graphfeed/partitioner/readers/arrow_readers.h"
 
-// Columns that a table has and its file does not store. They come after its own.
+// Columns that an input table has but its file does not store. They come after the file's columns.
 namespace graphfeed {
 
-// A key that the file has a column for is left out.
+// Adds a column for each folder key, unless the file has a column of that name.
 std::unique_ptr<InputTable> with_folder_keys(std::unique_ptr<InputTable> table,
                                              const FolderKeys& keys);
 

@@ -30,8 +30,8 @@ arrow::Status as_status(Action action) {
   }
 }
 
-// Arrow's own pools keep what is freed. Its system pool has posix_memalign, which cannot use a hole
-// of just the right size again, and so grows with the file. This aligns what malloc gives.
+// Arrow's own pools keep freed memory. Its system pool uses posix_memalign, which cannot reuse a
+// hole of exactly the right size, and so grows with the file. This pool aligns what malloc gives.
 class PlainPool : public arrow::MemoryPool {
  public:
   arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {

@@ -10,10 +10,11 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/partitioner/workspace.h"
 
-// Graphfeed's files, memory bound and errors, as Arrow takes and gives them.
+// Adapts Graphfeed's files, memory bound and errors to Arrow's interfaces.
 namespace graphfeed {
 
-// Throws an Error that one of the adapters below gave to Arrow, or else `complaint` and the cause.
+// Throws unless the status is OK: the Error that an adapter below passed to Arrow, or else
+// `complaint` and the cause.
 void check(const arrow::Status& status, const std::string& complaint = "Arrow cannot read it");
 
 template <typename T, typename... Complaint>
@@ -22,15 +23,16 @@ T checked(arrow::Result<T> result, const Complaint&... complaint) {
   return *std::move(result);
 }
 
-// Both give memory back when it is freed. The second asks the workspace for a large buffer first.
+// Neither pool keeps freed memory. bounded_pool() checks large buffers against the memory bound.
 arrow::MemoryPool* plain_pool();
 std::shared_ptr<arrow::MemoryPool> bounded_pool(const Workspace& workspace);
 
 std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(std::shared_ptr<const DiskFile> file,
                                                            arrow::MemoryPool* pool);
 
-// Runs tasks on threads of their own, as many at once as the memory bound allows, and takes their
-// results, or the first error, in order.
+// Runs each task on its own thread, as many at once as the memory bound allows. Results go to
+// `take` in order, on the caller's thread. add() blocks at the limit, finish() blocks for all
+// tasks, and both rethrow a task's error.
 template <typename Result>
 class OrderedTasks {
  public:

@@ -19,7 +19,7 @@ constexpr const char* kNotIpc = "it cannot be read as Arrow IPC";
 // Record batches that come one after another, from a file or from a frame.
 class BatchTable : public TypedTable {
  public:
-  // A file is opened again for each use, so that many take no memory. A frame is opened once.
+  // A file is reopened for each use, so that idle files take no memory. A frame is opened once.
   BatchTable(std::function<Batches(arrow::MemoryPool*)> open, bool is_file,
              const Workspace& workspace)
       : pool_(bounded_pool(workspace)), open_(std::move(open)), is_file_(is_file) {
@@ -42,7 +42,7 @@ class BatchTable : public TypedTable {
     if (is_file_) batches_.reset(), first_.reset();
   }
 
-  // The next that has rows, or null.
+  // The next batch that has rows, or null.
   Batch next() {
     const char* complaint = is_file_ ? kNotIpc : "its next rows cannot be had";
     Batch batch;

@@ -38,7 +38,7 @@ class RowOrigin : public Origin {
   uint64_t first_row_;
 };
 
-// One column of a request.
+// Reads one column of a request.
 class ColumnReader {
  public:
   ColumnReader(const ColumnRequest& request, const ColumnChoice& choice, const Origin& origin,
@@ -68,7 +68,7 @@ class ColumnReader {
     throw CellError(0, quote(column->type()->ToString()) + " is no type for IDs or categories");
   }
 
-  // pandas makes floats of integers once a column has had a gap.
+  // pandas turns a column of integers into floats once it has had a missing value.
   ArrowColumn whole_numbers(const ArrowColumn& column) const {
     const Array floats = numbers_in(try_cast(column, arrow::float64(), pool_), {}, pool_).values;
     const int bytes = column->type()->byte_width();
@@ -96,7 +96,7 @@ class ColumnReader {
       column = std::make_shared<arrow::NullArray>(column->length());
     Numbers numbers = numbers_in(column, choice_.fill, pool_);
     numbers.about.from_text = are_strings || origin_.is_text;
-    // In text, a later fraction may yet make floats of them.
+    // In text, a later fraction may still turn the column into floats.
     if (numbers.first_missing && !numbers.about.from_text && !numbers.about.is_blank &&
         !request_.marks_missing)
       throw CellError(*numbers.first_missing, kMissingValue);
@@ -171,7 +171,7 @@ void note_what_fits(const Array& values, Cells& about) {
   }
 }
 
-// Most of the time that is not Arrow's goes on writing these, so integers take 4 bytes if they can.
+// Writing these takes most of the time spent outside Arrow, so integers use 4 bytes if they fit.
 Rows keep(const Array& values, const std::shared_ptr<ScratchFile>& scratch) {
   const std::span wide = values.values<int64_t>();
   if (values.dtype != DType::kInt64 || bits_used(wide) >> 31 != 0)

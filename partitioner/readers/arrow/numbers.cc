@@ -38,7 +38,7 @@ std::optional<TimeUnit> unit_of(const arrow::DataType& type) {
   }
 }
 
-// Nulls have whatever lies in their place.
+// The values at null positions are arbitrary.
 Array array_of(ArrowColumn items, std::vector<int64_t> shape, arrow::MemoryPool* pool) {
   const Type::type id = items->type_id();
   if (id == Type::BOOL) items = try_cast(items, arrow::uint8(), pool);
@@ -71,7 +71,7 @@ Array filled(const ArrowColumn& items, const std::vector<int64_t>& shape, const 
   return make_array(values.dtype, std::move(bytes), shape);
 }
 
-// Returns the fill in the items' type. Integers become floats for one that has a fraction.
+// Returns the fill in the items' type. If the fill has a fraction, integer items become floats.
 ArrowColumn match_fill(const std::string& fill, ArrowColumn& items, arrow::MemoryPool* pool) {
   const auto refuse_fill = [&] {
     return CellError(0, std::format("{} cannot fill a column of the type {}", quote(fill),

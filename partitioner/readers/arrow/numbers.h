@@ -11,16 +11,16 @@ inline constexpr const char* kMissingValue =
 // Some rows of one column, in memory.
 struct Numbers {
   Array values;
-  Cells about;                            // With no rows.
-  std::optional<uint64_t> first_missing;  // The row, if `values` has NaN for missing integers.
+  Cells about;                            // The flags and the unit, without rows.
+  std::optional<uint64_t> first_missing;  // Set if `values` has NaN for missing integers.
 };
 
-// With a null for each number that equals one of `marks`.
+// Replaces each number that equals one of `marks` with a null.
 ArrowColumn without_marks(const ArrowColumn& column, const std::vector<std::string>& marks,
                           arrow::MemoryPool* pool);
 
-// Of a plain column that has no strings. A missing number becomes `fill`, or else NaN. May throw a
-// CellError.
+// Converts a plain() column that has no strings. A missing number becomes `fill`, or else NaN. May
+// throw a CellError.
 Numbers numbers_in(const ArrowColumn& column, const std::optional<std::string>& fill,
                    arrow::MemoryPool* pool);
 

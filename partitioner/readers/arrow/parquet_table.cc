@@ -43,7 +43,7 @@ class ParquetTable : public TypedTable {
   std::shared_ptr<arrow::Schema> schema;
 
  private:
-  // Page by page.
+  // The reader streams the file page by page.
   Reader open(const Metadata& metadata = nullptr) const {
     parquet::ReaderProperties pages(pool_.get());
     pages.enable_buffered_stream();
@@ -57,7 +57,7 @@ class ParquetTable : public TypedTable {
     return checked(builder.memory_pool(pool_.get())->properties(batches)->Build(), kComplaint);
   }
 
-  // Until `visit` returns false. It returns the bytes that it made of the run.
+  // `visit` returns how many bytes it produced from the run, or nullopt to stop.
   template <typename Visit>
   void for_each_run(const Reader& reader, size_t column, Visit visit) const {
     std::unique_ptr<parquet::arrow::ColumnReader> runs;
@@ -97,7 +97,7 @@ class ParquetTable : public TypedTable {
     return first;
   }
 
-  // Spark's old times would wrap round in nanoseconds, which hold only the years 1678 to 2261.
+  // Spark's INT96 times could overflow in nanoseconds, which hold only the years 1678 to 2261.
   void choose_int96_unit(const Metadata& metadata, const std::vector<ColumnRequest>& requests) {
     constexpr int64_t kMostMicroseconds = INT64_MAX / 1000;
     int96_unit_ = arrow::TimeUnit::MICRO;
@@ -155,7 +155,7 @@ class ParquetTable : public TypedTable {
       for (const Cells& run : part) workspace.advance(run.rows.count());
       std::ranges::move(part, std::back_inserter(runs[taken++ % runs.size()]));
     });
-    // A task starts with buffers of its own, so each has many rows, if that leaves enough tasks.
+    // Each task sets up its own buffers, so give each many rows, if that leaves enough tasks.
     const int64_t least_rows = std::clamp<int64_t>(
         metadata->num_rows() / (4 * int64_t{std::thread::hardware_concurrency()} + 1), 1 << 18,
         1 << 22);

@@ -80,8 +80,8 @@ ArrowColumn items_of(const arrow::Array& column, std::vector<int64_t>& shape,
   return take(plain(lists.values(), false, pool), *checked(positions.Finish()), pool);
 }
 
-// As VectorUDT is stored: a dense vector has `values` alone, and a sparse one its `size` and
-// `indices` too. Null if the struct is something else.
+// Reads Spark's VectorUDT: a dense vector has only `values`, and a sparse one also has `size` and
+// `indices`. Null if the struct is something else.
 ArrowColumn items_of_spark_vectors(const arrow::StructArray& vectors, std::vector<int64_t>& shape,
                                    arrow::MemoryPool* pool) {
   const auto field = [&]<typename Array>(const char* name, const auto& type, Array*) {

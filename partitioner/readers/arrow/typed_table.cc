@@ -25,7 +25,8 @@ void TypedTable::describe_columns(const arrow::Schema& schema, bool has_rows) {
         {.name = is_unnamed_time ? "time" : field->name(),
          .is_text = is_text(*field->type()) && (!has_rows || holds_text(first_rows(position))),
          .has_values = has_rows && field->type()->id() != arrow::Type::NA,
-         // No value has been read, but a column of integers before others is likely enough a key.
+         // No value has been read, but integers in a table that ends with another type are likely a
+         // key.
          .has_distinct_integers = arrow::is_integer(field->type()->id()) && !ends_with_integers,
          .is_index = std::ranges::count(indexes, field->name()) > 0});
   }

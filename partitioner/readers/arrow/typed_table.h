@@ -17,12 +17,12 @@ class TypedTable : public InputTable {
 
   // Call it from the constructor, once first_rows() works.
   void describe_columns(const arrow::Schema& schema, bool has_rows);
-  // Of the rows from `first_row` on.
+  // Converts a run of one column that starts at `first_row`.
   Cells read_run(const ArrowColumn& run, uint64_t first_row, const ColumnRequest& request,
                  arrow::MemoryPool* pool) const;
 
   virtual ArrowColumn first_rows(size_t column) = 0;
-  // Each request is for one column. Returns its runs of rows, in order.
+  // Each request is for one column. Returns each column's runs of rows, in order.
   virtual std::vector<std::vector<Cells>> read_columns(const std::vector<ColumnRequest>& requests,
                                                        Workspace& workspace) = 0;
 
@@ -43,7 +43,7 @@ class RunSizer {
 };
 
 std::unique_ptr<InputTable> open_parquet_table(const FileToRead& given, const Workspace& workspace);
-// In the file format, which Feather is too, or in that of a stream.
+// Opens Arrow's IPC file format, which includes Feather, or its stream format.
 std::unique_ptr<InputTable> open_ipc_table(const FileToRead& given, bool is_stream,
                                            const Workspace& workspace);
 std::unique_ptr<InputTable> open_stream_table(ArrowArrayStream& stream, const std::string& label,

@@ -13,8 +13,8 @@ namespace graphfeed {
 struct Banner {
   std::string format;
   Declarations declared;
-  std::vector<std::string> names;  // Of the columns; a KONECT file may have only the first few.
-  uint64_t lines = 0;              // Before the rows.
+  std::vector<std::string> names;  // The columns' names. A KONECT file may have only the first few.
+  uint64_t lines = 0;              // How many lines come before the rows.
   std::optional<uint64_t> rows;
 };
 

@@ -64,7 +64,7 @@ bool BlockColumns::parse_as_it_is(const Block& block, bool by_position) {
 }
 
 bool BlockColumns::has_plain_cells(size_t column) {
-  // By a cell's first byte: whether it is worth a second look.
+  // By a cell's first byte: whether the cell needs a closer check.
   std::array<bool, 256> is_notable{};
   std::string odd_starts = " \t";
   const std::string_view name = dialect_.header.empty() ? "" : std::string_view(dialect_.header[0]);
@@ -103,8 +103,8 @@ std::optional<uint64_t> BlockColumns::first_filled(size_t column) const {
   return found;
 }
 
-// With Arrow's parser of numbers. Its CSV converter, which looks each cell up among the marks of
-// nulls, takes a third longer.
+// Calls Arrow's number parser directly. Arrow's CSV converter, which checks each cell against the
+// null markers, takes a third longer.
 template <typename Type, typename Parser>
 ArrowColumn BlockColumns::numbers(size_t column, Parser parser) const {
   using Number = Type::c_type;
@@ -141,7 +141,7 @@ ArrowColumn BlockColumns::column(const ColumnRequest& request, const ColumnChoic
           ? numbers<arrow::DoubleType>(
                 position, arrow::internal::StringConverter<arrow::DoubleType>(decimal_))
           : nullptr;
-  // One so large may have been an integer, which must not be rounded.
+  // A number this large may have been an integer, which must not be rounded.
   const auto is_large = [](double number) { return std::abs(number) >= 0x1p53; };
   if (floats && std::ranges::none_of(
                     std::span(floats->data()->GetValues<double>(1), floats->length()), is_large))

@@ -11,15 +11,15 @@ class BlockParser;
 
 namespace graphfeed {
 
-// One block's columns, as Arrow parses them. Most blocks go to it as they are. One that has
-// anything but plain rows is tidied first, which may throw as tidy() does.
+// One block's columns, as Arrow parses them. Most blocks go to Arrow unchanged. A block with
+// anything but plain rows goes through tidy() first, which may throw.
 class BlockColumns {
  public:
   BlockColumns(const Block& block, const Dialect& dialect, bool by_position);
   ~BlockColumns();
 
   int64_t rows() const;
-  // With nothing in it, if the block was plain.
+  // Empty if the block was plain.
   const TidyBlock& tidied() const { return tidied_; }
   // The first row that has a value in the column.
   std::optional<uint64_t> first_filled(size_t column) const;
@@ -40,7 +40,7 @@ class BlockColumns {
   char decimal_;
   std::unique_ptr<arrow::csv::BlockParser> parser_;
   TidyBlock tidied_;
-  // By column: whether a cell is like "007", "0x7" or "+7", which Arrow would read too freely.
+  // By column: whether a cell is like "007", "0x7" or "+7", which Arrow would parse too leniently.
   std::vector<bool> needs_care_;
 };
 

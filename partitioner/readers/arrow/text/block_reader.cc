@@ -11,7 +11,7 @@ BlockReader::BlockReader(const std::shared_ptr<const DiskFile>& file, const Text
   rest_.erase(0, layout.bytes_before_rows);
 }
 
-// A row that never ends goes out as it is, to be refused at its line.
+// A row that never ends is passed on unchanged, so that the error can name its line.
 std::optional<Block> BlockReader::next() {
   if (ended_) return std::nullopt;
   Block block;
@@ -20,7 +20,7 @@ std::optional<Block> BlockReader::next() {
   size_t whole = 0;
   while (whole == 0 && !ended_) {
     stream_.read_more(block.text, block_bytes_);
-    // Rows of empty cells at the very end are no rows, so the last block must know that it is.
+    // Rows of empty cells at the very end are ignored, so the last block must be marked as last.
     ended_ = !stream_.read_more(block.text, 1);
     const std::string_view lines = ended_ ? block.text : whole_lines(block.text);
     block.has_plain_quotes = has_plain_quotes(lines, dialect_);

@@ -11,14 +11,14 @@ namespace graphfeed {
 
 inline constexpr uint64_t kLongestRow = 2 * kMiB;
 
-// Whole rows.
+// A piece of a text file that holds only whole rows.
 struct Block {
   std::string text;
   bool has_plain_quotes = false;
   bool is_last = false;
 };
 
-// Cuts a text file's rows into blocks, the same ones each time.
+// Splits a text file's rows into blocks. Reading the file again gives the same blocks.
 class BlockReader {
  public:
   BlockReader(const std::shared_ptr<const DiskFile>& file, const TextLayout& layout);

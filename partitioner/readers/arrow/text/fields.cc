@@ -132,7 +132,7 @@ std::optional<Instant> parse_time(std::string_view field) {
   return is_time ? std::optional(time) : std::nullopt;
 }
 
-// Arrow's form of this takes 31 February for a day in March, and ignores "%Z".
+// Arrow's strptime parser takes 31 February for a day in March, and ignores "%Z".
 std::optional<Instant> parse_time(std::string_view field, const std::string& format) {
   using namespace std::chrono;
   const std::string text(field);
@@ -211,7 +211,7 @@ FieldKind kind_of_field(std::string_view field) {
   if (parse_float(field, '.') || parse_float(field, ',') || parse_bool(field) ||
       parse_time(field) || is_vector(field))
     return FieldKind::kNumber;
-  // Signs of currencies and wide spaces are not ASCII, but neither are most of the world's letters.
+  // Allow a few non-ASCII bytes for currency signs and wide spaces. More suggest a word.
   const auto wide =
       std::ranges::count_if(field, [](char c) { return static_cast<uint8_t>(c) > 127; });
   const bool has_letter = std::ranges::any_of(

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-// What one field of a text file says.
+// Parses and classifies single fields of a text file.
 namespace graphfeed {
 
 enum class FieldKind {
@@ -24,28 +24,29 @@ std::optional<int64_t> parse_integer(std::string_view field);
 std::optional<double> parse_float(std::string_view field, char decimal);
 std::optional<bool> parse_bool(std::string_view field);
 
-// Since 1970.
+// A time since the Unix epoch.
 struct Instant {
   int64_t seconds;
   int64_t nanoseconds;
 };
 // ISO 8601. With no zone it is UTC.
 std::optional<Instant> parse_time(std::string_view field);
-// As strptime does, and with "%f" for a fraction of a second. "%Z" takes only "UTC" and "GMT".
+// Parses as strptime does, plus "%f" for a fraction of a second. "%Z" takes only "UTC" and "GMT".
 std::optional<Instant> parse_time(std::string_view field, const std::string& format);
 
-// "12.0" or "1.2e1", but not "1.2e9", whose last digits a spreadsheet may have rounded away.
+// Accepts "12.0" or "1.2e1", but not "1.2e9", whose last digits a spreadsheet may have rounded
+// away.
 std::optional<int64_t> parse_whole_float(std::string_view field, char decimal);
 
-// The items of "[1, 2]" or "0.5 0.25", or none if it is no vector or could be one number, as "1,5"
-// and "1 500" could. With `decimal` given as a point, "1,5" is a vector.
+// The items of "[1, 2]" or "0.5 0.25". Empty if the field is not a vector or could be one number,
+// as "1,5" and "1 500" could. If `decimal` is a point, "1,5" is a vector.
 std::vector<std::string_view> split_vector(std::string_view field, std::optional<char> decimal);
-// Of numbers.
+// Whether the field is a vector of numbers.
 bool is_vector(std::string_view field);
 
-// Such as "01/02/2024" or "14 Apr 2021", which only a format can read.
+// True for dates such as "01/02/2024" or "14 Apr 2021", which need a time format.
 bool is_date_like(std::string_view field);
-// An integer of 64 bits that is no node ID, and no mark such as -1.
+// True for a 64-bit integer that is neither a valid node ID nor a marker such as -1.
 bool is_hash_text(std::string_view field);
 bool is_spreadsheet_error(std::string_view text);
 

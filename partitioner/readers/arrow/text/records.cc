@@ -27,7 +27,7 @@ uint64_t count_lines(std::string_view text) {
 }
 
 std::string_view whole_lines(std::string_view text) {
-  // A last "\r" may be half of a line's end.
+  // A final "\r" may be the first half of "\r\n".
   if (text.ends_with('\r')) text.remove_suffix(1);
   return text.substr(0, text.find_last_of("\r\n") + 1);
 }
@@ -106,7 +106,7 @@ bool has_plain_quotes(std::string_view lines, const Dialect& dialect) {
 size_t whole_rows(std::string_view lines, const Dialect& dialect) {
   std::string_view rest = lines;
   Record record(dialect);
-  // Only a line with a quote can go on in the next.
+  // Only a line with a quote can continue on the next line.
   for (size_t quote = rest.find('"'); quote != rest.npos; quote = rest.find('"')) {
     rest.remove_prefix(rest.find_last_of("\r\n", quote) + 1);
     if (std::string_view after = rest; dialect.starts_comment(take_line(after))) {

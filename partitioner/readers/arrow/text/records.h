@@ -14,15 +14,15 @@ struct Dialect {
   bool starts_comment(std::string_view line) const;
 
   char separator = ',';         // A space stands for any run of spaces and tabs.
-  std::optional<char> decimal;  // If the user gave it, or the file shows it to be a comma.
+  std::optional<char> decimal;  // Set if the user gave it, or the file shows it to be a comma.
   std::vector<std::string> comment_marks{"#", "%", "//"};
-  // Unless the user said so, a row could start with such a mark, as "#topic,alice" does.
+  // Unless the user gave the marks, a row could start with one, as "#topic,alice" does.
   bool comments_were_given = false;
   bool starts_with_text = false;  // Whether the first column is text.
   std::optional<bool> quotes;     // As the user gave it; by default they are honoured.
   size_t width = 0;
   std::vector<size_t> spacers;      // Columns that must be empty.
-  std::vector<std::string> header;  // A row that repeats it is no row, as after `cat a.csv b.csv`.
+  std::vector<std::string> header;  // Rows that repeat it are skipped, as after `cat a.csv b.csv`.
 };
 
 // One row's fields, without the blanks around them or their quotes.
@@ -30,12 +30,12 @@ class Record {
  public:
   explicit Record(const Dialect& dialect = {}) : honours_quotes_(dialect.quotes != false) {}
 
-  // Takes a row from the front of `text`: a line, or more if a quoted field has a line's end.
+  // Takes a row from the front of `text`: one line, or more if a quoted field has a line break.
   // Returns false, taking nothing, if the text ends within quotes.
   bool take(std::string_view& text, char separator);
 
   const std::vector<std::string_view>& fields() const { return fields_; }
-  // Of the fields up to the last that is not empty.
+  // The number of fields up to the last that is not empty.
   size_t filled_width() const;
   // Whether a closing quote had more of its field after it.
   bool has_stray_quote() const { return stray_quote_; }
@@ -55,7 +55,7 @@ inline bool ends_line(char c) { return c == '\n' || c == '\r'; }
 std::string_view take_line(std::string_view& text);
 
 uint64_t count_lines(std::string_view text);
-// Those at the front of `text` that surely have their ends.
+// The lines at the front of `text` that are certainly complete.
 std::string_view whole_lines(std::string_view text);
 
 // Whether quotes only enclose whole fields, each within a line.

@@ -10,7 +10,7 @@ namespace graphfeed {
 namespace {
 
 constexpr size_t kMostRows = 300;
-// These two keep the sample within the memory that is not asked for.
+// These two keep the sample within Workspace::kOverhead.
 constexpr size_t kMostColumns = 65536;
 constexpr size_t kMostFields = 4 * kMostColumns;
 
@@ -19,7 +19,8 @@ bool is_numeric(FieldKind kind) {
          kind == FieldKind::kNumber;
 }
 
-// Of rows that start with a number, if there are any: titles could outnumber those of a short file.
+// If the last row starts with a number, only such rows count, since titles could outnumber the rows
+// of a short file.
 size_t commonest_width(const std::vector<SampleRow>& rows) {
   const auto starts_numeric = [](const SampleRow& row) {
     return is_numeric(kind_of_field(row.fields[0]));

@@ -13,15 +13,16 @@ namespace graphfeed {
 // A line at the start of a file that is neither blank nor a comment.
 struct SampleRow {
   std::string_view line;
-  std::string_view comment_above;  // The last since the row before, without its mark.
+  std::string_view comment_above;  // The last comment since the previous row, without its mark.
   std::vector<std::string> fields;
   size_t filled_width = 0;
 };
 
-// The first few hundred.
+// The first few hundred rows of the text.
 std::vector<SampleRow> sample_rows(std::string_view text, const Dialect& dialect);
 
-// The separator that cuts most rows alike. A file of one column gets one that cuts nothing.
+// The separator that gives most rows the same width. A file of one column gets one that splits
+// nothing.
 char infer_separator(std::string_view text, Dialect dialect, Purpose purpose);
 
 // The commonest number of fields, less columns at the end that are always empty.

@@ -80,7 +80,7 @@ class HeadFinder {
            (has_usual_names(row + 1) ? has_spaces || numeric_[0] : has_spaces && numeric_[0]);
   }
 
-  // R names no column for its row names.
+  // R's header has no name for the column of row names.
   bool lacks_one_name(size_t row) const {
     return width_ > 2 && rows_[row].filled_width + 1 == width_;
   }
@@ -94,7 +94,8 @@ class HeadFinder {
     return one_word || !numeric_[0] || lacks_one_name(row);
   }
 
-  // For a table of text alone. IDs recur, or have digits as those below them do.
+  // For a table with only text. A row is data if its IDs recur, or it and all rows below have
+  // digits.
   bool is_surely_data(size_t row) const {
     const auto has_digit = [](const std::string& field) {
       return field.find_first_of("0123456789") != field.npos;
@@ -175,7 +176,8 @@ std::optional<std::vector<std::string>> header_in(std::string_view comment,
     std::string_view text = comment;
     if (!record.take(text, separator) || record.filled_width() != dialect.width) continue;
     std::vector<std::string> names(record.fields().data(), record.fields().data() + dialect.width);
-    // Between spaces, or above rows of text, only usual names tell a header from a remark or a row.
+    // Between spaces, or above rows of text, only well-known names tell a header from a remark or a
+    // row.
     const bool usual = std::ranges::count_if(names, is_usual_name) >= 2;
     if (usual ||
         (separator != ' ' && !dialect.starts_with_text && names.size() > 1 &&

@@ -7,7 +7,7 @@
 
 namespace graphfeed {
 
-// What comes before a table's first row.
+// The lines before a table's first row: titles, and then perhaps a header.
 struct TableHead {
   size_t titles = 0;
   std::optional<std::vector<std::string>> header;

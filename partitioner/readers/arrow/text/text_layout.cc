@@ -177,7 +177,7 @@ TextLayout infer_layout(std::string_view sample, bool has_more, Purpose purpose,
                                   (layout.columns[i].name.empty() || dialect.width > 2);
     if (layout.columns[i].is_spacer) dialect.spacers.push_back(i);
   }
-  // With no header, leading comments are left to the reader, which knows a doubtful one.
+  // With no header, leading comments are left to the reader, which detects ambiguous ones.
   const char* start = head.header                ? top.line.data() + top.line.size()
                       : names || head.titles > 0 ? top.line.data()
                                                  : text.data();

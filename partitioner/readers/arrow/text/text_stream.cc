@@ -35,7 +35,7 @@ class TextStream::Decoder {
     ucnv_setToUCallBack(from_.getAlias(), UCNV_TO_U_CALLBACK_STOP, {}, {}, {}, &status_);
   }
 
-  // No bytes mean the end.
+  // Empty `bytes` mark the end of the file.
   void decode(std::string_view bytes, std::string& text) {
     const size_t before = text.size();
     text.resize(before + 3 * (bytes.size() + pivot_.size()));

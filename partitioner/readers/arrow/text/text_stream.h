@@ -9,8 +9,8 @@
 
 namespace graphfeed {
 
-// A text file as UTF-8 with no byte order mark. It may be compressed, and may have such a mark for
-// another of Unicode's encodings.
+// Reads a text file as UTF-8 with no byte order mark. The file may be compressed, and may be in
+// another Unicode encoding if it starts with a byte order mark.
 class TextStream {
  public:
   explicit TextStream(const std::shared_ptr<const DiskFile>& file);
@@ -21,7 +21,7 @@ class TextStream {
 
   // Such as "gzip, UTF-16LE, ".
   const std::string& form() const { return form_; }
-  // On disk.
+  // The offset in the file as it is stored, before decompression.
   uint64_t position() const;
 
  private:

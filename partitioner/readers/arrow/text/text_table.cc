@@ -18,8 +18,7 @@ struct TextFile {
   bool by_position = false;
 };
 
-// Lines are wanted only for errors, and counting them would take time, so this reads the file
-// again.
+// Line numbers are needed only for errors and are slow to count, so this rereads the file for them.
 class BlockOrigin : public Origin {
  public:
   BlockOrigin(std::shared_ptr<const TextFile> text, uint64_t block)
@@ -28,7 +27,7 @@ class BlockOrigin : public Origin {
     decimal = text_->layout.dialect.decimal;
   }
 
-  // `find` gives a place in the block.
+  // `find` gives a byte offset in the block.
   template <typename Find>
   uint64_t line_at(Find find) const {
     BlockReader reader(text_->file, text_->layout);
@@ -64,7 +63,7 @@ class BlockOrigin : public Origin {
   uint64_t block_;
 };
 
-// Stray quotes, or text in an encoding with no mark, would otherwise make IDs of their own.
+// Stray quotes, or an encoding with no byte order mark, would otherwise create bogus IDs.
 void refuse_control_characters(const arrow::Array& ids) {
   const auto& strings = static_cast<const arrow::BinaryArray&>(ids);
   const auto has_control = [](std::string_view text) {
@@ -201,7 +200,7 @@ class TextTable : public InputTable {
   std::optional<std::pair<std::shared_ptr<const BlockOrigin>, size_t>> first_doubt_;
 };
 
-// Whole lines, and whether more follow. Even a table of very long rows should show a few.
+// Returns whole lines, and whether more follow. Even a table of very long rows should show a few.
 std::pair<std::string, bool> read_sample(TextStream& stream, uint64_t file_size) {
   const uint64_t bytes = std::min(kMiB, 16 * file_size);
   std::string sample;

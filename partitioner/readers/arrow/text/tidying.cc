@@ -50,8 +50,8 @@ class Tidier {
     if (dialect_.comments_were_given || spaced || !record_.take(text, dialect_.separator) ||
         record_.filled_width() != dialect_.width)
       return true;
-    // Among numbers, "#1,2" is a row that was struck out and "#Nodes: 5" a remark, but "#ai,2" a
-    // row.
+    // Among numbers, "#1,2" is a commented-out row and "#Nodes: 5" a remark, but "#ai,2" may be
+    // data.
     const auto is_number = [&](std::string_view field) {
       return parse_float(field, dialect_.decimal.value_or('.')).has_value();
     };
@@ -66,7 +66,7 @@ class Tidier {
 
   void take_fields(std::string_view& text, std::string_view after_line) {
     if (!record_.take(text, dialect_.separator)) refuse("a quote is never closed{}", kQuotesHint);
-    // Writers of such files often quote nothing, and then two stray quotes would swallow rows.
+    // Tab- and space-separated files often quote nothing, so two stray quotes would swallow rows.
     if (text.size() < after_line.size() && !dialect_.quotes &&
         (dialect_.separator == '\t' || dialect_.separator == ' '))
       refuse("a quoted field goes on in the next line{}, or else FILE=yes", kQuotesHint);
