@@ -9,14 +9,14 @@
 namespace graphfeed {
 
 enum class ErrorCode {
-  kInvalidArgument,    // The caller asked for something that cannot be.
+  kInvalidArgument,    // The caller's request is invalid.
   kUnknownLoader,      // The loader was closed, or never registered.
   kDamagedData,        // A file or message does not hold what its format promises.
   kResourceExhausted,  // Memory, disk or a limit ran out.
-  kUnavailable,        // Another process is gone or cannot be reached.
-  kOperatingSystem,    // The operating system refused.
-  kInternal,           // A fault in Graphfeed.
-  kAccessDenied,       // The server wants another token.
+  kUnavailable,        // Another process has ended or cannot be reached.
+  kOperatingSystem,    // A system call failed.
+  kInternal,           // A bug in Graphfeed.
+  kAccessDenied,       // The token is not the server's.
   kTableLost,          // A table's rows are gone, and must be loaded from a checkpoint.
 };
 
@@ -25,7 +25,7 @@ class Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
 
-  // The server gave no answer at all, so the call may be made again.
+  // An error for a call that the server never answered, and that may therefore be retried.
   static Error of_connection(const std::string& message) {
     Error error(ErrorCode::kUnavailable, message);
     error.connection_failed_ = true;
@@ -34,7 +34,8 @@ class Error : public std::runtime_error {
 
   ErrorCode code() const { return code_; }
   bool connection_failed() const { return connection_failed_; }
-  bool link_failed() const { return connection_failed_; }  // Its name in the first release.
+  // An alias for code that was written against the first release.
+  bool link_failed() const { return connection_failed_; }
 
   // The same error with "context: " before its message.
   Error within(const std::string& context) const {

@@ -25,8 +25,8 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-// Within single quotes, a quote is written by leaving them. rsync reads its -e the same way,
-// but knows no backslash.
+// A single quote is written as '"'"', not with a backslash: rsync parses its -e option like a
+// shell, but does not understand backslashes.
 std::string shell_word(std::string_view word) {
   const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
     return std::isalnum(c) ||

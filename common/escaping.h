@@ -9,7 +9,7 @@ namespace graphfeed {
 // other controls, line breaks and changes of direction as \uNNNN.
 std::string printable(std::string_view text);
 
-// As one word of a shell command.
+// Quotes the text, if necessary, so that a shell reads it as one word.
 std::string shell_word(std::string_view word);
 
 }  // namespace graphfeed

@@ -12,7 +12,8 @@ struct FoundFeature {
   uint32_t feature;
 };
 
-// The feature of the named type or, with no type named, of every type that has it. Never empty.
+// Finds a feature of the named type or, if no type is named, of every type that has it. Throws if
+// there is none.
 std::vector<FoundFeature> find_node_features(const Schema& schema, const std::string& type,
                                              const std::string& name);
 std::vector<FoundFeature> find_edge_features(const Schema& schema, const RelationName& relation,

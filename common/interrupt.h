@@ -5,8 +5,8 @@
 
 namespace graphfeed {
 
-// Called now and then, on the caller's thread, by anything that waits or runs long.
-// It abandons the work by throwing; this is how Ctrl-C reaches C++ from Python.
+// Code that waits or runs long calls this periodically, on the caller's thread. The check cancels
+// the work by throwing, which is how Ctrl-C reaches C++ from Python.
 using InterruptCheck = std::function<void()>;
 
 inline void never_interrupt() {}

@@ -12,12 +12,12 @@ namespace graphfeed {
 
 enum class MemoryUse { kRings, kSeeds, kSamplers, kViews, kCalls, kTables, kCaches };
 
-// All the memory that jobs can make one server and its samplers take, and who has it. Rings and
-// their seeds have a limit of their own within it. Thread-safe.
+// Limits the memory that jobs can make one server and its samplers use, and tracks each job's
+// usage. Within the total, rings and their seeds have a separate limit. Thread-safe.
 //
-// A job's share is an even part of each limit, among the jobs that have loaders. Any job may have
-// more while there is room. One that is within its share may overdraw a limit by an eighth, so that
-// it is not the one refused while another is briefly taking everything.
+// A job's share is each limit divided evenly among the jobs that have loaders. Any job may exceed
+// its share while there is room. A job that is within its share may overdraw a limit by an eighth,
+// so that it is not rejected while another job briefly takes everything.
 class MemoryBudget {
  public:
   struct Limits {
@@ -34,8 +34,8 @@ class MemoryBudget {
     std::array<uint64_t, static_cast<size_t>(MemoryUse::kCaches) + 1> bytes{};
   };
 
-  // Some of a job's memory for one use, which is given back when this is dropped. A cache belongs
-  // to no job. One thread at a time may change it.
+  // A reservation of a job's memory for one use, released by the destructor. A claim for a cache
+  // belongs to no job. Only one thread at a time may change a claim.
   class Claim {
    public:
     Claim(MemoryBudget& budget, std::string job, MemoryUse use);
@@ -48,17 +48,18 @@ class MemoryBudget {
     uint64_t bytes() const { return bytes_; }
 
     [[nodiscard]] bool try_grow(uint64_t bytes);
-    // Throws at once, with the figures. `purpose` names what the memory is for.
+    // Throws at once if there is no room. The message gives the sizes, and `purpose` as what needed
+    // the memory.
     void grow(uint64_t bytes, const std::string& purpose);
-    // The same, but only after the reclaimer has tried to make room. It may block.
+    // Like grow(), but lets the reclaimer try to make room before it throws. May block.
     void grow_reclaiming(uint64_t bytes, const std::string& purpose);
     void shrink(uint64_t bytes);
-    // Whether there would be room if all that can be made again were freed.
+    // Whether there would be room if everything that can be rebuilt were freed.
     bool could_grow(uint64_t bytes) const;
 
    private:
     bool is_in_rings() const { return use_ == MemoryUse::kRings || use_ == MemoryUse::kSeeds; }
-    // Call it with the budget's mutex. Returns the limit that is in the way, if one is.
+    // Returns the limit that would be exceeded, if any. The caller holds the budget's mutex.
     std::optional<uint64_t Limits::*> take(uint64_t bytes);
 
     MemoryBudget& budget_;
@@ -67,7 +68,8 @@ class MemoryBudget {
     uint64_t bytes_ = 0;
   };
 
-  // Frees what the job may take from others until `retry` succeeds, and returns whether it has.
+  // Frees memory that `job` may take from others until `retry` succeeds. Returns whether it
+  // succeeded.
   using Reclaimer = std::function<bool(const std::string& job, const std::function<bool()>& retry)>;
 
   explicit MemoryBudget(Limits limits) : limits_(limits) {}
@@ -77,11 +79,12 @@ class MemoryBudget {
 
   const Limits& limits() const { return limits_; }
   Usage used() const;
-  // What rings could still take without overdrawing.
+  // How many more bytes rings could take without overdrawing.
   uint64_t room_for_rings() const;
-  // Of the jobs that have any claim, or have a loader.
+  // The usage of each job that has a claim or a loader.
   std::map<std::string, Usage> by_job() const;
-  // A job that is asking for memory has a share too, even without a loader.
+  // Whether `job` uses more than its share. `asker`, the job that wants memory, counts as having a
+  // share even if it has no loader.
   bool is_over_share(const std::string& job, const std::string& asker) const;
 
  private:

@@ -8,7 +8,8 @@
 
 namespace graphfeed {
 
-// For the servers that a trainer or a job's host starts. docs/guides/loaders.md says what each means.
+// Options for the servers that a trainer or a job's host starts. docs/guides/loaders.md describes
+// them.
 struct OpenOptions {
   int64_t num_samplers = 2;
   // The partitions are spread over this many servers. The first runs the samplers.
@@ -27,9 +28,10 @@ struct OpenOptions {
   std::string table_dir;
   // Bytes of the servers' own rows to keep in memory. By default, what the machine has room for.
   std::optional<uint64_t> feature_memory;
-  // Of the graph. The newest by default.
+  // The graph's version. The newest by default.
   std::optional<int64_t> version;
-  // Bytes, for all that calls and loaders can make a server take. docs/guides/sharing.md has the default.
+  // Bytes that calls and loaders may make a server use in total. docs/guides/sharing.md gives the
+  // default.
   std::optional<uint64_t> memory;
 };
 

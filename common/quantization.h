@@ -6,8 +6,8 @@
 
 namespace graphfeed {
 
-// How a feature that is stored in 8 or 4 bits a number becomes float32. Each column has its own
-// even steps, and its own values for the first and the last code, which take the outliers.
+// How a feature that is stored as 8-bit or 4-bit codes is decoded to float32. Each column has
+// evenly spaced values, except for the first and last codes, whose separate values cover outliers.
 // docs/reference/partition-format.md is the specification.
 struct Quantization {
   static constexpr uint64_t kParts = 4;
@@ -26,12 +26,12 @@ struct Quantization {
   const float* lowest() const { return table.data() + 2 * width(); }
   const float* highest() const { return table.data() + 3 * width(); }
 
-  // Of two codes in a byte, the even column's is the low one.
+  // When two codes share a byte, the even column has the low bits.
   uint32_t code(const std::byte* row, uint64_t column) const {
     return static_cast<uint32_t>(row[column * bits / 8]) >> column * bits % 8 & last_code();
   }
 
-  // No compiler fuses a subtraction into the multiplication after it, so all processors agree.
+  // A subtraction before a multiplication is never fused, so all processors give the same result.
   float value(uint32_t code, uint64_t column) const {
     if (code == 0) return lowest()[column];
     if (code == last_code()) return highest()[column];

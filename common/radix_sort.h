@@ -13,7 +13,7 @@ namespace graphfeed {
 // which are of one size, and swaps the two so that `items` has the result.
 template <typename Item, typename KeyOf>
 void radix_sort(std::span<Item>& items, std::span<Item>& spare, uint64_t highest, KeyOf key_of) {
-  // The write positions of more digits than this would leave the first two caches.
+  // With wider digits, the write positions would not fit in the L1 and L2 caches.
   constexpr uint64_t kWidestDigit = 12;
   const uint64_t bits = std::bit_width(highest);
   if (bits == 0) return;

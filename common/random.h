@@ -47,7 +47,7 @@ class Permutation {
   }
 
  private:
-  // Narrower halves or fewer rounds shuffle a handful of items measurably unevenly.
+  // With narrower halves or fewer rounds, the shuffle of a few items is measurably biased.
   static constexpr uint64_t kRounds = 8;
   int half_bits_ = 3;
   uint64_t size_;

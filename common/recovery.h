@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdint>
 
-// How long failures are borne. docs/guides/failures.md says what each governs.
+// Timeouts and retry limits for failures. docs/guides/failures.md says what each governs.
 namespace graphfeed {
 
 using Seconds = std::chrono::duration<double>;
@@ -15,7 +15,8 @@ inline constexpr std::chrono::milliseconds kDefaultRecoveryTimeout{60'000};
 inline constexpr std::chrono::milliseconds kDefaultSamplerTimeout{60'000};
 inline constexpr std::chrono::milliseconds kShortestTimeout{100};
 inline constexpr std::chrono::milliseconds kLongestTimeout{1'000'000'000};
-// A stopped process is plainly not working, but a job's processes are not all resumed at once.
+// The timeout for a suspended process. It is short because such a process is not working, but not
+// zero because a job's processes are not all resumed at once.
 inline constexpr std::chrono::milliseconds kStoppedTimeout{5'000};
 inline constexpr uint32_t kDefaultMaxRestarts = 20;
 
@@ -25,7 +26,7 @@ inline std::chrono::milliseconds ping_period(std::chrono::milliseconds recovery_
   return std::clamp(recovery_timeout / 12, milliseconds(250), milliseconds(5'000));
 }
 
-// By then a caller has given up on a silent server, with a period to spare.
+// The time by which a caller has given up on a silent server, plus one ping period.
 inline std::chrono::milliseconds time_to_notice_silence(
     std::chrono::milliseconds recovery_timeout) {
   return 4 * ping_period(recovery_timeout);

@@ -4,7 +4,7 @@
 
 namespace graphfeed {
 
-// Names may have colons of their own, so the text is compared and not split.
+// Names may contain colons, so the text is compared with each relation instead of being split.
 uint32_t parse_relation_flag(const Schema& schema, const std::string& text) {
   for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
     const RelationName name = schema.relation_name(relation);

@@ -19,8 +19,8 @@ struct FeatureSchema {
   std::string name;
   DType dtype = DType::kFloat32;
   std::vector<int64_t> row_shape;  // Empty for one number a row.
-  // For a feature that was given as text: the text that each value stands for. A missing text is
-  // -1.
+  // For a feature that was given as text, the text that each value stands for. The value -1 means
+  // that the text was missing.
   std::vector<std::string> categories;
   // Set if it is stored in 8 or 4 bits a number. It is delivered as float32.
   std::optional<Quantization> quantization;
@@ -35,7 +35,7 @@ struct FeatureSchema {
   bool is_mask() const;
 };
 
-// Of the features at the `chosen` positions together.
+// The total over the features at the `chosen` positions.
 uint64_t row_bytes(const std::vector<FeatureSchema>& features, const std::vector<uint32_t>& chosen);
 uint64_t stored_row_bytes(const std::vector<FeatureSchema>& features,
                           const std::vector<uint32_t>& chosen);
@@ -44,13 +44,14 @@ struct NodeTypeSchema {
   std::string name;
   uint64_t count = 0;
   std::vector<FeatureSchema> features;
-  // Whether the nodes were given as strings. Their IDs then count from 0, in byte order,
+  // Whether the nodes were given as strings. Their IDs then count from 0, in the strings' byte
+  // order unless `unsorted_strings` is set.
   bool string_ids = false;
-  // unless some were appended,
+  // Whether the IDs are not in the strings' byte order, as after an append or with `own_ids`.
   bool unsorted_strings = false;
-  // or the nodes came with IDs of their own too, which files then go by.
+  // Whether the nodes came with integer IDs as well as strings. Input files then use the integers.
   bool own_ids = false;
-  // Whether the nodes are those that edges mention, so that an appended edge may bring new ones.
+  // Whether the nodes were derived from the edges, so that an appended edge may add nodes.
   bool from_edges = false;
 };
 
@@ -62,15 +63,15 @@ struct RelationSchema {
   std::vector<FeatureSchema> features;
   // Set where partitioning added reverse edges: the relation that holds them, possibly this one.
   std::optional<uint32_t> reverse;
-  // Set where an import found another relation to have these edges turned round, under other IDs.
+  // Set if an import found another relation that holds these edges reversed, under other IDs.
   std::optional<uint32_t> imported_reverse;
   bool out_edges = false;  // Whether each edge is stored with its source too.
-  uint64_t removed = 0;    // Their IDs are not used again.
+  uint64_t removed = 0;    // How many edges were removed. Their IDs are never reused.
   // The first ID of each append that added edges. Clients are not told these.
   std::vector<uint64_t> append_starts;
 
   uint64_t id_count() const { return count + removed; }
-  // The first ID of the edges that were partitioned and of each append, and then id_count().
+  // The first ID of the original edges, then the first ID of each append, then id_count().
   std::vector<uint64_t> id_blocks() const;
 
   bool mirrors(const RelationSchema& other) const {
@@ -78,8 +79,8 @@ struct RelationSchema {
   }
 };
 
-// A relation as a user names it. The end types may be left out where the name is unique,
-// and everything where the graph has one relation.
+// A relation as a user names it. The node types may be left out if the name is unique, and the name
+// too if the graph has one relation.
 struct RelationName {
   RelationName() = default;
   RelationName(const char* name) : name(name) {}             // NOLINT(*-explicit-constructor)
@@ -95,7 +96,8 @@ struct RelationName {
   std::string destination;
 };
 
-// What a graph holds. Look-ups throw an error that lists the valid names.
+// A graph's node types, relations and features. A failed look-up throws an error that lists the
+// valid names.
 struct Schema {
   bool typed = false;
   std::vector<NodeTypeSchema> node_types;
@@ -110,12 +112,13 @@ struct Schema {
   const FeatureSchema& edge_feature(const RelationName& relation, const std::string& name) const;
 
   RelationName relation_name(uint32_t relation) const;
-  // Of all types.
+  // Totals over all node types and all relations.
   uint64_t node_count() const;
   uint64_t edge_count() const;
 
   bool are_named_as_reverses(uint32_t one, uint32_t other) const;
-  // The one that partitioning added, or that an import found, or the first that is named as it.
+  // The reverse that partitioning added, or else that an import found, or else the first relation
+  // that is named like a reverse of this one.
   std::optional<uint32_t> reverse_of(uint32_t relation) const;
 
   // For messages: `node` or `"paper" node`; `edge` or `("a", "cites", "b") edge`.

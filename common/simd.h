@@ -10,7 +10,7 @@
 
 namespace graphfeed {
 
-// Every level gives the same bytes.
+// The vector instructions that kernels may use. Every level gives identical results.
 enum class SimdLevel { kBaseline, kAvx2, kAvx512 };
 
 SimdLevel best_simd_level();
@@ -18,19 +18,20 @@ SimdLevel best_simd_level();
 // The best level, or a lower one if GRAPHFEED_SIMD is "baseline" or "avx2".
 SimdLevel simd_level();
 
-// On Skylake servers and their two successors, streaming stores are slow: prefetched plain ones
-// copy scattered rows in a quarter less time.
+// True on Skylake, Cascade Lake and Cooper Lake servers, where streaming stores are slow. Ordinary
+// stores with prefetching copy scattered rows there in a quarter less time.
 bool streams_rows_slowly();
 
-// Fetches into the second-level cache, which can have about twice as many misses in flight as the
-// first. That number is what bounds random reads.
+// Prefetches into the L2 cache, which can have about twice as many misses in flight as L1. That
+// number limits the rate of random reads.
 inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
-// How many cache lines ahead of their use to prefetch: enough to keep that queue full.
+// How many cache lines ahead to prefetch: enough to keep the most misses in flight.
 inline constexpr uint64_t kPrefetchDistance = 128;
 
-// Writes past the cache. A slot is read next by another process, much later, so caching it would
-// only evict the graph, and would cost a read of each line before it is written.
+// A streaming store, which bypasses the CPU cache. A slot is next read much later by another
+// process, so caching it would only evict the graph, and would cost a read of each line before it
+// is written.
 inline void stream_store(int64_t* address, int64_t value) {
 #if defined(__x86_64__)
   _mm_stream_si64(reinterpret_cast<long long*>(address), value);

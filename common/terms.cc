@@ -7,7 +7,7 @@
 namespace graphfeed {
 namespace {
 
-// Terms may come from a file or another process, so only plain ones go into a message as they are.
+// Options may come from a file or another process, so text with special characters is quoted.
 std::string quote_unless_plain(const std::string& text) {
   const std::string quoted = quote(text);
   return quoted == '"' + text + '"' ? text : quoted;

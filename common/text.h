@@ -10,8 +10,8 @@ namespace graphfeed {
 // Users' text for a message: in double quotes, control characters escaped, cut if very long.
 std::string quote(std::string_view text);
 
-// A job's or a loader's name, for accounts and reports. One of over 255 bytes is cut, and ends with
-// a hash of the whole.
+// Shortens a job's or a loader's name for accounting and reports. A name of over 255 bytes is cut,
+// and ends with a hash of the full name.
 std::string short_name(std::string_view name);
 
 // "a, b, c", or "none". A long list is cut.
@@ -26,7 +26,7 @@ std::string format_bytes(uint64_t bytes);
 
 std::string_view trim(std::string_view text);
 
-// Of ASCII letters only.
+// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 
 // The pieces between separators, empty ones included.

@@ -6,7 +6,7 @@
 
 namespace graphfeed {
 
-// What a time counts, from the coarsest to the finest. A date counts from 1970 in UTC.
+// The units of times, from the coarsest to the finest. Dates count from 1970 in UTC.
 enum class TimeUnit : uint8_t { kDay, kSecond, kMillisecond, kMicrosecond, kNanosecond };
 
 // As NumPy names it: "D", "s", "ms", "us" or "ns".

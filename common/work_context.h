@@ -7,28 +7,28 @@
 
 namespace graphfeed {
 
-// Whom a thread is working for. Kernels and calls on other servers find it through the thread, so
-// that any of them, however deep, stops for a caller that is gone and stays within the budget.
-// It is owned by a shared_ptr. Thread-safe.
+// The job that a thread is working for, with its cancellation and memory budget. Kernels and calls
+// to other servers find it through current_work(), so code at any depth can stop when the caller is
+// gone and stay within the budget. Must be owned by a shared_ptr. Thread-safe.
 class WorkContext : public std::enable_shared_from_this<WorkContext> {
  public:
   virtual ~WorkContext() = default;
 
   virtual const std::string& job() const = 0;
-  // Throws once the work is no longer wanted.
+  // Throws if the work has been cancelled.
   virtual void check() = 0;
 
   // Counts working memory before it is allocated. Throws if there is no room for it.
   void take(uint64_t bytes);
   void give_back(uint64_t bytes);
-  // Both, for memory that lasts as long as the result, on whichever thread.
+  // Calls take(), and give_back() when the result is destroyed, on whichever thread.
   [[nodiscard]] std::shared_ptr<void> reserve(uint64_t bytes);
 
  protected:
-  // Small requests are spared the accounts.
+  // Work that uses no more than this is not charged to the budget.
   static constexpr uint64_t kFreeAllowance = 1 << 18;
 
-  // Returns how much may now be held in all, which is at least `needed`, or throws.
+  // Asks to hold `needed` bytes in total. Returns the new allowance, at least `needed`, or throws.
   virtual uint64_t allow(uint64_t needed) = 0;
 
   uint64_t allowance() const { return allowance_; }
@@ -42,7 +42,7 @@ class WorkContext : public std::enable_shared_from_this<WorkContext> {
 // Null if this thread has none.
 WorkContext* current_work();
 
-// Makes a context, or none, this thread's for as long as it lives.
+// Sets this thread's context, which may be null, for the lifetime of the scope.
 class WorkScope {
  public:
   explicit WorkScope(WorkContext* context);
@@ -54,7 +54,7 @@ class WorkScope {
   WorkContext* outer_;
 };
 
-// These two do nothing on a thread without a context.
+// These call check() and reserve() on this thread's context, and do nothing if it has none.
 void check_still_wanted();
 [[nodiscard]] std::shared_ptr<void> reserve_working_memory(uint64_t bytes);
 

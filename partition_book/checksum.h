@@ -10,7 +10,7 @@ struct XXH3_state_s;
 
 namespace graphfeed {
 
-// XXH3, 64 bits, of all the bytes added.
+// The 64-bit XXH3 checksum of all the bytes added.
 class Checksum {
  public:
   Checksum();

@@ -11,9 +11,9 @@ enum class ColumnKind : uint8_t {
   kEdgeId = 2,           // int64.
   kEdgeSource = 3,       // A node index, in the folder's index width.
   kEdgeDestination = 4,  // A uint64 node index. Not stored: it follows from the offsets.
-  kEdgeIndex = 5,        // uint64, by edge ID. Only format 1 has it.
-  kInDegree = 6,         // uint64, by the index of a relation's destination. Not stored either,
-  kOutDegree = 7,        // nor is this, which is by the index of its source.
+  kEdgeIndex = 5,        // uint64, by edge ID. Only in format 1.
+  kInDegree = 6,         // uint64, by the index of a destination node. Not stored.
+  kOutDegree = 7,        // uint64, by the index of a source node. Not stored.
   kOutDestination = 8,   // These two are by position among the out-edges.
   kOutEdgeId = 9,
 };
@@ -23,7 +23,7 @@ inline bool follows_from_offsets(ColumnKind kind) {
          kind == ColumnKind::kOutDegree;
 }
 
-// An array with one row per node or per edge, spread over the partitions.
+// Names a column: an array with one row per node or edge, spread over the partitions.
 struct ColumnId {
   ColumnKind kind;
   uint32_t owner;  // The node type or relation.
@@ -32,16 +32,16 @@ struct ColumnId {
   auto operator<=>(const ColumnId&) const = default;
 };
 
-// A relation's edges, as they are listed with their destinations, or with their sources.
+// One direction of a relation: its in-edges listed by destination, or its out-edges by source.
 struct Adjacency {
   uint32_t relation;
   bool is_out = false;
 
-  // Numbers them all, two for each relation.
+  // A dense numbering, with two adjacencies for each relation.
   uint32_t number() const { return 2 * relation + is_out; }
   static Adjacency from_number(uint32_t number) { return {number / 2, number % 2 == 1}; }
 
-  // The nodes at the edges' other ends.
+  // The column of the nodes at the edges' other ends.
   ColumnId neighbors() const {
     return {is_out ? ColumnKind::kOutDestination : ColumnKind::kEdgeSource, relation};
   }

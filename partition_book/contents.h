@@ -7,30 +7,30 @@
 
 namespace graphfeed {
 
-// A whole file, as format 1 and checkpoints list them: by its path from the top of the folder.
+// A whole file's size and checksum. Format 1 and checkpoints list these by path within the folder.
 struct FileRecord {
   uint64_t bytes = 0;
   std::string xxh3;
 };
 using FileRecords = std::map<std::string, FileRecord>;
 
-// Some whole rows of an array. Files never change, so versions share pieces.
+// A range of whole rows of an array, within one file. Files never change, so versions share pieces.
 struct Piece {
-  std::string file;  // From the top of the folder.
+  std::string file;  // Relative to the partition folder.
   uint64_t offset = 0;
   uint64_t bytes = 0;
   std::string xxh3;
 };
 
-// An array's pieces are mapped side by side, so each must lie at the same place in a page of its
-// file as it does in the array. This is the largest page that Linux has by default.
+// An array's pieces are mapped side by side, so a piece's offset in its file must equal its offset
+// in the array, modulo the page size. This is the largest default page size on Linux.
 inline constexpr uint64_t kPiecePage = uint64_t{64} * 1024;
 
 // What a manifest lists: the top-level arrays, or those of one partition.
 struct Contents {
-  // Zero for an array that is not listed, as an empty one never is.
+  // Zero for an array that is not listed. Empty arrays are never listed.
   uint64_t bytes_of(const std::string& array) const;
-  // Leaves out the files that no piece is in.
+  // Removes the files that contain no piece.
   void drop_unused_files();
 
   std::map<std::string, uint64_t> files;  // The size of each.

@@ -6,13 +6,14 @@
 
 namespace graphfeed {
 
-// A type with so many relations into it lists, for each node, those that have edges there. With
-// fewer, trying each relation costs less than reading the list.
+// A node type with at least this many incoming relations stores RelationLists. With fewer, trying
+// each relation costs less than reading the list.
 inline constexpr uint32_t kManyRelations = 16;
 
-// Where each node's edges of one relation lie within a partition. Nodes count from its start.
+// Where each node's edges of one relation lie in a partition. Nodes are numbered from the
+// partition's start.
 struct EdgeLists {
-  // Whether a list for each of the partition's nodes is worth its 8 bytes.
+  // Whether enough nodes have edges to justify an 8-byte offset for every node.
   static bool lists_all(uint64_t nodes_with_edges, uint64_t nodes) {
     return 4 * nodes_with_edges >= nodes;
   }
@@ -24,13 +25,13 @@ struct EdgeLists {
     uint64_t size() const { return end - first; }
   };
 
-  // Unchecked.
+  // Does not check the offsets.
   Run run_of(uint64_t node) const {
     const uint64_t list = nodes.rank_of(node);
     return list == SortedSet::kAbsent ? Run{} : Run{offsets[list], offsets[list + 1]};
   }
 
-  // `edge` is one of the partition's.
+  // The node whose list contains `edge`, which must be in the partition.
   uint64_t node_of(uint64_t edge) const {
     const auto ends = offsets.subspan(1, offsets.size() - 2);
     return nodes.at(std::ranges::upper_bound(ends, edge) - ends.begin());
@@ -44,15 +45,15 @@ struct EdgeLists {
     });
   }
 
-  SortedSet nodes;                    // Those that have a list: all, or those with edges.
+  SortedSet nodes;                    // The nodes that have a list: all, or only those with edges.
   std::span<const uint64_t> offsets;  // Where each list starts, and then the total.
 };
 
-// Finds the edges of one relation and partition by their IDs. Format 1 has a column for that.
+// Finds the edges of one relation and partition by ID. Format 1 uses a kEdgeIndex column instead.
 struct EdgesById {
   static uint32_t position_bytes(uint64_t edges) { return edges >> 32 ? 8 : 4; }
 
-  // Unchecked.
+  // The position of the edge with the rank-th lowest ID. Does not check the result.
   uint64_t position_at(uint64_t rank) const {
     return position_bytes(ids.count()) == 8 ? reinterpret_cast<const uint64_t*>(positions)[rank]
                                             : reinterpret_cast<const uint32_t*>(positions)[rank];

@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t kBlock = 256;
 
-// Each partition is asked for the IDs that are still missing. Every step is taken for all of them
-// in turn, so that their cache misses overlap.
+// Searches each partition for the IDs that are still missing. Each stage runs over all the IDs
+// before the next begins, so that their cache misses overlap.
 void search_block(const PartitionBook& book, uint32_t relation, std::span<const uint64_t> ids,
                   std::span<EdgeIndex> edges) {
   std::array<uint32_t, kBlock> room;

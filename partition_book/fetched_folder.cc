@@ -23,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint64_t kBlockBytes = 8 * kMiB;
-// One request gets a small share of a fast network.
+// A single request uses only a small part of a fast network's bandwidth.
 constexpr size_t kRequestsAtOnce = 8;
 
 fs::path folder_for_copies() {
@@ -37,7 +37,8 @@ fs::path folder_for_copies() {
 
 UniqueFd open_or_create(const std::string& path, int flags) {
   UniqueFd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | flags, 0666));
-  if (!file) fail_errno("cannot create {}; GRAPHFEED_FETCH_DIR names another folder", quote(path));
+  if (!file)
+    fail_errno("cannot create {} (set GRAPHFEED_FETCH_DIR to use another folder)", quote(path));
   return file;
 }
 
@@ -56,7 +57,7 @@ FetchedFolder::FetchedFolder(std::string url, std::optional<std::vector<uint32_t
   update();
 }
 
-// The URL has been partitioned again, so only a server that is still running needs those.
+// Deletes the copies of earlier partitionings at this URL, unless a running server uses them.
 void FetchedFolder::remove_other_runs(const std::string& prefix) const {
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(fs::path(path_).parent_path(), ignored)) {
@@ -68,7 +69,7 @@ void FetchedFolder::remove_other_runs(const std::string& prefix) const {
 
 void FetchedFolder::update() {
   const std::lock_guard lock(mutex_);
-  // Its holder's every request has a deadline.
+  // The wait for this lock is bounded, because every request of its holder has a deadline.
   const UniqueFd turn = open_or_create(path_ + "/.fetching", 0);
   flock(turn.get(), LOCK_EX);
   const std::string newest = path_ + "/" + file_names::kManifest;
@@ -83,7 +84,7 @@ void FetchedFolder::update() {
   std::vector<uint32_t> parts(manifest.partition_count);
   std::iota(parts.begin(), parts.end(), 0);
   for (const uint32_t part : held_.value_or(parts)) {
-    if (part >= manifest.partition_count) continue;  // Opening it will say so.
+    if (part >= manifest.partition_count) continue;  // Opening the folder reports this.
     const std::string name = file_names::partition_manifest(part, manifest.version());
     fs::create_directory(path_ + "/" + file_names::partition(part));
     fs::rename(download(name), path_ + "/" + name);
@@ -99,7 +100,7 @@ void FetchedFolder::update() {
   fetched_ = manifest.partitioning_id;
 }
 
-// Returns where the copy is, until the next.
+// Returns the path of the copy, which the next download overwrites.
 std::string FetchedFolder::download(const std::string& name) const {
   const std::unique_ptr<ObjectReader> object = object_store().open(url_ + "/" + name);
   const std::string copy = path_ + "/.partial";
@@ -120,7 +121,7 @@ std::string FetchedFolder::download(const std::string& name) const {
   return copy;
 }
 
-// A copy that an earlier run left is checked too, so a crash cannot have spoilt it unseen.
+// Copies from earlier runs are verified too, in case a crash damaged them.
 void FetchedFolder::fetch_files(const Contents& contents) {
   std::map<std::string, std::vector<const Piece*>> pieces_in;
   for (const auto& [array, pieces] : contents.arrays) {

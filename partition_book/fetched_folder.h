@@ -11,16 +11,17 @@
 
 namespace graphfeed {
 
-// A host's copy of its share of a partition folder that is in an object store. Copies are kept
-// between runs, and servers on one host share them.
+// A local copy of a host's partitions from a partition folder in an object store. Copies are kept
+// between runs, and the servers on one host share them.
 class FetchedFolder {
  public:
-  // All partitions, unless they are listed. It has the newest version when it returns.
+  // Blocks until the newest version is downloaded: the partitions in `held`, or else all of them.
   FetchedFolder(std::string url, std::optional<std::vector<uint32_t>> held);
 
   const std::string& path() const { return path_; }
 
-  // Fetches what it lacks of the newest version, and compares every array's checksum. Thread-safe.
+  // Downloads the missing files of the newest version, and verifies every array's checksum. Blocks.
+  // Thread-safe.
   void update();
 
  private:
@@ -31,13 +32,13 @@ class FetchedFolder {
 
   std::string url_;
   std::optional<std::vector<uint32_t>> held_;
-  std::string run_;  // Of the partitioner.
+  std::string run_;  // The ID of the partitioner's run.
   std::string path_;
   UniqueFd in_use_;
 
   std::mutex mutex_;
   std::string fetched_;             // The ID of the version that was fetched last.
-  std::set<std::string> verified_;  // Pieces, by place and checksum.
+  std::set<std::string> verified_;  // Pieces, by file, offset and checksum.
 };
 
 }  // namespace graphfeed

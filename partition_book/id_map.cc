@@ -32,7 +32,7 @@ void IdMap::guess_ranks(std::span<const UserId> ids, std::span<uint64_t> ranks) 
       ranks[i] = std::min(static_cast<uint64_t>(ids[i]) - lowest, last);
     return;
   }
-  // The searches advance in step and without branches, so that their cache misses overlap.
+  // The searches advance together and without branches, so that their cache misses overlap.
   std::ranges::fill(ranks, 0);
   for (uint64_t span = last + 1; span > 1; span -= span / 2) {
     for (size_t i = 0; i < ids.size(); ++i)

@@ -10,7 +10,8 @@
 
 namespace graphfeed {
 
-// Between the user's IDs of one node type and their node indexes.
+// Maps between the user's IDs of one node type and the nodes' indexes. Here a node's rank is its
+// position among the sorted IDs.
 class IdMap {
  public:
   // `ids` has the user's ID at each index; `by_id` has the indexes, in order of ID.
@@ -19,7 +20,7 @@ class IdMap {
   std::span<const UserId> user_ids() const { return ids_.values<UserId>(); }
 
   std::optional<NodeIndex> find(UserId id) const;
-  // Several times faster for many. It stops before the first ID that is no node's.
+  // Several times faster than find() for many IDs. The result ends before the first unknown ID.
   std::vector<NodeIndex> find_all(std::span<const UserId> ids) const;
 
   // Whether the IDs are 0 to one less than their count.
@@ -32,7 +33,7 @@ class IdMap {
 
  private:
   UserId id_at_rank(uint64_t rank) const { return user_ids()[index_at_rank(rank)]; }
-  // For each ID, the only rank that it can have.
+  // Finds the rank that each ID has if it exists. The caller checks whether it does.
   void guess_ranks(std::span<const UserId> ids, std::span<uint64_t> ranks) const;
 
   Mapping ids_;

@@ -4,7 +4,7 @@
 
 namespace graphfeed {
 
-// The user's own name for a node or an edge, per type. Only these leave Graphfeed.
+// The ID by which the user knows a node or edge of one type. Users see only these, never indexes.
 using UserId = int64_t;
 
 // A node's or an edge's position in storage order, per type, counted over all partitions.

@@ -89,7 +89,7 @@ FileRecords read_files(const Json& owner) {
 void write_contents(const Contents& contents, const std::string& folder, Json& owner) {
   Json& files = owner["files"] = Json::object();
   for (const auto& [path, bytes] : contents.files) files[path.substr(folder.size())] = bytes;
-  // Lists, since the library takes quadratic time over many keys or many objects.
+  // Each piece is a list, since the JSON library takes quadratic time over many keys or objects.
   Json& pieces = owner["pieces"] = Json::array();
   for (const auto& [array, own] : contents.arrays) {
     for (const auto& [file, offset, bytes, xxh3] : own) {

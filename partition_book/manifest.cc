@@ -115,7 +115,7 @@ Json write_relation(const Manifest& manifest, size_t position) {
   return entry;
 }
 
-// The keys that format 2 has added.
+// Reads a relation's keys that only format 2 has.
 void read_growth(const Json& entry, Manifest& manifest) {
   RelationSchema& relation = manifest.schema.relations.back();
   if (const char* key = "out_edge_starts"; entry.contains(key)) {
@@ -150,7 +150,7 @@ void read_relation(const Json& entry, uint64_t relation_count, Manifest& manifes
   if (manifest.format > 1) read_growth(entry, manifest);
 }
 
-// Link loaders look an edge's ends up in its reverse, where they must be in range.
+// Link loaders look up an edge's ends in its reverse, so the node types must match.
 void check_reverses(const std::vector<RelationSchema>& relations, uint32_t format) {
   for (const RelationSchema& relation : relations) {
     for (const std::optional<uint32_t> reverse : {relation.reverse, relation.imported_reverse}) {

@@ -21,7 +21,7 @@ using PartitionStarts = std::vector<uint64_t>;
 
 // Where a version comes from.
 struct History {
-  // The graph as its nodes were last assigned, to tell how far it has drifted.
+  // The graph when its nodes were last assigned to partitions, to measure how much it has changed.
   struct Partitioned {
     uint64_t nodes = 0;
     uint64_t edges = 0;
@@ -29,15 +29,15 @@ struct History {
   };
 
   uint64_t version = 1;
-  // Of the graphs that this one has grown from, in which every ID means what it does here.
+  // The graphs that this one has grown from. Their IDs mean the same nodes and edges here.
   std::vector<std::string> earlier_graph_ids;
   std::optional<Partitioned> partitioned;
 };
 
-// Of one version.
+// The top-level manifest of one version.
 struct Manifest {
   uint64_t version() const { return history.version; }
-  // The type whose nodes have the lists, and that of their neighbours.
+  // The node type that the adjacency's lists belong to, and the type of the neighbours in them.
   uint32_t listed_type(Adjacency adjacency) const;
   uint32_t neighbor_type(Adjacency adjacency) const {
     return listed_type({adjacency.relation, !adjacency.is_out});
@@ -54,13 +54,13 @@ struct Manifest {
   bool lists_relations(uint32_t type) const;
 
   std::string graph_id;         // Survives repartitioning.
-  std::string partitioning_id;  // New in each version. versions.h takes it apart.
+  std::string partitioning_id;  // Differs in each version. See versions.h.
   uint32_t partition_count = 0;
   uint32_t index_bytes = 0;
   Schema schema;
   std::vector<PartitionStarts> node_starts;      // Per node type.
-  std::vector<PartitionStarts> edge_starts;      // Per relation,
-  std::vector<PartitionStarts> out_edge_starts;  // and empty for one without out-edges.
+  std::vector<PartitionStarts> edge_starts;      // Per relation.
+  std::vector<PartitionStarts> out_edge_starts;  // Per relation; empty without out-edges.
   Contents contents;                             // The top-level arrays.
   History history;
   uint32_t format = kFormatVersion;
@@ -76,7 +76,8 @@ struct PartitionManifest {
 std::string to_json(const Manifest& manifest);
 std::string to_json(const PartitionManifest& manifest);
 
-// These check what they read, and name the file in their errors. The newest version is the default.
+// These validate what they read, and name the file in their errors. The newest version is the
+// default.
 Manifest read_manifest_file(const std::string& path);
 Manifest read_manifest(const std::string& folder, std::optional<uint64_t> version = std::nullopt);
 PartitionManifest read_partition_manifest(const std::string& folder, const Manifest& manifest,

@@ -28,7 +28,7 @@ std::vector<Piece> MappedArrays::pieces_of(const std::string& array) const {
   const auto listed = listed_.arrays.find(array);
   const bool is_listed = listed != listed_.arrays.end();
   if (format_ > 1) return is_listed ? listed->second : std::vector<Piece>();
-  // Format 1 goes by the names alone.
+  // In format 1, an array is the whole file that is named after it.
   const uint64_t bytes = arrays_.at(array).size();
   if (bytes == 0) return {};
   return {{array + ".bin", 0, bytes, is_listed ? listed->second.front().xxh3 : ""}};
@@ -90,7 +90,7 @@ Mapping MappedArrays::join(const std::string& array, const std::vector<Piece>& p
       continue;
     }
     if (piece.offset % kPiecePage != start % kPiecePage)
-      fail_damaged_file(manifest_of(array), "a piece of " + quote(array) + " is out of line");
+      fail_damaged_file(manifest_of(array), "a piece of " + quote(array) + " is misaligned");
     const uint64_t first = round_up(start, page);
     const uint64_t last = end / page * page;
     copy(start, first);

@@ -11,13 +11,13 @@
 
 namespace graphfeed {
 
-// The arrays of one version of a folder, each as one run of memory. A file that holds many arrays
-// is mapped once, and an array that has many pieces has them mapped side by side.
+// Maps the arrays of one version of a folder, each as contiguous memory. A file that holds many
+// arrays is mapped once, and the pieces of one array are mapped side by side.
 class MappedArrays {
  public:
   using FileIdentity = std::pair<dev_t, ino_t>;
 
-  // Pages that are a file's own.
+  // Pages that are mapped directly from a file, not copied.
   struct Region {
     std::string file;
     Mapping memory;
@@ -25,28 +25,29 @@ class MappedArrays {
 
   MappedArrays(std::string folder, uint32_t format) : folder_(std::move(folder)), format_(format) {}
 
-  // Makes the arrays of a manifest known. `manifest` is its path, for errors.
+  // Registers the arrays of a manifest. `manifest` is its path, for errors.
   void add(const Contents& contents, const std::string& manifest);
 
-  // Of a known array, as its manifest has it.
+  // The size of a registered array, according to its manifest.
   uint64_t listed_bytes(const std::string& array) const { return listed_.bytes_of(array); }
-  // Maps it. The second throws unless it has that size.
+  // Maps an array. The second form throws unless the array has `bytes` bytes.
   const Mapping& map(const std::string& array);
   const Mapping& map(const std::string& array, uint64_t bytes);
 
-  // Those that have been mapped.
+  // The arrays that have been mapped.
   const std::map<std::string, Mapping>& all() const { return arrays_; }
   const std::vector<Region>& regions() const { return regions_; }
   // All that the manifests list.
   const Contents& listed() const { return listed_; }
   // Empty for an empty array. A piece has no checksum if format 1 does not list it.
   std::vector<Piece> pieces_of(const std::string& array) const;
-  // Tells a mapped file from one that has its path now.
+  // The device and inode of a mapped file, to detect that another file has replaced it.
   FileIdentity identity_of(const std::string& file) const { return identities_.at(file); }
 
-  // For messages: its file's path, quoted, and its own name if that file holds others.
+  // Names an array in messages: its file's quoted path, and its name if the file holds other
+  // arrays.
   std::string label(const std::string& array) const;
-  // The manifest that lists it, or should.
+  // The path of the manifest that lists the array, or should.
   std::string manifest_of(const std::string& array) const;
   [[noreturn]] void fail_damaged_file(const std::string& file, const std::string& complaint) const;
 

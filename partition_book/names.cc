@@ -98,7 +98,7 @@ std::string partition_manifest(uint32_t part, uint64_t version) {
   return with_version(partition(part) + "/part", version, ".json");
 }
 
-// Arrays that are paged alike go together.
+// Arrays that need the same kind of paging share a file.
 std::string file_for(const std::string& array, uint64_t version) {
   const std::string folder = array.substr(0, array.find('/') + 1);
   const std::string_view name = std::string_view(array).substr(folder.size());

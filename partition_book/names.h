@@ -5,7 +5,7 @@
 
 #include "graphfeed/partition_book/column.h"
 
-// Names in a partition folder. No text of a user's is ever part of one.
+// The names of arrays and files in a partition folder. They never contain text from the user.
 
 // An array's name starts with its partition's folder, if it has one.
 namespace graphfeed::array_names {
@@ -17,7 +17,7 @@ std::string string_offsets(uint32_t type);
 std::string string_order(uint32_t type);
 
 std::string column(uint32_t part, ColumnId id);
-// Where each edge's row of a feature is, once the rows are no longer in the edges' order.
+// The array that gives each edge's row of a feature, when the rows are not in the edges' order.
 std::string row_places(uint32_t part, ColumnId feature);
 std::string offsets(uint32_t part, Adjacency adjacency);
 std::string listed_nodes(uint32_t part, Adjacency adjacency);
@@ -31,7 +31,7 @@ std::optional<uint32_t> partition_of(const std::string& array);
 
 }  // namespace graphfeed::array_names
 
-// Paths from the top of the folder.
+// Paths relative to the partition folder.
 namespace graphfeed::file_names {
 
 inline constexpr const char* kManifest = "graph.json";  // Of the newest version.
@@ -41,7 +41,7 @@ std::string earlier_manifest(uint64_t version);
 std::string partition(uint32_t part);
 std::string partition_manifest(uint32_t part, uint64_t version);
 
-// Where a version puts what it writes of an array. All relations share a few files.
+// The file in which a version writes its part of an array. All relations share a few files.
 std::string file_for(const std::string& array, uint64_t version);
 
 // The version that wrote a manifest or an array's file. Empty for any other path, and for

@@ -55,7 +55,7 @@ PartitionBook::PartitionBook(const std::string& folder,
                 file_names::partition_manifest(part, manifest_.version()));
   }
 
-  // Columns point at these, so all are in place before the first column is made.
+  // Columns point into these vectors, so fill them before making the first column.
   for (const PartitionStarts& starts : manifest_.node_starts) node_ranges_.emplace_back(starts);
   for (const PartitionStarts& starts : manifest_.edge_starts) edge_ranges_.emplace_back(starts);
   for (const RelationSchema& relation : schema().relations)

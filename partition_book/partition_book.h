@@ -17,14 +17,16 @@
 
 namespace graphfeed {
 
-// An edge feature with longer rows stays where it is when edges are appended or removed.
+// When edges are appended or removed, an edge feature with longer rows than this may keep its rows
+// in place. Column::Places then says where each edge's row is.
 inline constexpr uint64_t kLongestMovedRow = 16;
 
+// A mapped column. A shard is the part of it that is in one partition.
 struct Column {
-  // For a shard whose rows are not in the order of its edges.
+  // Each edge's row number, for a shard whose rows are not in the order of its edges.
   struct Places {
     const uint64_t* of_edges = nullptr;
-    uint64_t rows = 0;  // Those of removed edges included.
+    uint64_t rows = 0;  // Includes the rows of removed edges.
     std::string label;
   };
 
@@ -41,7 +43,7 @@ struct Column {
   uint64_t stored_rows(uint32_t part) const {
     return places.empty() || !places[part].of_edges ? ranges->size(part) : places[part].rows;
   }
-  // Which row of its shard `index` has. The partition must be its own, and held.
+  // The row number of `index` within its shard. `part` must contain `index`, and be held.
   uint64_t place_of(uint32_t part, uint64_t index) const {
     const uint64_t own = index - ranges->start(part);
     if (places.empty() || !places[part].of_edges) [[likely]]
@@ -59,9 +61,9 @@ struct Column {
   [[noreturn]] void fail_bad_place(uint32_t part) const;
 };
 
-// One version of a partition folder, mapped: the top-level arrays, and the partitions that this
-// process holds. Opening reads no array, so it checks sizes but not contents. The version cannot be
-// pruned while this lives. Immutable, and so thread-safe.
+// One version of a partition folder, mapped into memory: the top-level arrays, and the partitions
+// that this process holds. Opening checks the arrays' sizes but not their contents. The version
+// cannot be pruned while the book is open. Immutable, and so thread-safe.
 class PartitionBook {
  public:
   // Holds every partition unless `held` lists some. The newest version is the default.
@@ -86,14 +88,14 @@ class PartitionBook {
   const StringIds& string_ids(uint32_t type) const;
   const RangeMap& node_ranges(uint32_t type) const { return node_ranges_[type]; }
   const RangeMap& edge_ranges(uint32_t relation) const { return edge_ranges_[relation]; }
-  // How many of the relation's edge IDs each partition is given: an even run of each ID block.
+  // How many of the relation's edge IDs each partition is assigned: an even part of each ID block.
   const RangeMap& edge_id_ranges(uint32_t relation) const { return edge_id_ranges_[relation]; }
 
   // Throws for a column that the graph does not have.
   const Column& column(ColumnId id) const;
   const std::map<ColumnId, Column>& columns() const { return columns_; }
 
-  // These three are of a held partition. The second needs format 2.
+  // In these three, `part` must be held. edges_by_id() needs format 2.
   const EdgeLists& lists(Adjacency adjacency, uint32_t part) const {
     return edges_[adjacency.relation][part].lists[adjacency.is_out];
   }

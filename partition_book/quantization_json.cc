@@ -14,7 +14,7 @@ namespace {
 constexpr std::array<const char*, Quantization::kParts> kPartNames{"zeroes", "steps", "lowest",
                                                                    "highest"};
 
-// The table is as much the feature's data as its codes are, so damage to it must show too.
+// Damaged parameters would change the feature's values, so they have a checksum like the codes.
 std::string checksum_of_table(const Quantization& quantization) {
   Checksum checksum;
   checksum.add(std::as_bytes(std::span(quantization.table)));

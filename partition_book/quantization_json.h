@@ -2,7 +2,7 @@
 
 #include "graphfeed/partition_book/json_files.h"
 
-// A quantized feature's table in graph.json. Every float comes back to the bit.
+// Writes and reads a quantized feature's parameters in graph.json. Every float round-trips exactly.
 namespace graphfeed::json_files {
 
 Json write_quantization(const Quantization& quantization);

@@ -5,8 +5,9 @@
 
 namespace graphfeed {
 
-// Tells which partition holds an index. A coarse table answers nearly every look-up in one step,
-// where a binary search would mispredict a branch per level for each row gathered.
+// Finds the partition that contains an index. A coarse array of buckets answers nearly every
+// look-up with one read, whereas a binary search would mispredict a branch per level for each row
+// gathered.
 class RangeMap {
  public:
   // The start of each partition, and then the total.

@@ -7,11 +7,12 @@
 
 namespace graphfeed {
 
-// Some of the numbers below a limit, in about 2.5 bytes each however few they are. A directory
-// gives the rank at which each bucket of numbers starts, and then come each member's low 16 bits.
-// A set that is full or empty has no bytes.
+// A read-only set of numbers below a limit, in about 2.5 bytes per member however sparse it is. A
+// member's rank is its position in sorted order. The bytes are a directory with the first rank of
+// each bucket of numbers, followed by each member's low 16 bits. A full or empty set takes no
+// bytes.
 //
-// Damaged bytes give wrong answers, but are never read out of bounds.
+// Damaged bytes give wrong answers, but never cause a read out of bounds.
 class SortedSet {
  public:
   static constexpr uint64_t kAbsent = ~uint64_t{0};
@@ -35,12 +36,12 @@ class SortedSet {
   const Shape& shape() const { return shape_; }
   uint64_t count() const { return shape_.count; }
 
-  // `value` is below the limit.
+  // Returns kAbsent if `value` is not a member. `value` must be below the limit.
   uint64_t rank_of(uint64_t value) const {
     if (directory_.empty()) return shape_.count == 0 ? kAbsent : value;
     const uint64_t* bucket = place_of(value);
     if (bucket[0] >= bucket[1] || bucket[1] > shape_.count) return kAbsent;
-    // Without branches, since whether it is there is a coin toss.
+    // Branch-free, since membership is unpredictable.
     const uint16_t* low = lows_ + bucket[0];
     const auto wanted = static_cast<uint16_t>(value);
     for (uint64_t size = bucket[1] - bucket[0]; size > 1; size -= size / 2)
@@ -48,7 +49,7 @@ class SortedSet {
     return *low == wanted ? low - lows_ : kAbsent;
   }
 
-  // What rank_of() reads first, and then second. Null if it reads nothing.
+  // For prefetching: the first and second addresses that rank_of() reads. Null if it reads nothing.
   const uint64_t* place_of(uint64_t value) const {
     return directory_.empty() ? nullptr : &directory_[value >> shape_.shift];
   }
@@ -56,7 +57,7 @@ class SortedSet {
     return directory_.empty() ? nullptr : lows_ + std::min(*place_of(value), shape_.count);
   }
 
-  // `rank` is below the count.
+  // The member with this rank, which must be below the count.
   uint64_t at(uint64_t rank) const;
 
   // Calls visit(rank, value) for each member, in order.
@@ -68,7 +69,7 @@ class SortedSet {
     }
   }
 
-  // Whether the directory fits the members, and those rise.
+  // Whether the directory agrees with the members, and the members are in increasing order.
   bool is_intact() const;
 
  private:

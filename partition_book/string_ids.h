@@ -9,8 +9,8 @@
 
 namespace graphfeed {
 
-// Between the strings that one type's nodes were given as and their IDs. An ID is a string's
-// position in storage.
+// Maps between the strings that one type's nodes were given as and their integer IDs. An ID is the
+// string's position in storage.
 class StringIds {
  public:
   // `offsets` has where each string starts in `strings`, and then the total.
@@ -23,7 +23,7 @@ class StringIds {
   std::optional<UserId> encode(std::string_view string) const;
   // `id` must be below count().
   std::string_view decode(uint64_t id) const;
-  // Of the string that is at this place in byte order.
+  // The ID of the string that comes at position `rank` in byte order.
   uint64_t id_at_rank(uint64_t rank) const;
 
  private:

@@ -9,7 +9,8 @@
 namespace graphfeed {
 namespace {
 
-// The handler takes no lock, so a guard that leaves the list waits for any that is walking it.
+// The signal handler cannot take a lock, so a guard that leaves the list waits for running
+// handlers.
 std::mutex changing_list;
 std::atomic<TruncationGuard*> first_guard;
 std::atomic<int> running_handlers;

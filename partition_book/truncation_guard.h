@@ -9,9 +9,10 @@
 
 namespace graphfeed {
 
-// Reading a mapped file that has been cut short, or whose disk has failed, raises SIGBUS. While
-// this lives, such a read gives zeroes, and check() throws from then on. Call it before handing on
-// anything that was read. Any thread may read and check.
+// Turns a failed read of a book's mapped files into an error. Reading a file that has been
+// truncated, or whose disk has failed, raises SIGBUS. While the guard lives, such a read gives
+// zeroes instead, and check() throws from then on. Call check() before passing on anything that was
+// read. Any thread may read and check.
 class TruncationGuard {
  public:
   explicit TruncationGuard(const PartitionBook& book);
@@ -21,7 +22,8 @@ class TruncationGuard {
 
   void check() const;
 
-  // Checks after the action, even if it throws: the zeroes may be what made it.
+  // Runs the action and then check(), even if the action throws: the zeroes may have caused its
+  // error.
   template <typename Action>
   void checked(const Action& action) const {
     try {
@@ -34,8 +36,8 @@ class TruncationGuard {
   }
 
  private:
-  // A cut within a page raises nothing: the rest of that page just turns to zeroes. So each file's
-  // last page is watched, at its last byte that is not zero.
+  // A truncation within a page raises no signal: the rest of the page just becomes zeroes. So the
+  // guard watches the last non-zero byte of each file's last page.
   struct Sentinel {
     const std::string* file;
     const volatile std::byte* place;

@@ -8,9 +8,9 @@
 namespace graphfeed {
 namespace {
 
-// The held rows of a column of edge IDs or edge indexes are in range, and none comes twice.
+// Checks that the held edge IDs or edge indexes in a column are in range and distinct.
 void verify_distinct(const PartitionBook& book, ColumnId id) {
-  // Without edges, no file bears out the number of IDs.
+  // Without held edges, no file's size confirms the number of IDs, which sizes `seen`.
   if (std::ranges::none_of(book.held(),
                            [&](uint32_t part) { return book.column(id).ranges->size(part) > 0; }))
     return;
@@ -41,7 +41,7 @@ void verify_distinct(const PartitionBook& book, ColumnId id) {
       std::format("the first maps {} to {}, and the second does not map it back", from, to));
 }
 
-// Each held row of `there` names a row of `back`, which must name it in turn if it is held.
+// Checks that two columns are inverse permutations, as far as their rows are held.
 void verify_inverse(const PartitionBook& book, ColumnId there, ColumnId back) {
   const Column& inverse = book.column(back);
   for (const uint32_t part : book.held()) {
@@ -62,11 +62,12 @@ void verify_format_1(const PartitionBook& book, uint32_t relation) {
   const ColumnId by_id{ColumnKind::kEdgeIndex, relation};
   verify_distinct(book, by_id);
   verify_inverse(book, ids, by_id);
-  // Between whole permutations, one direction proves the other.
+  // If every partition is held, one direction proves the other.
   if (!book.holds_all()) verify_inverse(book, by_id, ids);
 }
 
-// The set has as many IDs as there are edges, and these are distinct, so one direction is enough.
+// The set has one ID per edge, and the edges' IDs are distinct, so checking one direction is
+// enough.
 void verify_by_id(const PartitionBook& book, uint32_t relation, uint32_t part) {
   const EdgesById& by_id = book.edges_by_id(relation, part);
   const std::string set_name = array_names::edge_id_set(part, relation);
@@ -82,7 +83,7 @@ void verify_by_id(const PartitionBook& book, uint32_t relation, uint32_t part) {
   }
 }
 
-// Each out-edge is the in-edge that has its ID, if that one is held.
+// Checks that each out-edge has the same ends as the in-edge with its ID, if that in-edge is held.
 void verify_out_edges(const PartitionBook& book, uint32_t relation, uint32_t part) {
   const Adjacency out{relation, true};
   const RangeMap& sources = book.node_ranges(book.manifest().listed_type(out));

@@ -73,7 +73,7 @@ void verify_edges(const PartitionBook& book, uint32_t relation) {
   for (const uint32_t part : book.held()) {
     for (const Adjacency adjacency : adjacencies) verify_adjacency(book, adjacency, part);
   }
-  // Out-edges are compared with the in-edges, and must not be blamed for those.
+  // Check the in-edges' order first, so that a fault in them is not blamed on the out-edges.
   const bool has_out_edges = book.schema().relations[relation].out_edges;
   for (size_t i = 0; has_out_edges && i < book.held().size(); ++i)
     verify_order(book, {relation}, book.held()[i]);

@@ -36,7 +36,7 @@ void verify_strings(const PartitionBook& book, uint32_t type) {
   if (book.arrays().all().at(offsets_name).values<uint64_t>().front() != 0)
     book.fail_damaged(offsets_name, "it does not start at 0");
   const StringIds& strings = book.string_ids(type);
-  // Decoding checks an offset, and all are checked before any text is blamed.
+  // Decoding checks the offsets. Check them all first, so that a bad one is not blamed on the text.
   for (uint64_t id = 0; id < strings.count(); ++id) strings.decode(id);
 
   const auto fail_at = [&](uint64_t id, const char* complaint) {

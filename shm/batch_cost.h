@@ -4,7 +4,7 @@
 
 namespace graphfeed {
 
-// What it took to build a batch. It is no part of the batch, which never depends on any of this.
+// The time and traffic that building a batch took. The batch's contents never depend on these.
 struct BatchCost {
   double sample_seconds = 0;
   double gather_seconds = 0;
@@ -12,9 +12,9 @@ struct BatchCost {
   uint64_t round_trips = 0;   // Requests that are in flight together count once.
   uint64_t remote_bytes = 0;  // Of requests and replies, without gRPC's own framing.
   uint64_t remote_rows = 0;
-  uint64_t cached_rows = 0;  // That would have come from other servers, or from disk.
-  uint64_t reused_rows = 0;  // Those of them that an earlier batch had fetched.
-  uint64_t memory_rows = 0;  // The server's own.
+  uint64_t cached_rows = 0;  // Rows that a cache saved fetching from other servers or disk.
+  uint64_t reused_rows = 0;  // The cached rows that an earlier batch had fetched.
+  uint64_t memory_rows = 0;  // Rows that the server holds in memory.
   uint64_t disk_rows = 0;
   uint64_t disk_reads = 0;
   uint64_t disk_bytes = 0;

@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <type_traits>
 
-// The bytes of a batch: a header, tensors on 64-byte boundaries, and last a table of the tensors.
-// All padding is zero. docs/reference/ring-layout.md is the specification.
+// The bytes of a batch: a header, tensors on 64-byte boundaries, and last a directory (`table`)
+// with an entry for each tensor. All padding is zero. docs/reference/ring-layout.md is the
+// specification.
 namespace graphfeed {
 
 inline constexpr uint32_t kBatchMagic = 0x54424647;  // "GFBT"
@@ -20,7 +21,7 @@ struct BatchHeader {
   uint64_t epoch = 0;
   uint64_t step = 0;
   uint64_t global_size = 0;
-  uint64_t thinned = 0;  // Zero, or one more than the fanout that the last hop was cut down to.
+  uint64_t thinned = 0;  // Zero if not thinned, or else the last hop's reduced fanout plus one.
 };
 
 // batch_tensors.cc describes each.
@@ -45,8 +46,8 @@ enum class TensorRole : uint32_t {
   kNegativePairs = 17,
   kNegativeValid = 18,
   kNegativeNodes = 19,
-  // With a device cache: for each node, its row in the batch's features, which leave the cached
-  // ones out, or the complement of its row in the cache.
+  // With a device cache, where each node's features are: a row of the batch's features, which omit
+  // the cached nodes, or the bitwise complement of a row of the cache.
   kRowPlaces = 20,
   kCscOffsets = 21,
   kCsrOffsets = 22,

@@ -11,7 +11,7 @@ namespace graphfeed {
 namespace {
 
 bool fits(uint64_t offset, uint64_t rows, uint64_t row_bytes, uint64_t size) {
-  // Rows of no bytes always fit, but their number must still be an extent.
+  // Any number of zero-byte rows would fit, but the number must still be a valid int64 dimension.
   return offset % kCacheLine == 0 && rows <= INT64_MAX &&
          saturating_add(offset, saturating_multiply(rows, row_bytes)) <= size;
 }

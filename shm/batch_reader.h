@@ -8,7 +8,7 @@
 
 namespace graphfeed {
 
-// Throws that a batch is damaged, unless it `holds`.
+// Throws a "batch is damaged" error unless `holds` is true.
 void require_of_batch(bool holds, const char* complaint);
 
 // Finds the tensors in a batch's bytes, which it checks but does not own.

@@ -23,17 +23,18 @@ struct BatchSchema {
   FeatureLists edge_labels;
   uint32_t negatives = 0;
   std::optional<DType> time_dtype;       // Set under `time`.
-  std::vector<uint32_t> seed_relations;  // Those that a link loader was given, in order.
+  std::vector<uint32_t> seed_relations;  // The relations of a link loader's seeds, in order.
   // By node type, or empty: how many nodes have their `features` in the trainer's device cache.
   std::vector<uint64_t> cached_rows;
   bool widen = false;
-  bool shared_negatives = false;  // One pool for the batch, and not some for each link.
+  bool shared_negatives = false;  // One pool for the whole batch, instead of some for each link.
   bool compressed = false;
-  // Whether those `features` that are stored in 8 or 4 bits stay so, until they are on the device.
+  // Whether `features` that are stored in 8 or 4 bits are decoded only on the trainer's device.
   bool quantized = false;
   bool disjoint = false;
   uint32_t walk_length = 0;  // Zero if it has no walks.
-  bool visits = false;       // Its hops join nodes to those that walks visit, and have no edges.
+  // Whether hops connect nodes to those that walks visit, instead of holding edges.
+  bool visits = false;
 
   bool operator==(const BatchSchema&) const = default;
 
@@ -41,7 +42,7 @@ struct BatchSchema {
   uint64_t cached_rows_of(uint32_t type) const {
     return type < cached_rows.size() ? cached_rows[type] : 0;
   }
-  // Of one of `features`, as the model gets it.
+  // The dtype in which the model receives one of `features`.
   DType delivered_dtype(DType stored) const {
     const bool is_half = stored == DType::kFloat16 || stored == DType::kBFloat16;
     return widen && is_half ? DType::kFloat32 : stored;

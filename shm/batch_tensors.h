@@ -6,13 +6,14 @@
 #include "graphfeed/shm/batch_layout.h"
 #include "graphfeed/shm/batch_schema.h"
 
-// The one description of a batch's tensors, which the builder, the size bound and the clients read.
+// Describes one kind of tensor in a batch. The builder, the size bound and the clients all use this
+// description.
 namespace graphfeed {
 
 struct TensorKind {
   enum class Owner { kNodeType, kRelation, kRelationAndHop, kNodeTypeAndHop };
   enum class Values { kInt64, kBool, kTimes, kFeature };
-  // What it has a row for. The negatives are in rows of k.
+  // What the tensor has one row for. Negatives come in rows of k.
   enum class Rows {
     kSeeds,
     kNodes,
@@ -38,32 +39,33 @@ struct TensorKind {
   Owner owner;
   Values values;
   Rows rows;
-  // Whether a loader's batches may have it.
+  // Whether a loader's batches may contain the tensor.
   bool (*is_present)(const BatchSchema&);
-  bool has_two_ends = false;   // It is 2 x N: all the sources, say, and then all the destinations.
-  bool is_often_kept = false;  // By a trainer, after it is done with the batch.
-  BatchSchema::FeatureLists BatchSchema::* features = nullptr;  // There is a tensor for each.
+  bool has_two_ends = false;   // The shape is 2 x N, such as all sources and then all destinations.
+  bool is_often_kept = false;  // Trainers often keep it after they are done with the batch.
+  // One tensor for each feature in this list.
+  BatchSchema::FeatureLists BatchSchema::* features = nullptr;
 };
 
-// These throw that a batch is damaged if no loader of the graph has such a tensor.
+// These throw a "batch is damaged" error for a tensor that no loader of the graph could have.
 const TensorKind& kind_of(TensorRole role);
 // The stored feature that a tensor's rows come from, or null.
 const FeatureSchema* feature_of(const Schema& graph, TensorKey key);
-// Whether its rows are codes, which are bytes, and not yet the feature's values.
+// Whether the tensor's rows are bytes of quantized codes, not yet decoded to the feature's values.
 bool stays_quantized(const Schema& graph, const BatchSchema& batch, TensorKey key);
 DType dtype_of(const Schema& graph, const BatchSchema& batch, TensorKey key);
-// An entry is a feature's row, and otherwise one number.
+// An entry is one row for a feature, and one number for any other tensor.
 uint64_t entry_bytes(const Schema& graph, const BatchSchema& batch, TensorKey key);
 std::vector<int64_t> shape_of(const Schema& graph, const BatchSchema& batch, TensorKey key,
                               uint64_t entries);
 
-// All that a loader's batches may have.
+// Every tensor that a loader's batches may contain.
 std::vector<TensorKey> list_tensors(const Schema& graph, const BatchSchema& batch);
 
-// The stored features among them, each once, whatever the number of hops.
+// The tensors of stored features, each listed once whatever the number of hops.
 std::vector<TensorKey> list_loaded_features(const Schema& graph, BatchSchema batch);
 
-// The most of each thing that a batch has.
+// Upper bounds on the numbers of seeds, nodes, edges, walks and visits in a batch.
 struct BatchExtents {
   uint64_t seeds = 0;
   std::vector<uint64_t> nodes;               // By type.

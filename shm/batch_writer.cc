@@ -52,7 +52,7 @@ void BatchWriter::restart() {
 
 uint64_t BatchWriter::finish(uint64_t epoch, uint64_t step, uint64_t global_size,
                              uint64_t thinned) {
-  // The table is a few sorted runs, on which merging is the faster.
+  // The entries form a few sorted runs, on which a merge sort is faster.
   std::ranges::stable_sort(table_, {}, &TensorEntry::key);
   BatchHeader header{.table_offset = size_,
                      .tensor_count = table_.size(),

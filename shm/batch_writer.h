@@ -12,12 +12,12 @@ namespace graphfeed {
 // Lays a batch out in a slot, tensor by tensor. The slot never moves, so pointers stay valid.
 class BatchWriter {
  public:
-  // Makes at least this many bytes of the slot writable and returns how many are, or throws.
+  // Makes at least `bytes` of the slot writable and returns the writable size, or throws.
   using Grow = std::function<uint64_t(uint64_t bytes)>;
 
   BatchWriter(std::span<std::byte> slot, uint64_t reserved_bytes, Grow grow);
 
-  // The most that a batch of `tensor_count` tensors adds to their own bytes.
+  // The most bytes that the header, directory and padding take with `tensor_count` tensors.
   static uint64_t overhead(uint64_t tensor_count);
 
   // Room for a tensor, which the caller must fill.
@@ -25,12 +25,12 @@ class BatchWriter {
 
   uint64_t capacity() const { return slot_.size(); }
 
-  // The size that the batch would have after tensors of these sizes.
+  // The batch's final size if tensors of these sizes were added.
   uint64_t size_with(std::span<const uint64_t> tensor_bytes) const;
-  // Forgets every tensor.
+  // Discards all the tensors.
   void restart();
 
-  // Writes the table and the header, and returns the batch's size.
+  // Writes the directory of tensors and the header, and returns the batch's size.
   uint64_t finish(uint64_t epoch, uint64_t step, uint64_t global_size, uint64_t thinned = 0);
 
  private:

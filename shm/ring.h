@@ -14,11 +14,11 @@ inline constexpr uint64_t kReservationUnit = 64 * kKiB;
 
 UniqueFd create_ring_file(const RingGeometry& geometry, std::span<const std::byte> seeds);
 
-// One process's view of a ring.
+// One process's mapping of a ring: the shared memory that carries a loader's batches.
 //
-// Nothing in the ring is a lock or a flag. A slot has one user at a time, and the server hands it
+// The ring contains no locks or flags. One process uses a slot at a time, and the server passes it
 // on by message: to a sampler, then to the trainer, then back. Each message is a system call on
-// both sides, which orders the memory; a process that dies leaves nothing locked.
+// both sides, which orders the memory accesses. A process that dies leaves nothing locked.
 class Ring {
  public:
   Ring(const UniqueFd& file, const RingGeometry& geometry);
@@ -30,7 +30,7 @@ class Ring {
 
   // How much to reserve for a batch of `bytes`, so that slots seldom grow twice.
   uint64_t reservation_for(uint64_t bytes) const;
-  // Gives a slot's bytes [from, to) pages.
+  // Allocates pages for bytes [from, to) of a slot.
   void reserve(const UniqueFd& file, uint32_t slot, uint64_t from, uint64_t to) const;
   // Gives a slot's pages back to the system, in every process.
   void discard(uint32_t slot) const noexcept;

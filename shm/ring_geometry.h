@@ -6,8 +6,8 @@
 
 namespace graphfeed {
 
-// A ring is one sparse memfd: the loader's seeds, then equal slots, each on a huge-page boundary.
-// A slot is as large as the largest batch could be, but has pages only as far as it has been
+// A ring is one sparse memfd: the loader's seeds, then equal slots, each on a huge-page boundary. A
+// slot has address space for the largest possible batch, but pages only for the part that has been
 // reserved, so it grows without moving.
 struct RingGeometry {
   uint64_t seed_bytes = 0;

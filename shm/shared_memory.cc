@@ -13,7 +13,8 @@
 namespace graphfeed {
 namespace {
 
-// Newer than the C library's headers may be: Linux 5.14 and 6.1. Older kernels refuse them.
+// These came with Linux 5.14 and 6.1, so the C library's headers may lack them. Older kernels
+// reject them.
 constexpr int kMadvisePopulateWrite = 23;
 constexpr int kMadviseCollapse = 25;
 
@@ -28,7 +29,7 @@ void allocate(const UniqueFd& file, uint64_t offset, uint64_t bytes) {
 
 UniqueFd create_shared_memory(const char* label, uint64_t size) {
   UniqueFd file(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  // Sealed, the file cannot be cut from under another process's mapping.
+  // The seals stop anyone from truncating the file while another process has it mapped.
   if (!file || ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     fail_errno("cannot create shared memory");
@@ -40,8 +41,9 @@ void reserve_pages(const UniqueFd& file, std::byte* mapped, uint64_t from, uint6
   while (from < to) {
     const uint64_t page = from / kHugePage * kHugePage;
     const uint64_t end = std::min(page + kHugePage, to);
-    // A huge page costs an eighth of 512 small ones to allocate and map. Few systems give them to
-    // shared memory by default, but one can be asked for, once the range has a page at all.
+    // A huge page costs an eighth as much to allocate and map as 512 small ones. Few systems use
+    // them for shared memory by default, but MADV_COLLAPSE asks for one once the range has any
+    // page.
     allocate(file, from, 1);
     mapped[from] = std::byte{0};
     const bool whole_page = end - page == kHugePage;

@@ -6,9 +6,9 @@
 
 namespace graphfeed {
 
-// gRPC takes and frees megabytes for each batch, and Arrow for each page. By default malloc hands
-// them back to the system, and faulting them in again costs more than moving the rows that fill
-// them.
+// Makes malloc keep freed memory. gRPC allocates and frees megabytes for each batch, and Arrow for
+// each page. By default malloc returns them to the system, and faulting them in again costs more
+// than moving the rows that fill them.
 inline void keep_freed_memory(int most = 128 * kMiB) {
 #if defined(__GLIBC__)
   mallopt(M_MMAP_THRESHOLD, most / 4);
@@ -16,7 +16,7 @@ inline void keep_freed_memory(int most = 128 * kMiB) {
 #endif
 }
 
-// For when the work that would have used it again is over.
+// Returns the kept memory to the system. Call it when the work that would reuse it is over.
 inline void release_freed_memory() {
 #if defined(__GLIBC__)
   malloc_trim(0);

@@ -52,10 +52,10 @@ class Writer : public ObjectWriter {
  public:
   Writer(std::shared_ptr<arrow::io::OutputStream> stream, std::string url)
       : stream_(std::move(stream)), url_(std::move(url)) {}
-  // Arrow would close the stream, and so store the part that was written.
+  // Aborts an unfinished upload. Arrow would close the stream, and so store a partial object.
   ~Writer() override {
     if (stream_->closed()) return;
-    // For Google's store even Abort() would, so such a stream is never let go.
+    // In Google Cloud Storage even Abort() stores it, so the stream is leaked instead.
 
     if (url_.starts_with("gs:")) {
       std::ignore = new (std::nothrow) std::shared_ptr(stream_);
@@ -65,7 +65,7 @@ class Writer : public ObjectWriter {
   }
 
   void append(std::span<const std::byte> bytes) override {
-    // Parts are sent in the background, with no limit on how many wait.
+    // Arrow queues parts for upload without limit, so flush regularly to bound the memory.
     constexpr uint64_t kMostWaiting = 32 << 20;
     check(stream_->Write(bytes.data(), std::ssize(bytes)), "write", url_);
     waiting_ += bytes.size();
@@ -128,7 +128,7 @@ class Stores : public ObjectStore {
     std::string path = url.substr(start);
     while (path.ends_with('/')) path.pop_back();
     const std::string bucket = path.substr(0, path.find('/'));
-    // The URL is not shown, as it may have a secret.
+    // The message omits the URL, which may contain a secret.
     if (bucket.find_first_of("@:") != bucket.npos ||
         path.find('=', path.find('?')) < path.find('/', path.find('?')))
       refuse(
@@ -150,13 +150,13 @@ class Stores : public ObjectStore {
   static std::shared_ptr<fs::FileSystem> open_s3(const std::string& bucket,
                                                  const std::string& url) {
     check(fs::EnsureS3Initialized(), "reach", url);
-    // Without one, Arrow asks AWS where the bucket is.
+    // Without a region, Arrow asks AWS where the bucket is.
     const char* region = std::getenv("AWS_REGION");
     auto options =
         fs::S3Options::FromUri("s3://" + bucket + (region ? "?region=" + std::string(region) : ""));
     const auto made = options.ok() ? make_s3(*options) : options.status();
-    // The AWS library crashes at exit unless it is shut down first. That needs statics that the
-    // first client makes, and so is registered after them.
+    // The AWS library crashes at exit unless it is shut down first. Shutting down needs static
+    // objects that the first client creates, so the handler is registered after them.
     static const int kRegistered = std::atexit([] { std::ignore = fs::EnsureS3Finalized(); });
     std::ignore = kRegistered;
     return checked(made, "reach", url);

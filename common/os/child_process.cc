@@ -126,7 +126,7 @@ Ending ChildProcess::stop(std::chrono::milliseconds grace) noexcept {
     pollfd event{exit.get(), POLLIN, 0};
     poll(&event, 1, 10);
   }
-  // Until the child is reaped, its ID cannot have passed to another group.
+  // Kill the group before reaping the child. Afterwards its ID could belong to another group.
   siginfo_t info{};
   if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0) ::kill(-pid_, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(pid_, &ending_.emplace().wait_status, 0));

@@ -16,7 +16,7 @@ namespace graphfeed {
 inline constexpr int kParentSocketFd = 3;
 
 struct SpawnOptions {
-  // On top of this process's own.
+  // Added to this process's environment.
   std::map<std::string, std::string> environment;
   // By default the child has no input, and shares this process's output.
   UniqueFd input;
@@ -24,8 +24,9 @@ struct SpawnOptions {
   UniqueFd errors;
 };
 
+// How a child process ended.
 struct Ending {
-  // As a shell gives it: 128 plus the signal, if there was one.
+  // The status as a shell reports it: 128 plus the signal, if a signal ended the process.
   int status() const;
   // Such as "exited with status 7".
   std::string text() const;
@@ -33,8 +34,8 @@ struct Ending {
   int wait_status = 0;
 };
 
-// A spawned process and a socket to it. It has a session of its own, so a terminal's Ctrl-C goes
-// to the parent alone; Graphfeed's own programs exit when the socket closes.
+// A spawned process and a socket to it. The child runs in a separate session, so a terminal's
+// Ctrl-C reaches only the parent. Graphfeed's programs exit when the socket closes.
 class ChildProcess {
  public:
   // The first word is the program's path, or its name on PATH.
@@ -47,14 +48,14 @@ class ChildProcess {
   const MessageSocket& socket() const { return socket_; }
 
   bool has_exited() const noexcept;
-  // By a signal such as SIGSTOP.
+  // Whether a signal such as SIGSTOP has suspended the child.
   bool is_stopped() const noexcept;
   // Sends SIGKILL, and does not wait.
   void kill() const noexcept;
   // Closes this end of the socket for writing.
   void ask_to_stop() const noexcept;
-  // Asks, gives the child `grace` to exit, kills its process group and reaps it. In a forked copy
-  // of the parent it leaves the child alone.
+  // Asks the child to stop, blocks for up to `grace` until it exits, then kills its process group
+  // and reaps it. Does nothing in a forked copy of the parent.
   Ending stop(std::chrono::milliseconds grace) noexcept;
 
  private:
@@ -64,7 +65,7 @@ class ChildProcess {
   std::optional<Ending> ending_;
 };
 
-// A descriptor that turns readable when the process exits. Empty where the kernel has none.
+// A descriptor that becomes readable when the process exits. Empty if the kernel lacks pidfds.
 UniqueFd watch_process(pid_t pid) noexcept;
 
 }  // namespace graphfeed

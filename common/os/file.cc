@@ -56,7 +56,7 @@ UniqueFd lock_shared(const std::string& path) {
 void flush_folder(const std::string& path) {
   if (is_url(path)) return;
   const UniqueFd folder = open_folder(path);
-  // One that may be written but not read cannot be flushed, nor can any on some file systems.
+  // Ignore folders that cannot be flushed: unreadable ones, and all on some file systems.
   if (folder ? fsync(folder.get()) != 0 && errno != EINVAL : errno != EACCES)
     fail_errno("cannot write {}", quote(path));
 }

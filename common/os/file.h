@@ -8,7 +8,7 @@
 
 namespace graphfeed {
 
-// The one owner of a descriptor.
+// Owns a file descriptor, and closes it when destroyed.
 class UniqueFd {
  public:
   UniqueFd() = default;
@@ -34,14 +34,14 @@ UniqueFd open_for_reading(const std::string& path);
 UniqueFd open_folder(const std::string& path);
 // Takes a shared lock that lasts while the result is open. Empty if the file cannot be opened.
 UniqueFd lock_shared(const std::string& path);
-// Flushes the names in it to disk, where the file system can.
+// Flushes the folder's entries to disk, if the file system supports that.
 void flush_folder(const std::string& path);
 
-// An empty file in `folder` that has no name, and so goes with its last descriptor or mapping.
-// `what` is for the error message.
+// Creates an empty file in `folder`. It has no name, so it disappears with its last descriptor or
+// mapping. `what` is for the error message.
 UniqueFd create_unnamed_file(const std::string& folder, const char* what);
 
-// To the most that the process may have.
+// Raises the soft limit on open files to the hard limit.
 void raise_descriptor_limit();
 
 // The reading end and the writing end.
@@ -52,7 +52,7 @@ uint64_t size_of_file(const UniqueFd& file);
 // For small files, those under /proc included.
 std::string read_file(const std::string& path);
 
-// In both, `path` is only for the error message. The first throws unless it fills `out`.
+// In both functions, `path` is only for the error message. read_at() throws unless it fills `out`.
 void read_at(const UniqueFd& file, uint64_t offset, std::span<std::byte> out,
              const std::string& path);
 void write_all(const UniqueFd& file, std::span<const std::byte> bytes, const std::string& path);

@@ -14,7 +14,7 @@ namespace graphfeed {
 namespace {
 
 struct Guards {
-  std::mutex mutex;  // Held across a fork, so that the child's is in a known state.
+  std::mutex mutex;  // Held across a fork, so that the child's copy is in a known state.
   std::set<ForkGuard*> watching;
 };
 
@@ -60,7 +60,7 @@ void ForkGuard::make_all_private() {
   for (ForkGuard* guard : std::exchange(guards().watching, {})) {
     guard->is_shared_ = false;
     const size_t size = guard->memory_.size();
-    // Taking the place of a mapping of the same size needs nothing that could run out.
+    // This cannot fail for lack of resources, as it replaces a mapping of the same size.
     std::ignore = mremap(guard->private_view_, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
                          guard->memory_.data());
   }

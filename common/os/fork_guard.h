@@ -11,13 +11,13 @@ namespace graphfeed {
 // sees the other's writes. The file must then never be written again.
 class ForkGuard {
  public:
-  // `memory` maps the file from its start, and must outlast this. The descriptor is not kept.
+  // `memory` maps the file from its start, and must outlive the guard. The descriptor is not kept.
   ForkGuard(std::span<std::byte> memory, const UniqueFd& file);
   ForkGuard(const ForkGuard&) = delete;
   ForkGuard& operator=(const ForkGuard&) = delete;
   ~ForkGuard();
 
-  // Only a fork between these two has any effect.
+  // The guard acts only on a fork between watch() and release().
   void watch();
   // Returns whether the mapping is still shared.
   bool release();
@@ -26,7 +26,8 @@ class ForkGuard {
   static void make_all_private();
 
   std::span<std::byte> memory_;
-  void* private_view_;  // Never touched, so it shows the file as it is when it takes over.
+  // Never touched, so it shows the file's current bytes when it replaces `memory_`.
+  void* private_view_;
   bool is_watching_ = false;
   bool is_shared_ = true;
 };

@@ -13,13 +13,14 @@ namespace {
 
 namespace ipc = boost::interprocess;
 
-// What mapped_region asks of the thing it maps.
+// The interface that Boost's mapped_region needs of a file.
 struct Mappable {
   int fd;
   ipc::mapping_handle_t get_mapping_handle() const { return {fd, false}; }
 };
 
-// Private memory at an address that the kernel, left alone, would not always align.
+// Maps private memory. A large range starts on a huge-page boundary, which the kernel does not
+// guarantee.
 std::byte* map_aligned(uint64_t bytes, int protection) {
   const uint64_t length = round_up(bytes, ipc::mapped_region::get_page_size());
   const uint64_t slack = bytes >= kHugePage ? kHugePage : 0;

@@ -21,9 +21,9 @@ class Mapping {
   static Mapping of_file(const UniqueFd& file);
   // Read-write, and shared with all who map the same file.
   static Mapping shared(const UniqueFd& file, uint64_t offset, uint64_t bytes);
-  // Addresses alone, for overlay() and allow_writing() to fill.
+  // Address space without access, for overlay() and allow_writing() to fill.
   static Mapping reserved(uint64_t bytes);
-  // Private zeroes.
+  // Private memory, filled with zeroes.
   static Mapping anonymous(uint64_t bytes);
 
   std::byte* data() const { return bytes_.data(); }
@@ -44,12 +44,12 @@ class Mapping {
             data(), size()};
   }
 
-  // Puts a file's bytes, read-only, in place of these. Both must be whole pages.
+  // Maps part of a file, read-only, over this range. The range and `offset` must be page-aligned.
   void overlay(const UniqueFd& file, uint64_t offset) const;
-  // Of the reserved pages that these bytes lie in.
+  // Makes the reserved pages that contain this range writable.
   void allow_writing() const;
 
-  // Keeps the memory mapped for as long as it lives.
+  // The memory stays mapped for as long as a copy of this pointer lives.
   const std::shared_ptr<void>& owner() const { return owner_; }
 
  private:

@@ -22,7 +22,7 @@ struct ControlGroup {
   uint64_t limit;
 };
 
-// Those of this process, and those above them, that have a limit on memory.
+// This process's control groups, and their ancestors, that limit memory.
 std::vector<ControlGroup> list_limited_groups() {
   std::vector<ControlGroup> limited;
   std::ifstream groups("/proc/self/cgroup");
@@ -42,7 +42,7 @@ std::vector<ControlGroup> list_limited_groups() {
   return limited;
 }
 
-// In a file whose lines start with a name and a number.
+// Finds the number after `wanted` in a file whose lines start with a name and a number.
 std::optional<uint64_t> find_number(const std::string& path, const std::string& wanted) {
   std::ifstream file(path);
   std::string name;

@@ -15,7 +15,8 @@ namespace graphfeed {
 namespace {
 
 constexpr int kSocketType = SOCK_SEQPACKET | SOCK_CLOEXEC;
-// A longer message might not fit the socket's buffer. It goes in a file, after this one byte.
+// A longer message might not fit the socket's buffer, so it is sent as a file, attached to the
+// one-byte message kInFile.
 constexpr size_t kLongestInline = 64 << 10;
 constexpr std::string_view kInFile{"\0", 1};
 
@@ -64,7 +65,7 @@ MessageSocket MessageSocket::listen(const std::string& name) {
 std::optional<MessageSocket> MessageSocket::connect(const std::string& name) {
   UniqueFd connection = make_socket(0);
   const AbstractAddress address(name);
-  // Otherwise a listener that never accepts would hold this up for ever, once its queue is full.
+  // Without a timeout, connect() would block for ever on a full listener that never accepts.
   const timeval patience{.tv_sec = 2};
   setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
   if (TEMP_FAILURE_RETRY(::connect(connection.get(), address.get(), address.length)) != 0) {

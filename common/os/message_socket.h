@@ -23,25 +23,26 @@ class MessageSocket {
 
   static std::pair<MessageSocket, MessageSocket> make_pair();
 
-  // Names are abstract: they are in no file system, and vanish with their listener.
+  // The name is an abstract socket address: it is in no file system, and vanishes with the
+  // listener.
   static MessageSocket listen(const std::string& name);
   // Empty if nobody on this host listens under the name.
   static std::optional<MessageSocket> connect(const std::string& name);
-  // Empty if nobody is waiting.
+  // Never blocks. Empty if no connection is waiting.
   std::optional<MessageSocket> accept() const;
 
   bool peer_is_same_user() const;
 
-  // Never blocks. Returns false if the peer is gone. `bytes` must not be empty or one
-  // zero, and without a descriptor may be of any size.
+  // Never blocks. Returns false if the other end is gone. `bytes` must not be empty or a single
+  // zero byte. A message without a descriptor may have any size.
   bool send(std::string_view bytes, const UniqueFd& descriptor = {}) const;
-  // For news that is repeated: it is dropped if the peer has much left unread.
+  // For repeated notices: drops the message if the other end has many unread ones.
   void send_if_room(std::string_view bytes) const;
-  // Blocks. Empty once the peer is gone.
+  // Blocks. Empty once the other end is gone.
   std::optional<Message> receive() const;
-  // Whether receive() would return at once.
+  // Waits up to `timeout`, and returns whether receive() would return at once.
   bool wait_readable(std::chrono::milliseconds timeout) const;
-  // Both ends then find their peer gone.
+  // Disconnects, so that each end finds the other gone.
   void shut_down() const;
 
   const UniqueFd& descriptor() const { return socket_; }

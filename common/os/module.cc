@@ -16,7 +16,7 @@ namespace {
   fail(ErrorCode::kOperatingSystem, "{} cannot be loaded: {}", module, dlerror());
 }
 
-// Arrow's allocator crashes once the thread that loaded it has ended, so that thread never does.
+// Loads on a thread that never ends: Arrow's allocator crashes once its loading thread has ended.
 void* load_for_good(const std::string& path) {
   std::packaged_task<void*()> load([path] {
     void* const loaded = dlopen(path.c_str(), RTLD_NOW);

@@ -2,7 +2,8 @@
 
 namespace graphfeed {
 
-// A function of one of Graphfeed's modules, which is loaded if need be and then stays.
+// Finds a function in one of Graphfeed's shared modules. The module is loaded on first use, and
+// never unloaded.
 void* find_in_module(const char* module, const char* function);
 
 }  // namespace graphfeed

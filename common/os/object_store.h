@@ -11,7 +11,7 @@
 // loaded on first use. Credentials and endpoints come from the environment.
 namespace graphfeed {
 
-// Of any scheme, so that one that is not supported is refused and does not pass for a folder.
+// True for any scheme, so that an unsupported one is rejected and not mistaken for a folder.
 bool is_url(std::string_view path);
 
 enum class ObjectKind { kAbsent, kFile, kFolder };
@@ -21,7 +21,7 @@ struct FolderEntry {
   bool is_folder;
 };
 
-// Thread-safe.
+// Reads one object. Thread-safe.
 class ObjectReader {
  public:
   virtual ~ObjectReader() = default;
@@ -31,7 +31,7 @@ class ObjectReader {
   virtual void read(uint64_t offset, std::span<std::byte> out) const = 0;
 };
 
-// The object appears, or replaces another, only at finish().
+// Writes one object. It appears, or replaces an earlier one, only at finish().
 class ObjectWriter {
  public:
   virtual ~ObjectWriter() = default;
@@ -46,19 +46,19 @@ class ObjectStore {
   virtual ~ObjectStore() = default;
 
   virtual ObjectKind kind_of(const std::string& url) const = 0;
-  // What is directly in a folder. One that does not exist is empty.
+  // Lists a folder, without recursing. A folder that does not exist is empty.
   virtual std::vector<FolderEntry> list(const std::string& url) const = 0;
   virtual std::unique_ptr<ObjectReader> open(const std::string& url) const = 0;
   virtual std::unique_ptr<ObjectWriter> create(const std::string& url) const = 0;
-  // A file, or a folder with all that is in it, if it is there.
+  // Removes a file, or a folder and its contents. Does nothing if there is neither.
   virtual void remove(const std::string& url) const = 0;
 };
 
 const ObjectStore& object_store();
 
-// Returns the path, or refuses a URL, for what needs a file system.
+// Returns the path, or throws if it is a URL. For operations that need a file system.
 std::string on_disk(const std::string& path);
-// A URL stays as it is.
+// Makes a path absolute, and leaves a URL as it is.
 std::string absolute_or_url(const std::string& path);
 
 // For small files, on a disk or in a store.

@@ -4,8 +4,8 @@
 
 namespace graphfeed {
 
-// How much the kernel reads when a page of a mapped file is missing. With huge pages that is
-// megabytes, and evicts as much, so they are only for what fits in memory.
+// How much the kernel reads when a page of a mapped file is missing. With huge pages it reads, and
+// evicts, megabytes at a time, so use them only for files that fit in memory.
 enum class Paging { kHuge, kReadAround, kOnePage };
 void set_paging(const Mapping& file, Paging paging);
 

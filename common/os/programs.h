@@ -4,10 +4,11 @@
 
 namespace graphfeed {
 
-// The path of one of Graphfeed's programs: beside the running code, in `bin` there, in the folder
-// that was last named, or on PATH.
+// Finds one of Graphfeed's programs. It looks beside the running code, in `bin` there, in the
+// folder last given to name_program_folder(), and on PATH.
 std::string find_program(const std::string& name);
-// The text must last for good. Returns true, so that it can initialise a variable.
+// `folder` must stay valid until the process ends. Returns true, so that a call can initialise a
+// variable.
 bool name_program_folder(const char* folder);
 
 }  // namespace graphfeed
