@@ -1,5 +1,5 @@
-// graphfeed-sampler FOLDER [PARTITION]...
-// Started by a server, whose commands it takes from the socket to its parent until that closes.
+// graphfeed-sampler FOLDER VERSION [PARTITION]...
+// A server starts this process, which runs commands from the server's socket until that closes.
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -33,8 +33,8 @@ class Sampler {
 
   // `first` is the version that the server started with.
   void run(uint64_t first) {
-    // Mapped at once, as the server's was, so that both outlast a replacement of the folder. A
-    // failure comes up again with the first loader.
+    // Map the folder now, as the server did, so that both keep working if it is replaced. A failure
+    // here recurs with the first loader, and is reported then.
     try {
       auto version = std::make_unique<Version>(folder_, parts_, first);
       const std::string id = version->opened.book.manifest().partitioning_id;
@@ -87,7 +87,7 @@ class Sampler {
     std::optional<Ring> previews;
   };
 
-  // What comes ahead of a loader.
+  // Files that the server sends just before the loader that they belong to.
   struct Attachments {
     UniqueFd view_file;
     UniqueFd preview_file;
@@ -95,7 +95,8 @@ class Sampler {
     UniqueFd residency_file;
   };
 
-  // These get no report, so they are mapped only with a command that can report a failure.
+  // Stores a command's file, and returns false for other kinds of command. These commands get no
+  // report, so the files are mapped later, by a command that can report a failure.
   bool attach(const v1::SamplerCommand& command, UniqueFd& descriptor) {
     if (command.has_edge_view()) {
       next_.view_file = std::move(descriptor);
@@ -116,7 +117,8 @@ class Sampler {
     return true;
   }
 
-  // The batches that needed so much may not come again.
+  // Large working memory is freed after a failure or when loaders are dropped, since the batches
+  // that needed it may not recur.
   bool should_free_memory(const v1::SamplerCommand& command,
                           const v1::SamplerReport& report) const {
     constexpr uint64_t kLittle = 8 * kMiB;
@@ -193,7 +195,8 @@ class Sampler {
       return reserved = grow(ring, work.slot(), reserved, needed);
     });
     const InterruptCheck while_waiting = [&] {
-      // The batch itself will wait for a lost server, and should not wait twice as long.
+      // A preview gives up at once. Its batch will wait for the lost server, and should not wait
+      // twice.
       if (work.is_preview()) fail(ErrorCode::kUnavailable, "a server is out of reach");
       server_->check();
       server_->report_waiting();
@@ -243,7 +246,7 @@ class Sampler {
                : build_with(plan);
   }
 
-  // The server keeps the accounts. The slow part, getting the pages, is done here.
+  // The server grants the memory, and the sampler does the slow part: allocating the pages.
   uint64_t grow(const Ring& ring, uint32_t slot, uint64_t reserved, uint64_t needed) {
     const ServerSocket::Grant grant = server_->ask_for_slot(needed);
     is_growing_ = true;
@@ -258,7 +261,7 @@ class Sampler {
   std::map<std::string, std::unique_ptr<Version>> versions_;  // By partitioning ID.
   std::map<uint64_t, Loader> loaders_;
   Attachments next_;
-  bool is_growing_ = false;  // It stays so if the slot could not get its pages.
+  bool is_growing_ = false;  // Stays true if allocating the slot's pages throws.
 };
 
 }  // namespace
@@ -269,7 +272,7 @@ int main(int argc, char** argv) {
     std::fputs("graphfeed-sampler is started by `graphfeed serve`, not by hand\n", stderr);
     return 2;
   }
-  // An idle sampler would see its socket close; this ends a busy one too.
+  // Die with the server. An idle sampler would see its socket close, but a busy one would not.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   graphfeed::keep_freed_memory();
   try {

@@ -5,7 +5,7 @@
 namespace graphfeed {
 namespace {
 
-// Most batches are done sooner, and so never pay for a look at the socket.
+// Most batches finish sooner, and so never pay for polling the socket.
 constexpr std::chrono::milliseconds kTimeBetweenLooks{10};
 
 }  // namespace
@@ -24,7 +24,8 @@ void ServerSocket::report_waiting() const {
   socket_.send_if_room(serialize(report));
 }
 
-// The server sends nothing unasked during a build but a cancellation, which is left for later.
+// During a build, the only unsolicited message is a cancellation, so a readable socket means one.
+// The message is left for the main loop to read.
 void ServerSocket::check() {
   const std::lock_guard lock(mutex_);
   if (const auto now = std::chrono::steady_clock::now(); now >= next_look_) {

@@ -14,7 +14,7 @@ class ServerSocket final : public WorkContext {
  public:
   // Blocks. Empty once the server is gone.
   std::optional<MessageSocket::Message> next_command() const { return socket_.receive(); }
-  // These two enclose a command.
+  // begin() starts a build for a job, and end() sends a command's report.
   void begin(std::string job);
   void end(const v1::SamplerReport& report) const;
 
@@ -25,9 +25,10 @@ class ServerSocket final : public WorkContext {
     uint64_t bytes;
     UniqueFd ring_file;
   };
-  // For the slot in hand. Throws the server's refusal.
+  // Blocks until the server lets the current slot grow to `needed` bytes, or throws the server's
+  // error.
   Grant ask_for_slot(uint64_t needed);
-  // Whether the command in hand has been refused any memory.
+  // Whether the server has denied memory to the current build.
   bool was_refused() const { return was_refused_; }
 
   uint64_t granted_working_bytes() const { return allowance(); }

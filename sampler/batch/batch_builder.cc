@@ -69,7 +69,7 @@ class TypedBuilder final : public BatchBuilder {
     return last_cap.value_or(-1) + 1;
   }
 
-  // With a writer, each gets its room in the batch.
+  // With a writer, this also allocates each tensor in the batch.
   std::vector<RowGather::Selection> select(const LoaderPlan& plan,
                                            std::span<const PendingRows> pending,
                                            BatchWriter* writer) const {

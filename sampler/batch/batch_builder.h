@@ -12,7 +12,8 @@
 
 namespace graphfeed {
 
-// Builds whole batches, for any loader, one at a time. Its working memory is kept and reused.
+// Builds whole batches for any loader, and reuses its working memory between them. A call may block
+// on other servers, and throws if the thread's WorkContext is cancelled. Not thread-safe.
 class BatchBuilder {
  public:
   static std::unique_ptr<BatchBuilder> create(const Cluster& cluster);
@@ -23,12 +24,12 @@ class BatchBuilder {
     BatchCost cost;
   };
 
-  // A ticket is the batch's place among those that share the look-ahead cache.
+  // A ticket is the batch's sequence number among the batches that share the look-ahead cache.
   virtual Built build(const LoaderPlan& plan, const EdgeView& view, const BatchSeeds& seeds,
                       BatchWriter& writer, std::optional<uint32_t> ticket) = 0;
 
-  // The same in two steps, which any two samplers may take. The first samples the batch and
-  // announces its rows, and the second gathers them.
+  // build() in two stages, which may run in different samplers. preview() samples the batch and
+  // tells the look-ahead cache which rows it will need. complete() gathers those rows.
   virtual Built preview(const LoaderPlan& plan, const EdgeView& view, const BatchSeeds& seeds,
                         BatchWriter& writer, uint32_t ticket) = 0;
   virtual Built complete(const LoaderPlan& plan, const BatchReader& preview, BatchWriter& writer,

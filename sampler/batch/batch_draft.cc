@@ -101,7 +101,8 @@ Frontier<Index> BatchDraft<Index>::frontier(const PickRule& rule, uint64_t first
       node_times_[type].push_back(seed_times[seed]);
     frontier.times = std::span(node_times_[type]).subspan(first, end - first);
   }
-  // Where each node is listed once, the ends of the batch's links are all among the first.
+  // Unless each seed has a separate subgraph, the ends of the batch's links are all among the nodes
+  // that the seeds added.
   const size_t reach = plan_->per_seed() ? frontier.nodes.size()
                                          : std::max<uint64_t>(counts_[type][0], first) - first;
   excluded(rule.adjacency).apply(frontier, std::min(reach, frontier.nodes.size()));
@@ -185,7 +186,7 @@ void BatchDraft<Index>::finish_edges(uint32_t hop, uint32_t relation,
   hop_edges_[relation] = {edge_index.first(edges), edge_index.last(edges)};
   if (!plan_->wants_edges(relation)) return;
 
-  // Rows are gathered after the last hop, by when the picks have been overwritten.
+  // Keep the indexes: rows are gathered after the last hop, when the picks have been overwritten.
   Scratch<EdgeIndex>& indexes = kept_edges_[{hop, relation}];
   fill(indexes);
   const std::span<const EdgeIndex> kept = indexes;
@@ -226,7 +227,8 @@ uint64_t BatchDraft<Index>::end_expansion() {
   }
   std::vector<uint64_t> sizes;
   sizes.reserve(pending_.size());
-  // As delivered, so that where rows are widened changes nothing of what is too large.
+  // Count decoded sizes, so that whether a batch is too large does not depend on where quantized
+  // rows are decoded.
   for (const PendingRows& tensor : pending_)
     sizes.push_back(
         saturating_multiply(tensor.size(), book.column(tensor.column()).delivered_row_bytes()));
@@ -248,7 +250,8 @@ void BatchDraft<Index>::leave_out_hot_rows(uint32_t type, uint64_t hot_count) {
 
 template <typename Index>
 std::span<const PendingRows> BatchDraft<Index>::list_pending_rows() {
-  // Only now, so that a cache changes neither what is too large nor how it is thinned.
+  // Cached rows are removed last, so that a device cache affects neither the size check nor
+  // thinning.
   for (uint32_t type = 0; type < nodes.size(); ++type) {
     if (const uint64_t hot = plan_->batch.cached_rows_of(type)) leave_out_hot_rows(type, hot);
   }

@@ -18,13 +18,14 @@
 
 namespace graphfeed {
 
-// A batch while it is built: seeds, then an expansion, then the stored rows. Its memory is reused.
+// A batch under construction. The seeds are added first, then an expansion adds nodes and edges,
+// and the stored rows are gathered last. The draft's memory is reused from batch to batch.
 template <typename Index>
 class BatchDraft {
  public:
   explicit BatchDraft(const Cluster& cluster);
 
-  // All four must last until the next call.
+  // Starts a batch. The arguments must stay valid until the next call.
   void start(const LoaderPlan& plan, const EdgeView& view, const BatchSeeds& seeds,
              BatchWriter& writer);
   const LoaderPlan& plan() const { return *plan_; }
@@ -56,51 +57,56 @@ class BatchDraft {
     std::ranges::copy(values, add(key, values.size()));
   }
   void write_user_ids(TensorKey key, std::span<const Index> indexes);
-  // Notes a tensor for each of the owner's features that has this role. They are gathered last, so
-  // `rows` must last till then.
+  // Adds a pending tensor for each of the owner's features that has this role. Features are
+  // gathered last, so `rows` must stay valid until then.
   void select_features(TensorKey key, RowGather::Rows rows);
 
-  // An expansion is made of these. The first is how many edges a hop can have in a relation.
+  // The methods from here to first_expanded() are the building blocks of expansions.
+  //
+  // The most edges that one hop may have in one relation.
   uint64_t most_edges() const {
     return std::min(writer_->capacity() / (2 * sizeof(int64_t)), kMaxHopEdges);
   }
   PickRule pick_rule(uint32_t hop, Adjacency adjacency, int64_t fanout) const;
-  // The nodes of the rule's type from position `first` to `end`, with their times and exclusions.
-  // `tags` go by position too.
+  // The nodes of the rule's type at positions [first, end), with their times and exclusions. `tags`
+  // is indexed by position too.
   Frontier<Index> frontier(const PickRule& rule, uint64_t first, uint64_t end,
                            std::span<const uint64_t> tags = {});
-  // Wherever the nodes live. An adjacency has at most one frontier. Valid until the next call.
+  // Picks neighbours, asking other servers where needed. Pass at most one frontier per adjacency.
+  // The results are valid until the next call.
   std::vector<const Picks<Index>*> pick(std::span<const Frontier<Index>> frontiers,
                                         uint64_t most_edges_in_all = UINT64_MAX);
-  // The picks are of the nodes of `type` from position `first` on. This gives the seed of each
-  // pick, if each has a subgraph of its own. Valid until the next call.
+  // If each seed has a separate subgraph, returns each pick's seed. The picks were made for the
+  // nodes of `type` from position `first` on. Valid until the next call.
   std::span<const uint32_t> seeds_of_picks(uint32_t type, uint64_t first,
                                            const Picks<Index>& picks);
-  // The picked nodes join the batch as `picked_type`. Streams their positions to `ends`, and then
-  // those of the nodes that picked them.
+  // Adds the picked nodes to the batch as `picked_type`. Streams their positions to `ends`,
+  // followed by the positions of the nodes that picked them.
   void add_picked_nodes(uint32_t type, uint32_t picked_type, int64_t first,
                         const Picks<Index>& picks, int64_t* ends);
-  // Call one of these for each hop and relation. The first adds the sources of in-edges too, and
-  // the others take edges in order of destination. The last is left without its indexes.
+  // Call one of these for each hop and relation. The first takes in-edges, and also adds their
+  // sources to the batch. The others take edges sorted by destination, and the last may swap out
+  // `edges.indexes`.
   void add_edges(uint32_t hop, uint32_t relation, int64_t first, const Picks<Index>& picks);
   void add_edges(uint32_t hop, uint32_t relation, std::span<const DrawnEdge> edges);
   void add_edges(uint32_t hop, uint32_t relation, EdgeRuns& edges);
-  // Call it after the seeds, too.
+  // Call it after each hop, and once after the seeds.
   void end_hop();
-  // Where a hop's frontier starts, by the layout.
+  // The position at which a hop's frontier starts, which depends on the layout.
   int64_t first_expanded(uint32_t type, uint32_t hop) const {
     return plan_->batch.blocks || hop == 0 ? 0 : counts_[type][hop - 1];
   }
 
-  // Writes the nodes' tensors, and returns the size that the batch will have. That is known before
-  // the stored rows, which are most of it, have taken any memory.
+  // Writes the nodes' tensors and returns the batch's final size. The size is thus known before the
+  // stored rows, which are most of it, take any memory.
   uint64_t end_expansion();
-  // What is left to gather. Rows that the trainer caches are left out.
+  // The rows that remain to be gathered, without those in the trainer's device cache.
   std::span<const PendingRows> list_pending_rows();
 
   const PartitionBook& book;
   std::vector<BatchNodes<Index>> nodes;  // By type.
-  // By relation: edges that an expansion holds back, to rearrange them. It empties them first.
+  // By relation: edges that an expansion buffers to rearrange them. The expansion clears them
+  // first.
   std::vector<DrawnEdges> drawn;
   std::vector<int64_t> seed_times;  // By the seed's number. Empty without `time`.
   BatchCost cost;
@@ -121,10 +127,10 @@ class BatchDraft {
   HopSampler<Index> hop_sampler_;
   std::vector<ExcludedEdges<Index>> excluded_;  // By adjacency.
   std::map<std::type_index, std::shared_ptr<void>> memories_;
-  std::vector<std::vector<int64_t>> counts_;  // By type: its nodes after the seeds and each hop.
+  std::vector<std::vector<int64_t>> counts_;  // By type: node count after the seeds and each hop.
   std::vector<Scratch<int64_t>> node_times_;  // By type: the time of each node's seed.
   Scratch<uint32_t> edge_seeds_;
-  std::vector<EdgeCompressor::Edges> hop_edges_;  // By relation, of the hop in hand.
+  std::vector<EdgeCompressor::Edges> hop_edges_;  // By relation, for the current hop.
   EdgeCompressor compressor_;
   std::map<std::pair<uint32_t, uint32_t>, Scratch<EdgeIndex>> kept_edges_;  // By hop and relation.
   std::vector<PendingRows> pending_;

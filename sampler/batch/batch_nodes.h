@@ -7,8 +7,8 @@
 
 namespace graphfeed {
 
-// With a subgraph for each seed, a node and the number of its seed share one key, which must stay
-// below this.
+// When each seed has a separate subgraph, a node and its seed's number are packed into one key of
+// at most this many bits.
 inline constexpr int kSeedAndNodeBits = 60;
 
 // The nodes of one type in the batch being built: each once, or once for each seed.
@@ -27,7 +27,8 @@ class BatchNodes {
     seeds_.clear();
   }
 
-  // Streams each node's position to `positions`. `seeds` is read only if each has its own.
+  // Adds the new nodes, and streams each node's position to `positions`. `seeds` is read only if
+  // each seed has a separate subgraph.
   void add(std::span<const Index> nodes, std::span<const uint32_t> seeds, int64_t* positions) {
     if (!per_seed_) return table_.relabel(nodes, positions);
     keyed_table_.relabel(keys_of(nodes, seeds), positions);
@@ -41,13 +42,14 @@ class BatchNodes {
     }
   }
 
-  // The same, but one that the batch lacks gets kAbsent.
+  // Looks up positions without adding nodes. A node that is not in the batch gets kAbsent.
   void find(std::span<const Index> nodes, std::span<const uint32_t> seeds,
             BatchPosition* positions) {
     per_seed_ ? keyed_table_.find(keys_of(nodes, seeds), positions) : table_.find(nodes, positions);
   }
 
-  // Both are valid until the next add(). A seed's number is its position among all of the batch's.
+  // Both are valid until the next add(). A seed's number is its position among all the batch's
+  // seeds.
   std::span<const Index> nodes() const { return per_seed_ ? nodes_ : table_.nodes(); }
   std::span<const uint32_t> seeds() const { return seeds_; }
 

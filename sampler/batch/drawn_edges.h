@@ -30,17 +30,18 @@ struct EdgeRuns {
   Scratch<EdgeIndex> indexes;  // Empty unless the plan wants the edges' IDs or features.
 };
 
-// Edges of one relation between a batch's nodes, before they are written.
+// A buffer of one relation's edges between a batch's nodes, before they are written to the batch.
 class DrawnEdges {
  public:
   void start_batch();
 
-  // `ends` has the positions of the picked nodes, and then of those that picked them. With `once`,
-  // an edge is left out if one with the same ends has been drawn from its other end in this batch.
+  // `ends` has the positions of the picked nodes, followed by those of the nodes that picked them.
+  // With `once`, an edge is dropped if this batch has already drawn an edge with the same ends from
+  // the other end.
   void add(std::span<const int64_t> ends, std::span<const EdgeIndex> indexes, bool are_out,
            bool once);
 
-  // Stable. The positions are below `nodes`.
+  // A stable sort by one end. Every position must be below `nodes`.
   void sort_by(BatchPosition DrawnEdge::* end, uint64_t nodes);
 
   Scratch<DrawnEdge> edges;

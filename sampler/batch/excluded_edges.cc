@@ -10,9 +10,9 @@
 namespace graphfeed {
 namespace {
 
-// With fewer exclusions, a copy costs less to sample than to restore.
+// For a node with fewer exclusions, sampling a copy costs less than restoring it.
 constexpr int64_t kHubExclusions = 8;
-// About 100 MB and two seconds.
+// This many take about 100 MB and two seconds.
 constexpr uint64_t kMostRepeatedExclusions = 1 << 22;
 
 }  // namespace
@@ -66,7 +66,7 @@ void ExcludedEdges<Index>::apply(Frontier<Index>& frontier, size_t reach) {
     const auto start = std::ssize(found_);
     for (uint32_t i = first; i != kNone; i = match_from(edges_[i].next))
       found_.push_back({kept_position, edges_[i].source, time});
-    // Copies with tags draw apart.
+    // Copies with tags draw independently, so they must stay.
     if (std::ssize(found_) - start >= kHubExclusions && frontier.tags.empty())
       edges_[first].original = kept_position;
     std::sort(found_.begin() + start, found_.end());

@@ -6,8 +6,8 @@
 
 namespace graphfeed {
 
-// The edges of one relation that a batch must not sample, by their ends and their seed's time. For
-// its out-edges, the ends are swapped.
+// The edges of one relation that a batch must not sample, identified by their ends and their seed's
+// time. For the relation's out-edges, the ends are swapped.
 template <typename Index>
 class ExcludedEdges {
  public:
@@ -15,29 +15,29 @@ class ExcludedEdges {
     edges_.clear();
     for_all_seeds_.clear();
   }
-  // For the seeds that have this time.
+  // Excludes an edge for the seeds that have this time.
   void add(NodeIndex source, NodeIndex destination, int64_t time) {
     edges_.push_back({destination, time, source});
   }
-  // For every seed, at any hop. `time` is the edge's own.
+  // Excludes an edge for every seed, at any hop. `time` is the edge's time.
   void add_for_all_seeds(NodeIndex source, NodeIndex destination, int64_t time) {
     for_all_seeds_.push_back({destination, time, source});
   }
-  // Call it after the last of those two.
+  // Builds the look-up structures. Call it after the last edge is added.
   void index();
 
   bool is_empty() const { return edges_.empty() && for_all_seeds_.empty(); }
   // Whether a seed with this time must leave out any edge with these ends.
   bool has(NodeIndex source, NodeIndex destination, int64_t time) const;
 
-  // Gives the frontier its exclusions, valid until the next call. Only its first `reach` nodes can
-  // be ends of the edges of add().
+  // Sets the frontier's exclusions, which are valid until the next call. Only the frontier's first
+  // `reach` nodes can be ends of edges given to add().
   //
-  // Under `time`, a hub can be in the frontier once for each of its many excluded edges. Its copies
-  // would all pick the same, so to keep the work linear they are taken out of the frontier, and
-  // restore() puts their picks back.
+  // With `time`, a hub can be in the frontier once for each of its many excluded edges. Its copies
+  // would all pick the same edges, so to keep the work linear they are removed from the frontier,
+  // and restore() puts their picks back.
   void apply(Frontier<Index>& frontier, size_t reach);
-  // Null if there were no copies.
+  // The picks for the frontier as it was before apply(). Null if no copies were removed.
   const Picks<Index>* restore(const Picks<Index>& picks, uint64_t max_edges);
 
  private:
@@ -52,7 +52,7 @@ class ExcludedEdges {
   };
   struct Copy {
     uint32_t position;  // In the whole frontier.
-    uint32_t original;  // In what is left of it.
+    uint32_t original;  // In the frontier without copies.
   };
 
   uint64_t bucket(NodeIndex node, int64_t time) const;

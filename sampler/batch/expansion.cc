@@ -23,7 +23,7 @@ class NodesThenEdges final : public Expansion {
   void validate(const Schema& schema, const Request& options, LoaderPlan& plan) const override {
     if (options.layout() == Request::BLOCKS)
       refuse(
-          R"(layout "blocks" needs subgraph "directional", as any other has all its edges in one hop)");
+          R"(layout "blocks" needs subgraph "directional", as the other kinds put all their edges in one hop)");
     first_of(options).validate(schema, options, plan);
     last_of(options).validate(schema, options, plan);
   }

@@ -28,7 +28,7 @@ uint64_t epoch_key(uint64_t seed, Purpose purpose, uint64_t epoch) {
   return derive(derive(mix(seed), purpose), epoch);
 }
 
-// For how many steps a source keeps its number under LABOR.
+// For how many steps a source keeps its random number under LABOR.
 uint64_t drift_period(const v1::RegisterLoaderRequest& options) {
   return std::max<int64_t>(options.labor_drift(), 1);
 }
@@ -65,7 +65,7 @@ LayerDrift LoaderPlan::layer_drift(uint64_t epoch, uint64_t step, uint32_t hop,
 
 uint64_t LoaderPlan::negative_key(uint64_t epoch, uint64_t step, uint32_t relation) const {
   const uint64_t key = derive(derive(epoch_key(options.seed(), kNegative, epoch), step), relation);
-  // Ranks that bring their own seeds all have the same input positions.
+  // Ranks that bring their own seeds all have the same input positions, so mix in the rank.
   return options.split() == v1::RegisterLoaderRequest::NONE ? derive(key, options.rank()) : key;
 }
 
@@ -135,7 +135,7 @@ uint64_t LoaderPlan::usual_batch_nodes(const Schema& schema) const {
 }
 
 v1::LoaderPlan to_message(const LoaderPlan& plan) {
-  // Naming every member, this does not compile once there is another.
+  // Binding every member makes this fail to compile when a member is added but not converted.
   const auto& [options, batch, fanouts, total_seeds, view, links, expansion] = plan;
   v1::LoaderPlan message;
   *message.mutable_options() = options;

@@ -11,7 +11,7 @@
 
 namespace graphfeed {
 
-// A loader's options after validation, and what their names and lists resolve to.
+// A loader's validated options, with their names and lists resolved against the graph.
 struct LoaderPlan {
   v1::RegisterLoaderRequest options;  // Without the lists.
   BatchSchema batch;
@@ -26,14 +26,14 @@ struct LoaderPlan {
   bool is_directional() const {
     return options.subgraph() == v1::RegisterLoaderRequest::DIRECTIONAL;
   }
-  // Those that add nodes. Any other subgraph has one more, with all its edges.
+  // The hops that add nodes. A subgraph that is not directional has one more, with all its edges.
   uint32_t drawn_hops() const { return batch.hops - !is_directional(); }
-  // What a walk's step takes, counted from 0.
+  // The adjacency that a walk follows at this walk step, counted from 0.
   Adjacency path_at(uint64_t step) const {
     const auto& own = expansion.path(static_cast<int>(step % expansion.path_size()));
     return {own.relation(), own.is_out()};
   }
-  // A batch over max_batch_bytes is thinned, where it would otherwise fail.
+  // Whether a batch over max_batch_bytes is thinned instead of failing.
   bool thins() const { return options.on_oversize() == v1::RegisterLoaderRequest::THIN; }
   SeedSchedule schedule() const;
   SeedExtras seed_extras() const;
@@ -43,7 +43,7 @@ struct LoaderPlan {
   }
 
   uint64_t shuffle_key(uint64_t epoch) const;
-  // The rank is not part of it, so a node's neighbours do not depend on which rank meets it.
+  // The key omits the rank, so a node's neighbours do not depend on which rank samples it.
   uint64_t draw_key(uint64_t epoch, uint64_t step, uint32_t hop, Adjacency adjacency) const;
   uint64_t walk_key(uint64_t epoch, uint64_t step, uint32_t hop) const;
   uint64_t layer_key(uint64_t epoch, uint64_t step, uint32_t hop, uint32_t source_type) const;
@@ -51,16 +51,16 @@ struct LoaderPlan {
   uint64_t negative_key(uint64_t epoch, uint64_t step, uint32_t relation) const;
   uint64_t pool_key(uint64_t epoch, uint64_t step, uint32_t destination_type) const;
 
-  // Throws if a batch cannot have this many seeds. `what` is the word for their number.
+  // Throws if a batch cannot have this many seeds. `what` names their number in the message.
   void check_seed_count(const Schema& schema, uint64_t seeds, const char* what) const;
-  // How often a batch of so many seeds can have one node or edge.
+  // How many times one node or edge can appear in a batch with this many seeds.
   uint64_t copies(uint64_t seeds) const { return per_seed() ? seeds : 1; }
   // Adds at most `count` nodes of a type to the extents.
   void bound_new_nodes(const Schema& schema, uint32_t type, uint64_t count,
                        BatchExtents& extents) const;
-  // For a batch that is not held to max_batch_bytes.
+  // Upper bounds on a batch's contents, ignoring max_batch_bytes.
   BatchExtents extents(const Schema& schema) const;
-  // The most nodes that its fanouts ask for, of all types. LABOR may draw more, but seldom does.
+  // The most nodes, of all types, that the fanouts ask for. LABOR may draw more, but seldom does.
   uint64_t usual_batch_nodes(const Schema& schema) const;
 };
 

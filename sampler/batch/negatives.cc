@@ -11,8 +11,8 @@ namespace {
 
 using Rule = v1::NegativeRule;
 
-// A draw is the first of 64 tries that the rules allow. Nearly all are settled by the first, so
-// the tries are checked in rounds of growing size, each one round trip.
+// A negative is the first of up to 64 candidates that the rules allow. The first candidate nearly
+// always passes, so candidates are checked in rounds of growing size, with one round trip each.
 constexpr std::array<uint32_t, 5> kRoundStarts{0, 1, 4, 16, 64};
 
 class NegativeDraws {
@@ -54,7 +54,7 @@ class NegativeDraws {
     return cluster_.book().schema().relations[relation].destination_type;
   }
 
-  // By rank, since indexes depend on the partitioning.
+  // Draws by position among the sorted IDs, since indexes depend on the partitioning.
   NodeIndex any_node(uint32_t type, uint64_t random) const {
     const IdMap& ids = cluster_.book().ids(type);
     return ids.index_at_rank(reduce(random, ids.user_ids().size()));
@@ -76,7 +76,7 @@ class NegativeDraws {
     const uint64_t rows =
         rule_.mode() == Rule::GIVEN ? links.negatives.size() / count_ : links.size();
     links.valid.assign(rows * count_, 0);
-    // Until a draw is found, a link's own destination holds its place, which adds no node.
+    // The placeholder for a negative is the link's destination, which adds no node to the batch.
     for (size_t link = 0; can_retry_ && link < links.size(); ++link)
       links.negatives.insert(links.negatives.end(), count_, links.destinations[link]);
     if (rule_.mode() == Rule::IN_BATCH && links.size() < 2) return;
@@ -121,7 +121,7 @@ class NegativeDraws {
 
   bool can_be_negative(Slot slot, NodeIndex node) const {
     const Links& links = links_[slot.relation];
-    // A given pair need not be an edge, yet is no negative of itself.
+    // A seed pair need not be a stored edge, but must not be its own negative.
     if (rule_.strict() && slot.link < links.size() && node == links.destinations[slot.link] &&
         source_of(slot) == links.sources[slot.link])
       return false;

@@ -7,8 +7,8 @@
 
 namespace graphfeed {
 
-// Fills in `negatives` and `valid`, wherever the plan asks for them. `stored` is the plain view,
-// and `view` the loader's.
+// Fills in each relation's `negatives` and `valid`, as the plan requires. `stored` is the
+// unfiltered view, and `view` is the loader's. May block on other servers.
 BatchCost draw_negatives(const Cluster& cluster, const EdgeView& stored, const EdgeView& view,
                          const LoaderPlan& plan, uint64_t epoch, uint64_t step,
                          std::vector<Links>& links);

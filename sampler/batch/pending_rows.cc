@@ -23,7 +23,8 @@ void write_to_preview(std::span<const PendingRows> pending, BatchWriter& preview
 }
 
 std::vector<PendingRows> start_from_preview(const BatchReader& preview, BatchWriter& batch) {
-  // In the order in which they were written. An empty one shares its offset with the next.
+  // Restore the order of writing. An empty tensor shares its offset with the next, so it goes
+  // first.
   std::vector<TensorEntry> table = preview.table();
   std::ranges::sort(table, {},
                     [](const TensorEntry& entry) { return std::pair(entry.offset, entry.rows); });

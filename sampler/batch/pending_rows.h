@@ -19,12 +19,12 @@ struct PendingRows {
   }
 };
 
-// A preview is a batch that has been sampled ahead. It is laid out as any other, but in place of
-// each tensor of stored rows it has the list of their indexes. This writes those lists.
+// Writes the pending rows' indexes to a preview. A preview is a batch that has been sampled ahead:
+// it has the usual layout, but a list of indexes in place of each tensor of stored rows.
 void write_to_preview(std::span<const PendingRows> pending, BatchWriter& preview);
 
-// Starts a batch with all that its preview has ready, and returns the rest, which points into the
-// preview. The batch will have the same bytes as one that is built in one go.
+// Copies a preview's finished tensors into a batch, and returns the pending rows, which point into
+// the preview. The batch will have the same bytes as one that is built without a preview.
 std::vector<PendingRows> start_from_preview(const BatchReader& preview, BatchWriter& batch);
 
 }  // namespace graphfeed

@@ -24,11 +24,11 @@ void add_excluded(const Cluster& cluster, const LoaderPlan& plan,
   const ViewFeatures::Relation& own = features.relations[relation];
   const auto has_times = [&](uint32_t other) { return features.relations[other].time.has_value(); };
   const v1::LinkPlan::Relation& copies = plan.links.relations(static_cast<int>(relation));
-  // Its copies are told by their times.
+  // The edge's copies in related relations are matched by time, so its time must be known.
   if (!own.time && ((own.follows && has_times(*own.follows)) ||
                     std::ranges::any_of(copies.excluded_in(), has_times) ||
                     std::ranges::any_of(copies.excluded_reversed_in(), has_times))) {
-    refuse("{}s have no times of their own; exclude the edges that they are the reverses of",
+    refuse("{}s have no times of their own; exclude their forward edges instead",
            schema.edge_noun(relation));
   }
   const std::vector<int64_t> times =

@@ -3,10 +3,10 @@
 #include "graphfeed/sampler/batch/batch_seeds.h"
 #include "graphfeed/sampler/cluster/cluster.h"
 
-// What a batch is built from when its seeds come in a request. Both throw if the request is wrong.
+// These turn a request into the plan and seeds of a batch. Both throw if the request is invalid.
 namespace graphfeed {
 
-// Links differ in their form and negatives from one request to the next.
+// Adapts the plan to one request, which may give edges or pairs, and may bring its own negatives.
 LoaderPlan plan_for_links(const Schema& schema, LoaderPlan plan, const v1::BatchRequest& request);
 
 // May block on other servers.

@@ -26,7 +26,7 @@ class SeedResolver {
 
  private:
   std::string noun_of(uint32_t owner) const;
-  // Unknown ones that are to be skipped get an index that is out of range.
+  // With `skip_unknown_`, an unknown ID gets an index that is out of range.
   std::vector<NodeIndex> find(uint32_t type, const std::string& ids, const char* what) const;
   void add_edges(uint32_t relation, std::vector<uint64_t> ids, const Links& given);
   void add_links(uint32_t relation, SeedGroup group, const Links& given);

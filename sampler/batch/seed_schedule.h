@@ -24,27 +24,28 @@ struct SeedSchedule {
   uint64_t dropped_seeds() const;
   uint64_t global_size(uint64_t step) const;
 
-  // Whether a rank keeps only some of the seeds, and how many it keeps.
+  // Whether this rank stores only part of the seeds, and how many it stores.
   bool keeps_some() const { return split == Split::kLocal && world_size > 1; }
   uint64_t kept_seeds() const;
 
-  // A step's seeds, as rows among the `kept`. `key` is the loader's random key for the epoch.
+  // A step's seeds, as row numbers among the `kept` seeds. `key` is the epoch's shuffle key.
   std::vector<uint64_t> select(uint64_t kept, uint64_t key, uint64_t step) const;
 
  private:
   uint64_t seeds_per_step() const;
 };
 
-// Says of each of a loader's seeds in turn, by its partition, whether the rank must keep it.
+// Decides which seeds this rank stores. Call keeps() with the partition of each seed in turn.
 class SeedFilter {
  public:
-  // `counts` has the seeds of each partition. It is not read unless the rank keeps only some.
+  // `counts` is the number of seeds in each partition. It is read only if schedule.keeps_some().
   SeedFilter(const SeedSchedule& schedule, std::vector<uint64_t> counts);
 
   bool keeps(uint32_t part) { return next_.empty() || next_[part]++ - first_ < count_; }
 
  private:
-  std::vector<uint64_t> next_;  // Where each partition's next seed comes, if they are sorted so.
+  // Each partition's next position, were the seeds sorted by partition.
+  std::vector<uint64_t> next_;
   uint64_t first_ = 0;
   uint64_t count_;
 };

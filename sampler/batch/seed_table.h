@@ -12,7 +12,7 @@ struct Seed {
   uint32_t input_position;  // Among the loader's seeds of this owner.
 };
 
-// What each of a loader's seeds has besides, as 64-bit words in this order.
+// The extra values that each of a loader's seeds has, stored as 64-bit words in this order.
 struct SeedExtras {
   bool source = false;
   bool time = false;
@@ -23,7 +23,7 @@ struct SeedExtras {
   uint64_t words() const { return negatives_at() + negatives; }
 };
 
-// The seeds that a rank keeps, as they lie in its ring: every Seed, and then each one's extras.
+// Reads the seeds that a rank stores in its ring: every Seed, followed by every seed's extras.
 class SeedTable {
  public:
   SeedTable(std::span<const std::byte> bytes, SeedExtras extras)

@@ -8,8 +8,8 @@
 
 namespace graphfeed {
 
-// Of some nodes or edges, from a feature that has one number a row, as the integers that they are
-// compared as. Blocks on other servers.
+// Reads the times of some nodes or edges from a feature with one number per row, as the integers
+// that `scale` compares. May block on other servers.
 std::vector<int64_t> read_times(const Cluster& cluster, const TimeScale& scale, ColumnId column,
                                 std::span<const uint64_t> rows);
 

@@ -8,8 +8,8 @@
 
 namespace graphfeed {
 
-// The first stage of a batch: it writes the seeds' tensors, and gives the expansion their first
-// nodes.
+// The first stage of building a batch: writes the seeds' tensors, and adds the nodes from which the
+// expansion starts.
 template <typename Index>
 class Seeder {
  public:
@@ -23,7 +23,7 @@ class Seeder {
   void add_links(uint32_t relation);
   void exclude(const BatchSeeds& seeds);
   void add_times(TensorKey key, std::span<const int64_t> times);
-  // Each seed, from number `first_seed` on, has `per_seed` of the nodes.
+  // Adds nodes to the batch: `per_seed` of them for each seed from number `first_seed` on.
   template <typename Nodes>
   void add_nodes(uint32_t type, const Nodes& nodes, uint32_t first_seed, uint64_t per_seed,
                  int64_t* positions);

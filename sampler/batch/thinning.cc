@@ -21,7 +21,7 @@ void thin(const LoaderPlan& plan, uint64_t size, int64_t widest,
   if (fits < 0) {
     fail(ErrorCode::kResourceExhausted,
          "the batch has {} bytes ({}){}, and max_batch_bytes is {}; lower {} or the "
-         "fanouts, load fewer features{} or raise the bound",
+         "fanouts, load fewer features{} or raise max_batch_bytes",
          size, format_bytes(size), plan.thins() ? " even with no edge in its last hop" : "", bound,
          plan.options.requests() ? "the number of seeds" : "batch_size",
          plan.thins() ? "" : R"(, set on_oversize="thin")");

@@ -14,13 +14,13 @@ namespace {
 
 constexpr double kInt64Limit = 0x1p63;
 constexpr const char* kDeclareUnit =
-    "to say what plain numbers count, partition with --time-unit NAME:UNIT or time_unit=";
+    "to declare the unit of plain numbers, partition with --time-unit NAME:UNIT or time_unit=";
 
 DType compared_dtype(const FeatureSchema& feature) {
   return is_integer(feature.dtype) ? DType::kInt64 : feature.dtype;
 }
 
-// float64 tells microseconds apart in the seconds since 1970, and nothing finer.
+// As seconds since 1970, a float64 resolves microseconds but nothing finer.
 TimeUnit resolution_of(DType dtype, TimeUnit unit) {
   return is_integer(dtype) ? unit : std::max(unit, TimeUnit::kMicrosecond);
 }
@@ -123,7 +123,9 @@ v1::TimeSpan TimeScale::convert(const v1::TimeSpan& given) const {
     const std::optional<TimeUnit> unit = find_time_unit(given.unit());
     if (!unit) refuse("time_window: D, s, ms, us or ns are valid, not {}", quote(given.unit()));
     if (!unit_)
-      refuse("time_window has a unit, and the stored times are plain numbers; give one of those");
+      refuse(
+          "time_window has a unit, and the stored times are plain numbers; give it as a plain "
+          "number");
     span = unit > unit_ ? span / ticks_in(*unit_, *unit) : span * ticks_in(*unit, *unit_);
   } else if (converts_) {
     refuse(

@@ -49,7 +49,7 @@ std::vector<FoundFeature> find_named(const Schema& schema, const std::string& na
                                      bool& of_nodes) {
   of_nodes = any_has(schema.node_types, name);
   if (of_nodes == any_has(schema.relations, name)) {
-    refuse("{} a feature {}, and just one of the two must",
+    refuse("{} a feature {}, but exactly one of the two must have it",
            of_nodes ? "both nodes and edges have" : "neither nodes nor edges have", quote(name));
   }
   return of_nodes ? find_node_features(schema, "", name) : find_edge_features(schema, {}, name);

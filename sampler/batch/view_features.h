@@ -9,13 +9,14 @@
 
 namespace graphfeed {
 
-// The features that a view's names stand for, as positions in their owners' lists.
+// The features that a view's spec names, as positions in their node type's or relation's list.
 struct ViewFeatures {
   struct Relation {
     std::optional<uint32_t> mask;
     std::optional<uint32_t> weight;
     std::optional<uint32_t> time;
-    std::optional<uint32_t> follows;  // The relation that has the mask or the times that it lacks.
+    // For a reverse, the relation from which it takes any mask or times that it lacks.
+    std::optional<uint32_t> follows;
   };
 
   std::vector<Relation> relations;
@@ -23,7 +24,7 @@ struct ViewFeatures {
   std::optional<TimeScale> time_scale;
 };
 
-// Throws if a name is no feature's, or a feature has the wrong form for its use.
+// Throws if a feature does not exist, or has the wrong dtype or shape for its use.
 ViewFeatures find_view_features(const Schema& schema, const v1::EdgeViewSpec& spec);
 
 }  // namespace graphfeed

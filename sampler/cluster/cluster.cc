@@ -19,7 +19,7 @@ Cluster::Cluster(const PartitionBook& book, const std::vector<Peer>& peers, cons
   for (uint32_t part = 0; part < holders_.size(); ++part) {
     if (book.holds(part)) continue;
     if (copies[part].empty()) fail(ErrorCode::kInternal, "partition {} has no holder", part);
-    // Going by the process spreads a cluster's samplers over the replicas.
+    // Choosing by process ID spreads a cluster's samplers over the replicas.
     const rpc::Channel& channel = copies[part][getpid() % copies[part].size()]->channel;
     const auto known = std::ranges::find(channels_, channel);
     holders_[part] = known - channels_.begin() + 1;

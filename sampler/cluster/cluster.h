@@ -12,10 +12,11 @@ namespace graphfeed {
 class Residency;
 class RowStore;
 
-// Who holds each partition, as one process sees it. Immutable, and so thread-safe.
+// One process's map of which server holds each partition. Immutable, and so thread-safe.
 class Cluster {
  public:
-  // Holders are numbered. This one is the process itself, and the rest are other servers.
+  // A holder is a process that holds partitions. kLocal is this process, and higher numbers are
+  // other servers.
   static constexpr uint32_t kLocal = 0;
 
   struct Peer {
@@ -28,17 +29,18 @@ class Cluster {
   // is read from its mapping.
   explicit Cluster(const PartitionBook& book, const std::vector<Peer>& peers = {},
                    const RowStore* store = nullptr);
-  // For estimates, and for answering peers. Nodes of the partitions that `book` lacks have no
-  // in-edges, and no rows to read.
+  // For estimates, and for answering peers. Nodes in the partitions that `book` lacks appear to
+  // have no in-edges, and their rows cannot be read.
   static Cluster without_peers(const PartitionBook& book, const RowStore* store = nullptr);
 
   bool has_peers() const { return !channels_.empty(); }
   const PartitionBook& book() const { return book_; }
   const RowStore* store() const { return store_; }
-  // Null while all that is held is in memory.
+  // Null while all the held rows are in memory.
   const Residency* residency() const;
   bool has_edges_on_disk() const;
-  // Where ranks' loaders are compared: the first peer that holds partition 0. Empty for here.
+  // The server that compares the ranks' loader options: the first peer that holds partition 0.
+  // Empty if that is this process.
   const std::optional<rpc::Channel>& referee() const { return referee_; }
   uint32_t holder_count() const {
     return std::max<size_t>(channels_.size(), book_.holds_all() ? 0 : 1) + 1;

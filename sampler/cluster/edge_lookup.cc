@@ -20,7 +20,7 @@ Adjacency in_edges_of(const NodePair& pair) { return {static_cast<uint32_t>(pair
 }  // namespace
 
 std::vector<uint8_t> has_local_edges(const EdgeView& view, std::span<const NodePair> pairs) {
-  // A pair's offsets are fetched two such distances ahead, and its list one.
+  // A pair's offsets are prefetched 2 * kAhead pairs before use, and its list kAhead pairs before.
   constexpr size_t kAhead = 8;
   constexpr uint64_t kPrefetchedBytes = 8 * kCacheLine;
   const PartitionBook& book = view.book();

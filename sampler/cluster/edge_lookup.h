@@ -10,21 +10,22 @@
 
 namespace graphfeed {
 
-// As HasEdgesRequest packs it.
+// The layout is that of HasEdgesRequest's packed pairs.
 struct NodePair {
   uint64_t relation;
   NodeIndex source;
   NodeIndex destination;
 };
 
-// How many to ask about at once, which bounds a request.
+// The most pairs to look up at once, which bounds a request's size.
 inline constexpr size_t kMostPairs = 1 << 20;
 
-// For each pair, whether an edge joins it. The view has no times, and holds the destinations.
+// For each pair, whether an edge joins it. The view must have no times, and every destination must
+// be held here.
 std::vector<uint8_t> has_local_edges(const EdgeView& view, std::span<const NodePair> pairs);
 
-// The same wherever the destinations live, with one request to each other server. `spec` names
-// the view.
+// Like has_local_edges(), for destinations on any server. Blocks on one request to each other
+// server. `spec` names the view.
 std::vector<uint8_t> has_edges(const Cluster& cluster, const EdgeView& view,
                                const v1::EdgeViewSpec& spec, std::span<const NodePair> pairs,
                                BatchCost& cost);

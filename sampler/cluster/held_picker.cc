@@ -8,14 +8,15 @@
 namespace graphfeed {
 namespace {
 
-// Into the first-level cache, as they are few and are read next.
+// Prefetches into L1, as the bytes are few and are read next.
 void prefetch_bytes(const void* start, uint64_t bytes) {
   for (uint64_t at = 0; at < bytes + kCacheLine - 1; at += kCacheLine)
     __builtin_prefetch(static_cast<const std::byte*>(start) + at);
 }
 
-// A rare relation has too few nodes in a batch for a picker to overlap its cache misses. So its
-// arrays are fetched whole while the one before is picked, if that takes few lines for each node.
+// A rare relation has too few nodes in a batch for the picker to overlap its cache misses. So its
+// whole arrays are prefetched while the previous relation is picked, if that takes few cache lines
+// per node.
 template <typename Index>
 void prefetch_rare_relation(const EdgeShard& shard, uint64_t nodes) {
   constexpr uint64_t kMostEdgesForEach = 32;
@@ -30,7 +31,7 @@ void prefetch_rare_relation(const EdgeShard& shard, uint64_t nodes) {
 
 }  // namespace
 
-// Fills in the positions of every frontier that has the nodes of the one at `first`.
+// Fills in `positions_` for every frontier that has the same nodes as frontiers[first].
 template <typename Index>
 void HeldPicker<Index>::narrow(std::span<const Frontier<Index>> frontiers, size_t first,
                                uint32_t type) {
@@ -75,7 +76,8 @@ void HeldPicker<Index>::narrow(std::span<const Frontier<Index>> frontiers, size_
   }
 }
 
-// Each step is reached through the one that was fetched a turn earlier.
+// Prefetches for the next three frontiers. Each level of pointers is reached through the level that
+// the previous call prefetched.
 template <typename Index>
 void HeldPicker<Index>::prefetch_after(const EdgeView& view,
                                        std::span<const Frontier<Index>> frontiers,

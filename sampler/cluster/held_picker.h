@@ -7,16 +7,17 @@
 
 namespace graphfeed {
 
-// Picks neighbours for all the frontiers of a hop, whose nodes are held here, in memory or on disk.
+// Picks neighbours for all the frontiers of a hop. Their nodes must be held here, in memory or on
+// disk.
 //
-// Where a type lists its nodes' relations, each frontier is first narrowed to the nodes that have
-// its relation, so that a hop costs by its edges and not by its nodes times the relations.
+// If a node type has RelationLists, each frontier is first narrowed to the nodes that have edges in
+// its relation. A hop's cost then grows with its edges, not with its nodes times the relations.
 template <typename Index>
 class HeldPicker {
  public:
   explicit HeldPicker(const Cluster& cluster) : cluster_(cluster) {}
 
-  // `picks` has one for each frontier. Together they may have at most `max_edges`.
+  // `picks` has one element per frontier. Throws if they have more than `max_edges` in total.
   void pick(const EdgeView& view, std::span<const Frontier<Index>> frontiers,
             std::span<Picks<Index>> picks, bool may_narrow = true, uint64_t max_edges = UINT64_MAX);
 
@@ -28,7 +29,7 @@ class HeldPicker {
   void narrow(std::span<const Frontier<Index>> frontiers, size_t first, uint32_t type);
 
   const Cluster& cluster_;
-  std::vector<uint32_t> frontier_of_;  // By relation, of the nodes in hand.
+  std::vector<uint32_t> frontier_of_;  // By relation, for the nodes being narrowed.
   std::vector<uint8_t> is_narrowed_;   // These two are by frontier.
   std::vector<Scratch<uint32_t>> positions_;
   SomeNodes<Index> some_;

@@ -8,11 +8,12 @@
 
 namespace graphfeed {
 
-// Asks one server for its share of a hop, and reads the answer straight into the picks.
+// Asks one server for its share of a hop, and reads the answer straight into the picks. The
+// constructor sends the request, and wait() blocks until the answer is complete.
 template <typename Index>
 class HopRequest {
  public:
-  // Both lists must outlast it.
+  // `frontiers` and `picks` must outlive the request.
   HopRequest(const Cluster& cluster, uint32_t holder, const v1::EdgeViewSpec& spec,
              std::span<const Frontier<Index>> frontiers, std::span<Picks<Index>> picks);
 

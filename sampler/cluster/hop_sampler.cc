@@ -10,7 +10,7 @@
 namespace graphfeed {
 namespace {
 
-// A node has a few picks, for which a call of memmove costs more than the copy.
+// A node has few picks, so a call to memmove would cost more than the copy itself.
 template <typename T>
 void copy_short(const T* from, uint32_t count, T* to) {
   constexpr uint32_t kPiece = 4;
@@ -23,10 +23,10 @@ void copy_short(const T* from, uint32_t count, T* to) {
   std::memcpy(to + count - kPiece, from + count - kPiece, kPiece * sizeof(T));
 }
 
-// Lists the positions, holder after holder. Returns where each one's start, and then the total.
+// Groups the positions by holder. Returns the start of each holder's group, and then the total.
 std::vector<uint32_t> group_by_holder(std::span<const uint16_t> holders, uint32_t count,
                                       Scratch<uint32_t>& order) {
-  // Few cursors in memory stall on each other, so up to here a pass for each holder is faster.
+  // With few holders, updates of the same cursor stall each other, so a pass per holder is faster.
   constexpr uint32_t kMostPasses = 8;
   std::vector<uint32_t> starts(count + 1);
   order.resize(holders.size() + 1);
@@ -120,7 +120,7 @@ void HopSampler<Index>::merge(const Frontier<Index>& frontier, size_t position) 
   check_edge_count(total, frontier.rule.max_edges);
   const bool is_whole = nodes == frontier.nodes.size();
   if (!is_whole) list_narrowed(position);
-  // Calls visit(picks, place_of) for each holder. The second says where its i-th count goes.
+  // Calls visit(picks, place_of) for each holder. place_of(i) is where its i-th count goes.
   const auto for_each_share = [&](auto visit) {
     for (uint32_t holder = 0; holder < shares_.size(); ++holder) {
       const Picks<Index>& picks = shares_[holder].picks[position];

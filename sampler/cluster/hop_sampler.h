@@ -10,29 +10,29 @@
 
 namespace graphfeed {
 
-// Picks neighbours wherever the nodes live: one request to each other server, in flight while the
-// local nodes are done.
+// Picks neighbours for nodes on any server. It sends one request to each other server, picks for
+// the local nodes meanwhile, and then blocks for the answers. Not thread-safe.
 template <typename Index>
 class HopSampler {
  public:
   explicit HopSampler(const Cluster& cluster)
       : cluster_(cluster), held_(cluster), shares_(cluster.holder_count()) {}
 
-  // One result for each frontier, valid until the next call. `view` is the one that `spec` names.
-  // The nodes that are held here may have `most_edges` over all the frontiers.
+  // Returns one result per frontier, valid until the next call. `spec` names `view` for other
+  // servers. The nodes that are held here may pick at most `most_edges` in total.
   std::span<const Picks<Index>> sample(const EdgeView& view, const v1::EdgeViewSpec& spec,
                                        std::span<const Frontier<Index>> frontiers, BatchCost& cost,
                                        uint64_t most_edges = UINT64_MAX);
 
  private:
-  // One list of nodes, which several frontiers may have, among the holders.
+  // A list of nodes, which several frontiers may share, divided among the holders.
   struct Division {
     std::span<const uint32_t> positions_of(uint32_t holder) const {
       return std::span(order).subspan(starts[holder], starts[holder + 1] - starts[holder]);
     }
 
-    size_t frontier = 0;      // The first that has it.
-    Scratch<uint32_t> order;  // Its positions, holder after holder.
+    size_t frontier = 0;      // The first frontier with this list.
+    Scratch<uint32_t> order;  // The nodes' positions, grouped by holder.
     std::vector<uint32_t> starts;
     std::vector<SomeNodes<Index>> by_holder;
   };
@@ -55,7 +55,7 @@ class HopSampler {
   std::vector<Share> shares_;                 // By holder.
   Scratch<uint16_t> holders_;
   Scratch<uint32_t> starts_;
-  Scratch<uint32_t> places_;  // By position in a narrowed frontier: which count is its node's.
+  Scratch<uint32_t> places_;  // By position in a narrowed frontier: the node's place in `counts`.
   std::vector<Picks<Index>> results_;
 };
 

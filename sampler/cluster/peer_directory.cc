@@ -21,7 +21,7 @@ class PeerDirectory::Census {
     for (const uint32_t part : directory.book_.held()) covered_[part] = true;
   }
 
-  // Asks the rest, each on a new connection.
+  // Asks the peers that have not answered, each on a new connection.
   void ask(std::chrono::milliseconds patience, const InterruptCheck& check) {
     std::map<size_t, std::pair<rpc::Channel, std::unique_ptr<rpc::Call>>> calls;
     for (size_t i = 0; i < directory_.addresses_.size(); ++i) {
@@ -43,7 +43,7 @@ class PeerDirectory::Census {
     }
   }
 
-  // Of the first peer that did not answer.
+  // The error of the first peer that did not answer.
   const std::optional<Error>& silence() const { return silence_; }
 
   std::optional<uint32_t> missing_partition() const {
@@ -62,11 +62,13 @@ class PeerDirectory::Census {
 
  private:
   void add(size_t position, const rpc::Channel& channel, const v1::DescribeReply& reply) {
-    // An older server would ignore the options that it does not know, and draw other edges.
+    // A server of an older release would ignore options that it does not know, and draw other
+    // edges.
     if (reply.version() != kVersion) {
-      refuse("the server at {} has Graphfeed {}, and this one has {}; a cluster needs one version",
-             channel.address(), quote(reply.version().empty() ? "0.1.0" : reply.version()),
-             kVersion);
+      refuse(
+          "the server at {} has Graphfeed {}, and this one has {}; install the same release on "
+          "every host",
+          channel.address(), quote(reply.version().empty() ? "0.1.0" : reply.version()), kVersion);
     }
     const std::string own = partitioning_in(directory_.book_.manifest().partitioning_id);
     if (partitioning_in(reply.partitioning_id()) != own) {
@@ -111,7 +113,7 @@ std::shared_ptr<const Cluster> PeerDirectory::adopt(const Census& census) {
   return cluster_ = std::make_shared<Cluster>(book_, census.peers(), &store_);
 }
 
-// Until every partition has a holder.
+// Keeps asking until every partition has a holder.
 void PeerDirectory::complete(Census& census, rpc::Outage& outage,
                              const InterruptCheck& check) const {
   for (;;) {

@@ -12,27 +12,28 @@
 
 namespace graphfeed {
 
-// Learns from the other servers which partitions each holds, and learns it again when one is lost.
-// That covers a late start, a restart, a lost connection and failing over. Thread-safe.
+// Asks the other servers which partitions they hold, and asks again when one becomes unavailable.
+// This handles late starts, restarts, lost connections and failover. Thread-safe.
 class PeerDirectory {
  public:
   using Action = std::function<void(const std::shared_ptr<const Cluster>&, bool is_retry)>;
 
-  // `addresses` may include this process, which a server tells by `server_id`.
+  // `addresses` may include this process, which a server recognises by `server_id`.
   PeerDirectory(const RowStore& store, std::vector<std::string> addresses,
                 std::chrono::milliseconds recovery_timeout, std::string server_id = {});
 
   const std::vector<std::string>& addresses() const { return addresses_; }
 
-  // Runs the action, and again for as long as it finds a server unavailable, up to the recovery
-  // timeout. Throws at once if a peer has another partitioning, or none has some partition.
+  // Runs the action, and retries it while a server is unavailable, up to the recovery timeout.
+  // `while_waiting` may throw to cancel. Throws at once if a peer has a different partitioning, or
+  // if all peers answer and none holds some partition.
   void run(const Action& action, const InterruptCheck& while_waiting);
 
-  // Throws if a peer that answers now has another partitioning.
-  // If `needs_all`, also unless some holder of each partition answers.
+  // Throws if a peer that answers has a different partitioning. With `needs_all`, also throws if
+  // some partition has no holder that answers.
   void check_peers(bool needs_all);
 
-  // The versions that each peer has. Unless `waits`, those that are slow to answer are left out.
+  // The versions that each peer has. Unless `waits` is set, slow peers are left out.
   std::vector<v1::DescribeReply> list_versions(bool waits, const InterruptCheck& check);
 
  private:
@@ -50,7 +51,7 @@ class PeerDirectory {
 
   std::mutex mutex_;
   std::shared_ptr<const Cluster> cluster_;
-  // If a peer was missing: when to look again, so that its replicas do not keep its load for ever.
+  // If a peer was missing, when to ask again, so that its replicas do not carry its load for ever.
   std::optional<rpc::Outage::Clock::time_point> expiry_;
 };
 

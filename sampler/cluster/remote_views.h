@@ -8,8 +8,9 @@
 
 namespace graphfeed {
 
-// Has the other holders build a view. Each call ends when its server has it, or with `hold` has its
-// head then, and keeps the view there for as long as it is open.
+// Asks the other servers to build a view. Each call ends when its server has built the view. With
+// `hold`, the call instead receives its reply's head then, and the server keeps the view for as
+// long as the call stays open.
 inline std::list<rpc::Call> request_view(const Cluster& cluster, const v1::EdgeViewSpec& spec,
                                          bool hold = false) {
   v1::PrepareViewRequest request;

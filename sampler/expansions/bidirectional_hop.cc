@@ -11,7 +11,8 @@ using Request = v1::RegisterLoaderRequest;
 
 constexpr int64_t kNoMirror = -1;
 
-// PyG goes by the same order, with fewer kinds of name.
+// The relation whose edges, reversed, are added to this one. PyG tries the same cases in the same
+// order, but recognises fewer names of reverses.
 int64_t find_mirror(const Schema& schema, const Request& options, uint32_t relation) {
   if (const auto known = known_reverse(schema, options, relation)) return *known;
   const RelationSchema& own = schema.relations[relation];
@@ -25,7 +26,7 @@ struct BidirectionalMemory {
   DrawnEdges both;
 };
 
-// A link that is left out must not come back as another edge turned round.
+// An excluded link must not reappear as the reverse of another edge.
 template <typename Index>
 bool is_excluded(BatchDraft<Index>& draft, uint32_t relation, const DrawnEdge& edge) {
   const RelationSchema& ends = draft.book.schema().relations[relation];

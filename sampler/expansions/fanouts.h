@@ -7,7 +7,7 @@
 
 namespace graphfeed {
 
-// By hop and relation.
+// Checks a request's fanouts, and returns them by hop and relation.
 std::vector<std::vector<int64_t>> resolve_fanouts(const Schema& schema,
                                                   const v1::RegisterLoaderRequest& request);
 

@@ -11,12 +11,12 @@ using Request = v1::RegisterLoaderRequest;
 
 void cap_fanout(PickRule& rule, int64_t most) {
   const bool all = rule.fanout == kAllNeighbors;
-  // Taking all never repeats an edge, so neither does taking some of them.
+  // A fanout of -1 never repeats an edge, so its capped form must not either.
   rule.replace &= !all;
   rule.fanout = all ? most : std::min(rule.fanout, most);
 }
 
-// Calls visit(adjacency) for those that a hop draws from, in order.
+// Calls visit(adjacency) for each adjacency that a hop draws from, in order.
 template <typename Visit>
 void for_each_adjacency(const Request& options, size_t relations, Visit visit) {
   for (uint32_t relation = 0; relation < relations; ++relation) {
@@ -44,7 +44,7 @@ void hold_back(BatchDraft<Index>& draft, Adjacency adjacency, int64_t first,
                                       options.direction() == Request::BOTH);
 }
 
-// Any other subgraph has its edges in a hop of its own.
+// Writes the buffered edges. A subgraph that is not directional keeps them for its last hop.
 template <typename Index>
 void add_held_edges(BatchDraft<Index>& draft, uint32_t hop, uint32_t relation) {
   if (!draft.plan().is_directional()) return draft.add_edges(hop, relation, {});
@@ -55,7 +55,7 @@ void add_held_edges(BatchDraft<Index>& draft, uint32_t hop, uint32_t relation) {
   drawn.edges.clear();
 }
 
-// Returns the most edges that a node gets, if the batch may be thinned.
+// Returns the most edges that any node drew, or zero if the loader does not thin.
 template <typename Index>
 int64_t add_hop(BatchDraft<Index>& draft, uint32_t hop, std::optional<int64_t> cap) {
   const LoaderPlan& plan = draft.plan();
@@ -77,7 +77,7 @@ int64_t add_hop(BatchDraft<Index>& draft, uint32_t hop, std::optional<int64_t> c
   const bool is_plain = plan.is_directional() && plan.options.direction() == Request::IN;
   int64_t widest = 0;
   const Frontier<Index>* frontier = frontiers.data();
-  // All of a plain hop's picks go into the batch, so those that cannot are refused early.
+  // All of a plain hop's picks go into the batch, so fail early if they cannot fit.
   const bool fills_batch = is_plain && !plan.batch.links && draft.most_edges() < kMaxHopEdges;
   for (const Picks<Index>* picks :
        draft.pick(frontiers, fills_batch ? draft.most_edges() : UINT64_MAX)) {
@@ -109,7 +109,7 @@ class HopExpansion final : public Expansion {
 
   void bound(const Schema& schema, const LoaderPlan& plan, BatchExtents& extents) const override {
     const uint64_t copies = plan.copies(extents.seeds);
-    std::vector<uint64_t> met = extents.nodes;  // By the latest hop.
+    std::vector<uint64_t> met = extents.nodes;  // The nodes that the latest hop reached.
     for (uint32_t hop = 0; hop < plan.drawn_hops(); ++hop) {
       const std::vector<uint64_t> frontier = plan.batch.blocks ? extents.nodes : met;
       std::ranges::fill(met, 0);

@@ -7,13 +7,14 @@
 namespace graphfeed {
 namespace {
 
-// About one in this many of the nodes that a batch lacks passes its filter.
+// The filter passes about one in this many of the nodes that are not in the batch.
 constexpr uint64_t kBitsPerNode = 32;
 
-// The nodes of one type, as sources to let pass and as destinations to expand.
+// The batch's nodes of one type: a filter for when they are sources, and tags for when they are
+// destinations.
 struct NodeSet {
   std::vector<uint64_t> filter;
-  Scratch<uint64_t> tags;  // Each node's seed, if each has a subgraph of its own.
+  Scratch<uint64_t> tags;  // Each node's seed, if each seed has a separate subgraph.
 };
 
 struct InducedMemory {
@@ -33,7 +34,7 @@ void fill(NodeSet& set, const BatchNodes<Index>& batch, uint64_t graph_nodes) {
                     set.tags.empty() ? 0 : NodeFilter::offset_of(set.tags[i]));
 }
 
-// One of so many even runs of each type's nodes.
+// Part `number` of each type's nodes, when they are cut into `count` even parts.
 struct Slice {
   uint64_t start_of(uint64_t nodes) const {
     return static_cast<__uint128_t>(nodes) * number / count;
@@ -57,7 +58,7 @@ Frontier<Index> frontier_of(BatchDraft<Index>& draft, uint32_t relation, Slice s
                         sets[ends.destination_type].tags);
 }
 
-// Drops the picks that only passed the filter by chance.
+// Drops the filter's false positives.
 template <typename Index>
 void keep_members(BatchDraft<Index>& draft, uint32_t relation, Slice slice,
                   const Picks<Index>& picks, EdgeRuns& kept) {
@@ -90,8 +91,8 @@ void keep_members(BatchDraft<Index>& draft, uint32_t relation, Slice slice,
   check_edge_count(before + count, draft.most_edges());
 }
 
-// Each holder reads its nodes' lists and sends only the edges that pass the filter. Where hubs make
-// too many pass by chance, the nodes are taken a slice at a time.
+// Each holder reads its nodes' lists and sends only the edges that pass the filter. If hubs cause
+// too many false positives, the nodes are retried in smaller slices.
 template <typename Index>
 void add_induced_hop(BatchDraft<Index>& draft) {
   constexpr uint64_t kCut = 8;

@@ -5,8 +5,8 @@
 namespace graphfeed {
 namespace {
 
-// Each round gives those still waiting four times as many tries, so that the number of round trips
-// hardly grows with the number of walks.
+// Each round gives the walks that are still waiting four times as many tries, so that the number of
+// round trips hardly grows with the number of walks.
 constexpr int64_t kGrowth = 4;
 constexpr int64_t kMostTries = 1024;
 
@@ -43,7 +43,7 @@ void BiasedStep<Index>::try_some(BatchDraft<Index>& draft, uint64_t key, int64_t
   }
   const std::vector<uint8_t> is_near =
       has_edges(draft.cluster(), draft.view(), plan.view, pairs_, draft.cost);
-  // From the last, so that each walk ends with the first of its tries that is taken.
+  // Go backwards, so that each walk ends up with its first accepted try.
   const ExcludedEdges<Index>& excluded = draft.excluded({adjacency.relation});
   for (size_t i = pairs_.size(); i-- > 0;) {
     const bool is_hidden =

@@ -18,7 +18,7 @@ constexpr uint64_t kMostVisitsAtOnce = 1 << 22;
 template <typename Index>
 class VisitCounter {
  public:
-  // Returns the most that a node gets.
+  // Returns the most neighbours that any node gets.
   int64_t add_hop(BatchDraft<Index>& draft, uint32_t hop, uint64_t fanout) {
     const LoaderPlan& plan = draft.plan();
     const uint32_t type = type_after(draft.book.schema(), plan, 0);
@@ -44,7 +44,7 @@ class VisitCounter {
   }
 
  private:
-  // Lists where each round ends, node after node and walk after walk.
+  // Fills `visited_` with the node at which each round ends, ordered by start node, walk and round.
   void walk(BatchDraft<Index>& draft, uint32_t hop, uint32_t type, uint64_t first, uint64_t count) {
     const LoaderPlan& plan = draft.plan();
     const v1::VisitRule& rule = plan.options.visits();
@@ -79,7 +79,7 @@ class VisitCounter {
     }
   }
 
-  // Of nodes with equal counts, the one that is listed first wins, which favours none.
+  // Keeps the `fanout` most visited nodes. Ties go to the node listed first, which favours no ID.
   void choose(std::span<const Index> visited, uint64_t fanout) {
     constexpr uint64_t kOneVisit = uint64_t{1} << 32;
     const uint64_t mask = std::bit_ceil(4 * visited.size()) - 1;
@@ -96,7 +96,7 @@ class VisitCounter {
         ranks_[count] = count;
         table_[slot] = ++count;
       }
-      // It wraps round, so that more visits sort first.
+      // The high half counts down and wraps round, so that more visits sort first.
       ranks_[table_[slot] - 1] -= kOneVisit;
     }
     const auto ranks = std::span(ranks_).first(count);
@@ -111,7 +111,7 @@ class VisitCounter {
 
   Walkers<Index> walkers_;
   Scratch<Index> visited_;
-  Scratch<uint32_t> table_;  // Zero, or one more than a position in the next two.
+  Scratch<uint32_t> table_;  // Zero, or one plus a position in `distinct_` and `ranks_`.
   Scratch<Index> distinct_;
   Scratch<uint64_t> ranks_;
   Picks<Index> chosen_;

@@ -12,12 +12,12 @@ using Request = v1::RegisterLoaderRequest;
 
 constexpr int64_t kMaxLength = 1 << 16;
 constexpr int64_t kMaxWalksPerSeed = 1 << 20;
-// A step takes up to the square of this many tries.
+// The limit on p, q and their inverses. A walk step takes up to the square of this many tries.
 constexpr double kMostBias = 100;
 
 bool is_biased(const v1::WalkRule& rule) { return rule.p() != 1 || rule.q() != 1; }
 
-// Takes a batch's walks, some at a time. A walk's draws depend on its row and its seed's ID.
+// Takes a batch's walks, a group at a time. A walk's draws depend on its row and its seed's ID.
 template <typename Index>
 class WalkTaker {
  public:
@@ -122,8 +122,8 @@ class WalkTaker {
   }
 
   std::span<const uint64_t> seeds_;
-  std::vector<uint32_t> types_;  // After each number of steps.
-  Scratch<Index> paths_;         // A row for each of the walks in hand.
+  std::vector<uint32_t> types_;  // The node type after each number of walk steps.
+  Scratch<Index> paths_;         // One row for each walk of the current group.
   Scratch<Index> previous_;
   Walkers<Index> walkers_;
   Walkers<Index> restarting_;
@@ -174,7 +174,7 @@ class WalkExpansion final : public Expansion {
     resolve_path(schema, options, true, plan);
     check_rule(schema, options.walks(), plan);
     plan.batch.walk_length = options.walks().length();
-    // Numbering the visited nodes takes about as long as the walks, so it is done only if need be.
+    // Numbering the visited nodes takes about as long as the walks, so do it only when needed.
     plan.batch.hops = !options.features().empty() || !plan.is_directional();
     plan.fanouts.assign(plan.batch.hops, std::vector<int64_t>(schema.relations.size()));
   }

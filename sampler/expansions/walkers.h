@@ -2,16 +2,16 @@
 
 #include "graphfeed/sampler/batch/batch_draft.h"
 
-// What walks and visits share.
+// Code that the walk and visit expansions share.
 namespace graphfeed {
 
-// The metapath, or the only relation, as the steps of a walk. Those go along the edges if `is_out`,
-// and otherwise against them, from the last relation to the first.
+// Sets the plan's path from the metapath, or from the graph's only relation. With `is_out`, walk
+// steps go along the edges. Otherwise they go against them, from the last relation to the first.
 void resolve_path(const Schema& schema, const v1::RegisterLoaderRequest& options, bool is_out,
                   LoaderPlan& plan);
 // Whether the path ends at the type that it starts from.
 bool is_round_trip(const Schema& schema, const LoaderPlan& plan);
-// The type that a walk is at after so many steps.
+// The node type that a walk is at after `steps` walk steps.
 uint32_t type_after(const Schema& schema, const LoaderPlan& plan, uint64_t steps);
 
 void check_restart(double restart);
@@ -19,16 +19,16 @@ void check_restart(double restart);
 template <typename Index>
 inline constexpr Index kNoNode = ~Index{0};
 
-// A number from 0 up to 1.
+// A uniform number in [0, 1).
 constexpr double fraction_of(uint64_t random) {
   return static_cast<double>(random >> 11) * 0x1p-53;
 }
 
-// Walks that take their steps together, so that their cache misses overlap and each step is one
-// round trip.
+// A group of walks that advance together, so that their cache misses overlap and each walk step
+// takes one round trip.
 template <typename Index>
 struct Walkers {
-  // How many to take at once. On one host they should stay in the cache.
+  // How many walks to take at once. On a single host they should fit in the CPU cache.
   static size_t most(const Cluster& cluster) {
     return cluster.book().holds_all() ? 1 << 12 : 1 << 20;
   }
@@ -61,7 +61,7 @@ struct Walkers {
     resize(kept);
   }
 
-  // So many neighbours for each, with replacement, or none at a dead end.
+  // Draws `count` neighbours for each walker, with replacement, or none at a dead end.
   const Picks<Index>& propose(BatchDraft<Index>& draft, Adjacency adjacency, uint64_t key,
                               int64_t count) const {
     Frontier<Index> frontier{
@@ -74,7 +74,7 @@ struct Walkers {
     return *draft.pick({&frontier, 1}).front();
   }
 
-  // Moves each to a neighbour, and drops those at a dead end.
+  // Moves each walker to a neighbour, and drops the walkers at a dead end.
   void step(BatchDraft<Index>& draft, Adjacency adjacency, uint64_t key) {
     const Picks<Index>& picks = propose(draft, adjacency, key, 1);
     if (picks.sources.size() < size()) {
@@ -89,8 +89,8 @@ struct Walkers {
   }
 
   Scratch<Index> nodes;
-  Scratch<uint64_t> tags;     // They decide the draws.
-  Scratch<uint32_t> numbers;  // The caller's own.
+  Scratch<uint64_t> tags;     // Each walker's random draws depend on its tag.
+  Scratch<uint32_t> numbers;  // The caller's number for each walker.
   Scratch<int64_t> times;     // Empty without `time`.
 };
 

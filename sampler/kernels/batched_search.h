@@ -14,8 +14,8 @@ struct Search {
   T key;
 };
 
-// Moves each `found` to the first value above its key. The searches advance in step, so that their
-// cache misses overlap, where one search alone would wait for each in turn.
+// Moves each `found` to the first value above its key. The searches advance together so that their
+// cache misses overlap, whereas a single search would wait for each in turn.
 template <typename T>
 void find_upper_bounds(std::span<Search<T>> searches) {
   uint64_t longest = 0;

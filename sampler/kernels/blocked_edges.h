@@ -7,18 +7,18 @@
 
 namespace graphfeed {
 
-// The runs of one weighted list that a draw may not take. They are a treap by position that sums
-// their weights, so each operation costs the logarithm of their number.
+// The ranges of one weighted list that a draw may not take. They are kept in a treap, ordered by
+// position, that sums their weights, so each operation takes logarithmic time.
 class BlockedEdges {
  public:
-  // `sums` has the weight up to and with each edge.
+  // `sums` has the running total of the weights, up to and including each edge.
   void reset(std::span<const uint64_t> sums);
-  // It must overlap no other.
+  // The gap must not overlap another.
   void add(Gap gap);
 
   bool contains(uint64_t position) const;
   uint64_t open_weight() const { return sums_.back() - nodes_[root_].total; }
-  // The open edge at that point of the open weight.
+  // The unblocked edge that lies at `point` along the total of the unblocked weights.
   uint64_t position_at(uint64_t point) const;
 
  private:

@@ -13,7 +13,7 @@
 namespace graphfeed {
 namespace {
 
-// Up to here, reading a list from end to end beats a search, whose every step misses the cache
+// Up to this length, scanning a list beats a binary search, whose every probe misses the cache
 // twice: for the source and for its ID.
 constexpr uint64_t kLongestScan = 2048;
 

@@ -20,8 +20,8 @@ struct Gap {
 struct Candidates {
   const EdgeShard* shard;
   uint64_t first;
-  uint64_t size;  // With the gaps.
-  uint64_t open;  // Without.
+  uint64_t size;  // Including the gaps.
+  uint64_t open;  // Excluding the gaps.
   UserId node;
   std::span<const Gap> gaps;  // In order.
 
@@ -49,7 +49,7 @@ inline Candidates list_at(const PartitionBook& book, const EdgeShard& shard, uin
   return {&shard, offset[0], offset[1] - offset[0], offset[1] - offset[0]};
 }
 
-// The same for all of a node's in-edges, or out-edges.
+// Like list_at(), for all of a node's in-edges or out-edges.
 inline Candidates edges_of(const EdgeView& view, Adjacency adjacency, const RangeMap& ranges,
                            NodeIndex node) {
   const uint32_t part = ranges.partition_of(node);
@@ -62,21 +62,21 @@ inline Candidates edges_of(const EdgeView& view, Adjacency adjacency, const Rang
   return list_at(view.book(), shard, part, list);
 }
 
-// What edges_of() reads first. It may be null.
+// For prefetching: the first address that edges_of() reads. May be null.
 inline const uint64_t* first_read_for(const EdgeShard& shard, uint64_t node_in_partition) {
   return shard.listed ? shard.listed->place_of(node_in_partition)
                       : shard.offsets + node_in_partition;
 }
 
-// Cuts each list of a timed view at its node's time. There are at most kGroupSize.
+// Cuts each list of a timed view at its node's time. There may be at most kGroupSize lists.
 void limit_by_time(std::span<Candidates> lists, const int64_t* times, bool strict);
 
-// For each of those, how many of its edges are more than `window` before that time.
+// For each of those lists, counts the edges that are more than `window` before its node's time.
 void count_too_old(std::span<const Candidates> lists, const int64_t* times,
                    const v1::TimeSpan& window, uint64_t* counts);
 
-// The edges from `source`, which lie together. Where edges have times of their own, only those at
-// `time`. Its size is zero if there are none.
+// The range of edges from `source`, which are adjacent in the list. If edges have their own times,
+// only those at `time`. The size is zero if there are none.
 template <typename Index>
 Gap find_source(const PartitionBook& book, const Candidates& list, NodeIndex source, int64_t time);
 

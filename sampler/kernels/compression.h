@@ -10,7 +10,7 @@ namespace graphfeed {
 // Writes a hop's edges as compressed sparse columns and rows. Its memory is reused.
 class EdgeCompressor {
  public:
-  // The edges are fewer than 2^32, and in order of destination.
+  // There must be fewer than 2^32 edges, sorted by destination.
   struct Edges {
     std::span<const int64_t> sources;
     std::span<const int64_t> destinations;
@@ -18,12 +18,12 @@ class EdgeCompressor {
 
   // `offsets` gets where each destination's edges start, and then their total.
   static void by_destination(const Edges& edges, std::span<int64_t> offsets);
-  // The same for each source. `out` gets the edges' destinations in that order, and then their
-  // positions among those given.
+  // Likewise for each source. `out` gets the edges' destinations in order of source, followed by
+  // the edges' original positions.
   void by_source(const Edges& edges, std::span<int64_t> offsets, int64_t* out);
 
  private:
-  // Narrow, so that more of what is reached at random stays in the cache.
+  // Narrow types, so that more of these randomly accessed arrays stay in the cache.
   Scratch<uint32_t> next_;
   Scratch<uint64_t> sorted_;
 };

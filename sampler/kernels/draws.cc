@@ -30,7 +30,7 @@ class PositionSet {
   Scratch<uint64_t> slots_;
 };
 
-// reduce() for a 32-bit bound, in the multiplies that vector units have.
+// reduce() for a 32-bit bound, using only multiplications that vector units have.
 [[gnu::always_inline]] inline uint32_t reduce_in_halves(uint64_t random, uint32_t bound) {
   const uint64_t low = static_cast<uint64_t>(static_cast<uint32_t>(random)) * bound;
   return ((random >> 32) * bound + (low >> 32)) >> 32;

@@ -18,7 +18,7 @@ struct DrawRule {
 };
 
 // Fills `positions`, which has `fanout` elements. The degree must be positive and, without
-// replacement, at least the fanout. This is the definition; draw_group is the fast way.
+// replacement, at least the fanout. This defines the draw; draw_group() is the fast equivalent.
 void draw_one(const DrawRule& rule, UserId node, uint64_t degree, std::span<uint64_t> positions);
 
 inline constexpr uint32_t kGroupSize = 16;

@@ -22,7 +22,7 @@ class PageRequests {
       pages_.push_back(page);
   }
 
-  // It does not wait for them.
+  // Requests the pages, without waiting for them.
   void send() {
     // The kernel cuts a longer request short.
     const uint64_t longest_run = divide_up(128 * kKiB, page_bytes_);
@@ -62,7 +62,7 @@ void page_in_edges(const EdgeView& view, const Frontier<Index>& frontier) {
   }
   requests.send();
 
-  // A draw meets few of a hub's pages, and those are likely to be in memory already.
+  // Skip hubs: a draw touches few of their pages, and those are likely to be in memory already.
   const uint64_t most_pages = rule.fanout == kAllNeighbors ? kMaxFanout : 4 * rule.fanout;
   for (const Index node : frontier.nodes) {
     const Candidates list = edges_of(view, rule.adjacency, ranges, node);

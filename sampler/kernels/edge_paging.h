@@ -2,11 +2,12 @@
 
 #include "graphfeed/sampler/kernels/neighbor_picker.h"
 
-// For edges that do not fit in memory. A fault waits for one page, and a disk that has many reads
-// at once is several times faster, so these ask for all the pages that are about to be read.
+// Read-ahead for edges that do not fit in memory. A page fault waits for one page, whereas a disk
+// is several times faster with many reads in flight. So these request all the pages that are about
+// to be read.
 namespace graphfeed {
 
-// What pick_neighbors() will read.
+// Requests the pages that pick_neighbors() will read.
 template <typename Index>
 void page_in_edges(const EdgeView& view, const Frontier<Index>& frontier);
 

@@ -18,7 +18,7 @@ struct LayerKeys {
   uint32_t turned;
 };
 
-// Turns a fingerprint, or a vector of them, into its source's number.
+// Turns a fingerprint, or a vector of them, into its source's random number.
 template <bool kDrifts, typename T>
 [[gnu::always_inline]] inline void to_number(T& value, LayerKeys keys) {
   if constexpr (kDrifts) {
@@ -27,14 +27,14 @@ template <bool kDrifts, typename T>
   } else {
     value ^= keys.current;
   }
-  // MurmurHash3's last step, a bijection.
+  // MurmurHash3's finaliser, a bijection.
   value = (value ^ (value >> 16)) * 0x85ebca6bU;
   value = (value ^ (value >> 13)) * 0xc2b2ae35U;
   value ^= value >> 16;
 }
 
-// Each sets bit i if the number of fingerprint i is at most `highest`, and may set bits past
-// `count`.
+// Each flag_ function sets bit i if fingerprint i's random number is at most `highest`. It may set
+// bits past `count`.
 template <bool kDrifts>
 uint64_t flag_baseline(const uint32_t* fingerprints, uint64_t count, LayerKeys keys,
                        uint32_t highest) {

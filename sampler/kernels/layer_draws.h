@@ -7,11 +7,11 @@
 
 namespace graphfeed {
 
-// Stands in for a source's ID, in a form that can lie beside each edge and be read in sequence.
+// A 32-bit hash of a source's ID, which can be stored beside each edge and read sequentially.
 constexpr uint32_t fingerprint_of(UserId source) { return derive(0, source) >> 32; }
 
-// How far the sources have moved on from a hop's key to the next. Each has a fixed phase below
-// 2^32, and takes its number from `next_key` once `turned` has passed that.
+// How far the sources have moved from one hop key to the next. Each source has a fixed phase below
+// 2^32, and takes its random number from `next_key` once `turned` exceeds that phase.
 struct LayerDrift {
   uint64_t next_key = 0;
   uint32_t turned = 0;
@@ -21,7 +21,8 @@ void prefetch_for_layer(const Candidates& list);
 
 // LABOR-0 (Balin and Çatalyürek, 2023). A source has one random number for the whole hop, and a
 // node takes the edges whose number is below fanout / degree, so nodes tend to take the same
-// sources. Appends the positions. The list has fingerprints, and more open edges than the fanout.
+// sources. Appends the chosen positions. The list must have fingerprints, and more open edges than
+// the fanout.
 void draw_layer(const DrawRule& rule, LayerDrift drift, const Candidates& list, SimdLevel level,
                 Scratch<uint64_t>& positions);
 

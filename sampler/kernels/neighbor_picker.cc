@@ -26,10 +26,10 @@ constexpr uint64_t kWorkBetweenChecks = 1 << 14;  // In nodes and edges.
        arrays.label(array_names::node_ids(book.manifest().neighbor_type(stored))));
 }
 
-// The cost is in dependent cache misses: a node's offsets, then each neighbour drawn. So one loop
-// runs three stages at a distance from each other: it prefetches offsets, draws for a group of
-// nodes and prefetches their neighbours, and reads the neighbours prefetched some time before.
-// Masks, times and exclusions narrow a node's candidates, and a rule then draws among those.
+// Picking is limited by dependent cache misses: a node's offsets, then each neighbour drawn. So one
+// loop pipelines three stages: it prefetches offsets, draws for a group of nodes and prefetches
+// their neighbours, and reads the neighbours prefetched earlier. Masks, times and exclusions narrow
+// a node's candidates, and a rule then draws among those.
 template <typename Index>
 class Picker {
  public:
@@ -47,7 +47,8 @@ class Picker {
                                                         : nullptr),
         exclusions_(frontier.exclusions),
         picks_(picks) {
-    // Spare lanes are drawn for too. The rest is left unset, as a rare relation has few nodes.
+    // Unused lanes are drawn for too, so zero their inputs. The rest stays uninitialised, which
+    // matters for rare relations with few nodes.
     group_.nodes = {};
     group_.degrees = {};
   }
@@ -86,7 +87,8 @@ class Picker {
     if (user_ids_) prefetch(user_ids_ + node);
   }
 
-  // Where few nodes have a list, its offsets can be prefetched only once its rank is known.
+  // If only some nodes have a list, a node's offsets can be prefetched only after its position
+  // among those nodes is known.
   void find_ranked(std::span<const Index> nodes, std::span<Candidates> lists) const {
     Lanes<uint64_t> ranks;
     for (size_t lane = 0; lane < lists.size(); ++lane) {
@@ -106,7 +108,7 @@ class Picker {
     }
   }
 
-  // Field by field: copied whole, it would be read in wider pieces than were just stored, and
+  // Copies field by field. A whole-struct copy would load wider pieces than were just stored, and
   // stall.
   [[gnu::always_inline]] static void assign(Candidates& list, const Candidates& found) {
     list.shard = found.shard;
@@ -136,7 +138,7 @@ class Picker {
     if (is_timed && rule_.options->has_time_window()) leave_out_old(first, lists);
   }
 
-  // As a gap, since weights are summed from the start of a list.
+  // Old edges become a gap instead of being cut off, since weights are summed from a list's start.
   void leave_out_old(size_t first, std::span<Candidates> lists) {
     Lanes<uint64_t> counts;
     count_too_old(lists, &frontier_.times[first], rule_.options->time_window(), counts.data());
@@ -168,7 +170,7 @@ class Picker {
       const auto [position, source, time] = own[i];
       std::vector<Gap>& gaps = gaps_[position - first];
       const Gap gap = find_source<Index>(book_, lists[position - first], source, time);
-      // Where edges have no times of their own, any time finds all of a source's.
+      // If edges have no times, exclusions that differ only in time find the same gap.
       const bool repeated =
           !gaps.empty() && own[i - 1].source == source && gaps.back().start == gap.start;
       if (gap.size > 0 && !repeated) gaps.push_back(gap);
@@ -262,7 +264,7 @@ class Picker {
     take_chosen(lists, counts);
   }
 
-  // The next group's lists are fetched while these are read.
+  // Takes the edges whose sources pass the filter, while prefetching the next group's lists.
   void take_those_that_pass(size_t first, Lists lists) {
     for (size_t position = first; const Candidates& list : lists) {
       if (position + kGroupSize < frontier_.nodes.size())
@@ -313,7 +315,7 @@ class Picker {
     if (rule_.want_edges) picks_.edges.resize(taken_ + edges);
   }
 
-  // `positions_` has the choices of those that had any to make.
+  // `positions_` holds the draws of the lists for which must_choose() is true.
   void take_chosen(Lists lists, const uint32_t* counts) {
     const uint64_t* chosen = positions_.data();
     for (size_t lane = 0; lane < lists.size(); ++lane) {
@@ -375,7 +377,7 @@ class Picker {
   const RangeMap& node_ranges_;
   const EdgeShard* shards_;
   const UserId* user_ids_;                 // Null if the draws need none.
-  std::span<const Exclusion> exclusions_;  // Those still to come.
+  std::span<const Exclusion> exclusions_;  // The exclusions not yet applied.
   Picks<Index>& picks_;
 
   uint64_t taken_ = 0;

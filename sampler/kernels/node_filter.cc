@@ -16,7 +16,7 @@ void prefetch_beyond(std::span<const Index> nodes, size_t position) {
 }
 
 #if defined(__x86_64__)
-// Both read the filter as 32-bit words, and so need one of at most 2^32 bits.
+// The vector kernels read the filter as 32-bit words, and so need one of at most 2^32 bits.
 constexpr uint64_t kMostWordsForVectors = uint64_t{1} << 26;
 
 GRAPHFEED_AVX512 uint32_t select_avx512(std::span<const uint64_t> words,
@@ -39,7 +39,7 @@ GRAPHFEED_AVX512 uint32_t select_avx512(std::span<const uint64_t> words,
   return count;
 }
 
-// It takes whole vectors of nodes.
+// The number of nodes must be a multiple of 8.
 GRAPHFEED_AVX2 uint32_t select_avx2(std::span<const uint64_t> words,
                                     std::span<const uint32_t> nodes, uint32_t offset,
                                     uint32_t* positions) {

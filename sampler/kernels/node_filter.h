@@ -9,18 +9,18 @@
 
 namespace graphfeed {
 
-// Passes every node of a set and few others, and is small enough to send to other servers. Sets
-// with different tags can share one.
+// A bit filter that passes every node of a set and few others, and is small enough to send to other
+// servers. Sets with different tags can share one filter.
 class NodeFilter {
  public:
-  // A list is tested this many nodes at a time, so that their positions stay in the first cache.
+  // The most nodes per call of select(), so that their positions stay in the L1 cache.
   static constexpr uint64_t kMostAtOnce = 2048;
-  // How far select() prefetches. A list's first nodes are left to its caller.
+  // How far ahead select() prefetches. The caller prefetches a list's first nodes.
   static constexpr uint64_t kNodesAhead = 256;
   using Positions = std::array<uint32_t, kMostAtOnce>;
 
   NodeFilter() = default;
-  // Their number is a power of two.
+  // The number of words must be a power of two.
   explicit NodeFilter(std::span<const uint64_t> words) : words_(words) {}
 
   explicit operator bool() const { return !words_.empty(); }

@@ -37,7 +37,7 @@ struct NodeTable<Index>::HashedStamps {
 
   uint32_t& claim(Index node) const {
     uint64_t slot = home(node);
-    // One branch for both tests: whether a node is new is a coin toss, but a collision is rare.
+    // One branch for both tests: whether a node is new is unpredictable, but a collision is rare.
     while (((entries[slot].node ^ node) & -static_cast<Index>(entries[slot].stamp >= base)) != 0) {
       slot = (slot + 1) & mask;
     }
@@ -117,7 +117,7 @@ void NodeTable<Index>::relabel(std::span<const Index> nodes, int64_t* positions)
 
 template <typename Index>
 void NodeTable<Index>::find(std::span<const Index> nodes, BatchPosition* positions) {
-  // A claim that is not stamped leaves its entry empty.
+  // claim() leaves an entry empty unless a stamp is written, so it also serves for look-ups.
   const auto find_with = [&](auto stamps) {
     for (size_t i = 0; i < nodes.size(); ++i) {
       if (i + kPrefetchDistance < nodes.size())
@@ -129,7 +129,7 @@ void NodeTable<Index>::find(std::span<const Index> nodes, BatchPosition* positio
   if (count_ == 0) {
     std::fill_n(positions, nodes.size(), kAbsent);
   } else {
-    // Many look-ups repay a sparser table, with fewer collisions.
+    // With many look-ups, it pays to enlarge the hash table to reduce collisions.
     make_room(std::min({nodes.size(), uint64_t{8} * count_, kMaxNodes - count_}));
     direct_.empty() ? find_with(HashedStamps(*this)) : find_with(DirectStamps(*this));
   }

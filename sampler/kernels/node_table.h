@@ -11,16 +11,16 @@ inline constexpr BatchPosition kAbsent = ~BatchPosition{0};
 
 // The nodes of one type in the batch being built, numbered in order of first appearance.
 //
-// It is an open-addressing table, sized by the largest batch so far. Where an array with an entry
-// per node of the graph would be no larger than that table, it is that array, which is quicker.
-// Neither is cleared between batches: positions are stored above a base that rises with each
-// batch, and anything below the base counts as empty.
+// This is an open-addressing hash table, sized for the largest batch so far. If an array with an
+// entry per node of the graph would be no larger, that array is used instead, as it is faster.
+// Neither is cleared between batches: positions are stored above a base that rises with each batch,
+// and anything below the base counts as empty.
 template <typename Index>
 class NodeTable {
  public:
   static constexpr uint64_t kMaxNodes = uint64_t{1} << 31;
 
-  // A high first base brings on its wrap, which otherwise comes every two billion nodes.
+  // A high `first_base` makes the base wrap early. It otherwise wraps every two billion nodes.
   explicit NodeTable(uint64_t graph_nodes, uint32_t first_base = 1)
       : graph_nodes_(graph_nodes), base_(first_base) {}
 

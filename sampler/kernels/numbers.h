@@ -10,11 +10,11 @@ namespace graphfeed {
 
 // One stored number of any dtype.
 double read_double(DType dtype, const std::byte* number);
-// The dtype is one of the integers.
+// `dtype` must be an integer type.
 int64_t read_integer(DType dtype, const std::byte* number);
 
-// Times of either kind are compared as integers. This maps a float64's bits to one that sorts as
-// the float does, and such an integer back to the bits.
+// Integer and float times are both compared as integers. This maps a float64's bits to an integer
+// that sorts as the float does, and is its own inverse.
 constexpr int64_t flip_time_bits(int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
 
 // Adding zero makes -0 equal to 0.

@@ -47,9 +47,9 @@ struct ScratchAllocator {
   void construct(T* element, const T& value) { *element = value; }
 };
 
-// Working memory for plain values, kept from batch to batch. resize() leaves new elements
-// uninitialised, and large buffers sit on huge pages. It counts against the budget of the thread's
-// work.
+// A vector for working memory that holds plain values and is kept from batch to batch. resize()
+// leaves new elements uninitialised, and large buffers use huge pages. Allocations are charged to
+// the thread's WorkContext, and throw if its budget has no room.
 template <typename T>
 using Scratch = std::vector<T, ScratchAllocator<T>>;
 

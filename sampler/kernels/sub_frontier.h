@@ -22,7 +22,8 @@ struct SomeNodes {
   Scratch<uint64_t> tags;
 };
 
-// The exclusions of the nodes at some rising positions, by their places among those.
+// Selects the exclusions of the nodes at `positions`, which must increase, and renumbers them to
+// match that list.
 inline void take_exclusions(std::span<const Exclusion> all, std::span<const uint32_t> positions,
                             Scratch<Exclusion>& taken) {
   taken.clear();
@@ -34,7 +35,7 @@ inline void take_exclusions(std::span<const Exclusion> all, std::span<const uint
   }
 }
 
-// Relations into one type expand the same nodes, and this tells so without comparing them.
+// Compares addresses, not contents. Relations into one node type share the same list of nodes.
 template <typename Index>
 bool have_same_nodes(const Frontier<Index>& one, const Frontier<Index>& other) {
   return one.nodes.data() == other.nodes.data() && one.nodes.size() == other.nodes.size() &&

@@ -13,8 +13,8 @@ namespace graphfeed {
 // Draws in proportion to weight. Without replacement, each draw is from what the earlier ones left.
 class WeightedDraws {
  public:
-  // Appends `fanout` positions for each list. All have weights, and more open edges than the fanout
-  // or, with replacement, at least one.
+  // Appends `fanout` positions for each list. Every list must have weights, and more open edges
+  // than the fanout or, with replacement, at least one.
   void draw(const DrawRule& rule, std::span<const Candidates* const> lists,
             Scratch<uint64_t>& positions);
 

@@ -5,7 +5,7 @@
 namespace graphfeed {
 
 HotNodes::HotNodes(const RangeMap& ranges, uint64_t count) : ranges_(ranges) {
-  // Empty partitions at the end have no node to ask about.
+  // Stop before any empty partitions at the end, which contain no node to look up.
   for (uint32_t part = 0; ranges.start(part) < ranges.total(); ++part)
     first_places_.push_back(static_cast<__uint128_t>(ranges.start(part)) * count / ranges.total());
   first_places_.push_back(count);

@@ -7,15 +7,15 @@
 
 namespace graphfeed {
 
-// Rows are copied this many at a time. Being a multiple of 64, every block's output starts a cache
-// line if the first one's does.
+// Rows are copied in blocks of this many. It is a multiple of 64, so every block's output is
+// cache-line aligned if the first block's is.
 inline constexpr size_t kBlockRows = 2048;
 
 struct RowDestination {
   std::byte* data;
-  // Whether the rows bypass the cache. If so, `data` must start a cache line.
+  // Whether to bypass the CPU cache. If so, `data` must be cache-line aligned.
   bool stream = false;
-  // Whether rows that are stored in 8 or 4 bits stay so.
+  // Whether to leave quantized rows undecoded.
   bool as_stored = false;
 
   uint64_t row_bytes(const Column& column) const {
@@ -25,7 +25,7 @@ struct RowDestination {
   void write(const Column& column, uint64_t first, RowAddresses rows) const;
 };
 
-// Of a column that follows from the offsets. The row must be in a partition that `book` holds.
+// Computes a row of a column that is derived from the offsets. The row's partition must be held.
 uint64_t compute_row(const PartitionBook& book, ColumnId id, uint64_t row);
 
 // Copies rows of a column. Each must be in range and in a partition that `book` holds.

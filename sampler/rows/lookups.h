@@ -10,15 +10,15 @@
 #include "graphfeed/partition_book/edge_search.h"
 #include "graphfeed/sampler/cluster/cluster.h"
 
-// From users' IDs to indexes, and from indexes to rows. Those that take a cluster may block on
-// other servers.
+// Look-ups from users' IDs to indexes, and from indexes to rows. The functions that take a cluster
+// may block on other servers.
 namespace graphfeed {
 
 // `ids` is packed int64. `what` is the word for one of them in the error, such as "seed".
 std::vector<NodeIndex> find_nodes(const PartitionBook& book, uint32_t type, const std::string& ids,
                                   const char* what);
 
-// With `allow_unknown`, a string that is no node's gets -1, which is no node's ID.
+// An unknown string throws or, with `allow_unknown`, gets the invalid ID -1.
 std::vector<UserId> encode_ids(const PartitionBook& book, uint32_t type,
                                const google::protobuf::RepeatedPtrField<std::string>& strings,
                                bool allow_unknown);
@@ -26,7 +26,7 @@ std::vector<UserId> encode_ids(const PartitionBook& book, uint32_t type,
 // An ID that is out of range, or whose edge has been removed, gets kNoEdge.
 std::vector<EdgeIndex> search_edges(const Cluster& cluster, uint32_t relation,
                                     std::span<const uint64_t> ids);
-// The same, but such an ID is refused.
+// Like search_edges(), but throws for such an ID.
 std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
                                   std::span<const uint64_t> ids);
 
@@ -37,7 +37,7 @@ struct EdgeEnds {
 
 EdgeEnds find_ends(const Cluster& cluster, uint32_t relation, std::span<const EdgeIndex> edges);
 
-// `rows` are indexes, and in range.
+// `rows` are indexes, and must be in range.
 Mapping gather_rows(const Cluster& cluster, ColumnId column, std::span<const uint64_t> rows,
                     bool as_stored = false);
 

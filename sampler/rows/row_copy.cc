@@ -63,7 +63,7 @@ GRAPHFEED_AVX512 void stream_avx512(RowAddresses rows, uint64_t row_bytes, std::
   _mm512_mask_storeu_epi8(out, _bzhi_u64(~uint64_t{0}, filled), line);
 }
 
-// The same without masked loads: the line that two rows share is put together in memory.
+// Like stream_avx512(), without masked loads: a line that two rows share is assembled in memory.
 template <typename StreamLine>
 [[gnu::always_inline]] inline void stream_by_lines(RowAddresses rows, uint64_t row_bytes,
                                                    std::byte* out, StreamLine stream_line) {
@@ -121,7 +121,8 @@ void copy_rows(RowAddresses rows, uint64_t row_bytes, std::byte* out) {
   if (row_bytes == 8) return copy(std::integral_constant<size_t, 8>());
   if (row_bytes == 4) return copy(std::integral_constant<size_t, 4>());
 
-  // A store waits for its line to be read, and the hardware does not run far enough ahead.
+  // Prefetch the output: a store waits for its line to be read, and the hardware prefetcher does
+  // not run far enough ahead.
   constexpr uint64_t kOutputLead = 32 * kCacheLine;
   for (size_t row = 0; row < rows.size(); ++row, out += row_bytes) {
     prefetcher.before_copying(row);

@@ -15,7 +15,7 @@ namespace {
 
 // Output this small is faster to write, and to read, through the processor's cache.
 constexpr uint64_t kMostCachedBytes = 512 * kKiB;
-// How many rows ahead the look-ahead cache's tables are prefetched.
+// How many rows ahead the look-ahead cache's index and notes are prefetched.
 constexpr size_t kKeysAhead = 16;
 
 struct Reply {
@@ -146,7 +146,7 @@ class RowGather::Pass {
     }
   };
 
-  // Batches share many nodes, and few edges.
+  // Only node features are kept: batches share many nodes, but few edges.
   const LookAheadCache* look_ahead_for(ColumnId id) const {
     return cache_ && id.kind == ColumnKind::kNodeFeature ? cache_->look_ahead() : nullptr;
   }
@@ -174,8 +174,8 @@ class RowGather::Pass {
     const auto key_at = [&](size_t i) {
       return LookAheadCache::key_of(keeper.column, work.missing[i].row);
     };
-    // Only as much is touched as rows are found. A list that repeats rows may find more than the
-    // cache holds, and the rest are then fetched.
+    // Only the part that is filled gets touched. A list with repeated rows may find more rows than
+    // the cache holds, and the rest are then fetched.
     work.copies.resize(std::min(work.missing.size(), cache.capacity() / keeper.row_bytes) *
                        keeper.row_bytes);
     std::span<std::byte> room(work.copies);
@@ -197,12 +197,12 @@ class RowGather::Pass {
     work.missing.resize(still_missing);
     cost_.cached_rows += found.size();
     cost_.reused_rows += found.size();
-    // Only now, as they overwrite the oldest.
+    // Renew the found rows only after all are read, since writing overwrites the oldest entries.
     for (size_t i = 0; keeper.cache && i < found.size(); ++i)
       keeper.offer(found[i].row, work.addresses[found[i].position]);
   }
 
-  // Among the other servers, the disk, and what is computed from the offsets.
+  // Divides the missing rows among the other servers, the disk, and computation from the offsets.
   void divide_missing(ColumnId id, Work& work) {
     const Column& column = book_.column(id);
     for (auto& share : wanted_) share.clear();

@@ -11,11 +11,12 @@
 
 namespace graphfeed {
 
-// The one source of rows, for batches, for trainers' reads and for other servers'. It collects rows
-// of many columns from memory, the cache, the disk and other servers, with one request to each.
+// Gathers rows of many columns from memory, the cache, the disk and other servers, with one request
+// to each server. Batches, trainers' reads and peers' requests all get their rows here. A gather
+// blocks until every row is written. Not thread-safe.
 //
-// The output is written once and in order, from mapped files and gRPC's own buffers alike, so that
-// it can bypass the processor's cache. Rows from disk are put in afterwards, as they arrive.
+// The output is written once and in order, from mapped files and gRPC's buffers alike, so that it
+// can bypass the CPU cache. Rows from disk are filled in afterwards, as they arrive.
 class RowGather {
  public:
   explicit RowGather(const Cluster& cluster) : cluster_(cluster), locator_(cluster.book()) {}
@@ -24,9 +25,9 @@ class RowGather {
 
   struct Selection {
     ColumnId column;
-    Rows rows;               // In range.
-    std::byte* out;          // Starts a cache line, unless it is read soon.
-    bool as_stored = false;  // Whether rows that are stored in 8 or 4 bits stay so.
+    Rows rows;               // Must be in range.
+    std::byte* out;          // Must be cache-line aligned, unless `is_read_soon`.
+    bool as_stored = false;  // Whether to leave quantized rows undecoded.
     bool is_read_soon = false;
 
     uint64_t size() const {
@@ -34,12 +35,13 @@ class RowGather {
     }
   };
 
-  // With its batch's ticket, it keeps the rows that it fetches and that later batches need.
+  // Given the batch's ticket, it also puts fetched rows that later batches need in the look-ahead
+  // cache.
   BatchCost gather(std::span<const Selection> selections, std::optional<uint32_t> ticket = {});
-  // Notes which rows the batch with this ticket will have to fetch. It reads none.
+  // Tells the look-ahead cache which rows the batch with this ticket will fetch. Reads no rows.
   void announce(std::span<const Selection> selections, uint32_t ticket);
 
-  // For any number of rows, on several cores, with requests of bounded size.
+  // Gathers any number of rows, on several threads, with requests of bounded size.
   static void gather_in_pieces(const Cluster& cluster, ColumnId column,
                                std::span<const uint64_t> rows, std::byte* out,
                                bool as_stored = false);
@@ -47,7 +49,7 @@ class RowGather {
  private:
   class Pass;
 
-  // Of one selection. In the end, the rows that are missing are other servers'.
+  // The state of one selection. After planning, `missing` holds only other servers' rows.
   struct Work : LocatedRows {
     Scratch<WantedRow> on_disk;  // Or computed, for a column that is not stored.
     Scratch<std::byte> copies;   // Of rows that were computed, or found in the look-ahead cache.
@@ -56,7 +58,7 @@ class RowGather {
   const Cluster& cluster_;
   RowLocator locator_;
   std::deque<Work> work_;
-  std::vector<Scratch<uint64_t>> wanted_;  // By holder, of one selection.
+  std::vector<Scratch<uint64_t>> wanted_;  // By holder, for the current selection.
 };
 
 }  // namespace graphfeed

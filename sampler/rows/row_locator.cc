@@ -5,8 +5,8 @@
 namespace graphfeed {
 namespace {
 
-// Calls visit(rows, place_of). The second gives a row's partition, and the index that the row would
-// have if its shard were in order, which it nearly always is.
+// Calls visit(rows, place_of). place_of(row) gives the row's partition and the index at which it is
+// stored, which differs from `row` only in a shard with Column::Places.
 template <typename Visit>
 void with_places(const Column& column, const RowList& rows, Visit visit) {
   const RangeMap& ranges = *column.ranges;

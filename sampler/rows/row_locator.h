@@ -16,20 +16,20 @@ struct CachedColumn;
 using RowList = std::variant<std::span<const uint32_t>, std::span<const uint64_t>>;
 
 struct LocatedRows {
-  Scratch<const std::byte*> addresses;  // By position. Those of the missing rows mean nothing.
+  Scratch<const std::byte*> addresses;  // By position. Meaningless for missing rows.
   Scratch<WantedRow> missing;           // In order of position.
 };
 
-// Finds the rows that lie in this host's memory and stay there. Where a row lies is a coin toss, so
-// nothing here branches on it.
+// Finds the addresses of rows that stay in this host's memory. Where a row lies is unpredictable,
+// so the loops do not branch on it.
 class RowLocator {
  public:
   explicit RowLocator(const PartitionBook& book) : book_(book) {}
 
-  // Among the held rows. `residency` is null if all of those are in memory.
+  // Looks among the held rows. `residency` is null if all of them are in memory.
   void find_resident(ColumnId id, const RowList& rows, const Residency* residency,
                      LocatedRows& out);
-  // Among the copies of other servers' rows.
+  // Looks for the missing rows among the copies of other servers' rows.
   static void find_copies(const CachedColumn& copies, LocatedRows& located);
 
   // Tells the server which held rows were needed, so that it can keep the right ones.
@@ -41,7 +41,7 @@ class RowLocator {
     uint64_t resident_end = 0;  // The rows below this are in memory.
     uint64_t start = 0;
     double bands_per_row = 0;
-    uint64_t first_band = kBands;  // Where another server's rows are counted, to no purpose.
+    uint64_t first_band = kBands;  // By default a dummy band, which absorbs other servers' rows.
   };
   struct Shards {
     uint32_t share = 0;

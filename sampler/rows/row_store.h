@@ -11,8 +11,8 @@ namespace graphfeed {
 
 class RowCache;
 
-// Where a server or one of its samplers finds rows on its own host: in mapped memory, in the cache
-// or on disk. RowGather draws on it. Thread-safe, but for attach().
+// The places where a server or sampler finds rows on its host: mapped memory, the cache and the
+// disk. RowGather reads from them. Thread-safe, except for attach().
 class RowStore {
  public:
   // A server also reads arrays from end to end, to make views and to list seeds.
@@ -24,8 +24,8 @@ class RowStore {
   const DiskRows& disk() const { return disk_; }
 
   void attach(const UniqueFd& residency_file) { residency_.emplace(book_, residency_file); }
-  // Null while everything is in memory. It first tells the kernel how much to read around a page
-  // that is missing, if that has changed.
+  // Null while everything is in memory. If memory pressure has changed, this also updates the
+  // kernel's read-ahead for the mapped files.
   const Residency* residency() const;
 
   // May be null.

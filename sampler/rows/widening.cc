@@ -15,11 +15,11 @@ namespace graphfeed {
 namespace {
 
 constexpr uint64_t kLineValues = kCacheLine / sizeof(float);
-// Of a longer burst of prefetches, the processor drops some.
+// The processor drops some prefetches of a longer burst.
 constexpr uint64_t kBurstLines = 16;
 constexpr uint64_t kBurstRows = 8;
 
-// The rows and their table, in a form that stays in registers while the output is written.
+// The rows and their quantization, in a form that stays in registers while the output is written.
 struct CodedRows {
   CodedRows(RowAddresses rows, const Quantization& table)
       : rows(rows),
@@ -32,8 +32,8 @@ struct CodedRows {
         burst(std::bit_floor(std::clamp<uint64_t>(
             kBurstLines / divide_up(fetched_bytes, kCacheLine), 1, kBurstRows))) {}
 
-  // Rows are taken in order. They are fetched a burst at a time, two bursts ahead. With a row's
-  // arithmetic between one prefetch and the next, scattered rows take half as long again.
+  // Call it for the rows in order. It prefetches a burst of rows at a time, two bursts ahead. With
+  // a row's arithmetic between one prefetch and the next, scattered rows take 50% longer.
   [[gnu::always_inline]] const std::byte* take(size_t row) const {
     if ((row & (burst - 1)) == 0) {
       const size_t end = std::min(row + 3 * burst, rows.size());
@@ -120,8 +120,8 @@ void widen_baseline(const CodedRows in, Output out) {
 
 #if defined(__x86_64__)
 
-// The same past the cache. The stores come one after another, so the processor joins them into
-// whole lines.
+// Like PlainOutput, but bypasses the cache. The stores are consecutive, so the processor combines
+// them into whole lines.
 struct StreamedOutput {
   void add(float value) {
     _mm_stream_si32(reinterpret_cast<int*>(next++), std::bit_cast<int>(value));
@@ -175,7 +175,7 @@ GRAPHFEED_AVX2 void widen_avx2(const CodedRows in, Output out) {
   }
 }
 
-// The values of `count` columns, at most 16. Masks keep the loads within the row and the table.
+// Decodes `count` columns, at most 16. Masks keep the loads within the row and the quantization.
 template <uint32_t kBits>
 [[gnu::always_inline]] GRAPHFEED_AVX512 inline __m512 widen_sixteen(const CodedRows& in,
                                                                     const std::byte* row,
@@ -203,7 +203,8 @@ template <uint32_t kBits>
 
 template <uint32_t kBits>
 GRAPHFEED_AVX512 void widen_avx512(const CodedRows in, float* out) {
-  // A store waits for its line to be read, and the hardware does not run far enough ahead.
+  // Prefetch the output: a store waits for its line to be read, and the hardware prefetcher does
+  // not run far enough ahead.
   constexpr uint64_t kOutputLead = 32 * kLineValues;
   const uint64_t rest = in.width % kLineValues;
   for (size_t row = 0; row < in.rows.size(); ++row, out += in.width) {
@@ -233,7 +234,7 @@ template <uint32_t kBits>
 GRAPHFEED_AVX512 void stream_avx512(const CodedRows in, float* out) {
   const uint64_t rest = in.width % kLineValues;
   __m512 latest = _mm512_setzero_ps();  // The last 16 values,
-  uint64_t waiting = 0;                 // of which so many are not yet written.
+  uint64_t waiting = 0;                 // of which this many are not yet written.
   for (size_t row = 0; row < in.rows.size(); ++row) {
     const std::byte* codes = in.take(row);
     uint64_t column = 0;

@@ -5,7 +5,8 @@
 
 namespace graphfeed {
 
-// Packs the rows' values at `out`, as float32. With `stream`, on the terms of stream_rows().
+// Decodes quantized rows to float32, packed at `out`. With `stream`, the rules of stream_rows()
+// apply.
 void widen_rows(RowAddresses rows, const Quantization& quantization, std::byte* out, bool stream,
                 SimdLevel level = simd_level());
 

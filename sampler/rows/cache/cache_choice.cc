@@ -35,9 +35,10 @@ std::vector<Score> count_references(const PartitionBook& book, uint32_t type) {
   return counts;
 }
 
-// Local references say how often local nodes will draw a node. Remote nodes draw it in proportion
-// to its whole out-degree, by which a partition is sorted; so the mean of its neighbours in storage
-// stands in for that, and its position breaks ties, as on a server that holds no edges.
+// Turns reference counts into scores. A node's count says how often local nodes will draw it.
+// Remote nodes draw it in proportion to its total out-degree, by which a partition is sorted, so
+// the mean count of the nodes stored near it estimates that. Its place in the partition breaks
+// ties, as on a server that holds no edges.
 void turn_into_scores(std::span<Score> partition) {
   constexpr double kUnit = 16;
   for (uint64_t first = 0; first < partition.size(); first += kRunLength) {
@@ -100,8 +101,8 @@ uint64_t mean_row_bytes(const PartitionBook& book, const BatchSchema::FeatureLis
 
 uint64_t look_ahead_bytes(const PartitionBook& book, const BatchSchema::FeatureLists& features,
                           uint64_t budget, uint64_t batch_nodes) {
-  // With room for less of a batch, looking ahead spares little more than copies would, and costs
-  // more time than it saves.
+  // With room for less than a quarter of a batch, looking ahead saves few more fetches than copies
+  // would, and costs more time than it saves.
   constexpr uint64_t kLeastPartOfBatch = 4;
   const uint64_t share = budget / kLookAheadParts;
   if (share < saturating_multiply(batch_nodes / kLeastPartOfBatch, mean_row_bytes(book, features)))
@@ -136,7 +137,8 @@ std::vector<std::vector<NodeIndex>> choose_cached_nodes(const PartitionBook& boo
     });
   }
 
-  // All above the threshold fit, and those at it share what is left.
+  // All nodes that score above the threshold fit. Nodes at the threshold share the remaining
+  // budget.
   uint64_t threshold = kTopScore;
   for (; threshold > 0 && bytes_with_score[threshold] <= budget; --threshold)
     budget -= bytes_with_score[threshold];

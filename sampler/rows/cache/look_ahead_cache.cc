@@ -10,7 +10,7 @@
 namespace graphfeed {
 namespace {
 
-// For each row that the log has room for. Most rows that are noted are needed only once.
+// Notes and index entries per row that the log can hold. Most noted rows are needed only once.
 constexpr uint64_t kNotesPerRow = 12;
 constexpr uint64_t kPlacesPerRow = 4;
 constexpr uint64_t kFewestRows = 16;

@@ -9,15 +9,17 @@
 
 namespace graphfeed {
 
-// Keeps rows that were fetched, from disk or from other servers, for the coming batches that need
-// them too. A server's samplers share it, for all loaders and features.
+// Keeps rows that were fetched from disk or other servers, for coming batches that need them too. A
+// server's samplers share one cache, for all loaders and features.
 //
-// A batch that is sampled ahead has a ticket, and notes it for each row that it will have to fetch.
-// Whoever fetches a row that has a later ticket than its own appends it to a circular log.
+// A batch that is sampled ahead has a ticket, its sequence number, and notes that ticket for each
+// row that it will have to fetch. A batch that fetches a row noted with a later ticket appends the
+// row to a circular log.
 //
-// Nothing is locked, so a sampler may be killed or stopped anywhere. Notes and the log's index may
-// be lost, stale or another row's, and an entry may be overwritten while it is read. So a reader
-// copies the entry, and takes the copy only if it has the checksum of that row's key and bytes.
+// There are no locks, so a sampler may be killed or stopped at any point. A note or an entry of the
+// log's index may be lost, stale or another row's, and a log entry may be overwritten while it is
+// read. So a reader copies the entry, and accepts the copy only if it matches the checksum of the
+// row's key and bytes.
 class LookAheadCache {
  public:
   using Key = uint64_t;
@@ -26,9 +28,9 @@ class LookAheadCache {
   }
   static Key key_of(Key column, uint64_t row) { return derive(column, row); }
 
-  // Less memory than this would keep nothing.
+  // The smallest memory that is worth formatting.
   static uint64_t least_bytes(uint64_t row_bytes);
-  // Divides zeroed memory, which starts a cache line, for rows of about this size.
+  // Lays out a cache for rows of about this size. The memory must be zeroed and cache-line aligned.
   static void format(std::span<std::byte> memory, uint64_t row_bytes);
   explicit LookAheadCache(std::span<std::byte> memory);
 
@@ -45,16 +47,16 @@ class LookAheadCache {
   }
 
   void keep(Key key, std::span<const std::byte> row) const;
-  // Where it may lie, or null.
+  // The log entry that may hold the row, or null. Only copy() can confirm it.
   const std::byte* find(Key key, uint64_t row_bytes) const;
-  // Whether `out` now has the row. `entry` is from find().
+  // Copies an entry from find() to `out`, and returns whether it is the right row and intact.
   static bool copy(Key key, const std::byte* entry, std::span<std::byte> out);
 
   void prefetch_note(Key key) const { prefetch(&note_of(key)); }
   void prefetch_place(Key key) const { prefetch(&place_of(key)); }
 
  private:
-  // A later note is taken for an old one, from before the tickets came round.
+  // A note further ahead than this is treated as stale, from before the 16-bit tickets wrapped.
   static constexpr uint32_t kMostTickets = 4096;
 
   struct alignas(64) Header {

@@ -11,7 +11,7 @@
 
 namespace graphfeed {
 
-// Which of 64 consecutive nodes are cached, and how many are before them.
+// Which of 64 consecutive nodes are cached, and how many earlier nodes are.
 struct CacheWord {
   uint64_t members;
   uint64_t before;
@@ -32,8 +32,8 @@ struct CachedColumn {
   }
 };
 
-// One process's view of its server's cache. The copies of other servers' rows never change once
-// they are made. The rest, if there is any, is for rows that coming batches need.
+// One process's mapping of its server's cache. It holds copies of other servers' rows, which never
+// change once they are made, and optionally the look-ahead cache.
 class RowCache {
  public:
   RowCache(const UniqueFd& file, const v1::RowCacheLayout& layout, const PartitionBook& book)

@@ -41,7 +41,7 @@ void read_one(const Extent& extent, std::byte* out) {
 // Equal buffers, each with room for the largest extent.
 class Buffers {
  public:
-  // Returns how many there are.
+  // Sizes the buffers for these extents, and returns their number, which is at most `most`.
   uint64_t fit(std::span<const Extent> extents, uint64_t most) {
     size_ = kBufferAlignment;
     for (const Extent& extent : extents)
@@ -76,7 +76,7 @@ class ThreadReader final : public BulkReader {
     };
     std::vector<std::future<void>> others;
     others.reserve(threads);
-    // Where no more threads may be started, the rest are deferred, and then find nothing to do.
+    // If no more threads can be started, the remaining tasks are deferred, and find nothing to do.
     for (uint64_t thread = 1; thread < threads; ++thread)
       others.push_back(std::async(std::launch::async | std::launch::deferred, work, thread));
     work(0);
@@ -96,7 +96,7 @@ class UringReader final : public BulkReader {
     if (is_open_) io_uring_queue_exit(&ring_);
   }
 
-  // That feature came with plain reads, in Linux 5.6.
+  // IORING_FEAT_RW_CUR_POS shows that the kernel has IORING_OP_READ: both came in Linux 5.6.
   bool works() const { return is_open_ && (ring_.features & IORING_FEAT_RW_CUR_POS) != 0; }
   const char* method() const override { return "io_uring"; }
 
@@ -118,7 +118,7 @@ class UringReader final : public BulkReader {
                                                         : sink(extent, buffers_[buffer]);
       }
     }
-    // Only now, when the kernel has no buffer, may anything throw.
+    // Retry failed reads last: throwing is safe only when the kernel holds none of the buffers.
     for (const size_t extent : unread) {
       read_one(extents[extent], buffers_[0]);
       sink(extent, buffers_[0]);
@@ -137,7 +137,7 @@ class UringReader final : public BulkReader {
     const int result = io_uring_submit_and_wait(&ring_, reads);
     if (result >= 0 || result == -EINTR || result == -EAGAIN) return;
     errno = -result;
-    fail_errno("cannot read through io_uring, for which GRAPHFEED_DISK_READS=threads is a way out");
+    fail_errno("cannot read through io_uring (set GRAPHFEED_DISK_READS=threads to avoid it)");
   }
 
   Buffers buffers_;

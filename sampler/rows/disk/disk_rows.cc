@@ -13,12 +13,13 @@
 namespace graphfeed {
 namespace {
 
-// On solid-state disks, one more read takes as long as 4 to 16 KiB more in the same one.
+// On solid-state disks, an extra read costs as much as extending a read by 4 to 16 KiB.
 constexpr uint64_t kLongestGap = 8 * kKiB;
 constexpr uint64_t kLongestRead = 64 * kKiB;
 constexpr size_t kMostIdleReaders = 4;
 
-// Turns direct reads on, and returns the size of their blocks, or 1 if the file system has none.
+// Turns on direct reads and returns their block size, or 1 if the file system does not support
+// them.
 uint64_t read_directly(const UniqueFd& file) {
   alignas(4 * kKiB) std::array<std::byte, 4 * kKiB> block;
   if (fcntl(file.get(), F_SETFL, O_DIRECT) == 0) {
@@ -87,7 +88,7 @@ BatchCost DiskRows::read(ColumnId id, std::span<WantedRow> rows, const Sink& sin
         if (is_first) file = open(piece.file);
         const uint64_t start = place_of(*next).second + shift;
         const uint64_t end = start + column.row_bytes;
-        // The mapping outlasts a replacement of the folder.
+        // Fall back to the mapping, which stays valid even if the folder has been replaced.
         if (!file || end > piece.offset + piece.bytes) {
           sink(*next, column.row(next->row));
           continue;

@@ -10,22 +10,22 @@
 
 namespace graphfeed {
 
-// A row, and where in a list of rows it is wanted.
+// A row's index, and its position in the list of requested rows.
 struct WantedRow {
   uint64_t row;
   uint64_t position;
 };
 
-// Reads held rows from their files: in order, with neighbours in one read, and many reads at once.
-// Thread-safe.
+// Reads held rows from their files. Rows are sorted, nearby rows share one read, and many reads are
+// in flight at once. Thread-safe.
 class DiskRows {
  public:
-  // The row's bytes last only for the call, which is on the terms of BulkReader::Sink.
+  // The rules of BulkReader::Sink apply. The row's bytes are valid only during the call.
   using Sink = std::function<void(const WantedRow& wanted, const std::byte* row)>;
 
   explicit DiskRows(const PartitionBook& book) : book_(book) {}
 
-  // Sorts `rows`.
+  // Blocks until every row has been passed to `sink`. Sorts `rows`.
   BatchCost read(ColumnId id, std::span<WantedRow> rows, const Sink& sink) const;
 
  private:

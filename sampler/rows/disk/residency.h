@@ -9,10 +9,10 @@
 
 namespace graphfeed {
 
-// A column keeps the same share of each held partition in memory, from its start, where the nodes
-// with the most out-edges are. Shares are in these units.
+// A column keeps the same share of each held partition in memory: the first rows, whose nodes have
+// the most out-edges. Shares are fractions of kWholeShare.
 inline constexpr uint32_t kWholeShare = 1 << 16;
-// Needs are counted for this many equal bands of a partition's rows.
+// Requests for a partition's rows are counted in this many equal bands.
 inline constexpr uint32_t kBands = 64;
 
 inline uint64_t rows_in_share(uint64_t rows, uint32_t share) {
@@ -22,18 +22,18 @@ inline uint64_t rows_in_share(uint64_t rows, uint32_t share) {
 inline bool is_feature(ColumnKind kind) {
   return kind == ColumnKind::kNodeFeature || kind == ColumnKind::kEdgeFeature;
 }
-// Whether the column's rows can be left on disk. The others are the edges themselves.
+// Whether the column's rows can be left on disk. The other columns make up the graph's structure.
 bool has_tiers(ColumnKind kind);
-// Of the held partitions, as stored.
+// The column's stored size in the held partitions.
 uint64_t held_bytes(const PartitionBook& book, const Column& column);
 
-// Which of a server's rows are in memory, and how often each is needed. It lies in memory that the
-// server shares with its samplers. Every row is always mapped, so a reader with stale news is only
-// slower, and nothing here is a lock.
+// Which of a server's rows are in memory, and how often they are needed. The server and its
+// samplers share this state without locks. Every row is always mapped, so stale values only make a
+// reader slower.
 class Residency {
  public:
   struct Host {
-    std::atomic<bool> has_rows_on_disk;  // Without it, no share or count means anything.
+    std::atomic<bool> has_rows_on_disk;  // If false, the shares and counts are meaningless.
     std::atomic<bool> is_short_of_memory;
     std::atomic<bool> has_edges_on_disk;
     std::atomic<uint64_t> memory_rows;
@@ -43,15 +43,16 @@ class Residency {
   };
   struct OfColumn {
     std::atomic<uint32_t> share;
-    std::array<std::atomic<uint64_t>, kBands> needs;  // Since the server last took them.
+    // Requests since the server last collected them.
+    std::array<std::atomic<uint64_t>, kBands> needs;
   };
 
-  // A new file has everything in memory.
+  // Creates the shared state, which at first says that every row is in memory.
   static UniqueFd create_file(const PartitionBook& book);
   Residency(const PartitionBook& book, const UniqueFd& file);
 
   Host& host() const { return *reinterpret_cast<Host*>(memory_.data()); }
-  // Those that have tiers.
+  // The columns for which has_tiers() is true.
   const std::map<ColumnId, OfColumn*>& columns() const { return columns_; }
 
  private:

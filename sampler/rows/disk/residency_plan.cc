@@ -26,7 +26,7 @@ ResidencyPlan::ResidencyPlan(std::span<const ColumnNeeds> columns) : column_coun
     const size_t first = runs_.size();
     for (const double rows : columns[column].rows) {
       Run run{column, 1, rows, static_cast<double>(columns[column].bytes) / kBands};
-      // A band can be had only with those before it.
+      // A band can be kept only with the bands before it, so merge it with any that are worth less.
       for (; runs_.size() > first && worth(runs_.back()) <= worth(run); runs_.pop_back()) {
         const Run& earlier = runs_.back();
         run = {column, earlier.bands + run.bands, earlier.rows + run.rows,
