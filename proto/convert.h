@@ -11,7 +11,7 @@
 #include "graphfeed/shm/batch_schema.h"
 #include "graphfeed/shm/ring_geometry.h"
 
-// Between messages and the plain structs that the rest of the code uses.
+// Conversions between protobuf messages and the plain structs that the rest of the code uses.
 namespace graphfeed {
 
 v1::Schema to_message(const Schema& schema);

@@ -5,10 +5,10 @@
 // docs/guides/loaders.md lists every limit.
 namespace graphfeed {
 
-// Holds 130 million IDs. Larger sets of seeds go as a mask.
+// Enough for 130 million IDs. Larger sets of seeds must be given as a mask.
 inline constexpr int kMaxRequestBytes = 1 << 30;
 inline constexpr int64_t kMaxLoadersPerClient = 512;
-// The default prefetch, which is one more, must be valid.
+// The default prefetch is the number of samplers plus one, and must not exceed kMaxPrefetch.
 inline constexpr uint32_t kMaxSamplers = 255;
 inline constexpr int64_t kMaxNegatives = 1 << 24;
 inline constexpr int64_t kMaxWorldSize = 1 << 20;

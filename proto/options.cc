@@ -19,7 +19,7 @@ std::string label_of(const v1::RegisterLoaderRequest& options) {
 std::string choice_name(const google::protobuf::EnumValueDescriptor& choice) {
   std::string name(choice.name());
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  // The contract has other names for these.
+  // The .proto file and users have different names for these values.
   if (name.starts_with("exclude_") || name.starts_with("follow_"))
     return name.substr(name.find('_') + 1);
   return name == "fail" ? "error" : name;

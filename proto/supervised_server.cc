@@ -14,7 +14,7 @@ namespace {
 // Starting reads only manifests, but they may be on a slow network file system.
 constexpr std::chrono::seconds kStartTimeout{120};
 constexpr std::chrono::seconds kExitGrace{5};
-// What kept a server from starting, such as a port in use, may pass.
+// The cause of a failed start, such as a port in use, may be temporary.
 constexpr std::chrono::milliseconds kPauseAfterFailedStart{500};
 
 std::string seconds(const char* option, std::chrono::milliseconds timeout) {
@@ -61,7 +61,7 @@ void SupervisedServer::start() {
   if (options.feature_memory)
     command.push_back("--feature-memory=" + std::to_string(*options.feature_memory));
   if (!options.table_dir.empty()) command.push_back("--table-dir=" + options.table_dir);
-  // Trainers are waiting for a restart, and the files have been read once.
+  // A restart skips verification: trainers are waiting, and the files were verified at first start.
   if (options.verify && introduction_.restarts() == 0) command.emplace_back("--verify");
   if (options.version || introduction_.restarts() > 0) command.emplace_back("--may-start-behind");
   command.insert(command.end(), setup_.more_arguments.begin(), setup_.more_arguments.end());
@@ -125,7 +125,7 @@ void SupervisedServer::note_death() {
                                        std::exchange(cause_, std::nullopt).value_or(ending));
   const uint32_t restarts = introduction_.restarts();
   if (restarts >= setup_.options.max_restarts)
-    fail(ErrorCode::kUnavailable, "{}, and has had all of its {} restarts", news, restarts);
+    fail(ErrorCode::kUnavailable, "{}, and has used all of its {} restarts", news, restarts);
   introduction_.set_restarts(restarts + 1);
   setup_.log(std::format("{}; restart {} of {}", news, restarts + 1, setup_.options.max_restarts));
   restart_at_ = Clock::now() + kPauseAfterFailedStart * (could_not_start ? 1 : 0);
@@ -135,7 +135,7 @@ void SupervisedServer::tend() {
   if (failure_) throw Error(*failure_);
   try {
     if (!restart_at_) {
-      // Asked first, so that all that it said before it ended is there to read.
+      // Checked first, so that everything that the server sent before it exited can be read below.
       const bool ended = process_->has_exited();
       if (starting_since_ && process_->socket().wait_readable({})) finish_restart();
       ended ? note_death() : kill_if_hung();

@@ -14,13 +14,14 @@
 
 namespace graphfeed {
 
-// A server that ends with this process, and that is started again on the same port if it dies.
+// Runs a server as a child process that ends with this one, and restarts it on the same port if it
+// dies.
 class SupervisedServer {
  public:
   struct Setup {
     std::string folder;
     Address listen;
-    // Of these, `servers` counts all that share the partitions, and `position` is this one's.
+    // `options.servers` servers share the partitions, and this server is number `position`.
     OpenOptions options;
     uint32_t position = 0;
     std::vector<std::string> more_arguments;
@@ -31,13 +32,14 @@ class SupervisedServer {
   // Returns before the server is up.
   explicit SupervisedServer(Setup setup);
 
-  // With the port that the kernel chose. Throws the reason if the server cannot start.
+  // Blocks, and returns the address with the port that the kernel chose. Throws if the server
+  // cannot start.
   const Address& wait_until_up(const InterruptCheck& check);
-  // It answers few calls until then.
+  // Tells the server who its peers are. Until then it answers few calls.
   void introduce(const v1::ServerPeers& peers);
 
-  // Call it every few milliseconds from then on. It does not block. Throws, from the first death
-  // past the limit on restarts.
+  // Restarts a dead server and kills a hung one. Call it every few milliseconds after introduce().
+  // It does not block. Once the server dies with no restarts left, every call throws.
   void tend();
   bool is_lost() const { return failure_.has_value(); }
   void stop(std::chrono::milliseconds grace) {
@@ -55,12 +57,13 @@ class SupervisedServer {
   Setup setup_;
   std::string program_;
   v1::ServerPeers introduction_;
-  UniqueFd ledger_;  // Where the server lists its tables, for those that follow it.
+  // The server lists its tables here, so that after a restart it knows which are lost.
+  UniqueFd ledger_;
   std::optional<ChildProcess> process_;
   std::optional<Clock::time_point> starting_since_;
   std::optional<Clock::time_point> stopped_since_;
   std::optional<Clock::time_point> restart_at_;
-  std::optional<std::string> cause_;  // Where it says more than the exit status would.
+  std::optional<std::string> cause_;  // Why the server died, if more is known than its exit status.
   std::optional<Error> failure_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace graphfeed {
 
-// DistDGL's, so that its host files and firewall rules carry over.
+// The same as DistDGL's, so that its host files and firewall rules carry over.
 inline constexpr uint16_t kDefaultPort = 30050;
 
 struct Address {
@@ -21,7 +21,7 @@ struct Address {
   uint16_t port = 0;
 };
 
-// The address's port, or for port 0 one that is free now. Throws the reason if it cannot be had.
+// Returns the address's port or, for port 0, a port that is free. Throws if it cannot be bound.
 uint16_t find_free_port(const Address& address);
 
 }  // namespace graphfeed

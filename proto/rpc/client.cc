@@ -20,7 +20,8 @@ namespace graphfeed::rpc {
 
 namespace {
 
-// Reading pauses when this much waits for the caller, so that it is still in cache when drawn.
+// Reading pauses when this much is buffered, so that data is still in the CPU cache when it is
+// read.
 constexpr uint64_t kKeptBytes = 4 * kChunkBytes;
 constexpr std::chrono::milliseconds kProbeTimeout{500};
 
@@ -43,7 +44,7 @@ Channel::Channel(const std::string& address, const Access& access,
       access_.token_is_private = true;
     }
   }
-  // That name stands for ::1 too, where another user could listen on the same port.
+  // "localhost" also resolves to ::1, where another user could listen on the same port.
   if (access_.token_is_private && target.host == "localhost") target.host = kPrivateHost;
 
   const auto ping_ms = static_cast<int>(ping_period(recovery_timeout).count());
@@ -74,7 +75,7 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
         options_(std::move(options)),
         bytes_moved_(request_.Length()) {}
 
-  // gRPC's share of the reactor is `self`, which it gives up in OnDone.
+  // `self` keeps the reactor alive for gRPC until OnDone.
   void start(const char* method, std::shared_ptr<Reactor> self) {
     self_ = std::move(self);
     context_.set_wait_for_ready(options_.wait_for_server);
@@ -88,7 +89,7 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
         .PrepareBidiStreamingCall(&context_, method, {}, this);
     options_.upload ? StartWrite(&request_) : StartWriteLast(&request_, {});
     StartRead(&reply_);
-    // Reads may be resumed from the caller's thread. The hold ends with the last of them.
+    // The caller's thread may resume reading, which needs a hold. The last read removes the hold.
     AddHold();
     StartCall();
   }
@@ -98,7 +99,8 @@ class Call::Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grp
     await(lock, check, [&] { return done_ || (!until_done && head_); });
     if (!error_ || (!until_done && head_)) return *head_;
     lock.unlock();
-    // A call that waited knows only that its time ran out. One that does not wait is told why.
+    // A call that waited for the server reports only a timeout. A probe that does not wait gets the
+    // cause.
     if (options_.wait_for_server && timed_out_)
       Call(channel_, kDescribe, v1::DescribeRequest(), {.timeout = kProbeTimeout}).wait_for_head();
     throw Error(*error_);

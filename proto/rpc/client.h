@@ -19,19 +19,20 @@ class Channel;
 
 namespace graphfeed::rpc {
 
-// A connection to one server, made on first use. Copies share it. Thread-safe.
-// Making one asks a private server for its token, and blocks for a while if that server is stopped.
+// A connection to one server, opened on first use. Copies share the connection. Thread-safe. The
+// constructor asks a private server for its token, and blocks for a while if that server is
+// stopped.
 class Channel {
  public:
   explicit Channel(const std::string& address, const Access& access = Access::from_environment(),
                    std::chrono::milliseconds recovery_timeout = kDefaultRecoveryTimeout);
 
-  // A channel with a connection of its own, and so none of this one's back-off or cached names.
+  // A channel with a separate connection, which has none of this one's back-off or cached names.
   Channel renewed() const { return Channel(address_, access_, recovery_timeout_); }
   bool operator==(const Channel& other) const { return channel_ == other.channel_; }
 
   const std::string& address() const { return address_; }
-  // With the token that a private server has handed over, if one has.
+  // Includes the token that a private server gave this channel, if there is one.
   const Access& access() const { return access_; }
 
  private:
@@ -44,21 +45,21 @@ class Channel {
 };
 
 struct CallOptions {
-  // Both run on a thread of gRPC's, one at a time, and may throw to end the call.
+  // Both run on a gRPC thread, one at a time, and may throw to end the call.
   std::function<void(const std::string& head)> on_head;
   PayloadSink on_payload;
-  // Without one, the call still ends when the server does or falls silent.
+  // Without a timeout, the call still ends if the server dies or stops responding.
   std::optional<std::chrono::milliseconds> timeout;
   // Wait for a server that is not up yet, where the call would otherwise fail at once.
   bool wait_for_server = false;
-  // In place of on_payload: the caller draws the payload from next_chunk().
+  // In place of on_payload: the caller reads the payload with next_chunk().
   bool keep_payload = false;
-  // A payload to send after the request. gRPC's threads draw on it, and it may throw too.
+  // A payload to send after the request. It is called on gRPC's threads, and may throw too.
   PayloadSource upload;
 };
 
-// A call in flight. Destroying it cancels the call and waits until its callbacks have returned.
-// Waiting for it throws once the thread's work is no longer wanted.
+// A call in flight. Destroying it cancels the call and waits until its callbacks have returned. A
+// wait throws if `check` does, or if the thread's current work is cancelled.
 class Call {
  public:
   template <typename Request, typename Reply>
@@ -71,7 +72,7 @@ class Call {
   Call& operator=(const Call&) = delete;
   ~Call();
 
-  // Both return the head, or throw the call's error.
+  // Both block, and return the head (the first reply) or throw the call's error.
   const std::string& wait_for_head(const InterruptCheck& check = never_interrupt);
   const std::string& wait(const InterruptCheck& check = never_interrupt);
   // Whether wait_for_head() would return at once.
@@ -81,7 +82,7 @@ class Call {
   // Blocks. Empty at the payload's end; throws the call's error.
   Chunk next_chunk();
 
-  // Of the request and of the replies so far.
+  // The size of the request and of the replies so far.
   uint64_t bytes_moved() const;
 
  private:
@@ -96,8 +97,9 @@ Reply ask(const Channel& channel, Method<Request, Reply> method, const Request& 
   return parse<Reply>(Call(channel, method, request, std::move(options)).wait(check));
 }
 
-// For a channel's first call. A private server that came up after the channel was made has not
-// been asked for its token, so a refusal is worth one more try, for which the channel is renewed.
+// Like ask(), for a channel's first call. A private server that started after the channel was made
+// has not been asked for its token. So if access is denied, this renews the channel and retries
+// once.
 template <typename Request, typename Reply>
 Reply ask_first(Channel& channel, Method<Request, Reply> method, const Request& request,
                 const InterruptCheck& check, const CallOptions& options) {

@@ -12,8 +12,8 @@
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/error.h"
 
-// Payloads travel as protobuf messages with one `bytes` field. Writing that field's two-part
-// prefix by hand lets gRPC send the bytes from where they lie and lets the receiver copy them once.
+// A payload is sent as protobuf messages with one `bytes` field. That field's tag and length are
+// written by hand, so that gRPC sends the bytes without a copy and the receiver copies them once.
 namespace graphfeed::rpc {
 
 // Large enough to amortise a message, small enough to stay in cache between gather and send.
@@ -25,12 +25,12 @@ struct Chunk {
   std::shared_ptr<const void> owner;
 };
 
-// Gives a payload's next chunk, and an empty one at its end.
+// Returns a payload's next chunk, or an empty chunk at its end.
 using PayloadSource = std::function<Chunk()>;
 // Takes a payload's next bytes.
 using PayloadSink = std::function<void(std::span<const std::byte>)>;
 
-// Sends `parts` in turn, without copying them.
+// A payload of `parts` in order, without copying them.
 PayloadSource payload_of(std::vector<std::span<const std::byte>> parts,
                          std::shared_ptr<const void> owner);
 
@@ -40,16 +40,16 @@ PayloadSource payload_of(std::vector<T> values) {
   return payload_of({std::as_bytes(std::span(*owner))}, owner);
 }
 
-// What precedes `size` bytes in a payload message.
+// The tag and length that precede `size` bytes in a payload message.
 std::string chunk_prefix(uint64_t size);
 
-// Passes on the bytes of one payload message, which arrives in `pieces`.
+// Strips the prefix from one payload message, which arrived in `pieces`, and gives `sink` the rest.
 void unframe_chunk(std::span<const std::span<const std::byte>> pieces, const PayloadSink& sink);
 
 [[noreturn]] void fail_too_long();
 [[noreturn]] void fail_too_short();
 
-// Spreads a payload over destinations of known size.
+// Copies a payload into a sequence of buffers whose sizes are known beforehand.
 class PayloadReader {
  public:
   void expect(std::span<std::byte> destination);

@@ -19,11 +19,11 @@ constexpr std::array<std::pair<ErrorCode, grpc::StatusCode>, 9> kCodes{{
     {ErrorCode::kTableLost, grpc::ABORTED},
 }};
 
-// Escaped, a message may triple, and gRPC drops a status of over 8 KiB.
+// Escaping may triple a message's length, and gRPC drops a status of over 8 KiB.
 constexpr size_t kLongestMessage = 2000;
 
-// A google.rpc.Status with only its code. It marks a status as coming from a handler, and so as
-// being about some other connection than the caller's.
+// A google.rpc.Status with only its code. It marks a status as coming from a handler. An
+// UNAVAILABLE with this mark does not mean that the caller's own connection failed.
 std::string details_of(grpc::StatusCode code) { return {'\x08', static_cast<char>(code)}; }
 
 }  // namespace

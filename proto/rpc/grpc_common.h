@@ -8,7 +8,7 @@
 #include "graphfeed/common/error.h"
 #include "graphfeed/proto/rpc/framing.h"
 
-// What client.cc and server.cc share. Besides name_lookup, no other file includes gRPC.
+// Code that client.cc and server.cc share. Besides these and name_lookup, no file includes gRPC.
 namespace graphfeed::rpc {
 
 inline constexpr const char* kTokenHeader = "authorization";
@@ -21,7 +21,8 @@ Error to_error(const grpc::Status& status, const std::string& address);
 grpc::ByteBuffer to_buffer(std::string bytes);
 std::string to_string(const grpc::ByteBuffer& buffer);
 
-// A chunk of payload as a message, and the pieces in which one has arrived. Neither copies.
+// borrow() wraps a payload chunk as a message, and unframe() gives `take` the pieces of a received
+// message. Neither copies.
 grpc::ByteBuffer borrow(Chunk chunk);
 void unframe(const grpc::ByteBuffer& message, const std::function<void(Chunk)>& take);
 

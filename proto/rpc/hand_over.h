@@ -7,9 +7,9 @@
 #endif
 #endif
 
-// Tells ThreadSanitizer of an order that gRPC keeps with locks of its own, which it cannot see:
-// what a thread does before hand_over() comes before what another does after take_over() of the
-// same address. In other builds they do nothing.
+// Tells ThreadSanitizer of an ordering that gRPC enforces with locks that it cannot see. A thread's
+// work before hand_over() happens before another's work after take_over() of the same address. In
+// other builds both do nothing.
 namespace graphfeed::rpc {
 
 inline void hand_over([[maybe_unused]] const void* address) {
@@ -24,7 +24,7 @@ inline void take_over([[maybe_unused]] const void* address) {
 #endif
 }
 
-// Hands over at the end of its scope.
+// Calls hand_over() at the end of its scope.
 struct HandOverAtEnd {
   ~HandOverAtEnd() { hand_over(address); }
 

@@ -17,13 +17,13 @@ Message parse(const std::string& bytes) {
   return message;
 }
 
-// Both throw past the limit on requests.
+// Both throw for a size over kMaxRequestBytes.
 void check_request_size(uint64_t bytes);
 std::string serialize(const google::protobuf::MessageLite& message);
 
 namespace rpc {
 
-// A call of the contract. `Reply` is the head of its answer.
+// A gRPC method, with its types. `Reply` is the type of the head: the first reply.
 template <typename Request, typename Reply>
 struct Method {
   const char* path;

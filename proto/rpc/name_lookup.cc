@@ -32,7 +32,7 @@ absl::StatusOr<std::vector<EventEngine::ResolvedAddress>> system_addresses(const
   return addresses;
 }
 
-// gRPC asks while it holds a lock, so every answer comes from another thread.
+// gRPC holds a lock while it calls this, so every callback must run on another thread.
 class SystemResolver final : public EventEngine::DNSResolver {
  public:
   explicit SystemResolver(std::shared_ptr<EventEngine> engine) : engine_(std::move(engine)) {}
@@ -61,7 +61,7 @@ class SystemResolver final : public EventEngine::DNSResolver {
   std::shared_ptr<EventEngine> engine_;
 };
 
-// gRPC's usual engine in all but its resolver.
+// gRPC's default engine, with only the resolver replaced.
 class SystemResolverEngine final : public EventEngine {
  public:
   absl::StatusOr<std::unique_ptr<DNSResolver>> GetDNSResolver(

@@ -15,8 +15,9 @@ std::optional<std::string> interface_toward(const Address& host);
 
 bool is_this_machine(const Address& host);
 
-// Where a server that others know as `host` listens: at that address if it is a literal one, and
-// everywhere if it is a name, which may resolve to loopback on the host itself.
+// The address to listen on, for a server that others know as `host`. A literal or loopback address
+// is used as it is. For any other name the server listens on all interfaces, since the name may
+// resolve to loopback on the host itself.
 Address listen_address(const Address& host);
 
 }  // namespace graphfeed

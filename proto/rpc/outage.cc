@@ -10,7 +10,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// A restart takes a fraction of a second. A longer outage is not worth as many tries.
+// A restart takes a fraction of a second, so retries are frequent at first and then slow down.
 constexpr milliseconds kShortestPause{20};
 constexpr milliseconds kLongestPause{500};
 constexpr int kMaxFreshStarts = 3;

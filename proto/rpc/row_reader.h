@@ -7,8 +7,8 @@
 
 namespace graphfeed::rpc {
 
-// Finds the rows of a payload where they arrived, so that the caller's copy is the only one.
-// Just the few rows that straddle two chunks are put together first.
+// Returns pointers to a payload's rows in the receive buffers, so that the caller's copy is the
+// only one. Only the few rows that straddle two chunks are copied first.
 class RowReader {
  public:
   explicit RowReader(PayloadSource source) : source_(std::move(source)) {}
@@ -23,7 +23,7 @@ class RowReader {
   }
 
   void release() { passed_.clear(); }
-  // Throws if the payload goes on.
+  // Throws if any of the payload is left.
   void finish();
 
  private:

@@ -22,7 +22,7 @@ namespace {
 
 constexpr int kCallerKeepaliveMs = 60'000;
 
-// Callbacks hand over to a server's destructor here.
+// The address by which callbacks hand_over() to a server's destructor.
 constexpr char kShutdown = 0;
 
 // Whoever moves the stage away from kWaiting or kHeld has the sole right to read, write or finish.
@@ -185,7 +185,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Responder {
 
   const Handler& handler_;
   const std::string job_;
-  std::shared_ptr<Reactor> self_;  // gRPC's share, given up in OnDone.
+  std::shared_ptr<Reactor> self_;  // Keeps the reactor alive for gRPC until OnDone.
   grpc::ByteBuffer request_;
   grpc::ByteBuffer buffer_;
   PayloadSource payload_;
@@ -204,7 +204,7 @@ class Refusal final : public grpc::ServerGenericBidiReactor {
   void OnDone() override { delete this; }
 };
 
-// Takes the same time wherever the two differ.
+// A constant-time comparison, so that timing does not reveal the token.
 bool is_secret(const grpc::string_ref& given, const std::string& secret) {
   if (given.size() != secret.size()) return false;
   volatile unsigned char difference = 0;
@@ -287,7 +287,8 @@ Server::Server(const Address& address, const std::vector<Address>& aliases, cons
     if (access.token_is_private && address_.port != 0 && !state_->offer)
       state_->offer.emplace(address_, access.token);
   };
-  // At a restart callers are waiting, and one that is refused must find the token there.
+  // Offer it before listening: after a restart callers are waiting, and one that is rejected asks
+  // for the token at once.
   offer_token();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;

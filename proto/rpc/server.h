@@ -14,20 +14,21 @@
 
 namespace graphfeed::rpc {
 
-// The server's end of one call. Thread-safe. The first answer counts, and answers to a call that
-// has been cancelled are dropped.
+// The server's end of one call. Thread-safe. Only the first answer is sent, and answers to a
+// cancelled call are dropped.
 class Responder {
  public:
   virtual ~Responder() = default;
 
-  // The payload that follows the request, where it arrived. It blocks, so a handler must call it
-  // from another thread, and before any answer. Throws unless there are just that many bytes.
+  // Returns the payload that follows the request, without copying it. It blocks, so a handler must
+  // call it from another thread, and before any answer. Throws unless the payload has exactly
+  // `bytes`.
   virtual std::vector<Chunk> receive(uint64_t bytes) = 0;
 
-  // Sends the head and the payload, and ends the call. gRPC's threads draw on `payload`.
+  // Sends the head and the payload, and ends the call. `payload` is called on gRPC's threads.
   virtual void reply(std::string head, PayloadSource payload = {}) = 0;
-  // The same for a payload that may block. This thread draws on it, one chunk ahead of the caller,
-  // and returns when the call has ended.
+  // Like reply(), for a payload that may block. `payload` is called on this thread, one chunk ahead
+  // of the sending. Returns when the call has ended.
   virtual void stream(std::string head, const PayloadSource& payload) = 0;
   virtual void fail(const Error& error) = 0;
   // Sends the head and leaves the call open. `on_end` runs once the caller has ended it or is gone,
@@ -35,11 +36,11 @@ class Responder {
   virtual void hold(std::string head, std::function<void()> on_end) = 0;
   // Whether the caller has cancelled the call, or is gone.
   virtual bool abandoned() = 0;
-  // As the caller has named it, for the accounts.
+  // The job that the caller named, which is charged for the call.
   virtual std::string callers_job() const { return {}; }
 };
 
-// Runs on a thread of gRPC's, so it must not wait. An exception becomes the call's status.
+// Runs on a gRPC thread, so it must not block. An exception becomes the call's status.
 using Handler = std::function<void(std::string request, std::shared_ptr<Responder> responder)>;
 using Handlers = std::map<std::string, Handler>;  // By the method's path.
 

@@ -21,7 +21,7 @@ std::optional<MessageSocket> listen_if_free(const std::string& name) {
   }
 }
 
-// Returns false if that failed, as it does while descriptors have run out.
+// Returns false on an error, such as running out of descriptors.
 bool answer_next_visitor(const MessageSocket& listener, const std::string& token) {
   try {
     if (!listener.wait_readable(kOfferPeriod)) return true;

@@ -6,14 +6,14 @@
 
 #include "graphfeed/proto/rpc/address.h"
 
-// How a private server's token reaches the other processes of its user, which know only its
-// address: over a Unix socket named after that, each end of which checks the other's user.
+// Passes a private server's token to its user's other processes, which know only its address. They
+// use a Unix socket named after the address, and each end checks the other's user ID.
 namespace graphfeed::rpc {
 
 inline constexpr const char* kPrivateHost = "127.0.0.1";
 
-// Hands the token out for as long as it lives, from a thread of its own so that a busy server
-// answers too. If the socket's name is taken, it goes on trying for it.
+// Serves the token until destroyed. It has its own thread, so that a busy server answers too. If
+// the socket's name is taken, it keeps retrying.
 class TokenOffer {
  public:
   TokenOffer(const Address& address, std::string token);
@@ -22,7 +22,7 @@ class TokenOffer {
   std::jthread thread_;
 };
 
-// Empty unless a private server of this user's is at the address, and answers within two seconds.
+// Blocks. Empty unless a private server of this user is at the address and answers within 2 s.
 std::optional<std::string> ask_for_token(const Address& address);
 
 }  // namespace graphfeed::rpc
