@@ -9,19 +9,18 @@
 
 namespace graphfeed {
 
-// Gives each call that may block a thread of its own, so that one that waits for a peer, a rank or
-// its caller keeps no other waiting. Idle threads are used again, and end after a while.
-// Thread-safe.
+// Runs each call that may block on its own thread, so that a call that waits for a peer, a rank or
+// its caller delays no other call. Idle threads are reused, and exit after a while. Thread-safe.
 class CallThreads {
  public:
-  // A coordinator has one for each rank that waits.
+  // Large, because a coordinator needs a thread for each waiting rank.
   static constexpr uint32_t kMostForAJob = 8192;
 
   explicit CallThreads(uint32_t most_for_a_job = kMostForAJob) : most_for_a_job_(most_for_a_job) {}
   // Waits for the tasks.
   ~CallThreads();
 
-  // Throws if the job has too many running. The task must not throw.
+  // Throws if the job is at its limit of running tasks. The task must not throw.
   void run(const std::string& job, std::function<void()> task);
 
  private:

@@ -8,8 +8,8 @@
 
 namespace graphfeed {
 
-// The server's one thread of control. Loaders, slots and samplers are touched only from it, and so
-// need no locks.
+// The server's main thread. Only this thread touches loaders, slots and samplers, so they need no
+// locks.
 class EventLoop {
  public:
   using Task = std::function<void()>;
@@ -23,7 +23,8 @@ class EventLoop {
   void post(Task task);
   void stop();
 
-  // Calls `on_readable` for as long as the descriptor is readable. It must outlive the watch.
+  // Calls `on_readable` for as long as the descriptor is readable. The descriptor must outlive the
+  // watch.
   [[nodiscard]] Watch watch(const UniqueFd& descriptor, Task on_readable);
 
   // Calls `task` for ever, with at least `period` between calls. Missed calls are not made up for.

@@ -7,7 +7,7 @@
 namespace graphfeed {
 namespace {
 
-// One trainer's trouble must not end the server. The trainer sees its connection close.
+// An error on one trainer's connection must not end the server. That connection is closed.
 template <typename Action>
 void logging_errors(Action action) {
   try {

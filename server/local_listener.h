@@ -10,12 +10,12 @@
 
 namespace graphfeed {
 
-// Talks to processes of the same user on this host. Used only on the event loop.
+// Accepts Unix socket connections from processes of the same user. Used only on the event loop.
 class LocalListener {
  public:
-  // Takes a connection's later messages, and is kept until the other end closes it.
+  // Handles a connection's later messages. It is kept until the other end closes the connection.
   using Conversation = std::function<void(const MessageSocket::Message&)>;
-  // Takes the first message. With null for a result, this end closes the connection.
+  // Handles a connection's first message. If it returns null, the connection is closed.
   using Answer = std::function<Conversation(const std::shared_ptr<const MessageSocket>&,
                                             const MessageSocket::Message&)>;
 

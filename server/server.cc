@@ -116,7 +116,8 @@ class Server {
     }
   }
 
-  // Nothing here outlives the process, and unwinding would wait on threads that wait on peers.
+  // Skips destructors: nothing outlives the process, and they would join threads that wait on
+  // peers.
   [[noreturn]] void exit(int status = 0) {
     registry_.stop_samplers();
     std::_Exit(status);
@@ -127,7 +128,8 @@ class Server {
     registry_.set_peers(versions_.latest()->peers->addresses());
   }
 
-  // malloc keeps what calls have freed, for the next ones.
+  // malloc keeps freed memory for later calls. This returns it to the kernel once calls have
+  // stopped.
   void release_memory_if_idle() {
     const uint64_t calls = calls_.count();
     const bool is_idle = calls == std::exchange(calls_at_last_look_, calls);

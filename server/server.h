@@ -4,8 +4,8 @@
 
 namespace graphfeed {
 
-// Serves until SIGINT, SIGTERM or the parent's end, then stops the samplers and exits the process.
-// Throws if it cannot start, unless supervised, in which case the parent gets the error.
+// Serves until SIGINT, SIGTERM or the parent's exit, then stops the samplers and exits the process.
+// Throws if it cannot start. A supervised server sends that error to its parent instead.
 [[noreturn]] void serve(const ServerOptions& options);
 
 }  // namespace graphfeed

@@ -20,17 +20,17 @@ struct ServerOptions {
   // Further addresses to listen on.
   std::vector<Address> aliases() const;
   std::optional<std::vector<uint32_t>> held_partitions() const;
-  // Of those held, all that are not replicas.
+  // The held partitions that are not replicas.
   std::vector<uint32_t> primary_partitions(const std::vector<uint32_t>& held, uint32_t count) const;
-  // Makes it, if it was given and does not exist.
+  // Returns the folder for tables' files. Creates `table_dir` if it was given and does not exist.
   std::string prepared_table_dir() const;
 
   std::string folder;
-  // All, unless listed.
+  // The partitions to hold. By default, all.
   std::optional<std::vector<uint32_t>> partitions;
-  // In place of a list: run `first` of the partitions cut into `second` even runs.
+  // In place of `partitions`: split them into `second` even ranges, and hold range number `first`.
   std::optional<std::pair<uint32_t, uint32_t>> share;
-  // How many servers hold each run.
+  // How many servers hold each range.
   uint32_t replicas = 1;
   // Port 0 lets the kernel choose.
   std::string listen = "127.0.0.1:0";
@@ -42,21 +42,22 @@ struct ServerOptions {
   std::vector<std::string> peers;
   // With 0, one is started when a loader first needs it.
   int64_t num_samplers = 2;
-  // The budget. By default it has the rings, the cache and a quarter of the memory limit.
+  // The memory budget. By default: the ring memory, the cache memory and a quarter of the memory
+  // limit.
   std::optional<uint64_t> memory;
   // By default half of `memory` if that is given, and otherwise half of the memory limit, which
   // leaves room for the graph and the trainers.
   std::optional<uint64_t> ring_memory;
-  // For the held partitions' rows, of which the rest are read from disk. By default it follows
-  // the memory that is available.
+  // How much of the held partitions' rows to keep in memory. The rest are read from disk. By
+  // default it follows the available memory.
   std::optional<uint64_t> feature_memory;
-  // This many servers divide that budget, or the machine's memory, evenly.
+  // How many servers share `feature_memory`, or the machine's memory, evenly.
   uint32_t servers_here = 1;
   // For copies of other servers' rows.
   uint64_t cache_memory = 0;
   // Where the files behind tables go. TMPDIR by default, or else /var/tmp.
   std::string table_dir;
-  // If there are any, clients' checkpoints and exports must lie within one.
+  // Unless this is empty, clients' checkpoints and exports must lie within one of these.
   std::vector<std::string> file_roots;
   std::chrono::milliseconds recovery_timeout = kDefaultRecoveryTimeout;
   std::chrono::milliseconds sampler_timeout = kDefaultSamplerTimeout;
@@ -64,9 +65,10 @@ struct ServerOptions {
   std::optional<std::string> metrics_listen;
   // Read every held array first, and compare its checksum.
   bool verify = false;
-  // If the newest version cannot be opened, start all the same with one that can.
+  // If the newest version cannot be opened, start with the newest one that can.
   bool may_start_behind = false;
-  // Started as a ChildProcess: it reports to its parent, learns its peers from it and ends with it.
+  // Started as a ChildProcess: the server reports to its parent, learns its peers from it and exits
+  // with it.
   bool supervised = false;
 };
 

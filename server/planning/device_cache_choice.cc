@@ -28,7 +28,7 @@ std::vector<uint64_t> count_device_cache_rows(const Schema& schema, const BatchS
       claim.weight += relation.source_type == type ? relation.count : 0;
     if (claim.row_bytes > 0) weights += claims.emplace_back(claim).weight;
   }
-  // Those that are likeliest to leave some of their share come first.
+  // The types that are likeliest to leave some of their share unused come first.
   std::ranges::stable_sort(
       claims, {}, [](const Claim& claim) { return claim.nodes * claim.row_bytes / claim.weight; });
 

@@ -7,8 +7,8 @@
 
 namespace graphfeed {
 
-// By node type: how many rows of its features a trainer should keep in `budget` bytes. Types share
-// it in proportion to their out-edges, and what one cannot use goes to the others.
+// Returns how many rows of each node type a trainer should cache in `budget` bytes. Types share the
+// budget in proportion to their out-edges, and a share that one type cannot use goes to the others.
 std::vector<uint64_t> count_device_cache_rows(const Schema& schema, const BatchSchema& batch,
                                               uint64_t budget);
 

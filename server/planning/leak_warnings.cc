@@ -23,7 +23,7 @@ std::string warn_of_bare_reverse(const Schema& schema, const LoaderPlan& plan,
     const bool lacks_mask = found.relations[forward].mask && !own.mask;
     if (!lacks_mask && (!found.relations[forward].time || own.time)) continue;
     return std::format(
-        "{} lacks the feature {} of its reverse {}, so node seeds see through it the edges that "
+        "{} lacks the feature {} of its reverse {}, so it lets node seeds see edges that "
         R"(are {}; pass follow="always" or store that feature on both{})",
         schema.relation_name(index).to_string(),
         quote(lacks_mask ? plan.view.edge_mask() : plan.view.time()),
@@ -39,7 +39,7 @@ std::string warn_of_other_times(const Schema& schema, const LoaderPlan& plan,
   const RelationSchema& relation = schema.relations[index];
   const uint32_t type = adjacency.is_out ? relation.destination_type : relation.source_type;
   const ViewFeatures::Relation& own = found.relations[index];
-  // A column for each type or relation says which have none.
+  // With a time column per type or relation, the user has chosen which ones have no times.
   if (!plan.timed() || !plan.view.time_columns().empty() || found.node_times[type] || own.time ||
       (own.follows && found.relations[*own.follows].time))
     return "";
@@ -88,7 +88,7 @@ std::vector<std::string> warn_of_leaks(const Schema& schema,
   if (found.time_scale && found.time_scale->assumes_unit()) {
     warnings.push_back(std::format(
         "some features named {0} are times in {1}, and others are plain numbers, which are taken "
-        "to be in {1} too; to say what they count, partition with --time-unit or time_unit=",
+        "to be in {1} too; to give their unit, partition with --time-unit or time_unit=",
         quote(plan.view.time()), name_of(*found.time_scale->unit())));
   }
   for (uint32_t index = 0; index < schema.relations.size(); ++index) {

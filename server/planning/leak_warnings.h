@@ -7,8 +7,9 @@
 
 namespace graphfeed {
 
-// One for each relation that `time` or `edge_mask` may be meant to cover, and does not. Such a
-// loader is not refused, since a relation may well be timeless, and released programs go on.
+// Returns a warning for each relation that `time` or `edge_mask` may be meant to cover but does
+// not. These are not errors, since a relation may really have no times, and existing programs must
+// keep working.
 std::vector<std::string> warn_of_leaks(const Schema& schema,
                                        const v1::RegisterLoaderRequest& request,
                                        const LoaderPlan& plan);

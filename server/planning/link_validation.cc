@@ -20,10 +20,11 @@ void check_negatives(const Rule& rule, const LoaderPlan& plan) {
     refuse("a shared pool cannot be combined with {}, under which each seed has nodes of its own",
            plan.timed() ? "time" : "disjoint");
   if (rule.mode() == Rule::GIVEN && plan.options.requests())
-    refuse("a sampler's are given with each request, as negative_pairs");
+    refuse("a sampler takes given negatives with each request, as negative_pairs");
 }
 
-// Otherwise what is hidden or still to come in one direction would be seen in the other.
+// Makes each reverse that lacks the mask or the times take them from its forward relation.
+// Otherwise a masked or future edge would be visible through its reverse.
 void add_followers(const Schema& schema, const Reverses& reverses, v1::EdgeViewSpec& view) {
   const std::vector<ViewFeatures::Relation> features = find_view_features(schema, view).relations;
   for (uint32_t reverse = 0; reverse < reverses.size(); ++reverse) {
@@ -38,7 +39,8 @@ void add_followers(const Schema& schema, const Reverses& reverses, v1::EdgeViewS
   }
 }
 
-// The reverse of a reverse holds a link as it is, and may be yet another relation.
+// Finds every relation that may hold a copy of a link, as given or with its ends swapped. The
+// reverse of a reverse holds the link as given, and may be a third relation.
 v1::LinkPlan::Relation find_copies(const Reverses& reverses, uint32_t relation,
                                    Request::Exclude exclude) {
   v1::LinkPlan::Relation places;
@@ -76,7 +78,7 @@ Reverses find_reverses(const Schema& schema, const Request& request) {
   for (uint32_t index = 0; index < reverses.size(); ++index) {
     const RelationSchema& relation = schema.relations[index];
     if (relation.reverse) reverses[index].insert(*relation.reverse);
-    // With none recorded or named, a relation within one node type may hold its own reverses.
+    // If no reverse is stored or given, a relation within one node type may be its own reverse.
     if (reverses[index].empty() && relation.mirrors(relation)) reverses[index].insert(index);
   }
   for (uint32_t one = 0; !request.ignore_reverse_names() && one < reverses.size(); ++one) {
@@ -102,7 +104,7 @@ void validate_links(const Schema& schema, const Request& request, LoaderPlan& pl
   const bool follows = request.follow() == Request::FOLLOW_LINKS
                            ? plan.batch.links
                            : request.follow() == Request::FOLLOW_ALWAYS;
-  // A request of nodes, too, may exclude edges.
+  // A request for nodes may exclude edges too.
   if (!plan.batch.links && !request.requests() && !follows) return;
   const Reverses reverses = within("reverse", [&] { return find_reverses(schema, request); });
   for (uint32_t relation = 0; relation < reverses.size(); ++relation)

@@ -12,7 +12,8 @@ using Reverses = std::vector<std::set<uint32_t>>;  // By relation.
 
 Reverses find_reverses(const Schema& schema, const v1::RegisterLoaderRequest& request);
 
-// Checks the options on links, negatives and reverses, and adds them to an otherwise complete plan.
+// Checks the options for links, negatives and reverses, and adds them to an otherwise complete
+// plan.
 void validate_links(const Schema& schema, const v1::RegisterLoaderRequest& request,
                     LoaderPlan& plan);
 

@@ -15,12 +15,13 @@ LoaderClaims::Claim LoaderClaims::claim_here(const v1::ClaimLoaderRequest& reque
     if (terms["graph_id"] != LoaderTerms(theirs)["graph_id"]) {
       refuse(
           "rank {} is on another version of the graph than rank {}; give every rank's connect() or "
-          "refresh() the same version, or if they are of two jobs, give connect() a job",
+          "refresh() the same version, or if they belong to different jobs, give connect() a job",
           request.rank(), rank);
     }
-    refuse("rank {} disagrees with rank {}: {}; if they are of two jobs, give connect() a job",
-           request.rank(), rank,
-           describe_differences(terms, theirs, std::format("on rank {}", rank)));
+    refuse(
+        "rank {} disagrees with rank {}: {}; if they belong to different jobs, give connect() a "
+        "job",
+        request.rank(), rank, describe_differences(terms, theirs, std::format("on rank {}", rank)));
   }
   const auto entry = claims_.emplace(key, std::pair(request.rank(), std::move(terms)));
   return {&entry->second, [this, entry](void*) {
@@ -33,13 +34,13 @@ LoaderClaims::Claim LoaderClaims::claim(const Cluster& cluster,
                                         const v1::RegisterLoaderRequest& loader,
                                         LoaderTerms terms) {
   if (loader.world_size() <= 1) return nullptr;
-  // Without a name, the other ranks' may be other loaders. Yet on another version of the graph they
-  // would deal out other seeds, and take another number of steps.
+  // Unnamed loaders on different ranks may be unrelated, so only the graph is compared. On
+  // different versions, ranks would split the seeds differently and get different numbers of steps.
   if (loader.name().empty()) {
     if (loader.split() == v1::RegisterLoaderRequest::NONE) return nullptr;
     terms = {{"graph_id", terms.at("graph_id")}};
   }
-  // Such ranks bring their own seeds, and may well draw differently.
+  // Without a split, each rank has its own seeds, and may have its own random seed.
   if (loader.split() == v1::RegisterLoaderRequest::NONE)
     std::erase_if(terms, [](const auto& term) { return term.first.starts_with("seed"); });
 

@@ -12,16 +12,18 @@
 
 namespace graphfeed {
 
-// The terms that ranks have for their open loaders. A rank is compared with those that came before
-// it, so none waits. Thread-safe.
+// Checks that a job's ranks give a loader the same options. Each rank claims its options while its
+// loader is open, and is compared with the ranks that claimed before it, so no rank waits for
+// another. Thread-safe.
 class LoaderClaims {
  public:
-  // The claim stands until this is dropped.
+  // The claim lasts until this is dropped.
   using Claim = std::shared_ptr<void>;
 
-  // Both throw, naming what differs, if another rank has other terms.
+  // Both throw if another rank has different options. The error names the differences.
   Claim claim_here(const v1::ClaimLoaderRequest& request);
-  // At the cluster's referee, and so it may block. Null for a loader with nothing to agree on.
+  // Claims at the first holder of partition 0, and so may block. Returns null for a loader whose
+  // options need not agree.
   Claim claim(const Cluster& cluster, const v1::RegisterLoaderRequest& loader, LoaderTerms terms);
 
  private:

@@ -137,8 +137,7 @@ void check_feature_memory(const Schema& schema, const LoaderPlan& plan,
   if (*feature_memory >= needed) return;
   fail(ErrorCode::kResourceExhausted,
        "reading a batch's rows needs {} bytes ({}) of feature memory{}, and there are {} bytes; "
-       "raise "
-       "--feature-memory, or lower batch_size or the fanouts",
+       "raise --feature-memory, or lower batch_size or the fanouts",
        needed * servers, format_bytes(needed * servers),
        servers > 1 ? std::format(" for {} servers", servers) : "", *feature_memory * servers);
 }

@@ -8,7 +8,8 @@
 namespace graphfeed {
 namespace {
 
-// By the users' IDs, so that neither the partitioning nor the way of naming them matters.
+// Fingerprints a loader's seeds. It hashes the user's IDs, so the result depends neither on the
+// partitioning nor on how the seeds were given.
 class SeedTerms {
  public:
   SeedTerms(const PartitionBook& book, const LoaderPlan& plan) : book_(book), plan_(plan) {}

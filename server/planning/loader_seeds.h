@@ -9,10 +9,10 @@
 
 namespace graphfeed {
 
-// Checks all of a loader's seeds, notes them in the plan and the terms, and returns those that its
-// rank keeps, as the words of a SeedTable. They are in the schema's order of types or relations,
-// and those of a mask are in order of ID. `memory` grows by their size. May block on other
-// servers.
+// Validates all of a loader's seeds, records their count in `plan` and their fingerprint in
+// `terms`, and returns the seeds that this rank keeps, as the words of a SeedTable. Seeds are in
+// the schema's order of types or relations, and a mask's seeds are in order of ID. `memory` grows
+// by their size. May block on other servers.
 Scratch<uint64_t> resolve_seeds(const Cluster& cluster, const v1::RegisterLoaderRequest& request,
                                 LoaderPlan& plan, LoaderTerms& terms, MemoryBudget::Claim& memory);
 

@@ -34,7 +34,7 @@ std::string fanouts_text(const Schema& schema, const LoaderPlan& plan) {
   return all_alike ? lists.front() : listed(lists);
 }
 
-// By name, since the stored features may be others after repartitioning.
+// Uses names, since the list of stored features may differ after repartitioning.
 void add_features(const Schema& schema, const BatchSchema::FeatureLists& lists, bool of_edges,
                   std::set<std::string>& names) {
   for (uint32_t owner = 0; owner < lists.size(); ++owner) {
@@ -82,8 +82,8 @@ std::string path_text(const Schema& schema, const LoaderPlan& plan) {
   return listed(relations);
 }
 
-// These change no batch, or have their terms below. Every other option is a term under its own
-// name, so a new one cannot be left out of saved states by mistake.
+// These options either change no batch or are added specially below. Every other option is added
+// under its own name, so a new one cannot be left out of saved states by mistake.
 const std::set<std::string_view>& options_without_plain_terms() {
   static const std::set<std::string_view> kNames{"name",
                                                  "rank",
@@ -114,7 +114,7 @@ const std::set<std::string_view>& options_without_plain_terms() {
   return kNames;
 }
 
-// A message lists just its fields that are not at their defaults.
+// ListFields returns only the fields that differ from their defaults.
 void add_plain_terms(const google::protobuf::Message& options, const std::string& prefix,
                      LoaderTerms& terms) {
   using Field = google::protobuf::FieldDescriptor;

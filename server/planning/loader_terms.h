@@ -6,11 +6,11 @@
 
 namespace graphfeed {
 
-// Rises if a correction ever changes the batches that the same terms give.
+// Increase this if a fix ever changes the batches that the same options give.
 inline constexpr int kSamplingRulesVersion = 1;
 
-// All but the terms that come from the seeds. Saved states hold them, so their names and wording
-// never change.
+// Adds the loader's options to `terms` as text, except those that come from the seeds. Saved states
+// contain this text, so its names and wording must never change.
 void add_option_terms(const Manifest& manifest, const v1::RegisterLoaderRequest& request,
                       const LoaderPlan& plan, LoaderTerms& terms);
 

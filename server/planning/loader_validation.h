@@ -11,7 +11,7 @@ namespace graphfeed {
 
 inline constexpr int64_t kMaxPrefetch = 256;
 
-// Checks every option but the seeds, whose count the caller fills in.
+// Validates every option but the seeds, and returns the plan. The caller fills in the seed count.
 LoaderPlan validate_loader(const PartitionBook& book, const v1::RegisterLoaderRequest& request);
 
 }  // namespace graphfeed

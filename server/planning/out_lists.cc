@@ -24,7 +24,7 @@ bool is_followed_outward(const Schema& schema, const LoaderPlan& plan, uint32_t 
                              [&](const auto& hop) { return hop[relation] != 0; });
 }
 
-// The names of the mask, the times and the weights that its draws go by.
+// The names of the mask, time and weight features that apply when `relation` is sampled.
 std::array<std::string, 3> rules_of(const Schema& schema, const ViewFeatures& features,
                                     uint32_t relation) {
   const auto name_of = [&](auto rule, bool may_follow) {
@@ -37,7 +37,8 @@ std::array<std::string, 3> rules_of(const Schema& schema, const ViewFeatures& fe
   return {name_of(&Rules::mask, true), name_of(&Rules::time, true), name_of(&Rules::weight, false)};
 }
 
-// Why a reverse that partitioning did not add cannot stand for the relation's out-edges, if so.
+// Why a reverse that partitioning did not add cannot replace the relation's out-edges. Null if it
+// can.
 const char* objection_to(const Schema& schema, const ViewFeatures& features, uint32_t relation,
                          uint32_t reverse, bool with_edges) {
   if (schema.relations[reverse].count != schema.relations[relation].count)
@@ -71,7 +72,7 @@ void add_out_lists(const PartitionBook& book, const Request& request, LoaderPlan
     out.set_with_edges(plan.wants_edges(relation) && plan.options.subgraph() != Request::INDUCED);
     const bool is_stored = edges.out_edges || edges.reverse;
     if (is_stored && !follows) {
-      // Where both are stored, the added reverse keeps a batch the same as without the out-edges.
+      // If both exist, use the added reverse, so that storing out-edges does not change any batch.
       if (!edges.reverse) continue;
       out.set_reverse(*edges.reverse);
       if (rules_of(schema, features, relation) != rules_of(schema, features, *edges.reverse))

@@ -5,8 +5,8 @@
 
 namespace graphfeed {
 
-// Has the plan's view list, by source, the edges of each relation that the plan follows outward.
-// Throws if a relation has neither stored out-edges nor a reverse that can serve as those.
+// Adds to the plan's view the out-edges of each relation that the plan samples outward. Throws if
+// such a relation has neither stored out-edges nor a reverse that can replace them.
 void add_out_lists(const PartitionBook& book, const v1::RegisterLoaderRequest& request,
                    LoaderPlan& plan);
 

@@ -11,10 +11,11 @@
 
 namespace graphfeed {
 
-// Sums up lists of users' IDs or times as one of a loader's terms.
+// A fingerprint of lists of IDs or times, as text to store with a loader's options.
 class SeedDigest {
  public:
-  // An owner's words may come in several runs. `total` counts them all.
+  // `owner` is a node type or relation. Its words may come in several calls, and `total` counts
+  // them all.
   template <typename Word>
   void add(uint64_t owner, uint64_t total, const std::vector<Word>& words) {
     static_assert(sizeof(Word) == sizeof(uint64_t));

@@ -19,7 +19,7 @@ using GivenLinks = v1::RegisterLoaderRequest::Links;
 constexpr uint64_t kRunSeeds = 1 << 16;
 
 struct SeedRun {
-  // The last takes all the rest, so that a list that is too long is noticed.
+  // The last run takes all remaining bytes, so that a list that is too long is noticed.
   std::string of(const std::string& words, uint64_t each = 1) const {
     const uint64_t bytes = each * sizeof(uint64_t);
     return words.substr(std::min(first * bytes, words.size()),
@@ -31,10 +31,10 @@ struct SeedRun {
   bool is_last;
 };
 
-// Gives the IDs of the seeds that a mask, or `all`, stands for, in order.
+// Yields, in order, the IDs of the seeds that a mask or `all` selects.
 class ChosenIds {
  public:
-  // Nodes go by their index in `is_set`, and edges, which have no `nodes`, by ID. Null is for all.
+  // `is_set` is by index for nodes and by ID for edges, or null for all. `nodes` is null for edges.
   ChosenIds(std::shared_ptr<const std::vector<bool>> is_set, const IdMap* nodes)
       : is_set_(std::move(is_set)), nodes_(nodes) {}
 
@@ -123,7 +123,8 @@ class SeedLister {
         lister.visit_runs(given, owner, count, kRunSeeds, chosen, visit);
       } catch (const Error& error) {
         if (error.code() != ErrorCode::kInvalidArgument || count <= kRunSeeds) throw;
-        // A run's message would count from its own start, and so the whole list must fail too.
+        // The error gives a position within the run. Resolve the whole list to get the true
+        // position.
         const auto whole = reserve_working_memory(4 * count * sizeof(uint64_t));
         lister.visit_runs(given, owner, count, count, chosen, [](const auto&, const auto&) {});
         throw;

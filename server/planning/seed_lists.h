@@ -9,8 +9,8 @@
 
 namespace graphfeed {
 
-// A loader's seeds of one node type or relation. They are resolved a run at a time, since a rank
-// has to check and count all ranks' seeds, and keeps only its own.
+// A loader's seeds of one node type or relation. They are resolved in runs, to save memory: a rank
+// must validate and count all ranks' seeds, but keeps only its own.
 struct SeedList {
   using Visit = std::function<void(const SeedGroup&, const std::vector<uint64_t>& edge_ids)>;
 
@@ -20,7 +20,8 @@ struct SeedList {
   std::function<void(const Visit&)> for_each_run;
 };
 
-// In the schema's order. They refer to the arguments. May block on other servers.
+// Returns the lists in the schema's order. The arguments must outlive them. May block on other
+// servers.
 std::vector<SeedList> list_seeds(const Cluster& cluster, const LoaderPlan& plan,
                                  const v1::RegisterLoaderRequest& request);
 

@@ -11,7 +11,7 @@
 namespace graphfeed {
 namespace {
 
-// In the schema's order, so that loaders which list them in another share a view.
+// Uses the schema's order, so that loaders that list the columns in different orders share a view.
 void list_columns(const Schema& schema, const v1::RegisterLoaderRequest& request,
                   v1::EdgeViewSpec& view) {
   std::map<std::pair<bool, uint32_t>, std::string> columns;
@@ -26,7 +26,7 @@ void list_columns(const Schema& schema, const v1::RegisterLoaderRequest& request
   if (columns.empty()) return;
   if (!request.time().empty()) refuse("give one name, or one for each type or relation, not both");
 
-  // Otherwise the future would be seen the other way round.
+  // A reverse gets the same column. Otherwise future edges would be visible through it.
   for (const auto& [owner, name] : std::map(columns)) {
     const auto [of_edges, relation] = owner;
     if (!of_edges) continue;

@@ -4,7 +4,7 @@
 
 namespace graphfeed {
 
-// Resolves `time`, in either form, and `time_window`.
+// Adds `time` (one name, or one per type or relation) and `time_window` to the plan.
 void add_times(const Schema& schema, const v1::RegisterLoaderRequest& request, LoaderPlan& plan);
 
 }  // namespace graphfeed

@@ -6,7 +6,8 @@
 namespace graphfeed {
 namespace {
 
-// A job that has pulled so lately keeps a place between its batches, so that it finds a core free.
+// A job that pulled this recently has a sampler reserved between batches, so that it finds a core
+// free.
 constexpr std::chrono::seconds kPlaceKept{1};
 
 }  // namespace

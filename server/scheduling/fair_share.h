@@ -8,16 +8,17 @@
 
 namespace graphfeed {
 
-// Says whose work a sampler does next. It reads no clock, and is not thread-safe.
+// Chooses the loader whose work a sampler does next, fairly among jobs. It reads no clock, and is
+// not thread-safe.
 //
-// A batch cannot be put aside halfway, so a job with none under way must never have to wait for
-// another job's. It may always start one, and there is a spare sampler for each job after the
-// first. Only further batches compete for the number of samplers that was asked for.
+// A build cannot be preempted, so a job with no build running must never wait for another job's. It
+// may always start one, and there is a spare sampler for each job after the first. Only a job's
+// further builds compete for the configured number of samplers.
 class FairShare {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // With more jobs than this allows for, they take turns.
+  // If there are more jobs than spare samplers, the jobs take turns.
   static constexpr size_t kMostSpareSamplers = 8;
 
   struct Job {
@@ -36,18 +37,18 @@ class FairShare {
   struct Offer {
     const Job* job;
     Urgency urgency;
-    uint64_t last_turn;  // The loader's.
+    uint64_t last_turn;  // When this loader last got a sampler.
   };
 
   explicit FairShare(uint32_t samplers) : samplers_(samplers) {}
 
-  // The job counts for as long as a result is kept.
+  // Returns the job with this name. It is counted for as long as any result is kept.
   std::shared_ptr<Job> join(const std::string& name, Clock::time_point now);
   size_t samplers_needed() const;
 
-  // Null if none may start.
+  // Returns null if no offer may start.
   const Offer* choose(std::span<const Offer> offers, Clock::time_point now) const;
-  // The work runs until the result is dropped.
+  // Counts one piece of the job's work as running, until the result is dropped.
   [[nodiscard]] std::shared_ptr<void> start(const std::shared_ptr<Job>& job);
   uint64_t latest_turn() const { return turns_; }
 

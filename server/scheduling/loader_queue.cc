@@ -7,7 +7,7 @@
 
 namespace graphfeed {
 
-// One more for the batch being handed over, and one for a peek.
+// The two extra slots are for the batch that is being delivered, and for a peek.
 uint32_t LoaderQueue::slots_needed(uint32_t prefetch) { return prefetch + kMaxHeldSlots + 2; }
 
 LoaderQueue::LoaderQueue(Setup setup, MemoryBudget& budget, DeliveryMeter& server_meter,
@@ -335,7 +335,7 @@ void LoaderQueue::deliver(uint32_t index, const Pull& pull) {
   slot.state = pull.stream ? State::kStreaming : State::kLent;
   if (!pull.stream) return pull.responder->reply(serialize(reply));
 
-  // The queue moves into the deferred call, so that it is never destroyed on a thread of gRPC's.
+  // `self` moves into the deferred call, so that the queue is never destroyed on a gRPC thread.
   const auto on_sent = [self = shared_from_this(), defer = defer_, index](void*) mutable {
     defer([self = std::move(self), index] {
       self->slots_[index].state = State::kFree;

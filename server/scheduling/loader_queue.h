@@ -17,7 +17,7 @@ namespace graphfeed {
 
 struct ServedVersion;
 
-// With this many batches alive, a trainer copies further ones out of the ring.
+// A trainer that holds this many batches copies further ones out of the ring.
 inline constexpr uint32_t kMaxHeldSlots = 4;
 
 // How many samplers may crash or time out on a batch before it fails. A timeout counts twice, as it
@@ -28,17 +28,19 @@ inline constexpr uint32_t kRetryLimit = 6;
 //
 //   free -> queued -> building -> built -> lent or streaming -> free
 //
-// Slots are queued in step order before any sampler sees them, and there are always enough for the
-// prefetch depth plus all that the trainer may hold, so neither side ever waits for the other's.
-// A batch that finds no memory is starved: once it is pulled, it gets one more try, for which
-// others make room. One that finds no server before it is pulled is parked till then, by when the
-// server may be back.
+// Slots are queued in step order before any sampler sees them. There are enough for the prefetch
+// depth plus all that the trainer may hold, so samplers and the trainer never wait for each other's
+// slots.
+//
+// A batch that fails for lack of memory is marked `starved`. It is retried once, when it is pulled,
+// and other loaders free memory for it. A prefetched batch that fails because a server is
+// unreachable is `parked`. It is retried when it is pulled, by which time the server may be back.
 class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
  public:
   struct Setup {
     std::shared_ptr<ServedVersion> version;
     std::string label;              // For errors, such as `loader "train"`.
-    std::optional<uint64_t> steps;  // Empty if it takes requests.
+    std::optional<uint64_t> steps;  // Empty if the loader takes requests.
     uint32_t prefetch = 0;
     v1::SamplerCommand::AddLoader introduction;
     UniqueFd ring_file;
@@ -47,9 +49,9 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     std::shared_ptr<MemoryBudget::Claim> seed_memory;
     std::string client_id;
     v1::StatusReply::Loader identity;  // Its name, job and rank.
-    std::shared_ptr<void>
-        claim;              // Holds this rank's options, for comparison with the other ranks'.
-    UniqueFd preview_file;  // Empty if it does not look ahead.
+    // Holds this rank's options, for comparison with the other ranks'.
+    std::shared_ptr<void> claim;
+    UniqueFd preview_file;  // Empty if the loader does not look ahead.
     RingGeometry preview_ring;
     uint32_t samplers = 1;
     std::function<uint64_t()> advise_feature_memory;
@@ -68,41 +70,43 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   const std::string& job_name() const { return memory_.job(); }
 
   void pull(const v1::PullBatchRequest& request, std::shared_ptr<rpc::Responder> responder);
-  // This and every later pull get the error, and nothing more is built.
+  // Fails the loader for good: any waiting pull and all later ones get the error.
   void fail(const Error& error);
-  // For what may pass: a waiting pull gets the error, and nothing is built until the next one.
+  // For a temporary error: a waiting pull gets it, and nothing is built until the next pull.
   void rest(const Error& error);
 
   bool has_work() const;
-  // Of that work.
+  // Describes the next piece of work to FairShare.
   FairShare::Offer offer() const;
   void note_turn(uint64_t turn) { last_turn_ = turn; }
-  // Whether work that has been started is still of any use.
+  // Whether work that has been started is still needed.
   bool wants(uint32_t slot, bool is_preview) const;
-  // A batch, or a preview of a later one. `cache` may be null, and `tickets` counts all previews.
+  // Starts a batch, or a preview of a later one. `cache` may be null. `tickets` counts all of the
+  // server's previews.
   v1::SamplerCommand::Build start_work(const LookAheadCache* cache, uint32_t& tickets);
-  // Null if it does not look ahead. Work on a preview is grown and finished there.
+  // Null if the loader does not look ahead. For a preview, call its grow() and finish().
   PreviewQueue* previews() { return previews_ ? &*previews_ : nullptr; }
-  // Returns how much of the slot is now the sampler's to reserve, or throws.
+  // Raises the slot's reservation to at least `needed_bytes`, and returns it. Throws if it cannot.
   uint64_t grow(uint32_t slot, uint64_t needed_bytes);
   void finish_work(uint32_t index, const v1::SamplerReport& report);
 
-  // The sampler with this work is dead, so the work is given out again, or in the end fails.
+  // The slot's sampler has died. Queues the batch again, or fails it at kRetryLimit.
   void lose_work(uint32_t index, const Error& cause, uint32_t failures);
-  // Likewise for a sampler that was taking on the loader. Many may be at once, and their deaths
-  // count as one, so `failures` includes those that the loader had when the sampler began.
+  // Like lose_work(), for a sampler that died while adding the loader. Several may be adding it at
+  // once, and their deaths count as one. So `failures` is a total, which includes the failures that
+  // the loader had when the sampler began.
   void lose_introduction(const Error& cause, uint32_t failures);
   uint32_t failures() const { return failures_; }
   void note_acknowledged() { failures_ = 0; }
 
   v1::StatusReply::Loader status() const;
 
-  // Whether a pull is waiting for a starved batch.
+  // Whether a pull is waiting for a batch that lacked memory.
   bool is_starving() const;
   void shrink_free_slots();
-  // Gives back the memory of batches that nobody has asked for yet. They are built again later.
+  // Frees the memory of batches that have not been pulled yet. They are built again later.
   void drop_prefetched();
-  // From then until this, it must not take that memory again.
+  // Between drop_prefetched() and this call, the loader must not take that memory back.
   void end_giving_way() { has_given_way_ = false; }
   bool has_given_way() const { return has_given_way_; }
 
@@ -127,7 +131,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
     std::optional<Error> error;
     std::optional<v1::BatchRequest> request;
     bool was_started = false;
-    std::optional<uint32_t> preview;  // While it is being built from one.
+    std::optional<uint32_t> preview;  // The preview slot from which the batch is being built.
   };
   struct Pull {
     Position position;
@@ -146,7 +150,7 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   std::optional<uint32_t> queue(Position position);
   std::optional<uint32_t> awaited() const;
   std::optional<uint32_t> next_queued() const;
-  // Whether it is the next batch of the loader's schedule, and neither a peek nor a second try.
+  // Whether the loader looks ahead, and the slot's batch is neither a peek nor a retry.
   bool is_in_turn(uint32_t slot) const;
   void release_preview(Slot& slot);
   void abandon(uint32_t slot);
@@ -161,10 +165,10 @@ class LoaderQueue : public std::enable_shared_from_this<LoaderQueue> {
   Ring ring_;
   std::vector<Slot> slots_;
   std::optional<PreviewQueue> previews_;
-  // Consecutive steps, running on into the next epoch, or requests in their order.
+  // The prefetch queue: slots of consecutive steps, into the next epoch, or of requests in order.
   std::deque<uint32_t> ahead_;
   Position after_ahead_;
-  std::deque<v1::BatchRequest> waiting_;  // For a place among those.
+  std::deque<v1::BatchRequest> waiting_;  // Requests that do not fit in `ahead_` yet.
   uint64_t last_request_ = 0;
   std::optional<uint32_t> peeked_;
   std::optional<Pull> pull_;

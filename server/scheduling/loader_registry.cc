@@ -26,7 +26,7 @@ std::vector<std::string> sampler_command(const PartitionBook& book) {
   return command;
 }
 
-// A slot for requests takes this much address space, and memory only as its batches need it.
+// The address space of a slot, if the loader takes requests. Only the part in use takes memory.
 constexpr uint64_t kLargestRequestedBatch = 16 * 1024 * kMiB;
 
 v1::BatchBounds bounds_of(const Schema& schema, const LoaderPlan& plan) {
@@ -39,7 +39,7 @@ v1::BatchBounds bounds_of(const Schema& schema, const LoaderPlan& plan) {
   bounds.mutable_nodes()->Assign(extents.nodes.begin(), extents.nodes.end());
   for (uint32_t relation = 0; relation < schema.relations.size(); ++relation) {
     uint64_t edges = 0;
-    // Pairs of visits count with the relation that their walks start along.
+    // A pair of visits counts as an edge of the metapath's first relation.
     for (const uint64_t visits : extents.visits)
       edges = saturating_add(edges, plan.path_at(0).relation == relation ? visits : 0);
     for (const auto& hop : extents.edges) edges = saturating_add(edges, hop[relation]);
@@ -193,7 +193,7 @@ void LoaderRegistry::add_status(v1::StatusReply& status) {
 void LoaderRegistry::add(const VersionStore::Version& version, const Cluster& cluster,
                          const v1::RegisterLoaderRequest& request,
                          const std::shared_ptr<rpc::Responder>& responder) {
-  // Its memory may be needed for the one that takes its place.
+  // Remove the replaced loader first, since its replacement may need the memory.
   defer([this, replaced = request.replaces()] { remove(replaced); });
   v1::RegisterLoaderReply reply;
   const auto setup = std::make_shared<LoaderQueue::Setup>(

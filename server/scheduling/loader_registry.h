@@ -14,11 +14,11 @@ namespace graphfeed {
 // The loaders of one server, from registration to closing.
 class LoaderRegistry {
  public:
-  // With no samplers asked for, one is started when the first loader registers.
+  // If `options.num_samplers` is 0, one sampler is started when the first loader registers.
   LoaderRegistry(EventLoop& loop, const VersionStore& versions, MemoryBudget& budget,
                  const ServerOptions& options);
 
-  // The servers that samplers may ask. Call it before the event loop runs.
+  // Sets the servers that samplers may call. Call it before the event loop runs.
   void set_peers(const std::vector<std::string>& addresses);
 
   // These four are thread-safe. add() validates on the caller's thread, and may block.
@@ -29,10 +29,11 @@ class LoaderRegistry {
   void close(uint64_t handle, const std::shared_ptr<rpc::Responder>& responder);
   LoaderClaims& claims() { return claims_; }
 
-  // The budget's reclaimer. It blocks, so call it from any thread but the event loop's.
+  // The memory budget's reclaimer: frees memory for `job` until `retry` succeeds, and returns
+  // whether it did. It blocks, so do not call it on the event loop.
   bool reclaim(const std::string& job, const std::function<bool()>& retry);
 
-  // Tells the samplers of closed versions and of new caches. Thread-safe.
+  // Tells the samplers that a version has closed or a cache has changed. Thread-safe.
   void note_change() {
     defer([] {});
   }
@@ -49,9 +50,9 @@ class LoaderRegistry {
   void admit(LoaderQueue::Setup setup);
   LocalListener::Conversation hand_ring_to(const std::shared_ptr<const MessageSocket>& trainer,
                                            uint64_t handle);
-  // Runs `action`, sends any error to `responder` and gives out new work.
+  // Runs `action`, sends any error to `responder`, and then gives idle samplers work.
   void run(const std::function<void()>& action, const std::shared_ptr<rpc::Responder>& responder);
-  // The same from any thread.
+  // Posts run() to the event loop, from any thread.
   void defer(std::function<void()> action, std::shared_ptr<rpc::Responder> responder = nullptr);
   LoaderQueue& find(uint64_t handle) const;
   void remove(uint64_t handle);
@@ -69,8 +70,8 @@ class LoaderRegistry {
   FairShare shares_;
   Loaders loaders_;
   Scheduler scheduler_;
-  LocalListener
-      ring_socket_;  // Hands a ring to whoever sends its loader's handle, and takes pulls.
+  // Sends a loader's ring to the trainer that sends its handle, and then accepts pulls.
+  LocalListener ring_socket_;
 };
 
 }  // namespace graphfeed

@@ -8,7 +8,8 @@
 
 namespace graphfeed {
 
-// Answers a pull that came by a ring's socket, and so has no payload. Used only on the event loop.
+// Answers a pull that came over a ring's socket, and so has no payload. Used only on the event
+// loop.
 class LocalPull final : public rpc::Responder {
  public:
   LocalPull(const std::shared_ptr<const MessageSocket>& trainer, uint64_t sequence)
@@ -36,7 +37,7 @@ class LocalPull final : public rpc::Responder {
     try {
       if (trainer) trainer->send(serialize(reply_));
     } catch (const Error&) {
-      // The trainer then registers again, where it would otherwise wait for ever.
+      // Closing the socket makes the trainer register again, instead of waiting for ever.
       trainer->shut_down();
     }
   }

@@ -5,7 +5,7 @@
 namespace graphfeed {
 namespace {
 
-// Longer than a training step.
+// Longer than a trainer takes for one batch.
 constexpr std::chrono::seconds kIdleAfter{10};
 
 }  // namespace
@@ -25,7 +25,7 @@ void MemoryArbiter::free_spare(const std::string& job) const {
 }
 
 void MemoryArbiter::drop_prefetched(const std::string& job) const {
-  // Chosen first, since a job is no longer over its share once one of its loaders has given way.
+  // Choose them all first, since dropping one loader's batches may bring its job under its share.
   std::vector<LoaderQueue*> giving;
   for (const auto& [handle, loader] : loaders_) {
     if (gives_way(*loader, job)) giving.push_back(loader.get());
@@ -35,7 +35,7 @@ void MemoryArbiter::drop_prefetched(const std::string& job) const {
 }
 
 bool MemoryArbiter::await_samplers(const std::string& job) const {
-  // Otherwise it is the rings' own limit that is short, and working memory would not help.
+  // If samplers hold little, the ring limit is what was reached, and freeing theirs would not help.
   const bool is_short = budget_.used()[MemoryUse::kSamplers] > budget_.limits().total / 16;
   const auto yields = [&](const auto& claim) {
     return claim.first == job || budget_.is_over_share(claim.first, job);

@@ -10,23 +10,24 @@ namespace graphfeed {
 // The open loaders, by handle.
 using Loaders = std::map<uint64_t, std::shared_ptr<LoaderQueue>>;
 
-// Says whose memory gives way when the budget is short: the asking job's own, and that of jobs that
-// are idle or over their share. Nothing else is touched, so a job that asks for too much again and
-// again costs a modest one nothing. Used only on the event loop.
+// Decides whose memory is freed when a job needs more than the budget has left: that job's own, and
+// that of jobs that are idle or over their share. Other jobs are left alone, so a job that keeps
+// asking for too much does not slow a modest one. Used only on the event loop.
 class MemoryArbiter {
  public:
   MemoryArbiter(MemoryBudget& budget, const Loaders& loaders, std::list<Sampler>& samplers,
                 const VersionStore& versions)
       : budget_(budget), loaders_(loaders), samplers_(samplers), versions_(versions) {}
 
+  // Whether `loader` must free memory for `job`.
   bool gives_way(const LoaderQueue& loader, const std::string& job) const;
 
-  // What costs nothing to be without: free slots, and views and caches that no loader has.
+  // Frees memory that is not in use: free slots, and views and caches that no loader holds.
   void free_spare(const std::string& job) const;
-  // That, and batches that nobody has asked for yet.
+  // Like free_spare(), and also drops batches that have not been pulled yet.
   void drop_prefetched(const std::string& job) const;
-  // Asks samplers for the working memory that gives way. Returns whether more memory will come
-  // free, from those or from builds that are under way.
+  // Asks samplers to free the working memory of `job` and of jobs over their share. Does not block.
+  // Returns whether more memory will be freed, by those samplers or by builds that are running.
   bool await_samplers(const std::string& job) const;
 
   // Answers a sampler's request for a larger slot or more working memory.

@@ -7,14 +7,14 @@
 namespace graphfeed {
 namespace {
 
-// Further ahead, the cache would have to be larger than its gain is worth.
+// Looking further ahead would need a larger cache than the gain is worth.
 constexpr uint32_t kDeepest = 64;
 constexpr uint64_t kLargestPreview = 1024 * kMiB;
 constexpr uint32_t kPreviewsPerBatch = 2;
 
 }  // namespace
 
-// Each sampler may be making one, or using one.
+// Each sampler may be making a preview, or using one.
 RingGeometry PreviewQueue::geometry_for(uint64_t slot_stride, uint32_t samplers) {
   return {0, kDeepest + 2 * samplers, std::min(slot_stride, kLargestPreview)};
 }
@@ -89,8 +89,8 @@ void PreviewQueue::assign(Build& batch, const LookAheadCache& cache, uint32_t ti
   ahead_.pop_front();
 }
 
-// A row must last in the cache from the batch that fetches it to the one that needs it, and the
-// further ahead one looks, the more rows are kept. This steers toward the depth where both hold.
+// Adjusts how far to look ahead. A row must stay in the cache from the batch that fetches it to the
+// batch that needs it, and a greater depth keeps more rows. So the depth grows while they fit.
 void PreviewQueue::pace(const LookAheadCache& cache) {
   const uint64_t now = cache.written();
   const uint64_t written = now - std::min(now, std::exchange(written_, now).value_or(now));
@@ -106,7 +106,7 @@ uint64_t PreviewQueue::grow(uint32_t slot, uint64_t needed_bytes) {
   uint64_t& reserved = slots_[slot].reserved_bytes;
   const uint64_t wanted = ring_.reservation_for(needed_bytes);
   const MemoryBudget& budget = memory_.budget();
-  // The other half is for batches.
+  // Previews must leave half of the ring memory free for batches.
   if (slots_[slot].state != State::kSampling || wanted < needed_bytes ||
       wanted - reserved + budget.limits().rings / 2 > budget.room_for_rings())
     refuse("there is no room to look ahead");

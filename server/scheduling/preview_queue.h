@@ -11,15 +11,15 @@
 
 namespace graphfeed {
 
-// A loader's batches that are sampled ahead, before their rows are fetched, so that the look-ahead
-// cache knows which rows to keep. They lie in a ring of their own. Used only on the event loop.
+// A loader's previews: batches that are sampled ahead, without their rows, so that the look-ahead
+// cache knows which rows to keep. Previews have their own ring. Used only on the event loop.
 //
 //   free -> sampling -> ready -> in use -> free
 //                    -> failed, or abandoned until its sampler lets go -> free
 //
-// A preview is never needed: a batch without one is sampled when it is built. So any that fails, or
-// lacks memory, is simply dropped. Each batch that is built allows two more previews, so the queue
-// fills without holding up the first batches, and an idle loader makes none.
+// A preview is optional: a batch without one is sampled when it is built. So a preview that fails,
+// or lacks memory, is dropped. Each batch that is built allows two more previews, so the queue
+// fills without delaying the first batches, and an idle loader makes none.
 class PreviewQueue {
  public:
   using Build = v1::SamplerCommand::Build;
@@ -30,7 +30,7 @@ class PreviewQueue {
     bool operator==(const Position&) const = default;
   };
 
-  // For a loader whose own ring has this stride.
+  // `slot_stride` is that of the loader's main ring.
   static RingGeometry geometry_for(uint64_t slot_stride, uint32_t samplers);
 
   // `steps` is the length of an epoch.
@@ -44,19 +44,19 @@ class PreviewQueue {
   const RingGeometry& geometry() const { return ring_.geometry(); }
   uint64_t reserved_bytes() const;
 
-  // Whether that batch should wait for its preview.
+  // Whether the preview of the batch `next` is being sampled, so that the batch should wait.
   bool is_sampling(Position next) const;
-  // A preview that should be made before the batch `next` is built, if there is one.
+  // Starts a preview, if one should be made before the batch `next` is built.
   std::optional<Build> start_before(Position next, uint32_t& tickets);
   // Gives the batch its preview, if it has one, until release().
   void assign(Build& batch, const LookAheadCache& cache, uint32_t tickets);
   void release(uint32_t slot);
 
-  // As LoaderQueue's.
+  // Like LoaderQueue::grow().
   uint64_t grow(uint32_t slot, uint64_t needed_bytes);
-  // Null if its sampler is lost.
+  // `report` is null if the sampler has died.
   void finish(uint32_t index, const v1::SamplerReport* report);
-  // Gives back the memory of all that no sampler has.
+  // Drops all previews, and frees the memory of those that no sampler is using.
   void drop();
 
  private:
@@ -76,7 +76,7 @@ class PreviewQueue {
 
   const UniqueFd file_;
   const Ring ring_;
-  const uint32_t least_depth_;  // Any less, and samplers would wait for each other's previews.
+  const uint32_t least_depth_;  // With fewer, samplers would wait for each other's previews.
   const uint64_t steps_;
   MemoryBudget::Claim& memory_;
   std::vector<Slot> slots_;
@@ -85,7 +85,7 @@ class PreviewQueue {
   uint32_t credits_ = 0;
   uint32_t depth_ = 1;
   uint64_t preview_bytes_ = 0;
-  std::optional<uint64_t> written_;  // To the cache, when the last batch was begun.
+  std::optional<uint64_t> written_;  // The cache's written(), when the last batch was begun.
   double written_per_batch_ = 0;
 };
 

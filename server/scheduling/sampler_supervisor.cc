@@ -11,14 +11,15 @@ namespace graphfeed {
 namespace {
 
 constexpr std::chrono::milliseconds kTickPeriod{100};
-// A sampler that dies younger than this, without a word, has failed to start.
+// A sampler that dies younger than this, without any report, has failed to start.
 constexpr std::chrono::milliseconds kInfancy{200};
-// Such failures are taken for bad luck at first, and then slow the next starts down.
+// This many failed starts in a row are retried at once. Later ones back off.
 constexpr uint32_t kUnluckyStarts = 3;
 constexpr std::chrono::milliseconds kLongestPause{2000};
-// Jobs come and go, and should not each pay for a start.
+// A spare sampler is kept this long, so that jobs that come and go do not each start one.
 constexpr std::chrono::milliseconds kSpareIdleness{3000};
-// For work that has no check, or is stuck on a disk.
+// How long a cancelled build may go on, as when it is stuck on a disk or never checks for
+// cancellation.
 constexpr std::chrono::milliseconds kCancelPatience{2000};
 
 const char* state_of(const Sampler& sampler) {
@@ -94,7 +95,7 @@ void SamplerSupervisor::retire_spare() {
   samplers_.erase(idlest);
 }
 
-// Its slot is taken back only when its socket closes, for till then it may still write.
+// The slot is reclaimed only when the sampler's socket closes, since until then it may still write.
 void SamplerSupervisor::enforce_deadline(Sampler& sampler) const {
   if (sampler.why_killed) return;
   if (const auto limit = std::min(kStoppedTimeout, setup_.timeout); sampler.stopped > limit) {

@@ -14,7 +14,7 @@ v1::SamplerReport report_of(const Error& error) {
   return report;
 }
 
-// Null unless the sampler has been sent that version's residency.
+// Null unless the sampler has been sent the residency file of the loader's version.
 Sampler::Version* version_at(Sampler& sampler, const LoaderQueue& loader) {
   const auto found = std::ranges::find_if(sampler.versions, [&](const Sampler::Version& version) {
     return version.served.lock() == loader.setup().version;
@@ -109,7 +109,8 @@ void Scheduler::dispatch() {
   }
 }
 
-// A starved batch has its last try once all who give way to it have stopped building.
+// A pulled batch that lacked memory gets its retry once the loaders that must free memory for it
+// have stopped building.
 std::shared_ptr<LoaderQueue> Scheduler::next_with_work() {
   const auto starving =
       std::ranges::find_if(loaders_, [](const auto& entry) { return entry.second->is_starving(); });
@@ -130,7 +131,7 @@ std::shared_ptr<LoaderQueue> Scheduler::next_with_work() {
   return chosen ? *offered[chosen - offers.data()] : nullptr;
 }
 
-// One that last worked for the job has working memory of the right size.
+// Prefers a sampler that last worked for the same job, since its working memory has the right size.
 Sampler& Scheduler::idle_sampler_for(const LoaderQueue& loader) {
   return *std::ranges::max_element(supervisor_.samplers(), {}, [&](const Sampler& sampler) {
     return std::tuple(is_free(sampler), sampler.last_job == loader.job_name(),
@@ -138,7 +139,7 @@ Sampler& Scheduler::idle_sampler_for(const LoaderQueue& loader) {
   });
 }
 
-// Has it let go of closed loaders and versions, and of memory that is wanted elsewhere.
+// Tells the sampler to drop closed loaders and versions, and to free memory that others need.
 void Scheduler::tidy(Sampler& sampler) const {
   v1::SamplerCommand command;
   std::erase_if(sampler.acknowledged, [&](const auto& loader) {

@@ -7,8 +7,8 @@
 
 namespace graphfeed {
 
-// Hands the samplers the loaders' work, in the order that FairShare gives. Used only on the event
-// loop.
+// Assigns the loaders' work to samplers, in the order that FairShare chooses. Used only on the
+// event loop.
 class Scheduler {
  public:
   struct Setup {

@@ -5,7 +5,7 @@
 
 namespace graphfeed {
 
-// Trainers' reads of features' rows, by the user's IDs and from wherever the rows live.
+// Serves trainers' reads of feature rows by the user's IDs, from whichever servers own the rows.
 void serve_feature_reads(CallDispatcher& calls, const LentMemory& lent);
 
 }  // namespace graphfeed

@@ -4,10 +4,10 @@
 
 namespace graphfeed {
 
-// Trainers' questions about nodes, edges and IDs, which may need other servers.
+// Serves trainers' queries about nodes, edges and IDs, which may need other servers.
 void serve_graph_reads(CallDispatcher& calls);
 
-// One of them: the edges' sources, and then their destinations.
+// The payload of FindEdges: the edges' sources, and then their destinations.
 rpc::PayloadSource answer(const Cluster& cluster, const v1::FindEdgesRequest& request);
 
 }  // namespace graphfeed

@@ -11,7 +11,8 @@
 
 namespace graphfeed {
 
-// The Hosts service, by which a job's hosts meet and learn how far each has come.
+// The Hosts service of control.proto, by which a job's hosts find each other and share their
+// progress and outcome.
 class HostService {
  public:
   using Responder = std::shared_ptr<rpc::Responder>;
@@ -36,12 +37,13 @@ class HostService {
   std::optional<v1::HostCard> card_;
   std::optional<std::string> verdict_;
   std::vector<Responder> watchers_;
-  std::set<uint32_t> heard_;  // By rank.
+  std::set<uint32_t> heard_;  // The hosts that have acknowledged the verdict.
   Responder announcer_;
   std::optional<std::string> abort_;
   Responder abort_watcher_;
   v1::HostProgress progress_;
-  std::vector<std::pair<v1::HostProgress, Responder>> followers_;  // With what each knows.
+  // Open AwaitProgress calls, each with the progress that its caller knows.
+  std::vector<std::pair<v1::HostProgress, Responder>> followers_;
 };
 
 }  // namespace graphfeed

@@ -17,7 +17,7 @@ LentMemory::LentMemory(EventLoop& loop)
                 }) {}
 
 std::shared_ptr<void> LentMemory::borrow(const MessageSocket& lender, const UniqueFd& file) {
-  // If the lender could cut it short, touching it would raise SIGBUS.
+  // If the trainer could shrink the file, touching the mapping could raise SIGBUS.
   const int seals = fcntl(file.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0) return nullptr;
   const Mapping memory = Mapping::shared(file, 0, size_of_file(file));

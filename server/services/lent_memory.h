@@ -9,13 +9,14 @@
 
 namespace graphfeed {
 
-// Memory that trainers on this host have lent to the server, for rows to cross in.
+// Shared memory that trainers on this host have lent to the server, so that rows need not go
+// through a socket. tables.proto describes the protocol.
 class LentMemory {
  public:
   explicit LentMemory(EventLoop& loop);
 
   const std::string& socket_name() const { return listener_.name(); }
-  // Throws unless it has at least that size. Thread-safe.
+  // Throws unless memory of that name has been lent, and has at least `bytes`. Thread-safe.
   Mapping find(const std::string& name, uint64_t bytes) const;
 
  private:

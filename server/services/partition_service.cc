@@ -150,7 +150,7 @@ class HopFrontiers {
   const PartitionBook& book_;
   const v1::SampleHopRequest& request_;
   std::vector<Frontier<Index>> frontiers_;
-  // What those point at.
+  // The storage that `frontiers_` points into.
   std::deque<v1::RegisterLoaderRequest> own_options_;
   std::vector<std::vector<Index>> nodes_;
   std::vector<std::vector<int64_t>> times_;
@@ -242,10 +242,10 @@ class RowPayload {
   std::vector<Selection> selections_;
   size_t selection_ = 0;
   uint64_t row_ = 0;
-  rpc::PayloadSource gathered_;  // More than one chunk only if a single row is.
+  rpc::PayloadSource gathered_;  // Has several chunks only if one row is longer than a chunk.
 };
 
-// A thread of its own would cost a small hop more than it takes.
+// A small hop runs on gRPC's thread, since switching threads would cost more than the hop.
 bool is_small(const v1::SampleHopRequest& request) {
   constexpr uint64_t kMostEdges = 1 << 18;
   constexpr uint64_t kUsualDegree = 64;

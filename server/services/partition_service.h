@@ -4,7 +4,7 @@
 
 namespace graphfeed {
 
-// What other servers and their samplers ask of the partitions held here.
+// Serves the Partitions service: other servers' and samplers' calls on the partitions held here.
 void serve_partitions(CallDispatcher& calls);
 
 }  // namespace graphfeed

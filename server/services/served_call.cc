@@ -35,7 +35,7 @@ void ServedCall::with_cluster(const std::function<void(const Cluster&)>& action)
   version_->peers->run([&](const auto& cluster, bool) { action(*cluster); }, while_wanted());
 }
 
-// The chunks then keep the reservation, as gradients wait in them for their step.
+// The chunks keep the reservation, since staged gradients stay in them until they are applied.
 std::vector<rpc::Chunk> ServedCall::receive(uint64_t bytes) {
   const std::shared_ptr<void> reservation = reserve(bytes);
   std::vector<rpc::Chunk> chunks = responder_->receive(bytes);
@@ -96,7 +96,7 @@ void ServedCall::hold(std::string head, std::function<void()> on_end) {
   responder_->hold(std::move(head), std::move(on_end));
 }
 
-// Only a call's first answer counts.
+// Only a call's first answer is sent, so this error overrides the answer that follows.
 void ServedCall::fail_if_lost() {
   try {
     version_->opened->guard.check();

@@ -12,8 +12,9 @@
 
 namespace graphfeed {
 
-// A call that reads the version of the graph that its request names. It holds that version, keeps
-// the account of its memory, and fails in place of any answer once a file has been lost.
+// A call that reads the version of the graph that its request names. It keeps that version open,
+// and charges its memory to the caller's job. If one of the version's files has been lost, the
+// caller gets that error in place of any answer.
 class ServedCall final : public rpc::Responder, public WorkContext {
  public:
   ServedCall(VersionStore::Version version, std::shared_ptr<rpc::Responder> responder,
@@ -24,12 +25,12 @@ class ServedCall final : public rpc::Responder, public WorkContext {
   InterruptCheck while_wanted() {
     return [this] { check(); };
   }
-  // Runs the action with the cluster, and again if a peer is lost.
+  // Runs the action with the cluster, and retries it if a peer is lost.
   void with_cluster(const std::function<void(const Cluster&)>& action);
 
-  // Answers with rows that `fill` makes a piece at a time, and so holds only two pieces however
-  // slow the caller is. `fill` takes the first row and their number. `head` is asked for after the
-  // first piece. It blocks.
+  // Answers with rows that `fill(first, count, out)` makes a piece at a time, so that at most two
+  // pieces are in memory however slow the caller is. `head` is called after the first piece.
+  // Blocks.
   void reply_in_pieces(uint64_t rows, uint64_t row_bytes, const std::function<std::string()>& head,
                        const std::function<void(uint64_t, uint64_t, std::byte*)>& fill);
 
@@ -60,16 +61,17 @@ class ServedCall final : public rpc::Responder, public WorkContext {
 
 using Served = std::shared_ptr<ServedCall>;
 
-// A trainer need not name a version. If a peer names another partitioning, it looks for the right
-// server, and so finds out which is wrong. For a trainer that is final.
+// Who makes a call. A trainer need not name a version, and naming another partitioning is a final
+// error for it. A peer gets kUnavailable instead, so that it looks for the right server and finds
+// out which one is wrong.
 enum class Caller { kTrainer, kPeer };
 
 // `address` is this server's, for errors.
 VersionStore::Version find_version(VersionStore& versions, const std::string& address,
                                    const std::string& partitioning_id, Caller caller);
 
-// Turns methods into ServedCalls. An action takes the request and the call, and its exception
-// becomes the call's status. It runs with the call as its thread's work context.
+// Registers handlers that run as ServedCalls. An action takes the request and the call, and its
+// exception becomes the call's status. The call is the thread's work context while the action runs.
 class CallDispatcher {
  public:
   struct Setup {
@@ -85,8 +87,8 @@ class CallDispatcher {
   rpc::Handlers& handlers() { return handlers_; }
   uint64_t count() const { return count_; }
 
-  // On a thread of its own, unless `is_quick` says of the request that gRPC's thread will do. Then
-  // it must not wait.
+  // The action runs on its own thread. If `is_quick(request)` is true it may run on gRPC's thread
+  // instead, and so must not block.
   template <typename Request, typename Reply, typename Action, typename IsQuick>
   void serve(rpc::Method<Request, Reply> method, Caller caller, Action action, IsQuick is_quick) {
     rpc::serve(handlers_, method,
@@ -117,7 +119,7 @@ class CallDispatcher {
   void offload(const std::shared_ptr<rpc::Responder>& responder, std::function<void()> task) const;
 
  private:
-  // A list of IDs is there as it came, unpacked, and as indexes.
+  // A list of IDs is in memory three times: as it arrived, unpacked, and as indexes.
   static constexpr uint64_t kRequestCopies = 3;
 
   template <typename Request>
@@ -129,7 +131,7 @@ class CallDispatcher {
     }
   }
 
-  // Without it, a call may have to wait while memory is taken back from others.
+  // If false, a call may block while memory is reclaimed, and so needs its own thread.
   bool has_ample_memory() const;
   static void perform(ServedCall& call, const std::function<void()>& action);
 

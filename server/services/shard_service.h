@@ -7,7 +7,8 @@
 
 namespace graphfeed {
 
-// What servers ask of each other about tables. `host` must be set before the event loop runs.
+// Serves the Shards service: servers' calls to each other about tables. `host` must be set before
+// the event loop runs.
 void serve_shards(CallDispatcher& calls, std::optional<tables::TableHost>& host);
 
 }  // namespace graphfeed

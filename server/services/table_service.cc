@@ -102,7 +102,7 @@ void TableService::read(const v1::TableRowsRequest& request, const Served& call)
                      call->while_wanted())
             .read(out, call->while_wanted());
     if (first == 0) generations = found;
-    // The head, which lists them, has been sent.
+    // The head, which lists the generations, has already been sent.
     if (!std::ranges::includes(generations, found)) {
       fail(ErrorCode::kTableLost, "{} was loaded from a checkpoint during the read; read it again",
            label_of(request.table()));
@@ -135,7 +135,7 @@ bool TableService::stage(const v1::StepRequest& request,
   std::set<tables::TableKey> seen;
   for (const auto& update : request.updates()) {
     if (!seen.insert(tables::key_of(update.table())).second)
-      refuse("{} is in the step twice", label_of(update.table()));
+      refuse("{} is in the update twice", label_of(update.table()));
     within(label_of(update.table()), [&] { rpc::check_rule(update.rule()); });
     const uint64_t count = nodes.emplace_back(nodes_of(call, update.table(), update.ids())).size();
     if (count > 0 && !update.has_gradient()) refuse("an update has IDs and no gradient");
@@ -161,7 +161,8 @@ bool TableService::stage(const v1::StepRequest& request,
 void TableService::step(const v1::StepRequest& request, const Served& call) {
   rpc::check_attendance(request);
   if (request.has_save() && !request.updates().empty()) refuse("a step either updates or saves");
-  // One that is cut short is no reason to call the step off, as it will be sent again.
+  // A truncated payload fails only this call and not the other ranks', since the trainer resends
+  // it.
   const auto payload = tables::receive_payload(*call, payload_bytes_of(request));
   v1::CoordinatorRequest passed;
   v1::Vote& vote = *passed.mutable_vote();
@@ -169,7 +170,7 @@ void TableService::step(const v1::StepRequest& request, const Served& call) {
     vote.set_may_overflow(stage(request, payload, call));
   } catch (const std::exception& exception) {
     call->check();
-    // The rank still attends, so that all hear why the step is off and none falls out of step.
+    // The rank still votes, so that all ranks get the error and stay in sync.
     *vote.mutable_refusal() = to_message(as_error(exception));
   }
   *vote.mutable_step() = request;
@@ -186,7 +187,7 @@ void TableService::attend(const v1::Attendance& attendance, const Served& call) 
     v1::CoordinatorRequest passed;
     (*passed.mutable_leave() = attendance).set_presence(open.latest_presence);
     attending_.erase(attendance.member());
-    // If this is not heard, the other ranks still have their timeout.
+    // If this message is lost, the other ranks time out instead.
     calls_.offload(nullptr,
                    [this, passed] { host_->coordinate(nullptr, passed, never_interrupt); });
   };
@@ -205,7 +206,7 @@ void TableService::drop_all(const std::shared_ptr<rpc::Responder>& responder) {
 }
 
 void TableService::export_to_file(const v1::ExportTableRequest& request, const Served& call) {
-  // The file takes the place of a link of its name, and so is made in the link's folder.
+  // The file replaces any symbolic link of its name, so the link's folder must be allowed too.
   const tables::FileRoots& roots = host_->commands().identity().file_roots;
   roots.check(request.path());
   roots.check(std::filesystem::path(request.path()).parent_path());

@@ -10,7 +10,7 @@
 
 namespace graphfeed {
 
-// What trainers ask of their server about tables.
+// Serves the Tables service: trainers' calls about tables.
 class TableService {
  public:
   // `host` must be set before the event loop runs.
@@ -19,7 +19,7 @@ class TableService {
       : calls_(calls), host_(host), lent_(lent) {}
 
   void serve();
-  // Answers once it is done.
+  // Drops this server's rows of every table on another thread, and then answers.
   void drop_all(const std::shared_ptr<rpc::Responder>& responder);
 
  private:
@@ -30,14 +30,15 @@ class TableService {
 
   std::string head(v1::TablesReply reply = {}) const;
 
-  // From the memory if one is named, and otherwise the next of the payload.
+  // Returns `count` rows from the lent memory if one is named, and otherwise from the payload.
   tables::HeldRows rows_from(const std::string& memory,
                              const std::shared_ptr<rpc::RowReader>& payload, uint64_t count,
                              uint64_t row_bytes) const;
 
   void read(const v1::TableRowsRequest& request, const Served& call);
   void write(const v1::TableRowsRequest& request, const Served& call);
-  // Returns whether the gradients are large enough that a row may overflow.
+  // Sends the gradients to their rows' owners. Returns whether they are large enough that a row may
+  // overflow.
   bool stage(const v1::StepRequest& request, const std::shared_ptr<rpc::RowReader>& payload,
              const Served& call);
   void step(const v1::StepRequest& request, const Served& call);
@@ -48,7 +49,8 @@ class TableService {
   std::optional<tables::TableHost>& host_;
   const LentMemory& lent_;
   std::mutex mutex_;
-  // Open calls by member. One from before a lost connection may end long after the next has begun.
+  // Open Attend calls, by member. A call on a lost connection may end long after the next has
+  // begun.
   std::map<std::string, Attending> attending_;
 };
 

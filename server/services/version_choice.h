@@ -5,8 +5,9 @@
 
 namespace graphfeed {
 
-// The version that a Describe asks for, with the lists and warnings of its reply. It may block on
-// other servers if the request has `check_peers` or `newest_after_waiting`.
+// Returns the version that a Describe asks for, and adds the list of versions and any warnings to
+// `reply`. May block on other servers if the request has `check_peers`, `require_all_partitions` or
+// `newest_after_waiting`.
 VersionStore::Version choose_version(VersionStore& versions, const v1::DescribeRequest& request,
                                      const std::string& address, v1::DescribeReply& reply,
                                      const InterruptCheck& check);

@@ -40,7 +40,7 @@ class DeliveryMeter {
 
   const v1::StatusReply::Counters& counters() const { return counters_; }
 
-  // Over the latest batches and up to now, so that it falls while none is pulled.
+  // Measured from the oldest recent batch to now, so that the rate falls while nothing is pulled.
   double batches_per_second() const {
     if (recent_.size() < 2) return 0;
     return static_cast<double>(recent_.size() - 1) /

@@ -15,7 +15,7 @@ void add_memory_status(const MemoryBudget& budget, v1::StatusReply& status) {
   status.set_cache_bytes(used[kCaches]);
   for (const auto& [name, usage] : budget.by_job()) {
     v1::StatusReply::Job& job = *status.add_jobs();
-    // A call's header, unlike a message's string, may have any bytes.
+    // The name comes from a header, which may hold any bytes. A protobuf string must be UTF-8.
     job.set_name(is_utf8(name) ? name : printable(name));
     job.set_ring_bytes(usage[kRings]);
     job.set_seed_bytes(usage[kSeeds]);

@@ -20,7 +20,7 @@ namespace http = boost::beast::http;
 using Tcp = asio::ip::tcp;
 using Page = std::function<std::string()>;
 
-// Past this the oldest is closed, so that idle callers cannot take the server's descriptors.
+// Past this many connections the oldest is closed, so that idle callers cannot use up descriptors.
 constexpr size_t kMaxExchanges = 16;
 constexpr std::chrono::milliseconds kAcceptPause{100};
 

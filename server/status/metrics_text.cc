@@ -13,7 +13,7 @@ namespace {
 
 using Status = v1::StatusReply;
 
-// The format has an escape for a line feed, and none for other controls.
+// Prometheus's format has an escape for a line feed, but none for other control characters.
 std::string label_value(const std::string& text) {
   std::string escaped = "\"";
   for (const std::string& line : split(text, "\n")) {
@@ -34,7 +34,7 @@ class Page {
     text_ += std::format("graphfeed_{} {}\n", name, value);
   }
 
-  // `items` have their labels first.
+  // `items` are pairs of labels and an item.
   template <typename Items, typename Read>
   void add_each(std::string_view name, const char* help, const Items& items, Read read) {
     introduce(name, help);
@@ -63,7 +63,7 @@ void add_counters(const Status::Counters& sums, Page& page) {
   page.add("remote_bytes_total", "Bytes to and from other servers.", sums.remote_bytes());
   page.add("remote_rows_total", "Rows fetched from other servers.", sums.remote_rows());
   page.add("cached_rows_total", "Rows found in the cache.", sums.cached_rows());
-  page.add("reused_rows_total", "Those of them that an earlier batch had fetched.",
+  page.add("reused_rows_total", "Cached rows that an earlier batch had fetched.",
            sums.reused_rows());
   page.add("memory_rows_total", "Batches' rows found in this server's memory.", sums.memory_rows());
   page.add("disk_rows_total", "Batches' rows read from this server's disk.", sums.disk_rows());
@@ -71,19 +71,19 @@ void add_counters(const Status::Counters& sums, Page& page) {
 
 void add_storage(const Status::Storage& storage, Page& page) {
   page.add("feature_bytes", "Features in this server's partitions.", storage.feature_bytes());
-  page.add("resident_feature_bytes", "Those that are kept in memory.", storage.resident_bytes());
-  page.add("feature_memory_bytes", "The budget for them.", storage.feature_memory());
+  page.add("resident_feature_bytes", "Features that are kept in memory.", storage.resident_bytes());
+  page.add("feature_memory_bytes", "The memory budget for features.", storage.feature_memory());
   page.add("advised_feature_memory_bytes", "A budget that would serve 90% of the rows.",
            storage.advised_feature_memory());
   page.add("edges_on_disk", "1 if the edges do not fit in memory.",
            storage.edges_on_disk() ? 1 : 0);
   page.add("disk_reads_total", "Reads of rows from disk, for all readers.", storage.disk_reads());
-  page.add("disk_bytes_total", "The bytes of those reads.", storage.disk_bytes());
+  page.add("disk_bytes_total", "Bytes of rows read from disk.", storage.disk_bytes());
 }
 
 void add_memory(const Status& status, Page& page) {
-  page.add("memory_bytes", "What jobs and caches hold of the budget.", status.memory_bytes());
-  page.add("memory_limit_bytes", "The budget.", status.memory_limit_bytes());
+  page.add("memory_bytes", "Memory that jobs and caches hold.", status.memory_bytes());
+  page.add("memory_limit_bytes", "The memory budget.", status.memory_limit_bytes());
   page.add("ring_bytes", "Shared memory that the rings hold.", status.ring_bytes());
   page.add("ring_limit_bytes", "Shared memory that the rings may hold.", status.ring_limit_bytes());
   page.add("cache_bytes", "The caches of rows, which all jobs share.", status.cache_bytes());
@@ -95,7 +95,7 @@ void add_memory(const Status& status, Page& page) {
           std::pair("calls", job.call_bytes()), std::pair("tables", job.table_bytes())})
       uses.emplace_back(std::format(R"(run={},use="{}")", label_value(job.name()), use), bytes);
   }
-  page.add_each("job_memory_bytes", "What a job holds of the budget.", uses, std::identity());
+  page.add_each("job_memory_bytes", "Memory that a job holds, by use.", uses, std::identity());
 }
 
 void add_processes(const Status& status, Page& page) {
@@ -121,8 +121,8 @@ void add_loaders(const Status& status, Page& page) {
   }
   page.add_each("loader_queue_depth", "Batches built and not yet pulled.", loaders,
                 &Loader::queue_depth);
-  page.add_each("loader_batches_per_second", "Over the latest hundred batches.", loaders,
-                &Loader::batches_per_second);
+  page.add_each("loader_batches_per_second", "The delivery rate over the latest 100 batches.",
+                loaders, &Loader::batches_per_second);
   page.add_each("loader_batches_total", "Batches delivered.", loaders,
                 [](const Loader& loader) { return loader.counters().batches(); });
   page.add_each("loader_hit_rate", "The share of rows from neither disk nor another server.",

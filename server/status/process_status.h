@@ -6,7 +6,7 @@
 
 namespace graphfeed {
 
-// From /proc. A process that has ended has zeroes.
+// Reads /proc. A process that has ended reports zeroes.
 v1::StatusReply::Process process_status(pid_t pid);
 
 }  // namespace graphfeed

@@ -43,7 +43,7 @@ void write_directory(std::span<const NodeIndex> nodes, CacheWord* directory) {
   }
 }
 
-// Both lists are sorted. Returns whether any was new.
+// Merges `more` into `all`. Each type's lists are sorted. Returns whether any feature was added.
 bool add_features(BatchSchema::FeatureLists& all, const BatchSchema::FeatureLists& more) {
   bool has_grown = false;
   all.resize(more.size());
@@ -97,9 +97,10 @@ std::optional<FilledCache> fill(const Cluster& cluster, const BatchSchema::Featu
 
 uint64_t CacheKeeper::bytes_for_disk(const BatchSchema::FeatureLists& features,
                                      uint64_t batch_nodes) const {
-  // At the greatest depth, the rows that are kept come to less than this many batches.
+  // Even at the greatest look-ahead depth, the kept rows are fewer than this many batches have.
   constexpr uint64_t kMostBatches = 8;
-  // The kernel cannot take this memory back, and other programs may have counted on it.
+  // The limit if the user gave no budget. The kernel cannot reclaim this memory, and other programs
+  // may be counting on it.
   constexpr uint64_t kMostUnasked = 1024 * kMiB;
   const PartitionBook& book = store_.book();
   uint64_t needed = 0;
@@ -110,7 +111,7 @@ uint64_t CacheKeeper::bytes_for_disk(const BatchSchema::FeatureLists& features,
   const uint64_t budget = residency_.feature_memory();
   const uint64_t resident = resident_within(budget, residency_.held().features);
   if (needed <= resident) return 0;
-  // The fewer rows are on disk, the fewer of them come twice.
+  // The fewer rows are on disk, the fewer of them are read twice.
   return std::min({budget - resident, (needed - resident) / 4,
                    saturating_multiply(batch_nodes, kMostBatches * mean_row_bytes(book, features)),
                    residency_.given_budget().value_or(kMostUnasked)});
@@ -138,7 +139,8 @@ void CacheKeeper::publish(Purpose purpose, std::shared_ptr<const FilledCache> ca
   on_change_();
 }
 
-// Copies take long to make, and so are kept for the next loader.
+// Copies of other servers' rows take long to fetch, so a cache with any is kept for the next
+// loader.
 void CacheKeeper::forget(std::list<Need>::iterator need) {
   const std::lock_guard lock(mutex_);
   needs_.erase(need);
@@ -165,7 +167,7 @@ CacheKeeper::Provision CacheKeeper::provide_for(const Cluster& cluster, Need nee
   BatchSchema::FeatureLists known = purpose_.features;
   const bool has_features =
       needs_.size() == 1 ? known == wanted.features : !add_features(known, wanted.features);
-  // The disk's part follows the available memory, which is never twice the same.
+  // `disk_bytes` follows the available memory, which always varies, so it must double to matter.
   if (!has_features || wanted.peer_bytes > purpose_.peer_bytes ||
       (wanted.disk_bytes > 0 && purpose_.disk_bytes <= wanted.disk_bytes / 2)) {
     publish({}, nullptr);

@@ -21,8 +21,8 @@ struct FilledCache {
   std::shared_ptr<MemoryBudget::Claim> memory;
 };
 
-// Makes the one cache that a server and its samplers share, for the node features of all its open
-// loaders. Thread-safe.
+// Builds the one row cache that a server and its samplers share, for the node features of all its
+// open loaders. Thread-safe.
 class CacheKeeper {
  public:
   struct Need {
@@ -30,11 +30,11 @@ class CacheKeeper {
     std::optional<uint64_t> batch_nodes;  // Empty for a loader that cannot look ahead.
   };
   struct Provision {
-    std::shared_ptr<const void> need;  // It counts for as long as the loader keeps this.
+    std::shared_ptr<const void> need;  // The need is registered until this is dropped.
     bool looks_ahead = false;
   };
 
-  // `budget` is for other servers' rows. `on_change` runs on any thread.
+  // `budget` is the bytes for other servers' rows. `on_change` may run on any thread.
   CacheKeeper(RowStore& store, const ResidencyKeeper& residency, uint64_t budget,
               MemoryBudget& memory, std::function<void()> on_change)
       : store_(store),
@@ -43,9 +43,9 @@ class CacheKeeper {
         memory_(memory),
         on_change_(std::move(on_change)) {}
 
-  // If the cache does not meet the need, it is made anew, which blocks on other servers. Open
-  // loaders go without it meanwhile, so that there are never two. If the server's memory has no
-  // room for it, there is none.
+  // Registers a loader's need. If the cache does not meet it, the cache is rebuilt, which blocks on
+  // other servers. Open loaders run without a cache meanwhile, so that there are never two. If the
+  // memory budget has no room, there is no cache.
   Provision provide_for(const Cluster& cluster, Need need);
 
   void free_if_unused();
@@ -60,14 +60,14 @@ class CacheKeeper {
   // What a cache is made for.
   struct Purpose {
     BatchSchema::FeatureLists features;  // Sorted.
-    uint64_t disk_bytes = 0;             // These two are for looking ahead.
+    uint64_t disk_bytes = 0;             // This and the next are the look-ahead cache's size.
     uint64_t peer_bytes = 0;
   };
 
   Purpose purpose_of(const std::list<Need>& needs) const;
   uint64_t bytes_for_disk(const BatchSchema::FeatureLists& features, uint64_t batch_nodes) const;
   void forget(std::list<Need>::iterator need);
-  // Call it with `mutex_`.
+  // Call it with `mutex_` locked.
   void publish(Purpose purpose, std::shared_ptr<const FilledCache> cache);
 
   RowStore& store_;
@@ -76,7 +76,7 @@ class CacheKeeper {
   MemoryBudget& memory_;
   const std::function<void()> on_change_;
 
-  std::timed_mutex filling_mutex_;  // Taken first.
+  std::timed_mutex filling_mutex_;  // Lock it before `mutex_`.
   uint64_t made_ = 0;
 
   mutable std::mutex mutex_;

@@ -39,7 +39,7 @@ HeldBytes::HeldBytes(const PartitionBook& book) {
 
 MemoryDivision divide_memory(const HeldBytes& held, std::optional<uint64_t> feature_memory,
                              uint64_t available) {
-  // For programs' own code, and for what trainers take between two looks.
+  // An eighth is left for programs' code, and for what trainers allocate between two checks.
   const uint64_t room = available - available / 8;
   // A page of edges serves many more reads than a page of features, so edges come first.
   const uint64_t beside_topology = std::max(room - std::min(room, held.topology), room / 8);

@@ -15,11 +15,12 @@ namespace {
 
 constexpr std::chrono::milliseconds kPlanningPeriod{200};
 constexpr std::chrono::milliseconds kIdlePeriod{1000};
-// Between two plans. Readers get each piece as soon as it is there.
+// How much is loaded between two plans. Readers can use each piece as soon as it is loaded.
 constexpr uint64_t kLoadingStep = 128 * kMiB;
 // Counts lose half their weight over this many rows: hundreds of batches.
 constexpr double kRowsToForget = 3e7;
-// A new plan must spare this share of the misses, or it would be read in for the sake of noise.
+// A plan must avoid this share of the misses to replace the current one, so that noise causes no
+// loads.
 constexpr double kLeastGain = 0.03;
 
 void load(std::span<const std::byte> bytes) {
@@ -36,14 +37,14 @@ void load(std::span<const std::byte> bytes) {
     const std::byte touched = *static_cast<volatile std::byte*>(start + done);
 }
 
-// Such files take no room in the page cache that is counted as available.
+// Whether the folder is on tmpfs or ramfs. Such files need none of the available page cache.
 bool is_in_memory(const std::string& folder) {
   struct statfs system{};
   return statfs(folder.c_str(), &system) == 0 &&
          (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
 }
 
-// Until rows are counted, those with the most out-edges are the best guess.
+// Until reads have been counted, guess that the nodes with the most out-edges are read most.
 ColumnNeeds with_guess(ColumnId id, ColumnNeeds needs) {
   for (uint32_t band = 0; is_feature(id.kind) && band < kBands; ++band)
     needs.rows[band] += 1e-3 / (band + 1);
@@ -89,7 +90,7 @@ void ResidencyKeeper::look_at_memory() {
   const uint64_t available = is_folder_in_memory_ ? UINT64_MAX : available_memory() / servers_;
   const bool was_short = division_.is_short;
   division_ = divide_memory(held_, budget_, available);
-  // It takes some room to spare to go back, lest it go to and fro.
+  // Hysteresis: memory stops being short only once there is some to spare.
   if (was_short && !division_.is_short)
     division_ = divide_memory(held_, budget_, available - available / 8);
   if (division_.is_short && !was_short) unloaded_topology_ = list_topology(book_);
@@ -176,7 +177,7 @@ bool ResidencyKeeper::load_some() {
     if (left == 0) return true;
   }
 
-  // Each gets a step, so that labels do not wait for features.
+  // Each column loads a piece in turn, so that labels do not wait for features.
   bool has_more = false;
   for (const TieredColumn& column : columns_) {
     const uint32_t from = column.shared->share;

@@ -10,22 +10,22 @@
 
 namespace graphfeed {
 
-// Decides which of the held rows are in memory, from how much memory there is and from which rows
-// are being read, and reads those in on a thread of its own. They lie in the page cache, so all of
-// a host's processes share them, and the kernel can take them back. Thread-safe.
+// Decides which of the held rows stay in memory, from how much memory there is and which rows are
+// being read, and loads them on its own thread. The rows are in the page cache, so all of a host's
+// processes share them, and the kernel can evict them. Thread-safe.
 class ResidencyKeeper {
  public:
-  // With no budget, it follows the memory that is available. `servers` divide either evenly.
+  // Without a budget, it follows the available memory. `servers` servers share either one evenly.
   ResidencyKeeper(RowStore& store, std::optional<uint64_t> budget, uint32_t servers);
 
-  // For samplers.
+  // The shared memory that tells samplers which rows are resident.
   const UniqueFd& file() const { return file_; }
   const HeldBytes& held() const { return held_; }
   uint32_t servers() const { return servers_; }
-  // These two are this server's part. The second is what memory now allows, if none was given.
+  // Both are this server's share. If no budget was given, the second follows the available memory.
   std::optional<uint64_t> given_budget() const { return budget_; }
   uint64_t feature_memory() const { return feature_memory_; }
-  // For all the servers, as the user would give it. Zero while all features are in memory.
+  // The total for all servers, as the user would give it. Zero while all features are in memory.
   uint64_t advised_feature_memory() const { return advised_ * servers_; }
   v1::StatusReply::Storage status() const;
 
@@ -34,7 +34,7 @@ class ResidencyKeeper {
     ColumnId id;
     Residency::OfColumn* shared;
     ColumnNeeds counted;
-    uint32_t target = 0;  // The share that it is on its way to.
+    uint32_t target = 0;  // The share of the column that should be resident.
   };
 
   void run(const std::stop_token& stop);
@@ -57,7 +57,7 @@ class ResidencyKeeper {
   std::atomic<uint64_t> feature_memory_ = 0;
   std::atomic<uint64_t> advised_ = 0;
 
-  // The rest is the thread's own.
+  // Only `thread_` uses the rest.
   MemoryDivision division_;
   std::vector<TieredColumn> columns_;
   std::vector<std::span<const std::byte>> unloaded_topology_;

@@ -8,7 +8,7 @@ namespace graphfeed {
 namespace {
 
 constexpr std::chrono::milliseconds kTick{250};
-// Several may then go astray before a lease, which lasts for the recovery timeout, runs out.
+// A lease lasts for the recovery timeout, and so survives several lost reminders.
 constexpr int kRemindersPerLease = 4;
 // A peer that has restarted holds no earlier version until it is reminded.
 constexpr std::chrono::seconds kLongestSilence{2};
@@ -36,7 +36,7 @@ void LeaseKeeper::run(const std::stop_token& stop) const {
     std::vector<std::string> held = versions_.close_idle(lease);
     if (VersionStore::Clock::now() < due) continue;
     due = VersionStore::Clock::now() + period;
-    // A peer keeps the highest version that it has been asked for, and may be asked for nothing.
+    // A peer keeps the highest version that it has been asked for, so ask it for the latest one.
     if (const std::string latest = versions_.latest()->id(); latest != announced)
       held.push_back(announced = latest);
     reminders.clear();

@@ -6,8 +6,8 @@
 
 namespace graphfeed {
 
-// Closes the versions and views that are no longer used. A loader may go for hours without asking a
-// peer for anything, so the peers are reminded of those that are used here.
+// Closes versions and views that are no longer used, from its own thread. A loader may go for hours
+// without calling a peer, so this also renews the lease, at each peer, of the versions in use here.
 class LeaseKeeper {
  public:
   // `peers` is empty for a server that is alone.

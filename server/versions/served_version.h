@@ -8,7 +8,8 @@
 
 namespace graphfeed {
 
-// All that a server has for one version of its graph. Whatever reads the version holds this.
+// A server's state for one version of its graph. Code that reads the version holds a pointer to
+// this.
 struct ServedVersion {
   ServedVersion(std::shared_ptr<const GuardedBook> guarded, const ServerOptions& options,
                 MemoryBudget& budget, std::function<void()> on_cache_change)

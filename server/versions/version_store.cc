@@ -75,7 +75,7 @@ VersionStore::Version VersionStore::open(std::optional<uint64_t> number) {
     check(read_manifest(folder_));
     opened = std::make_shared<GuardedBook>(folder_, held_, number);
     check(opened->book.manifest());
-    // This comes before the store, which may turn off reading ahead.
+    // Verify before the RowStore is made, since that may turn off readahead.
     const Version verified = look_up(latest_);
     if (options_.verify)
       opened->guard.checked(
@@ -114,7 +114,7 @@ std::vector<uint64_t> VersionStore::list_whole(std::vector<std::string>& warning
   try {
     if (fetched_) fetched_->update();
     std::vector<uint64_t> listed = list_versions(folder_);
-    // A copy may be on its way.
+    // The newest versions may still be being copied to this host.
     for (; !listed.empty(); listed.pop_back()) {
       try {
         open(listed.back());
@@ -153,7 +153,7 @@ void VersionStore::free_unused_memory(bool memory_is_short) const {
 
 std::vector<std::string> VersionStore::close_idle(Clock::duration patience) {
   std::vector<std::string> held;
-  std::vector<Version> closed;  // They are freed after the lock, since that takes a while.
+  std::vector<Version> closed;  // Destroyed after the lock is released, since that is slow.
   {
     const std::lock_guard lock(mutex_);
     for (auto next = entries_.begin(); next != entries_.end();) {

@@ -9,14 +9,16 @@
 
 namespace graphfeed {
 
-// The versions that a server has open. One is opened when a request first names it, and closed once
-// nothing uses it, unless it is the latest: the highest that has been named. Thread-safe.
+// The versions that a server has open. A version is opened when a request first names it, and
+// closed once nothing uses it. The latest, which is the highest that has been named, stays open.
+// Thread-safe.
 class VersionStore {
  public:
   using Clock = std::chrono::steady_clock;
   using Version = std::shared_ptr<ServedVersion>;
 
-  // Opens the newest. `on_change` runs on any thread, when a version closes or gets another cache.
+  // Opens the newest version. `on_change` runs, on any thread, when a version closes or its cache
+  // changes.
   VersionStore(const ServerOptions& options, std::string server_id, MemoryBudget& budget,
                std::function<void()> on_change);
 
@@ -26,19 +28,21 @@ class VersionStore {
   Version latest() const;
   // Whether the ID is of this run of the partitioner.
   bool is_ours(const std::string& partitioning_id) const;
-  // Both throw if the folder lacks the version. An ID that names none gives the latest.
+  // Both open the version if necessary, and throw if the folder lacks it. An ID that names no
+  // version gives the latest.
   Version find(const std::string& partitioning_id);
   Version find(uint64_t number);
 
-  // The versions that can be opened, rising. `warnings` gets why any newer one cannot.
+  // The versions that can be opened, in ascending order. `warnings` says why newer ones cannot.
   std::vector<uint64_t> list_whole(std::vector<std::string>& warnings);
   std::vector<Version> list_open() const;
 
   uint64_t closings() const { return closings_; }
 
-  // Of views and caches. Unless `memory_is_short`, only what has long gone unused.
+  // Frees unused views and caches. Unless `memory_is_short`, frees only long-unused views.
   void free_unused_memory(bool memory_is_short) const;
-  // Closes those that have had no use for so long. Returns the IDs of the earlier versions in use.
+  // Closes versions that have been unused for `patience`. Returns the IDs of the versions in use,
+  // except the folder's newest.
   std::vector<std::string> close_idle(Clock::duration patience);
 
  private:
@@ -60,13 +64,14 @@ class VersionStore {
   std::string partitioning_;
   std::atomic<uint64_t> closings_ = 0;
 
-  std::mutex opening_mutex_;  // Taken first. It guards the next two.
+  std::mutex opening_mutex_;  // Lock it before `mutex_`. It guards the next two.
   std::vector<std::string> peers_;
-  std::map<uint64_t, std::weak_ptr<const GuardedBook>> books_;  // Tables keep these longer.
+  // Tables may keep a book open after its version has closed.
+  std::map<uint64_t, std::weak_ptr<const GuardedBook>> books_;
 
   mutable std::mutex mutex_;
   std::map<uint64_t, Entry> entries_;
-  std::atomic<uint64_t> latest_ = 0;  // Changes with `mutex_`.
+  std::atomic<uint64_t> latest_ = 0;  // Written only under `mutex_`.
 };
 
 }  // namespace graphfeed

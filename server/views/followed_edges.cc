@@ -18,7 +18,8 @@ struct ForwardEdge {
   bool visible;
 };
 
-// Those from nodes that are held here, where their reverses are. They are in order of their ends.
+// Lists the forward edges whose sources, and so whose reverses, are held here, sorted by their
+// ends.
 Scratch<ForwardEdge> list_forward_edges(const Cluster& cluster, uint32_t relation,
                                         const ViewFeatures& all) {
   const PartitionBook& book = cluster.book();
@@ -42,7 +43,7 @@ Scratch<ForwardEdge> list_forward_edges(const Cluster& cluster, uint32_t relatio
                                               !features.mask || mask.data()[i] != std::byte{0});
       if (!features.time) continue;
       const FeatureSchema& time = schema.features[*features.time];
-      // A NaN is refused with the forward relation, unless its edge is hidden.
+      // A NaN is rejected when the forward relation's view is built, unless its edge is hidden.
       edge.time =
           all.time_scale->read(time, times.data() + i * size_of(time.dtype)).value_or(INT64_MAX);
     }
@@ -59,7 +60,7 @@ void follow_in_edges(NodeIndex node, const Candidates& list, std::span<ForwardEd
     while (end < sources.size() && sources[end] == sources[start]) ++end;
     const std::span same = std::ranges::equal_range(
         forward, std::pair<NodeIndex, NodeIndex>(node, sources[start]), {}, &ForwardEdge::ends);
-    // A reverse with fewer edges may be of the visible ones alone.
+    // If the reverse has fewer edges, it may have been made from the visible edges only.
     if (end - start < same.size()) std::ranges::stable_partition(same, &ForwardEdge::visible);
     for (uint64_t i = start; i < end && !same.empty(); ++i) {
       const ForwardEdge& edge = same[std::min(i - start, same.size() - 1)];

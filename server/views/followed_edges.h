@@ -7,14 +7,15 @@
 
 namespace graphfeed {
 
-// What the stored edges of one partition take from the forward edges with the same ends.
+// The mask values and times that one partition's reverse edges take from their forward edges.
 struct FollowedEdges {
   std::vector<uint8_t> visible;
   std::vector<int64_t> times;
 };
 
-// By partition, for a relation that follows another. Parallel edges pair up in order of ID, and an
-// edge with no forward one is always visible. Reads all of the forward edges, wherever they live.
+// Returns them by partition, for a reverse that takes its mask or times from its forward relation.
+// Parallel edges are paired in order of ID, and an edge with no forward edge is always visible.
+// Reads all forward edges, and so blocks on other servers.
 std::vector<FollowedEdges> follow_edges(const Cluster& cluster, const ViewFeatures& features,
                                         uint32_t relation);
 

@@ -29,8 +29,8 @@ void turn_round(const RelationSchema& relation, std::vector<uint64_t>& ids) {
       suspects.push_back(book.arrays().label(set));
   }
   fail(ErrorCode::kDamagedData,
-       "{} {} is listed with its source alone, so one of these is damaged: {}; run `graphfeed "
-       "verify`",
+       "{} {} is stored as an out-edge but not as an in-edge, so one of these is damaged: {}; run "
+       "`graphfeed verify`",
        book.schema().edge_noun(relation), id, join(suspects));
 }
 

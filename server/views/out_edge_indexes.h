@@ -6,8 +6,9 @@
 
 namespace graphfeed {
 
-// The index of each of a relation's edges that start in a held partition, in the order in which
-// `stored` lists them: as its own out-edges, or as the in-edges of its added reverse.
+// Returns the edge index of each of the relation's edges whose source is in the held partition
+// `part`. They are in the order of `stored`, which is the relation's out-edges or its added
+// reverse's in-edges.
 std::vector<EdgeIndex> index_out_edges(const Cluster& cluster, uint32_t relation, Adjacency stored,
                                        uint32_t part);
 

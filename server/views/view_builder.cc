@@ -32,16 +32,16 @@ struct Numbers {
   DType dtype = DType::kBool;
   uint64_t bytes = 0;
   const std::byte* data = nullptr;
-  const FeatureSchema* feature = nullptr;  // Null for those of a forward relation.
-  Mapping gathered;                        // For out-edges, whose rows lie with their destinations.
+  const FeatureSchema* feature = nullptr;  // Null if the values come from a forward relation.
+  Mapping gathered;  // For out-edges, whose rows are stored with their destinations.
 };
 
 // Turns one relation's edges in one partition into a shard of the view.
 template <typename Index>
 class ShardBuilder {
  public:
-  // The edges of `adjacency` are those that `stored` lists. Each of them is to know its index if
-  // `with_edges`, and an in-edge always does.
+  // `stored` is the stored list that has the edges of `adjacency`. With `with_edges`, the view
+  // records each out-edge's index. An in-edge's index is always known.
   ShardBuilder(const Cluster& cluster, const ViewFeatures& features, Adjacency adjacency,
                Adjacency stored, uint32_t part, bool with_edges = false)
       : book_(&cluster.book()),
@@ -60,7 +60,7 @@ class ShardBuilder {
 
   uint32_t source_type() const { return source_type_; }
 
-  // Takes the mask and the times that the relation lacks and its forward one has.
+  // Takes the mask or the times from the forward relation, if this relation lacks them.
   void follow(const ViewFeatures::Relation& forward, const FollowedEdges& edges) {
     if (!mask_ && forward.mask)
       mask_ = {true, DType::kBool, 1, std::as_bytes(std::span(edges.visible)).data()};
@@ -68,7 +68,8 @@ class ShardBuilder {
       times_ = {true, DType::kInt64, sizeof(int64_t), std::as_bytes(std::span(edges.times)).data()};
   }
 
-  // `allot` gives a place for so many bytes. `source_times` is the place of those, or zero.
+  // `allot(bytes)` returns an offset in the view. `source_times` is the offset of the source nodes'
+  // times, or zero.
   template <typename Allot>
   void lay_out(Allot allot, uint64_t source_times, bool fingerprints) {
     places_ = {.size = count_visible(), .source_times = source_times};
@@ -189,7 +190,7 @@ class ShardBuilder {
       std::ranges::transform(listed_, times + first, &TimedEdge::time);
     if (!weights_) return;
 
-    // Whole numbers add and subtract exactly, so a draw can step over edges and never land on one.
+    // Integer sums are exact, so a draw that skips some edges never lands on one by rounding.
     double heaviest = 0;
     for (const TimedEdge& each : listed_) heaviest = std::max(heaviest, weight_of(each.edge));
     const double scale = std::ldexp(1, 63 - std::bit_width(listed_.size()));
@@ -223,12 +224,12 @@ class ShardBuilder {
   std::vector<TimedEdge> listed_;
 };
 
-// The reverse's part of the view then serves as it is.
+// Whether the out-edges can reuse the reverse's part of the view as it is.
 bool shares_reverse(const v1::EdgeViewSpec::OutLists& out) {
   return out.has_reverse() && !out.with_edges();
 }
 
-// The spec may come from another server.
+// Validates `out`, since it may come from another server.
 Adjacency stored_out_lists(const Schema& schema, const v1::EdgeViewSpec::OutLists& out) {
   if (std::max(out.relation(), out.reverse()) < schema.relations.size()) {
     const RelationSchema& relation = schema.relations[out.relation()];

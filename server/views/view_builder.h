@@ -6,10 +6,10 @@
 
 namespace graphfeed {
 
-// Makes the shared memory of an EdgeView over the held partitions. A weight that is negative or not
-// finite, or a time that is NaN, is refused. Blocks on other servers for nodes' times, and
-// for the edges that reverses follow. `claim` is told the size before the memory is taken, and may
-// throw.
+// Builds the shared memory of an EdgeView over the held partitions. Throws for a weight that is
+// negative or not finite, or a time that is NaN. Blocks on other servers for nodes' times, and for
+// the forward edges that reverses take values from. `claim` is called with the size before the
+// memory is allocated, and may throw.
 UniqueFd build_view(const Cluster& cluster, const v1::EdgeViewSpec& spec,
                     const std::function<void(uint64_t)>& claim);
 

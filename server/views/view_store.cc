@@ -70,7 +70,8 @@ ViewStore::View ViewStore::prepare_everywhere(const Cluster& cluster,
 }
 
 void ViewStore::free_unused(bool memory_is_short) {
-  std::vector<std::shared_ptr<Entry>> freed;  // After the lock, since that takes a while.
+  // Destroyed after the lock is released, since that is slow.
+  std::vector<std::shared_ptr<Entry>> freed;
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
   std::erase_if(entries_, [&](const auto& listed) {

@@ -13,13 +13,13 @@
 namespace graphfeed {
 
 struct SharedView {
-  std::shared_ptr<MemoryBudget::Claim> memory;  // Of the job that first needed it.
+  std::shared_ptr<MemoryBudget::Claim> memory;  // Charged to the job that first needed the view.
   UniqueFd file;                                // Empty for the edges as they are stored.
   EdgeView view;
 };
 
-// A server's views. Each is built when a loader on any host first needs it, and stays while one
-// holds it. It then lingers for ten times as long as it took to build, since programs often
+// A server's views. A view is built when a loader on any host first needs it, and stays while a
+// loader holds it. It is then kept for ten times as long as it took to build, since programs often
 // make the same loader again. Thread-safe.
 class ViewStore {
  public:
@@ -30,18 +30,19 @@ class ViewStore {
   // Never blocks. Throws if the view has not been prepared.
   View find(const v1::EdgeViewSpec& spec);
 
-  // Both block, and charge the job of the thread's work. For a caller that will use the view
-  // without holding it, `lingers_long`. The second's result holds it on every server.
+  // Both build the view if necessary, block, and charge the thread's current job. Set
+  // `lingers_long` for a caller that will use the view without holding it. The result of
+  // prepare_everywhere() holds the view on every server.
   View prepare_here(const Cluster& cluster, const v1::EdgeViewSpec& spec, bool lingers_long);
   View prepare_everywhere(const Cluster& cluster, const v1::EdgeViewSpec& spec);
 
-  // Frees those that have lingered long enough or, if `memory_is_short`, all that nothing holds.
+  // Frees the views whose time is up or, if `memory_is_short`, every view that nothing holds.
   void free_unused(bool memory_is_short);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  // The store's mutex guards all but the first.
+  // `mutex_` guards every field but `building`.
   struct Entry {
     std::timed_mutex building;
     View view;
