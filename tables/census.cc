@@ -27,7 +27,7 @@ void merge(v1::ShardState& all, const v1::ShardState* own, const std::string& se
   } else if (!own->info().lost_reason().empty()) {
     info.set_lost_reason(own->info().lost_reason());
   } else if (steps_of(own->info()) != steps_of(info)) {
-    info.set_lost_reason(server + " has had another number of steps");
+    info.set_lost_reason(server + " has applied a different number of updates");
   }
 }
 

@@ -7,8 +7,8 @@
 
 namespace graphfeed::tables {
 
-// A job's tables, as all their owners see them. A table that any of them lacks or has lost has a
-// loss, and what not all of them agree on is left unset.
+// A job's tables, merged from the reports of all owners. A table that any owner lacks or has lost
+// gets a `lost_reason`. Fields on which the owners disagree are left unset.
 using Census = std::map<TableKey, v1::ShardState>;
 
 Census take_census(Placement& placement, const std::string& job);

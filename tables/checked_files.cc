@@ -12,7 +12,7 @@
 namespace graphfeed::tables {
 namespace {
 
-// Small enough to be written from the cache that the checksum has just filled.
+// Small enough that a block is still in the CPU cache after its checksum, when it is written.
 constexpr uint64_t kBlockBytes = 512 * kKiB;
 constexpr uint64_t kFlushBytes = 16 * kMiB;
 constexpr uint64_t kFetchBytes = 8 * kMiB;
@@ -45,7 +45,7 @@ void OutputFile::append(std::span<const std::byte> bytes) {
     size_ += block.size();
     bytes = bytes.subspan(block.size());
     if (object_ || size_ - size_flushing_ < kFlushBytes) continue;
-    // Has the disk work while the rest is written.
+    // Starts writeback, so that the disk works while the rest is written.
     sync_file_range(file_.get(), static_cast<off_t>(size_flushing_), 0, SYNC_FILE_RANGE_WRITE);
     size_flushing_ = size_;
   }
@@ -59,9 +59,9 @@ FileRecord OutputFile::finish() {
   const auto require = [&](bool done) {
     if (!done) fail_errno("cannot write {}", quote(path_));
   };
-  // The long wait comes while the file has no name. The later flush is for its link count.
+  // The slow flush happens while the file has no name. The later fsync is for its link count.
   require(fdatasync(file_.get()) == 0);
-  // A link cannot replace a file, so it takes a rename as well.
+  // linkat cannot replace a file, so a rename follows it.
   require(has_temporary_path_ ||
           linkat(AT_FDCWD, std::format("/proc/self/fd/{}", file_.get()).c_str(), AT_FDCWD,
                  temporary_path_.c_str(), AT_SYMLINK_FOLLOW) == 0);

@@ -12,8 +12,8 @@
 // URL.
 namespace graphfeed::tables {
 
-// Takes the place of `path`, in one step, when it is finished. Until then it has no name, where
-// the file system allows that, so that a kill leaves nothing.
+// Writes a file that replaces `path` atomically at finish(). Until then the file has no name, if
+// the file system allows that, so that a killed process leaves nothing behind.
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
@@ -23,7 +23,7 @@ class OutputFile {
 
   void append(std::span<const std::byte> bytes);
   void append(std::string_view text) { append(std::as_bytes(std::span(text))); }
-  // Returns once the contents are on disk. For the name to be, flush the folder.
+  // Returns once the contents are on disk. To make the name durable too, flush the folder.
   FileRecord finish();
 
  private:
@@ -37,10 +37,10 @@ class OutputFile {
   bool has_temporary_path_ = false;
 };
 
-// With any that are missing above it.
+// Also creates any missing parents.
 void make_folders(const std::string& folder);
 bool is_there(const std::string& path);
-// Neither throws: every server of a shared folder may be doing the same.
+// Neither throws, since other servers may be removing the same files from a shared folder.
 std::vector<std::string> paths_in(const std::string& folder);
 void remove_folder(const std::string& folder);
 
@@ -49,7 +49,7 @@ class InputFile {
   // Throws if the size is not the record's.
   InputFile(std::string path, FileRecord record);
 
-  // The next bytes. With the last of them, it throws if the checksum is not the record's.
+  // Reads the next bytes. The last read throws if the checksum differs from the record's.
   void read(std::span<std::byte> out);
   std::string read_all();
 

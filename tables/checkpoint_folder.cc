@@ -34,10 +34,10 @@ bool is_save_id(std::string_view text) {
 }
 
 UniqueFd lock(const std::string& folder, int kind) {
-  if (is_url(folder)) return {};  // A store has no locks.
+  if (is_url(folder)) return {};  // An object store has no locks.
   UniqueFd opened = open_folder(folder);
   if (!opened) fail_errno("cannot open the checkpoint {}", quote(folder));
-  // Some network file systems have no locks, and then there is nothing to go by.
+  // Some network file systems have no locks. The caller then goes on without one.
   const auto deadline = std::chrono::steady_clock::now() + kLockTimeout;
   while (flock(opened.get(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     if (std::chrono::steady_clock::now() > deadline) {
@@ -231,7 +231,7 @@ void remove_replaced_save(const v1::Checkpoint& checkpoint) {
 }
 
 void remove_unfinished_saves(const v1::Checkpoint& checkpoint) {
-  // Any of them may then be all that is left of a checkpoint.
+  // Without a readable checkpoint, any of the saves may be all that is left of one.
   if (checkpoint.replaces().empty()) return;
   for (const std::string& path : paths_in(checkpoint.folder())) {
     const std::string name = fs::path(path).filename();

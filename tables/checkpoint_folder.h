@@ -6,7 +6,7 @@
 #include "graphfeed/proto/table_control.pb.h"
 #include "graphfeed/tables/checked_files.h"
 
-// The folder of a checkpoint and its manifests. docs/reference/checkpoint-format.md is their specification.
+// Reads and writes a checkpoint's folder and manifests. See docs/reference/checkpoint-format.md.
 namespace graphfeed::tables {
 
 inline constexpr const char* kStateFile = "state.bin";
@@ -17,14 +17,15 @@ std::string rank_state_file(uint32_t rank);
 // `array` is "ids", "rows" or an optimiser, and `table` is a position in the checkpoint's list.
 std::string array_file_name(int table, uint32_t part, const std::string& array);
 
-// Where all the files of this one save are.
+// The subfolder that holds this save's files.
 std::string data_folder(const v1::Checkpoint& checkpoint);
 
-// The partitioner would take the path for damage. `action` is such as "save tables".
+// Throws if the path is inside a partition folder, where the partitioner would take it for damage.
+// `action` is for the message, such as "save tables".
 void refuse_within_partitions(const char* action, const std::string& given);
 
-// Both wait for other jobs' saves and loads, and keep them off for as long as the result lives.
-// The first makes the folder, and refuses one where a save would destroy something else.
+// Both wait for other jobs' conflicting saves and loads, and block them while the result lives.
+// lock_for_saving() creates the folder, and throws if a save there would destroy other files.
 [[nodiscard]] UniqueFd lock_for_saving(const std::string& folder);
 [[nodiscard]] UniqueFd lock_for_loading(const std::string& folder);
 
@@ -32,13 +33,13 @@ void refuse_within_partitions(const char* action, const std::string& given);
 void save_file(const v1::Checkpoint& checkpoint, const std::string& name,
                std::span<const std::byte> bytes,
                google::protobuf::Map<std::string, v1::CheckpointFile>& files);
-// Throws unless the checkpoint lists the file and it is here.
+// Throws unless the checkpoint lists the file and the file exists on this host.
 InputFile open_file(const v1::Checkpoint& checkpoint, const std::string& name);
 
-// Writes the manifests. The last of its steps, a rename, makes this the folder's checkpoint.
+// Writes the manifests. A final rename makes this save the folder's checkpoint.
 void commit_checkpoint(const v1::Checkpoint& checkpoint);
-// The first comes before a save is written, and the second after it is committed. That names what
-// it removes, so it harms no later save however late it comes.
+// Call the first before a save is written, and the second after it is committed. The second removes
+// one save by ID, so it cannot harm a later save however late it runs.
 void remove_unfinished_saves(const v1::Checkpoint& checkpoint);
 void remove_replaced_save(const v1::Checkpoint& checkpoint);
 

@@ -12,7 +12,7 @@
 namespace graphfeed::tables {
 namespace {
 
-// Visits the name, the memory and the size of a row of each array that a checkpoint has.
+// Calls `visit` with the name, the memory and the row size of each array that a checkpoint stores.
 template <typename Visit>
 void for_each_array(uint64_t row_bytes, const Shard::Contents& contents, Visit visit) {
   visit("rows", contents.rows, row_bytes);
@@ -78,7 +78,8 @@ class ShardLoader {
     if (!checkpoint_.init_missing())
       refuse(R"({}; to give them their initial rows, load it with missing="init")", lack);
     if (!info.has_initializer() && !info.steps().empty())
-      refuse("{}, and does not say how its rows began; make the embedding before loading it", lack);
+      refuse("{}, and does not record their initializer; make the embedding before loading it",
+             lack);
   }
 
   InputFile open(uint32_t part, const std::string& array, uint64_t count,
@@ -133,7 +134,7 @@ class ShardLoader {
   const Shard& shard_;
   const std::shared_ptr<const Shard::Layout> layout_;
   std::vector<bool> filled_;
-  std::vector<Match> matches_;  // Of the part in hand.
+  std::vector<Match> matches_;  // For the partition that is being loaded.
 };
 
 }  // namespace
@@ -185,7 +186,7 @@ void load_shard(const v1::Checkpoint& checkpoint, int table, Shard& shard) {
   for (const auto& [optimizer, count] : steps) shard.prepare(optimizer);
   shard.restore(checkpoint.id(), [&](Shard::Contents& contents) {
     contents.steps.insert(steps.begin(), steps.end());
-    // A host then needs only the files that it wrote.
+    // With the same partitions, a host needs only the files that it wrote.
     const bool same_parts =
         checkpoint.partitioning_id() == partitioning_in(graph.partitioning_id) &&
         checkpoint.partitions() == graph.partition_count;

@@ -6,10 +6,10 @@
 
 #include "graphfeed/tables/shard.h"
 
-// One server's part in a save or a load. `table` is a position in the checkpoint's list.
+// One server's part in a save or a load. `table` is a table's number in the checkpoint's list.
 namespace graphfeed::tables {
 
-// A shard's rows at the moment of a save.
+// A snapshot of a shard, for a save.
 struct ShardImage {
   std::shared_ptr<const Shard::Layout> layout;
   std::vector<uint32_t> partitions;
@@ -17,18 +17,18 @@ struct ShardImage {
   Shard::Contents contents;
 };
 
-// Lists the files in `reply`.
+// Writes the snapshot's files, and lists them in `reply`.
 void write_image(const v1::Checkpoint& checkpoint, int table, const ShardImage& image,
                  v1::ShardReply& reply);
 
-// Holds up the shard's writers while it is copied. If memory has no room for that, they wait for
-// `write_now`, which gets the shard's own rows, and the result is empty.
+// Copies the shard, and blocks its writers meanwhile. If memory has no room for a copy, it calls
+// `write_now` with the live rows instead, while writers wait, and returns nothing.
 std::optional<ShardImage> take_image(const Book& book, const v1::Checkpoint& checkpoint, int table,
                                      Shard& shard,
                                      const std::function<void(const ShardImage&)>& write_now);
 
-// Fills a new shard from whichever files have its nodes. Throws unless each has just one row there,
-// or has been appended since and may get its initial one.
+// Fills a new shard from the files that have its rows. Throws unless each node or edge has exactly
+// one saved row, or was appended since the save and may be initialised.
 void load_shard(const v1::Checkpoint& checkpoint, int table, Shard& shard);
 
 }  // namespace graphfeed::tables

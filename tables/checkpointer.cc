@@ -34,7 +34,7 @@ void check_names(const v1::CheckpointRequest& request, const std::vector<v1::Tab
   if (tables.empty() && !may_have_none) refuse("{} has no table", owner);
 }
 
-// The same for two requests only if they ask for the same, but for their state.
+// Equal for two requests only if they ask for the same thing, ignoring the callers' states.
 std::string fingerprint(const char* verb, const Book& book, const v1::Checkpoint& checkpoint) {
   std::string text = std::format("{} {} {}", verb, book->manifest().graph_id, checkpoint.folder());
   for (const v1::TableInfo& info : checkpoint.tables()) text += " " + info.table().id();
@@ -50,7 +50,7 @@ v1::TablesReply reply_for(const v1::Checkpoint& checkpoint) {
   return reply;
 }
 
-// Empty if there is none that can be read.
+// Empty if the folder has no readable checkpoint.
 v1::Checkpoint checkpoint_in(const std::string& folder) {
   try {
     return read_checkpoint(folder);
@@ -72,9 +72,9 @@ void check_none_is_left_out(const v1::CheckpointRequest& request, const Census& 
   }
 }
 
-// Ranks that all load one checkpoint do so at different times, and the last must not spoil the
-// first's gradients. So a load that only repeats an earlier one keeps its generation. A count
-// would not do for the rest, since a restart forgets it.
+// Gives each loaded table a new generation. Ranks load the same checkpoint at different times, and
+// the last must not invalidate the first's gradients, so a repeated load keeps its generation.
+// Generations are random, since a restart would reset a counter.
 void choose_generations(const Census& census, v1::Checkpoint& checkpoint) {
   std::random_device entropy;
   for (const v1::TableInfo& info : checkpoint.tables()) {
@@ -87,7 +87,7 @@ void choose_generations(const Census& census, v1::Checkpoint& checkpoint) {
   }
 }
 
-// Gives an ID to each table that is to be loaded. One that exists keeps its own, and so its users.
+// Gives an ID to each table to be loaded. An existing table keeps its ID, so handles stay valid.
 void choose_tables(const v1::CheckpointRequest& request, const Census& census,
                    v1::Checkpoint& checkpoint) {
   const std::string label = "the checkpoint " + quote(checkpoint.folder());
@@ -108,7 +108,8 @@ void choose_tables(const v1::CheckpointRequest& request, const Census& census,
   check_names(request, tables, label, request.has_rank());
 }
 
-// A job that resumes must be as it was at the save, or as new if there has been none.
+// A job that resumes must not have trained tables that the checkpoint lacks, since it has to be as
+// it was at the save, or untrained if there was none.
 void check_rest_is_untrained(const Census& census, const v1::Checkpoint& checkpoint) {
   for (const auto& [key, state] : census) {
     const auto is_this = [&](const v1::TableInfo& info) { return key_of(info.table()) == key; };
@@ -144,7 +145,7 @@ bool Checkpointer::is_repeat(const v1::CheckpointRequest& request, const std::st
   // A rank without a state must not undo the save of one that had it.
   const bool same_state =
       request.state().empty() || checksum_of(request.state()) == latest.state_checksum;
-  // A caller that asks again means it, as when it doubts the files.
+  // If the same caller asks again, repeat the work: it may have doubts about the files.
   return same_state && latest.callers.insert(request.caller()).second;
 }
 
@@ -240,7 +241,7 @@ Checkpointer::Outcome Checkpointer::start(const Book& book, const v1::Checkpoint
   *command.mutable_copy_for_checkpoint() = checkpoint;
   if (!tables.empty()) abort_on_failure(checkpoint, [&] { placement_.broadcast(command, book); });
 
-  // All is passed by value, so that it is freed as soon as the thread is done.
+  // Everything is passed by value, so that it is freed as soon as the thread is done.
   // NOLINTBEGIN(performance-unnecessary-value-param)
   const auto finish = [this, what](Book own_book, v1::CheckpointRequest asked, v1::Checkpoint own,
                                    States own_states, UniqueFd) {
@@ -290,7 +291,7 @@ void Checkpointer::write(const Book& book, v1::Checkpoint& checkpoint, const Sta
       save_file(checkpoint, name, std::as_bytes(std::span(state)), *checkpoint.mutable_files());
     commit_checkpoint(checkpoint);
   });
-  // The checkpoint stands, whatever becomes of this. The old one stays until that is on disk.
+  // The save is committed, whatever fails below. The old save stays until the commit is on disk.
   flush_folder(checkpoint.folder());
   *command.mutable_commit_save() = without_files;
   placement_.tell_those_in_reach(command);
@@ -328,7 +329,7 @@ void Checkpointer::read_states(const v1::CheckpointRequest& request,
 }
 
 v1::TablesReply Checkpointer::load(const Book& book, const v1::CheckpointRequest& request) {
-  // A job that resumes has no use for the failure of its earlier run's save.
+  // A job that resumes ignores a failed save of its earlier run.
   if (const auto before = find_save(request.job(), "", request.has_rank())) before->outcome.wait();
   v1::Checkpoint checkpoint;
   checkpoint.set_folder(folder_of(request));

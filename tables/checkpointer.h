@@ -11,11 +11,11 @@
 
 namespace graphfeed::tables {
 
-// Leads the owners through a save or a load, each of which happens whole or not at all. Those of
-// one job must begin one at a time, and each first waits for the save before it.
+// Runs a save or a load across all owners, so that it happens completely or not at all. The caller
+// must begin a job's saves and loads one at a time. Each first waits for the job's previous save.
 //
-// A save has two parts. Every owner copies its rows, between two steps. The copies are then written
-// on another thread, while the job goes on.
+// A save has two phases. Every owner copies its rows, between two updates. Another thread then
+// writes the copies, while the job goes on.
 class Checkpointer {
  public:
   using Outcome = std::shared_future<v1::TablesReply>;
@@ -23,20 +23,21 @@ class Checkpointer {
   Checkpointer(Placement& placement, const FileRoots& roots)
       : placement_(placement), roots_(roots) {}
 
-  // For a caller that awaits the outcome.
+  // For a caller that will wait for the outcome.
   Outcome begin_save(const Book& book, const v1::CheckpointRequest& request);
-  // With the states of all ranks, whose votes are in order. Its failure goes to finish_save(), or
-  // else to the job's next such save.
+  // For a save by all ranks, with their states. `votes` is in order of rank. A failure to write is
+  // reported by finish_save(), or else by the job's next save.
   void begin_save(const Book& book, const std::vector<v1::Vote>& votes);
   v1::TablesReply load(const Book& book, const v1::CheckpointRequest& request);
 
-  // These three may come at any time.
+  // These three may be called at any time. finish_save() blocks until the save has ended.
   v1::TablesReply finish_save(const v1::CheckpointRequest& request);
   std::string latest_save_id(const std::string& job);
   bool is_writing(const std::string& job);
 
  private:
-  // A job's latest save or load, so that every rank may ask for it and only the first pays.
+  // A job's latest save or load. Every rank may request the same one, and the work is done only
+  // once.
   struct Latest {
     std::string what;
     std::string checkpoint_id;
@@ -51,7 +52,7 @@ class Checkpointer {
   using States = std::map<std::string, std::string>;  // By the file's name.
 
   std::string folder_of(const v1::CheckpointRequest& request) const;
-  // The latest, if there is no `id`. One who `hears` takes on the reporting of its failure.
+  // Finds the job's latest save if `id` is empty. With `hears`, the caller must report its failure.
   std::optional<Save> find_save(const std::string& job, const std::string& id, bool hears);
   Outcome start(const Book& book, const v1::CheckpointRequest& request, States states,
                 bool is_of_ranks);

@@ -37,13 +37,13 @@ void check_generations(const TableStore& store, const v1::StepRequest& step) {
   for (const auto& update : step.updates()) {
     for (const uint64_t generation : update.generations()) {
       if (generation == store.find(update.table())->generation()) continue;
-      fail(ErrorCode::kTableLost,
-           "{} was loaded from a checkpoint after rank {} read rows of it, so no row was changed, "
-           "and "
-           "the gradients are discarded; to go on from the same point, have every rank load its "
-           "last checkpoint, {}",
-           label_of(update.table()), step.attendance().rank(),
-           quote(store.last_checkpoint(update.table())));
+      fail(
+          ErrorCode::kTableLost,
+          "{} was loaded from a checkpoint after rank {} read rows of it, so no row was changed, "
+          "and the gradients are discarded; to go on from the same point, have every rank load its "
+          "last checkpoint, {}",
+          label_of(update.table()), step.attendance().rank(),
+          quote(store.last_checkpoint(update.table())));
     }
   }
 }
@@ -55,7 +55,7 @@ v1::TablesReply Coordinator::run(const Book& book, const v1::CoordinatorRequest&
   const WorkScope whoever_asks(nullptr);
   const auto turn_of = [&](const std::string& job) {
     JobTurns::Turn turn = turns_.take(job);
-    // It may have gone on to other things, which this would undo.
+    // A caller that has given up may have made later calls, which this one would undo.
     if (caller_is_gone()) refuse("the caller is gone");
     return turn;
   };
@@ -124,7 +124,7 @@ v1::TableInfo Coordinator::open(const Book& book, const v1::OpenTableRequest& re
     return existing->second.info();
   }
   if (table.dtype().empty() && !request.has_shape()) {
-    refuse("there is no {}, and it takes a shape or a dtype to create one (this job has: {})",
+    refuse("there is no {}, and creating one needs a shape or a dtype (this job has: {})",
            label_of(table), list_tables(census));
   }
   return create(book, table, request.initializer());
@@ -186,7 +186,7 @@ void Coordinator::apply(const std::vector<v1::Vote>& votes) {
   if (apply.updates().empty()) return;
 
   const auto turn = turns_.take(first.attendance().job());
-  // A table that has been dropped since must not cost the others theirs.
+  // Fail before any change, so that one dropped table does not cause the others to be lost.
   for (const auto& update : apply.updates()) store_.find_with_state(update.table(), update.rule());
   for (const v1::Vote& vote : votes) check_generations(store_, vote.step());
   if (std::ranges::any_of(votes, &v1::Vote::may_overflow)) {
@@ -199,7 +199,7 @@ void Coordinator::apply(const std::vector<v1::Vote>& votes) {
   } catch (const Error& error) {
     v1::ShardCommand lose;
     lose.mutable_lose()->set_lost_reason(
-        std::format("a step did not reach every server ({})", printable(without_advice(error))));
+        std::format("an update did not reach every server ({})", printable(without_advice(error))));
     for (const auto& update : apply.updates()) {
       *lose.mutable_lose()->add_tables() = update.table();
       lose.mutable_lose()->mutable_tables()->MergeFrom(update.rule().state());

@@ -9,15 +9,15 @@
 
 namespace graphfeed::tables {
 
-// Decides all that concerns a whole table, at the owner of partition 0. It takes a job's requests
-// one at a time, and so a save never sees half a step. Thread-safe.
+// Runs every operation on a whole table, at the owner of partition 0. It runs a job's requests one
+// at a time, so a save never sees half an update. Thread-safe.
 class Coordinator {
  public:
   Coordinator(TableStore& store, Placement& placement, const FileRoots& roots)
       : store_(store), placement_(placement), checkpointer_(placement, roots) {}
 
-  // Blocks. Once it has begun to change anything, it goes on whether or not the caller is there.
-  // A leave, or a vote that does not save, needs no `book`.
+  // Blocks. Once it has begun to change anything, it finishes even if the caller is gone. `book`
+  // may be null for a `leave`, and for a vote that does not save.
   v1::TablesReply run(const Book& book, const v1::CoordinatorRequest& request,
                       const std::function<bool()>& caller_is_gone);
   void wait_until_idle() { turns_.wait_until_all_are_free(); }

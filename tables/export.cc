@@ -39,7 +39,7 @@ std::vector<std::byte> widen_bfloat16(std::span<const std::byte> narrow) {
 }
 
 ExportWriter::Layout layout_of(const RowSpace& space, FeatureSchema rows) {
-  // Neither format has it.
+  // Neither format has bfloat16.
   if (rows.dtype == DType::kBFloat16) rows.dtype = DType::kFloat32;
   return {std::move(rows), space.ranges().total(),
           space.strings() ? std::optional(longest_of(*space.strings())) : std::nullopt};

@@ -9,11 +9,11 @@
 
 namespace graphfeed::tables {
 
-// Puts the rows of the nodes at `out`.
+// Copies the nodes' rows to `out`.
 using ReadRows = std::function<void(std::span<const NodeIndex> nodes, std::byte* out)>;
 
-// Writes every node's ID and row, in order of ID, a block at a time. The path's ending gives the
-// format. The files appear only when they are whole.
+// Writes every node's ID and row, in order of ID, a block at a time. The path's extension gives the
+// format. The files appear only when they are complete.
 void export_table(const PartitionBook& book, const v1::Table& table, const std::string& path,
                   const ReadRows& read_rows);
 

@@ -11,7 +11,7 @@
 
 namespace graphfeed::tables {
 
-// One format of an exported table. It is given the rows in blocks, in order of ID.
+// Writes an exported table in one file format. It is given the rows in blocks, in order of ID.
 class ExportWriter {
  public:
   using Sink = std::function<void(std::span<const std::byte>)>;
@@ -19,10 +19,10 @@ class ExportWriter {
   struct Layout {
     FeatureSchema rows;  // Never bfloat16.
     uint64_t count;
-    // Set if the IDs are strings: the most code points in one.
+    // Set if the IDs are strings: the length of the longest, in code points.
     std::optional<uint64_t> longest_string;
   };
-  // Has either numbers or strings, as the layout says.
+  // Has either `ids` or `strings`, as the layout says.
   struct Block {
     uint64_t count;
     std::span<const int64_t> ids;

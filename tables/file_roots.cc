@@ -10,8 +10,9 @@
 namespace graphfeed::tables {
 namespace {
 
-// With a slash at its end. Empty if where it leads cannot be known yet: past a broken link, or a
-// ".." in what does not exist, since making that could touch any folder on the way.
+// Returns the real path, with a slash at its end. Returns "" if that cannot be known yet: after a
+// broken symbolic link, or a ".." in a part that does not exist, since creating that part could
+// touch any folder on the way.
 std::string resolve_path(const std::string& path) {
   namespace fs = std::filesystem;
   if (is_url(path)) {

@@ -8,10 +8,10 @@ namespace graphfeed::tables {
 // The folders and URLs within which clients may have a server read and write files.
 class FileRoots {
  public:
-  // With none, any path is allowed. A folder that does not exist is made.
+  // With no roots, any path is allowed. A folder that does not exist is created.
   explicit FileRoots(const std::vector<std::string>& roots = {});
 
-  // Throws unless the path, with its symbolic links followed, lies within one.
+  // Throws unless the path, with its symbolic links followed, lies within a root.
   void check(const std::string& path) const;
 
  private:

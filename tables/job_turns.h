@@ -11,7 +11,7 @@ namespace graphfeed::tables {
 // A mutex for each job. Thread-safe.
 class JobTurns {
  public:
-  // The turn lasts until this is dropped.
+  // The job's mutex is held until this is dropped.
   using Turn = std::shared_ptr<void>;
 
   [[nodiscard]] Turn take(const std::string& job) {

@@ -16,7 +16,8 @@ namespace {
 
 constexpr const char* kWhat = "the ledger of tables";
 
-// The folder may be open to all users.
+// Checks the file's type and owner before locking it, since all users may be able to write the
+// folder.
 bool take_over(const UniqueFd& file) {
   struct stat status{};
   return file && fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) &&
@@ -48,7 +49,7 @@ Ledger::Ledger(std::string folder, const std::string& identity)
   }
 }
 
-// An entry that a kill cut short is as if it had not been begun.
+// An entry that was cut short by a kill is ignored.
 void Ledger::read() {
   std::string log(size_of_file(file_), '\0');
   read_at(file_, 0, std::as_writable_bytes(std::span(log)), kWhat);
@@ -74,7 +75,7 @@ void Ledger::create_file() {
 void Ledger::write_from(uint64_t offset, const std::string& entries) {
   const auto start = static_cast<off_t>(offset);
   if (lseek(file_.get(), start, SEEK_SET) != start) fail_errno("cannot write {}", kWhat);
-  // A length of zero ends the log, even if a kill comes before the rest is cut off.
+  // A length of zero ends the log, even if the process is killed before the file is truncated.
   const std::string ended = entries + std::string(sizeof(uint32_t), '\0');
   write_all(file_, std::as_bytes(std::span(ended)), kWhat);
   size_ = offset + entries.size();
@@ -88,7 +89,7 @@ void Ledger::record(const v1::TableInfo& info) {
   tables_[key_of(info.table())] = info;
 }
 
-// The log is written anew, and shorter, so that a drop needs no room on a disk that is full.
+// Rewrites the log without the table, so that a drop works even on a full disk.
 void Ledger::erase(const v1::Table& table) {
   const auto listed = tables_.find(key_of(table));
   if (listed == tables_.end()) return;

@@ -9,19 +9,20 @@
 
 namespace graphfeed::tables {
 
-// Lists a server's tables in a file that outlasts it, so that the next knows what has been lost.
-// The file is a log: each entry is a uint32 length and a LedgerEntry. Not thread-safe.
+// Lists a server's tables in a file that outlasts the server, so that after a restart it knows
+// which tables are lost. The file is a log: each entry is a uint32 length and a LedgerEntry. Not
+// thread-safe.
 class Ledger {
  public:
-  // In a file of the server's supervisor.
+  // Uses a file that the server's supervisor holds.
   explicit Ledger(UniqueFd file);
-  // In a file of `folder`, which exists only while it lists a table. Of those that servers of this
-  // identity have left, one that no running server has is taken over.
+  // Uses a file in `folder`, which exists only while it lists a table. If an earlier server with
+  // this identity left a file that no running server has locked, it takes that file over.
   Ledger(std::string folder, const std::string& identity);
 
   const std::map<TableKey, v1::TableInfo>& tables() const { return tables_; }
 
-  // If these throw, the ledger is as it was.
+  // If these throw, the ledger is unchanged.
   void record(const v1::TableInfo& info);
   void erase(const v1::Table& table);
 

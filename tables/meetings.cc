@@ -12,7 +12,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// One that seemed to leave may only have been cut off, and then sends its last step again.
+// A member that seemed to leave may only have lost its connection, and then resends its last call.
 constexpr size_t kRememberedDepartures = 4096;
 
 std::string purpose_of(const v1::StepRequest& step) {
@@ -24,7 +24,7 @@ std::string purpose_of(const v1::StepRequest& step) {
   return step.label().empty() ? purpose : std::format("{} ({})", purpose, printable(step.label()));
 }
 
-// Why the step cannot be taken, if a rank was refused or differs from rank 0.
+// Returns an error if any rank has a refusal, or differs from rank 0.
 std::optional<Error> find_objection(const std::vector<const v1::Vote*>& votes) {
   const v1::StepRequest& first = votes.front()->step();
   const auto objection = [](const std::string& text) {
@@ -109,13 +109,14 @@ Meetings::MeetingPtr Meetings::join(const Seat& seat) {
       (!member.decided_in->failure || step.attempt() == member.attempt)) {
     return member.decided_in;
   }
-  // Its gradients may have been discarded, and a step without them would lose the table.
+  // The session's gradients may have been discarded, and an update without them would lose the
+  // table.
   if (own.presence() < member.ended_below) return nullptr;
   member.sequence = step.sequence();
   member.attempt = step.attempt();
   member.decided_in = nullptr;
 
-  // Trainers that are each alone share a job's tables without waiting for each other.
+  // Trainers with a world size of 1 share a job's tables without waiting for each other.
   MeetingPtr meeting = std::make_shared<Meeting>();
   if (own.world_size() > 1) meeting = open_.try_emplace(own.job(), meeting).first->second;
   std::erase_if(meeting->seats, [&](const auto& other) {
@@ -127,7 +128,7 @@ Meetings::MeetingPtr Meetings::join(const Seat& seat) {
     if (rank != own.rank() && size == own.world_size()) continue;
     const Error clash(ErrorCode::kInvalidArgument,
                       std::format("rank {} of {} and rank {} of {} have both come to {}; if they "
-                                  "are of two jobs, give connect() a job",
+                                  "belong to different jobs, give connect() a job",
                                   rank, size, own.rank(), own.world_size(), purpose_of(step)));
     close(meeting);
     conclude(meeting, clash);
@@ -177,7 +178,7 @@ void Meetings::act(const MeetingPtr& meeting, const Action& action,
 
 std::optional<Error> Meetings::find_absence(const Meeting& meeting, const v1::StepRequest& step,
                                             bool is_late) const {
-  // Only a member that this one has met is known to be of the same run of the job.
+  // Only members of this rank's last complete barrier are known to be in the same run of the job.
   const auto own = members_.find(step.attendance().member());
   const Meeting* last = own == members_.end() ? nullptr : own->second.last_full_meeting.get();
   std::vector<std::string> absent;

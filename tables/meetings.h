@@ -14,25 +14,27 @@
 
 namespace graphfeed::tables {
 
-// Where a job's ranks meet for a step or a barrier. A job has one meeting at a time, so ranks that
-// come for different things are told so, and never wait for each other in two places. All that
-// attend a meeting get the same outcome. Thread-safe.
+// The barrier at which a job's ranks wait for each other, for an update, a save or a plain barrier.
+// One round of it is a Meeting. A job has only one open at a time, so ranks that make different
+// calls get an error instead of a deadlock. All ranks in a round get the same outcome. Thread-safe.
 class Meetings {
  public:
   struct Caller {
     std::function<bool()> is_gone;
-    // While the job's tables are being saved, say, the rank that asked for it is not late.
+    // The timeout is paused while this is true. For example, a rank that is waiting for a save is
+    // not late.
     std::function<bool()> job_is_busy;
   };
   // Gets the votes in order of rank.
   using Action = std::function<void(const std::vector<v1::Vote>&)>;
 
-  // Waits for every rank. If all agree and none was refused, one of their threads runs the action.
-  // A vote that comes again gets its earlier outcome. Returns false if it was given up instead,
-  // as its caller or its presence has ended.
+  // Blocks until every rank has voted. If all agree and none has a refusal, one of their threads
+  // runs the action. A resent vote gets its earlier outcome. Returns false if the vote was
+  // abandoned, because its caller is gone or its session (`presence`) has ended.
   [[nodiscard]] bool attend(const v1::Vote& vote, const Action& action, const Caller& caller);
 
-  // That presence has ended, and so have earlier ones. Returns once no action can need them.
+  // Ends that session and all earlier ones. Blocks until no running action can need their
+  // gradients.
   void leave(const v1::Attendance& attendance);
   bool has_left(const v1::Attendance& attendance);
 
@@ -57,19 +59,19 @@ class Meetings {
 
     uint64_t sequence = 0;
     uint64_t attempt = 0;
-    MeetingPtr decided_in;  // For that sequence and attempt, once it is no longer open.
+    MeetingPtr decided_in;  // The outcome of that sequence and attempt, once closed.
     MeetingPtr last_full_meeting;
     uint64_t presence = 0;
-    uint64_t ended_below = 0;  // Of its presences.
+    uint64_t ended_below = 0;  // Sessions with a lower number have ended.
   };
 
-  // Null if the presence has ended.
+  // Returns null if the rank's session has ended.
   MeetingPtr join(const Seat& seat);
   // Empties the seats, and returns their votes in order of rank.
   std::vector<const v1::Vote*> close(const MeetingPtr& meeting);
   void conclude(const MeetingPtr& meeting, std::optional<Error> failure);
   void act(const MeetingPtr& meeting, const Action& action, std::unique_lock<std::mutex>& lock);
-  // Why a rank that is not there will not come, if that is known or it `is_late`.
+  // Returns an error if a missing rank is known to have left, or if `is_late`.
   std::optional<Error> find_absence(const Meeting& meeting, const v1::StepRequest& step,
                                     bool is_late) const;
 

@@ -27,11 +27,11 @@ double portable_power(double base, uint64_t exponent) {
   return value;
 }
 
-// One row's step.
+// One row's update.
 struct RowStep {
   float* row;
-  const float* sum;  // Of its gradients.
-  uint64_t count;    // Of those.
+  const float* sum;  // The sum of the row's gradients.
+  uint64_t count;    // How many gradients are in the sum.
   uint64_t width;
   uint64_t position;
   const FloatRows* state;
@@ -61,7 +61,7 @@ struct Adagrad {
   float share, lr, initial, eps;
 };
 
-// As DistDGL's SparseAdagrad. On a CPU, that takes the root in the very memory that it then stores.
+// Like DistDGL's SparseAdagrad. On a CPU, that takes the root in place and stores it: `keep_root`.
 struct RowAdagrad {
   [[gnu::always_inline]] void operator()(const RowStep& step) const {
     float* __restrict row = step.row;
@@ -80,7 +80,7 @@ struct RowAdagrad {
   bool keep_root;
 };
 
-// As torch.optim.SparseAdam: the bias is corrected by the table's steps, and not by the row's.
+// Like torch.optim.SparseAdam: bias correction uses the table's count of updates, not the row's.
 struct Adam {
   [[gnu::always_inline]] void operator()(const RowStep& step) const {
     float* __restrict row = step.row;
@@ -104,7 +104,7 @@ struct RowAdam {
     const float steps = ++*step.state[0].row(step.position);
     float* __restrict first = step.state[1].row(step.position);
     float* __restrict second = step.state[2].row(step.position);
-    // Users can write anything to that table.
+    // Clamped, since users can write anything to the state table.
     const auto exponent = static_cast<uint64_t>(steps >= 1 ? std::min(steps, 0x1p40F) : 1);
     const float step_size = lr / (1 - static_cast<float>(portable_power(beta1, exponent)));
     const float correction = 1 / (1 - static_cast<float>(portable_power(beta2, exponent)));
@@ -168,7 +168,7 @@ GRAPHFEED_AVX2 void update_avx2(const Optimizer& optimizer, const Run& run) {
 }
 #endif
 
-// Division and roots take most of the arithmetic, and wider vectors than AVX2's do no more of them.
+// There is no AVX-512 form: divisions and roots take most of the time, and are no faster with it.
 template <typename Optimizer>
 void update_in_parallel(const Optimizer& optimizer, const Run& whole,
                         [[maybe_unused]] SimdLevel level) {
@@ -268,7 +268,7 @@ std::optional<uint64_t> find_overflow(const v1::UpdateRule& rule, uint64_t step,
 float safe_magnitude(const v1::UpdateRule& rule, uint64_t world_size, uint64_t count) {
   // Added to the largest float, anything below 2^103 (1e31) is rounded away. The rest is margin.
   constexpr double kHarmless = 1e30;
-  // A gradient with a larger square is refused, so no first moment is larger.
+  // Squaring a larger gradient overflows, which is rejected, so no first moment is larger.
   constexpr double kLargestMoment = 2e19;
   const double lr = std::max(rule.lr(), 1.0);
   double sum = kHarmless / lr;  // The most that a row's gradients may come to.
@@ -286,8 +286,8 @@ float safe_magnitude(const v1::UpdateRule& rule, uint64_t world_size, uint64_t c
 }
 
 bool are_below(float limit, const std::byte* values, uint64_t count) {
-  // Magnitudes are in the order of their bits, and one that reaches the limit carries into the
-  // sign.
+  // Magnitudes compare like their bit patterns. Adding `headroom` to one that reaches the limit
+  // carries into the sign bit.
   const uint32_t headroom = 0x80000000 - std::bit_cast<uint32_t>(limit);
   uint32_t carries = 0;
   for (uint64_t i = 0; i < count; ++i)

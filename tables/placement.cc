@@ -85,7 +85,8 @@ void Placement::persist(const std::function<void()>& action, const InterruptChec
   }
 }
 
-// `finish` is given the call, or null for this server, which comes first so that all work at once.
+// `finish` gets each owner's call, or null for this server. This server is finished first, so that
+// it works while the other calls are in flight.
 void Placement::send_to_all(
     v1::ShardCommand command, const rpc::CallOptions& options,
     const std::function<void(uint32_t, const v1::ShardCommand&, rpc::Call*)>& finish) {
@@ -118,7 +119,7 @@ std::vector<v1::ShardReply> Placement::broadcast(v1::ShardCommand command, const
                   if (!first) again.emplace(channel(owner), rpc::kCommand, own_command);
                   replies[owner] = parse<v1::ShardReply>((first ? *first : *again).wait());
                 };
-                // Once the whole has failed, no more time goes on servers that are out of reach.
+                // After one failure, unreachable servers are not retried.
                 try {
                   if (!call) {
                     replies[owner] = own_.run(own_command, book);

@@ -11,12 +11,13 @@
 
 namespace graphfeed::tables {
 
-// Which server owns each partition's rows of every table, and the way to it. The owner is the first
-// in the list of servers that holds the partition other than as a replica. It never changes, so a
-// lost owner is waited for. Thread-safe.
+// Knows which server owns each partition's rows of every table, and sends commands to the owners. A
+// partition's owner is the first server in the list that holds it other than as a replica. Owners
+// never change, so a call waits for a lost owner to return. Thread-safe.
 class Placement {
  public:
-  // Asks the servers, until all partitions have an owner. `addresses` may include this one.
+  // Blocks while it asks the servers, until all partitions have an owner. `addresses` may include
+  // this server.
   Placement(ShardCommands& own, const std::vector<std::string>& addresses,
             std::chrono::milliseconds recovery_timeout, const InterruptCheck& check);
 
@@ -27,19 +28,19 @@ class Placement {
   bool is_this_server(uint32_t owner) const { return owner == this_server_; }
   // For messages: "the server at HOST:PORT".
   const std::string& label(uint32_t owner) const { return owners_[owner].label; }
-  // For a request. Without `book`, it stands for any version.
+  // The ID to put in a request. If `book` is null, the ID matches any version.
   std::string partitioning_id(const Book& book) const;
-  // Of another server.
+  // `owner` must not be this server.
   rpc::Channel channel(uint32_t owner);
 
-  // Runs the action, and again for as long as a link fails, up to the recovery timeout.
+  // Runs the action, and retries it while a connection fails, up to the recovery timeout.
   void persist(const std::function<void()>& action, const InterruptCheck& check);
 
-  // Has all the owners carry out the command at once, and returns their replies. It throws the
-  // first error, but only when all have answered or been given up. Without `book`, each may use
-  // any version of the graph.
+  // Runs the command on all owners in parallel, and returns their replies. It throws the first
+  // error, but only once every owner has answered or been given up on. If `book` is null, each
+  // owner may use any version of the graph.
   std::vector<v1::ShardReply> broadcast(v1::ShardCommand command, const Book& book = nullptr);
-  // For clearing up: each owner is tried once, briefly, and errors are passed over.
+  // For cleaning up: tries each owner once, with a short timeout, and ignores errors.
   void tell_those_in_reach(v1::ShardCommand command);
 
  private:

@@ -6,10 +6,10 @@
 #include "graphfeed/common/arithmetic.h"
 #include "graphfeed/common/simd.h"
 
-// Loops over rows that lie anywhere.
+// Helpers for loops over rows that are scattered in memory.
 namespace graphfeed::tables {
 
-// Of a long row only the start is fetched, and the hardware follows from there.
+// Prefetches only the start of a long row. The hardware prefetcher continues from there.
 inline void prefetch_row(const void* row, uint64_t bytes) {
   const auto* start = static_cast<const std::byte*>(row);
   for (uint64_t offset = 0; offset < std::min(bytes, 16 * kCacheLine); offset += kCacheLine)

@@ -16,7 +16,7 @@ rpc::PayloadSource gathered_in_chunks(uint64_t count, uint64_t row_bytes,
                                       std::function<void(uint64_t, uint64_t, std::byte*)> gather) {
   return [=, gather = std::move(gather), next = uint64_t{0},
           rest = rpc::PayloadSource()]() mutable -> rpc::Chunk {
-    // There is a rest only if one row is longer than a chunk.
+    // `rest` has bytes left only if one row is longer than a chunk.
     if (rpc::Chunk chunk = rest ? rest() : rpc::Chunk(); !chunk.bytes.empty()) return chunk;
     if (next == count) return {};
     const uint64_t rows = std::clamp<uint64_t>(rpc::kChunkBytes / row_bytes, 1, count - next);
@@ -123,7 +123,7 @@ void RowRouter::exchange(rpc::Method<v1::ShardRowsRequest, v1::ShardReply> metho
   try {
     placement_.persist(try_the_rest, check);
   } catch (const Error& error) {
-    // A server that has been replaced knows of no checkpoint.
+    // A replaced server does not know the last checkpoint, so add it to that server's error.
     const std::string checkpoint = quote(store_.last_checkpoint(table_));
     if (error.code() != ErrorCode::kTableLost || checkpoint == quote("") ||
         std::string_view(error.what()).find(checkpoint) != std::string_view::npos) {

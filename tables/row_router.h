@@ -9,25 +9,26 @@
 
 namespace graphfeed::tables {
 
-// Takes a trainer's rows to their owners, or fetches them, with one call to each other server. This
-// server's share is done while those are in flight. All of it blocks.
+// Sends a trainer's rows to their owners, or fetches them, with one call to each other server. This
+// server's rows are handled while those calls are in flight. Every method blocks.
 class RowRouter {
  public:
   // `nodes` are in range, and must outlive this.
   RowRouter(Book book, TableStore& store, Placement& placement, const v1::Table& table,
             std::span<const NodeIndex> nodes);
 
-  // Returns the generations that the rows are of.
+  // Returns the generations of the rows that were read.
   std::set<uint64_t> read(std::byte* out, const InterruptCheck& check);
   void write(const HeldRows& values, const InterruptCheck& check);
-  // Every owner hears of it, even one that gets no row.
+  // Stores gradients at their rows' owners until the update. Every owner is called, even one that
+  // gets no row.
   void stage(const v1::UpdateRule& rule, const v1::GradientSource& source, const HeldRows& values,
              const InterruptCheck& check);
 
  private:
   struct Share {
     std::vector<NodeIndex> nodes;
-    std::vector<uint64_t> places;  // Among the caller's rows.
+    std::vector<uint64_t> places;  // Each node's place in the caller's list.
   };
 
   using OptionsFor = std::function<rpc::CallOptions(const Share&)>;
@@ -44,9 +45,10 @@ class RowRouter {
   std::vector<Share> shares_;  // By owner.
 };
 
-// The owner's end of those calls. The first gathers each chunk just before it is sent.
+// The rest are the owner's side of those calls. send_rows() gathers each chunk just before it is
+// sent.
 rpc::PayloadSource send_rows(std::shared_ptr<const Shard> shard, std::vector<uint64_t> rows);
-// Finds the next `count` rows of a payload where they arrived.
+// Returns pointers to the payload's next `count` rows, in the receive buffers.
 HeldRows receive_rows(const std::shared_ptr<rpc::RowReader>& payload, uint64_t count,
                       uint64_t row_bytes);
 // Blocks until the request's payload, of that size, has arrived.

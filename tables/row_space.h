@@ -9,10 +9,10 @@
 
 namespace graphfeed::tables {
 
-// What a table has a row for: the nodes of a type, or the edges of a relation. A node's row lies
-// with the node, under its index. An edge's lies with the partition that has its run of IDs, so
-// that finding it takes no call to another server. Within a partition, a row has the same place in
-// every version of the graph.
+// Maps between IDs and row indexes for a table's nodes or edges. A node's row is in the node's
+// partition, under its index. An edge's row is in the partition that has its range of IDs, so
+// finding it needs no call to another server. Within a partition, a row has the same place in every
+// version of the graph.
 class RowSpace {
  public:
   // Throws if the graph has no such type or relation.
@@ -28,13 +28,13 @@ class RowSpace {
     return nodes_ ? nodes_->user_ids()[index] : edge_id_at(index);
   }
   std::vector<UserId> ids_in(uint32_t part) const;
-  // Of the row that is at this place in order of ID.
+  // The index of the row whose ID is number `rank` in sorted order.
   uint64_t index_at_rank(uint64_t rank) const {
     return nodes_ ? nodes_->index_at_rank(rank) : edge_index_of(rank);
   }
-  // Stops at the first ID that has no row.
+  // Returns the IDs' indexes, up to the first ID that has no row.
   std::vector<uint64_t> find_all(std::span<const UserId> ids) const;
-  // Throws for such an ID.
+  // Like find_all(), but throws for an ID that has no row.
   std::vector<uint64_t> require_all(std::span<const UserId> ids) const;
 
  private:
@@ -45,7 +45,7 @@ class RowSpace {
   const IdMap* nodes_ = nullptr;
   const StringIds* strings_ = nullptr;
   std::string noun_;
-  // Each block of edge IDs is cut into even runs. With one block, an index is just the ID.
+  // Each block of edge IDs is split evenly over the partitions. With one block, an index is the ID.
   std::vector<uint64_t> blocks_;
   std::vector<std::vector<uint64_t>> run_starts_;  // By partition and block, as indexes.
 };

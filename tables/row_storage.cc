@@ -15,7 +15,7 @@
 namespace graphfeed::tables {
 namespace {
 
-// `most` bounds what all tables may then have.
+// Empty if there is no room, or if all tables together would then take more than `most`.
 std::optional<Mapping> in_memory(MemoryBudget& budget, const v1::Table& table, uint64_t bytes,
                                  uint64_t most) {
   // The kernel cannot take this memory back, and the trainers need theirs.
@@ -35,7 +35,7 @@ Mapping in_file(const std::string& folder, const std::string& label, uint64_t by
     fail(ErrorCode::kResourceExhausted, "{} needs {} in {}, which has {} free; see --table-dir",
          label, format_bytes(bytes), quote(folder), format_bytes(disk.f_bavail * disk.f_frsize));
   }
-  // With its blocks taken, a full disk cannot raise SIGBUS.
+  // Allocate the blocks first, so that a full disk cannot raise SIGBUS later.
   errno = posix_fallocate(file.get(), 0, static_cast<off_t>(bytes));
   if (errno != 0) fail_errno("{}: cannot take {} in {}", label, format_bytes(bytes), quote(folder));
   Mapping mapping = Mapping::shared(file, 0, bytes);

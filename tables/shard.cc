@@ -58,7 +58,7 @@ void Shard::set_initializer(const v1::Initializer& initializer) {
   initializer_ = initializer;
 }
 
-// Readers go on with the old rows while those are copied. If it throws, nothing has changed.
+// Readers keep using the old rows while they are copied. If this throws, nothing has changed.
 void Shard::grow_to(const Book& book) {
   const auto is_behind = [&] {
     return layout()->book->manifest().version() < book->manifest().version();
@@ -221,8 +221,8 @@ void Shard::rehearse(const v1::UpdateRule& rule, uint64_t world_size,
       find_overflow(rule, step, world_size, std::move(gradients), parameters_of(optimizer, state));
   if (!row) return;
   refuse(
-      "{}: the step would overflow float32 in the row of ID {} or in its optimizer's state, so no "
-      "row was changed; scale the loss down, or lower lr",
+      "{}: the update would overflow float32 in the row of ID {} or in its optimizer's state, so "
+      "no row was changed; scale the loss down, or lower lr",
       label_, id_of(*row));
 }
 

@@ -23,13 +23,13 @@ using Book = std::shared_ptr<const PartitionBook>;
 
 // The rows of one table that one server owns, with their optimisers' state.
 //
-// It grows when a caller first comes with a later version of the graph. Callers name rows by keys,
-// which stay the same: the partition, and the place within it.
+// A shard grows when it is first called with a later version of the graph. Callers name rows by
+// keys, which growth does not change: the partition, and the place within it.
 //
-// Thread-safe. A reader sees each row whole. A save holds up writers but not readers.
+// Thread-safe. A reader never sees a half-written row. A save blocks writers but not readers.
 class Shard {
  public:
-  // Of the tables that hold an optimiser's state, where it does not keep that in `Contents`.
+  // The shards of an optimiser's state tables, if it does not keep its state in `Contents`.
   using StateShards = std::vector<std::shared_ptr<Shard>>;
 
   // Row i of a shard is that of the i-th node or edge of its partitions, taken in order.
@@ -39,14 +39,14 @@ class Shard {
     std::map<std::string, uint64_t> steps;
   };
 
-  // All zeroes.
+  // The rows start as zeroes.
   Shard(Book book, const v1::Table& table, std::vector<uint32_t> partitions, RowStorage storage);
 
   const std::vector<uint32_t>& partitions() const { return partitions_; }
   uint64_t row_bytes() const { return row_bytes_; }
   uint64_t row_count() const { return layout()->row_count; }
   uint64_t byte_count() const;
-  // What gives new nodes their rows. Without one, they get zeroes.
+  // Initialises appended nodes' rows. Without an initializer, they are zeroes.
   std::optional<v1::Initializer> initializer() const;
   void set_initializer(const v1::Initializer& initializer);
 
@@ -58,7 +58,7 @@ class Shard {
     uint64_t row_of(uint64_t key) const {
       return first_rows[key >> kPlaceBits] + (key & ((uint64_t{1} << kPlaceBits) - 1));
     }
-    // Empty for a node of another server's.
+    // Empty for a node that another server owns.
     std::optional<uint64_t> find_key(NodeIndex node) const {
       const RangeMap& ranges = space.ranges();
       if (node >= ranges.total()) return std::nullopt;
@@ -75,10 +75,10 @@ class Shard {
   std::shared_ptr<const Layout> layout() const;
 
   void grow_to(const Book& book);
-  // The keys of nodes that have these indexes in `book`. Throws for one of another server's.
+  // Returns the keys of the nodes with these indexes in `book`. Throws if another server owns one.
   std::vector<uint64_t> find_rows(const Book& book, std::span<const NodeIndex> nodes);
 
-  // Tells these rows from those that the table had before a load. It is 0 until the first.
+  // Distinguishes these rows from those that the table had before a load. 0 until the first load.
   uint64_t generation() const { return generation_; }
 
   // These three are for a shard that no other thread has yet.
@@ -93,11 +93,11 @@ class Shard {
   // Row i goes to place i of `out`, or to places[i] if they are given.
   void read(std::span<const uint64_t> rows, std::byte* out,
             std::span<const uint64_t> places = {}) const;
-  // `check` comes after any wait, so that a write that was given up cannot land on a later one.
+  // `check` runs after any wait, so that an abandoned write cannot overwrite a later one.
   void write(std::span<const uint64_t> rows, std::span<const std::byte* const> values,
              const InterruptCheck& check);
 
-  // Takes the disk space for the optimiser's state, so that a step cannot fail halfway for it.
+  // Allocates the optimiser's state, so that an update cannot fail halfway for lack of space.
   void prepare(const std::string& optimizer);
   void apply(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients,
              const StateShards& state);
@@ -105,12 +105,12 @@ class Shard {
   void rehearse(const v1::UpdateRule& rule, uint64_t world_size, std::vector<Gradient> gradients,
                 const StateShards& state);
 
-  // Nothing changes during `save`.
+  // Calls `save` with the contents, and blocks all changes until it returns.
   void freeze(const std::string& checkpoint_id, const std::function<void(const Contents&)>& save);
   // Empty if memory has no room for it.
   std::optional<Contents> copy_of(const Contents& contents) const;
 
-  // Adds the steps, and what the rows are known to equal.
+  // Adds the counts of updates, and the checkpoint or initializer that the rows still match.
   void describe(v1::ShardState& state) const;
 
  private:
@@ -118,7 +118,7 @@ class Shard {
   static constexpr int kPlaceBits = 48;
 
   Mapping allocate(const Layout& layout, uint64_t row_bytes) const;
-  // Takes the change_mutex_ of each, once all have one layout.
+  // Grows this shard and its state shards to one version, and locks the change_mutex_ of each.
   std::vector<std::unique_lock<std::mutex>> begin_change(const StateShards& state);
   void note_change();
   Parameters parameters_of(const std::string& optimizer, const StateShards& state) const;
@@ -131,13 +131,13 @@ class Shard {
   const uint64_t row_bytes_;
   uint64_t generation_ = 0;
 
-  // Taken in this order, and a table's before those of its state. The first is held for a change or
-  // a save, the second while rows are being read or written, and the third, briefly, for the maps
-  // and for the fields after them.
+  // Lock these in this order, and a table's before those of its state tables. The first is held for
+  // a change or a save, the second while rows are read or written, and the third, briefly, for the
+  // maps in `contents_` and the fields after it.
   std::mutex change_mutex_;
   mutable std::shared_mutex rows_mutex_;
   mutable std::mutex facts_mutex_;
-  std::shared_ptr<const Layout> layout_;  // These two are replaced under all three.
+  std::shared_ptr<const Layout> layout_;  // This and the next are replaced under all three mutexes.
   Contents contents_;
   std::optional<v1::Initializer> initializer_;
   bool is_as_initialized_ = false;

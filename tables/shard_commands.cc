@@ -11,8 +11,8 @@
 namespace graphfeed::tables {
 namespace {
 
-// A job has one step in flight, so it takes other jobs' commands to push out one that may come
-// again. Even then, a step finds its gradients gone, and is not applied twice.
+// A job has one update in flight, so only other jobs' commands can evict an answer that is still
+// needed. Even then, a resent update finds its gradients gone, and is not applied twice.
 constexpr size_t kRememberedAnswers = 1024;
 
 const std::string& job_of(const v1::Checkpoint& checkpoint) {
@@ -118,7 +118,8 @@ std::shared_ptr<Shard> ShardCommands::make_shard(const v1::ShardCommand& command
       identity_.storage);
 }
 
-// Each server has roots and links of its own, and any client can send it a command.
+// Each server checks the paths itself: it has its own roots and symbolic links, and any client can
+// send it a command.
 void ShardCommands::check_paths(const v1::Checkpoint& checkpoint) const {
   identity_.file_roots.check(checkpoint.folder());
   identity_.file_roots.check(data_folder(checkpoint));

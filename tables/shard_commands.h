@@ -30,14 +30,14 @@ class ShardCommands {
 
   const Identity& identity() const { return identity_; }
 
-  // Blocks. A command that has come before gets the answer that the first got. Only those that
-  // create, save or load need `book`.
+  // Blocks. A repeated command gets the first one's answer. Only commands that create, save or load
+  // need `book`.
   v1::ShardReply run(const v1::ShardCommand& command, const Book& book);
 
  private:
   using Shards = std::vector<std::shared_ptr<Shard>>;
 
-  // A save, between its two commands.
+  // A save's state between `copy_for_checkpoint` and `write_checkpoint`.
   struct Copies {
     std::string checkpoint_id;
     std::map<int, ShardImage> images;  // By table. The other tables have been written.

@@ -9,7 +9,7 @@ namespace {
 
 Ledger open_ledger(const ShardCommands::Identity& identity, UniqueFd file) {
   if (file) return Ledger(std::move(file));
-  // A server is its predecessor's heir whatever port it has.
+  // The identity leaves out the port, so that a server restarted on another port finds the ledger.
   Checksum holdings;
   holdings.add(std::as_bytes(std::span(identity.partitioning)));
   holdings.add(std::as_bytes(std::span(identity.primary_partitions)));

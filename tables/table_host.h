@@ -9,7 +9,7 @@
 
 namespace graphfeed::tables {
 
-// All that one server has of tables: its own rows, and the way to the others'. Thread-safe.
+// A server's entry point for tables: its own shards, and access to other servers'. Thread-safe.
 class TableHost {
  public:
   struct Setup {
@@ -19,23 +19,24 @@ class TableHost {
     std::chrono::milliseconds recovery_timeout;
   };
 
-  // Without a supervisor's ledger, it keeps one among the tables' files.
+  // If `ledger`, the supervisor's file, is empty, the ledger is kept in the folder of the tables'
+  // files.
   TableHost(Setup setup, UniqueFd ledger);
 
   TableStore& store() { return store_; }
   ShardCommands& commands() { return commands_; }
 
-  // The rest may wait for other servers. The check throws once the caller is gone.
+  // The rest may block on other servers. `check` should throw once the caller is gone.
   RowRouter router(const Book& book, const v1::Table& table, std::span<const NodeIndex> nodes,
                    const InterruptCheck& check);
-  // Here or at the coordinator, whichever this is.
+  // Runs the request here if this server is the coordinator, and otherwise forwards it.
   v1::TablesReply coordinate(const Book& book, v1::CoordinatorRequest request,
                              const InterruptCheck& check);
   // For a request that another server has passed on.
   v1::TablesReply coordinate_here(const Book& book, const v1::CoordinatorRequest& request,
                                   const InterruptCheck& check);
-  // This server's rows of every table. The coordinator first finishes what it has begun, which may
-  // be to make a table, so the others should drop theirs after it.
+  // Drops this server's rows of every table. The coordinator first finishes its running requests,
+  // which may create a table, so call this on the coordinator before the other servers.
   void drop_all();
 
  private:

@@ -14,7 +14,7 @@ namespace {
 constexpr uint64_t kMaxRowBytes = 64 * kMiB;
 constexpr size_t kMaxDimensions = 8;
 constexpr size_t kLongestName = 255;
-// In a graph of fewer nodes, a row may well happen to be as long as their number.
+// With fewer nodes, a row's first extent may equal the node count by chance, and not by mistake.
 constexpr int64_t kTellingNodeCount = 1000;
 
 std::vector<int64_t> shape_of(const v1::Table& table) {
@@ -93,7 +93,8 @@ void check_state(const v1::Table& table, const v1::UpdateRule& rule) {
     return key_of(given) == key_of(needed) && have_same_rows(given, needed);
   };
   if (!std::ranges::equal(rule.state(), wanted, fits))
-    refuse("{}: the tables of state are not those of {}", label_of(table), rpc::optimizer_of(rule));
+    refuse("{}: the state tables are not those that {} needs", label_of(table),
+           rpc::optimizer_of(rule));
 }
 
 void fail_lost(const v1::TableInfo& info) {

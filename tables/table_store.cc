@@ -85,7 +85,7 @@ void TableStore::add_status(v1::StatusReply& status) const {
   }
 }
 
-// In these, a shard that is given up is freed only after the lock, since that takes a while.
+// In the next three, a removed shard is freed after the lock is released, since that is slow.
 
 void TableStore::put(const v1::Table& table, std::shared_ptr<Shard> shard,
                      const std::string& checkpoint) {
@@ -151,7 +151,7 @@ void TableStore::stage(const Book& book, const v1::Table& table, const v1::Updat
                std::move(values)};
   const std::lock_guard lock(mutex_);
   Staged& staged = staged_[{table.id(), source.member()}];
-  // A call that was given up may still arrive after the next.
+  // An abandoned call may still arrive after the next one.
   if (std::pair(fresh.sequence, fresh.presence) >= std::pair(staged.sequence, staged.presence))
     std::swap(staged, fresh);
 }

@@ -12,48 +12,50 @@
 
 namespace graphfeed::tables {
 
-// Rows wherever they lie, and what keeps them there.
+// Pointers to rows, and the owner that keeps their memory alive.
 struct HeldRows {
   std::vector<const std::byte*> addresses;
   std::shared_ptr<const void> owner;
 };
 
-// The tables of one server, and the gradients that wait there for their step. Thread-safe.
+// One server's shards, and the gradients that are staged there until their update. Thread-safe.
 class TableStore {
  public:
-  // Every table in the ledger is lost. `address` is the server's.
+  // Marks every table in the ledger as lost, since it is from before a restart. `address` is this
+  // server's.
   TableStore(Ledger ledger, std::string address);
 
-  // Throws if the table is lost, or if the caller means another that had its name.
+  // Throws if the table is lost or unknown, or if its ID is that of an earlier table of this name.
   std::shared_ptr<Shard> find(const v1::Table& table) const;
   struct Trained {
     std::shared_ptr<Shard> shard;
     Shard::StateShards state;
   };
-  // The same, with the rule's tables of state.
+  // Like find(), and also finds the rule's state tables.
   Trained find_with_state(const v1::Table& table, const v1::UpdateRule& rule) const;
-  // Empty if it has none, or if the table is unknown here.
+  // Empty if the table has no checkpoint, or is unknown here.
   std::string last_checkpoint(const v1::Table& table) const;
   void survey(const std::string& job, v1::ShardReply& reply) const;
   void add_status(v1::StatusReply& status) const;
 
   // Replaces any table of that name.
   void put(const v1::Table& table, std::shared_ptr<Shard> shard, const std::string& checkpoint);
-  // These four pass over a table that is not here.
+  // These four ignore a table that is not here.
   void note_checkpoint(const v1::Table& table, const std::string& checkpoint);
   void adopt_initializer(const v1::Table& table, const v1::Initializer& initializer);
   void lose(const v1::Table& table, const std::string& loss);
   void drop(const v1::Table& table);
-  // Of every job.
+  // Drops the tables of every job.
   void drop_all();
 
   // Keeps the gradients, in place of the member's earlier ones for the table.
   void stage(const Book& book, const v1::Table& table, const v1::UpdateRule& rule,
              const v1::GradientSource& source, std::span<const NodeIndex> nodes, HeldRows values);
   void apply(const v1::ShardCommand::Apply& step);
-  // Keeps the gradients, and changes no row. Throws if the step would overflow.
+  // A dry run of apply(): keeps the gradients, and changes no row. Throws if the update would
+  // overflow.
   void rehearse(const v1::ShardCommand::Apply& step);
-  // Of that presence, and of earlier ones.
+  // Drops the gradients of that session and earlier ones.
   void discard_staged(const v1::Attendance& attendance);
 
  private:
@@ -68,7 +70,7 @@ class TableStore {
     std::vector<std::shared_ptr<const void>> owners;
   };
 
-  // Null unless the ledger lists this very table.
+  // Null unless the ledger lists a table with this name and this ID.
   const v1::TableInfo* listed(const v1::Table& table) const;
   Staged find_staged(const v1::Table& table, const v1::GradientSource& source, bool keep);
   StepGradients gradients_of(const v1::ShardCommand::Apply::Update& update, bool keep);
