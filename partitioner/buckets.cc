@@ -19,7 +19,7 @@ constexpr uint64_t kLongestRun = 128 * kKiB;
 uint64_t Buckets::fitting_size(const Workspace& workspace, uint64_t records,
                                uint64_t bytes_to_sort) {
   const uint64_t least = records / kMostBuckets + 1;
-  workspace.require(4 * least * bytes_to_sort, "a share of the rows to sort");
+  workspace.require(4 * least * bytes_to_sort, "one bucket of the rows to sort");
   const uint64_t quick = std::max(kCachedBytes / bytes_to_sort, records / kFewBuckets);
   return std::max(least, std::min(quick, workspace.spare_memory() / 4 / bytes_to_sort));
 }

@@ -183,8 +183,8 @@ class EdgeWriter {
     uint64_t largest = 0;
     for (size_t run = 0; run + 1 < starts.size(); ++run)
       largest = std::max(largest, buckets.size(run));
-    auto room =
-        workspace_.template allocate<Edge>(4 * largest, "the in-edges of the node that has most");
+    auto room = workspace_.template allocate<Edge>(4 * largest,
+                                                   "the edges of the node with the highest degree");
     const LargeVector<Word> index_of_source = narrowed(given_.neighbors);
     RowScatter index_of_edge(workspace_, adjacency_.is_out ? 0 : schema_.count, sizeof(Word));
 

@@ -99,16 +99,17 @@ std::vector<size_t> Conformer::match(const std::vector<FeatureSchema>& given,
     if (std::ranges::count(stored, feature.name, &FeatureSchema::name) > 0) continue;
     refuse(
         "the new {}s have a feature {}, which the stored ones lack (they have: {}); rename it or "
-        "leave it out, as --features and --columns can, or first give them one with `graphfeed "
-        "add-feature`",
+        "leave it out, as --features and --columns can, or first add it to the stored ones with "
+        "`graphfeed add-feature`",
         noun, quote(feature.name), join(names));
   }
   std::vector<size_t> positions;
   for (const FeatureSchema& feature : stored) {
     const auto found = std::ranges::find(given, feature.name, &FeatureSchema::name);
     if (found == given.end()) {
-      refuse("the new {}s lack the feature {}; give them each that the stored ones have ({})", noun,
-             quote(feature.name), join(names));
+      refuse(
+          "the new {}s lack the feature {}; give them every feature that the stored ones have ({})",
+          noun, quote(feature.name), join(names));
     }
     positions.push_back(found - given.begin());
   }
@@ -124,15 +125,16 @@ Rows Conformer::recode(const FeatureInput& given, FeatureSchema& stored,
     if (changes_.from_files || !is_integer(given.rows.dtype)) {
       refuse("{} is stored as text, and is given as {}; {}", what, name_of(given.rows.dtype),
              changes_.from_files
-                 ? std::format("if those are its texts, name the column {}:text in --columns",
-                               stored.name)
+                 ? std::format(
+                       "if those values are meant as text, name the column {}:text in --columns",
+                       stored.name)
                  : "give the codes of its categories");
     }
     const auto codes = workspace_.load<uint64_t>(cast(given.rows, DType::kInt64), what);
     const auto wrong = std::ranges::find_if(
         codes, [&](uint64_t code) { return code + 1 > stored.categories.size(); });
     if (wrong == codes.end()) return given.rows;
-    refuse("{}: {} at {} is the code of no category (valid: 0 to {}, or -1 for none)", what,
+    refuse("{}: {} at {} is not the code of a category (valid: 0 to {}, or -1 for none)", what,
            static_cast<int64_t>(*wrong), given.rows.where(wrong - codes.begin()),
            stored.categories.size() - 1);
   }
@@ -204,8 +206,8 @@ Rows Conformer::conform(const FeatureInput& given, FeatureSchema& stored,
         what, name_of(*stored.time_unit), rows.where(0));
   } else if (given.time_unit && !stored.time_unit) {
     workspace_.warn(
-        std::format("{} is stored as plain numbers, and its new rows are times in {}; they "
-                    "are stored as they are, so those must count the same",
+        std::format("{} is stored as plain numbers, and its new rows are times in {}; they are "
+                    "stored unconverted, so the stored numbers must be in that unit too",
                     what, name_of(*given.time_unit)));
   }
   if (given.quantized)

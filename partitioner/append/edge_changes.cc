@@ -79,9 +79,9 @@ void warn_of_lone_reverses(const Schema& schema, const std::vector<EdgeChanges>&
     const bool lacks_removals = !own.removed.empty() && all[*reverse].removed.empty();
     if (!lacks_removals && (own.sources.empty() || !all[*reverse].sources.empty())) continue;
     workspace.warn(std::format(
-        "{} has edges {}, and its reverse {} has none; that one was not made by Graphfeed, so "
-        "change "
-        "both, or masks and times will not hide the edges that are left without a partner",
+        "{} has edges {}, and its reverse {} has none; Graphfeed did not add that reverse, so "
+        "change both relations, or masks and times will not hide the edges that are left without a "
+        "partner",
         schema.relation_name(relation).to_string(), lacks_removals ? "removed" : "added",
         schema.relation_name(*reverse).to_string()));
   }
@@ -115,7 +115,7 @@ std::vector<const RelationInput*> sort_by_relation(const Schema& schema, const G
     if (std::exchange(inputs[relation], &input)) refuse("the relation {} is given twice", name);
     if (const uint32_t forward = schema.relations[relation].reverse.value_or(relation);
         forward < relation) {
-      refuse("{} gets the reverses of {} by itself; give the new edges there", name,
+      refuse("{} gets the reverses of {} automatically; give the new edges there", name,
              schema.relation_name(forward).to_string());
     }
   }
@@ -133,7 +133,7 @@ std::vector<EdgeChanges> find_edge_changes(const PartitionBook& book, const Grap
     const std::optional<uint32_t> reverse = schema.relations[relation].reverse;
     if (changes.undirected.value_or(reverse || inputs[relation]->undirected) !=
         reverse.has_value()) {
-      refuse("the stored {}s were partitioned as {}directed, and the new ones must be so too",
+      refuse("the stored {}s were partitioned as {}directed, and the new ones must be the same",
              schema.edge_noun(relation), reverse ? "un" : "");
     }
     EdgeChanges& edges = all[relation] =

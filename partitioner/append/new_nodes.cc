@@ -80,7 +80,7 @@ Rows NewNodes::next_ids(uint64_t count, const NodeTypeInput& input,
   if (count == 0) return {};
   const bool is_told = stored_count() == 0 || (input.first_id != 0 && !input.count);
   if (schema.string_ids || (!is_told && has_gaps())) {
-    refuse("the {} IDs {}, so there is no telling which come next; list the new IDs", noun_,
+    refuse("the {} IDs {}, so the next IDs cannot be inferred; list the new IDs", noun_,
            schema.string_ids ? "are strings" : "have gaps");
   }
   if (input.first_id < 0) refuse("the first {} ID is {} (valid: 0 or more)", noun_, input.first_id);

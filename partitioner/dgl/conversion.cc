@@ -89,7 +89,7 @@ void Conversion::update(const WorkspaceOptions& options) const {
   if (is_current()) return;
   if (holds_other_work(folder_, read_file(stamp_path_))) {
     refuse(
-        "will not replace {}, which is not as a conversion of {} left it; name that folder in "
+        "will not replace {}, which is not an unchanged conversion of {}; name that folder in "
         "place of the JSON, or delete it, or name another with --import-to",
         quote(folder_), quote(config_path_));
   }

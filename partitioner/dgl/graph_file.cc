@@ -64,7 +64,7 @@ Matrix read_first_matrix(Cursor& cursor) {
 Rows read_ids(Cursor& cursor, const std::string& noun, uint64_t count) {
   cursor.expect(1, "a list of one table");
   const Table columns = cursor.table();
-  if (!columns.contains("_ID")) damaged(R"(its {}s have no "_ID", so it is no partition)", noun);
+  if (!columns.contains("_ID")) damaged(R"(its {}s have no "_ID", so it is not a partition)", noun);
   return integer_column(columns.at("_ID"), "the " + noun + " IDs", count);
 }
 

@@ -152,8 +152,8 @@ void PartConfig::check_within(const std::string& file) const {
                               lies_within(file, fs::path(path).parent_path()))
     return;
   refuse(
-      "a link leads {} out of this file's folder; to allow that, run `graphfeed import-dgl "
-      "--any-path`",
+      "a symbolic link leads {} out of this file's folder; to allow that, run "
+      "`graphfeed import-dgl --any-path`",
       quote(file));
 }
 

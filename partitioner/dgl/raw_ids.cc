@@ -101,7 +101,7 @@ void add_raw_ids(const PartConfig& config, uint32_t type, const std::optional<Ro
   const std::string subject = "raw IDs of " + quote(name);
   try {
     for (const auto& file : fs::directory_iterator(folder)) config.check_within(file.path());
-    if (!original_ids) refuse("they go by the original node IDs");
+    if (!original_ids) refuse("matching them needs the original node IDs, which are missing");
     const std::string outcome = read_raw_ids(folder, *original_ids, nodes, workspace);
     workspace.note(std::format("{}: {}, from {}", subject, outcome, quote(folder)));
   } catch (const Error& error) {

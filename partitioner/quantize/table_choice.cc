@@ -212,16 +212,17 @@ Quantization choose_table(const Rows& values, uint32_t bits, const std::string& 
     }
   }
   if (!crowded.empty()) {
-    workspace.warn(std::format(
-        "{}: in {} of {} columns, of which the first is column {} (from 0), half of the values lie "
-        "within one step; take their logarithm, or store the feature as float16 or bfloat16",
-        what, crowded.size(), width, crowded.front()));
+    workspace.warn(
+        std::format("{}: in {} of {} columns, of which the first is column {} (from 0), half of "
+                    "the values lie within one quantisation step; take their logarithm, or store "
+                    "the feature as float16 or bfloat16",
+                    what, crowded.size(), width, crowded.front()));
   }
   if (beyond > 0) {
-    workspace.warn(
-        std::format("{}: about {} of {} values lie beyond their columns' steps, and become the "
-                    "last step or the column's extreme",
-                    what, beyond, values.count() * width));
+    workspace.warn(std::format(
+        "{}: about {} of {} values lie beyond their columns' quantisation steps, and become the "
+        "last step or the column's extreme",
+        what, beyond, values.count() * width));
   }
   return quantization;
 }

@@ -101,7 +101,8 @@ std::vector<RelationInput> split_by_relation(RelationInput edges, Workspace& wor
   const uint64_t count = names.rows.count();
   if (!edges.masks.empty())
     refuse(
-        "edges that a column splits into relations take splits only as columns of true and false");
+        "a table with a column of relations cannot have splits that list edge IDs; give each split "
+        "as a column of true and false");
   std::vector<uint64_t> starts(names.categories.size() + 1);
   for_each_block(names.rows, [&](uint64_t row, const Array& block) {
     for (const int64_t code : block.values<int64_t>()) {

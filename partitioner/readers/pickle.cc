@@ -125,7 +125,7 @@ class Walker {
 
   void require_values(size_t count) const {
     if (stack_.size() - (marks_.empty() ? 0 : marks_.back()) < count)
-      fail(ErrorCode::kDamagedData, "its pickle uses a value that it has not made");
+      fail(ErrorCode::kDamagedData, "its pickle takes a value from an empty stack");
   }
 
   PickleValue* top() const {
@@ -173,7 +173,7 @@ class Walker {
 
   void recall(uint32_t key) {
     if (!memo_.contains(key))
-      fail(ErrorCode::kDamagedData, "its pickle recalls a value that it has not kept");
+      fail(ErrorCode::kDamagedData, "its pickle refers to a value that is not in its memo");
     stack_.push_back(memo_[key]);
   }
 

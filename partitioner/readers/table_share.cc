@@ -78,7 +78,10 @@ TableShare::TableShare(const GraphFiles& graph, const GraphTable& table, SharedF
   if (!opened) return;
   label = opened->label;
   if (opened->declared.sources || opened->declared.symmetric || opened->declared.bipartite)
-    refuse("{} declares a whole graph, which is for `graphfeed partition` on one machine", label);
+    refuse(
+        "{} declares a whole graph, and so cannot be read in shares; use `graphfeed partition` on "
+        "one machine",
+        label);
   for (TableColumn& column : opened->columns) {
     if (!column.is_folder_key) continue;
     column.is_text |=

@@ -190,9 +190,10 @@ FeatureInput TableUse::to_feature(const FeatureColumns& columns, const ColumnReq
   if (!cells.from_text || feature.time_unit) return feature;
   if (feature.rows.dtype == DType::kFloat32) feature.as_written = cells.rows;
   if (feature.rows.dtype == DType::kFloat64) {
-    workspace.note(what +
-                   " is float64, because float32 would spoil its largest or smallest values "
-                   "(--store-as overrides)");
+    workspace.note(
+        what +
+        " is float64, because float32 would lose precision in its largest or smallest values "
+        "(--store-as overrides)");
   }
   return feature;
 }

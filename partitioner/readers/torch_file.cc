@@ -42,7 +42,8 @@ Rows numpy_integers(const PickleValue& array) {
   if (count == 0) return {};
   const auto codes = boost::locale::conv::utf_to_utf<char16_t>(data.arguments->item(0).as_text());
   if (std::cmp_not_equal(codes.size() / sizeof(int64_t), count))
-    fail(ErrorCode::kDamagedData, "an array has other than {} numbers", count);
+    fail(ErrorCode::kDamagedData, "an array does not have the {} numbers that its shape declares",
+         count);
   return make_array(DType::kInt64, std::vector<uint8_t>(codes.begin(), codes.end()), {count});
 }
 

@@ -61,8 +61,8 @@ void refuse_other_logs(const std::string& folder) {
                            ? "an Iceberg table"
                            : nullptr;
   if (!format) return;
-  refuse("{} is {}, whose log says which rows are live and is not read; {}", quote(folder), format,
-         kReadItElsewhere);
+  refuse("{} is {}, and Graphfeed cannot read the log that says which of its rows are live; {}",
+         quote(folder), format, kReadItElsewhere);
 }
 
 }  // namespace

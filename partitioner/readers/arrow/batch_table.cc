@@ -44,7 +44,7 @@ class BatchTable : public TypedTable {
 
   // The next batch that has rows, or null.
   Batch next() {
-    const char* complaint = is_file_ ? kNotIpc : "its next rows cannot be had";
+    const char* complaint = is_file_ ? kNotIpc : "its next rows cannot be read";
     Batch batch;
     do batch = checked(batches_->Next(), complaint);
     while (batch && batch->num_rows() == 0);

@@ -65,7 +65,8 @@ class ColumnReader {
     if (ArrowColumn strings =
             try_cast(are_floats ? whole_numbers(column) : column, arrow::utf8(), pool_))
       return strings;
-    throw CellError(0, quote(column->type()->ToString()) + " is no type for IDs or categories");
+    throw CellError(
+        0, quote(column->type()->ToString()) + " is not a valid type for IDs or categories");
   }
 
   // pandas turns a column of integers into floats once it has had a missing value.

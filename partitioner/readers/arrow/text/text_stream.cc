@@ -44,7 +44,8 @@ class TextStream::Decoder {
     ucnv_convertEx(to_.getAlias(), from_.getAlias(), &out, text.data() + text.size(), &in,
                    in + bytes.size(), pivot_.data(), &pivot_read_, &pivot_write_,
                    pivot_.data() + pivot_.size(), 0, static_cast<UBool>(bytes.empty()), &status_);
-    if (U_FAILURE(status_)) refuse("it starts as {}, and does not go on so", encoding_);
+    if (U_FAILURE(status_))
+      refuse("its byte order mark says {}, but its text is not valid in that encoding", encoding_);
     text.resize(out - text.data());
   }
 
