@@ -26,7 +26,7 @@ def _from_pyg(data: Any, only_new: bool) -> dict[str, Any]:
 
     def tensors(store: Any, names: list[str]) -> dict[str, Any]:
         kept = [name for name in store if name in names and name != "edge_index"]
-        # RandomLinkSplit's labels are for pairs of their own, however many edges there are.
+        # RandomLinkSplit's labels belong to its links, even if there is one for each edge.
         kept = [name for name in kept if name != "edge_label" or "edge_label_index" not in store]
         return {name: store[name] for name in kept if can_be_stored(store, name)}
 
@@ -34,7 +34,7 @@ def _from_pyg(data: Any, only_new: bool) -> dict[str, Any]:
         value = store[name]
         if tensor_frames.is_frame(value):
             return not value.is_empty
-        # PyG counts the columns of such as edge_label_index, not the rows.
+        # For a tensor such as edge_label_index, PyG counts the columns and not the rows.
         return isinstance(value, torch.Tensor | np.ndarray) and (
             value.ndim == 1 or data.__cat_dim__(name, value, store) == 0
         )
@@ -91,9 +91,10 @@ def _warn_of_left_out(stores: list[tuple[Any, Mapping[str, Any]]]) -> None:
 
 
 def with_data(data: Any, graph: dict[str, Any], *, only_new: bool = False) -> dict[str, Any]:
-    """Return `graph`, which has arguments by name, or those that `data` stands for.
+    """Return the arguments that PyG's `data` stands for, or those in `graph` if it is None.
 
-    With `only_new`, the data's rows are not those of all nodes, and so do not count them.
+    `only_new` is for an append, where `data` has only the new rows, so their number is not the
+    number of nodes.
     """
     if data is None:
         return graph
@@ -112,8 +113,8 @@ def rows_of(what: str, given: Any) -> tuple[Any, str | None]:
     index: Any = getattr(given, "index", None)
     if getattr(index, "name", None) is not None and not np.array_equal(index, range(len(given))):
         _arguments.warn(
-            f"{what} has the index {index.name!r}, and its rows go by position; to have them go "
-            "by that index, give a frame of it in gf.Source"
+            f"{what} has the index {index.name!r}, and its rows go by position; to match them "
+            "to nodes by that index, pass a frame in gf.Source"
         )
     return _times.rows_of(what, given)
 
@@ -155,7 +156,7 @@ def _optional_array(what: str, value: Any) -> Any:
 
 
 def by_relation(edges: Mapping[Any, Any], features: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Put the features under the keys of `edges`."""
+    """Key the features by the triples of `edges`, as they may be keyed by a name alone."""
     for key in edges:
         if isinstance(key, str):
             raise _arguments.refuse("a key of edges", key, "(source type, name, destination type)")

@@ -1,4 +1,4 @@
-"""Describes the tables that `partition` and `append` are given, and any arrays beside them."""
+"""Describes input tables, and any arrays given with them, to the partitioner."""
 
 import datetime
 import itertools
@@ -20,12 +20,12 @@ def is_table(value: Any) -> bool:
 
 
 def _is_named_as_table(value: Any) -> bool:
-    """As a feature, a frame alone is a matrix."""
+    """A feature is an input table only as a path or a `Source`. A bare frame is a matrix."""
     return isinstance(value, Source) or _frames.is_path(value)
 
 
 def has_tables(graph: Mapping[str, Mapping[Any, Any]]) -> bool:
-    """Each of `graph`'s arguments is a dict by type."""
+    """Return whether any argument in `graph`, each a dict by type, is an input table."""
     by_name = itertools.chain(graph["node_features"].values(), graph["edge_features"].values())
     features = [rows for own in by_name if isinstance(own, Mapping) for rows in own.values()]
     return (
@@ -88,7 +88,10 @@ def _set_options(table: _core.TableFiles, source: Source) -> None:
 
 
 class Description:
-    """Keep it until the graph has been read, as `files` only borrows frames and arrays."""
+    """The partitioner's list of input tables, and the frames and arrays that the list refers to.
+
+    Keep this object until the graph has been read, because `files` only borrows them.
+    """
 
     def __init__(self, graph: Mapping[str, Mapping[Any, Any]], typed: bool) -> None:
         self.files = _core.GraphFiles(typed)
@@ -102,7 +105,7 @@ class Description:
             self._add_nodes(_arguments.text("a node type", kind), graph)
 
     def _table(self, what: str, given: Any, *kinds: str) -> _core.TableFiles:
-        """`kinds` are the node types whose IDs it has: two for edges."""
+        """`kinds` are the node types whose IDs are in the input table: two for edges."""
         source = given if isinstance(given, Source) else Source(given)
         for option in ("id",) if len(kinds) == 2 else ("src", "dst", "relation"):
             if getattr(source, option) is not None:
@@ -177,7 +180,7 @@ class Description:
 
 
 def described_path(data: Any, graph: Mapping[str, Any]) -> bytes | None:
-    """Return `data` if it is the path of a GRAPH.yaml or an OGB folder, which says all."""
+    """Return `data` if it is the path of a GRAPH.yaml or an OGB folder, and otherwise None."""
     if not _frames.is_path(data) or not _core.describes_graph(_arguments.path(data, "data")):
         return None
     for name in (name for name, value in graph.items() if value is not None):
@@ -186,7 +189,7 @@ def described_path(data: Any, graph: Mapping[str, Any]) -> bytes | None:
 
 
 def with_data(data: Any, graph: dict[str, Any], *, only_new: bool = False) -> dict[str, Any]:
-    """As for arrays, but `data` may be a table of edges too."""
+    """Like `_graph_input.with_data`, but `data` may also be an input table of edges."""
     if graph["edges"] is None and is_table(data):
         return graph | {"edges": data}
     return _graph_input.with_data(data, graph, only_new=only_new)

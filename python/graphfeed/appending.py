@@ -1,4 +1,4 @@
-"""New versions of a partition folder, and freeing old ones. See docs/guides/versions.md."""
+"""Adds, lists and prunes the versions of a partition folder. See docs/guides/versions.md."""
 
 import datetime
 import warnings
@@ -15,38 +15,67 @@ from graphfeed._graph_input import Edges, Features
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.source import Source
 
-# By name: a row for each stored node or edge, or the IDs of some and their rows.
+# By feature name: a row for every stored node or edge, or a tuple of some IDs and their rows.
 Replacements = Mapping[str, ArrayLike | tuple[ArrayLike, ArrayLike]]
 
 
 @dataclass(frozen=True)
 class AppendSummary:
-    """On a typed graph, the last two are dicts by node type and by relation."""
+    """The result of `append`.
+
+    Attributes:
+        version: The number of the newest version after the call.
+        graph_id: The fingerprint of that version's graph.
+        new_nodes: The number of nodes added. On a typed graph, a dict by node type.
+        new_edge_ids: The IDs of the added edges, as a `range`. On a typed graph, a dict by
+            relation. If a relation holds its own reverses, they are the second half of the range.
+        notes: What was inferred about the input, in the lines that `graphfeed append` prints.
+    """
 
     version: int
     graph_id: str
-    new_nodes: Any  # How many.
-    new_edge_ids: Any  # A range. Reverses that the relation itself holds come second.
-    # What was inferred, as the command prints it.
+    new_nodes: Any
+    new_edge_ids: Any
     notes: list[str] = field(default_factory=list, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
 class VersionInfo:
+    """One version of a partition folder, as `versions` lists it.
+
+    Attributes:
+        version: The version's number, from 1.
+        graph_id: The graph's fingerprint. Versions that differ only by added features share it.
+        nodes: The number of nodes, over all node types.
+        edges: The number of edges, over all relations.
+        written: When the version was written, in UTC.
+        bytes: The size of all the files that the version needs.
+        own_bytes: The size of the files that it needs and no later version does.
+        in_use: Whether a process has the version open, so that `prune` would keep it.
+    """
+
     version: int
     graph_id: str
     nodes: int
     edges: int
     written: datetime.datetime
-    bytes: int  # Of all the files that it needs,
-    own_bytes: int  # and of those that no later version does.
+    bytes: int
+    own_bytes: int
     in_use: bool
 
 
 @dataclass(frozen=True)
 class PruneSummary:
+    """The result of `prune`.
+
+    Attributes:
+        removed: The numbers of the versions that were removed.
+        in_use: The numbers of the old versions that were kept because they are in use.
+        freed_bytes: The size of the files that were removed.
+    """
+
     removed: list[int]
-    in_use: list[int]  # And so kept.
+    in_use: list[int]
     freed_bytes: int
 
 
@@ -55,7 +84,7 @@ def _has_relations(edges: Any) -> bool:
 
 
 def _by_type(schema: _core.Schema, name: str, value: Any) -> dict[Any, Any]:
-    """With relations as triples, and without what is not given."""
+    """Return an argument as a dict by node type or by relation triple, empty if it is None."""
     of_edges = "edge" in name
     if not schema.typed:
         only = _graph_input.EDGE if of_edges else _graph_input.NODE
@@ -78,7 +107,7 @@ def _by_type(schema: _core.Schema, name: str, value: Any) -> dict[Any, Any]:
 
 
 def _replacements(what: str, given: Any) -> list[tuple[str, Any, Any, Any]]:
-    """Each name, its rows, their unit, and its IDs as they were given."""
+    """Return each feature's name, rows, time unit and unconverted IDs."""
     listed = []
     for name, value in _graph_input.mapping(what, given, "a dict by name").items():
         label = f'{what}["{name}"]'
@@ -117,7 +146,7 @@ def _replaced_edges(relation: EdgeType, given: Any) -> Any:
 
 
 def _edge_ids(given: Any) -> Any:
-    # One pair, as `edges` would take it, has as many numbers as two IDs.
+    # One edge given as ([source], [destination]) would otherwise pass for two edge IDs.
     first = given[0] if isinstance(given, tuple | list) and given else 0
     if np.ndim(first) > 0 or getattr(given, "ndim", 1) > 1:
         raise InvalidArgumentError(
@@ -145,11 +174,40 @@ def append(
     store_as: Mapping[str, str | torch.dtype] | None = None,
     memory: int | None = None,
 ) -> AppendSummary:
-    """Make the next version of a partition folder, whole or not at all.
+    """Add nodes and edges, remove edges or replace features, as a new version of a folder.
 
-    `edges`, `nodes`, `node_ids` and the features are the new ones, in any form that `partition`
-    takes, and `num_nodes` is the count afterwards. `remove_edges` has edge IDs. On a typed graph,
-    each argument on nodes or edges is a dict by type or relation. See docs/guides/versions.md.
+    One call makes one version, which appears whole or not at all. A call with no rows makes none.
+    The inputs hold only the new rows, in any form that `partition` takes. On a typed graph, every
+    argument about nodes or edges is a dict by node type or relation. See docs/guides/versions.md.
+
+    Args:
+        folder: A partition folder on a disk, with all its partitions.
+        data: The new nodes and edges, as a PyG `Data` or `HeteroData`, the path of a `GRAPH.yaml`
+            or an input table of edges.
+        edges: The new edges. Their ends may be stored nodes or new ones.
+        nodes: An input table of the new nodes.
+        num_nodes: The number of nodes **after** the append. See docs/guides/versions.md#ids.
+        node_ids: The IDs of the new nodes.
+        node_features: The new nodes' rows, for every stored feature and mask.
+        edge_features: The new edges' rows, for every stored feature and mask.
+        assignment: A partition number for each new node. By default, a node goes to the partition
+            with most of its neighbours. See docs/guides/versions.md#where-new-nodes-go.
+        undirected: If given, it is only checked against the folder. New edges get reverses if the
+            stored edges did.
+        replace_node_features: By feature name, a tuple of node IDs and their new rows, or an
+            array that replaces the whole feature. See docs/guides/versions.md#replacing-features.
+        replace_edge_features: As `replace_node_features`, for features of edges.
+        remove_edges: The IDs of the edges to remove. See docs/guides/versions.md#removing-edges.
+        store_as: Dtypes by feature name. Naming the stored dtype allows new rows to be rounded to
+            it. For a feature that is replaced whole, it chooses the dtype.
+        memory: The most bytes that the call may use beyond the caller's arrays, as for `partition`.
+
+    Returns:
+        The new version's number, and the nodes and edges that it added.
+
+    Raises:
+        InvalidArgumentError: The input is invalid or does not fit the stored graph.
+            See docs/guides/versions.md#what-is-refused.
     """
     path = _arguments.path(folder)
     schema = _core.read_schema(path)
@@ -226,5 +284,15 @@ def versions(folder: PathLike) -> list[VersionInfo]:
 
 
 def prune(folder: PathLike, *, keep: int) -> PruneSummary:
-    """Remove the versions that are neither among the newest `keep` nor in use."""
+    """Remove a partition folder's old versions, except those that are in use.
+
+    See docs/guides/versions.md#listing-and-pruning.
+
+    Args:
+        folder: A partition folder on a disk.
+        keep: How many of the newest versions to keep, at least 1.
+
+    Returns:
+        The versions that were removed, those that were in use, and the space that was freed.
+    """
     return PruneSummary(*_core.prune(_arguments.path(folder), _arguments.integer("keep", keep)))

@@ -1,4 +1,4 @@
-"""Writes a partition folder from tables, arrays or PyG's data objects."""
+"""Writes a partition folder from input tables, arrays or PyG's data objects."""
 
 import itertools
 import warnings
@@ -17,13 +17,21 @@ from graphfeed.errors import InvalidArgumentError
 
 @dataclass(frozen=True)
 class PartitionSummary:
-    """Counts are per partition, over all types. An edge counts with its destination."""
+    """The result of `partition`.
+
+    Attributes:
+        graph_id: The graph's fingerprint, which stays the same when it is repartitioned.
+        nodes: The number of nodes in each partition, over all node types.
+        edges: The number of edges in each partition, over all relations. An edge belongs to the
+            partition of its destination.
+        cut_edges: The number of edges whose ends are in different partitions.
+        notes: What was inferred about the input, in the lines that `graphfeed partition` prints.
+    """
 
     graph_id: str
     nodes: list[int]
     edges: list[int]
     cut_edges: int
-    # What was inferred, as the command prints it.
     notes: list[str] = field(default_factory=list, compare=False, repr=False)
 
 
@@ -65,12 +73,52 @@ def partition(
     memory: int | None = None,
     out_edges: bool = False,
 ) -> PartitionSummary:
-    """Write a partition folder, whole or not at all. One that is already there is replaced.
+    """Partition a graph and write it to a partition folder.
 
-    Give either `data`, which is a PyG `Data` or `HeteroData` or the path of a GRAPH.yaml, or
-    `edges` and the features. `edges` and `nodes` may be tables: frames, datasets, paths, URLs or
-    `Source`s. With `edges` as a dict by (source type, relation, destination type) the graph is
-    typed, and the arguments about nodes and edges are dicts by type too. See docs/guides/partitioning.md.
+    Give either `data`, or `edges` and the features. If `edges` is a dict by
+    `(source type, name, destination type)`, the graph is typed, and every other argument about
+    nodes or edges is a dict by node type or relation too. An array may be a NumPy array, a tensor,
+    a list or a SciPy sparse matrix, which is stored dense. See docs/guides/partitioning.md.
+
+    Args:
+        folder: The folder or URL to write. A partition folder that is already there is replaced.
+            On a disk, the folder appears whole or not at all.
+        data: A PyG `Data` or `HeteroData`, the path of a `GRAPH.yaml` or an OGB folder, or an
+            input table of edges.
+        edges: Arrays of sources and destinations, as integers or strings, or an input table: a
+            frame, a dataset, a path, a URL or a `Source`. Self-loops and parallel edges are kept.
+        nodes: An input table with an ID in each row. Its other columns become features.
+        num_nodes: The number of nodes, whose IDs then count from 0.
+            See docs/guides/partitioning.md#nodes.
+        node_ids: The nodes' IDs, which may have gaps. Features that have no IDs follow this order.
+        node_features: Features by name, each with one row for each node. A row may have any shape,
+            and holds bools, integers, float16, bfloat16, float32, float64 or times. A mask is a
+            feature with one bool, uint8 or int8 in each row.
+        edge_features: Features by name, each with one row for each edge, in the order of `edges`.
+        parts: The number of partitions, from 1 to 4,096.
+        method: How nodes are assigned to partitions. By default `"metis"` if it is sure to fit in
+            `memory`, and otherwise `"stream"`. See docs/guides/partitioning.md#methods.
+        assignment: A partition number for each node, to use instead of a method.
+        undirected: Whether to add the reverse of every edge. By default, reverses are added only
+            if the input says that it is undirected. See docs/guides/partitioning.md#reverse-edges.
+        train_mask: The name of a mask whose nodes `"metis"` and `"stream"` spread evenly over the
+            partitions.
+        seed: The method's random seed.
+        store_as: The dtype in which to store every feature of a given name: `"float16"`,
+            `"bfloat16"`, `"float32"`, `"8bit"` or `"4bit"`. The first three round as PyTorch does,
+            and reject a value that would overflow. Only `"float32"` accepts integers.
+            See docs/guides/partitioning.md#features-in-8-or-4-bits.
+        memory: The most bytes that the call may use beyond the caller's arrays, from 128 MiB up.
+            By default, three quarters of the machine's or control group's memory.
+        out_edges: Whether to store each edge with its source too, for sampling along out-edges.
+            See docs/guides/partitioning.md#out-edges.
+
+    Returns:
+        The number of nodes and edges in each partition, and the cut.
+
+    Raises:
+        InvalidArgumentError: The input is invalid or ambiguous.
+        ResourceExhaustedError: The work does not fit in `memory`. The message says what it needs.
     """
     given = {
         "edges": edges,
