@@ -43,7 +43,7 @@ void add_from_files(const AddFeatureArguments& arguments) {
   if (!edges.features.empty() || !edges.splits.empty()) {
     relation = parse_relation_flag(schema, arguments.owner.relation);
     edges.name = schema.relation_name(*relation);
-    // Read as the last split is, so that flags such as --header reach it.
+    // The IDs are read as one more split, so that flags such as --header apply to their file.
     if (!arguments.edge_ids.empty()) edges.splits.push_back({"", {arguments.edge_ids}});
     files.relations.push_back(edges);
   }
@@ -75,11 +75,14 @@ void add_add_feature_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand(
       "add-feature", "Add features or masks to a partition folder, as a new version");
   command.footer("Example:\n  graphfeed add-feature parts --node-feature text=embeddings.npy");
-  command.add_option("DIR", arguments->folder, "A partition folder")->required();
+  command.add_option("DIR", arguments->folder, "The partition folder")->required();
   arguments->owner.add_to(command);
-  auto* replace = command.add_flag("--replace", arguments->replace,
-                                   "Replace a feature that is there; with IDs, just those rows");
-  command.add_option("--edge-ids", arguments->edge_ids, "The edges whose rows are given")
+  auto* replace = command.add_flag(
+      "--replace", arguments->replace,
+      "Replace a stored feature. If the file has IDs, only those rows are replaced.");
+  command
+      .add_option("--edge-ids", arguments->edge_ids,
+                  "The IDs of the edges whose rows --edge-feature replaces. By default, all edges.")
       ->type_name("FILE")
       ->needs(replace);
   arguments->files.add_to(command);

@@ -48,10 +48,28 @@ void add_append_command(CLI::App& app) {
       "  graphfeed append parts today.yaml",
       arguments->folder);
   arguments->graph.add_to(command);
-  command.get_option("--num-nodes")->description("There are so many nodes afterwards");
-  command.add_option("--remove-edges", arguments->removed, "A list of edge IDs")->type_name("FILE");
+  // These flags are shared with `partition`, but mean something else in an append.
+  const auto reword = [&](const char* flag, const char* help) {
+    command.get_option(flag)->description(help);
+  };
+  reword("--num-nodes", "The number of nodes of the type after the append.");
+  reword("--first-id",
+         "The ID of the first new row, by default the highest stored ID plus 1. With --num-nodes, "
+         "the lowest stored ID.");
+  reword("--undirected",
+         "Only checked against the folder. New edges get reverses if the stored edges did.");
+  reword("--edge-split",
+         "The new edges' part of a mask, as a list of row numbers among the new edges.");
+  reword("--assignment",
+         "A partition number for each new node. By default, a node goes to the partition with most "
+         "of its neighbours.");
+  command
+      .add_option("--remove-edges", arguments->removed,
+                  "The IDs of the edges to remove. Their added reverses are removed too.")
+      ->type_name("FILE");
   arguments->owner.add_to(command);
   arguments->work.add_to(command);
+  reword("--store-as", "Allow a feature's new rows to be rounded to its stored dtype.");
   command.callback([arguments] { append_from_files(*arguments); });
 }
 

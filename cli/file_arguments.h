@@ -18,7 +18,7 @@ class FileArguments {
   bool has_features() const {
     return std::ranges::any_of(named_, [](const auto& flag) { return !flag.second.empty(); });
   }
-  // A flag that names no file is for the edges, or, where none are given, for every file.
+  // A flag that names no file applies to the edges, or to every file if there are no edges.
   void set_options(GraphFiles& graph) const;
 
  private:

@@ -10,7 +10,7 @@ CLI::App& add_folder_command(CLI::App& app, const char* name, const char* help, 
                              std::string& folder) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.footer(std::string("Example:\n  ") + example);
-  command.add_option("DIR", folder, "A partition folder")->required();
+  command.add_option("DIR", folder, "The partition folder")->required();
   return command;
 }
 

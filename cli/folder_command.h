@@ -3,13 +3,13 @@
 #include <CLI/CLI.hpp>
 #include <string>
 
-// What the commands that read a partition folder have in common.
+// Helpers for the commands that read a partition folder.
 namespace graphfeed {
 
 CLI::App& add_folder_command(CLI::App& app, const char* name, const char* help, const char* example,
                              std::string& folder);
 
-// On the standard output. Throws if it cannot.
+// Prints to standard output, and throws if that fails.
 void print_result(const std::string& text);
 
 }  // namespace graphfeed

@@ -14,14 +14,14 @@ std::optional<TableFiles> table_of(const std::vector<std::string>& paths) {
   return paths.empty() ? std::nullopt : std::optional(TableFiles{paths});
 }
 
-// With or without the reverses it is another graph, which starts a history of its own.
+// Adding or dropping reverses makes a different graph, so its ID and history are cleared.
 void set_undirected(GraphInput& input, bool undirected) {
   for (RelationInput& relation : input.relations) {
     if (std::exchange(relation.undirected, undirected) == undirected) continue;
     if (relation.numbering) {
       refuse(
           "adding or dropping reverses would change the IDs of the {} edges, as some have been "
-          "appended or removed; partition the graph's own input",
+          "appended or removed; partition the graph's original input instead",
           relation.name.to_string());
     }
     input.graph_id.clear();
@@ -33,40 +33,54 @@ void set_undirected(GraphInput& input, bool undirected) {
 
 void GraphArguments::add_to(CLI::App& command) {
   auto* graph = command.add_option(
-      "GRAPH", graph_, "A .yaml file, an OGB folder or a partition folder, in place of --edges");
+      "GRAPH", graph_,
+      "A GRAPH.yaml file, an OGB folder or a partition folder to read, instead of --edges.");
   const auto files = [&](const char* name, Paths& paths, const char* help) {
     return command.add_option(name, paths, help)->type_name("FILE");
   };
-  auto* edges = files("--edges", edges_,
-                      "Text, Matrix Market, Parquet, Arrow, .npy or .npz; files, a folder or a URL")
-                    ->excludes(graph);
-  auto* sources = files("--src", sources_, "The edges' sources, in place of --edges");
-  auto* destinations = files("--dst", destinations_, "The edges' destinations");
+  auto* edges =
+      files("--edges", edges_,
+            "Files, a folder or a URL with a source and a destination in each row: text, Matrix "
+            "Market, Parquet, Arrow, .npy or .npz. Other columns become edge features.")
+          ->excludes(graph);
+  auto* sources = files("--src", sources_, "The edges' sources, instead of --edges.");
+  auto* destinations =
+      files("--dst", destinations_, "The edges' destinations, in the order of --src.");
   sources->excludes(edges)->needs(destinations);
   destinations->needs(sources);
   command.add_flag("--undirected,!--directed", edge_settings_.undirected,
-                   "Whether to add the reverse of every edge");
+                   "Whether to add the reverse of every edge. By default, only if the input says "
+                   "that it is undirected.");
   NodeFiles& nodes = node_settings_;
   for_files_alone_ = {
       sources,
-      command.add_option("--src-column", edge_settings_.columns.source,
-                         "By name, or by number from 1"),
-      command.add_option("--dst-column", edge_settings_.columns.destination,
-                         "By name, or by number from 1"),
-      command.add_option("--relation-column", edge_settings_.columns.relation,
-                         "Makes a relation of each of its values"),
+      command.add_option(
+          "--src-column", edge_settings_.columns.source,
+          "The column of the sources, by name or by number from 1. Inferred by default."),
+      command.add_option(
+          "--dst-column", edge_settings_.columns.destination,
+          "The column of the destinations, by name or by number from 1. Inferred by default."),
+      command.add_option(
+          "--relation-column", edge_settings_.columns.relation,
+          "A column of --edges, by name or by number from 1. Each of its values makes a relation."),
       files("--nodes,--node-ids", nodes_,
-            "A table of node IDs in any order, with a feature in each other column"),
-      command.add_option("--id-column", id_column_, "Of --nodes: by name, or by number from 1"),
+            "A node ID in each row, in any order. Other columns become node features."),
+      command.add_option("--id-column", id_column_,
+                         "The ID column of --nodes, by name or by number from 1. By default a "
+                         "column named like an ID, or else the first."),
       command.add_option("--num-nodes", nodes.count,
-                         "There are so many nodes, from the first ID on"),
-      command.add_option("--first-id", nodes.first_id,
-                         "The ID that a feature's first row belongs to; 0 by default")};
-  command.add_option("--ids", id_kind_, "integer or string, in place of what is inferred")
+                         "The number of nodes, whose IDs then count from --first-id."),
+      command.add_option(
+          "--first-id", nodes.first_id,
+          "The ID of the first node, and so of a feature's first row. 0 by default.")};
+  command
+      .add_option("--ids", id_kind_,
+                  "The kind of the node IDs: integer or string. Inferred by default.")
       ->type_name("KIND");
   files_.add_to(command);
-  command.add_flag("--any-path", any_path_, "Let GRAPH.yaml name files outside its folder");
-  files("--assignment", assignment_, "Each node's partition");
+  command.add_flag("--any-path", any_path_, "Allow GRAPH.yaml to name files outside its folder.");
+  files("--assignment", assignment_,
+        "A partition number for each node, instead of --method. It is read like a node feature.");
 }
 
 std::optional<std::string> GraphArguments::graph() const {
@@ -75,7 +89,8 @@ std::optional<std::string> GraphArguments::graph() const {
 
 void GraphArguments::refuse_flags_for_files() const {
   for (const CLI::Option* option : for_files_alone_) {
-    if (option->count() > 0) refuse("{} does not go with {}", option->get_name(), quote(*graph()));
+    if (option->count() > 0)
+      refuse("{} cannot be combined with {}", option->get_name(), quote(*graph()));
   }
 }
 
@@ -161,7 +176,8 @@ GraphArguments::Changes GraphArguments::read_changes(const PartitionBook& book,
                                                      const Paths& removed,
                                                      Workspace& workspace) const {
   if (graph_ && is_partition_folder(*graph_)) {
-    if (!removed.empty()) refuse("give --remove-edges in another append than a partition folder");
+    if (!removed.empty())
+      refuse("--remove-edges cannot be combined with a partition folder as GRAPH; run two appends");
     return {read_stored(workspace)};
   }
   const Schema& stored = book.schema();

@@ -9,15 +9,14 @@ class GraphArguments {
  public:
   void add_to(CLI::App& command);
 
-  // A whole graph.
+  // Reads a whole graph, for `partition`.
   GraphInput read(Workspace& workspace) const;
-  // What is to be appended to a graph. Flags are about the type and the relation that are named, in
-  // the form that the user wrote. A list of edges to remove is read along, so that flags such as
-  // --header reach it.
   struct Changes {
     GraphInput added;
     std::optional<Rows> removed;
   };
+  // Reads the input of an append. `type` and `relation` are the values of --type and --relation.
+  // The files of `removed` are read here too, so that flags such as --header apply to them.
   Changes read_changes(const PartitionBook& book, const std::string& type,
                        const std::string& relation, const std::vector<std::string>& removed,
                        Workspace& workspace) const;

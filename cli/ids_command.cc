@@ -8,7 +8,8 @@
 namespace graphfeed {
 namespace {
 
-// A flag's word, and later the loose ones after it. A list of CLI11's own would split "[a,b]".
+// Adds a flag that takes several words. Only the first is kept here, and the command's callback
+// adds the rest, because a CLI11 list option would split the string "[a,b]".
 CLI::Option* add_words(CLI::App& command, const char* flag, const char* type, const char* help,
                        std::vector<std::string>& words) {
   const auto keep = [&command, &words](const std::string& word) {
@@ -26,17 +27,27 @@ CLI::Option* add_words(CLI::App& command, const char* flag, const char* type, co
 
 void add_ids_command(CLI::App& app) {
   const auto options = std::make_shared<IdListingOptions>();
-  CLI::App& command =
-      add_folder_command(app, "ids", "Turn string IDs into integers and back, or list them all",
-                         "graphfeed ids parts --type user --encode alice bob", options->folder);
-  command.add_option("--type", options->type, "The node type, if several have string IDs");
+  CLI::App& command = add_folder_command(
+      app, "ids", "Convert string IDs to integers and back, or list the whole mapping",
+      "graphfeed ids parts --type user --encode alice bob", options->folder);
+  command.add_option("--type", options->type,
+                     "The node type. Needed if several types have string IDs.");
   auto* encode =
-      add_words(command, "--encode", "STRING...", "Print the integer for each", options->encode);
-  add_words(command, "--decode", "ID...", "Print the string for each", options->decode)
+      add_words(command, "--encode", "STRING...",
+                "Print the integer of each string, one a line, or nothing if any is unknown. A "
+                "string that looks like a flag must come first, as in --encode=--csv.",
+                options->encode);
+  add_words(command, "--decode", "ID...",
+            "Print the string of each integer, one a line, or nothing if any is unknown.",
+            options->decode)
       ->excludes(encode);
-  command.add_flag("--csv", options->csv, "Quote strings as CSV does, instead of escaping them");
+  command.add_flag(
+      "--csv", options->csv,
+      "Separate by commas, and quote strings instead of escaping them, unless the output is a "
+      "terminal. Warns of strings that a spreadsheet would run as formulas.");
   command.add_flag("--spreadsheet", options->for_spreadsheet,
-                   "CSV with an apostrophe before what would be a formula");
+                   "Like --csv, with an apostrophe before each string that a spreadsheet would run "
+                   "as a formula.");
   command.allow_extras();
   command.callback([&command, options] {
     std::vector<std::string>& words = options->encode.empty() ? options->decode : options->encode;

@@ -5,7 +5,7 @@
 namespace graphfeed {
 namespace {
 
-// CLI11 would take an empty value for none.
+// Unlike add_option, this keeps an empty value distinct from a flag that was not given.
 CLI::Option* add_text(CLI::App& command, const char* flag, std::optional<std::string>& value,
                       const char* type, const char* help) {
   const auto keep = [&value](const std::string& given) { value = given; };
@@ -13,20 +13,27 @@ CLI::Option* add_text(CLI::App& command, const char* flag, std::optional<std::st
 }
 
 CLI::Option* add_batch_options(CLI::App& command, BatchOptions& batch) {
-  auto* fanouts =
-      command.add_option("--fanouts", batch.fanouts, "Estimate batches, as with 15,10,5")
-          ->delimiter(',')
-          ->allow_extra_args(false);
+  auto* fanouts = command
+                      .add_option("--fanouts", batch.fanouts,
+                                  "Sample a few batches with these fanouts, such as 15,10,5, to "
+                                  "estimate batch sizes and cache hits.")
+                      ->delimiter(',')
+                      ->allow_extra_args(false);
   const auto add = [&](const char* flag, auto& value, const char* help) {
     return command.add_option(flag, value, help)->needs(fanouts);
   };
-  add("--batch-size", batch.batch_size, "Seeds in a batch")->capture_default_str();
-  add("--layout", batch.layout, "subgraph or blocks")->capture_default_str();
-  add("--features", batch.features, "Node features in a batch; the floating-point ones by default")
+  add("--batch-size", batch.batch_size, "The number of seeds in a batch.")->capture_default_str();
+  add("--layout", batch.layout, "The layout of a batch, as for a loader: subgraph or blocks.")
+      ->capture_default_str();
+  add("--features", batch.features,
+      "The node features in a batch, for every type that has them. By default, the floating-point "
+      "features.")
       ->type_name("NAME,...")
       ->delimiter(',')
       ->allow_extra_args(false);
-  add("--num-hosts", batch.hosts, "How many share the partitions; one for each by default");
+  add("--num-hosts", batch.hosts,
+      "The number of hosts, which hold even runs of the partitions. By default, one for each "
+      "partition.");
   return fanouts;
 }
 
@@ -35,22 +42,37 @@ CLI::Option* add_batch_options(CLI::App& command, BatchOptions& batch) {
 void add_inspect_command(CLI::App& app) {
   const auto options = std::make_shared<InspectOptions>();
   CLI::App& command = add_folder_command(
-      app, "inspect", "Show a folder's schema, balance and cut, a node, an edge, or batch sizes",
+      app, "inspect",
+      "Show a partition folder's schema, balance and cut, one node or edge, or estimated batch "
+      "sizes",
       "graphfeed inspect parts --fanouts 15,10,5 --html report.html", options->folder);
-  command.add_flag("--json", options->json, "Print JSON");
-  auto* html = add_text(command, "--html", options->html, "FILE", "Also write a page with plots");
-  auto* mask = add_text(command, "--train-mask", options->train_mask, "NAME",
-                        "The mask of the training nodes; train_mask by default");
+  command.add_flag("--json", options->json, "Print one line of JSON instead of text.");
+  auto* html =
+      add_text(command, "--html", options->html, "FILE", "Also write an HTML page with plots.");
+  auto* mask =
+      add_text(command, "--train-mask", options->train_mask, "NAME",
+               "The mask of the training nodes, in every type that has it. train_mask by default.");
   auto* fanouts = add_batch_options(command, options->batch);
-  auto* node = add_text(command, "--node", options->node, "ID", "Show this node")
+  auto* node = add_text(command, "--node", options->node, "ID",
+                        "Show a node's partition, features, degrees and neighbours. A node with a "
+                        "string ID is given and shown by its string.")
                    ->excludes(html, mask, fanouts);
-  auto* edge = add_text(command, "--edge", options->edge, "ID", "Show this edge")
+  auto* edge = add_text(command, "--edge", options->edge, "ID",
+                        "Show an edge's partition, ends and features.")
                    ->excludes(html, mask, fanouts, node);
-  command.add_option("--type", options->type, "The type of --node, or of the seeds for --fanouts")
+  command
+      .add_option("--type", options->type,
+                  "The node type of --node, or of the seeds for --fanouts. By default, seeds are "
+                  "of all types.")
       ->excludes(edge);
-  command.add_option("--relation", options->relation, "Of --edge: NAME or SOURCE:NAME:DESTINATION")
+  command
+      .add_option(
+          "--relation", options->relation,
+          "The relation of --edge: NAME, or SOURCE:NAME:DESTINATION if relations share a name.")
       ->needs(edge);
-  command.add_option("--limit", options->limit, "The most neighbours to list for each relation")
+  command
+      .add_option("--limit", options->limit,
+                  "The most neighbours that --node lists for each relation and direction.")
       ->check(CLI::NonNegativeNumber)
       ->needs(node)
       ->capture_default_str();

@@ -39,26 +39,32 @@ void partition(PartitionArguments& arguments) {
 void add_partition_command(CLI::App& app) {
   const auto arguments = std::make_shared<PartitionArguments>();
   CLI::App& command = *app.add_subcommand(
-      "partition", "Write a partition folder from a graph's files, or from another");
+      "partition", "Partition a graph from its files, or repartition a partition folder");
   command.footer(
       "Example:\n  graphfeed partition --edges edges.csv --node-feature feat=x.npy --parts 4 "
       "--out parts\n"
       "  graphfeed partition graph.yaml --parts 4 --memory 8G --out parts");
   arguments->graph.add_to(command);
-  command.add_option("--parts", arguments->parts, "The number of partitions (required)");
+  command.add_option("--parts", arguments->parts,
+                     "The number of partitions, from 1 to 4096. Required, except with --dry-run.");
   command.add_option("--method", arguments->method,
-                     "metis, stream or random; by default metis where it fits, or else stream");
+                     "How nodes are assigned to partitions: metis, stream or random. By default "
+                     "metis if it is sure to fit in --memory, and otherwise stream.");
   command.add_flag("--out-edges", arguments->options.out_edges,
-                   "Store each edge with its source too");
+                   "Store each edge with its source too, for sampling along out-edges.");
   command
       .add_option("--train-mask", arguments->options.train_mask,
-                  "A mask whose nodes are spread evenly too")
+                  "A mask whose nodes metis and stream spread evenly over the partitions.")
       ->type_name("NAME");
-  command.add_option("--seed", arguments->options.seed, "The method's random seed");
+  command.add_option("--seed", arguments->options.seed, "The method's random seed. 0 by default.");
   arguments->work.add_to(command);
-  command.add_flag("--dry-run", arguments->dry_run,
-                   "Read the files, print what was inferred, and stop");
-  command.add_option("--out", arguments->out, "The folder to write (required)")->type_name("DIR");
+  command.add_flag(
+      "--dry-run", arguments->dry_run,
+      "Read the files, print what was inferred, and stop. IDs are checked only in a full run.");
+  command
+      .add_option("--out", arguments->out,
+                  "The folder or URL to write. Required, except with --dry-run.")
+      ->type_name("DIR");
   command.callback([arguments] { partition(*arguments); });
 }
 

@@ -22,7 +22,7 @@ bool line_is_drawn = false;
 void draw(const std::string& line) {
   winsize size{};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  // A line that wrapped could not be drawn over.
+  // Truncate the line, because a carriage return cannot overwrite one that has wrapped.
   const int width = size.ws_col > 0 ? size.ws_col - 1 : 79;
   std::fprintf(stderr, "\r%.*s\x1b[K", width, line.c_str());
   line_is_drawn = true;

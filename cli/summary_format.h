@@ -5,13 +5,13 @@
 
 #include "graphfeed/partitioner/partitioner.h"
 
-// What the commands that write a partition folder say of the result.
+// The summaries printed by the commands that write a partition folder.
 namespace graphfeed {
 
-// `"feat" float32[100], "label" int64`.
+// For example, `"feat" float32[100], "label" int64`.
 std::string describe(const std::vector<FeatureSchema>& features);
 
-// What an append has done to the nodes and edges.
+// Prints how many nodes and edges an append added or removed.
 void print_changes(const Manifest& before, const Manifest& after);
 
 void print_summary(const PartitionSummary& summary);

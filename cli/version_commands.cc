@@ -46,7 +46,7 @@ void add_versions_command(CLI::App& app) {
   const auto folder = std::make_shared<std::string>();
   CLI::App& command = add_folder_command(app, "versions", "List a partition folder's versions",
                                          "graphfeed versions parts", *folder);
-  auto* json = command.add_flag("--json", "For programs");
+  auto* json = command.add_flag("--json", "Print JSON instead of text.");
   command.callback([=] {
     print_result(
         (json->count() > 0 ? versions_as_json : versions_as_text)(describe_versions(*folder)));
@@ -59,7 +59,8 @@ void add_prune_command(CLI::App& app) {
   CLI::App& command = add_folder_command(
       app, "prune", "Remove a partition folder's old versions, unless they are in use",
       "graphfeed prune parts --keep 3", *folder);
-  command.add_option("--keep", *keep, "How many of the newest to keep")->required();
+  command.add_option("--keep", *keep, "How many of the newest versions to keep, at least 1.")
+      ->required();
   command.callback([=] {
     Workspace workspace = WorkArguments().make_workspace(*folder);
     const Pruning pruning = prune_versions(*folder, *keep, workspace);

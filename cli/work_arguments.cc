@@ -17,19 +17,27 @@ std::pair<std::string, std::string> split_setting(const std::string& setting,
 void WorkArguments::add_to(CLI::App& command) {
   command
       .add_option("--store-as", stored_dtypes,
-                  "Round a feature to float16, bfloat16, float32, 8bit or 4bit; once for each")
+                  "Store every feature of this name as float16, bfloat16, float32, 8bit or 4bit. "
+                  "Repeat the flag for other names; of two for one name, the first counts.")
       ->type_name("NAME=DTYPE")
       ->allow_extra_args(false);
-  command.add_option("--memory", memory, "The most that the command may use, such as 4G")
+  command
+      .add_option("--memory", memory,
+                  "The most memory that the command may use, such as 4G, and at least 128M. By "
+                  "default, three quarters of the machine's or control group's memory.")
       ->transform(CLI::AsSizeValue(false));
-  command.add_option("--scratch", scratch, "For temporary files; beside the output by default")
+  command
+      .add_option("--scratch", scratch,
+                  "The folder for temporary files. By default, they are beside the output.")
       ->type_name("DIR");
 }
 
 void OwnerArguments::add_to(CLI::App& command) {
-  command.add_option("--type", type, "The node type, if there are several");
+  command.add_option("--type", type,
+                     "The node type that the other flags refer to. Needed if there are several.");
   command.add_option("--relation", relation,
-                     "NAME or SOURCE:NAME:DESTINATION, if there are several");
+                     "The relation that the other flags refer to, as NAME or "
+                     "SOURCE:NAME:DESTINATION. Needed if there are several.");
 }
 
 Workspace WorkArguments::make_workspace(const std::string& output_folder) const {

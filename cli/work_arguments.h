@@ -11,7 +11,7 @@ namespace graphfeed {
 // The flags of the commands that write a partition folder.
 struct WorkArguments {
   void add_to(CLI::App& command);
-  // Its notes go to the standard output, and its progress to the standard error.
+  // The workspace prints notes to standard output, and progress and warnings to standard error.
   Workspace make_workspace(const std::string& output_folder) const;
   StoredDTypes store_as() const;
 
@@ -20,7 +20,7 @@ struct WorkArguments {
   std::optional<std::string> scratch;
 };
 
-// Which node type and relation of a folder the other flags are about.
+// --type and --relation: the node type and the relation that the other flags refer to.
 struct OwnerArguments {
   void add_to(CLI::App& command);
 
@@ -28,7 +28,7 @@ struct OwnerArguments {
   std::string relation;
 };
 
-// At its first equals sign. `form` is for the error.
+// Splits at the first equals sign. If there is none, the error shows the expected `form`.
 std::pair<std::string, std::string> split_setting(const std::string& setting,
                                                   const std::string& form);
 
