@@ -13,7 +13,9 @@ void add_check_gpu_command(CLI::App& app) {
       *app.add_subcommand("check-gpu", "Compare batches on a GPU with the CPU's, and time them");
   command.add_option("--device", arguments->device, "The GPU: cuda or cuda:N")
       ->capture_default_str();
-  command.add_option("--nodes", arguments->nodes, "The size of the graph that is timed")
+  command
+      .add_option("--nodes", arguments->nodes,
+                  "The number of nodes in the generated graph that is timed")
       ->check(CLI::Range(1000, 100'000'000))
       ->capture_default_str();
   command.footer(

@@ -22,7 +22,8 @@ void add_sync_command(CLI::App& app);
 void add_verify_command(CLI::App& app);
 void add_versions_command(CLI::App& app);
 
-// Gives each NAME=VALUE after --extra-envs a flag of its own, so that the list ends at the command.
+// Rewrites `--extra-envs A=1 B=2` as `--extra-envs A=1 --extra-envs B=2`, so that the parser does
+// not take the trainer's command for part of the list.
 std::vector<std::string> with_one_setting_per_flag(const std::vector<std::string>& words);
 
 }  // namespace graphfeed

@@ -41,44 +41,65 @@ void JobArguments::add_to(CLI::App& command, double start_timeout_s) {
   start_timeout_s_ = start_timeout_s;
   command.prefix_command();
   const auto add = option_adder(command);
-  add("--part-config", folder_, "The partition folder on every host, or DGL's JSON (required)")
+  add("--part-config", folder_,
+      "The partition folder, at the same path on every host (required). Its graph.json, or the "
+      "JSON of a graph that DGL partitioned, works too")
       ->type_name("DIR");
-  add("--import-to", import_to_, "Where to convert DGL's partitions; beside the JSON by default")
+  add("--import-to", import_to_,
+      "The folder to convert DGL's partitions into (default: NAME.graphfeed, beside NAME.json)")
       ->type_name("DIR");
   hosts_.add_to(command);
-  add("--workspace", workspace_, "The working folder on every host, and the base of relative paths")
+  add("--workspace", workspace_,
+      "The working folder on every host (default: the current folder). Relative paths in "
+      "--part-config, --import-to and --ip-config start here")
       ->type_name("DIR");
   add("--num-trainers", trainers_, "Trainers per host (required)")
       ->check(CLI::Range(1U, kMaxTrainers));
-  add("--num-samplers", samplers_per_trainer_, "Samplers per trainer; 0 gives each host one")
+  add("--num-samplers", samplers_per_trainer_,
+      "Samplers per trainer. A host's trainers share them, and a host has at most 255 (default: 0, "
+      "which gives each host one)")
       ->check(CLI::Range(0U, kMaxSamplers));
-  add("--num-omp-threads", omp_threads_, "OMP_NUM_THREADS for each trainer");
-  command.add_option(both_spellings("--extra-envs"), "Variables for every process")
+  add("--num-omp-threads", omp_threads_,
+      "OMP_NUM_THREADS for each trainer (default: that variable if it is set, or else half of the "
+      "host's cores divided by --num-trainers)");
+  command
+      .add_option(both_spellings("--extra-envs"),
+                  "Environment variables to set for every process of the job")
       ->type_name("NAME=VALUE")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  add("--master-port", master_port_, "The port for torch.distributed; any free one by default");
-  add("--start-timeout", start_timeout_s_, "Seconds to wait for the hosts")
+  add("--master-port", master_port_, "The port for torch.distributed (default: any free port)");
+  add("--start-timeout", start_timeout_s_, "Seconds that a host may take to come up")
       ->check(CLI::Range(0.01, 1e6))
       ->capture_default_str();
-  add("--stop-timeout", stop_timeout_s_, "Seconds that a trainer has to stop, before SIGKILL")
+  add("--stop-timeout", stop_timeout_s_,
+      "Seconds that a trainer may take to stop before it gets SIGKILL")
       ->check(CLI::Range(0.0, 1e6))
       ->capture_default_str();
   server_.add_to(command);
-  add("--max-restarts", max_restarts_, "How often each host's server may be restarted")
+  add("--max-restarts", max_restarts_,
+      "How many times each host's server may be restarted, over the whole job")
       ->capture_default_str();
   add("--restart-trainers", trainer_restarts_,
-      "How often all ranks are started again when one fails; the servers stay up")
+      "How many times to restart all ranks when one fails. The servers stay up")
       ->type_name("N")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
       ->capture_default_str();
-  add("--metrics-port", metrics_port_, "Where each server answers Prometheus, with no token");
-  add("--job", name_, "The job's name")->type_name("NAME");
-  add("--log-dir", log_folder, "Where to keep the output")->type_name("DIR");
-  command.add_flag("--insecure", insecure_, "Let anyone who can reach the servers use them");
+  add("--metrics-port", metrics_port_,
+      "The port on which each server offers Prometheus metrics, which need no token (default: "
+      "none)");
+  add("--job", name_,
+      "The job's name (default: made from the time by launch, and \"default\" for host)")
+      ->type_name("NAME");
+  add("--log-dir", log_folder,
+      "The folder for the logs of each host and rank (default: graphfeed-logs/NAME for launch, and "
+      "no logs for host)")
+      ->type_name("DIR");
+  command.add_flag("--insecure", insecure_,
+                   "Allow servers without a token, which anyone who can reach them can use");
 
-  add_ignored("--num-servers", true, "one server a host uses as many threads as it needs");
+  add_ignored("--num-servers", true, "each host has one server, with as many threads as it needs");
   add_ignored("--num-server-threads", true, "a server uses as many threads as it needs");
-  add_ignored("--graph-format", true, "one layout serves every kind of loader");
+  add_ignored("--graph-format", true, "one storage format serves every kind of loader");
   add_ignored("--keep-alive", false, "for servers that outlive a job, run `graphfeed serve`");
   add_ignored("--server-name", true, "for servers that outlive a job, run `graphfeed serve`");
   for (const char* flag : {"--inference", "--lm-encoder-only"})
@@ -138,7 +159,7 @@ v1::Job JobArguments::make_job(const std::string& default_name) const {
   job.set_folder(folder().path());
   job.set_dgl_config(folder().dgl_config().value_or(""));
   for (const Address& host : hosts_.read(job.workspace())) job.add_hosts(host.to_string());
-  // Alone, a host can take any free port, so that jobs on one machine never collide.
+  // A single host can take any free port, so that jobs on one machine never collide.
   if (job.hosts().empty()) job.add_hosts("127.0.0.1:0");
   job.set_trainers(*trainers_);
   job.set_samplers(samplers_per_trainer_ * *trainers_);

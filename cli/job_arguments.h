@@ -19,7 +19,7 @@ class JobArguments {
 
   // Call it after parsing. Prints a notice for each flag that has no meaning here.
   v1::Job make_job(const std::string& default_name) const;
-  // That of --part-config. Call it after make_job().
+  // The folder that --part-config names. Call it after make_job().
   JobFolder folder() const;
   JobFolder folder_of(const std::string& path) const;
 

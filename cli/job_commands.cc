@@ -15,7 +15,7 @@
 namespace graphfeed {
 namespace {
 
-// With the time to stop the rest, a host that never answers ends a launch within 30 seconds.
+// If a host never answers, the launch ends within 30 seconds, including stopping the other hosts.
 constexpr double kLaunchTimeoutS = 20;
 // A scheduler may take minutes to place the last host and fetch its image.
 constexpr double kHostTimeoutS = 600;
@@ -29,7 +29,7 @@ void exit_with(int status) {
   if (status != 0) throw CLI::RuntimeError(status);
 }
 
-// With --copy-from, that is where the partitions are, and --part-config only says where they go.
+// If --copy-from is given, it names the source, and --part-config only names the destination.
 void prepare_source(const v1::Job& job, const JobArguments& arguments, LaunchOptions& options) {
   const JobFolder source =
       options.copy_from
@@ -57,9 +57,10 @@ void prepare_own_folder(const v1::Job& job, const JobFolder& folder) {
 
 void add_ssh_options(CLI::App& command, RemoteShell& shell) {
   const auto add = option_adder(command);
-  add("--ssh-port", shell.port, "As in your ssh configuration by default");
-  add("--ssh-username", shell.user, "As in your ssh configuration by default");
-  add("--ssh-config", shell.config_file, "In place of ~/.ssh/config")->type_name("FILE");
+  add("--ssh-port", shell.port, "The port for ssh (default: as in your ssh configuration)");
+  add("--ssh-username", shell.user, "The user for ssh (default: as in your ssh configuration)");
+  add("--ssh-config", shell.config_file, "The ssh configuration file (default: ~/.ssh/config)")
+      ->type_name("FILE");
 }
 
 }  // namespace
@@ -72,20 +73,22 @@ void add_launch_command(CLI::App& app) {
   const auto arguments = std::make_shared<Arguments>();
   LaunchOptions& options = arguments->options;
   CLI::App& command =
-      *app.add_subcommand("launch", "Run a training job on this machine or on many");
+      *app.add_subcommand("launch", "Run a training job on this machine or on a cluster");
   command.footer(
       "Example:\n  graphfeed launch --part-config parts --ip-config hosts.txt --num-trainers 4 -- "
       "python train.py");
   arguments->job.add_to(command, kLaunchTimeoutS);
   const auto add = option_adder(command);
   add_ssh_options(command, options.shell);
-  add("--remote-program", options.remote_program, "Where graphfeed is on other machines")
+  add("--remote-program", options.remote_program,
+      "The path of graphfeed on the other hosts (default: the same as here)")
       ->type_name("PATH");
   add("--copy-from", options.copy_from,
-      "First send each host its share of this folder, or DGL's JSON")
+      "First copy each host's share of this partition folder, or of the graph in this DGL JSON, to "
+      "--part-config. Needs rsync 3.2.3")
       ->type_name("DIR");
   command.add_flag(both_spellings("--dry-run"), options.dry_run,
-                   "Print the plan and start nothing");
+                   "Print the plan, with each host's partitions, and start nothing");
   command.callback([arguments] {
     const v1::Job job = arguments->job.make_job(new_job_name());
     LaunchOptions& launch_options = arguments->options;
@@ -107,13 +110,15 @@ void add_sync_command(CLI::App& app) {
   };
   const auto arguments = std::make_shared<Arguments>();
   CLI::App& command = add_folder_command(
-      app, "sync", "Send each host what it lacks of its share of a partition folder",
+      app, "sync", "Copy to each host the files that it lacks from its share of a partition folder",
       "graphfeed sync parts --ip-config hosts.txt --to /data/parts", arguments->source);
   arguments->hosts.add_to(command);
   command
-      .add_option("--to", arguments->destination, "The folder on every host; the same by default")
+      .add_option("--to", arguments->destination,
+                  "The destination folder on every host (default: the same path as here)")
       ->type_name("DIR");
-  command.add_option("--replicas", arguments->replicas, "As the servers were given it");
+  command.add_option("--replicas", arguments->replicas,
+                     "How many hosts hold each partition. Use the servers' value (default: 1)");
   add_ssh_options(command, arguments->options.shell);
   command.callback([arguments] {
     v1::Job job;
@@ -134,16 +139,17 @@ void add_host_command(CLI::App& app) {
     bool launched = false;
   };
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command =
-      *app.add_subcommand("host", "Run one host's share of a job; the token is GRAPHFEED_TOKEN");
+  CLI::App& command = *app.add_subcommand(
+      "host", "Run one host's share of a job, with the token in GRAPHFEED_TOKEN");
   command.footer(
       "Example:\n  graphfeed host --host-rank 0 --hosts a,b --part-config parts --num-trainers 4 "
       "-- python train.py");
-  command.add_option(both_spellings("--host-rank"), arguments->rank,
-                     "This host's position in the list, from 0");
+  command.add_option(
+      both_spellings("--host-rank"), arguments->rank,
+      "This host's position in the list of hosts, from 0. Required with several hosts");
   arguments->job.add_to(command, kHostTimeoutS);
   for (const char* flag : {"--ssh-port", "--ssh-username", "--ssh-config"}) {
-    arguments->job.add_ignored(flag, true, "a host logs in nowhere");
+    arguments->job.add_ignored(flag, true, "`graphfeed host` does not use ssh");
   }
   command.add_flag("--launched", arguments->launched)->group("");
   command.callback([arguments] {

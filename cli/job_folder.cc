@@ -18,7 +18,7 @@ JobFolder::JobFolder(const std::string& given, const std::optional<std::string>&
   if (!is_url(given) && dgl::is_part_config(given)) {
     dgl_config_ = given;
     folder = import_to ? fs::path(*import_to) : folder.replace_extension(".graphfeed");
-    // The stamp is named after the folder, and must not fall inside it.
+    // The stamp file is the folder's path plus a suffix, so a trailing slash would put it inside.
     while (folder.has_relative_path() && (!folder.has_filename() || folder.filename() == "."))
       folder = folder.parent_path();
   } else if (folder.filename() == file_names::kManifest) {

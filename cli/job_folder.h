@@ -10,16 +10,16 @@ namespace graphfeed {
 // JSON of a graph that DGL partitioned, which has to be converted.
 class JobFolder {
  public:
-  // Both paths are absolute. `import_to` is where a conversion goes, in place of beside the JSON.
+  // Both paths are absolute. A conversion goes to `import_to`, or else beside the JSON.
   JobFolder(const std::string& given, const std::optional<std::string>& import_to);
 
   const std::string& path() const { return path_; }
   const std::optional<std::string>& dgl_config() const { return dgl_config_; }
   bool is_from_dgl() const { return dgl_config_.has_value(); }
 
-  // Converts, unless there is no need or an earlier conversion is current.
+  // Converts DGL's partitions, if the flag named some and no earlier conversion is up to date.
   void prepare() const;
-  // Says what prepare() would do. If that is to convert, returns the number of partitions.
+  // A dry run of prepare(). If it would convert, prints that and returns the number of partitions.
   std::optional<uint32_t> rehearse() const;
 
  private:

@@ -46,7 +46,7 @@ int run(int argc, char** argv) {
   return 0;
 }
 
-// A closed standard stream would give its number to the next pipe or socket.
+// If a standard stream is closed, the next pipe or socket would get its descriptor number.
 void open_standard_streams() {
   for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(number, F_GETFD) < 0) open("/dev/null", O_RDWR);
@@ -57,7 +57,7 @@ void open_standard_streams() {
 
 int main(int argc, char** argv) {
   open_standard_streams();
-  // A file-size limit is then an error with a cause, not a silent death.
+  // Exceeding the file-size limit then gives an error message instead of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     return run(argc, argv);

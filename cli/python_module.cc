@@ -10,7 +10,7 @@
 namespace graphfeed {
 
 void run_python_module(const std::string& module, const std::vector<std::string>& arguments) {
-  // A wheel's command names the Python that it was installed for.
+  // The wheel's `graphfeed` command sets this to the Python that it was installed for.
   const char* named = std::getenv("GRAPHFEED_PYTHON");
   const char* python = named && *named ? named : "python3";
   std::vector<const char*> words{python, "-m", module.c_str()};

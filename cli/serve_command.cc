@@ -63,7 +63,7 @@ void start_serving(const ServeArguments& arguments) {
   }
   const Address usual = rank ? listen_address(hosts[*rank]) : Address{"127.0.0.1", kDefaultPort};
   options.listen = arguments.listen.value_or(usual.to_string());
-  // Trainers under a plain torchrun look there.
+  // Trainers under a plain torchrun connect to 127.0.0.1.
   options.also_on_loopback = rank && !arguments.listen;
   serve(options);
 }
@@ -74,29 +74,33 @@ void add_serve_command(CLI::App& app) {
   const auto arguments = std::make_shared<ServeArguments>();
   ServerOptions& options = arguments->options;
   CLI::App& command = *app.add_subcommand(
-      "serve", "Run a graph server and its samplers; the token is GRAPHFEED_TOKEN");
+      "serve", "Run a standing server and its samplers, with the token in GRAPHFEED_TOKEN");
   command.footer("Example:\n  graphfeed serve parts --ip-config hosts.txt --num-samplers 4");
   const auto add = option_adder(command);
   command.add_option("DIR", options.folder, "A partition folder")->required();
-  auto* parts =
-      add("--part", arguments->parts, "Hold this partition; all, or this host's share, by default")
-          ->type_name("K")
-          ->allow_extra_args(false);
+  auto* parts = add("--part", arguments->parts,
+                    "Hold this partition. May be given more than once (default: this host's share, "
+                    "or all partitions if no hosts are listed)")
+                    ->type_name("K")
+                    ->allow_extra_args(false);
   command.add_flag("--no-parts", arguments->no_parts, "Hold no partition, and only run samplers")
       ->excludes(parts);
   add("--listen", arguments->listen,
-      "This host's line in the list, or else 127.0.0.1:30050; port 0 takes any free one")
+      "The address to listen on, where port 0 means any free port (default: this host's entry in "
+      "the list of hosts, or else 127.0.0.1:30050)")
       ->type_name("HOST:PORT");
   arguments->hosts.add_to(command);
   add("--host-rank", arguments->host_rank,
-      "This host's position in the list, where addresses do not tell");
+      "This host's position in the list of hosts, from 0 (default: found by its address)");
   add("--num-samplers", options.num_samplers,
-      "For the whole server; 0 starts one when it is needed")
+      "Samplers for the whole server. With 0, one is started when it is needed")
       ->capture_default_str();
   arguments->server.add_to(command);
-  add("--metrics-listen", options.metrics_listen, "Where to answer Prometheus, with no token")
+  add("--metrics-listen", options.metrics_listen,
+      "The address on which to offer Prometheus metrics, which need no token (default: none)")
       ->type_name("HOST:PORT");
-  command.add_flag("--insecure", options.insecure, "Listen beyond loopback without a token");
+  command.add_flag("--insecure", options.insecure,
+                   "Allow listening beyond loopback with neither a token nor TLS");
   command.add_option("--share", options.share)->group("");
   command.add_option("--servers-here", options.servers_here)->check(CLI::PositiveNumber)->group("");
   command.add_flag("--may-start-behind", options.may_start_behind)->group("");

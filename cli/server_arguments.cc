@@ -13,10 +13,12 @@ std::string both_spellings(const std::string& flag) {
 }
 
 void HostListArguments::add_to(CLI::App& command) {
-  auto* option =
-      command.add_option(both_spellings("--ip-config"), file, "A file with one host a line")
-          ->type_name("FILE");
-  command.add_option("--hosts", list, "The hosts, separated by commas")
+  auto* option = command
+                     .add_option(both_spellings("--ip-config"), file,
+                                 "A file with one host per line, as HOST, HOST PORT or HOST:PORT. "
+                                 "The default port is 30050")
+                     ->type_name("FILE");
+  command.add_option("--hosts", list, "The hosts, separated by commas, in place of --ip-config")
       ->type_name("LIST")
       ->excludes(option);
 }
@@ -29,23 +31,27 @@ std::vector<Address> HostListArguments::read(const std::string& base) const {
 void ServerArguments::add_to(CLI::App& command) {
   const auto add = option_adder(command);
   add("--memory", memory,
-      "A host's budget for batches, sampling, views, caches, calls and tables; three quarters of "
-      "its memory by default")
+      "Each host's memory budget for batches, sampling, views, caches, calls and tables (default: "
+      "three quarters of its memory)")
       ->transform(CLI::AsSizeValue(false));
   add("--ring-memory", ring_memory,
-      "The most of that for batches; half of --memory, or of the host's memory, by default")
+      "How much of --memory batches may take (default: half of --memory if that is given, or else "
+      "half of the host's memory)")
       ->transform(CLI::AsSizeValue(false));
   add("--feature-memory", feature_memory,
-      "A host's memory for its own rows, of which the rest are read from disk; by default what is "
-      "available")
+      "Each host's memory for the features of its partitions. Rows that do not fit are read from "
+      "disk (default: the available memory)")
       ->transform(CLI::AsSizeValue(false));
-  add("--cache-memory", cache_memory, "A host's memory for other hosts' rows")
+  add("--cache-memory", cache_memory,
+      "Each host's memory for caching other hosts' feature rows (default: 0)")
       ->transform(CLI::AsSizeValue(false));
   add("--table-dir", table_dir,
-      "Where tables go that do not fit in memory; TMPDIR or /var/tmp by default")
+      "The folder on each host for tables that do not fit in memory (default: TMPDIR, or else "
+      "/var/tmp)")
       ->type_name("DIR");
   add("--file-root", file_roots,
-      "Keep checkpoints and exports within this folder or URL; it may be given more than once")
+      "Allow checkpoints and exports only within this folder or URL. May be given more than once "
+      "(default: anywhere)")
       ->type_name("DIR")
       ->allow_extra_args(false);
   const auto add_timeout = [&](const char* flag, double& seconds, const char* help) {
@@ -53,12 +59,14 @@ void ServerArguments::add_to(CLI::App& command) {
         ->check(CLI::Range(Seconds(kShortestTimeout).count(), Seconds(kLongestTimeout).count()))
         ->capture_default_str();
   };
-  add_timeout("--recovery-timeout", recovery_timeout_s, "Seconds to wait for a lost server");
+  add_timeout("--recovery-timeout", recovery_timeout_s, "Seconds to keep retrying a lost server");
   add_timeout("--sampler-timeout", sampler_timeout_s,
-              "Seconds that a batch may take, before its sampler is replaced");
+              "Seconds that one batch may take to build before its sampler is replaced");
   command.add_option("--replicas", replicas, "How many hosts hold each partition")
       ->capture_default_str();
-  command.add_flag("--verify", verify, "First read the partitions, and compare their checksums");
+  command.add_flag(
+      "--verify", verify,
+      "Read all of the host's partitions at the first start, and check their checksums");
 }
 
 std::chrono::milliseconds ServerArguments::recovery_timeout() const {

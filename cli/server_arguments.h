@@ -8,7 +8,7 @@
 #include "graphfeed/common/recovery.h"
 #include "graphfeed/proto/rpc/address.h"
 
-// What `serve`, `launch` and `host` all take.
+// The flags that `serve`, `launch` and `host` share.
 namespace graphfeed {
 
 // "--num-trainers" with DGL's spelling of it, "--num_trainers".
@@ -31,7 +31,7 @@ struct HostListArguments {
   std::optional<std::string> list;
 };
 
-// The flags for a server's memory, and for bearing failures.
+// The flags for a server's memory, and for recovery from failures.
 struct ServerArguments {
   void add_to(CLI::App& command);
 

@@ -34,7 +34,7 @@ void print_status(const StatusArguments& arguments) {
     fail_errno("cannot print the status");
 }
 
-// It goes on through a restart, which is when an operator most wants to see it.
+// Keeps going through a server's restart, which is when an operator most wants the status.
 [[noreturn]] void watch(const StatusArguments& arguments) {
   for (;; std::this_thread::sleep_for(Seconds(arguments.interval_s))) {
     try {
@@ -50,16 +50,17 @@ void print_status(const StatusArguments& arguments) {
 
 void add_status_command(CLI::App& app) {
   const auto arguments = std::make_shared<StatusArguments>();
-  CLI::App& command =
-      *app.add_subcommand("status", "Show what a server is doing; the token is GRAPHFEED_TOKEN");
+  CLI::App& command = *app.add_subcommand(
+      "status", "Show what a server is doing, using the token in GRAPHFEED_TOKEN");
   command.footer("Example:\n  graphfeed status 10.0.0.2:30050 --watch");
-  command.add_option("ADDRESS", arguments->address, "HOST:PORT")
+  command.add_option("ADDRESS", arguments->address, "The server, as HOST:PORT")
       ->envname("GRAPHFEED_ADDRESS")
       ->capture_default_str();
-  command.add_flag("--json", arguments->json, "Print one line of JSON");
-  auto* watching =
-      command.add_flag("--watch", arguments->watch, "Print it again and again, until Ctrl-C");
-  command.add_option("--interval", arguments->interval_s, "Seconds between prints")
+  command.add_flag("--json", arguments->json, "Print the status as one line of JSON");
+  auto* watching = command.add_flag(
+      "--watch", arguments->watch,
+      "Print the status repeatedly until Ctrl-C, even across a restart of the server");
+  command.add_option("--interval", arguments->interval_s, "Seconds between prints, with --watch")
       ->check(CLI::Range(0.01, 1e6))
       ->needs(watching)
       ->capture_default_str();

@@ -132,7 +132,7 @@ void add_storage(const Status::Storage& storage, std::vector<Row>& summary) {
       {"disk", std::format("{} in {} reads by {}; {:.0f}% of the rows so far were in memory",
                            format_bytes(storage.disk_bytes()), storage.disk_reads(),
                            storage.disk_method(), 100 * own.hit_rate())});
-  // The advice is an estimate, and a little more would gain little.
+  // The advice is an estimate, so show it only if it is clearly above the present budget.
   if (storage.advised_feature_memory() <= storage.feature_memory() + storage.feature_memory() / 16)
     return;
   summary.push_back(

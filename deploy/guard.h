@@ -10,7 +10,7 @@
 
 namespace graphfeed {
 
-// A command under graphfeed-guard, which gives it the job's time to stop.
+// Wraps a command in graphfeed-guard, with the job's stop timeout.
 template <typename Words>
 std::vector<std::string> guarded(const v1::Job& job, const Words& command) {
   std::vector<std::string> words{find_program("graphfeed-guard"),
@@ -19,7 +19,8 @@ std::vector<std::string> guarded(const v1::Job& job, const Words& command) {
   return words;
 }
 
-// The longest that a guard takes. Each layer above waits a little longer.
+// The longest that a guard takes to stop its trainer. The host waits a little longer than this, and
+// the launcher longer still.
 inline std::chrono::milliseconds time_to_stop(const v1::Job& job) {
   return std::chrono::milliseconds(job.stop_timeout_ms()) + std::chrono::seconds(3);
 }

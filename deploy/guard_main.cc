@@ -2,7 +2,7 @@
 // Stands between a host and one trainer. It reports the trainer's wait status over the socket to
 // its parent. When the trainer has ended, or that socket closes because the host is stopping or was
 // killed, it ends every process that the trainer started, and no other. They get SIGTERM, or SIGINT
-// if a message came first, and SIGKILL after the grace.
+// if the host sent a message first, and SIGKILL after GRACE_MS.
 
 #include <fcntl.h>
 #include <poll.h>
@@ -85,7 +85,7 @@ class Guard {
       if (Clock::now() > deadline) return false;
       std::ifstream children("/proc/thread-self/children");
       for (pid_t child = 0; children >> child;) {
-        // Those in the group have had their signal, and a second could cut their clean-up short.
+        // The process group has had its signal, and a second one could cut a clean-up short.
         if (signal == SIGKILL || getpgid(child) != getpid()) kill(child, signal);
       }
       pollfd event{child_events_.get(), POLLIN, 0};

@@ -21,7 +21,7 @@
 namespace graphfeed {
 namespace {
 
-// How long a host that is done keeps its server up for others to learn why.
+// How long a finished host keeps its server up, so that the other hosts can get its verdict.
 constexpr std::chrono::seconds kFarewell{2};
 
 void enter_job(const v1::Job& job) {
@@ -160,13 +160,13 @@ class Host {
     const bool can_be_watched = peers_ && !server_->is_lost();
     if (can_be_watched) peers_->announce(verdict);
 
-    // A host that failed to meet the others stays a moment too, so that they find out the same.
+    // A host that failed in meet() waits too, so that the other hosts find the same mismatch.
     const auto deadline = std::chrono::steady_clock::now() + kFarewell;
     while (can_be_watched && !peers_->all_heard() && std::chrono::steady_clock::now() < deadline) {
       peers_->verdict();
       pump_.pump(kTick);
     }
-    // A host that was cut off just now would take a job that went well for a loss.
+    // Otherwise a host that was briefly cut off would report a successful job as a lost host.
     const bool must_tell =
         verdict.status() == 0 ? !peers_->all_heard() : !can_be_watched && !reporter_.has_launcher();
     if (must_tell) end_job(job_, verdict);

@@ -9,7 +9,7 @@ namespace graphfeed {
 // Changes the process's working folder and environment. Returns the exit status.
 int run_host(const v1::Job& job, Reporter& reporter);
 
-// The same, for a job that the launcher sends on standard input.
+// Like run_host(), for a job that the launcher sends on standard input.
 int run_launched_host();
 
 }  // namespace graphfeed

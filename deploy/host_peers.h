@@ -10,13 +10,14 @@
 
 namespace graphfeed {
 
-// One host's dealings with the job's other hosts, through their servers. There is no coordinator,
-// so it works the same under the launcher, Slurm and Kubernetes.
+// One host's communication with the job's other hosts, through their servers. It needs no central
+// process, so it works the same under the launcher, Slurm and Kubernetes.
 class HostPeers {
  public:
   HostPeers(const v1::Job& job, const std::string& own_address);
 
-  // Waits until every host's server answers and agrees with `own`. Returns host 0's card.
+  // Waits until every host's server answers with a HostCard that agrees with `own`.
+  // Returns host 0's card.
   v1::HostCard meet(const v1::HostCard& own, const InterruptCheck& check);
 
   // The first failure of another host, or success once all have finished. Empty until then.
@@ -24,7 +25,7 @@ class HostPeers {
 
   // Tells the other hosts how this one ended.
   void announce(const v1::Verdict& verdict);
-  // Whether they have all heard it, so that this host's server may go.
+  // Whether every host has received the verdict, so that this host's server may stop.
   bool all_heard() const;
 
   // For a job whose trainers may be restarted. verdict() keeps the others' progress up to date.
@@ -33,7 +34,7 @@ class HostPeers {
   bool all_have_reached(const v1::HostProgress& goal) const;
   bool all_are_done(uint32_t attempt) const;
   std::optional<v1::Verdict> failure_in(uint32_t attempt) const;
-  // At this host's own server.
+  // Drops the tables on this host's server only.
   std::unique_ptr<StandingCall> drop_all_tables() const;
 
  private:
@@ -47,18 +48,18 @@ class HostPeers {
   const v1::Job& job_;
   std::vector<rpc::Channel> channels_;                  // By host rank.
   std::vector<std::unique_ptr<StandingCall>> watches_;  // Null once that host has finished.
-  std::unique_ptr<StandingCall> inbox_;                 // For end_job() on another host.
+  std::unique_ptr<StandingCall> inbox_;                 // Receives other hosts' end_job().
   std::unique_ptr<StandingCall> announcement_;
   std::unique_ptr<StandingCall> publication_;
   std::vector<v1::HostProgress> progress_;  // These two are by host rank.
   std::vector<std::unique_ptr<StandingCall>> followings_;
   std::list<rpc::Call> acknowledgements_;
   bool announcement_heard_ = false;
-  bool failed_elsewhere_ = false;  // The others then hear it from there.
+  bool failed_elsewhere_ = false;  // If so, the failed host tells the others.
 };
 
-// Tells the other hosts, for a few seconds, how the job has ended, where they cannot watch this
-// one.
+// Sends the job's verdict to the other hosts, and keeps trying for a few seconds. It is for when
+// they cannot get the verdict by watching this host's server.
 void end_job(const v1::Job& job, const v1::Verdict& verdict);
 
 }  // namespace graphfeed

@@ -11,7 +11,7 @@ namespace graphfeed {
 
 enum class Stream { kOutput, kErrors };
 
-// Prints lines behind "[HOST SOURCE]", and keeps each source's in a log file.
+// Prints lines with the prefix "[HOST SOURCE]", and writes each source's lines to a log file.
 class JobOutput {
  public:
   explicit JobOutput(std::optional<std::string> log_folder);
@@ -25,7 +25,7 @@ class JobOutput {
   std::map<std::string, std::ofstream> logs_;
 };
 
-// One line of Graphfeed's own, on standard error.
+// Prints "graphfeed: MESSAGE" on standard error.
 void say(const std::string& message);
 
 }  // namespace graphfeed

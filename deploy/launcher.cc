@@ -27,7 +27,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// What a host may need to stop, beyond its trainers' time.
+// The time that a host may need to stop, on top of its trainers' time.
 constexpr std::chrono::seconds kHostMargin{4};
 
 // What the launcher runs for one host.
@@ -45,7 +45,7 @@ uint32_t count_partitions(const std::string& folder, const LaunchOptions& option
 std::vector<HostPlan> plan_hosts(const v1::Job& job, const LaunchOptions& options,
                                  bool copies_manifest = true) {
   const std::string program = find_program("graphfeed");
-  // A name that does not resolve can take many seconds to say so.
+  // In parallel, since looking up a name that does not resolve can take many seconds.
   std::vector<std::future<bool>> is_local;
   for (const std::string& host : job.hosts()) {
     is_local.push_back(std::async(std::launch::async, is_this_machine, Address::parse(host)));
@@ -93,7 +93,7 @@ void print_plan(const v1::Job& job, const LaunchOptions& options,
   std::fputs(text.c_str(), stdout);
 }
 
-// Gives the hosts a token, and those of the launcher's variables that every host must have alike.
+// Gives the hosts a token, and the launcher's environment variables that must match on all hosts.
 void add_environment(v1::Job& job) {
   const auto given = job.environment();
   job.clear_environment();
@@ -117,7 +117,8 @@ class HostProcesses {
  public:
   HostProcesses(const v1::Job& job, JobOutput& output) : job_(job), output_(output) {}
 
-  // A host is sent its job. With none, the command is a copy, which needs a guard to end with us.
+  // Sends `job` to the command. Without a job, the command is an rsync, which runs under a guard so
+  // that it ends with the launcher.
   void start(uint32_t rank, const std::string& name, const Command& command,
              std::optional<std::string> job) {
     Host& host = hosts_.emplace_back(rank, name, command.front());
@@ -160,7 +161,7 @@ class HostProcesses {
     std::string program;
     std::optional<Lifeline> lifeline;
     std::optional<ChildProcess> process;
-    std::string last_line;  // Of its own, as against its trainers'.
+    std::string last_line;  // The last that the process itself printed, not its trainers.
     bool ready = false;
     bool exited = false;
   };
@@ -194,7 +195,7 @@ class HostProcesses {
     return std::ranges::all_of(hosts_, &Host::exited);
   }
 
-  // A signal here is the cause of whatever the hosts then report.
+  // Records the first failure. If the launcher got a stop signal, that is the real cause.
   void note(int status, const std::string& cause) {
     if (verdict_.status() != 0) return;
     const int signal = stop_signal();
@@ -218,7 +219,8 @@ int copy_to_hosts(const v1::Job& job, const std::vector<HostPlan>& plans, JobOut
   return copies.wait(std::nullopt).status();
 }
 
-// Files of another partitioning have the same names, and its readers would take them for their own.
+// Rejects a destination that holds another partitioning. The file names are the same, so the copy
+// would overwrite files that its readers use.
 int check_hosts_copies(const v1::Job& job, const LaunchOptions& options,
                        const std::vector<HostPlan>& plans, JobOutput& output) {
   namespace fs = std::filesystem;
@@ -291,7 +293,7 @@ int launch(v1::Job job, const LaunchOptions& options) {
   }
   const v1::Verdict verdict = hosts.wait((options.copy_from ? Clock::now() : started) +
                                          std::chrono::milliseconds(job.start_timeout_ms()));
-  // Said again because other ranks' dying words may have buried it.
+  // The cause is repeated, because the other ranks' last output may have buried it.
   if (verdict.status() != 0)
     say(std::format("the job failed: {}; logs are in {}", verdict.cause(), quote(log_folder)));
   return verdict.status();

@@ -23,12 +23,13 @@ struct LaunchOptions {
 
 // Runs `graphfeed host` on each of the job's hosts, and returns the job's exit status.
 //
-// The job goes to each host on its standard input, so the token and the user's words never meet a
-// command line or a shell. A host stops when that input closes or falls silent, which is how the
-// job ends everywhere even if the launcher is killed.
+// The job goes to each host on its standard input, so the token and the user's command never pass
+// through ssh's command line or a shell. A host stops when that input closes or falls silent, so
+// the job ends everywhere even if the launcher is killed.
 int launch(v1::Job job, const LaunchOptions& options);
 
-// Only sends each host what it lacks of its share of `copy_from`. Servers may be running there.
+// Copies to each host the files that it lacks from its share of `copy_from`, and starts no job.
+// Servers may be running on the hosts meanwhile.
 int send_to_hosts(const v1::Job& job, const LaunchOptions& options);
 
 }  // namespace graphfeed

@@ -9,8 +9,8 @@
 namespace graphfeed {
 
 // The launcher's end of a host's standard input. It sends the job and then a heartbeat, from a
-// thread of its own so that a blocked terminal does not stop it. It closes on a stop signal, which
-// it passes on if that is SIGINT, or when destroyed.
+// thread of its own so that a blocked terminal does not stop it. It closes the pipe on a stop
+// signal or when it is destroyed. If the signal is SIGINT, it first passes that on to the host.
 class Lifeline {
  public:
   Lifeline(UniqueFd pipe, std::string job);
@@ -19,12 +19,13 @@ class Lifeline {
   std::jthread thread_;
 };
 
-// The host's end, once it has read the job. It notes SIGINT if that is passed on, and SIGHUP when
-// the input closes or has been silent for too long, as when the launcher's network is gone.
+// The host's end of the pipe. Call it after reading the job. It records a stop signal: SIGINT if
+// the launcher passes that on, and SIGHUP if the input closes or is silent for too long, as when
+// the launcher's network is down.
 void watch_lifeline(std::chrono::milliseconds recovery_timeout);
 
-// How long either end bears a silent link. TCP doubles its pauses, so one that heals just within
-// the recovery timeout may stay silent for as long again.
+// How long either end tolerates a silent connection. TCP doubles its pauses between retries, so a
+// connection that recovers just within the recovery timeout may stay silent for as long again.
 inline std::chrono::milliseconds longest_silence(std::chrono::milliseconds recovery_timeout) {
   return 2 * recovery_timeout + std::chrono::seconds(10);
 }

@@ -10,7 +10,8 @@
 
 namespace graphfeed {
 
-// Reads children's output and hands it on in whole lines, so that theirs never interleave.
+// Reads the output of child processes and passes it on in whole lines, so that two children's
+// output never mixes within a line.
 class LinePump {
  public:
   using OnLine = std::function<void(std::string_view)>;
@@ -18,9 +19,9 @@ class LinePump {
   // Returns the pipe's writing end, which the caller gives to a child and then closes.
   UniqueFd add_pipe(OnLine on_line);
 
-  // Waits up to `timeout` for output, and hands on what there is. Returns whether there was any.
+  // Waits up to `timeout` for output, and passes it on. Returns whether there was any.
   bool pump(std::chrono::milliseconds timeout);
-  // Hands on all that has been written so far.
+  // Passes on all the output that has been written so far.
   void drain();
 
  private:

@@ -41,7 +41,8 @@ Command RemoteShell::run(const std::string& host, const Command& command) const 
 Command RemoteShell::copy(const std::string& folder, const std::vector<uint32_t>& parts,
                           const std::optional<std::string>& host, const std::string& destination,
                           bool with_manifest) const {
-  // Two runs of the partitioner can agree in a file's size and, to the second, in its time.
+  // Times are compared to the nanosecond (--modify-window=-1), since files from two runs of the
+  // partitioner can have the same size and be written in the same second.
   Command command{"rsync",        "--recursive", "--times",        "--modify-window=-1",
                   "--copy-links", "--mkpath",    "--protect-args", "--rsh=" + shell_line(ssh())};
   if (!with_manifest) command.push_back(std::string("--exclude=/") + file_names::kManifest);

@@ -22,12 +22,13 @@ struct RemoteShell {
   Command run(const std::string& host, const Command& command) const;
 
   // Copies a partition folder's top-level files and some of its partitions, with rsync. It adds and
-  // updates but never deletes. With no host, the destination is on this machine. Without the
-  // manifest, no reader there sees a new version yet.
+  // updates but never deletes. With no host, the destination is on this machine. Leaving out the
+  // manifest keeps readers of the destination from seeing a new version yet.
   Command copy(const std::string& folder, const std::vector<uint32_t>& parts,
                const std::optional<std::string>& host, const std::string& destination,
                bool with_manifest = true) const;
-  // Copies that folder's manifest, if it has one, to the same path below `destination`.
+  // Copies the manifest of the host's `folder`, if there is one, to the same path under
+  // `destination` on this machine.
   Command fetch_manifest(const std::optional<std::string>& host, const std::string& folder,
                          const std::string& destination) const;
 

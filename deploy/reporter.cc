@@ -10,7 +10,7 @@ namespace graphfeed {
 namespace {
 
 constexpr std::string_view kMark = "\x1egraphfeed ";
-// Doubled by hexadecimal, this still fits in a line that the launcher reads whole.
+// Hexadecimal doubles this size, and the result still fits in a line that the launcher reads whole.
 constexpr size_t kLongestText = 256 * 1024;
 
 void send(const v1::HostReport& report) {

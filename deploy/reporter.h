@@ -9,13 +9,13 @@
 
 namespace graphfeed {
 
-// Messages between the launcher and a host travel as lines of hexadecimal behind a mark. That
-// passes any bytes through ssh, and tells them from whatever a login prints.
+// Messages between the launcher and a host travel as lines of hexadecimal after a marker. Any bytes
+// can then pass through ssh, and messages can be told apart from whatever a login prints.
 std::string to_line(const google::protobuf::MessageLite& message);
 // Returns false if the line holds no message.
 bool from_line(std::string_view line, google::protobuf::MessageLite& message);
 
-// Where a host sends its output and its news: to the launcher that started it, or to the terminal.
+// Where a host sends its output and status: to the launcher that started it, or to the terminal.
 class Reporter {
  public:
   static Reporter to_launcher() { return {}; }

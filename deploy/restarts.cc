@@ -25,7 +25,7 @@ void RestartingTrainers::reach(v1::HostProgress::Stage stage) {
   setup_.peers.publish(progress_);
 }
 
-// A host that has announced success is followed no further, so none may still need its progress.
+// Hosts stop following the progress of a host that announces success, so wait until all are done.
 std::optional<v1::Verdict> RestartingTrainers::await_the_others() {
   if (progress_.stage() == v1::HostProgress::RUNNING) reach(v1::HostProgress::DONE);
   return setup_.peers.all_are_done(progress_.attempt()) ? own_ : std::nullopt;
@@ -43,7 +43,7 @@ std::optional<v1::Verdict> RestartingTrainers::watch() {
                                     first_failure_->cause(), restarts, own_->cause()));
   }
 
-  // Another host's comes first, as the trainers here may have failed because of it.
+  // Another host's failure takes precedence, as it may have made the trainers here fail.
   std::optional<v1::Verdict> failure = setup_.peers.failure_in(progress_.attempt());
   const bool is_from_here = !failure;
   if (!failure && own_ && own_->status() != 0) failure = own_;

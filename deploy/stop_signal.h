@@ -4,15 +4,15 @@
 
 namespace graphfeed {
 
-// From here on SIGINT, SIGTERM and SIGHUP are only noted, and a closed pipe is not fatal. A second
-// Ctrl-C ends the process at once, as does the end of `patience`, in case it is stuck writing.
-// Its children notice that, and stop by themselves.
+// After this call, SIGINT, SIGTERM and SIGHUP are only recorded, and a closed pipe is not fatal.
+// In case the process is stuck writing, it still ends at a second Ctrl-C, or `patience` after the
+// signal. Its children notice that, and stop by themselves.
 void catch_stop_signals(std::chrono::milliseconds patience);
 
-// Acts as if the signal had arrived, unless one has. Thread-safe.
+// Acts as if the signal had arrived, unless a stop signal already has. Thread-safe.
 void note_stop_signal(int signal);
 
-// The first of them to have arrived, or zero.
+// The first stop signal that arrived, or zero.
 int stop_signal();
 
 }  // namespace graphfeed

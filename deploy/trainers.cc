@@ -27,8 +27,8 @@ void add_distdgl_variables(const v1::Job& job, Variables& variables) {
   variables["GRAPHFEED_LAUNCHED"] = "1";
   variables["DGL_NUM_SAMPLER"] = std::to_string(job.samplers() / job.trainers());
   if (!job.dgl_config().empty()) variables["DGL_CONF_PATH"] = job.dgl_config();
-  // A Python that has the wheel takes this away as it starts. In any other, DGL's `initialize`
-  // fails to read it as a number, and shows it, where it would have run in its standalone mode.
+  // A Python with Graphfeed's wheel removes this variable at startup. In any other Python, DGL's
+  // `initialize` fails to parse it and shows the text, instead of running in standalone mode.
   variables["DGL_GROUP_ID"] =
       "this Python has not loaded Graphfeed; install the wheel in it, or set GRAPHFEED_DISTDGL=0 "
       "for the launcher";
@@ -58,7 +58,7 @@ Variables shared_variables(const v1::Job& job, const std::string& server_address
   };
   unless_set("OMP_NUM_THREADS", std::to_string(default_threads(job.trainers())));
   unless_set("PYTHONUNBUFFERED", "1");
-  // Gloo would go by the machine's name, which often resolves to loopback or another network.
+  // Gloo would use the machine's name, which often resolves to loopback or another network.
   const Address own = Address::parse(server_address);
   auto interface = own.is_loopback() ? "lo" : interface_of(own.host);
   if (!interface)

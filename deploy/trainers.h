@@ -14,15 +14,15 @@ class Trainers {
  public:
   Trainers(const v1::Job& job, const std::string& server_address, uint32_t master_port,
            uint32_t attempt, LinePump& pump, Reporter& reporter);
-  // Stops those still running, and everything that any of them started.
+  // Stops the trainers that still run, and every process that any trainer started.
   ~Trainers();
 
   // The first failure, or success once all have exited with 0. Empty until then.
   std::optional<v1::Verdict> verdict();
 
-  // With SIGINT if `interrupted`, so that scripts can save as they would on Ctrl-C, else SIGTERM.
+  // Sends SIGTERM, or SIGINT if `interrupted`, so that scripts can save as they would on Ctrl-C.
   void ask_to_stop(bool interrupted = false);
-  // Whether they and all that they started have ended since, or have had their time to.
+  // After ask_to_stop(): whether the trainers and their descendants have ended, or time is up.
   bool have_stopped() const;
 
  private:

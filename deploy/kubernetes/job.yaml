@@ -68,7 +68,7 @@ spec:
           ports:
             - name: grpc
               containerPort: 30050
-          # The health service needs no token. These probes cannot speak TLS; with it, use tcpSocket.
+          # The health service needs no token. With TLS, use tcpSocket: gRPC probes cannot speak it.
           startupProbe:
             grpc:
               port: 30050
@@ -85,7 +85,7 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           resources:
-            # The server's budget counts as the container's memory, and is three quarters of this.
+            # The server's budget is three quarters of the memory limit, and counts against it.
             requests:
               cpu: "8"
               memory: 32Gi

@@ -4,9 +4,9 @@
 #   sbatch --nodes 4 deploy/slurm/train.sbatch --part-config parts --num-trainers 4 \
 #     -- python examples/data_parallel.py --classes 4 --checkpoint saved
 #
-# If a trainer dies, all are started again, 3 times unless --restart-trainers is given. If a node
-# does, Slurm queues the job again. A script that calls graph.resume then goes on
-# from its last graph.save.
+# If a trainer dies, all trainers are restarted, up to 3 times unless --restart-trainers is given.
+# If a node dies, Slurm queues the job again. A script that calls graph.resume then continues from
+# its last graph.save.
 # `graphfeed` must be on PATH, and the partitions at the same path on every node.
 #
 #SBATCH --job-name=graphfeed
