@@ -20,18 +20,29 @@ from graphfeed.table import Table
 # By node type: a table, or the name of a stored feature.
 Sources = Mapping[str, Table | str]
 
-# Ranks have equal numbers of blocks but not of edges. Meeting this often, they cannot drift apart
-# by a timeout, and soon hear of each other's failures.
+# Ranks have equal numbers of blocks but not of edges. Frequent barriers keep them from drifting
+# apart by more than the timeout, and tell them soon of each other's failures.
 _BLOCKS_BETWEEN_MEETINGS = 64
 
 
 @dataclass(kw_only=True)
 class Block:
-    """Some nodes and all their in-edges. On a typed graph, all but `batch` are dicts."""
+    """The argument of a layer in `infer`: some destination nodes, and all of their in-edges.
 
-    x: Any  # The layer's input for `batch.node_ids`, of which the destinations are the first.
+    On a typed graph, every attribute but `batch` is a dict by node type or relation.
+
+    Attributes:
+        x: The layer's input, with a row for each of `batch.node_ids`. The destinations come first.
+        x_dst: The destinations' rows of `x`.
+        edge_index: The destinations' in-edges, sorted by destination, as positions in `x`. Row 0
+            has the sources, and row 1 the destinations.
+        num_dst: The number of destinations.
+        batch: The underlying batch, with `node_ids` and any other features that you asked for.
+    """
+
+    x: Any
     x_dst: Any
-    edge_index: Any  # Positions in `x`: sources, then destinations. It is in order of destination.
+    edge_index: Any
     num_dst: Any
     batch: Any
 
@@ -62,7 +73,7 @@ def _make_block(batch: Batch | TypedBatch, sources: Sources, device: Any) -> Blo
 def _one_ahead(blocks: Iterator[Block], pool: Executor) -> Iterator[Block]:
     coming = pool.submit(next, blocks, None)
     while coming.result() is not None:
-        # From a list, so that this frame does not keep the block once its user is done with it.
+        # Popped from a list, so that this frame does not keep the block alive after its use.
         ready, coming = [coming.result()], pool.submit(next, blocks, None)
         yield cast(Block, ready.pop())
 
@@ -83,16 +94,16 @@ class LayerPass:
         device: Any,
         meet: Callable[[str], None],
     ) -> None:
-        """The next block is read, and the last one written, while the layer works."""
+        """Run the layer on each block, while threads read the next one and write the previous."""
         blocks = map(functools.partial(_make_block, sources=sources, device=device), batches)
-        # The samplers are ahead with stored features anyway.
+        # Only tables need reading ahead, since the samplers prefetch stored features.
         reads_tables = any(isinstance(source, Table) for source in sources.values())
         with ThreadPoolExecutor(2) as pool:
             writing: Future[None] | None = None
             for block in _one_ahead(blocks, pool) if reads_tables else blocks:
                 with torch.no_grad():
                     outputs, step = self._outputs_for(block), block.batch.step
-                # A later block then gets its memory, which costs less than fresh pages.
+                # A later block can then reuse this memory, which costs less than fresh pages.
                 del block
                 if writing is not None:
                     writing.result()
@@ -104,7 +115,7 @@ class LayerPass:
         meet(f"end of {self._label}")
 
     def _outputs_for(self, block: Block) -> dict[str, tuple[Tensor, Tensor]]:
-        """The IDs and the rows, by type."""
+        """Call the layer, and return the destinations' IDs and output rows by node type."""
         node_ids, counts = block.batch.node_ids, block.num_dst
         typed = self._graph.typed
         if not typed:
@@ -148,7 +159,7 @@ class LayerPass:
             self._tables[kind][ids] = rows
 
     def results(self) -> dict[str, Table]:
-        """Call it after `run`."""
+        """Return the output tables by node type. Call it after `run`."""
         written = {info.type for info in self._graph.tables() if info.name == self._name}
         for kind in sorted(written & self._left_out):
             raise InvalidArgumentError(

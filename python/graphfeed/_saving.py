@@ -24,7 +24,7 @@ def _has_state(part: Any) -> bool:
 
 
 def _embedding_tables(part: Any) -> set[str]:
-    # These import the graph, which imports this module.
+    # Imported here to avoid a cycle: they import graph.py, which imports this module.
     from graphfeed.embedding import Embedding
     from graphfeed.optim import SparseOptimizer
 
@@ -42,7 +42,7 @@ def _state_of(part: Any) -> Any:
 
 
 def _packed(states: dict[str, Any], whole: Any) -> bytes:
-    """`whole` holds `states`, of which the error names the one at fault."""
+    """Serialise `whole`, which contains `states`. An error names the state at fault."""
     try:
         return pack_state(whole)
     except InvalidArgumentError:
@@ -55,7 +55,7 @@ def _packed(states: dict[str, Any], whole: Any) -> bytes:
 
 
 class Parts:
-    """What a job saves beside its tables, by name."""
+    """The named objects and values that a job saves with its tables."""
 
     def __init__(self, parts: Any, per_rank: Any) -> None:
         if not isinstance(parts, Mapping) or not all(isinstance(name, str) for name in parts):
@@ -96,7 +96,7 @@ class Parts:
         rank_state = unpack_state(own) if own else {"parts": {}}
         saved = unpack_state(shared) if shared else {}
         if not isinstance(saved, dict):
-            raise InvalidArgumentError(f"the state in {folder!r} is no dict; use load_tables")
+            raise InvalidArgumentError(f"the state in {folder!r} is not a dict; use load_tables")
         saved |= rank_state["parts"]
         if lacking := [name for name in self._objects if name not in saved]:
             raise InvalidArgumentError(
@@ -104,7 +104,7 @@ class Parts:
             )
         if own and strict:
             self._check_strictly(f"the checkpoint {folder!r}", rank_state, same_ranks)
-        # Loaders are the likeliest to refuse, and then the rest are as they were.
+        # Loaders go first: they are likeliest to reject a state, and the rest is then unchanged.
         for name in sorted(self._objects, key=lambda name: name not in self._loaders):
             part, state = self._objects[name], saved.pop(name)
             if isinstance(part, torch.nn.Parameter):
@@ -123,12 +123,12 @@ class Parts:
         if new := sorted(self._tables - set(rank_state["embeddings"])):
             raise InvalidArgumentError(
                 f"{label} has no embedding {new} (it has: {rank_state['embeddings']}); with "
-                "strict=False, that keeps its initial rows"
+                "strict=False, the embedding keeps its initial rows"
             )
         if rank_state["parts"] and not same_ranks:
             raise InvalidArgumentError(
                 f"{label} has {sorted(rank_state['parts'])} for another number of ranks; with "
-                "strict=False, a new rank takes rank 0's"
+                "strict=False, a new rank takes rank 0's state"
             )
 
 
@@ -163,7 +163,7 @@ class LatestSave:
     def __init__(self, graph: object) -> None:
         self.pending: tuple[_core.PendingSave, str] | None = None
         self._process = os.getpid()
-        # Private servers end with the graph or the process, and must have written it by then.
+        # Private servers end with the graph or the process, and must finish the save by then.
         _unattended.add(self)
         weakref.finalize(graph, self.wait_unattended)
 
@@ -188,12 +188,12 @@ class LatestSave:
 
 
 _unattended: weakref.WeakSet[LatestSave] = weakref.WeakSet()
-_failed_in: set[int] = set()  # By process, since a forked child has no part in it.
+_failed_in: set[int] = set()  # Process IDs, so that a forked child does not inherit a failure.
 
 
 @atexit.register
 def _finish_saves() -> None:
-    """A job whose last save has failed must not end as a success, and raising here would."""
+    """Exit with 1 if the last save failed. Raising in an atexit handler would still exit with 0."""
     for save in list(_unattended):
         save.wait_unattended()
     if os.getpid() in _failed_in:

@@ -17,7 +17,7 @@ from graphfeed.errors import InvalidArgumentError
 from graphfeed.graph import Graph
 from graphfeed.table import Table, owner
 
-# An optimiser may well be made after the first backward pass, but hardly after this many.
+# A script may make its optimiser after the first backward pass, but hardly after this many.
 _PASSES_BEFORE_WARNING = 20
 
 
@@ -39,11 +39,28 @@ class _LookUp(torch.autograd.Function):
 
 
 class Embedding(torch.nn.Module):
-    """Like `torch.nn.Embedding`, indexed by node IDs. Train it with `graphfeed.optim`.
+    """A learnable float32 row for each node or edge, held by the servers.
 
-    It attaches to the job's table of that name, or creates it with values that depend only on
-    `seed` and the node's ID: normal with the deviation `scale`, uniform within it, or zeroes.
-    Each node type has its own default seed. With `rel` in place of `type`, it is of edges.
+    Call it with IDs, like `torch.nn.Embedding`, and train it with an optimiser from
+    `graphfeed.optim`. If the job already has a table of this name, the embedding attaches to it
+    and keeps its rows. Otherwise it creates the table. See docs/guides/tables.md#embeddings.
+
+    Args:
+        graph: The graph from `gf.open` or `gf.connect`.
+        name: The name of the table.
+        dim: The number of values in a row.
+        type: The node type. An untyped graph needs none.
+        init: The initial values: `"normal"`, with the standard deviation `scale`; `"uniform"`,
+            between `-scale` and `scale`; or `"zeros"`.
+        scale: The scale of the initial values.
+        seed: The random seed. Initial values depend only on it and on the ID, so give two
+            embeddings of one type different seeds. The default is the type's position in
+            `graph.node_types`, and relations are numbered after the node types.
+        rel: A relation, in place of `type`, for an embedding of its edges by edge ID.
+
+    Attributes:
+        table: The `Table` that holds the rows.
+        embedding_dim: The number of values in a row.
     """
 
     def __init__(
@@ -73,19 +90,26 @@ class Embedding(torch.nn.Module):
         self.table = Table(opened)
         self.embedding_dim = self.table.shape[1]
         self._gradients = _core.Gradients(opened)
-        # It brings autograd here. As a parameter, DistributedDataParallel would wait for it.
+        # Makes autograd call our backward. It is not a parameter, or DistributedDataParallel would
+        # wait for its gradient.
         self._anchor = torch.empty(0, device="cpu", requires_grad=True)
-        # It follows `to`, and the rows follow it. As a buffer, it would be broadcast at each step.
+        # Tracks the dtype and device that `to` sets. It is not a buffer, or DistributedDataParallel
+        # would broadcast it on every forward pass.
         self._like = torch.empty(0, dtype=torch.float32, device="cpu")
         self._has_optimizer = False
         self._backward_passes = 0
 
     @property
     def num_embeddings(self) -> int:
+        """The number of rows."""
         return len(self.table)
 
     def forward(self, ids: ArrayLike) -> Tensor:
-        """Return a row for each ID, on the device that `to` has named, or else on the IDs'."""
+        """Return a row for each ID. The IDs may have any shape.
+
+        The rows have the dtype and device that `to()` has given the embedding. If it has not been
+        moved off the CPU, they are on the device of the IDs.
+        """
         shape = _arguments.shape("the IDs", ids)
         flat = self.table._listed(ids.reshape(-1) if isinstance(ids, Tensor) else np.ravel(ids))
         learning = torch.is_grad_enabled() and self._anchor.requires_grad
@@ -97,7 +121,12 @@ class Embedding(torch.nn.Module):
         return rows.to(place.device, self._like.dtype)
 
     def add_gradient(self, ids: ArrayLike, gradient: Tensor) -> None:
-        """Collect a row of gradient for each ID, as a backward pass does."""
+        """Add gradients for the optimiser's next update, as a backward pass does.
+
+        Args:
+            ids: The IDs of the rows.
+            gradient: A tensor of shape `(len(ids), embedding_dim)`.
+        """
         listed = self.table._listed(ids)
         wanted = (len(listed), self.embedding_dim)
         if not isinstance(gradient, Tensor) or gradient.shape != wanted:
@@ -128,12 +157,14 @@ class Embedding(torch.nn.Module):
         )
 
     def zero_grad(self, set_to_none: bool = True) -> None:
+        """Discard the collected gradients. A parent module's `zero_grad` does not call this."""
         self._gradients.clear()
 
     def requires_grad_(self, requires_grad: bool = True) -> Embedding:
-        """Freeze it, or thaw it. A parent module's method of this name does not reach here."""
+        """Freeze or unfreeze the rows. A parent module's `requires_grad_` does not call this."""
         self._anchor.requires_grad_(requires_grad)
         return self
 
     def extra_repr(self) -> str:
+        """Return the name, the width and the node type or relation, for `repr`."""
         return f"{self.table.name!r}, {self.embedding_dim}, {self.table._owner}"

@@ -29,7 +29,7 @@ _LOADER_OPTIONS = (
 
 
 class _Meetings:
-    """Barriers that say where a rank is, so that one that has failed is told from the others."""
+    """Labelled barriers. A rank that fails uses its error as the label, to tell the others."""
 
     def __init__(self, graph: Graph, name: str, ranks: _arguments.Ranks) -> None:
         self._connection, self._name, self._ranks = graph._connection, name, ranks
@@ -41,7 +41,7 @@ class _Meetings:
         self._one_has_failed = False
 
     def report(self, error: BaseException) -> None:
-        """Wait until the other ranks have heard, unless they know or may never come."""
+        """Tell the other ranks of the error, unless they already know or may never arrive."""
         if self._one_has_failed or isinstance(error, UnavailableError | KeyboardInterrupt):
             return
         with contextlib.suppress(Error):
@@ -49,7 +49,7 @@ class _Meetings:
 
 
 def _resolve_device(device: Any) -> torch.device:
-    """With its index, since blocks are moved by a thread that has its own current device."""
+    """Fill in the device's number, as the thread that moves blocks has its own current device."""
     try:
         return torch.empty(0, device=device).device
     except (RuntimeError, TypeError, AssertionError) as error:
@@ -112,19 +112,41 @@ def infer(
     timeout: float = _arguments.RANK_TIMEOUT,
     **loader_options: Any,
 ) -> Any:
-    """Run each layer over all nodes, with all their in-edges, before the next. Every rank calls it.
+    """Compute a model's output for every node from all of its in-edges, one layer at a time.
 
-    A layer takes a `Block` and returns its destinations' rows. The last one's go to the table
-    `name`, which is returned. On a typed graph, inputs and results are dicts by node type.
-    A block lacks its sources' in-edges, so GCN must get their degrees as a feature.
+    Every rank must call it. A block lacks its sources' in-edges, so a GCN must get their degrees
+    from a feature. See docs/guides/inference.md.
+
+    Args:
+        graph: The graph from `gf.open` or `gf.connect`.
+        layers: One function for each layer. It takes a `Block` and returns a row for each of the
+            block's destinations. The functions run under `torch.no_grad()`.
+        inputs: The first layer's input: a feature's name, a table or an embedding. On a typed
+            graph, a dict of those by node type.
+        name: The name of the result's table. Earlier layers write to `NAME.layer0` and so on,
+            which are dropped once they have been read.
+        batch_size: The number of destinations in a block. Larger blocks share more sources, and
+            are faster.
+        device: The device on which the layers receive their blocks.
+        overwrite: Replace existing tables of those names. An old result is dropped when the last
+            layer starts.
+        rank: This trainer's rank. The default is as for a loader.
+        world_size: The number of ranks. The default is as for a loader.
+        timeout: Seconds to wait for the other ranks. Ranks wait for each other every 64 blocks,
+            and after each layer.
+        **loader_options: Any of `features`, `edge_features`, `edge_ids`, `edge_mask`, `prefetch`
+            and `transport`, as for `Graph.node_loader`.
+
+    Returns:
+        The `Table` with the last layer's output. On a typed graph, a dict of tables by node type.
     """
-    graph = copy.copy(graph)  # All layers are of one version, even if another thread refreshes.
+    graph = copy.copy(graph)  # All layers use one version, even if another thread refreshes.
     listed = _arguments.items("layers", layers, "a list of functions")
     if not listed or not all(map(callable, listed)):
         raise _arguments.refuse("layers", layers, "a list of one function or more")
     for option in sorted(loader_options.keys() - set(_LOADER_OPTIONS)):
         raise InvalidArgumentError(
-            f"infer has no option {option} (of a loader's, it has: {', '.join(_LOADER_OPTIONS)})"
+            f"infer has no option {option} (valid loader options: {', '.join(_LOADER_OPTIONS)})"
         )
     name = _arguments.text("the table's name", name)
     names = [*(f"{name}.layer{number}" for number in range(len(listed) - 1)), name]
@@ -152,7 +174,7 @@ def infer(
         if not overwrite:
             _check_names_are_free(graph, names)
         for number, layer in enumerate(listed):
-            # An old result is kept for as long as possible: the loader, too, may be refused.
+            # Register before dropping an old result, since the server may reject the loader.
             with register(sources) as batches:
                 meetings.meet(f"before layer {number}")
                 _drop(graph, [names[number], *begun[:-1]])

@@ -36,9 +36,14 @@ def _within(modules: Any) -> list[Embedding]:
 
 
 class SparseOptimizer(torch.optim.Optimizer):
-    """What all of them share. Schedulers work on it. The servers have its moments."""
+    """The base class of the optimisers for embeddings. PyTorch's schedulers work with them.
 
-    # A GradScaler then calls `step`, which can say why that cannot work.
+    The servers hold the moments and the counts of updates. These belong to the table, with one set
+    for each kind of optimiser, so a new optimiser continues from them.
+    See docs/guides/tables.md#optimisers.
+    """
+
+    # This makes a GradScaler call `step`, which then explains why scaling is not supported.
     _step_supports_amp_scaling = True
 
     def __init__(
@@ -56,6 +61,7 @@ class SparseOptimizer(torch.optim.Optimizer):
         super().__init__(given if has_groups else [{"params": given}], defaults)
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
+        """Add a group of embeddings, under the key `"params"`, with options of its own."""
         embeddings = _within(param_group.get("params"))
         rule = self._rule({**self.defaults, **param_group})
         _core.check_step_options(rule, self._ranks)
@@ -70,20 +76,32 @@ class SparseOptimizer(torch.optim.Optimizer):
         raise NotImplementedError
 
     def zero_grad(self, set_to_none: bool = True) -> None:
+        """Discard the gradients that the embeddings have collected."""
         for embedding in self._embeddings.values():
             embedding.zero_grad()
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Apply the gradients of all ranks, averaged, and use them up. Every rank must call it.
+        """Apply the gradients, averaged over the ranks, and clear them. Every rank must call it.
 
-        After an `UnavailableError` or Ctrl-C it may be called again, without the closure, and is
-        then applied once.
+        After an `UnavailableError` or Ctrl-C, you may call it again, without the closure. The
+        update is still applied only once. See docs/guides/tables.md#steps.
+
+        Args:
+            closure: A function that computes the loss and its gradients. It is called first.
+
+        Returns:
+            The closure's result, or `None` without a closure.
+
+        Raises:
+            UnavailableError: A rank has exited, or did not call `step` within the timeout.
+            TableLostError: A table is lost, or a rank's gradients come from rows that it read
+                before a checkpoint was loaded.
         """
         if hasattr(self, "grad_scale"):
-            # The scaler takes these off again only after a step that returns.
+            # The scaler removes these attributes only if `step` returns normally.
             for name in ("grad_scale", "found_inf"):
                 vars(self).pop(name, None)
-            self.zero_grad()  # Or the next step would apply them, still scaled.
+            self.zero_grad()  # Or the next update would apply the gradients, still scaled.
             raise InvalidArgumentError(
                 "the servers cannot unscale a GradScaler's gradients; use bfloat16 without one"
             )
@@ -112,7 +130,16 @@ def _adam_options(group: Mapping[str, Any]) -> tuple[float, float, float, float]
 
 
 class SparseSGD(SparseOptimizer):
-    """As `torch.optim.SGD` without momentum."""
+    """SGD for embeddings. It matches `torch.optim.SGD` without momentum.
+
+    Args:
+        params: An embedding, a module that contains embeddings, a list of those, or parameter
+            groups as in PyTorch.
+        lr: The learning rate.
+        rank: This trainer's rank. The default is as for a loader.
+        world_size: The number of ranks. The default is as for a loader.
+        timeout: Seconds that `step` waits for the other ranks.
+    """
 
     def __init__(
         self,
@@ -130,7 +157,19 @@ class SparseSGD(SparseOptimizer):
 
 
 class SparseAdagrad(SparseOptimizer):
-    """As `torch.optim.Adagrad` with sparse gradients."""
+    """Adagrad for embeddings. It matches `torch.optim.Adagrad` with sparse gradients.
+
+    Args:
+        params: An embedding, a module that contains embeddings, a list of those, or parameter
+            groups as in PyTorch.
+        lr: The learning rate.
+        lr_decay: The decay of the learning rate.
+        initial_accumulator_value: The initial value of the sums of squared gradients.
+        eps: A term added to the denominator, for numerical stability.
+        rank: This trainer's rank. The default is as for a loader.
+        world_size: The number of ranks. The default is as for a loader.
+        timeout: Seconds that `step` waits for the other ranks.
+    """
 
     def __init__(
         self,
@@ -157,7 +196,18 @@ class SparseAdagrad(SparseOptimizer):
 
 
 class SparseAdam(SparseOptimizer):
-    """As `torch.optim.SparseAdam`."""
+    """Adam for embeddings. It matches `torch.optim.SparseAdam`.
+
+    Args:
+        params: An embedding, a module that contains embeddings, a list of those, or parameter
+            groups as in PyTorch.
+        lr: The learning rate.
+        betas: The decay rates of the first and second moments.
+        eps: A term added to the denominator, for numerical stability.
+        rank: This trainer's rank. The default is as for a loader.
+        world_size: The number of ranks. The default is as for a loader.
+        timeout: Seconds that `step` waits for the other ranks.
+    """
 
     def __init__(
         self,
@@ -178,7 +228,22 @@ class SparseAdam(SparseOptimizer):
 
 
 class RowAdagrad(SparseOptimizer):
-    """As DistDGL's `SparseAdagrad`. It averages each row's gradients, and its state is a table."""
+    """Adagrad that matches DistDGL's `SparseAdagrad`.
+
+    It divides each row's gradients by their number. Its state is an ordinary table, `NAME_sum`,
+    where `NAME` is the embedding's name.
+
+    Args:
+        params: An embedding, a module that contains embeddings, a list of those, or parameter
+            groups as in PyTorch.
+        lr: The learning rate.
+        eps: A term added to the denominator, for numerical stability.
+        keep_root: Store each update's divisor, `sqrt(sum) + eps`, in place of the sum, so that the
+            updates do not shrink over time. DistDGL does that when the gradients are on a CPU.
+        rank: This trainer's rank. The default is as for a loader.
+        world_size: The number of ranks. The default is as for a loader.
+        timeout: Seconds that `step` waits for the other ranks.
+    """
 
     def __init__(
         self,
@@ -200,7 +265,12 @@ class RowAdagrad(SparseOptimizer):
 
 
 class RowAdam(SparseAdam):
-    """As DistDGL's `SparseAdam`. It is like `RowAdagrad`, and counts each row's steps."""
+    """Adam that matches DistDGL's `SparseAdam`. It takes the same arguments as `SparseAdam`.
+
+    It divides each row's gradients by their number, and corrects the bias by each row's own count
+    of updates. Its state is in the ordinary tables `NAME_step`, `NAME_mem` and `NAME_power`, where
+    `NAME` is the embedding's name.
+    """
 
     def _rule(self, group: Mapping[str, Any]) -> _Rule:
         return _core.RowAdam(*_adam_options(group))

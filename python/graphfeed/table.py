@@ -18,15 +18,28 @@ from graphfeed.feature import Feature, Index
 
 
 class Table(Feature):
-    """Made by `Graph.table`. It is indexed like a feature, and can be assigned to as well."""
+    """Writable rows that the servers hold, one for each node of a type or edge of a relation.
+
+    `Graph.table` returns one. `table[ids]` reads rows, in the order of `ids`, and
+    `table[ids] = rows` writes them. If the IDs have no gaps, a slice stands for a range of IDs.
+    See docs/guides/tables.md#tables.
+
+    Attributes:
+        name: The table's name.
+        type: The node type. It is empty for a table of edges.
+        relation: The relation for a table of edges, and otherwise `None`.
+        dtype: The dtype of the rows.
+        shape: The number of rows, followed by the shape of one row. For a table of edges, the
+            number includes removed edges.
+    """
 
     def __init__(self, table: _core.Table) -> None:
-        self._table = table  # First, so that it is what refuses to be pickled.
+        self._table = table  # Set first, so that an attempt to pickle fails on this attribute.
         self._describe(table.schema, table.read, None if table.relation else table.type)
         self.type = table.type
-        self.relation = table.relation  # For a table of edges, whose type is empty.
+        self.relation = table.relation
 
-    # It follows the graph's refreshes, and so keeps no version of its own.
+    # A table follows the graph's refreshes, so it does not keep a connection to one version.
     def _graph(self) -> _core.Connection:
         return self._table.connection
 
@@ -41,7 +54,11 @@ class Table(Feature):
         return f"rel={self.relation!r}" if self.relation else f"type={self.type!r}"
 
     def __setitem__(self, ids: Index, rows: Any) -> None:
-        """Of an ID's rows the last counts. Once this returns, every reader sees them."""
+        """Write a row for each ID. Once this returns, every reader sees the rows.
+
+        If an ID is repeated, its last row wins. Arrays must have the table's dtype. Plain numbers
+        are converted to it.
+        """
         listed = self._listed(ids)
         if not isinstance(rows, torch.Tensor | np.ndarray):
             rows = self._from_plain_numbers(rows)
@@ -53,7 +70,7 @@ class Table(Feature):
         self._table.write(listed, _arguments.array("the rows", rows))
 
     def _from_plain_numbers(self, numbers: Any) -> torch.Tensor:
-        """These have no dtype of their own, so they may take the table's if they fit it."""
+        """Convert Python numbers, which have no dtype, to the table's dtype if they fit it."""
         try:
             given = np.asarray(numbers)
             converted = torch.tensor(numbers, dtype=self.dtype)
@@ -68,7 +85,11 @@ class Table(Feature):
     def export(self, path: PathLike) -> None:
         """Write every ID and its row, in order of ID, to a file on the server's machine.
 
-        NAME.parquet gets the columns id and value. NAME.npy gets the rows, NAME.ids.npy the IDs.
+        See docs/guides/tables.md#export.
+
+        Args:
+            path: `NAME.parquet`, which gets the columns `id` and `value`, or `NAME.npy`, which gets
+                the rows while `NAME.ids.npy` gets the IDs.
         """
         self._table.export(_arguments.path(path, "the file"))
 
@@ -79,26 +100,44 @@ class Table(Feature):
 
 @dataclass(frozen=True)
 class TableInfo:
+    """A description of one table, as `Graph.tables` lists it.
+
+    Attributes:
+        name: The table's name.
+        type: The node type. It is empty for a table of edges.
+        dtype: The dtype of the rows.
+        row_shape: The shape of one row.
+        steps: The number of updates that each kind of optimiser has made, by a name like `"adam"`.
+        last_checkpoint: The folder of the table's last checkpoint, if it has one.
+        lost_reason: Why the rows are gone, if the table is lost.
+        relation: The relation for a table of edges, and otherwise `None`.
+    """
+
     name: str
     type: str
     dtype: torch.dtype
     row_shape: tuple[int, ...]
-    steps: dict[str, int]  # By optimiser, such as "adam".
+    steps: dict[str, int]
     last_checkpoint: str | None
-    lost_reason: str | None  # Why its rows are gone, if they are.
-    relation: EdgeType | None = None  # For a table of edges, whose type is empty.
+    lost_reason: str | None
+    relation: EdgeType | None = None
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """What `Graph.load_tables` loaded."""
+    """The result of `Graph.load_tables`.
+
+    Attributes:
+        tables: The tables that were loaded.
+        state_bytes: The saved state as raw bytes. Use it to read a state that C++ saved.
+    """
 
     tables: list[TableInfo]
     state_bytes: bytes = field(repr=False)
 
     @functools.cached_property
     def state(self) -> Any:
-        """What was saved with the tables, or None."""
+        """The `state` that was saved with the tables, or `None` if there was none."""
         return unpack_state(self.state_bytes) if self.state_bytes else None
 
 
@@ -107,7 +146,7 @@ def unpack_state(packed: bytes) -> Any:
 
 
 def pack_state(state: Any) -> bytes:
-    """Refuse now what could not be loaded later."""
+    """Serialise the state, and reject it at once if it could not be loaded again."""
     if state is None:
         return b""
     packed = io.BytesIO()
