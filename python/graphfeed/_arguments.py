@@ -1,4 +1,4 @@
-"""Turns what users pass into what the binding takes, or refuses it by name."""
+"""Converts users' arguments to what the binding takes, or raises an error that names them."""
 
 import enum
 import math
@@ -22,10 +22,10 @@ ArrayLike = torch.Tensor | npt.NDArray[Any] | Sequence[Any]
 PathLike = str | os.PathLike[str]
 Ranks = tuple[int | None, int | None, int]
 
-# Seconds to wait for the other ranks. It outlasts an evaluation on one of them.
+# Seconds to wait for the other ranks: long enough for one of them to run an evaluation.
 RANK_TIMEOUT = 300.0
 
-# Hardly anyone means more of these.
+# A longer array of only 0s and 1s is almost surely a mask, and not a list of IDs.
 MOST_IDS_OF_0_AND_1 = 16
 
 Choice = TypeVar("Choice", bound=enum.Enum)
@@ -68,7 +68,7 @@ def is_one_id(ids: object) -> bool:
 
 
 def listed(ids: Any) -> Any:
-    """One ID stands for a list of it."""
+    """Wrap a single ID in a list."""
     return [ids if isinstance(ids, str) else integer("the ID", ids)] if is_one_id(ids) else ids
 
 
@@ -85,7 +85,7 @@ def number(what: str, value: Any) -> float:
 
 
 def dtype_name(value: Any) -> str:
-    """Of PyTorch's dtype or NumPy's, or of a name."""
+    """Return the name of a dtype that is given as PyTorch's, as NumPy's or by name."""
     if isinstance(value, type) and issubclass(value, np.generic):
         value = np.dtype(value)
     name = str(value).removeprefix("torch.")
@@ -95,7 +95,7 @@ def dtype_name(value: Any) -> str:
 
 
 def warn(message: str) -> None:
-    """At the line of the user's call."""
+    """Issue a warning that points at the line of the user's call."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
@@ -105,7 +105,7 @@ def warn(message: str) -> None:
 def place_in_job(rank: Any, world_size: Any) -> tuple[int | None, int | None]:
     group = torch.distributed
     has_group = group.is_available() and group.is_initialized() and group.get_world_size() > 1
-    # The group is not simply taken, as programs that share out their own seeds rely on being alone.
+    # Only warn: a program that distributes the seeds itself relies on a world size of 1.
     if has_group and world_size is None and not os.environ.get("WORLD_SIZE"):
         warn(
             f"this process is rank {group.get_rank()} of {group.get_world_size()} in "
@@ -141,7 +141,7 @@ def path(value: PathLike, what: str = "the folder") -> bytes:
     if not isinstance(value, str | bytes | os.PathLike) or b"\0" in os.fsencode(value):
         raise refuse(what, value, "a path")
     if isinstance(value, os.PathLike) and os.fsencode(value).startswith((b"s3:/", b"gs:/")):
-        raise refuse(what, value, "a URL as a string, since a Path makes one slash of two")
+        raise refuse(what, value, "a URL as a string, since a Path turns // into /")
     return os.fsencode(value)
 
 
@@ -173,7 +173,7 @@ def node_type(value: object) -> str:
 
 
 def relation(value: object) -> EdgeType:
-    """Parts that are left out become empty, which the server resolves or calls ambiguous."""
+    """Return the triple, with omitted parts empty. The server fills them in if it can."""
     if value is None or isinstance(value, str):
         return ("", text("the relation", value or ""), "")
     if not isinstance(value, tuple | list) or len(value) != 3:
@@ -183,14 +183,14 @@ def relation(value: object) -> EdgeType:
 
 
 def relation_fields(value: object) -> dict[str, str]:
-    """As the contract's RelationName."""
+    """Return the relation as the fields of graphfeed.proto's RelationName."""
     return dict(zip(("source", "name", "destination"), relation(value), strict=True))
 
 
 def array(what: str, value: Any) -> torch.Tensor | npt.NDArray[Any]:
-    """Give a dense, aligned, row-major array in host memory, copying only if need be."""
+    """Return a dense, aligned, row-major array in host memory, copying only if need be."""
     if isinstance(value, torch.Tensor):
-        # The usual IDs, on the path of every request.
+        # A fast path for the usual tensor of IDs, since every request comes through here.
         if value.dtype is torch.int64 and value.is_cpu and value.layout is torch.strided:
             return value.contiguous().numpy(force=value.is_neg())
         if str(value.dtype).removeprefix("torch.") not in DTYPES:
@@ -212,14 +212,14 @@ def array(what: str, value: Any) -> torch.Tensor | npt.NDArray[Any]:
 
 
 def id_array(what: str, value: Any) -> torch.Tensor | npt.NDArray[Any]:
-    """Also of integers that are held as objects, and of no strings at all."""
+    """As `array`, but also accept integers held as objects, and an empty array of strings."""
     if getattr(getattr(value, "dtype", None), "kind", None) in ("O", "U", "T"):
         value = np.asarray(value).tolist()
     return array(what, value)
 
 
 def shape(what: str, value: Any) -> tuple[int, ...]:
-    """Of an array of anything, strings too."""
+    """Return the shape of an array of any dtype, including strings."""
     try:
         return tuple(np.shape(value))
     except ValueError as error:
@@ -246,7 +246,7 @@ def ids(what: str, value: Any, count: int | None = None) -> npt.NDArray[np.int64
 
 
 def is_mask(given: Any, count: int | None) -> bool:
-    """DGL's and GraphStorm's masks are bytes, and would pass for the IDs 0 and 1."""
+    """Also recognise masks of bytes, as DGL and GraphStorm have, which look like IDs 0 and 1."""
     if given.dtype == np.bool_:
         return bool(given.size > 0 or count == 0)
     if given.dtype not in (np.uint8, np.int8) or given.ndim != 1:
@@ -269,5 +269,5 @@ def ends(what: str, value: Any) -> tuple[Any, Any]:
 
 
 def by_key(value: Any) -> Mapping[Any, Any]:
-    """A plain value stands under None, which means the only type or relation."""
+    """Put a plain value under the key None, which means the only type or relation."""
     return value if isinstance(value, Mapping) else {None: value}

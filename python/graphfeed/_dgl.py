@@ -1,4 +1,4 @@
-"""Makes DGL's blocks and pair graphs from a batch. It needs nothing of the binding."""
+"""Makes DGL's blocks and pair graphs from a batch. It does not use the binding."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Blocks(list[Any]):
-    """DGL's blocks, outermost first. The graphs of a link batch are on the last one's outputs."""
+    """DGL's blocks, outermost first. A link batch's graphs use the last block's output nodes."""
 
     pair_graph: Any = None
     negative_graph: Any = None

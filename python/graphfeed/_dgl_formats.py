@@ -1,8 +1,8 @@
-"""Makes a block of DGL's that has COO, CSC and CSR from the start, and copies none of them.
+"""Makes a DGL block that has COO, CSC and CSR from the start, without copying any of them.
 
-DGL's constructors take one format, and its kernels then build the others: CSC for the forward
-pass and CSR for the backward. Only the way in which it passes a graph between processes takes all
-three, as a list of arrays and a description in bytes.
+DGL's constructors take one format, and its kernels then build the others: CSC for the forward pass
+and CSR for the backward. Only the code that passes a graph between processes accepts all three, as
+a list of arrays and a description in bytes.
 """
 
 from __future__ import annotations
@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 
 _STATE_VERSION = 2
 _NOT_PINNED = b"\0"
-# The formats that exist and those that are allowed, each with three bits; then four flags that
-# would promise some order of rows or columns.
+# Two masks of three bits, for the formats that exist and those that are allowed. Then four flags,
+# all off, that would declare rows or columns sorted.
 _RELATION_IN_ALL_FORMATS = bytes([7, 7, 0, 0, 0, 0])
 
 
 @functools.lru_cache(maxsize=16)
 def _describe_types(kinds: tuple[str, ...], relations: tuple[EdgeType, ...]) -> bytes:
-    """The description's start, up to the numbers of nodes. It is cut from an empty block's."""
+    """Return the start of the description, up to the node counts, taken from an empty block."""
     import dgl
 
     counts = dict.fromkeys(kinds, 0)

@@ -1,4 +1,4 @@
-"""The option `expect`, from Python values to the contract's."""
+"""Converts the option `expect` to the messages of graphfeed.proto."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ class Expectation(NamedTuple):
     row_shape: list[int] | None
 
     def fields(self) -> dict[str, Any]:
-        """As the contract's message."""
+        """Return the fields of the message in graphfeed.proto."""
         if self.dtype and self.dtype not in _arguments.DTYPES:
             raise InvalidArgumentError(f"expect: no feature can have the dtype {self.dtype}")
         shape = {} if self.row_shape is None else {"row_shape": {"extents": self.row_shape}}
@@ -78,7 +78,10 @@ def read(expect: object) -> Iterator[Expectation]:
 
 
 def met_by_own_labels(expected: Expectation, own_labels: Mapping[Any, torch.Tensor]) -> bool:
-    """Check it here if it is about pair_labels or seed_labels, which the server never sees."""
+    """Check an expectation of pair_labels or seed_labels, which the server never sees.
+
+    Return whether it was about those.
+    """
     found = [
         ("seed_labels" if isinstance(key, str) else "pair_labels", labels)
         for key, labels in own_labels.items()

@@ -1,4 +1,4 @@
-"""Gives any frame as a stream of Arrow's C interface, importing no library that it is not from."""
+"""Exposes any data frame as an Arrow C stream, without importing other frame libraries."""
 
 import dataclasses
 import os
@@ -8,7 +8,7 @@ from typing import Any
 from graphfeed.errors import InvalidArgumentError
 from graphfeed.source import Source
 
-# Of a pandas frame, so much is converted at a time.
+# How much of a pandas frame is converted at a time.
 SLICE_BYTES = 8 * 2**20
 
 
@@ -21,7 +21,7 @@ def is_path(value: Any) -> bool:
 
 
 def is_frame(value: Any) -> bool:
-    """A column alone is an array, and no frame."""
+    """Return whether `value` is a data frame. A single column counts as an array instead."""
     if _is_from(value, "pandas") or _is_from(value, "polars"):
         return hasattr(type(value), "columns")
     if _is_from(value, "pyarrow"):
@@ -38,7 +38,7 @@ def pyarrow_for(what: str) -> Any:
 
 
 def _without_mixed_columns(what: str, frame: Any, source: Source) -> Any:
-    """Objects of several types are in the way only if they are to be read."""
+    """Blank the columns of mixed types, which Arrow cannot hold. Raise if one is to be read."""
     arrow = pyarrow_for(what)
     chosen = source.features.values() if isinstance(source.features, Mapping) else source.features
     wanted = [name for each in chosen or [] for name in ([each] if isinstance(each, str) else each)]
@@ -64,7 +64,7 @@ def _slices_of_pandas(what: str, source: Source) -> Any:
                 f'{what} has numbers for names, which count from 0; call them "column1" and so on'
             )
         frame = frame.rename(columns=lambda number: f"column{number + 1}")
-    # The index goes into columns, but for one that only counts the rows.
+    # The index becomes columns, unless it only counts the rows.
     keeps_index = None if frame.index.names == [None] else True
     try:
         schema = arrow.Schema.from_pandas(frame, preserve_index=keeps_index)
@@ -89,7 +89,7 @@ def _slices_of_pandas(what: str, source: Source) -> Any:
 
 
 def stream_of(what: str, source: Source) -> object:
-    """Return a capsule."""
+    """Return the source's frame as a PyCapsule that holds an Arrow C stream."""
     frame = source.table
     if _is_from(frame, "pandas"):
         frame = _slices_of_pandas(what, source)
@@ -98,7 +98,7 @@ def stream_of(what: str, source: Source) -> object:
     elif _is_from(frame, "polars") and hasattr(frame, "collect"):
         frame = frame.collect()
     elif _is_from(frame, "pyarrow") and hasattr(frame, "scanner"):
-        # Reading far ahead would not keep to the memory bound.
+        # Reading far ahead would exceed the memory bound.
         frame = frame.scanner(batch_readahead=1, fragment_readahead=1).to_reader()
     elif _is_from(frame, "pyarrow") and hasattr(frame, "projected_schema"):
         frame = frame.to_reader()

@@ -1,4 +1,4 @@
-"""What a loader for a GPU needs of PyTorch."""
+"""The calls into PyTorch that a loader on a GPU needs."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 
 
 def resolve_device(what: str, value: Any) -> str:
-    """Give "cpu", or "cuda:N" once PyTorch is ready to use that."""
+    """Return "cpu" or "cuda:N". For a GPU, PyTorch's CUDA state is initialised first."""
     try:
         device = torch.device("cuda", value) if isinstance(value, int) else torch.device(value)
     except (RuntimeError, TypeError):
@@ -29,7 +29,10 @@ def resolve_device(what: str, value: Any) -> str:
 
 
 def with_room_made(on_gpu: bool, action: Callable[[], Result]) -> Result:
-    """PyTorch gives up the memory that it has cached only for its own allocations."""
+    """Run `action`. If a GPU loader runs out of memory, empty PyTorch's cache and retry once.
+
+    PyTorch releases its cached memory only when one of its own allocations fails.
+    """
     try:
         return action()
     except ResourceExhaustedError:

@@ -1,6 +1,6 @@
-"""Copies on the host of a few tensors on a GPU, which give sizes without a wait for the device.
+"""Host copies of a few GPU tensors, so that sizes can be computed without waiting for the GPU.
 
-trainer_client/device/host_copies.h says which tensors have one, and what it holds.
+trainer_client/device/host_copies.h says which tensors have a copy, and what it holds.
 """
 
 import torch
@@ -15,7 +15,7 @@ def remember(tensor: Tensor, copy: Tensor) -> None:
 
 
 def find(tensor: Tensor) -> Tensor | None:
-    """None if it has no copy, or has been written to since."""
+    """Return the tensor's host copy, or None if it has none or was modified since."""
     if not _copies.data:
         return None
     version, copy = _copies.get(tensor, (None, None))
@@ -23,11 +23,11 @@ def find(tensor: Tensor) -> Tensor | None:
 
 
 def read(tensor: Tensor) -> Tensor:
-    """Its values on the host. Without a copy, this waits for the device."""
+    """Return the tensor's values on the host. Without a copy, this waits for the GPU."""
     copy = find(tensor)
     return tensor.cpu() if copy is None else copy
 
 
 def true_positions(mask: Tensor, count: int) -> Tensor:
-    """As `mask.nonzero()`, which would wait for the device to learn the count."""
+    """As `mask.nonzero()`, but with a known count, so that it need not wait for the GPU."""
     return torch.searchsorted(mask.cumsum(0), torch.arange(1, count + 1, device=mask.device))

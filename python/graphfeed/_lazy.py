@@ -1,4 +1,4 @@
-"""Dataclasses with fields that are made when they are first read, and are plain from then on."""
+"""Dataclasses with lazy fields, which become plain attributes when they are first read."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
@@ -12,14 +12,14 @@ class _WithDict:
     pass
 
 
-# It gives an instance's attributes as they stand, which `vars` does not.
+# Gives an instance's raw attribute dict. `vars` would first compute every lazy field.
 _ATTRIBUTES = vars(_WithDict)["__dict__"]
 
 
 class Record(_WithDict):
-    """The first base of such a dataclass. Whatever takes all its attributes finds all made."""
+    """The first base class of such a dataclass. `vars`, copying and pickling compute all fields."""
 
-    # For the fields that have not been read. One that has been assigned to may still be here.
+    # The functions that compute the unread fields. A field that was assigned to may still be here.
     _makers: Makers = MappingProxyType({})
 
     @property
@@ -52,7 +52,7 @@ def _field_names(kind: type) -> list[str]:
 
 
 class _Field:
-    """Python asks it only while the instance has no attribute of its name."""
+    """A non-data descriptor, so Python calls it only until the instance has the attribute."""
 
     def __init__(self, field: dataclasses.Field[Any]) -> None:
         self._name, self._default = field.name, field.default
@@ -73,14 +73,14 @@ class _Field:
 
 
 def fields(kind: type[Made]) -> type[Made]:
-    """Put this above `@dataclass`."""
+    """Allow a dataclass's fields to be lazy. Put this above `@dataclass`."""
     for field in dataclasses.fields(kind):  # type: ignore[arg-type]
         setattr(kind, field.name, _Field(field))
     return kind
 
 
 def create(kind: type[Made], values: dict[str, Any], makers: Makers) -> Made:
-    """The record takes `values` for its own. A field that is in neither has its default."""
+    """Make a record that takes ownership of `values`. A field in neither dict has its default."""
     record = object.__new__(kind)
     for name in makers:
         values.pop(name, None)
@@ -90,11 +90,11 @@ def create(kind: type[Made], values: dict[str, Any], makers: Makers) -> Made:
 
 
 def unread(record: Record) -> Makers:
-    """The makers of the fields that have been neither read nor assigned to."""
+    """Return the makers of the fields that have been neither read nor assigned to."""
     own = _ATTRIBUTES.__get__(record)
     return {name: make for name, make in dict(record._makers).items() if name not in own}
 
 
 def copy_with(record: Made, makers: Makers) -> Made:
-    """A shallow copy, with other makers for its unread fields."""
+    """Return a shallow copy, with other makers for its unread fields."""
     return create(type(record), dict(_ATTRIBUTES.__get__(record)), makers)

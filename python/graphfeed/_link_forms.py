@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def negative_pairs(batch: TypedBatch, relation: EdgeType) -> Tensor | None:
-    """2 x M x k, with a shared pool spelt out for each link. Rows need not match the links."""
+    """Return 2 x M x k, with a shared pool repeated for each link. Rows need not match links."""
     if batch.negative_pairs is not None:
         return batch.negative_pairs[relation]
     if batch.negative_nodes is None or batch.pairs is None:
@@ -33,7 +33,7 @@ def keep_valid(negatives: Tensor, valid: Tensor | None) -> Tensor:
 
 
 def valid_negative_pairs(batch: TypedBatch, relation: EdgeType) -> Tensor | None:
-    """Sources and destinations, row after row, without those that were not found."""
+    """Return the negatives' sources and destinations, row by row, without the invalid ones."""
     pairs = negative_pairs(batch, relation)
     if pairs is None:
         return None

@@ -1,7 +1,7 @@
 """Fills PyG's data objects from a batch, one node type or relation at a time.
 
-A small request spends much of its time here, so a plain node batch calls little of PyTorch or PyG.
-The binding joins the hops of a typed batch that are still unread, by the same rules as here.
+A small request spends much of its time here, so a plain node batch makes few calls to PyTorch or
+PyG. If a typed batch's hops are still unread, the binding joins them, by the same rules as here.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ Key = TypeVar("Key", bound=Hashable)
 # The name of a loaded tensor, False for none, or None for the default.
 Choice = str | Literal[False] | None
 
-# Layers take these to have a row for each node or edge, which a label does not.
+# Layers expect these attributes to have a row for each node or edge, so no label may take them.
 _LAYER_INPUTS = ("x", "edge_attr", "edge_weight")
 
 
@@ -60,7 +60,7 @@ def _choose_by_type(
 
 
 class Loaded:
-    """Puts features and labels into stores: as `x` and its like, and under their own names."""
+    """Puts features and labels into stores, as `x`, `y` and so on, and under their own names."""
 
     def __init__(self) -> None:
         self._groups: list[tuple[Store, str, Choice, Mapping[str, Tensor]]] = []
@@ -90,7 +90,7 @@ class Loaded:
         self._groups.append((store, attribute, chosen, tensors))
 
     def add_own_names(self) -> None:
-        """Call this last. A name goes to PyG's own attribute, or else to a tensor with no other."""
+        """Call this last. In a clash, PyG's attributes win, and then tensors not chosen for one."""
         for store, _, chosen, tensors in self._groups:
             for name, tensor in tensors.items():
                 if name != chosen:
@@ -121,7 +121,7 @@ class Nodes:
         return torch.cat([pick_rows(tensor, self.seed_index), tensor[self.distinct_seeds :]])
 
     def moved(self, positions: Tensor) -> Tensor:
-        """Where positions in `node_ids` are once each seed has a row."""
+        """Map positions in `node_ids` to PyG's rows, where each repeat of a seed has a row."""
         if not self.repeats:
             return positions
         table = torch.arange(len(self.node_ids), device=positions.device) + self.repeats
@@ -146,7 +146,7 @@ class Edges:
     edge_index: Tensor
     edge_ids: Tensor | None
     features: Mapping[str, Tensor]
-    # For edges on a GPU: on the host, the destinations of those that may be dropped or repeated.
+    # For edges on a GPU: a host copy of the destinations of those that may be dropped or repeated.
     leading: Tensor | None = None
 
     def select(self, chosen: Tensor | slice) -> Edges:
@@ -174,7 +174,7 @@ def _with_edges_for_each_seed(edges: Edges, seeds: Nodes) -> Edges:
 
 
 def _first_neighbourhoods(hops: Sequence[Edges], nodes: Tensor) -> list[Edges]:
-    """One edge list has room for one neighbourhood a node."""
+    """Keep only the first neighbourhood drawn for each node, as PyG has a single edge list."""
     has_edges = torch.zeros_like(nodes, dtype=torch.bool)
     on_host = torch.zeros(len(nodes), dtype=torch.bool, device="cpu")
     can_count = all(edges.leading is not None for edges in hops)
@@ -207,7 +207,7 @@ def _join_ids(parts: list[Tensor]) -> Tensor:
 def _fill_edges(
     store: Store, hops: Sequence[Edges], sources: Nodes, destinations: Nodes, layout: str
 ) -> dict[str, Tensor]:
-    """Returns the edges' features."""
+    """Put one relation's edges into `store`, and return their features."""
     kept = _first_neighbourhoods(hops, destinations.node_ids) if layout == "blocks" else hops
     if destinations.repeats:
         kept = [_with_edges_for_each_seed(edges, destinations) for edges in kept]
@@ -232,7 +232,7 @@ def _fill_edges(
 def _join_hops(
     batch: TypedBatch, nodes: Mapping[str, Nodes]
 ) -> tuple[list[Store], list[dict[str, Tensor]]]:
-    """For each relation, its attributes and its edges' features."""
+    """Return each relation's attributes, and each relation's edge features."""
     stores, features = [], []
     for relation in batch.edge_types:
         edges = [

@@ -50,7 +50,7 @@ def _check_triplets(pairs: Tensor, negatives: Tensor, valid: Tensor | None) -> N
 
     if negatives.size(1) != pairs.size(1):
         raise refusal(f"there are {negatives.size(1)} rows for {pairs.size(1)} links")
-    if not pairs.is_cpu:  # To read the values would wait for the device.
+    if not pairs.is_cpu:  # Reading the values would wait for the GPU.
         return
     # This runs for each relation, and NumPy's calls are quicker than PyTorch's.
     differs = negatives.numpy()[0] != pairs.numpy()[0, :, None]
@@ -80,7 +80,7 @@ def fill_links(
         raise InvalidArgumentError("triplet=True needs a loader with negatives")
     _check_triplets(pairs, negatives, valid)
     places = [(store, store)]
-    # PyG keeps these with the nodes, where two relations would overwrite each other.
+    # PyG keeps triplets in the node stores, where two relations would overwrite each other.
     if batch.seed_relations == [relation]:
         places.append((store_of(relation[0]), store_of(relation[2])))
     for sources, destinations in places:
@@ -96,7 +96,10 @@ def fill_links(
 def fill_joined_links(
     store: Store, input_index: Tensor, pairs: Tensor, ones: Tensor, times: Tensor | None, links: int
 ) -> None:
-    """As `fill_links`, where the binding has put the negatives after the `links` links."""
+    """As `fill_links`, where the binding has already appended the negatives to `pairs`.
+
+    The first `links` columns of `pairs` are the links.
+    """
     store["input_id"] = input_index
     if times is not None:
         store["edge_label_time"] = times

@@ -1,6 +1,7 @@
-"""Makes PyG's data objects, and gives the plain dicts inside their stores.
+"""Makes PyG's data objects, and exposes the plain dicts inside their stores.
 
-PyG's setters are slow, and only clear a cache that a new object does not have.
+Writing to the dicts skips PyG's slow setters. Their only other effect is to clear a cache, which a
+new object does not have.
 """
 
 import functools
@@ -23,7 +24,7 @@ def _data_module() -> Any:
 
 @functools.cache
 def _plain_edge_store() -> type | None:
-    """The class of a relation's store, if its constructor sets only what `Typed` does."""
+    """Return PyG's edge store class, or None if its constructor sets more than `Typed` does."""
     store = _data_module().HeteroData().get_edge_store("a", "b", "c")
     is_plain = vars(store).keys() == {"_mapping", "_parent", "_key"}
     return type(store) if is_plain and isinstance(store._parent, weakref.ref) else None

@@ -1,4 +1,4 @@
-"""Makes Python's batches from the binding's."""
+"""Makes Python batches from the binding's `BatchView`."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,13 +22,13 @@ class BatchReader:
         self._masked = masked
         self._node_types, self._edge_types = schema.node_types, schema.edge_types
         self._own_labels = dict(own_labels or {})
-        self._labels_on_device = dict(self._own_labels)  # They follow the first batch there.
+        self._labels_on_device = dict(self._own_labels)  # Moved there with the first batch.
 
     def __call__(self, view: _core.BatchView) -> Any:
         if view.gpu is None:
             return self._read(view)
         view.hand_to(torch.cuda.current_stream(view.gpu).cuda_stream)
-        # A tensor that is made in inference mode would not show that its host copy is out of date.
+        # Inference tensors have no version counter, which is how a stale host copy is detected.
         with torch.inference_mode(False):
             return self._read(view)
 
@@ -41,8 +41,8 @@ class BatchReader:
         return labels
 
     def _read(self, view: _core.BatchView) -> Any:
-        # A graph may have thousands of relations, so a field by relation is made when it is read.
-        # Not on a GPU, where tensors must be copied now, on the stream that was handed the batch.
+        # A graph may have thousands of relations, so the fields by relation are lazy. On a GPU
+        # they are not, since tensors must be copied now, on the stream that received the batch.
         has_visits = view.has_visits
         defer = self._typed and view.gpu is None and not has_visits
         fields, hops, host_copies, deferred = view.fields(self._node_types, self._edge_types, defer)
@@ -68,7 +68,7 @@ class BatchReader:
         return typed
 
     def _visits_as_edges(self, hops: list[dict[str, Any]]) -> list[EdgeType]:
-        """Return their relation, which on a typed graph is none of the stored ones."""
+        """Turn visits into edges, and return their relation, which is not a stored one."""
         relations = []
         for hop in hops:
             pairs, counts = hop.pop("visit_index"), hop.pop("visit_counts")

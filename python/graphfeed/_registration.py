@@ -1,4 +1,7 @@
-"""From a loader's or a sampler's options to the contract's message. The server checks meanings."""
+"""Converts the options of loaders and samplers to graphfeed.proto's RegisterLoaderRequest.
+
+Only the types are checked here. The server checks that the values make sense.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -84,7 +87,7 @@ def _negatives(given: Any) -> Fields:
     mode = negatives.mode or ("given" if is_given else "uniform")
     if is_given != (mode == "given"):
         raise InvalidArgumentError(
-            'negatives have destinations with the mode "given", and only then'
+            'negatives have destinations with the mode "given", and no other mode takes them'
         )
     return {
         "negatives": {
@@ -156,7 +159,7 @@ def _walks(options: Mapping[str, Any], declared: type) -> Fields:
 
 
 def convert(options: Mapping[str, Any], declared: type, noun: str, schema: _core.Schema) -> Fields:
-    """All but the seeds, the labels, `expect` and the client's own."""
+    """Convert all options except the seeds, the labels, `expect` and the client-side ones."""
     known = _describe(declared)
     for option in sorted(options.keys() - known.keys()):
         required_first = sorted(known, key=lambda name: not known[name].is_required)
@@ -197,7 +200,7 @@ def link_labels(options: Mapping[str, Any]) -> Fields:
 
 
 def labels_of_either(options: Mapping[str, Any], schema: _core.Schema) -> Fields:
-    """A sampler's label is of nodes, of links or of both: whichever have such a feature."""
+    """Assign each of a sampler's labels to nodes, links or both: whichever have the feature."""
     node_features = {each.name for kind in schema.node_types for each in schema.node_features(kind)}
     edge_features = {each.name for key in schema.edge_types for each in schema.edge_features(key)}
     of_nodes, of_links = [], []

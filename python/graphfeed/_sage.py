@@ -10,7 +10,7 @@ from graphfeed.batch import Batch
 
 
 class Sage(nn.Module):
-    """For the layout "blocks", with a hop for each layer."""
+    """Takes batches in the blocks layout, with a hop for each layer."""
 
     def __init__(self, *widths: int) -> None:
         super().__init__()

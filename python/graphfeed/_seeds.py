@@ -1,4 +1,4 @@
-"""Seeds, and what comes with each, from Python values to the contract's messages."""
+"""Converts seeds, with their times, labels and negatives, to the messages of graphfeed.proto."""
 
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -17,7 +17,7 @@ _ENDS = ("sources", "destinations")
 
 
 def _choice(given: Any, noun: str, extent: Callable[[], tuple[int, bool]]) -> Fields:
-    """`extent` gives the number of IDs, and whether they are without gaps."""
+    """Convert seeds in any form. `extent` returns the number of IDs, and whether they are dense."""
     if isinstance(given, str):
         return {"mask": _arguments.text("the mask", given)}
     if noun == "nodes" and (strings := as_strings("the seeds", given)) is not None:
@@ -46,7 +46,7 @@ def _choice(given: Any, noun: str, extent: Callable[[], tuple[int, bool]]) -> Fi
 
 
 def _time_fields(given: Any, seeds: Fields) -> Fields:
-    """One time stands for all, where the seeds are listed."""
+    """Convert `seed_times`. If the seeds are listed, a single time is repeated for each."""
     given, unit = _times.ticks_of("seed_times", given) or (given, None)
     if isinstance(given, float | np.floating) or _arguments.is_scalar(given):
         listed = seeds.get("strings") or seeds.get("pairs") or seeds
@@ -63,7 +63,7 @@ def _time_fields(given: Any, seeds: Fields) -> Fields:
 def _match(
     what: str, given: Any, keys: Collection[Any], find: Callable[[Any], int]
 ) -> dict[Any, Any]:
-    """Put `given` under the seeds' own keys, however each of the two spells a type or relation."""
+    """Re-key `given` by the seeds' keys, which may name the same type or relation differently."""
     if given is None:
         return {}
     if not isinstance(given, Mapping):
@@ -120,7 +120,7 @@ class Nodes:
         for key, each in _match("seed_times", times, by_type, self._find).items():
             by_type[key]["times"] = _time_fields(each, by_type[key])
         self.seeds = list(by_type.values())
-        # The types whose seeds a mask has chosen. An empty name stands for all.
+        # The types whose seeds were given as a mask. An empty name stands for all types.
         self.masked = frozenset(
             each["node_type"] for each in self.seeds if each.pop("from_mask", "mask" in each)
         )
@@ -214,7 +214,7 @@ class Links:
             self._by_relation[key]["negatives"] = numbers
 
     def add_negative_pairs(self, given: Any) -> int:
-        """Return how many there are in a row."""
+        """Add the given negatives to the seeds, and return how many there are in a row."""
         widths = set()
         for key, pairs in self._match("negative_pairs", given).items():
             ends = zip(self._ends(key), _arguments.ends("negative_pairs", pairs), strict=True)

@@ -1,4 +1,4 @@
-"""Numbers the nodes of a graph that is given with strings for IDs."""
+"""Numbers the nodes of a graph whose IDs are given as strings."""
 
 import functools
 import unicodedata
@@ -31,7 +31,10 @@ def _encode(what: str, strings: Any, id_of: Mapping[str, int]) -> npt.NDArray[np
 def number_strings(
     lists: Iterable[Any],
 ) -> tuple[Callable[[str, Any], npt.NDArray[np.int64]], Packed]:
-    """Return what gives a list's numbers, under a name for errors, and the strings in order."""
+    """Return a function `encode(what, strings)`, and the sorted strings, packed.
+
+    `encode` maps strings to their numbers, and calls them `what` in its errors.
+    """
     # Python orders strings by code point, which is the order of their UTF-8 bytes too.
     strings = sorted({_arguments.text("a node ID", each) for ids in lists for each in ids})
     encoded = [string.encode() for string in strings]
@@ -50,7 +53,7 @@ def number_strings(
 
 
 def number_nodes(graph: dict[str, Any], *, has_stored_nodes: bool) -> dict[str, Packed]:
-    """Put numbers in place of strings in `graph`, whose values are by type; return the strings."""
+    """Replace the strings in `graph` with numbers, and return each node type's packed strings."""
     edges = {
         key: list(ends) if isinstance(ends, tuple | list | np.ndarray) and len(ends) == 2 else None
         for key, ends in graph["edges"].items()

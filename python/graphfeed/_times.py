@@ -1,4 +1,4 @@
-"""Times of NumPy, pandas, Polars, Arrow and Python, as integers with their unit."""
+"""Converts the times of NumPy, pandas, Polars, Arrow and Python to integers with a unit."""
 
 import datetime
 from typing import Any
@@ -9,7 +9,7 @@ import numpy.typing as npt
 from graphfeed import _arguments
 from graphfeed.errors import InvalidArgumentError
 
-# NumPy's other units, each as one that is stored and holds it exactly.
+# Maps NumPy's other units to a stored unit that represents them exactly.
 STORED_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s"}
 UNITS = ("D", "s", "ms", "us", "ns")
 
@@ -27,7 +27,7 @@ def _in_utc(time: Any) -> np.datetime64:
 
 
 def _as_numpy(value: Any) -> npt.NDArray[Any] | None:
-    """None unless it has times. Those with no zone are taken to be in UTC."""
+    """Return the times as an array, or None if they are not times. No time zone means UTC."""
     if is_one_time(value):
         return np.asarray(_in_utc(value))
     dtype = getattr(value, "dtype", None)
@@ -44,7 +44,7 @@ def _as_numpy(value: Any) -> npt.NDArray[Any] | None:
 
 
 def ticks_of(what: str, value: Any) -> tuple[npt.NDArray[np.int64], str] | None:
-    """None unless it has times."""
+    """Return the times as int64 ticks and their unit, or None if they are not times."""
     times = _as_numpy(value)
     if times is None:
         return None
@@ -58,13 +58,13 @@ def ticks_of(what: str, value: Any) -> tuple[npt.NDArray[np.int64], str] | None:
 
 
 def span_fields(what: str, value: Any) -> dict[str, Any]:
-    """As the contract's TimeSpan."""
+    """Return a duration as the fields of graphfeed.proto's TimeSpan."""
     if isinstance(value, datetime.timedelta):
         value = (
             value.to_timedelta64() if hasattr(value, "to_timedelta64") else np.timedelta64(value)
         )
     if isinstance(value, np.timedelta64):
-        # They have no fixed length.
+        # Years and months have no fixed length.
         if np.datetime_data(value.dtype)[0] in ("Y", "M"):
             raise _arguments.refuse(what, value, "weeks, days or a finer unit")
         if converted := ticks_of(what, np.array([value])):

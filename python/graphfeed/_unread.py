@@ -1,6 +1,6 @@
-"""A typed batch's fields by relation, while they are still only bytes.
+"""A typed batch's lazy fields by relation, before they have been made into tensors.
 
-Nobody can have changed such a field, so `to_pyg` may work from the bytes and skip its tensors.
+The trainer cannot have changed an unread field, so `to_pyg` may work from the batch's bytes.
 """
 
 from __future__ import annotations
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class Source:
-    """A batch on the host."""
+    """The batch in host memory from which the unread fields are made."""
 
     view: _core.BatchView
     node_types: list[str]
     relations: list[EdgeType]
     seed_relations: list[EdgeType]
     hops: int
-    roles: dict[str, int]  # Of the fields by relation that it has tensors for.
+    roles: dict[str, int]  # The role of each field by relation that the batch has tensors for.
 
 
 @dataclass(slots=True)
@@ -43,7 +43,7 @@ class Field:
         arguments = self.role, self.hop, self.source.relations, self.only_seeds
         if not torch.is_inference_mode_enabled():
             return self.source.view.by_relation(*arguments)
-        # Autograd refuses a tensor that is made in that mode, and a later reader may be training.
+        # Autograd rejects tensors made in inference mode, and a later reader may be training.
         with torch.inference_mode(False):
             return self.source.view.by_relation(*arguments)
 
@@ -70,7 +70,7 @@ def _are_untouched(record: Any, makers: _lazy.Makers, source: Source, *names: st
 
 
 def edges(batch: TypedBatch) -> Source | None:
-    """Where all the batch's edges are, unless the trainer may have changed any."""
+    """Return the source of all the batch's edges, or None if the trainer may have changed any."""
     source = _source(_lazy.unread(batch.hops[0]), "edge_index") if batch.hops else None
     if source is None or source.hops != len(batch.hops) or source.relations != batch.edge_types:
         return None
@@ -86,7 +86,7 @@ def edges(batch: TypedBatch) -> Source | None:
 
 
 def links_with_negatives(batch: TypedBatch) -> Source | None:
-    """As `edges`. It is None too if the batch has no negatives."""
+    """As `edges`, for the links and negatives. Also return None if there are no negatives."""
     makers = _lazy.unread(batch)
     source = _source(makers, "pairs")
     if source is None or source.seed_relations != batch.seed_relations:
@@ -97,7 +97,7 @@ def links_with_negatives(batch: TypedBatch) -> Source | None:
 
 
 def only_seed_relations(batch: TypedBatch) -> TypedBatch:
-    """The batch, or a copy whose fields for links may lack the relations that have none."""
+    """Return the batch, or a copy whose link fields may omit the relations that have no links."""
     makers = _lazy.unread(batch)
     source = _source(makers, "pairs")
     if source is None or source.seed_relations != batch.seed_relations:

@@ -18,21 +18,34 @@ if TYPE_CHECKING:
 
 Self = TypeVar("Self", bound="_BatchBase")
 
-# The names that DGL has for an untyped graph's node type and relation.
+# DGL's names for an untyped graph's node type and relation.
 _NODE = "_N"
 _EDGE = (_NODE, "_E", _NODE)
 
 
 @dataclass
 class Hop:
-    """The edges sampled at one hop. `edge_index` holds positions in the batch's `node_ids`."""
+    """The edges that were sampled at one hop.
+
+    Attributes:
+        edge_index: 2 x E positions in the batch's `node_ids`: sources, then destinations.
+        edge_ids: Each edge's ID, or `None` unless the loader has `edge_ids=True`.
+        edge_features: A row for each edge, by the feature's name.
+        num_src: The length of `node_ids` after this hop.
+        num_dst: The length of `node_ids` before this hop.
+        csc_offsets: With `compressed=True`, where each destination's edges start in `edge_index`,
+            followed by the total.
+        csr_offsets: With `compressed=True`, where each source's edges start in `csr_edges`,
+            followed by the total.
+        csr_edges: With `compressed=True`, the edges in order of source, as 2 x E: their
+            destinations, then their columns in `edge_index`.
+    """
 
     edge_index: Tensor
     edge_ids: Tensor | None
     edge_features: dict[str, Tensor]
     num_src: int
     num_dst: int
-    # These three come with `compressed=True`.
     csc_offsets: Tensor | None = None
     csr_offsets: Tensor | None = None
     csr_edges: Tensor | None = None
@@ -41,7 +54,19 @@ class Hop:
 @_lazy.fields
 @dataclass
 class TypedHop(_lazy.Record):
-    """A `Hop` by relation, with `num_src` and `num_dst` by node type."""
+    """A `Hop` of a typed graph.
+
+    Attributes:
+        edge_index: As in `Hop`, by relation. Sources and destinations are positions in the
+            `node_ids` of their types.
+        edge_ids: As in `Hop`, by relation.
+        edge_features: As in `Hop`, by relation and then by name.
+        num_src: As in `Hop`, by node type.
+        num_dst: As in `Hop`, by node type.
+        csc_offsets: As in `Hop`, by relation.
+        csr_offsets: As in `Hop`, by relation.
+        csr_edges: As in `Hop`, by relation.
+    """
 
     edge_index: dict[EdgeType, Tensor]
     edge_ids: dict[EdgeType, Tensor] | None
@@ -71,10 +96,9 @@ class _BatchBase:
     step: int
     global_size: int
     layout: str
-    # The fanout that the last hop was cut down to, if the batch was over `max_batch_bytes`.
     thinned_to: int | None = dataclasses.field(default=None, kw_only=True)
-    # The node types whose seeds a mask chose, where an empty name stands for all. PyG numbers such
-    # seeds by their place in the mask.
+    # The node types whose seeds were given as a mask. An empty name stands for all types. For such
+    # seeds, PyG's `input_id` is the index in the mask.
     _masked: frozenset[str] = dataclasses.field(default=frozenset(), kw_only=True, compare=False)
 
     def __repr__(self) -> str:
@@ -89,6 +113,7 @@ class _BatchBase:
 
     @property
     def thinned(self) -> bool:
+        """Whether the batch was thinned to fit `max_batch_bytes`."""
         return self.thinned_to is not None
 
     def to(self: Self, device: torch.device | str | int, non_blocking: bool = False) -> Self:
@@ -99,11 +124,18 @@ class _BatchBase:
         return moved
 
     def with_types(self) -> TypedBatch:
-        """Return the same tensors by type. An untyped graph's get DGL's names, `_N` and `_E`."""
+        """Return the same tensors as a `TypedBatch`.
+
+        An untyped graph's tensors go under DGL's names, `"_N"` and `("_N", "_E", "_N")`.
+        """
         raise NotImplementedError
 
     def to_dgl(self) -> _dgl.Blocks:
-        """Return DGL's blocks, outermost first. A link batch's also have its pair graphs."""
+        """Return a list of DGL's blocks, outermost first. The batch must have the blocks layout.
+
+        For a link batch, the list also has the attributes `pair_graph` and `negative_graph`. See
+        docs/guides/loaders.md#to_dgl.
+        """
         if self.layout != "blocks":
             raise refuse("the layout for to_dgl", self.layout, '"blocks"')
         return _dgl.convert(self.with_types())
@@ -111,7 +143,36 @@ class _BatchBase:
 
 @dataclass(repr=False)
 class Batch(_BatchBase):
-    """A minibatch of an untyped graph. `hops[0]` is next to the seeds. See docs/guides/loaders.md."""
+    """A minibatch of an untyped graph. See docs/guides/loaders.md#batches.
+
+    IDs and positions are int64. Below, N is the number of links in a link batch, and k is the
+    number of negatives.
+
+    Attributes:
+        epoch: The batch's epoch.
+        step: The batch's number within its epoch.
+        global_size: The number of seeds in this step over all ranks, for weighting the loss of a
+            short batch.
+        layout: `"subgraph"` or `"blocks"`.
+        thinned_to: The fanout that the last hop was lowered to, if the batch was thinned.
+        seeds: The seeds' IDs, with repeats kept. For links these are edge IDs, or -1 for links that
+            were given as pairs.
+        input_index: Each seed's index in the seeds that the loader or request was given.
+        seed_index: Each seed's position in `node_ids`. It is empty in a link batch.
+        node_ids: The ID of each node, once, in order of first appearance. With `time` or
+            `disjoint`, a node appears once for each seed that reaches it.
+        features: A row for each of `node_ids`, by the feature's name.
+        labels: A row for each of `seeds`, by the label's name.
+        hops: The sampled edges. `hops[0]` is next to the seeds.
+        seed_times: With `time`, each seed's time.
+        node_seeds: With `time` or `disjoint`, the index in `seeds` of each node's seed.
+        pairs: The links, as 2 x N positions in `node_ids`.
+        negative_pairs: The negatives, as 2 x N x k positions. It is `None` with a shared pool.
+        negative_valid: N x k bools, true where a negative was found. It is `None` for a shared pool
+            that is not strict.
+        negative_nodes: The k positions of a shared pool.
+        walks: From a walk loader, a row of node IDs for each walk, with -1 after a dead end.
+    """
 
     seeds: Tensor
     input_index: Tensor
@@ -129,7 +190,11 @@ class Batch(_BatchBase):
     walks: Tensor | None = None
 
     def with_types(self) -> TypedBatch:
-        # Field by field, which takes a third of the time of a loop over the fields.
+        """Return the same tensors as a `TypedBatch`, under DGL's names for an untyped graph.
+
+        Those are `"_N"` for the node type and `("_N", "_E", "_N")` for the relation.
+        """
+        # Written out, because a loop over the fields takes three times as long.
         seed = _NODE if self.pairs is None else _EDGE
         hops = [
             TypedHop(
@@ -177,10 +242,19 @@ class Batch(_BatchBase):
         *,
         triplet: bool = False,
     ) -> Data:
-        """Return what PyG's `NeighborLoader` or `LinkNeighborLoader` would.
+        """Return the `Data` that PyG's `NeighborLoader` or `LinkNeighborLoader` would.
 
-        Each name defaults to the only one loaded, and `False` leaves the attribute out. Every
-        tensor is there under its own name too. `triplet` gives negatives in that form of PyG's.
+        Each of the first three arguments is the name of a loaded tensor, or `False` to leave the
+        attribute out. `None` chooses the only one loaded, or else the one with the argument's name.
+        If there are several others, `x` and `y` must be named, and `edge_attr` is left out. Every
+        loaded tensor is also there under its own name. See docs/guides/loaders.md#batches.
+
+        Args:
+            x: Which of `features` becomes `x`.
+            y: Which of `labels` becomes `y`, or `edge_label` in a link batch.
+            edge_attr: Which of `edge_features` becomes `edge_attr`.
+            triplet: Give a link batch's negatives in PyG's triplet form. See
+                docs/guides/links.md#adapters.
         """
         return _pyg.convert(self.with_types(), x, y, edge_attr, triplet=triplet, typed=False)
 
@@ -188,9 +262,30 @@ class Batch(_BatchBase):
 @_lazy.fields
 @dataclass(repr=False)
 class TypedBatch(_lazy.Record, _BatchBase):
-    """A `Batch` by node type and relation. Every one is present, empty if need be.
+    """A minibatch of a typed graph, with the fields of `Batch` as dicts.
 
-    What there is one of for each seed goes by node type or, from a link loader, by relation.
+    Every node type and relation is present, with empty tensors if need be. The fields that have an
+    entry for each seed are keyed by node type, or by relation in a link batch. `epoch`, `step`,
+    `global_size`, `layout` and `thinned_to` are plain values, as in `Batch`.
+
+    Attributes:
+        seeds: By the seeds' type or relation.
+        input_index: By the seeds' type or relation. It indexes the seeds given for that key.
+        seed_index: By node type.
+        node_ids: By node type.
+        features: By node type, and then by name.
+        labels: By the seeds' type or relation, and then by name.
+        hops: A `TypedHop` for each hop.
+        edge_types: The relations that the hops have.
+        seed_relations: The relations whose links a link loader was given.
+        seed_times: By the seeds' type or relation.
+        node_seeds: By node type. It indexes all the batch's seeds, taken in the graph's order of
+            types or relations.
+        pairs: By relation.
+        negative_pairs: By relation.
+        negative_valid: By relation.
+        negative_nodes: By relation.
+        walks: By the seeds' type.
     """
 
     seeds: dict[Any, Tensor]
@@ -201,7 +296,7 @@ class TypedBatch(_lazy.Record, _BatchBase):
     labels: dict[Any, dict[str, Tensor]]
     hops: list[TypedHop]
     edge_types: list[EdgeType]
-    seed_relations: list[EdgeType]  # Those that a link loader was given.
+    seed_relations: list[EdgeType]
     seed_times: dict[Any, Tensor] | None = None
     node_seeds: dict[str, Tensor] | None = None
     pairs: dict[EdgeType, Tensor] | None = None
@@ -211,6 +306,7 @@ class TypedBatch(_lazy.Record, _BatchBase):
     walks: dict[str, Tensor] | None = None
 
     def with_types(self) -> TypedBatch:
+        """Return this batch, which is typed already."""
         return self
 
     def to_pyg(
@@ -221,5 +317,9 @@ class TypedBatch(_lazy.Record, _BatchBase):
         *,
         triplet: bool = False,
     ) -> HeteroData:
-        """As `Batch.to_pyg`. A name applies to each type or relation that loaded it."""
+        """Return the `HeteroData` that PyG's `NeighborLoader` or `LinkNeighborLoader` would.
+
+        The arguments are those of `Batch.to_pyg`. A name applies to each type or relation that
+        loaded it, and a dict gives a choice for each type or relation.
+        """
         return _pyg.convert(self, x, y, edge_attr, triplet=triplet, typed=True)

@@ -18,7 +18,10 @@ EPOCHS = 8
 
 
 def _generate() -> dict[str, Any]:
-    """Four edges in five stay within a class. One row says little, and a neighbourhood a lot."""
+    """Make a graph whose classes show weakly in one node's row, and clearly in its neighbours'.
+
+    Four edges in five stay within a class.
+    """
     ids = torch.arange(NODES)
     labels = ids % CLASSES
     sources, destinations = torch.randint(NODES, (2, EDGES))

@@ -1,50 +1,57 @@
-"""Everything that Graphfeed raises."""
+"""The exceptions that Graphfeed raises."""
 
 from typing import NoReturn
 
 
 class Error(Exception):
-    """The base of all Graphfeed's errors."""
+    """The base class of Graphfeed's errors. Raised as itself, it means a fault in Graphfeed."""
 
 
 class InvalidArgumentError(Error, ValueError):
-    """The caller asked for something that cannot be."""
+    """An option, ID, name or input file is wrong. This is also a `ValueError`."""
 
 
 class UnknownLoaderError(Error):
-    """The loader was closed, or the server does not know it."""
+    """The loader is closed, or the server does not know it."""
 
 
 class DamagedDataError(Error):
-    """A file or message does not hold what its format promises."""
+    """A partition, checkpoint or message is damaged, or does not match the rest."""
 
 
 class ResourceExhaustedError(Error):
-    """Memory, disk or a limit ran out."""
+    """Memory, disk space or file descriptors ran out, or a limit was exceeded."""
 
 
 class UnavailableError(Error):
-    """A server or sampler is gone, or cannot be reached."""
+    """A server or sampler is gone and could not be recovered, or a rank is missing.
+
+    See docs/guides/failures.md.
+    """
 
 
 class OperatingSystemError(Error):
-    """The operating system refused, as for a missing file or a port in use."""
+    """A call to the operating system failed, as for a missing file or a port in use."""
 
 
 class AccessDeniedError(Error):
-    """The server wants a token, or another one."""
+    """The token is missing or wrong."""
 
 
 class TableLostError(Error):
-    """A table's rows are gone: it was dropped, or a server that held some has restarted."""
+    """A table's rows are gone: it was dropped, or a server that held some has restarted.
+
+    See docs/guides/tables.md#lost-tables.
+    """
 
 
 class _PicklingError(InvalidArgumentError, TypeError):
-    """Frameworks that try whether a value can be pickled catch a TypeError."""
+    """Also a TypeError, which frameworks catch when they test whether a value can be pickled."""
 
 
 def _refuse_pickling() -> NoReturn:
     raise _PicklingError(
         "a graph and its loaders, samplers and rows cannot be pickled, as they belong to this "
-        "process's connection; in another, call gf.connect(graph.address) and make them anew"
+        "process's connection; in the other process, call gf.connect(graph.address) and create "
+        "them there"
     )

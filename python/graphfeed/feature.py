@@ -15,7 +15,19 @@ Index = ArrayLike | int | str | slice
 
 
 class Feature:
-    """A stored feature. Indexing it with IDs fetches their rows, in that order."""
+    """A stored feature. `Graph.node_feature` and `Graph.edge_feature` return one.
+
+    `feature[ids]` reads the rows of those IDs, in the same order. A mask is rejected as `ids`. If
+    the IDs have no gaps, a slice stands for a range of them, and `np.asarray(feature)` reads every
+    row.
+
+    Attributes:
+        name: The feature's name.
+        dtype: The dtype of its rows.
+        categories: For a feature that was given as text, the text that each value stands for. The
+            value -1 means a missing text.
+        time_unit: For a feature that was given as times, `"D"`, `"s"`, `"ms"`, `"us"` or `"ns"`.
+    """
 
     def __init__(
         self,
@@ -37,9 +49,7 @@ class Feature:
     ) -> None:
         self.name = schema.name
         self.dtype: torch.dtype = getattr(torch, schema.dtype)
-        # For a feature that was given as text: what each value stands for. -1 is a missing text.
         self.categories = schema.categories
-        # For one that was given as times: "D", "s", "ms", "us" or "ns".
         self.time_unit = schema.time_unit
         self._row_shape = schema.row_shape
         self._read = read
@@ -50,6 +60,7 @@ class Feature:
 
     @property
     def shape(self) -> torch.Size:
+        """The number of rows, followed by the shape of one row."""
         return torch.Size([len(self), *self._row_shape])
 
     def __repr__(self) -> str:
@@ -72,7 +83,9 @@ class Feature:
         if isinstance(ids, slice):
             if self._node_type is not None and not self._graph().has_dense_ids(self._node_type):
                 raise _arguments.refuse(
-                    "the index", ids, "IDs, as this type's have gaps; graph.node_ids() lists them"
+                    "the index",
+                    ids,
+                    "IDs, since this type's IDs have gaps; graph.node_ids() lists them",
                 )
             return np.arange(*ids.indices(len(self)))
         if isinstance(ids, tuple):

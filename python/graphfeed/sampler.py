@@ -19,7 +19,17 @@ Unknown = Literal["error", "skip"]
 
 @dataclass(frozen=True)
 class Request:
-    """One batch of a stream: the arguments of `Sampler.sample`, or of `Sampler.sample_links`."""
+    """The arguments for one batch of a stream. Give one of `ids`, `edges` and `pairs`.
+
+    Attributes:
+        ids: Node IDs, as for `Sampler.sample`.
+        edges: Edge IDs, as for `Sampler.sample_links`.
+        pairs: `(sources, destinations)`, as for `Sampler.sample_links`.
+        negative_pairs: As for `Sampler.sample_links`.
+        seed_times: As for `Sampler.sample`.
+        exclude_edges: As for `Sampler.sample`.
+        unknown: As for `Sampler.sample`.
+    """
 
     ids: Any = None
     _: KW_ONLY
@@ -32,14 +42,14 @@ class Request:
 
 
 def _listed(given: Any) -> Any:
-    """One ID stands for a list of it, where a loader would take a string for a mask's name."""
+    """Wrap a single ID in a list, so that a string is not taken for the name of a mask."""
     if isinstance(given, Mapping):
         return {key: _listed(each) for key, each in given.items()}
     return list(given) if _seeds.is_tuple_of_strings(given) else _arguments.listed(given)
 
 
 def _are_few_integers(ids: Any) -> bool:
-    """These can be no mask and no strings, so a small request need not look for those."""
+    """Whether `ids` is a short int64 array, which needs no check for masks or strings."""
     wanted = torch.int64 if isinstance(ids, torch.Tensor) else np.int64
     if not isinstance(ids, torch.Tensor | np.ndarray) or ids.dtype != wanted:
         return False
@@ -47,10 +57,13 @@ def _are_few_integers(ids: Any) -> bool:
 
 
 class Sampler:
-    """Made by `Graph.sampler`. Any number of threads may use it at once."""
+    """Builds batches on demand. `Graph.sampler` and `Graph.walk_sampler` return one.
+
+    Any number of threads may use it at once, and `with` closes it. See docs/guides/requests.md.
+    """
 
     def __init__(self, connection: _core.Connection, feed: _core.SamplerFeed, on_gpu: bool) -> None:
-        self._connection: _core.Connection | None = connection  # It keeps its version in use.
+        self._connection: _core.Connection | None = connection  # Keeps the version open.
         self._feed = feed
         self._on_gpu = on_gpu
         self._read = BatchReader(connection.schema)
@@ -60,7 +73,7 @@ class Sampler:
 
     @property
     def transport(self) -> str:
-        """The transport in use: "shm" or "grpc"."""
+        """The transport in use: `"shm"` or `"grpc"`."""
         return "shm" if self._feed.shares_memory else "grpc"
 
     def sample(
@@ -75,12 +88,18 @@ class Sampler:
     ) -> Any:
         """Return the batch that a node loader would give for these seeds at that epoch and step.
 
-        ids: Node IDs, as integers or strings. On a typed graph, a dict of those by node type.
-        epoch, step: With the sampler's `seed`, they decide the draws.
-        seed_times: Under `time`, one for each seed or one for all. By default, the stored ones.
-        exclude_edges: Edge IDs, by relation, to leave out of every hop. Their reverses go
-            too if the sampler's `exclude` is "both".
-        unknown: "skip" leaves out IDs that the graph lacks; `input_index` tells which are left.
+        Args:
+            ids: Node IDs, as integers or strings. On a typed graph, a dict of those by node type. A
+                request lists its seeds, so it takes neither a mask nor `None`.
+            epoch: With `step` and the sampler's `seed`, it decides the draws.
+            step: See `epoch`. For training, pass a different step in each call.
+            seed_times: With `time`, a time for each seed, or one for all. The default is the seeds'
+                stored times.
+            exclude_edges: Edge IDs to hide from every hop, by relation on a typed graph. They are
+                matched by their ends, and with edge times by their time too. Their reverses are
+                hidden as well if the sampler's `exclude` is `"both"`.
+            unknown: What to do with an ID that the graph lacks. `"error"` rejects the request.
+                `"skip"` leaves the ID out, and `batch.input_index` tells which seeds remain.
         """
         is_plain = seed_times is None and exclude_edges is None and unknown == "error"
         if is_plain and _are_few_integers(ids):
@@ -102,11 +121,20 @@ class Sampler:
         exclude_edges: Any = None,
         unknown: Unknown = "error",
     ) -> Any:
-        """Return a batch as a link loader's. The arguments not listed here are those of `sample`.
+        """Return the batch that a link loader would give for these links.
 
-        edges: Edge IDs. On a typed graph, this and the next two are dicts by relation.
-        pairs: In place of `edges`, (sources, destinations), which need not be edges.
-        negative_pairs: Any pairs at all, as 2 x M or 2 x N x k IDs, in place of drawn negatives.
+        On a typed graph, `edges`, `pairs` and `negative_pairs` are dicts by relation.
+
+        Args:
+            edges: Edge IDs.
+            epoch: As for `sample`.
+            step: As for `sample`.
+            pairs: `(sources, destinations)`, in place of `edges`. The pairs need not be edges.
+            negative_pairs: Any pairs, as 2 x M or 2 x N x k IDs, in place of drawn negatives. See
+                docs/guides/requests.md#your-own-negatives.
+            seed_times: As for `sample`.
+            exclude_edges: As for `sample`.
+            unknown: As for `sample`. `"skip"` cannot be used with `negative_pairs`.
         """
         request = Request(
             edges=edges,
@@ -119,10 +147,15 @@ class Sampler:
         return self._answer(self._convert(request), epoch, step)
 
     def stream(self, requests: Iterable[Any], epoch: int = 0, step: int = 0) -> Stream:
-        """Give a batch for each request, in order, from `step` on. They are built ahead.
+        """Return an iterator over a batch for each request, built ahead and delivered in order.
 
-        A request is what `sample` takes as `ids`, or a `Request`. Up to `prefetch` more are read
-        before a batch is given.
+        Up to `prefetch` later requests are read before a batch is delivered. See
+        docs/guides/requests.md#streams.
+
+        Args:
+            requests: Any iterable. Each item is a `Request`, or what `sample` takes as `ids`.
+            epoch: The epoch of all the batches.
+            step: The step of the first batch. Later batches count up from it.
         """
         if isinstance(requests, str | Mapping) or not isinstance(requests, Iterable):
             raise _arguments.refuse("requests", requests, "an iterable of IDs or of gf.Request")
@@ -130,7 +163,7 @@ class Sampler:
         return Stream(self, requests, epoch, _arguments.integer("step", step, unsigned=True))
 
     def close(self) -> None:
-        """Free the sampler's memory, and its streams'. Batches already delivered stay valid."""
+        """Free the memory of the sampler and its streams. Batches already delivered stay valid."""
         self._feed.close()
         self._connection = None
 
@@ -146,7 +179,7 @@ class Sampler:
         return self._read(_gpu.with_room_made(self._on_gpu, lambda: self._feed.sample(fields)))
 
     def _convert(self, request: Request) -> dict[str, Any]:
-        """To the contract's BatchRequest."""
+        """Return the request as the fields of graphfeed.proto's BatchRequest."""
         if (connection := self._connection) is None:
             raise UnknownLoaderError(f"{self._feed.label} is closed")
         skip = _arguments.one_of("unknown", request.unknown, ("error", "skip")) == "skip"
@@ -154,7 +187,7 @@ class Sampler:
         has_links = request.edges is not None or request.pairs is not None
         if has_links == (request.ids is not None):
             raise InvalidArgumentError(
-                "a request takes one of ids, edges and pairs, which is not None"
+                "a request takes one of ids, edges and pairs; give exactly one that is not None"
             )
         if has_links:
             edges = _listed(request.edges)
@@ -182,9 +215,11 @@ class Sampler:
 
 
 class Stream(_core.UnbrokenIterator):
-    """Made by `Sampler.stream`. A request's error is raised in its place, and the stream goes on.
+    """An iterator over the batches of a series of requests. `Sampler.stream` returns one.
 
-    After Ctrl-C or an `UnavailableError` it goes on with the same request.
+    A wrong request raises its error in place of its batch, and the stream then continues with the
+    next request. After Ctrl-C or an `UnavailableError`, it retries the same request. `with` closes
+    the stream.
     """
 
     def __init__(
@@ -194,7 +229,8 @@ class Stream(_core.UnbrokenIterator):
         self._sampler = sampler
         self._requests = iter(requests)
         self._queue = _core.RequestStream(sampler._feed, epoch, step)
-        self._taken: dict[int, Any] = {}  # By step: a request until it is queued, or its error.
+        # By step: a request that was read and is not yet queued, or the error that it raised.
+        self._taken: dict[int, Any] = {}
         self._lock = threading.Lock()
         self._advance = self._queue.pop
 
@@ -205,7 +241,7 @@ class Stream(_core.UnbrokenIterator):
         return self
 
     def close(self) -> None:
-        """Free the slots of the batches that were built ahead. Dropping the stream does too."""
+        """Free the batches that were built ahead. Garbage collection of the stream does so too."""
         with self._lock:
             self._queue.close()
 
@@ -220,7 +256,7 @@ class Stream(_core.UnbrokenIterator):
             step = self._queue.next_step
             try:
                 if step not in self._taken:
-                    # In one call, so that Ctrl-C cannot come between taking it and keeping it.
+                    # One call reads and stores the request, so that Ctrl-C cannot lose it.
                     self._taken.update(zip([step], self._requests, strict=False))
                 if step not in self._taken:
                     return

@@ -1,4 +1,4 @@
-"""What a loader's batches hold, known before the first of them."""
+"""The dtypes, shapes and sizes of a loader's batches, known before the first is built."""
 
 from __future__ import annotations
 
@@ -14,7 +14,12 @@ from graphfeed.errors import InvalidArgumentError
 
 @dataclass(frozen=True)
 class TensorSpec:
-    """A tensor's dtype and the shape of one row. In `expect`, None stands for any."""
+    """A tensor's dtype and the shape of one row.
+
+    Attributes:
+        dtype: The dtype. In the option `expect`, `None` accepts any.
+        row_shape: The shape without its first dimension. In `expect`, `None` accepts any.
+    """
 
     dtype: torch.dtype | None = None
     row_shape: tuple[int, ...] | None = None
@@ -22,16 +27,27 @@ class TensorSpec:
 
 @dataclass(frozen=True)
 class LoaderSchema:
-    """On a typed graph, all but the last two fields go by node type or relation, as a batch's do.
+    """What a loader's batches contain, and how large they can be.
 
-    Every other tensor of a batch is int64, except `negative_valid`, which is bool.
+    On a typed graph, all but the last two fields are dicts by node type or relation, as in a batch.
+    Tensors that are not described here are int64, except `negative_valid`, which is bool. The three
+    bounds follow from the fanouts and the graph's counts, so most batches are far smaller.
+
+    Attributes:
+        features: A `TensorSpec` for each loaded node feature, by name.
+        labels: A `TensorSpec` for each label, by name.
+        edge_features: A `TensorSpec` for each loaded edge feature, by name.
+        max_nodes: The most nodes that a batch can have.
+        max_edges: The most edges that a batch can have, over all hops.
+        max_batch_bytes: The most bytes that a batch can take.
+        time_dtype: The dtype of a batch's `seed_times`, if it has any.
     """
 
     features: dict[Any, Any]
     labels: dict[Any, Any]
     edge_features: dict[Any, Any]
     max_nodes: Any
-    max_edges: Any  # Over all hops.
+    max_edges: Any
     max_batch_bytes: int
     time_dtype: torch.dtype | None
 

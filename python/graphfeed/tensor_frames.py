@@ -1,7 +1,8 @@
-"""PyTorch Frame's `TensorFrame` as stored features, and back. See docs/guides/relational.md.
+"""Converts PyTorch Frame's `TensorFrame` to stored features, and back.
 
 Each of a frame's blocks of columns is one feature, so that a row is read in few pieces. The
-feature's name says what it holds, as in `tf:{"stype": "numerical", "columns": ["age"]}`.
+feature's name says what it holds, as in `tf:{"stype": "numerical", "columns": ["age"]}`. See
+docs/guides/relational.md#tensorframes.
 """
 
 import functools
@@ -17,19 +18,20 @@ from torch import Tensor
 from graphfeed.errors import InvalidArgumentError
 
 _MARK = ':{"stype": '
-# Lists are padded to the longest. That is refused if it is both this many numbers,
+# Lists are padded to the longest. That is rejected if the result exceeds both of these limits: a
+# count of numbers, and a multiple of the lists' own values.
 _MOST_PADDED_NUMBERS = 1 << 27
-# and so many for each that the lists have.
 _MOST_PADDING = 32
 
 
 def is_frame(value: object) -> bool:
+    """Return whether `value` is a `TensorFrame`, without importing PyTorch Frame."""
     module = sys.modules.get("torch_frame")
     return module is not None and isinstance(value, module.TensorFrame)
 
 
 def attribute_of(name: str) -> str:
-    """Return the name of the frame that a stored feature is part of, or else its own."""
+    """Return the name of the frame that a stored feature belongs to, or else `name` itself."""
     return name.partition(_MARK)[0]
 
 
@@ -68,7 +70,18 @@ def _parts(frame: Any) -> Iterator[tuple[dict[str, Any], Tensor]]:
 def split(
     name: str, frame: Any, stored: Mapping[str, Sequence[int]] | None = None
 ) -> dict[str, Tensor]:
-    """Return the features that stand for a frame. `stored` has the row shapes of earlier ones."""
+    """Return the features that store a frame, by name.
+
+    Args:
+        name: The frame's name, with which each feature's name starts.
+        frame: The `TensorFrame`.
+        stored: For an append, the row shapes of the features that are stored already, by name.
+            Lists are padded to the stored length.
+
+    Raises:
+        InvalidArgumentError: A list is longer than the stored length, or the lists would need too
+            much padding.
+    """
     features = {}
     for about, rows in _parts(frame):
         own = f"{name}:{json.dumps(about, ensure_ascii=False)}"
@@ -119,7 +132,12 @@ def _frame(parts: list[tuple[dict[str, Any], Tensor]]) -> Any:
 
 
 def join(features: Mapping[str, Tensor]) -> dict[str, Any]:
-    """Return rows by name, such as a batch's features, with each frame's parts put together."""
+    """Return `features` with each frame's features put together into a `TensorFrame`.
+
+    Args:
+        features: Rows by name, such as a batch's features. Those that belong to no frame are
+            returned as they are.
+    """
     joined: dict[str, Any] = {}
     frames: dict[str, list[tuple[dict[str, Any], Tensor]]] = {}
     for name, rows in features.items():
