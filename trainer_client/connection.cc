@@ -14,8 +14,9 @@
 namespace graphfeed::client {
 namespace {
 
-// Ranks make their loaders in one order, so this pairs them up even if a name is used again. It
-// counts for the process, since a rank may connect more than once.
+// Counts the loaders of this name that this rank has made, after adding `made`. Ranks make their
+// loaders in the same order, so the count matches them up even if a name is reused. It is kept for
+// the whole process, since a rank may connect more than once.
 uint64_t count_namesakes(const std::string& address, const v1::RegisterLoaderRequest& request,
                          uint64_t made) {
   if (request.world_size() == 1) return 0;
@@ -26,7 +27,8 @@ uint64_t count_namesakes(const std::string& address, const v1::RegisterLoaderReq
   return counts[{address, request.job(), request.name(), request.rank()}] += made;
 }
 
-// `waits` is for servers that are out of reach, which may or may not have the newest version.
+// Pins a version, and returns a connection to it. `waits` says whether to wait for unreachable
+// servers, which may or may not have the newest version.
 std::shared_ptr<Connection> hold_version(const std::shared_ptr<Connection::Link>& link,
                                          Connection::Session& session,
                                          std::optional<int64_t> number, bool waits,

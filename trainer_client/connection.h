@@ -16,7 +16,7 @@ namespace graphfeed::client {
 
 class SamplerFeed;
 
-// The options of a loader or a sampler that the client settles itself.
+// The options of a loader or a sampler that the client resolves itself.
 struct ClientOptions {
   Transport transport = Transport::kAuto;
   std::string device = "cpu";
@@ -24,11 +24,14 @@ struct ClientOptions {
   std::optional<int64_t> world_size;
 };
 
-// One version of a graph, without tensors: what the C++ and the Python graphs are both made of. The
-// version cannot be pruned while this is open. Thread-safe.
+// A connection to one version of a graph. The C++ and Python Graph classes both wrap this, and
+// convert its arrays to tensors. The version cannot be pruned while the connection is open.
+//
+// Thread-safe. A call that takes an InterruptCheck blocks until the server answers, and runs the
+// check while it waits. The check cancels the call by throwing.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  // Starts servers and samplers that belong to this process.
+  // Starts private servers on the folder, and blocks until they are up.
   static std::shared_ptr<Connection> open(const std::string& folder, const OpenOptions& options,
                                           const InterruptCheck& check = never_interrupt);
   // With an empty address, GRAPHFEED_ADDRESS names the server.
@@ -38,37 +41,42 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   struct Session;
   struct Version;
-  // What the connections to all versions share. It holds only the version of the latest refresh.
+  // The state that a connection shares with those that refresh() makes from it. Of their versions,
+  // it pins only the one from the latest refresh.
   struct Link;
   Connection(std::shared_ptr<Link> link, std::shared_ptr<const Version> version);
   // Throws once the connection is closed.
   std::shared_ptr<Session> session() const;
   const std::shared_ptr<Link>& link() const { return link_; }
+  // Returns a connection to the version of the latest refresh.
   static std::shared_ptr<Connection> refreshed_through(const std::shared_ptr<Link>& link);
 
-  // A connection to that version, or to the newest that every server has. Tables follow it.
+  // Returns a connection to `version`, or by default to the newest that every server has. Tables
+  // move to that version too.
   std::shared_ptr<Connection> refresh(std::optional<int64_t> version,
                                       const InterruptCheck& check = never_interrupt) const;
   uint64_t version() const;
-  // Why there is no newer version, if a server has one that it cannot open.
+  // Says why a newer version is not in use, if a server has one that it cannot open.
   std::vector<std::string> warnings() const;
 
   const Schema& schema() const { return schema_; }
   const std::string& address() const;
-  // Another one, if that server has gone for good and the connection has moved.
+  // Differs from address() if that server is gone for good and the connection has moved to a peer.
   std::string current_address() const;
   const std::string& graph_id() const;
   uint32_t partition_count() const;
-  // Whether the type's IDs are 0 to one less than their count.
+  // Whether the type's IDs run from 0 without gaps.
   bool has_dense_ids(const std::string& type) const;
 
+  // Registers a loader with the server.
   std::shared_ptr<Feed> loader(v1::RegisterLoaderRequest options, const ClientOptions& own,
                                const InterruptCheck& check = never_interrupt);
-  // `options` has both the labels of nodes and those of links.
+  // Makes a sampler. `options` lists the labels of both node requests and link requests.
   std::shared_ptr<SamplerFeed> sampler(v1::RegisterLoaderRequest options, const ClientOptions& own,
                                        const InterruptCheck& check = never_interrupt);
 
-  // Rows in the order of `ids`. find_edges gives two rows: the sources and the destinations.
+  // These three answer in the order of `ids`. find_edges returns two rows: the sources and the
+  // destinations.
   Array read_node_feature(const std::string& name, const std::string& type,
                           std::span<const int64_t> ids,
                           const InterruptCheck& check = never_interrupt) const;
@@ -78,16 +86,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Array find_edges(const RelationName& relation, std::span<const int64_t> ids,
                    const InterruptCheck& check = never_interrupt) const;
 
-  // Rows [first, first + count) of a device cache that has `total`, as stored.
+  // Reads rows [first, first + count) of a device cache of `total` rows, in their stored format.
   Array read_cached_rows(uint32_t type, const FeatureSchema& feature, uint64_t total,
                          uint64_t first, uint64_t count, const InterruptCheck& check) const;
 
-  // In rising order.
+  // The IDs of all the type's nodes, or of one partition's, in ascending order.
   Array node_ids(const std::string& type, std::optional<int64_t> partition,
                  const InterruptCheck& check = never_interrupt) const;
   Array partition_of(const std::string& type, std::span<const int64_t> ids,
                      const InterruptCheck& check = never_interrupt) const;
-  // A row for each node type and then each relation, and a column for each partition.
+  // Counts, with a row for each node type and then each relation, and a column for each partition.
   Array partition_sizes(const InterruptCheck& check = never_interrupt) const;
   Array in_degrees(const RelationName& relation, std::span<const int64_t> ids,
                    const InterruptCheck& check = never_interrupt) const;
@@ -97,8 +105,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
                   std::span<const int64_t> destinations,
                   const InterruptCheck& check = never_interrupt) const;
 
-  // Between the strings that a type's nodes were given as and their IDs. An unknown string that is
-  // allowed gets -1.
+  // These two convert between a type's string IDs and its integer IDs. With `allow_unknown`, an
+  // unknown string becomes -1.
   Array encode_ids(const std::string& type, const std::vector<std::string>& strings,
                    bool allow_unknown = false, const InterruptCheck& check = never_interrupt) const;
   std::vector<std::string> decode_ids(const std::string& type, std::span<const int64_t> ids,

@@ -1,4 +1,4 @@
-// A connection's questions about the graph.
+// The methods of Connection that read the graph.
 
 #include "graphfeed/proto/convert.h"
 #include "graphfeed/proto/rpc/methods.h"
@@ -7,7 +7,7 @@
 namespace graphfeed::client {
 namespace {
 
-// Room for more is taken only once the server has agreed to the size.
+// A larger buffer is allocated only after the server has accepted the size.
 constexpr uint64_t kLargestEarlyRoom = 1024 * kMiB;
 
 template <typename Request>
@@ -31,7 +31,7 @@ std::vector<std::string> unpack_strings(std::string_view payload, size_t count) 
   return strings;
 }
 
-// For an answer of known size. Rows of features cross in lent memory where they can.
+// Reads an answer of known size. Feature rows come through shared memory where possible.
 template <typename Request>
 Array read(Connection::Session& session, const Connection::Version& version,
            rpc::Method<Request, v1::DataReply> method, Request request, Array shaped,
@@ -71,7 +71,7 @@ Array read(Connection::Session& session, const Connection::Version& version,
   return shaped;
 }
 
-// For an answer whose size only the server knows.
+// Reads an answer whose size only the server knows.
 template <typename Request>
 std::string read_bytes(Connection::Session& session, const Connection::Version& version,
                        rpc::Method<Request, v1::DataReply> method, Request request,

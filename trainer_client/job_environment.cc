@@ -33,7 +33,7 @@ std::optional<int64_t> number_from_environment(const char* variable) {
 }  // namespace
 
 RankInJob rank_in_job(std::optional<int64_t> rank, std::optional<int64_t> world_size) {
-  // One that is told that it is alone, as for validation, is rank 0 whatever the job's rank.
+  // A caller that gives a world size of 1, as for validation, is rank 0 whatever RANK says.
   if (!rank && world_size != 1) rank = number_from_environment("RANK");
   if (!world_size) world_size = number_from_environment("WORLD_SIZE").value_or(1);
   if (!rank && *world_size > 1) refuse("world_size is {}, so give rank or set RANK", *world_size);
@@ -45,7 +45,7 @@ std::string job_from_environment() {
   const char* host = std::getenv("MASTER_ADDR");
   const char* port = std::getenv("MASTER_PORT");
   if (!host || !port) return "";
-  // Jobs that each keep to one machine all meet on loopback.
+  // Single-machine jobs all rendezvous on loopback, so the machine's name tells them apart.
   std::array<char, HOST_NAME_MAX + 1> machine{};
   if (Address{host}.is_loopback() && gethostname(machine.data(), HOST_NAME_MAX) == 0)
     host = machine.data();

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-// What a launcher tells a trainer through its environment.
+// Reads the environment variables that a launcher sets for a trainer.
 namespace graphfeed::client {
 
 struct RankInJob {
@@ -12,14 +12,14 @@ struct RankInJob {
   int64_t world_size;
 };
 
-// What is not given comes from RANK and WORLD_SIZE. The server checks the ranges.
+// An argument that is unset comes from RANK or WORLD_SIZE. The server checks the ranges.
 RankInJob rank_in_job(std::optional<int64_t> rank, std::optional<int64_t> world_size);
 
 // GRAPHFEED_ADDRESS or, if that is a list, its entry for this host. Under a plain torchrun, the
 // default port on this machine.
 std::string address_from_environment();
 
-// GRAPHFEED_JOB or, under a plain torchrun, where its ranks meet. Otherwise empty.
+// GRAPHFEED_JOB or, under a plain torchrun, its rendezvous address. Otherwise empty.
 std::string job_from_environment();
 
 }  // namespace graphfeed::client

@@ -10,15 +10,16 @@
 
 namespace graphfeed::client {
 
-// Servers that belong to this process. They end with this object, or with the process however it
-// ends. They listen on loopback, and use no TLS. Without GRAPHFEED_TOKEN, their token is made up.
+// Starts and supervises the servers of Graph::open. They end with this object, or with the process
+// however it ends. They listen on loopback, without TLS. If GRAPHFEED_TOKEN is unset, they get a
+// random token. The constructor blocks until they are up.
 class PrivateServers {
  public:
   PrivateServers(const std::string& folder, const OpenOptions& options,
                  const InterruptCheck& check);
   ~PrivateServers() { stop(); }
 
-  // Of the server that runs the samplers.
+  // The address of the server that runs the samplers.
   const std::string& address() const { return address_; }
   const rpc::Access& access() const { return access_; }
   // Throws if a server is gone for good. Thread-safe.

@@ -23,8 +23,9 @@ inline void claim_process() {
   if (!user.compare_exchange_strong(earlier, getpid()) && earlier != getpid()) refuse_after_fork();
 }
 
-// Holds something that can be closed from any thread and that must not be used after a fork, where
-// gRPC's threads do not exist and so any call, a destructor's included, would wait for ever.
+// A shared pointer that any thread can take away, and that throws if it is read after a fork. In a
+// forked process gRPC's threads do not exist, so any call would wait for ever. A destructor's would
+// too, so there the value is leaked.
 template <typename T>
 class ProcessBound {
  public:
@@ -38,7 +39,7 @@ class ProcessBound {
       const Shared* leaked = shared_.release();
   }
 
-  // Null once taken.
+  // Returns null after take().
   std::shared_ptr<T> get() const {
     if (forked()) refuse_after_fork();
     const std::lock_guard lock(shared_->mutex);

@@ -9,13 +9,14 @@
 namespace graphfeed::client {
 namespace {
 
-// Less than this crosses as fast in the call itself.
+// Smaller transfers are as fast through gRPC.
 constexpr uint64_t kSmallestLoan = 128 * kKiB;
-// Each takes a descriptor at both ends. A trainer that keeps more gets private memory.
+// Each shared buffer takes a descriptor in both processes. Beyond this many, buffers are private.
 constexpr size_t kMostLoans = 24;
-// More was for a read of a whole table, which is seldom repeated.
+// Larger buffers come from reading a whole table, which is seldom repeated, so they are not kept.
 constexpr uint64_t kMostSpareBytes = 1024 * kMiB;
-// A result that is kept holds its whole buffer.
+// A kept result holds its whole buffer, so a spare is reused only if it is at most this many times
+// too large.
 constexpr uint64_t kMostWaste = 4;
 constexpr std::chrono::seconds kLendingTimeout{2};
 
@@ -53,7 +54,7 @@ std::unique_ptr<RowBuffer> RowBuffers::take_lent(uint64_t size) {
     spare_.erase(fit);
     return buffer;
   }
-  // The new one takes the place of one that has proved too small.
+  // The new buffer replaces one that has proved too small.
   if (fit != spare_.begin()) spare_.erase(std::prev(fit));
   if (in_use_ + spare_.size() >= kMostLoans) return nullptr;
   std::optional<MessageSocket> socket = MessageSocket::connect(socket_);

@@ -14,21 +14,22 @@
 
 namespace graphfeed::client {
 
-// Room for rows of a feature or a table, on their way to or from the server.
+// A buffer for rows of a feature or a table, on their way to or from the server.
 class RowBuffer {
  public:
   explicit RowBuffer(BatchMemory memory) : memory_(std::move(memory)) {}
 
   std::span<std::byte> bytes() const { return memory_.bytes; }
-  // What the server calls it. Empty unless the server has it mapped.
+  // The server's name for the buffer. Empty unless the server has it mapped.
   std::string lent_as() const;
 
-  // From the first of these until the second, the server may use it at any time. So if a call ends
-  // without an answer, the buffer is never used for anything else.
+  // Between hand_over() and take_back(), the server may use the buffer at any time. So if a call
+  // ends without an answer, the buffer is never reused.
   void hand_over() { ++open_calls_; }
   void take_back() { --open_calls_; }
 
-  // Call it once the rows are the user's, to whom they must behave as private memory.
+  // Call it when the rows are given to the user, for whom they must behave as private memory, even
+  // across a fork.
   void deliver() {
     if (fork_guard_) fork_guard_->watch();
   }
@@ -43,14 +44,15 @@ class RowBuffer {
   std::unique_ptr<ForkGuard> fork_guard_;  // Null for private memory.
 };
 
-// Lends large buffers to a server on this host, so that rows cross without gRPC, and reuses them.
-// Thread-safe.
+// A pool of RowBuffers. Large ones are shared with a server on this host, so that rows need not
+// pass through gRPC. Thread-safe.
 class RowBuffers : public std::enable_shared_from_this<RowBuffers> {
  public:
-  // As the server's latest reply has it.
+  // Sets the socket through which buffers are shared, from the server's latest reply.
   void set_socket(const std::string& name);
 
-  // Of at least that size.
+  // Returns a buffer of at least `size` bytes. It may block briefly while the server maps the
+  // buffer.
   std::shared_ptr<RowBuffer> take(uint64_t size);
 
  private:

@@ -81,7 +81,7 @@ bool ServerChannel::move_from(const rpc::Channel& lost, const InterruptCheck& ch
       rpc::ask(next, rpc::kDescribe, request, check, {.timeout = kPeerCheckTimeout});
     } catch (const Error& error) {
       check();
-      // The others would say the same.
+      // The other servers would give the same answer.
       if (!error.connection_failed()) return false;
       continue;
     }

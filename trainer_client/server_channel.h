@@ -10,11 +10,12 @@
 
 namespace graphfeed::client {
 
-// The way to a graph's server, through restarts and lost connections, and to another of its cluster
-// if it is gone for good. Thread-safe.
+// The connection to a graph's server. It reconnects after restarts and network failures, and moves
+// to a peer if the server is gone for good. Thread-safe.
 class ServerChannel {
  public:
-  // Waits for the server to come up. `servers` is null unless the server is one of them.
+  // Blocks until the server is up, for at most `timeout`. `servers` is null unless the server is a
+  // private one.
   ServerChannel(const std::string& address, const rpc::Access& access,
                 std::chrono::milliseconds timeout, std::unique_ptr<PrivateServers> servers,
                 const InterruptCheck& check);
@@ -22,13 +23,14 @@ class ServerChannel {
   const v1::DescribeReply& description() const { return description_; }
   std::string address() { return channel().address(); }
 
-  // It must pass the check that it is given to all that waits.
+  // An action must pass the check that it is given to every call that blocks.
   using Action = std::function<void(const rpc::Channel&, const InterruptCheck&)>;
-  // Runs the action, and again for as long as its connection fails, up to the server's recovery
-  // timeout. It then goes on at another server, if those that are left have the whole graph.
+  // Runs the action, and retries it while its connection fails, up to the server's recovery
+  // timeout. It then moves to a peer, if the remaining servers hold the whole graph, and otherwise
+  // throws. `check` cancels it by throwing.
   void persist(const Action& action, const InterruptCheck& check);
 
-  // Ends all waits, and stops any private servers. Call it once.
+  // Cancels all waits, and stops any private servers. Call it once.
   void close();
 
  private:

@@ -14,7 +14,7 @@ namespace graphfeed::client {
 
 class Member;
 
-// As the server describes it. Until close(), it cannot be pruned.
+// One version of the graph, as the server describes it. It cannot be pruned until close().
 struct Connection::Version {
   explicit Version(std::shared_ptr<VersionPin> own_pin)
       : description(own_pin->description()),
@@ -39,21 +39,22 @@ struct Connection::Link {
   std::shared_ptr<const Version> refreshed;
 };
 
-// What an open connection has, for this library's own use.
+// The state of an open connection, shared by all its versions. Internal to this library.
 struct Connection::Session {
-  // Says whose loader it is.
+  // Marks a loader's options with the version, the client and the job that it belongs to.
   void sign(v1::RegisterLoaderRequest& options, const Version& version) const {
     options.set_partitioning_id(version.id());
     options.set_client_id(client_id);
     options.set_job(job);
   }
 
-  // Of the latest refresh.
+  // The ID of the version that tables use, which is that of the latest refresh.
   std::string tables_version() {
     const std::lock_guard lock(mutex);
     return tables_partitioning_id;
   }
 
+  // Arranges for `feed` to be closed when the connection is.
   template <typename AnyFeed>
   void close_with_it(const std::shared_ptr<AnyFeed>& feed) {
     const std::lock_guard lock(mutex);
@@ -68,9 +69,10 @@ struct Connection::Session {
 
   std::mutex mutex;
   std::string tables_partitioning_id;
-  std::vector<std::pair<std::weak_ptr<void>, std::function<void()>>>
-      feeds;                                                               // And how to close each.
-  std::map<std::pair<int64_t, int64_t>, std::shared_ptr<Member>> members;  // By rank and size.
+  // Everything to close with the connection, and the function that closes each.
+  std::vector<std::pair<std::weak_ptr<void>, std::function<void()>>> feeds;
+  // By rank and world size.
+  std::map<std::pair<int64_t, int64_t>, std::shared_ptr<Member>> members;
 };
 
 }  // namespace graphfeed::client

@@ -43,7 +43,7 @@ void VersionPin::hold_through_restarts(const std::stop_token& stop) {
         if (stop.stop_requested()) refuse("the graph is closed");
       });
     } catch (const Error&) {
-      return;  // Whatever uses the version next reports it.
+      return;  // The next use of the version reports the error.
     }
   }
 }

@@ -7,11 +7,12 @@
 
 namespace graphfeed::client {
 
-// Keeps one version of a graph from being pruned. An open call has the server hold it, on all
-// hosts. A lock on this host's copy covers the time that a server takes to restart.
+// Keeps one version of a graph from being pruned. While a gRPC call stays open, the server holds
+// the version on all hosts. A file lock on this host's copy covers the time that a server takes to
+// restart.
 class VersionPin {
  public:
-  // `choice` says which version.
+  // Blocks until the server holds the version that `choice` names.
   VersionPin(std::shared_ptr<ServerChannel> server, v1::DescribeRequest choice,
              const InterruptCheck& check);
 

@@ -11,7 +11,7 @@ namespace {
 
 static_assert(kReservationUnit % cuda::HostBatch::kPageUnit == 0);
 
-// With the one being pulled and one that waits for a buffer, the ring then lends at most four.
+// With the batch being pulled and one that waits for a buffer, at most four slots are then held.
 constexpr size_t kCopiesInFlight = 2;
 constexpr uint64_t kCacheFillBytes = 64 * kMiB;
 
@@ -22,7 +22,7 @@ cuda::Widening widening_of(const FeatureSchema& feature, const BatchSchema& batc
   return feature.dtype == DType::kFloat16 ? kFloat16 : kBFloat16;
 }
 
-// A buffer has the uploaded bytes, and then each tensor that is assembled from them.
+// A buffer holds the uploaded bytes, followed by each tensor that is assembled from them.
 cuda::PoolLimits limits_for(const LoaderSchema& schema, uint32_t prefetch,
                             std::optional<uint64_t> max_batch_bytes) {
   uint64_t growth = 0;
@@ -39,9 +39,10 @@ cuda::PoolLimits limits_for(const LoaderSchema& schema, uint32_t prefetch,
       padding += 2 * cuda::Uploader::kAlignment;
     }
   }
-  // Besides those that are lent, a peek needs one while another has the next batch.
+  // Besides the buffers lent to the trainer, a peek needs one while another holds the next batch.
   const uint32_t buffers = cuda::kMostLoans + std::max(prefetch, 2U);
-  // A type's places are as large as its node IDs, which are in the bound and are not assembled.
+  // Row places need no extra room. They are as large as the type's node IDs, which count towards
+  // the bound but are not assembled.
   return {buffers, max_batch_bytes
                        ? saturating_add(saturating_multiply(*max_batch_bytes, 1 + growth), padding)
                        : 0};

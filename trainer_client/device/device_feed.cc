@@ -62,7 +62,7 @@ void DeviceFeed::start_ahead(const Pull& after) {
     try {
       upload(fetched);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-      // It is tried again when it is wanted, and by then the trainer may have let a buffer go.
+      // The upload is retried when the batch is wanted. By then a buffer may be free.
     }
     return fetched;
   });
@@ -82,7 +82,7 @@ std::optional<DeviceFeed::Fetched> DeviceFeed::take_ahead(const Pull& wanted,
     Fetched fetched = ahead_.get();
     return matches ? std::optional(std::move(fetched)) : std::nullopt;
   } catch (const Error&) {
-    // What failed before anyone asked, such as a server, may have been mended since.
+    // An error from before the batch was wanted may be stale: a server may have recovered since.
     if (had_ended || thread_.is_cancelled()) return std::nullopt;
     throw;
   }

@@ -36,7 +36,8 @@ std::string find_cuda_module() {
   try {
     return find_program("graphfeed-cuda.so");
   } catch (const Error& error) {
-    refuse("this Graphfeed was built without nvcc, or is not whole: {}", error.what());
+    refuse("this Graphfeed was built without nvcc, or its installation is incomplete: {}",
+           error.what());
   }
 }
 
@@ -46,7 +47,7 @@ int interface_version_of(const std::string& module) {
     return reinterpret_cast<decltype(&graphfeed_interface_version)>(
         find_in_module(module.c_str(), "graphfeed_interface_version"))();
   } catch (const Error&) {
-    return 1;  // The first did not say.
+    return 1;  // Modules of the first interface lack this function.
   }
 }
 

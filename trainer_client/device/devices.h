@@ -10,14 +10,16 @@
 
 namespace graphfeed::client {
 
-// The GPU that "cuda" or "cuda:N" names, or null for "cpu". Only this loads any CUDA code.
+// Opens the GPU that "cuda" or "cuda:N" names, or returns null for "cpu". No CUDA code is loaded
+// anywhere else.
 std::shared_ptr<cuda::Device> open_device(const std::string& name,
                                           const v1::RegisterLoaderRequest& options);
 
-// Whether a device would get any rows in 8 or 4 bits. An older server, which has none, would refuse
-// a loader that asked for them.
+// Whether any node feature is stored in 8 or 4 bits. A loader asks for quantised rows only if so,
+// because a server of an older release, which has no such features, would reject the option.
 bool has_quantized_nodes(const Schema& schema);
 
+// Runs `action`, and converts a DeviceError to a graphfeed::Error.
 template <typename Action>
 auto with_device_errors(Action action) {
   try {

@@ -7,9 +7,9 @@
 
 namespace graphfeed::client {
 
-// Runs one piece of work at a time beside the trainer. The work is cancelled and joined when this
-// is destroyed, or else when the process exits, before CUDA is torn down. So make it only once a
-// device is open: exit handlers run in the reverse order of their registration.
+// Runs one task at a time on a background thread. The task is cancelled and joined when this object
+// is destroyed, or else when the process exits, before CUDA is torn down. To get that order,
+// construct it only after a device is open: exit handlers run in reverse order of registration.
 class UploadThread {
  public:
   UploadThread();
@@ -17,9 +17,10 @@ class UploadThread {
   UploadThread& operator=(const UploadThread&) = delete;
   ~UploadThread();
 
-  // Waits for the last work to end. Returns false, and runs nothing, once the process is exiting.
+  // Blocks until the previous task has ended, and starts `work`. Returns false, and runs nothing,
+  // once the process is exiting.
   bool start(std::function<void()> work);
-  // The work must look at is_cancelled() while it waits.
+  // Only sets a flag. The task must poll is_cancelled() while it waits.
   void cancel() { cancelled_ = true; }
   bool is_cancelled() const { return cancelled_; }
 

@@ -43,14 +43,14 @@ std::vector<uint32_t> SlotLeases::report_held() {
 void SlotLeases::orphan() {
   const std::lock_guard lock(mutex_);
   orphaned_ = true;
-  // A server that died gave back none, and one kept tensor would keep them all.
+  // A server that died has freed no slots, and one kept tensor would keep the whole ring in memory.
   for (uint32_t slot = 0; slot < ring_.geometry().slot_count; ++slot) {
     if (!held_.contains(slot)) ring_.discard(slot);
   }
 }
 
 void SlotLeases::release(uint32_t slot) {
-  // A forked process that drops its copy of a tensor must not take the parent's pages.
+  // A forked process that drops its copy of a tensor must not discard the parent's pages.
   if (getpid() != process_) return;
   const std::lock_guard lock(mutex_);
   held_.erase(slot);

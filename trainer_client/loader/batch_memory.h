@@ -10,19 +10,20 @@
 
 #include "graphfeed/shm/ring.h"
 
-// The memory behind a batch's tensors. Both kinds are thread-safe, and outlive their loader for as
-// long as a tensor does.
+// The memory behind a batch's tensors: a slot of a ring, or a private buffer. SlotLeases and
+// BufferPool are thread-safe, and the memory outlives its loader for as long as a tensor uses it.
 namespace graphfeed::client {
 
 struct BatchMemory {
   std::span<std::byte> bytes;
   std::shared_ptr<const void> owner;
   bool in_ring = false;
-  std::shared_ptr<const void> mapping;  // What it lies in, if later batches will start there too.
-  uint64_t generation = 0;              // Of a ring's slot.
+  // The mapping that contains the bytes, if later batches will start at the same address.
+  std::shared_ptr<const void> mapping;
+  uint64_t generation = 0;  // Changes when a slot's pages are discarded.
 };
 
-// The slots of a ring that this trainer has been lent.
+// Tracks which slots of a ring the server has lent to this trainer.
 class SlotLeases : public std::enable_shared_from_this<SlotLeases> {
  public:
   explicit SlotLeases(Ring ring);
@@ -31,10 +32,11 @@ class SlotLeases : public std::enable_shared_from_this<SlotLeases> {
   BatchMemory lease(uint32_t slot, uint64_t size);
 
   size_t held_count() const;
-  // For the next pull, which gives every other slot back.
+  // Lists the held slots for the next pull. The server takes back every slot that is not listed.
   std::vector<uint32_t> report_held();
 
-  // With no server left to reuse them, slots go back to the system as they are let go.
+  // Call it when no server will reuse the slots. Each slot's memory is then returned to the system
+  // as soon as the slot is not held.
   void orphan();
 
  private:

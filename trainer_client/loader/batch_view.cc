@@ -9,7 +9,8 @@
 namespace graphfeed::client {
 namespace {
 
-// A kept tensor then pins at most this many times its own size.
+// Arrays up to this fraction of a batch may be copied. A larger one that is kept holds at most this
+// many times its size in memory.
 constexpr uint64_t kSmallShare = 16;
 
 }  // namespace
@@ -69,7 +70,8 @@ Array BatchView::view(TensorKey key) const {
 Array BatchView::tensor(TensorKey key) const {
   Array array = view(key);
   if (upload_) return array;
-  // Evaluation loops collect labels. A ring has few slots, so there nothing else needs copying.
+  // Copy small arrays, since evaluation loops collect labels. A ring has few slots, so from a ring
+  // only the arrays that are often kept need copying.
   if (array.byte_count() == 0 || array.byte_count() > bytes().size() / kSmallShare ||
       (memory_.in_ring && !kind_of(key.role).is_often_kept))
     return array;

@@ -30,8 +30,8 @@ void check_same_batches(LoaderTerms ours, LoaderTerms saved) {
   if (saved_version != own_version && ours["graph_id"] != saved["graph_id"]) {
     refuse(
         "the state is of version {0} of its graph, and this loader is of version {1}; to go on "
-        "with "
-        "the same batches, open or refresh the graph with version={0}, or to take just the state's "
+        "with the same batches, open or refresh the graph with version={0}, or to take just the "
+        "state's "
         "epoch and step, turn strict off",
         saved_version, own_version);
   }
@@ -65,7 +65,7 @@ std::shared_ptr<Subscription> Feed::subscription() const {
 }
 
 BatchView Feed::pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptCheck& check) {
-  // In the reverse order of close(), so that a loader for a device never gives a batch on the host.
+  // Read in the reverse order of close(), so that a GPU loader never returns a batch on the host.
   const auto device = device_.get();
   const auto source = subscription();
   const auto asked = std::chrono::steady_clock::now();
@@ -86,7 +86,7 @@ BatchView Feed::pull(uint64_t epoch, uint64_t step, Pass* pass, const InterruptC
   stats_.reconnections = source->reconnections();
   if (const auto previous = pass ? std::exchange(pass->last_delivery, delivered) : std::nullopt) {
     stats_.trainer_seconds += Seconds(asked - *previous).count();
-    // A batch for a device is pulled early, and the trainer misses some of that wait.
+    // A batch for a device is pulled early, so the trainer waits for only part of the starved time.
     const double starved = std::min(reply.starved_seconds(), waited);
     stats_.starved_seconds += starved;
     stats_.transport_seconds += waited - starved;
@@ -119,7 +119,8 @@ void Feed::load_state(const LoaderState& state, bool strict) {
   named_start_ = std::make_shared<NamedStart>(state.epoch, state.step);
 }
 
-// Training loops name every epoch, the one that they resume too.
+// Training loops call this for every epoch, including one that they resume, whose step must be
+// kept.
 void Feed::set_epoch(uint64_t epoch) {
   const std::lock_guard lock(mutex_);
   const bool resumes = has_named_start() && named_start_->epoch == epoch;
@@ -167,7 +168,7 @@ std::optional<BatchView> Feed::current(Pass& pass, const InterruptCheck& check) 
   try {
     return pull(pass.epoch, pass.step, &pass, check);
   } catch (...) {
-    // Having given nothing, the pass must not use up its epoch or a loaded state.
+    // A pass that has delivered nothing must not use up its epoch or a loaded state.
     if (const std::lock_guard lock(mutex_); is_first && latest_pass_->number == pass.number) {
       latest_pass_ = earlier;
       if (pass.named) pass.named->is_taken = false;

@@ -106,8 +106,8 @@ void set_visits(const Visits& visits, Message& request) {
 // The options' enumerations are in the order of the messages'.
 template <typename LabelName>
 Message make_shared_part(const LoaderOptions<LabelName>& options) {
-  // Naming every member, this does not compile once there is another. The rank, the world size, the
-  // transport and the device are the client's to settle.
+  // This names every member, so that adding an option fails to compile until it is handled here.
+  // The client resolves the rank, the world size, the transport and the device itself.
   const auto& [fanouts, relation_fanouts, batch_size, layout, features, labels, edge_features,
                edge_ids, replace, shuffle, seed, drop_last, rank, world_size, split, name, prefetch,
                transport, edge_mask, weight, time, strict_time, strategy, expect, max_batch_bytes,

@@ -3,7 +3,8 @@
 #include "graphfeed/proto/graphfeed.pb.h"
 #include "graphfeed/trainer_client/options.h"
 
-// From the C++ client's structs to the messages, which Python fills in directly.
+// Converts the C++ client's option structs to protobuf messages. Python fills in the messages
+// directly.
 namespace graphfeed::client {
 
 v1::RegisterLoaderRequest make_loader_request(const std::vector<NodeSeeds>& seeds,

@@ -8,12 +8,12 @@ namespace graphfeed {
 
 inline constexpr uint64_t kLoaderStateVersion = 1;
 
-// Where a loader has got to, and what kind of loader it is. docs/guides/failures.md is the specification.
+// A loader's progress, for resuming. docs/guides/resuming.md specifies it.
 struct LoaderState {
   uint64_t version = kLoaderStateVersion;
   uint64_t epoch = 0;
-  uint64_t step = 0;  // Of the next batch.
-  LoaderTerms terms;
+  uint64_t step = 0;  // The step of the next batch.
+  LoaderTerms terms;  // Everything that decides the batches, for comparison when resuming.
 };
 
 }  // namespace graphfeed

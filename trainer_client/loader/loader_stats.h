@@ -15,13 +15,15 @@ struct LoaderStats : BatchCost {
   uint64_t uploaded_bytes = 0;
   uint64_t device_cached_rows = 0;
 
-  // These three divide the time of the passes, from each one's first batch on.
+  // These three add up to the time spent in passes, from each pass's first batch on.
   double trainer_seconds = 0;    // Between pulls.
   double starved_seconds = 0;    // Waiting for a batch to be built.
-  double transport_seconds = 0;  // Receiving it.
+  double transport_seconds = 0;  // Receiving a batch that has been built.
 
-  uint64_t advised_feature_memory = 0;  // The server's latest advice. Zero if all rows fit.
+  // The feature_memory that the server last advised, in bytes. Zero if all rows fit in memory.
+  uint64_t advised_feature_memory = 0;
 
+  // Which part limits the speed of training.
   Bottleneck bottleneck() const {
     // Below this share, more samplers would gain next to nothing.
     constexpr double kNotable = 0.1;

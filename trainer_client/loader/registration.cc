@@ -81,7 +81,7 @@ v1::PullBatchReply Registration::pull_locally(const v1::PullBatchRequest& reques
   for (bool is_open = ring_socket_->send(serialize(request)); is_open;) {
     if (!ring_socket_->wait_readable(kInterruptPeriod)) {
       check();
-      // The registration's call is what notices a server that has fallen silent.
+      // Only the registration's gRPC call detects a server that has stopped responding.
       if (call_.ended()) call_.wait();
       is_open = !call_.ended();
       continue;
@@ -89,7 +89,7 @@ v1::PullBatchReply Registration::pull_locally(const v1::PullBatchRequest& reques
     const auto message = ring_socket_->receive();
     if (!message) break;
     auto answer = parse<v1::LocalPullReply>(message->bytes);
-    // An earlier pull was interrupted.
+    // Skip the answer to an earlier pull that was interrupted.
     if (answer.sequence() != request.sequence()) continue;
     if (answer.has_failure()) throw from_message(answer.failure());
     return std::move(*answer.mutable_batch());
@@ -105,7 +105,8 @@ BatchMemory Registration::borrow(const v1::PullBatchRequest& request, v1::PullBa
   BatchMemory slot = leases_->lease(reply.slot(), reply.size());
   slot.generation = reply.slot_generation();
   if (leases_->held_count() <= reply_.max_held_slots()) return slot;
-  // The trainer is keeping its batches. Copying this one out keeps the ring turning.
+  // The trainer is keeping its batches. Copy this one out, so that the ring does not run out of
+  // slots.
   BatchMemory copy = buffers_->take(reply.size());
   std::ranges::copy(slot.bytes, copy.bytes.begin());
   return copy;

@@ -12,15 +12,17 @@
 
 namespace graphfeed::client {
 
+// Names the batch that a trainer asks for. A peek does not disturb prefetching.
 struct Pull {
   uint64_t epoch = 0;
   uint64_t step = 0;
   bool peek = false;
-  // For a loader that takes requests: the one that is wanted, and those to build ahead.
+  // For a loader that takes requests: the wanted request, followed by those to build ahead.
   const std::deque<v1::BatchRequest>* requests = nullptr;
 };
 
-// A loader as one server knows it. The server drops the loader when this is destroyed.
+// A loader's registration with one server process. The server drops the loader when this object is
+// destroyed.
 class Registration {
  public:
   Registration(const rpc::Channel& channel, const v1::RegisterLoaderRequest& request,
@@ -30,10 +32,10 @@ class Registration {
   const v1::RegisterLoaderReply& reply() const { return reply_; }
   bool shares_memory() const { return leases_ != nullptr; }
 
-  // One at a time.
+  // Blocks until the batch arrives or `check` throws. Only one pull may run at a time.
   BatchMemory pull(const Pull& pull, v1::PullBatchReply& reply, const InterruptCheck& check);
-  // Returns once the server has let go, or cannot be reached. A pull that is waiting then fails.
-  // Thread-safe.
+  // Blocks until the server has dropped the loader, or is found unreachable. A pull that is waiting
+  // then fails. Thread-safe.
   void close();
 
  private:
@@ -49,10 +51,10 @@ class Registration {
   rpc::Call call_;
   v1::RegisterLoaderReply reply_;
   std::shared_ptr<SlotLeases> leases_;
-  std::optional<MessageSocket> ring_socket_;  // If the server takes pulls on it.
+  std::optional<MessageSocket> ring_socket_;  // Set if the server accepts pulls on it.
   std::shared_ptr<BufferPool> buffers_ = std::make_shared<BufferPool>();
   uint64_t sequence_ = 0;
-  uint64_t last_request_ = 0;  // That has been sent.
+  uint64_t last_request_ = 0;  // The number of the last request sent.
 };
 
 }  // namespace graphfeed::client

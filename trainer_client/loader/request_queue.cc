@@ -24,8 +24,8 @@ std::shared_ptr<const LoaderSchema> RequestQueue::schema_for(const v1::BatchRequ
 }
 
 BatchView RequestQueue::front(const InterruptCheck& check) {
-  // After a pull that came to nothing, the server may have any of these. Under new numbers, all are
-  // sent anew.
+  // After a failed pull, the server may or may not have each request. Renumbering them makes the
+  // next pull send them all again.
   has_delivered_ = false;
   if (std::exchange(is_in_doubt_, true)) {
     for (v1::BatchRequest& request : requests_) request.set_number(++last_number_);

@@ -6,8 +6,9 @@
 
 namespace graphfeed::client {
 
-// A loader that takes requests, and answers them in order. A sampler has one for each thread or
-// stream that is using it, so that none waits for another's batch. Only close() is thread-safe.
+// A loader on the server that takes requests, and answers them in order. A SamplerFeed has one for
+// each thread or stream that is using it, so that none waits for another's batch. Only close() is
+// thread-safe.
 class RequestQueue {
  public:
   RequestQueue(std::shared_ptr<ServerChannel> server, const Schema& graph,
@@ -20,24 +21,25 @@ class RequestQueue {
 
   uint32_t prefetch() const { return subscription_.reply().prefetch(); }
 
-  // There may be one more than the prefetch. All are built from the next front() on.
+  // The queue may hold up to prefetch() + 1 requests. They are sent to be built by the next
+  // front().
   void push(v1::BatchRequest request);
-  // The oldest request's batch. It may be asked for again.
+  // Blocks until the oldest request's batch arrives. Until pop(), it may be called again.
   BatchView front(const InterruptCheck& check);
   void pop();
 
   void close() { subscription_.close(); }
 
  private:
-  // Null for the loader's own.
+  // The schema of a link request's batch, or null if the loader's schema applies.
   std::shared_ptr<const LoaderSchema> schema_for(const v1::BatchRequest& request);
 
   Subscription subscription_;
   std::deque<v1::BatchRequest> requests_;
   uint64_t last_number_ = 0;
   bool is_in_doubt_ = false;
-  bool has_delivered_ = false;                       // The front's batch.
-  std::shared_ptr<const LoaderSchema> link_schema_;  // Of the latest request for links.
+  bool has_delivered_ = false;                       // Whether front()'s batch has arrived.
+  std::shared_ptr<const LoaderSchema> link_schema_;  // From the latest request for links.
 };
 
 }  // namespace graphfeed::client

@@ -23,7 +23,8 @@ void RequestStream::push(v1::BatchRequest request) {
   entries_.push_back({of_links, std::make_shared<v1::BatchRequest>(std::move(request))});
 }
 
-// Returns the front's queue. Only that one is opened here, so a failure to open it is the front's.
+// Passes unsent requests to their queues, and returns the front request's queue. Only that queue is
+// opened here, so that a failure to open one is reported for the right request.
 RequestQueue& RequestStream::fill_queues(const InterruptCheck& check) {
   Queues& queues = *queues_.get();
   const bool front_is_of_links = entries_.front().of_links.value();

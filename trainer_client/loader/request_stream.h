@@ -9,27 +9,29 @@
 
 namespace graphfeed::client {
 
-// Requests that are built ahead and delivered in order, at rising steps. Not thread-safe.
+// A sequence of requests whose batches are built ahead and delivered in order, at consecutive
+// steps. The C++ and Python Stream classes both wrap this. Not thread-safe.
 class RequestStream {
  public:
   RequestStream(std::shared_ptr<SamplerFeed> sampler, uint64_t epoch, uint64_t first_step = 0);
   ~RequestStream();
 
-  // Whether it should be given another before the next front().
+  // Whether the caller should push another request before the next front().
   bool has_room() const { return !closed_ && entries_.size() <= sampler_->prefetch(); }
   bool is_empty() const { return entries_.empty(); }
   uint64_t front_step() const { return front_step_; }
   uint64_t next_step() const { return front_step_ + entries_.size(); }
 
   void push(v1::BatchRequest request);
-  // For a request that could not be made. Its error is the caller's to keep.
+  // Holds the place of a request that could not be made. The caller keeps its error.
   void push_gap() { entries_.emplace_back(); }
 
-  // Empty for a gap. After an error it may be asked for again.
+  // Blocks until the oldest request's batch arrives, or returns nothing for a gap. After an error
+  // it may be called again.
   std::optional<BatchView> front(const InterruptCheck& check = never_interrupt);
   void pop();
-  // Call it when the user is given an error of front(). A request that is at fault is passed over,
-  // and one that was interrupted or lacked a server is kept, as a loader's step is.
+  // Call it when an error from front() is passed to the user. It drops the request if the request
+  // caused the error. After an interrupt or a lost server it keeps the request, to be retried.
   void pop_if_at_fault();
 
   // Frees the slots of the requests that are left.
@@ -40,7 +42,7 @@ class RequestStream {
 
   struct Entry {
     std::optional<bool> of_links;              // Empty for a gap.
-    std::shared_ptr<v1::BatchRequest> unsent;  // Until it is in a queue.
+    std::shared_ptr<v1::BatchRequest> unsent;  // Null once the request is in a queue.
   };
 
   RequestQueue& fill_queues(const InterruptCheck& check);

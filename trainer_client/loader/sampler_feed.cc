@@ -13,10 +13,11 @@ namespace {
 
 // How many batches a sampler's threads and streams may have on a GPU at once.
 constexpr uint32_t kMostBatchesOnDevice = 64;
-// Of each kind. Each keeps the memory of its last batch.
+// The limit for node queues, and for link queues. An idle queue keeps the memory of its last batch.
 constexpr size_t kMostIdleQueues = 64;
 
-// What is expected of the other kind's labels is checked by that kind's queues.
+// Removes the labels that belong to the other kind of request, and their `expect` entries, which
+// the other kind's queues check.
 template <typename Labels, typename Others>
 void drop_labels(Labels& dropped, const Others& others, v1::RegisterLoaderRequest& options) {
   const auto has = [](const auto& features, const std::string& name) {
@@ -33,7 +34,8 @@ void drop_labels(Labels& dropped, const Others& others, v1::RegisterLoaderReques
   dropped.Clear();
 }
 
-// For nodes, and for links. They differ as a node loader and a link loader do.
+// Returns the options for node requests and for link requests. They differ as a node loader's and a
+// link loader's do.
 std::array<v1::RegisterLoaderRequest, 2> options_by_kind(v1::RegisterLoaderRequest of_links,
                                                          bool quantized) {
   of_links.set_quantized(quantized);
@@ -49,7 +51,7 @@ std::array<v1::RegisterLoaderRequest, 2> options_by_kind(v1::RegisterLoaderReque
 }  // namespace
 
 struct SamplerFeed::Queues {
-  std::shared_ptr<Connection> connection;  // Keeps the version, and private servers running.
+  std::shared_ptr<Connection> connection;  // Keeps the version pinned and private servers running.
   std::array<v1::RegisterLoaderRequest, 2> options;
   Transport transport;
 
@@ -78,7 +80,7 @@ SamplerFeed::SamplerFeed(const std::shared_ptr<Connection>& connection,
   warnings_.assign(reply.warnings().begin(), reply.warnings().end());
   shares_memory_ = first->subscription().shares_memory();
   prefetch_ = reply.prefetch();
-  // So that a mistake in these shows now.
+  // Open a link queue too, so that a mistake in the link options is reported at once.
   if (of_links.negatives().ByteSizeLong() > 0 || !of_links.edge_labels().empty())
     borrow(true, prefetch_, check);
   if (device)
@@ -122,7 +124,7 @@ std::shared_ptr<RequestQueue> SamplerFeed::borrow(bool for_links, uint32_t prefe
   const std::shared_ptr<Queues> pool = queues();
   std::unique_lock lock(pool->mutex);
   auto& idle = pool->idle[for_links];
-  // The latest to be used has its pages in the cache.
+  // Prefer the most recently used queue, whose pages are in the cache.
   const auto fit = std::find_if(idle.rbegin(), idle.rend(),
                                 [&](const auto& queue) { return queue->prefetch() >= prefetch; });
   if (fit != idle.rend()) {

@@ -14,7 +14,8 @@ namespace graphfeed::client {
 
 class RequestQueue;
 
-// A sampler without tensors: what the C++ and the Python samplers are both made of. Thread-safe.
+// Gets batches on demand, through a pool of RequestQueues. The C++ and Python Sampler classes both
+// wrap this, and convert its arrays to tensors. Thread-safe.
 class SamplerFeed {
  public:
   SamplerFeed(const std::shared_ptr<Connection>& connection, v1::RegisterLoaderRequest options,
@@ -26,6 +27,8 @@ class SamplerFeed {
   bool shares_memory() const { return shares_memory_; }
   uint32_t prefetch() const { return prefetch_; }
 
+  // Blocks until the batch arrives. Throws if the sampler is closed meanwhile, or if `check`
+  // throws.
   BatchView sample(v1::BatchRequest request, const InterruptCheck& check = never_interrupt);
   // Batches already delivered stay valid.
   void close();
@@ -36,15 +39,15 @@ class SamplerFeed {
 
   // Throws once closed.
   std::shared_ptr<Queues> queues() const;
-  // It is the caller's alone. Dropping it gives it back, or frees its slots if it has requests
-  // left.
+  // Returns a queue for the caller's exclusive use. When the result is dropped, the queue goes back
+  // to the pool, or is destroyed, freeing its slots, if it still has requests.
   std::shared_ptr<RequestQueue> borrow(bool for_links, uint32_t prefetch,
                                        const InterruptCheck& check);
   std::shared_ptr<RequestQueue> lend(const std::shared_ptr<RequestQueue>& queue,
                                      bool for_links) const;
   std::shared_ptr<RequestQueue> open(const v1::RegisterLoaderRequest& options,
                                      const InterruptCheck& check) const;
-  // The queue's front, on the host or on the device.
+  // Returns the batch of the queue's oldest request, uploaded if the sampler has a device.
   BatchView pull(RequestQueue& queue, const InterruptCheck& check);
 
   std::string label_;

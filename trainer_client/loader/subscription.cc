@@ -10,7 +10,8 @@ LoaderTerms terms_of(const v1::RegisterLoaderReply& reply) {
   return {reply.terms().begin(), reply.terms().end()};
 }
 
-// The server has forgotten a loader that was not closed, so it is as good as a new one.
+// A server that does not know a loader which was never closed is like a restarted one. Treating
+// that as a lost connection makes the loader register again.
 template <typename Action>
 void with_forgetting_as_lost_connection(Action action) {
   try {

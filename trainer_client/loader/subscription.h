@@ -8,22 +8,23 @@
 
 namespace graphfeed::client {
 
-// A loader that outlives its registrations: it keeps its request, and makes it again of a server
-// that was restarted or out of reach. Since a pull names its batch, nothing else needs restoring.
-// Thread-safe; pulls take turns.
+// Keeps a loader registered through failures. It keeps the loader's options, and registers again
+// with a server that has restarted or was unreachable. Since a pull names its batch, nothing else
+// needs restoring. Thread-safe; concurrent pulls run one at a time.
 class Subscription {
  public:
   Subscription(std::shared_ptr<ServerChannel> server, const Schema& graph,
                v1::RegisterLoaderRequest request, Transport transport, const InterruptCheck& check);
 
   const v1::RegisterLoaderRequest& options() const { return request_; }
-  // These three are as the first registration found them.
+  // These three come from the first registration.
   const v1::RegisterLoaderReply& reply() const { return reply_; }
   const std::shared_ptr<const LoaderSchema>& schema() const { return schema_; }
   bool shares_memory() const { return shares_memory_; }
   uint64_t reconnections() const { return reconnections_; }
 
-  // A batch of a request may have a schema of its own.
+  // Blocks until the batch arrives, reconnecting as needed, or until `check` throws. `own_schema`
+  // replaces the loader's schema, for a request whose batch has other tensors.
   BatchView pull(const Pull& pull, v1::PullBatchReply& reply, const InterruptCheck& check,
                  std::shared_ptr<const LoaderSchema> own_schema = nullptr);
   // A pull that is waiting then fails.
@@ -46,7 +47,7 @@ class Subscription {
 
   std::timed_mutex pull_mutex_;
   std::mutex mutex_;
-  std::shared_ptr<Registration> registration_;  // Null while there is none that works.
+  std::shared_ptr<Registration> registration_;  // Null while disconnected.
 };
 
 }  // namespace graphfeed::client

@@ -13,8 +13,8 @@ namespace graphfeed::client {
 
 class RowBuffer;
 
-// The gradients that one rank has for an embedding, until a step takes them. They are copied as
-// they come, to where the server reads them. Thread-safe.
+// Collects one rank's gradients for an embedding until an update takes them. They are copied, as
+// they arrive, into the buffer from which the server reads them. Thread-safe.
 class Gradients {
  public:
   struct Collected {
@@ -22,22 +22,23 @@ class Gradients {
     std::shared_ptr<RowBuffer> rows;
     std::set<uint64_t> generations;
     bool sealed = false;
-    bool tried = false;  // Whether a step has sent them.
+    bool tried = false;  // Whether an update has sent them.
   };
 
   explicit Gradients(Table table) : table_(std::move(table)) {}
 
   const Table& table() const { return table_; }
 
-  // `fill` writes a row for each ID. If it throws, nothing is added. The gradients of a step that
-  // failed are given up, since it may have been applied. `generations` came with the look-up.
+  // Adds a gradient row for each ID, which `fill` writes. If `fill` throws, nothing is added.
+  // Gradients left from a failed update are discarded, since that update may have been applied.
+  // `generations` comes from Table::look_up.
   void add(std::span<const int64_t> ids, const std::function<void(const Array&)>& fill,
            const Generations& generations = {});
   void clear();
 
-  // For a step. What it returns never changes again, and is null if there are none.
+  // Freezes the collected gradients for an update, and returns them. Null if there are none.
   std::shared_ptr<Collected> seal();
-  // Once that step is over.
+  // Discards the gradients that seal() returned, once their update is over.
   void release(const std::shared_ptr<Collected>& taken);
 
  private:

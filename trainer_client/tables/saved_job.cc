@@ -8,7 +8,7 @@
 namespace graphfeed::client {
 namespace {
 
-// It would take a save for a barrier.
+// A server of the first release would mistake a save for a barrier.
 void refuse_first_release(const Connection& connection) {
   if (connection.session()->server->description().version().empty())
     refuse("the server at {} cannot save or resume a job; upgrade it", connection.address());

@@ -58,7 +58,8 @@ class Member {
     return member;
   }
 
-  // `request` has the label, or the save.
+  // Makes an update, a save or a barrier with the other ranks. `request` comes with the barrier's
+  // label or the save filled in.
   v1::TablesReply meet(Connection::Session& session, const std::vector<Update>& updates,
                        v1::StepRequest request, std::chrono::milliseconds timeout,
                        const InterruptCheck& check) {
@@ -91,7 +92,7 @@ class Member {
           },
           check);
     } catch (const Error& error) {
-      // A save that is made again has a new state, and so must not be taken for the same one.
+      // A retried save carries a new state, so the servers must not take it for the same call.
       if (error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kTableLost ||
           request.has_save())
         end(call);
@@ -102,12 +103,13 @@ class Member {
   }
 
  private:
-  // Empty for a barrier.
+  // The gradients that a call sends. Empty for a barrier.
   using Call = std::vector<std::pair<std::shared_ptr<Gradients>, Collected>>;
-  // The same by table ID, which does not keep the connection alive.
+  // A Call with table IDs in place of the tables, so that it does not keep the connection alive.
   using Identity = std::vector<std::pair<std::string, Collected>>;
 
-  // The call that failed last keeps its number, by which the servers know it if it got through.
+  // Numbers the call. A retry of the last failed call keeps its number, by which the servers
+  // recognise it if the first attempt got through.
   void begin(const Call& call) {
     Identity identity;
     for (const auto& [gradients, collected] : call)
@@ -118,8 +120,7 @@ class Member {
     if (was_tried) {
       refuse(
           "these gradients are of a step that failed, and other calls have come since, so it is "
-          "not "
-          "known whether they were applied; call zero_grad()");
+          "not known whether they were applied; call zero_grad()");
     }
     for (const auto& [gradients, collected] : call) {
       if (collected) collected->tried = true;

@@ -5,8 +5,9 @@
 
 #include "graphfeed/trainer_client/tables/gradients.h"
 
-// The calls that every rank of a job makes. One that fails may be made again, and then still counts
-// once, provided that the rank has made no other in between.
+// The calls that every rank of a job makes together: updates, saves and barriers. Each blocks until
+// all ranks have made it, the timeout passes or `check` throws. A call that fails may be retried,
+// and still counts once, provided that the rank has made no other such call in between.
 namespace graphfeed::client {
 
 struct Update {
@@ -15,24 +16,24 @@ struct Update {
   std::vector<Table> state;  // From open_state.
 };
 
-// Attaches to the tables in which the rule keeps its state for this one, or creates them.
+// Attaches to the tables in which `rule` keeps its state for `trained`, or creates them.
 std::vector<Table> open_state(const Table& trained, const UpdateRule& rule,
                               const InterruptCheck& check = never_interrupt);
 
-// Throws if a step would be refused for these.
+// Throws if step() would reject these options.
 void check_options(const UpdateRule& rule, const RankOptions& options);
 
-// Uses the gradients up, unless it fails for another reason than that they are refused, or that the
-// rows that they come from are gone.
+// Makes one update, and clears the gradients. If it fails, they are kept for a retry, unless they
+// were rejected as invalid or their table has been lost.
 void step(const std::vector<Update>& updates, const RankOptions& options,
           const InterruptCheck& check = never_interrupt);
 
-// Returns the save's ID once the servers have their copies. saved_job.h has the rest.
+// Starts a job's save, and returns its ID once the servers have copied the tables. See saved_job.h.
 std::string meet_to_save(const Connection& connection, const RankOptions& options,
                          const std::string& folder, const JobState& state,
                          const InterruptCheck& check);
 
-// It fails on every rank if their labels, which are UTF-8, differ.
+// Waits for all ranks. It fails on every rank if their labels, which must be UTF-8, differ.
 void barrier(const Connection& connection, const RankOptions& options,
              const std::string& label = {}, const InterruptCheck& check = never_interrupt);
 

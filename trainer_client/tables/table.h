@@ -15,13 +15,14 @@ class Table;
 
 namespace graphfeed::client {
 
-// Say which load of a table some rows came from, so that a step can refuse outdated gradients.
+// Identifies the load of a table that rows came from, so that an update can reject stale gradients.
 using Generations = std::vector<uint64_t>;
 
-// A table without tensors: what the C++ and the Python tables are both made of. Thread-safe.
+// A handle to a table on the servers. The C++ and Python Table classes both wrap this, and convert
+// its arrays to tensors. Thread-safe. Calls block until the servers answer or `check` throws.
 class Table {
  public:
-  // Both attach to the job's table of that name and type, or create it.
+  // Both constructors attach to the job's table of that name and type, or create it.
   Table(const std::shared_ptr<Connection>& connection, const std::string& name,
         const TableOptions& options, const InterruptCheck& check = never_interrupt);
   Table(const std::shared_ptr<Connection>& connection, const std::string& name, int64_t dim,
@@ -32,14 +33,14 @@ class Table {
   const std::string& type() const { return type_; }
   // Set for a table of edges, whose type is empty.
   const std::optional<RelationName>& relation() const { return relation_; }
-  // To the version of the graph's latest refresh.
+  // A connection to the version of the graph's latest refresh.
   std::shared_ptr<Connection> connection() const { return Connection::refreshed_through(link_); }
   const v1::Table& message() const { return *message_; }
 
   Array read(std::span<const int64_t> ids, const InterruptCheck& check = never_interrupt) const {
     return look_up(ids, check).first;
   }
-  // The same, for rows that will get a gradient.
+  // Like read(), for rows that will get a gradient.
   std::pair<Array, Generations> look_up(std::span<const int64_t> ids,
                                         const InterruptCheck& check = never_interrupt) const;
   void write(std::span<const int64_t> ids, const Array& rows,
@@ -47,7 +48,8 @@ class Table {
   void export_to(const std::string& path, const InterruptCheck& check = never_interrupt) const;
   void drop(const InterruptCheck& check = never_interrupt) const;
 
-  // Throws unless they are `count` of this table's rows. `what` is the word for them.
+  // Throws unless `dtype` and `shape` fit `count` rows of this table. `what` names the rows in the
+  // error.
   void check_rows(const char* what, uint64_t count, DType dtype,
                   const std::vector<int64_t>& shape) const;
 
@@ -62,10 +64,10 @@ class Table {
   std::optional<RelationName> relation_;
 };
 
-// These are of the connection's job. With no names, all tables are saved or loaded.
+// These four act on the tables of the connection's job. With no names, all are saved or loaded.
 std::vector<TableInfo> list_tables(const Connection& connection,
                                    const InterruptCheck& check = never_interrupt);
-// Returns whether there was one. Of `owner`, only the type and the relation count.
+// Returns whether the table existed. Only the type and the relation of `owner` are used.
 bool drop_table(const Connection& connection, const std::string& name, const TableOptions& owner,
                 const InterruptCheck& check = never_interrupt);
 SaveResult save_tables(const Connection& connection, const std::string& folder,

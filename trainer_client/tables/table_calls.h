@@ -6,10 +6,10 @@
 #include "graphfeed/trainer_client/session.h"
 #include "graphfeed/trainer_client/tables/table_options.h"
 
-// What the calls on tables share, for this library's own use.
+// Helpers for the calls on tables. Internal to this library.
 namespace graphfeed::client {
 
-// One try of a call.
+// Makes one attempt at a call.
 template <typename Request>
 v1::TablesReply call_once(Connection::Session& session, const rpc::Channel& channel,
                           rpc::Method<Request, v1::TablesReply> method, const Request& request,
@@ -19,7 +19,7 @@ v1::TablesReply call_once(Connection::Session& session, const rpc::Channel& chan
   return reply;
 }
 
-// For a call without rows. It is made again if the connection fails.
+// Makes a call that carries no rows, and retries it if the connection fails.
 template <typename Request>
 v1::TablesReply call(Connection::Session& session, rpc::Method<Request, v1::TablesReply> method,
                      Request request, const InterruptCheck& check) {
@@ -33,14 +33,14 @@ v1::TablesReply call(Connection::Session& session, rpc::Method<Request, v1::Tabl
   return reply;
 }
 
-// Of `owner`, only the type and the relation count.
+// Builds the message that names a table. Only the type and the relation of `owner` are used.
 v1::Table name_table(const Connection::Session& session, const std::string& name,
                      const TableOptions& owner = {});
 TableInfo table_info(const v1::TableInfo& message);
 v1::CheckpointRequest checkpoint_request(const Connection::Session& session,
                                          const std::string& folder,
                                          const std::vector<std::string>& names);
-// Servers have working folders of their own.
+// Makes a path absolute, since servers have different working directories.
 std::string absolute_path(const char* what, const std::string& path);
 
 }  // namespace graphfeed::client

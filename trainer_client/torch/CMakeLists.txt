@@ -16,7 +16,8 @@ target_link_libraries(graphfeed_torch
   PRIVATE graphfeed_proto)
 graphfeed_compile_together(graphfeed_torch)
 
-# No symbol of it is used by name, so the linker would leave it out, and LibTorch would see no GPU.
+# No symbol of torch_cuda is used by name, so the linker would drop the library, and LibTorch would
+# see no GPU.
 find_library(TORCH_CUDA_LIBRARY torch_cuda)
 if(TORCH_CUDA_LIBRARY)
   target_link_libraries(graphfeed_torch

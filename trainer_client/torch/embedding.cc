@@ -14,7 +14,7 @@ struct RowRequest : torch::CustomClassHolder {
 };
 
 struct LookUp : autograd::Function<LookUp> {
-  // The tensor is there only to bring autograd here.
+  // The unused tensor requires a gradient, which makes autograd call backward().
   static at::Tensor forward(autograd::AutogradContext* context, const at::Tensor&,
                             const c10::intrusive_ptr<RowRequest>& request) {
     context->saved_data["request"] = c10::IValue::make_capsule(request);

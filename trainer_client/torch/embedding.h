@@ -19,9 +19,11 @@ class EmbeddingImpl : public torch::nn::Module {
   EmbeddingImpl(const Graph& graph, const std::string& name, int64_t dim,
                 const EmbeddingOptions& options = {});
 
-  // A row for each ID, in a tensor of any shape, where `to` has put this module or the IDs are.
+  // Fetches a row for each ID, and blocks until the rows arrive. `ids` may have any shape. The
+  // result is on the device to which to() has moved this module or, if that is the CPU, on the
+  // device of `ids`.
   at::Tensor forward(const at::Tensor& ids);
-  // As a backward pass does: a row for each ID.
+  // Records a gradient row for each ID, as a backward pass does.
   void add_gradient(const at::Tensor& ids, const at::Tensor& gradient);
   void zero_grad(bool set_to_none = true) override;
 
@@ -31,18 +33,20 @@ class EmbeddingImpl : public torch::nn::Module {
   friend class SparseOptimizer;
 
   std::shared_ptr<client::Gradients> gradients_;
-  at::Tensor like_;  // Empty. It follows `to`, and the rows follow it.
+  at::Tensor like_;  // An empty buffer that to() moves and casts. Rows take its device and dtype.
 };
 
 TORCH_MODULE(Embedding);
 
-// SGD, Adagrad or Adam, by the type of its options, applied by the servers.
+// An optimiser for embeddings, whose updates the servers apply. The type of the options in `rule`
+// chooses between SGD, Adagrad and Adam.
 class SparseOptimizer {
  public:
   SparseOptimizer(std::vector<Embedding> embeddings, UpdateRule rule, RankOptions ranks = {});
 
-  // Applies the gradients of all ranks, averaged, and uses them up. Every rank must call it. After
-  // an error it may be called again, and is then applied once.
+  // Makes one update from the gradients of all ranks, averaged, and clears the gradients. Every
+  // rank must call it, and it blocks until all have. After an error it may be called again, and the
+  // update is still applied only once.
   void step();
   void zero_grad();
   void set_lr(double lr);

@@ -6,14 +6,16 @@
 
 #include "graphfeed/trainer_client/loader/batch_view.h"
 
-// LibTorch's idea of the current GPU and stream. It needs no CUDA headers, so one build serves a
-// LibTorch with CUDA and one without.
+// Finds LibTorch's current GPU and stream. This needs no CUDA headers, so one build works with a
+// LibTorch that has CUDA and with one that does not.
 namespace graphfeed {
 
-// Gives "cuda" the current GPU's index. Throws if this LibTorch cannot use a GPU that is named.
+// Turns "cuda" into "cuda:N" for the current GPU. Throws if the name is a GPU's and this LibTorch
+// cannot use GPUs.
 std::string resolve_device(const std::string& name);
 
-// Where the batch's tensors are. On a GPU, this has the current stream wait for them.
+// Returns the device of the batch's tensors. On a GPU, it also makes the current stream wait for
+// their upload.
 c10::Device receive(const client::BatchView& batch);
 
 }  // namespace graphfeed

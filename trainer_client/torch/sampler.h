@@ -13,11 +13,12 @@
 
 namespace graphfeed {
 
-// The batches of some requests, built ahead and delivered in order. Not thread-safe. Destroying it
-// frees the slots of those that are left.
+// Delivers a batch for each request of a sequence, in order, while later ones are built ahead. Not
+// thread-safe. Destroying a stream frees the slots of the batches that it has not delivered.
 class Stream {
  public:
-  // Gives the next request, or nothing at the end.
+  // Returns the next request, or nothing at the end. It is called on the thread that reads the
+  // stream, ahead of the batch being delivered.
   using Source = std::function<std::optional<Request>()>;
 
   class Iterator {
@@ -27,7 +28,7 @@ class Stream {
 
     explicit Iterator(Stream& stream) : stream_(&stream) {}
 
-    // It is this that waits, and that throws a request's error.
+    // Blocks until the batch is ready, or throws its request's error.
     const Batch& operator*() const {
       is_taken_ = true;
       return batch_ ? *batch_ : (batch_ = stream_->next()).value();
@@ -53,39 +54,50 @@ class Stream {
       : requests_(std::make_unique<client::RequestStream>(std::move(feed), epoch, step)),
         source_(std::move(source)) {}
 
-  // Empty at the end. A request's error is thrown in its place, and the next call goes on.
+  // Blocks until the next batch is ready, and returns nothing at the end. If a request is wrong,
+  // its error is thrown in place of its batch, and the next call goes on to the following request.
+  // If a server was unavailable, the next call retries the same request.
   std::optional<Batch> next();
 
   Iterator begin() { return Iterator(*this); }
   std::default_sentinel_t end() const { return {}; }
 
  private:
-  // Reads ahead first.
+  // Reads ahead from the source, and then says whether all requests have been delivered.
   bool has_ended();
 
   std::unique_ptr<client::RequestStream> requests_;
   Source source_;
-  std::deque<std::exception_ptr> errors_;  // Of the requests that could not be made.
+  std::deque<std::exception_ptr> errors_;  // Errors of requests that could not be made.
 };
 
-// Batches on demand. Thread-safe. Copies share the sampler, which closes with the last of them.
+// Builds batches on demand, for seeds that are given in each call. Thread-safe. Copies share the
+// sampler, which closes when the last copy is destroyed. See docs/guides/requests.md.
 class Sampler {
  public:
   explicit Sampler(std::shared_ptr<client::SamplerFeed> feed) : feed_(std::move(feed)) {}
 
+  // Blocks until the batch is built. `epoch` and `step`, with the sampler's random seed, decide the
+  // draws: with the same three, the same request gives the same batch.
   Batch sample(const Request& request, uint64_t epoch = 0, uint64_t step = 0) const;
+  // Short forms for a request of only node IDs, or of only edge IDs.
   Batch sample(const at::Tensor& ids, uint64_t epoch = 0, uint64_t step = 0) const;
   Batch sample_links(const at::Tensor& edge_ids, uint64_t epoch = 0, uint64_t step = 0) const;
 
+  // Returns a stream with a batch for each request. Its steps count up from `step`.
   Stream stream(Stream::Source requests, uint64_t epoch = 0, uint64_t step = 0) const {
     return {feed_, std::move(requests), epoch, step};
   }
   Stream stream(std::vector<Request> requests, uint64_t epoch = 0, uint64_t step = 0) const;
 
+  // The transport in use: kShm or kGrpc.
   Transport transport() const {
     return feed_->shares_memory() ? Transport::kShm : Transport::kGrpc;
   }
+  // Warnings about the options. They are also printed to stderr when the sampler is made.
   const std::vector<std::string>& warnings() const { return feed_->warnings(); }
+  // Closes the sampler for all copies. Calls that are waiting then throw. Batches already delivered
+  // stay valid.
   void close() { feed_->close(); }
 
  private:

@@ -16,8 +16,8 @@ constexpr std::array kScalarTypes{at::kBool,     at::kChar,   at::kShort,  at::k
                                   at::kByte,     at::kUInt16, at::kUInt32, at::kUInt64, at::kHalf,
                                   at::kBFloat16, at::kFloat,  at::kDouble};
 
-// Masks are often bytes, and would pass for the IDs 0 and 1. Hardly anyone means this many of
-// those.
+// A mask of bytes would otherwise be read as the IDs 0 and 1. A long list of only those two IDs is
+// almost certainly a mask.
 bool looks_like_mask(std::span<const int64_t> values) {
   return values.size() > 16 &&
          std::ranges::all_of(values, [](int64_t value) { return value >> 1 == 0; });

@@ -8,13 +8,14 @@
 
 namespace graphfeed {
 
-// A view that keeps the array's memory alive.
+// Wraps the array in a tensor without copying. The tensor keeps the array's memory alive.
 at::Tensor to_tensor(const Array& array, at::Device device = at::kCPU);
 
-// The values on the host, copied only if need be.
+// Returns the tensor's values as a contiguous array on the CPU, copying them only if necessary.
 Array to_array(const at::Tensor& tensor);
 
-// The values of a one-dimensional integer tensor, as seeds are given.
+// Converts a one-dimensional integer tensor to the list of IDs that NodeSeeds and LinkSeeds take.
+// Throws for any other tensor, and for bytes that look like a mask.
 std::vector<int64_t> to_ids(const at::Tensor& ids);
 
 }  // namespace graphfeed

@@ -24,12 +24,12 @@ elseif(NOT GRAPHFEED_CUDA)
   return()
 endif()
 
-# Later GPUs compile the last one's PTX.
+# Newer GPUs compile the PTX of the last architecture listed.
 set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "The GPUs to compile for")
 enable_language(CUDA)
 find_package(Threads REQUIRED)
 
-# With the runtime linked in, it needs only the driver, and works beside any PyTorch.
+# With the CUDA runtime linked in, a target needs only the driver, and works with any PyTorch.
 function(graphfeed_use_cuda target)
   set_target_properties(${target} PROPERTIES
     CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static CUDA_VISIBILITY_PRESET hidden)

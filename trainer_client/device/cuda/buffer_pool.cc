@@ -5,7 +5,7 @@
 namespace graphfeed::cuda {
 namespace {
 
-// One more batch is on its way.
+// A plain training loop needs the lent buffers, and one for the batch being uploaded.
 constexpr uint32_t kBuffersOfAPlainLoop = kMostLoans + 1;
 
 }  // namespace
@@ -27,7 +27,7 @@ Buffer::~Buffer() {
 
 BufferPool::BufferPool(std::shared_ptr<Device> device, PoolLimits limits)
     : device_(std::move(device)), limits_(limits) {
-  // A lack of memory then shows at registration.
+  // Allocating here reports a lack of memory when the loader is made.
   while (limits.buffer_bytes > 0 && spare_.size() < std::min(limits.buffers, kBuffersOfAPlainLoop))
     spare_.push_back(make(0));
 }

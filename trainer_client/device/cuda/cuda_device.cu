@@ -17,7 +17,7 @@ constexpr uint64_t kBlockThreads = 256;
 // Enough to fill the memory's bandwidth, and few enough to leave room for the model's kernels.
 constexpr uint64_t kBlocksPerMultiprocessor = 4;
 
-// An error that has been dealt with must not come back from the next launch.
+// Clears CUDA's last error, so that a handled error is not reported again by the next launch.
 cudaError_t taken(cudaError_t result) {
   if (result != cudaSuccess) cudaGetLastError();
   return result;
@@ -49,7 +49,7 @@ void check_driver_version(int version) {
                         "supports and name it in GRAPHFEED_CUDA_MODULE");
 }
 
-// Found at run time, so that this loads on a machine without a driver.
+// The driver's functions. They are found at run time, so that the module loads without a driver.
 struct Driver {
   Driver() {
     void* const library = dlopen("libcuda.so.1", RTLD_NOW);
@@ -69,8 +69,9 @@ struct Driver {
   CUresult (*set_context)(CUcontext);
 };
 
-// A thread's current device is also PyTorch's, so it is put back. Doing that with cudaSetDevice
-// would give a thread that had none a context, and its memory, on GPU 0.
+// Makes a GPU current for a scope. PyTorch uses the thread's current device too, so the earlier
+// context is restored. Restoring it with cudaSetDevice would create a context on GPU 0, and use
+// memory there, for a thread that had none.
 class OnDevice {
  public:
   OnDevice(const Driver& driver, int index) : driver_(driver) {
@@ -133,7 +134,7 @@ class CudaDevice final : public Device {
           "this build has no code for the GPU", Cause::kNoDevice);
     check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, index),
           "the GPU cannot be used");
-    // The model waits for this stream's kernel, so that should not wait for the model's.
+    // The model waits for this stream's kernel, so that kernel gets priority over the model's.
     int lowest = 0;
     int highest = 0;
     check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "cannot create a stream");
@@ -200,7 +201,7 @@ class CudaDevice final : public Device {
   Event record(Stream stream) override {
     const OnDevice scope(driver_, index_);
     cudaEvent_t created = nullptr;
-    // A thread that waits for it sleeps, as the samplers need the cores.
+    // A thread that waits for the event sleeps rather than spins, as the samplers need the cores.
     check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming | cudaEventBlockingSync),
           "cannot create an event");
     Event event(created, [driver = driver_, index = index_, process = getpid()](cudaEvent_t owned) {

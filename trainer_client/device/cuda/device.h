@@ -9,7 +9,8 @@
 // This folder uses nothing else of Graphfeed's, so that it builds with only CMake and nvcc.
 namespace graphfeed::cuda {
 
-// Raise it with any change to Device or RowAssembly, since a user may have built the module apart.
+// Increase this with any change to Device or RowAssembly, since a user may have built the module
+// separately.
 constexpr int kInterfaceVersion = 2;
 
 class DeviceError : public std::runtime_error {
@@ -24,15 +25,15 @@ class DeviceError : public std::runtime_error {
 };
 
 using Stream = void*;                 // A cudaStream_t. Null is the default stream.
-using Event = std::shared_ptr<void>;  // It happens once the work before it in its stream is done.
+using Event = std::shared_ptr<void>;  // Happens once the earlier work in its stream is done.
 
-// What the rest of this folder needs of a GPU. Thread-safe. Only `finish` is meant to block, though
-// the driver may in the calls on memory.
+// The GPU operations that the rest of this folder needs. Thread-safe. Only finish() is meant to
+// block, though the driver may also block in the calls that manage memory.
 class Device {
  public:
   virtual ~Device() = default;
 
-  // As DLPack numbers them.
+  // The device's type, as DLPack numbers it.
   virtual int32_t kind() const = 0;
   virtual int32_t index() const = 0;
 
@@ -41,21 +42,21 @@ class Device {
   virtual void free(std::byte* memory) noexcept = 0;
   virtual uint64_t free_bytes() = 0;
 
-  // Page-locks memory of the host. Returns why that failed, or nothing.
+  // Page-locks host memory. Returns the reason if that fails, and otherwise an empty string.
   virtual std::string lock(const std::byte* pages, uint64_t bytes) = 0;
   virtual void unlock(const std::byte* pages) noexcept = 0;
 
-  // Its own, on which the next two work. It does not wait for the default stream.
+  // The stream on which upload() and assemble() run. It does not wait for the default stream.
   virtual Stream upload_stream() const = 0;
-  // The source lies within one locked range, or within none.
+  // The source must lie within one locked range, or outside all of them.
   virtual void upload(std::byte* to, const std::byte* from, uint64_t bytes) = 0;
   virtual void assemble(const RowAssembly& job) = 0;
 
   virtual Event record(Stream stream) = 0;
-  // Holds the stream's later work back, and not the caller.
+  // Makes the stream's later work wait for the event. The caller does not block.
   virtual void wait(Stream stream, const Event& event) = 0;
   virtual bool is_done(const Event& event) = 0;
-  // It returns, too, if the device has failed.
+  // Blocks until the event has happened, or until the device has failed.
   virtual void finish(const Event& event) noexcept = 0;
 };
 

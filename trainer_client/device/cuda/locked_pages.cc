@@ -27,7 +27,8 @@ void LockedPages::unlock(Slot& slot) {
   slot.ranges.clear();
 }
 
-// As the ring of a server that has restarted. A batch in flight would still have its mapping.
+// Unlocks mappings that nothing else uses, such as the ring of a server that has restarted. A batch
+// in flight would still hold its mapping.
 void LockedPages::forget_abandoned_mappings() {
   for (auto entry = mappings_.begin(); entry != mappings_.end();) {
     if (entry->first.use_count() > 1) {

@@ -10,18 +10,19 @@ namespace graphfeed::cuda {
 
 // A batch in the host's memory.
 struct HostBatch {
-  // Its pages reach to a multiple of this.
+  // The batch's mapped pages extend to a multiple of this size.
   static constexpr uint64_t kPageUnit = uint64_t{64} << 10;
 
   std::span<const std::byte> bytes;
-  std::shared_ptr<const void> lease;  // The bytes stay as they are for as long as it lives.
-  // Keeps them mapped, if they start a slot that later batches will use. Otherwise null.
+  std::shared_ptr<const void> lease;  // Keeps the bytes from being overwritten.
+  // Keeps the bytes mapped, if they start a slot that later batches will reuse. Otherwise null.
   std::shared_ptr<const void> mapping;
-  // Changes when the slot has had its pages taken away. A lock would still be on the old ones.
+  // Changes when the slot's pages have been discarded. An earlier lock would still be on the
+  // discarded pages.
   uint64_t generation = 0;
 };
 
-// Page-locks each slot once, as far as batches have filled it. Not thread-safe.
+// Page-locks each slot once, up to the size of the largest batch that it has held. Not thread-safe.
 class LockedPages {
  public:
   explicit LockedPages(std::shared_ptr<Device> device) : device_(std::move(device)) {}
@@ -30,14 +31,15 @@ class LockedPages {
   // No copy may be in flight.
   ~LockedPages();
 
-  // Cuts the batch into pieces that can each be copied. If the driver refuses to lock them, it says
-  // so once, and copies are slower from then on.
+  // Locks the batch's pages, and returns the batch in pieces that can each be copied in one call.
+  // If the driver refuses to lock, this prints one warning, and copies are slower from then on.
   std::vector<std::span<const std::byte>> lock(const HostBatch& batch);
 
  private:
   struct Slot {
     uint64_t generation = 0;
-    std::vector<std::span<const std::byte>> ranges;  // One for each time that it has grown.
+    // One more is locked each time a batch outgrows them.
+    std::vector<std::span<const std::byte>> ranges;
   };
   using Slots = std::map<const std::byte*, Slot>;
 

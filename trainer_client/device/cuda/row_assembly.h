@@ -20,7 +20,7 @@ enum class Widening { kNone, kFloat16, kBFloat16, k8Bit, k4Bit };
 struct RowFormat {
   uint64_t stored_bytes = 0;
   Widening widening = Widening::kNone;
-  // For 8 and 4 bits: a row's numbers, and the table of a Quantization, on the device.
+  // For 8 and 4 bits: the number of values in a row, and the Quantization's table on the device.
   uint64_t columns = 0;
   const float* table = nullptr;
 
@@ -30,19 +30,19 @@ struct RowFormat {
   }
 };
 
-// All are addresses on the device, and multiples of 16.
+// The kernel's arguments. All pointers are device addresses, and multiples of 16.
 struct RowAssembly {
   std::byte* out;
   const std::byte* uploaded;
   const std::byte* cached;
-  // For each row, its position among the uploaded, or the complement of that among the cached.
-  // Null if all are uploaded, in order.
+  // For each output row, its number among the uploaded rows, or the bitwise complement of its
+  // number among the cached rows. Null if all rows are uploaded, in order.
   const int64_t* places;
   uint64_t rows;
   RowFormat format;
 };
 
-// What one thread moves with one instruction.
+// The elements that one thread moves with one instruction.
 template <typename Element, int kCount>
 struct alignas(sizeof(Element) * kCount) Unit {
   Element elements[kCount];  // NOLINT(*-avoid-c-arrays): std::array is for the host only.
@@ -60,7 +60,8 @@ GRAPHFEED_ON_BOTH inline uint32_t widen_float16(uint32_t half) {
   return sign | bits;
 }
 
-// A Move reads, from a stored row, the unit at `index` of the delivered row.
+// Copy, WidenHalves and WidenCodes are the Moves. A Move's read() computes the unit at `index` of a
+// delivered row from the stored row.
 template <typename Element, int kCount>
 struct Copy {
   using To = Unit<Element, kCount>;

@@ -71,7 +71,7 @@ std::shared_ptr<Upload> Uploader::upload(const HostBatch& batch,
   try {
     enqueue(batch, features, *upload);
   } catch (...) {
-    // The caller's lease may be the only one.
+    // Copies may be in flight, and the caller may be about to drop the slot's only lease.
     drain();
     throw;
   }

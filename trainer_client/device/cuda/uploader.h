@@ -27,15 +27,16 @@ class Upload {
   ~Upload();
 
   const Device& device() const { return *device_; }
-  // Laid out as on the host.
+  // The uploaded batch, laid out as on the host.
   const std::byte* data() const { return buffer_->data(); }
-  // The result of that Feature.
+  // The tensor assembled for the Uploader::Feature with this number.
   const std::byte* assembled(size_t feature) const { return data() + offsets_.at(feature); }
 
-  // Work on the stream may use the batch from now until this is destroyed. Call it once.
+  // Makes `consumer` wait for the upload. Its work may then use the batch until this object is
+  // destroyed. Call it once.
   void hand_to(Stream consumer);
-  // Once handed over: whether the consumer may hold on to the buffer. If not, it must copy what it
-  // wants, on its stream, and drop this.
+  // After hand_to(): whether the consumer may keep the buffer. If not, the consumer must copy the
+  // tensors that it needs, on its stream, and then destroy this object.
   bool is_lent() const { return is_lent_; }
 
  private:
@@ -51,10 +52,10 @@ class Upload {
   bool is_lent_ = false;
 };
 
-// Takes one loader's batches to the device. Not thread-safe.
+// Copies one loader's batches to the device. Not thread-safe.
 class Uploader {
  public:
-  // One whose tensor is not simply a part of the batch. Offsets are within the batch.
+  // A feature whose tensor must be assembled by the kernel. Offsets are from the batch's start.
   struct Feature {
     uint64_t rows = 0;
     RowFormat format;
@@ -69,14 +70,14 @@ class Uploader {
   Uploader(const std::shared_ptr<Device>& device, PoolLimits limits);
   ~Uploader();
 
-  // Memory for what stays on the device, for as long as this lives. `purpose` is for the error.
+  // Allocates device memory that lasts as long as this object. `purpose` appears in the error.
   std::byte* add_cache(uint64_t bytes, const std::string& purpose = "device_cache");
-  // Blocks until they are there.
+  // Blocks until the rows are on the device.
   void fill_cache(std::byte* to, std::span<const std::byte> rows);
 
   std::shared_ptr<Upload> upload(const HostBatch& batch, std::span<const Feature> features);
 
-  // Ends the leases of batches that have been copied, and waits until at most `most` are left.
+  // Ends the leases of batches that have been copied, and blocks until at most `most` are left.
   void end_leases(size_t most);
   bool has_leases() const { return !copying_.empty(); }
 
