@@ -21,22 +21,72 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "python -m graphfeed.spark",
         description=__doc__,
-        formatter_class=argparse.RawTextHelpFormatter,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("data", metavar="GRAPH.yaml")
-    add("--script", action="store_true", help="print this file's path, for spark-submit")
-    add("--out", required=True, help="a folder that all hosts share, or a URL")
-    add("--parts", type=int, default=1)
-    add("--method", choices=["propagation", "random"], help="unless the graph has an assignment")
-    add("--train-mask", metavar="FEATURE", help="spread these nodes evenly too")
-    add("--seed", type=int, default=0)
-    add("--undirected", action="store_true", default=None, help="add each edge's reverse")
-    add("--directed", action="store_false", dest="undirected", help="add none")
-    add("--out-edges", action="store_true", help="store each edge with its source too")
-    add("--store-as", type=_stored_as, action="append", default=[], metavar="FEATURE=DTYPE")
-    add("--task-memory", type=int, default=1024, metavar="MIB", help="for each task's buffers")
-    add("--any-path", action="store_true", help="allow files outside the GRAPH.yaml's folder")
+    add("data", metavar="GRAPH.yaml", help="The file that describes the graph, or an OGB folder.")
+    add(
+        "--script",
+        action="store_true",
+        help="Print the path of this script, for spark-submit, and exit. Give it alone.",
+    )
+    add(
+        "--out",
+        required=True,
+        help="The partition folder to write: a path that the driver and all executors share, "
+        "or a URL.",
+    )
+    add("--parts", type=int, default=1, help="The number of partitions. Default: 1.")
+    add(
+        "--method",
+        choices=["propagation", "random"],
+        help="How to assign nodes to partitions. Leave it out if the graph has an assignment. "
+        "Default: propagation.",
+    )
+    add(
+        "--train-mask",
+        metavar="FEATURE",
+        help="A node mask whose nodes are spread evenly over the partitions too. "
+        "It needs the method propagation.",
+    )
+    add("--seed", type=int, default=0, help="The random seed of the method. Default: 0.")
+    add(
+        "--undirected",
+        action="store_true",
+        default=None,
+        help="Add the reverse of every edge. Default: only if the input says it is undirected.",
+    )
+    add(
+        "--directed",
+        action="store_false",
+        dest="undirected",
+        help="Add no reverse edges, even if the input says it is undirected.",
+    )
+    add(
+        "--out-edges",
+        action="store_true",
+        help="Store each edge with its source too, for sampling out-edges.",
+    )
+    add(
+        "--store-as",
+        type=_stored_as,
+        action="append",
+        default=[],
+        metavar="FEATURE=DTYPE",
+        help="Store a feature as float16, bfloat16 or float32. Repeat it for several features.",
+    )
+    add(
+        "--task-memory",
+        type=int,
+        default=1024,
+        metavar="MIB",
+        help="The memory for each task's buffers, in MiB, and at least 128. Default: 1024.",
+    )
+    add(
+        "--any-path",
+        action="store_true",
+        help="Allow the GRAPH.yaml to name files outside its folder.",
+    )
     return parser
 
 

@@ -17,9 +17,10 @@ from graphfeed.spark._job import Array, Job, Rdd, SharedArray, deal, make_worksp
 from graphfeed.spark._nodes import NodeType, by_rank, gather_column
 
 MOST_NODES = 1 << 31
-# The driver cuts a graph with up to so many edges, and so takes so many between clusters.
+# The driver partitions a graph of up to this many edges by itself. From a larger graph it takes a
+# sample of this many edges between clusters.
 MOST_PAIRS = 1 << 22
-# A hub's vote is that of a sample of its links.
+# A hub's vote comes from a sample of about this many of its edges.
 MOST_LINKS_OF_A_NODE = 4096
 LINKS_IN_A_BLOCK = 1 << 23
 _VOTE_BYTES = 36
@@ -72,7 +73,7 @@ def training_nodes(job: Job, types: list[NodeType], name: str | None) -> Array:
 
 
 def _pairs(relation: int, starts: tuple[int, int], run: Run) -> tuple[Array, Array, Array]:
-    """The ends of the edges that are no loops, and for each a number from 0 to 1 to sample by."""
+    """Return the ends of the edges that are not loops, and a hash in [0, 1) for sampling each."""
     one, other = (run.columns[i].astype(np.uint32) + np.uint32(starts[i]) for i in range(2))
     mixed = (np.arange(len(one), dtype=np.uint64) + np.uint64(run.first + (relation << 48))) * (
         np.uint64(0x9E3779B97F4A7C15)
@@ -116,7 +117,7 @@ def _between(clusters: SharedArray, chance: float, pairs: tuple[Array, Array, Ar
 
 
 class _Links:
-    """The graph, as the driver's label propagation asks about it."""
+    """Answers the driver's label propagation from the edges that Spark holds."""
 
     def __init__(self, job: Job, pairs: list[Rdd], count: int, degrees: Array) -> None:
         self._job, self._pairs, self._count, self._degrees = job, pairs, count, degrees

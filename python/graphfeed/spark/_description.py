@@ -1,4 +1,4 @@
-"""Which tables hold the graph, in a form that every task can be sent."""
+"""Describes the input tables in a form that can be sent to every task."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from graphfeed.spark._job import is_url
 
 @dataclass
 class Description:
-    path: bytes | None = None  # Of a GRAPH.yaml or an OGB folder.
+    path: bytes | None = None  # The path of a GRAPH.yaml or an OGB folder.
     any_path: bool = False
-    # Otherwise the arguments by type, with the name of each DataFrame as its path.
+    # Without a path: partition()'s arguments by type, with each DataFrame replaced by its name.
     graph: dict[str, Any] | None = None
     typed: bool = True
 
@@ -33,13 +33,13 @@ def is_data_frame(value: Any) -> bool:
 
 
 def absolute(path: Any) -> str:
-    """Tasks have working folders of their own."""
+    """Make a path absolute, since tasks have different working directories."""
     text = os.fsdecode(path)
     return text if is_url(text) else os.path.join(os.getcwd(), text)
 
 
 def describe(graph: Mapping[str, Any], typed: bool) -> tuple[Description, dict[bytes, Any]]:
-    """Also returns the DataFrames, by their names. Each of `graph` is a dict by type."""
+    """Return the description, and the DataFrames by name. `graph`'s values are dicts by type."""
     frames: dict[bytes, Any] = {}
 
     def named(what: str, given: Any) -> Any:

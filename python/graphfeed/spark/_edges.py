@@ -1,4 +1,7 @@
-"""Turns each relation's tables into runs of edges between ranks, and counts them."""
+"""Turns each relation's input tables into runs of edges, and counts edges and degrees.
+
+The ends of an edge are given as ranks: a node's position among its type's sorted IDs.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ from graphfeed.spark._tables import Table
 
 DEGREES_IN_A_TASK = 1 << 22
 WITH_ENDS = (TableRole.EDGES, TableRole.SOURCES, TableRole.DESTINATIONS)
-# What an end of an edge adds to: its node's out-degree, its in-degree, or with a reverse both.
+# Which of its node's degrees an edge's end adds to: out, in, or both if the edge gets a reverse.
 _OUT, _IN, _BOTH, _KINDS = range(4)
 
 
@@ -31,7 +34,7 @@ class Relation:
     declared_count: int | None
     tables: list[Table]
     count: int = 0  # Without dropped rows, once it has been surveyed.
-    reverse: int | None = None  # The relation that has its reverses.
+    reverse: int | None = None  # The relation that holds the reversed edges.
     runs: Rdd = None
 
     def features(self) -> list[Feature]:
@@ -42,7 +45,7 @@ class Relation:
 class Run:
     """Consecutive rows of a relation. A task has all its runs in order."""
 
-    first: int  # Its first row, and once the relation has been surveyed its first edge's ID.
+    first: int  # The first row's number. After survey_edges, the first edge's ID.
     columns: list[Array]  # The sources, the destinations and each feature.
     dangling: BadRows = field(default_factory=BadRows)
 
@@ -67,10 +70,10 @@ def _drop_dangling(run: Run) -> Run:
 
 @dataclass
 class _Joiner:
-    """Puts side by side the tables of a relation whose rows go by position."""
+    """Joins those input tables of a relation whose rows correspond by position."""
 
     count: int
-    rows: int  # In a task.
+    rows: int  # The number of rows in each task.
     splits: dict[int, tuple[str, bool]]  # By table: its label, and whether it may repeat an ID.
     tables: int
 
@@ -155,7 +158,7 @@ class _Surveyor:
     nodes: int
 
     def __call__(self, runs: Iterator[Run]) -> Iterator[tuple[int, Any]]:
-        """The task after those of the degrees is told of the runs themselves."""
+        """Send degree counts to the tasks that sum them, and a summary to one extra task."""
         first: int | None = None
         count, dangling = 0, BadRows()
 

@@ -1,4 +1,4 @@
-"""Columns of node IDs, and the ranks that they stand for."""
+"""Columns of node IDs, and their ranks: a node's position among its type's sorted IDs."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def to_strings(offsets: Any, text: Any) -> Strings:
 
 
 def layout_of(strings: Strings) -> tuple[Array, Array]:
-    """Their offsets and their bytes."""
+    """Return the strings' offsets and their bytes."""
     if not len(strings):
         return np.zeros(1, np.uint64), np.zeros(0, np.uint8)
     _, offsets, text = strings.buffers()
@@ -33,7 +33,7 @@ def layout_of(strings: Strings) -> tuple[Array, Array]:
 
 
 def distinct(parts: Iterable[Any], are_strings: bool) -> Any:
-    """In rising order."""
+    """Return the distinct IDs of all the parts, in ascending order."""
     if not are_strings:
         ids = np.sort(np.concatenate([np.zeros(0, np.int32), *parts]))
         return ids[np.append(True, ids[1:] != ids[:-1])[: len(ids)]]
@@ -44,14 +44,14 @@ def distinct(parts: Iterable[Any], are_strings: bool) -> Any:
 
 @dataclass
 class Ids:
-    """Integers, or positions in `strings`. One that is missing is negative."""
+    """A column of IDs, as integers or as positions in `strings`. A missing ID is negative."""
 
     codes: Array
     strings: Strings = None
 
     @classmethod
     def of(cls, codes: Array, strings: Strings) -> Ids:
-        """It keeps only the strings that are used, and the fewest bytes."""
+        """Keep only the strings that are used, and store the codes in the narrowest type."""
         if strings is not None:
             used, positions = np.unique(codes, return_inverse=True)
             codes = positions - np.count_nonzero(used < 0)
@@ -71,16 +71,16 @@ class Ids:
 
 @dataclass
 class Keys:
-    """Which nodes a type has. A node's rank is its position in their order."""
+    """The sorted IDs of one node type. A node's rank is its position among them."""
 
     count: int
     first: int = 0
-    listed: SharedArray | None = None  # Unless they are consecutive integers,
-    strings: tuple[SharedArray, SharedArray] | None = None  # or strings.
+    listed: SharedArray | None = None  # Set for integer IDs that are not consecutive.
+    strings: tuple[SharedArray, SharedArray] | None = None  # Set for string IDs.
 
     @classmethod
     def of(cls, job: Job, name: str, ids: Any) -> Keys:
-        """`ids` are distinct, and in order."""
+        """`ids` must be distinct and sorted."""
         if not isinstance(ids, np.ndarray):
             offsets, text = layout_of(ids)
             shared = job.share(f"{name}-offsets", offsets), job.share(f"{name}-text", text)
@@ -106,13 +106,13 @@ class Keys:
         return str(self.stored_ids()[rank])
 
     def ranks_of(self, ids: Ids) -> Array:
-        """An ID that is no node's gets -1."""
+        """Return each ID's rank, or -1 if no node has that ID."""
         codes = ids.codes
         if strings := self.stored_strings():
             found = np.frombuffer(_core.find_strings(*strings, *layout_of(ids.strings)), np.int64)
             ranks = np.append(found, -1)[codes]
         elif self.listed:
-            # Searching in order keeps to the caches.
+            # Searching in sorted order makes better use of the CPU's caches.
             listed, order = self.listed.values, np.argsort(codes)
             found = np.searchsorted(listed, codes[order].astype(np.int64)).clip(max=self.count - 1)
             ranks = np.empty_like(found)
@@ -141,7 +141,7 @@ class BadRows:
         return BadRows(self.count + other.count, sorted(self.examples + other.examples)[:EXAMPLES])
 
     def settle(self, job: Job, label: str, rows: int, cause: str, may_drop: bool) -> None:
-        """`cause` is "dangling" or "repeated"."""
+        """Warn if the rows may be dropped, or else raise. `cause` is "dangling" or "repeated"."""
         if self.count and may_drop:
             job.warnings.append(f"{label}: rows dropped as {cause}: {self.count} of {rows}")
         elif self.count:

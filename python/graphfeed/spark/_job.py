@@ -40,7 +40,7 @@ def make_workspace(memory: int | None) -> _core.Workspace:
 
 
 def integer_type(count: int) -> type[np.signedinteger[Any]]:
-    """The narrowest that has -1 and all below the count."""
+    """Return the narrower of int32 and int64 that holds -1 to `count` - 1."""
     return np.int32 if count <= 1 << 31 else np.int64
 
 
@@ -91,7 +91,7 @@ class SharedArray:
 
 
 class Job:
-    """The driver's hold on Spark and on the work folder, until `stack` closes."""
+    """The driver's Spark context and work folder. Cached RDDs are freed when `stack` closes."""
 
     def __init__(self, session: Any, work_folder: str, stack: contextlib.ExitStack) -> None:
         self.context = session.sparkContext
@@ -102,7 +102,7 @@ class Job:
         self._latest: dict[str, str] = {}
 
     def share(self, name: str, values: Array) -> SharedArray:
-        """It takes the place of the array before it of that name."""
+        """Publish an array to the tasks, replacing any earlier array of that name."""
         path = f"{self.work_folder}/{name}.{uuid.uuid4().hex}"
         if is_url(path):
             with tempfile.NamedTemporaryFile() as file:
@@ -116,7 +116,7 @@ class Job:
         return SharedArray(path, values.dtype, values.size, values)
 
     def keep(self, rdd: Rdd) -> Rdd:
-        """On the executors' disks, where it takes none of their heap."""
+        """Cache the RDD on the executors' disks, where it takes none of their heap."""
         from pyspark import StorageLevel
 
         self._stack.callback(rdd.unpersist)
@@ -128,7 +128,10 @@ class Job:
     def shuffle(
         self, rdds: list[Rdd], count: int, take: Callable[[int, Iterator[Any]], Iterable[Any]]
     ) -> Rdd:
-        """`rdds` have pairs of a number below `count` and an item. `take` gets a number's items."""
+        """Group items into `count` tasks, and call `take` with each task's number and items.
+
+        `rdds` hold pairs of a task's number and an item.
+        """
         # After a union, the items would pass through a second worker on their way to the shuffle.
         dealt = [rdd.partitionBy(count, int) for rdd in rdds or [self.context.emptyRDD()]]
         joined = self.context.union(dealt)
@@ -138,7 +141,7 @@ class Job:
         )
 
     def gather(self, rdd: Rdd, most_bytes: int = 0) -> Iterator[Any]:
-        """Its items in order. A large one is computed at once, and fetched a part at a time."""
+        """Yield the RDD's items in order. A large RDD is computed at once, but fetched in parts."""
         try:
             if most_bytes <= MOST_COLLECTED_BYTES:
                 yield from rdd.collect()
@@ -155,7 +158,7 @@ class Job:
 
 @functools.cache
 def tune_worker() -> None:
-    """Spark uses a worker for task after task, and collects its garbage after each."""
+    """Tune a worker process once. Spark reuses it, and collects garbage after every task."""
     _core.keep_freed_memory()
     # PyTorch's modules would otherwise take most of each collection.
     gc.collect()
@@ -163,7 +166,7 @@ def tune_worker() -> None:
 
 
 def deal(targets: Array, columns: list[Array]) -> Iterator[tuple[int, list[Array]]]:
-    """Gives each target its rows of the columns, in their order, in pieces."""
+    """Split the rows of `columns` by target. Yield each target's rows in order, in pieces."""
     if not len(targets):
         return
     order = np.argsort(targets, kind="stable")

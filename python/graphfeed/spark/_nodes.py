@@ -1,4 +1,4 @@
-"""Settles which nodes each type has, and which node each row of its tables belongs to."""
+"""Works out which nodes each type has, and which node each input row belongs to."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from graphfeed.spark._shares import Chunk, Feature
 from graphfeed.spark._tables import Table
 
 IDS_AT_ONCE = 1 << 23
-_TEXT_BYTES = 64  # A guess at a string's, for the size of what is gathered.
+_TEXT_BYTES = 64  # A guess at a string ID's length, for estimating how much is gathered.
 
 
 @dataclass(eq=False)
@@ -30,7 +30,8 @@ class NodeType:
     has_strings: bool
     tables: list[Table]
     keys: Keys = field(default_factory=lambda: Keys(0))
-    # For each table, by its position: the rank of each row, or -1. None if the row is the rank.
+    # For each table: each row's node as a rank (its position among the sorted IDs), or -1. None if
+    # the row numbers are the ranks.
     ranks: list[Array | None] = field(default_factory=list)
 
     def with_role(self, *roles: TableRole) -> list[tuple[Table, Array | None]]:
@@ -43,7 +44,7 @@ class NodeType:
 
     @property
     def drops_dangling(self) -> bool:
-        """In every table, if the node table asks."""
+        """Whether every table drops rows with unknown IDs, which the node table can ask for."""
         return self.node_table is not None and self.node_table.drops_dangling
 
     @property
@@ -63,7 +64,7 @@ def features_of(table: Table) -> list[Feature]:
 
 
 def gather_column(job: Job, table: Table, feature: int) -> Array:
-    """Of a feature with one number a row."""
+    """Fetch a feature that has one number in each row to the driver."""
     column = table.chunks.map(lambda chunk: chunk.features[feature])
     parts = job.gather(column, table.count * table.features[feature].row_bytes)
     dtype = table.features[feature].dtype
@@ -84,7 +85,7 @@ def _gather_ids(job: Job, nodes: NodeType, table: Table) -> list[Ids]:
 
 
 def _place_rows(job: Job, nodes: NodeType, table: Table, columns: list[Ids]) -> Array:
-    """Of a repeated ID, the first row counts."""
+    """Return the rank of each row's node, or -1. A repeated ID keeps only its first row."""
     keys = nodes.keys
     ranks = np.concatenate([np.zeros(0, integer_type(keys.count)), *map(keys.ranks_of, columns)])
     rows = np.arange(len(ranks))
@@ -110,7 +111,11 @@ def _place_rows(job: Job, nodes: NodeType, table: Table, columns: list[Ids]) -> 
 
 
 def _defining_table(nodes: NodeType) -> Table | None:
-    """As on one machine: the node table, then the count, then rows by position, then by ID."""
+    """Return the table that says which nodes exist, if any does.
+
+    The order of preference is that of `graphfeed.partition`: the node table, then the given count,
+    then a table whose rows go by position, then a table with IDs.
+    """
     rows = [table for table in nodes.tables if table.role != TableRole.NODE_SPLIT]
     if nodes.node_table or (nodes.given_count is not None and not nodes.has_strings):
         return nodes.node_table
@@ -131,7 +136,11 @@ def _defining_table(nodes: NodeType) -> Table | None:
 def _mentioned(
     ends: list[int], others: dict[int, Keys | None], chunks: Iterator[Chunk]
 ) -> Iterator[Any]:
-    """An integer that only a dropped row has is no node. Strings are numbered before any drop."""
+    """Yield the IDs that edges mention.
+
+    An integer that appears only in dropped rows is not a node. Strings are numbered before any row
+    is dropped.
+    """
     for chunk in chunks:
         is_whole = np.ones(chunk.count, bool)
         for end, keys in others.items():

@@ -1,4 +1,4 @@
-"""The steps of a partitioning, as the driver takes them."""
+"""The phases of partitioning, which the driver runs in order."""
 
 from __future__ import annotations
 
@@ -104,10 +104,50 @@ def partition(
     any_path: bool = False,
     spark: Any = None,
 ) -> PartitionSummary:
-    """Write a partition folder, whole or not at all, as `graphfeed.partition` does.
+    """Write a partition folder with Spark, as `graphfeed.partition` does on one machine.
 
-    Give either `data`, the path of a GRAPH.yaml, or `edges` and the other tables. A table is a
-    Spark DataFrame, a path or a URL, or a `Source` of one. `memory` bounds each task's buffers.
+    Give either `data`, or `edges` and the other input tables. An input table is a Spark DataFrame,
+    a path, a URL, or a `graphfeed.Source` of one of those. Arrays and other kinds of frame are
+    rejected. If `edges` is a dict by (source type, relation, destination type), the graph is typed,
+    and the other arguments about nodes and edges are dicts by type too.
+
+    The folder appears whole or not at all. See docs/guides/spark.md.
+
+    Args:
+        folder: Where to write: a path that the driver and all executors share, or the URL of a
+            folder in an object store. A partition folder that is already there is replaced.
+        data: The path of a GRAPH.yaml or of an OGB folder, in place of the input tables.
+        edges: An input table with each edge's source and destination. An edge's ID is its row.
+        nodes: An input table with a row for each node.
+        num_nodes: The number of nodes.
+        node_features: An input table for each node feature, by the feature's name.
+        edge_features: An input table for each edge feature, by the feature's name.
+        parts: The number of partitions. One task writes each.
+        method: How nodes are assigned to partitions. `"propagation"`, the default, lowers the cut
+            by label propagation, and takes up to 2^31 nodes. `"random"` hashes each node's position
+            among the sorted IDs, as `graphfeed.partition` does.
+        assignment: Each node's partition, in place of a `method`. It is an input table of an ID
+            and a partition, or of only partitions, with the rows in the order of the nodes.
+        undirected: Whether to add the reverse of every edge. By default, reverses are added only
+            if the input says that it is undirected.
+        train_mask: The name of a node mask whose nodes are spread evenly over the partitions too.
+            It needs the method `"propagation"`.
+        seed: The random seed of the `method`.
+        store_as: The dtype in which to store each named feature: `"float16"`, `"bfloat16"` or
+            `"float32"`. Storage in 8 or 4 bits is not available on Spark.
+        memory: The bytes that each task may use for its buffers. It must be at least 128 MiB.
+        out_edges: Whether to store each edge with its source too, for sampling out-edges.
+        any_path: Whether a GRAPH.yaml may name files outside its folder.
+        spark: The Spark session, which must be a classic one and not Spark Connect. By default it
+            is the DataFrames' session, or else the active one, or else a new one.
+
+    Returns:
+        The graph's ID, the sizes of the partitions and the number of edges cut. Unlike the summary
+            from `graphfeed.partition`, it has no `notes`.
+
+    Raises:
+        InvalidArgumentError: If an argument or an input table is wrong, or if PySpark or PyArrow
+            is not installed.
     """
     graph = {
         "edges": edges,
@@ -149,7 +189,7 @@ def partition(
                 relation.undirected = _arguments.flag("undirected", undirected)
             elif relation.undirected is None:
                 relation.undirected = _core.says_undirected(table.own_categories, table.label)
-        # It refuses what it can before the edges are gone through, and orders the types.
+        # Planning rejects what it can before the pass over the edges, and orders the types.
         plan = Outline.of(given[0], types, relations, *options).plan(job.workspace)
         types.sort(key=lambda each: plan.type_names.index(each.name))
         for relation, reverse in zip(relations, plan.reverses, strict=False):

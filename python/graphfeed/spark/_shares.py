@@ -1,4 +1,4 @@
-"""A task's reading of its share of a table, by the readers of one machine."""
+"""Reads one task's share of an input table, with the readers of `graphfeed.partition`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from graphfeed.spark._ids import Ids, to_strings
 from graphfeed.spark._job import Array, make_workspace, tune_worker
 
 CHUNK_BYTES = 16 << 20
-FIRST_ROWS = 256  # By which times of different units are told apart.
+FIRST_ROWS = 256  # How many rows are kept, to tell times of different units apart.
 
 
 class Feature(NamedTuple):
@@ -41,7 +41,7 @@ class Chunk:
 
 @dataclass
 class Report:
-    """What a share holds. Its chunks follow it."""
+    """A summary of a share, which is yielded before its chunks."""
 
     label: str = ""
     columns: list[str] = field(default_factory=list)
@@ -67,7 +67,7 @@ class ShareReader:
     specimens: dict[int, list[Any]] = field(default_factory=dict)
 
     def read(self, files: Sequence[Any], stream: Any = None) -> Iterator[Report | Chunk]:
-        """`files` starts with the table's first, or with None if that is among them."""
+        """`files` starts with the table's first file, or with None if this share has that file."""
         tune_worker()
         workspace = make_workspace(self.memory)
         graph = self.description.list_files(workspace)
@@ -81,7 +81,7 @@ class ShareReader:
             )
             report.checksum = share.read()
         except InvalidArgumentError as error:
-            # Trying again would not help, and what the other shares hold may.
+            # Report instead of raising. A retry would not help, but other shares' findings may.
             report.error = str(error)
         if share:
             report.label, report.columns, report.doubt = share.label, share.columns, share.doubt

@@ -1,4 +1,4 @@
-"""Reads every table in shares, and makes the shares agree as the files of one table do."""
+"""Reads each input table in shares, one to a task, and makes their column types agree."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from graphfeed.spark._description import Description
 from graphfeed.spark._job import Array, Job, Rdd
 from graphfeed.spark._shares import Chunk, Feature, Report, ShareReader
 
-MOST_SHARES = 4096  # Of one table's files.
+MOST_SHARES = 4096  # The most tasks that read one table's files.
 MOST_CATEGORY_BYTES = 1 << 20
 
 
@@ -37,9 +37,9 @@ class Table:
     has_ids: bool = False
     doubt: str = ""
     features: list[Feature] = field(default_factory=list)
-    # Of an edge table's features, before they are shared with others of their names.
+    # An edge table's categories, before they are merged with those of features of the same name.
     own_categories: dict[str, list[str]] = field(default_factory=dict)
-    chunks: Rdd = None  # Their rows count from the table's first.
+    chunks: Rdd = None  # Row numbers count from the table's first row.
 
 
 def _with_number(share: int, items: Iterator[Any]) -> Iterator[tuple[int, Any]]:
@@ -51,7 +51,7 @@ def _reports_in(table: int, items: Iterator[tuple[int, Any]]) -> Iterator[tuple[
 
 
 def _refuse_months(label: str, frame: Any) -> None:
-    """Spark cannot pass them through Arrow, and its worker would die with no message."""
+    """Reject intervals of months, which would kill Spark's Arrow worker with no message."""
     for column, kind in frame.dtypes:
         if re.search(r"\binterval( year| month|$|[>,])", kind):
             raise InvalidArgumentError(
@@ -62,7 +62,7 @@ def _refuse_months(label: str, frame: Any) -> None:
 
 @dataclass
 class _Conformer:
-    """Makes a share's chunks those of the whole table."""
+    """Converts a share's chunks to the whole table's row numbers and category codes."""
 
     label: str
     starts: dict[int, tuple[int, str]]  # Each share's first row, and its checksum.
@@ -91,7 +91,7 @@ class _Conformer:
 
 
 class _Reading:
-    """One table, until its shares agree."""
+    """Reads one input table, repeatedly if need be, until its shares agree."""
 
     def __init__(self, job: Job, given: _core.GraphTable, reader: ShareReader, frame: Any) -> None:
         self.table = Table(given.role, given.owner, given.name, given.id_types, *given.drops)
@@ -104,7 +104,7 @@ class _Reading:
         self._files = given.list_files(job.workspace) if is_listed else []
 
     def start(self) -> Rdd:
-        """Returns its reports."""
+        """Start reading, and return an RDD of the shares' reports."""
         if self.items:
             self.items.unpersist()
         reader, context = self.reader, self._job.context
@@ -214,7 +214,7 @@ class _Reading:
 
 
 def _shared_categories(tables: list[Table]) -> dict[str, list[str]]:
-    """Features of one name have one list, in every type and relation."""
+    """Merge the categories of features that have the same name, over all types and relations."""
     texts: dict[str, set[str]] = {}
     for feature in (feature for table in tables for feature in table.features):
         texts.setdefault(feature.name, set()).update(feature.categories)
@@ -233,7 +233,7 @@ def read_tables(
     frames: dict[bytes, Any],
     memory: int,
 ) -> tuple[list[Table], set[str]]:
-    """Also returns the node types whose IDs turn out to be strings."""
+    """Return the tables, and the node types whose IDs turn out to be strings."""
     readings = [
         _Reading(job, table, ShareReader(description, i, memory), frames.get(table.first_path))
         for i, table in enumerate(given)

@@ -30,7 +30,7 @@ from graphfeed.spark._shares import Chunk, Feature
 
 @dataclass
 class Outline:
-    """All that a plan is made from. Each task makes its own."""
+    """The inputs of a FolderPlan, from which each task makes its own copy of the plan."""
 
     typed: bool
     types: list[Any]
@@ -62,7 +62,7 @@ class Outline:
 
 
 def _gaps_between(ids: Array) -> Array:
-    """Rising IDs, for the shuffle: a gap is about the number of partitions, so a byte or two."""
+    """Compress ascending IDs for the shuffle. A gap is about `parts`, so takes a byte or two."""
     gaps = np.diff(ids)
     return gaps.astype(np.min_scalar_type(gaps.max(initial=0)))
 
@@ -78,12 +78,13 @@ class _EdgeRouter:
     relation: int
     reverse: int | None
     count: int
-    starts: tuple[int, int]  # Of its ends' types.
+    starts: tuple[int, int]  # The first node of the source's type and of the destination's.
     out_edges: bool
     part_of: SharedArray
 
     def __call__(self, run: Run) -> Iterator[tuple[int, Any]]:
-        # Each is a stored relation, the end that is its destination, and its first ID here.
+        # Each entry is a stored relation, which end is its destination, and this run's first edge
+        # ID.
         stored = [(self.relation, 1, run.first)]
         if self.reverse is not None:
             stored.append(
@@ -149,8 +150,8 @@ class _Writer:
         for owner, feature, mask in self.masks:
             first, end = self.node_starts[owner][part : part + 2]
             writer.add_node_rows(owner, feature, np.arange(first, end), mask.values[first:end])
-        # An object appears whole, and every attempt gives the same bytes. Files do not appear
-        # whole, so there each attempt has a folder of its own.
+        # In an object store, writes are atomic and every attempt gives the same bytes. Writes of
+        # files are not atomic, so on a file system each attempt has a separate folder.
         attempt = f"{self.work_folder}/part{part}-{uuid.uuid4().hex}"
         destination = os.fsencode(self.folder if is_url(self.folder) else attempt)
         return [(destination, writer.write(destination))]
