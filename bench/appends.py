@@ -21,7 +21,7 @@ from bench import append_workload, disk_workload, manifests, time_disk, workload
 from bench.append_workload import APPENDS, PARTS, WIDE_APPENDS, GrowingFolder
 from bench.comparison import Result, compare, describe
 
-# Each writes every feature row, so more would take minutes.
+# Each partitioning writes every feature row, so more would take minutes.
 MOST_PARTITIONINGS = 3
 SWITCHES = WIDE_APPENDS - MOST_PARTITIONINGS
 BATCHES = 150
@@ -50,7 +50,7 @@ def _feature_pieces(folder: Path, version: int) -> set[manifests.Piece]:
 
 
 def _time_append(folder: GrowingFolder) -> Result:
-    """Of a fresh folder."""
+    """Time an append to a freshly partitioned folder."""
     os.sync()
     start = time.perf_counter()
     summary = folder.append()
@@ -62,7 +62,7 @@ def _time_append(folder: GrowingFolder) -> Result:
 
 
 def _time_partitioning(folder: GrowingFolder) -> Result:
-    """The result takes the folder's place, so the next round needs no other to append to."""
+    """Time partitioning again. The result replaces the folder, for the next round's append."""
     assignment = append_workload.assignment_in(folder.path)
     shutil.rmtree(folder.path)
     os.sync()
@@ -138,7 +138,10 @@ def _time_switches(graph: gf.Graph, folder: GrowingFolder) -> dict[str, list[Res
 
 
 def report_switching(folder: GrowingFolder, append_ms: float) -> None:
-    """The share is of an append that had the machine to itself, since the job slows it down."""
+    """Report the time to switch versions.
+
+    Its share is relative to an append on an idle machine, since the running job slows appends down.
+    """
     print(f"\nFrom the end of an append to the new version, {SWITCHES} times", flush=True)
     stop = threading.Event()
     with gf.open(folder.path) as graph, ThreadPoolExecutor(1) as pool:
@@ -165,7 +168,7 @@ def _time_sampling(loader: gf.Loader[gf.Batch]) -> Result:
     def size_of(batch: gf.Batch) -> tuple[int, int]:
         return len(batch.node_ids), sum(hop.edge_index.size(1) for hop in batch.hops)
 
-    # The first were built while the other folder was being timed.
+    # The first batches were prefetched while the other folder was being timed.
     return workload.time_batches(_batches(loader, BATCHES), size_of, skip=10)
 
 

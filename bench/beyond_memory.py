@@ -50,7 +50,7 @@ def write_partitions(data: Path, store_as: str) -> None:
 
 
 def write_batches(data: Path) -> None:
-    """The peer is given Graphfeed's own batches."""
+    """Save Graphfeed's batches, so that the peer reads the same rows."""
     with gf.open(data / "float32") as graph:
         loader = time_disk.register(graph, workload.train_ids(data))
         batches = [batch.node_ids.numpy().copy() for batch in loader]

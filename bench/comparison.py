@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 Result = dict[str, float]
 Runs = Mapping[str, Callable[[], Result]]
 
-# By how much each of these may differ between two systems that have done the same work.
+# The fraction by which each figure may differ between two systems that have done the same work.
 TOLERANCES = {"nodes": 0.02, "edges": 0.02, "in the output's sum": 1e-5}
 APART_FROM_MODEL = "ms apart from it"
 

@@ -18,13 +18,13 @@ MOST_BYTES = 40 * 10**9
 
 
 def bytes_read() -> int:
-    """From all of the machine's disks."""
+    """Return the bytes read so far from all of the machine's disks."""
     counts = dict(line.split() for line in Path("/proc/vmstat").read_text().splitlines())
     return int(counts["pgpgin"]) * 1024
 
 
 def time_batches(node_counts: Iterable[int], seconds: float) -> dict[str, float]:
-    """Means over the second half of the run. The first fills the caches."""
+    """Return means over the second half of the run. The first half fills the caches."""
     marks = [(time.perf_counter(), bytes_read(), 0)]
     for nodes in node_counts:
         marks.append((time.perf_counter(), bytes_read(), nodes))

@@ -32,7 +32,7 @@ def generate(data: Path, nodes: int) -> None:
 
 
 def prepare(beside: Path, nodes: int) -> Path:
-    """Returns its folder, which is kept for the next run."""
+    """Generate the graph if need be, and return its folder, which is kept for the next run."""
     folder = beside.with_name(f"{nodes}-large")
     folder.mkdir(exist_ok=True)
     if not (done := folder / "graph.done").exists():

@@ -9,7 +9,7 @@ from mag_graph import WRITES
 
 
 def options_of(measure: str, data: Path) -> dict[str, Any]:
-    """The seeds are among them, so that reading those can come before any timing."""
+    """Return a loader's options, with its seeds, so that reading the seeds is not timed."""
     shared = {"batch_size": workload.BATCH_SIZE, "layout": "blocks", "shuffle": True}
     if measure.startswith("links"):
         return shared | {

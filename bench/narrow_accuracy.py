@@ -52,7 +52,7 @@ def train(graph: gf.Graph, options: dict[str, Any], seed: int) -> tuple[float, f
     """Return the test accuracy, with full neighbourhoods, and the share of shared rows."""
     torch.manual_seed(seed)
     model, optimizer = graphsage.make_model(graph, int(graph.node_feature("label")[:].max()) + 1)
-    # A falling rate, or the last few steps would decide more than the setting does.
+    # The learning rate decays, or the last few updates would matter more than the setting.
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS)
     rows: dict[str, Any] = {"features": ["feat"], "labels": ["label"]}
     with graph.node_loader(

@@ -13,7 +13,7 @@ from pathlib import Path
 
 
 def obstacle() -> str | None:
-    """Say why there can be no such hosts here, if so."""
+    """Return why these hosts cannot be made on this machine, or None if they can."""
     if os.geteuid() != 0:
         return "network namespaces need root"
     if not shutil.which("ip"):
@@ -24,7 +24,7 @@ def obstacle() -> str | None:
 
 
 def delay_obstacle() -> str | None:
-    """Say why a link cannot be delayed here, if so."""
+    """Return why a connection cannot be delayed on this machine, or None if it can."""
     if shutil.which("vde_switch") and shutil.which("wirefilter"):
         return None
     return "it needs vde_switch and wirefilter, as in Debian's vde2"
@@ -71,7 +71,7 @@ class Network:
             self._delay_first_link(delay_ms)
 
     def _delay_first_link(self, delay_ms: float) -> None:
-        """Pass it through VDE's wirefilter, since not every kernel has netem."""
+        """Delay host 0's connection with VDE's wirefilter, since not every kernel has netem."""
         _ip(self._switch, "link add near up type bridge")
         _ip(self._switch, "link set host0 master near")
         for tap, bridge in [("tap0", "near"), ("tap1", "switch")]:
@@ -111,7 +111,7 @@ class Network:
 
 @contextlib.contextmanager
 def network(hosts: int, delay_ms: float | None = None) -> Iterator[Network]:
-    """With a delay, host 0's link has it in each direction."""
+    """Make the hosts. A delay applies to host 0's connection, in each direction."""
     with tempfile.TemporaryDirectory(prefix="graphfeed-network-") as folder:
         made = Network(hosts, Path(folder))
         try:

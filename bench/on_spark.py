@@ -101,7 +101,7 @@ def compare_writing(data: Path, nodes: int, rounds: int) -> None:
 
 
 def report_scale(data: Path, nodes: int, rounds: int) -> None:
-    """One round, of which the larger graph takes most."""
+    """Run one round. The larger graph takes most of the time."""
     systems.prepare(data, nodes, [])
     large = large_graph.prepare(data, SCALE * nodes)
     with tempfile.TemporaryDirectory(dir=data) as folder:

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-# A child starts out with its parent's peak, so a small process must stand between.
+# A child inherits its parent's peak memory, so the command is started from a small process.
 GO_BETWEEN = """
 import resource, subprocess, sys, time
 start = time.perf_counter()

@@ -44,7 +44,7 @@ def timed(read: Callable[[], pa.Table]) -> Callable[[], Result]:
 
 
 def time_factorize(ends: "pd.Series[str]") -> Result:
-    """Of strings that are already in memory, and with no sorting."""
+    """Time pandas' factorize on strings that are already in memory, without sorting."""
     start = time.perf_counter()
     codes, _ = pd.factorize(ends)
     return {"ms": 1e3 * (time.perf_counter() - start), "edges": len(codes) // 2}
@@ -86,7 +86,7 @@ def compare_numbers(data: Path, title: str, table: pa.Table, rounds: int) -> Non
 
 
 def compare_strings(data: Path, ends: dict[str, Any], nodes: int, rounds: int) -> None:
-    """Of every fifth edge, as Python's strings of all would not fit in memory."""
+    """Compare on every fifth edge, since Python strings for all would not fit in memory."""
     names = pa.array(
         [f"user_{number:010}" for number in np.random.default_rng(0).permutation(nodes)]
     )

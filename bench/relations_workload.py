@@ -24,7 +24,7 @@ def _skewed(count: int, exponent: float, offset: float) -> npt.NDArray[np.float6
 
 
 def edges() -> dict[tuple[str, str, str], Ids]:
-    """Each relation's are in order of destination. A few relations and nodes have most of them."""
+    """Return each relation's edges by destination. A few relations and nodes have most."""
     rng = np.random.default_rng(0)
     sizes = rng.multinomial(EDGES, _skewed(RELATIONS, 1.2, 4))
     ends = rng.permutation(NODES)[rng.choice(NODES, (2, EDGES), p=_skewed(NODES, 0.7, 3))]

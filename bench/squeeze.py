@@ -19,7 +19,7 @@ def forget(folder: Path) -> None:
 
 @contextlib.contextmanager
 def leaving(spare_bytes: int) -> Iterator[None]:
-    """The machine must have that much available."""
+    """Fill memory until only `spare_bytes` is left. At least that much must be available."""
     size = psutil.virtual_memory().available - spare_bytes
     with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as ballast:
         ballast.madvise(mmap.MADV_HUGEPAGE)

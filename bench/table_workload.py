@@ -19,7 +19,7 @@ WARM_UP_STEPS = 5
 def time_steps(
     embedding: Callable[[Tensor], Tensor], optimizer: Any, nodes: int, rank: int, steps: int
 ) -> dict[str, float]:
-    """Each step is on distinct rows, drawn from all nodes, so half of them are the other host's."""
+    """Time updates of distinct rows from all nodes, so half of the rows are the other host's."""
     generator = torch.Generator().manual_seed(rank)
     draws = [torch.randperm(nodes, generator=generator)[:ROWS].clone() for _ in range(16)]
     gradient = torch.randn(len(draws[0]), WIDTH, generator=generator)

@@ -28,7 +28,7 @@ def sampler_private_mib() -> float:
 
 
 def time_drop_in(measure: str, data: Path, samplers: int) -> None:
-    """From a Data, as the script for PyG is."""
+    """Time the drop-in loader, starting from a Data as the script for PyG does."""
     from torch_geometric.data import Data
 
     from graphfeed.pyg import NeighborLoader

@@ -39,7 +39,7 @@ def time_requests(graph: gf.Graph, data: Path) -> Result:
 
 
 def time_epochs(graph: gf.Graph, data: Path, *, as_stream: bool) -> Result:
-    """Both give the same batches. A stream is begun anew for each epoch."""
+    """Time a loader, or a stream of the same batches that is started again for each epoch."""
     options = loaders.options_of("features", data)
     epochs: Iterable[Iterable[Any]]
     seeds_only: dict[str, Any] = {**options, "fanouts": [], "features": []}

@@ -46,7 +46,7 @@ def time_inference(graph: gf.Graph, batch_size: int) -> dict[str, float]:
 
 
 def time_saving(graph: gf.Graph, data: Path) -> dict[str, float]:
-    """The copy is of the checkpoint, from the page cache, and is flushed to disk as a save is."""
+    """Time a save, and a plain copy of its files from the page cache, also flushed to disk."""
     with tempfile.TemporaryDirectory(dir=data) as scratch:
         saved, copy = Path(scratch, "saved"), Path(scratch, "copy")
         start = time.perf_counter()

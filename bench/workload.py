@@ -26,7 +26,7 @@ WALKS_PER_SEED = 10
 # For each measure of walks, p and q.
 WALK_BIASES = {"walks": (1.0, 1.0), "node2vec": (0.5, 2.0), "node2vec-outward": (2.0, 0.5)}
 VISIT_FANOUTS = [10, 10]
-VISIT_WALKS, VISIT_ROUNDS, VISIT_RESTART = 20, 3, 0.5  # A round is two steps.
+VISIT_WALKS, VISIT_ROUNDS, VISIT_RESTART = 20, 3, 0.5  # A round is two walk steps.
 # For each measure of PyG's NeighborLoader, its further arguments.
 PYG_OPTIONS: dict[str, dict[str, Any]] = {
     "drop-in": {"num_neighbors": FANOUTS},
@@ -50,7 +50,7 @@ def train_ids(data: Path) -> npt.NDArray[np.int64]:
 
 
 def requests(data: Path) -> npt.NDArray[np.int64]:
-    """A row of four nodes for each."""
+    """Return a row of four nodes for each request."""
     return np.random.default_rng(3).integers(len(load(data, "label", mapped=True)), size=(4000, 4))
 
 

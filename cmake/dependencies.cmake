@@ -9,7 +9,7 @@ if(IS_DIRECTORY "${compiler_prefix}/conda-meta")
   list(APPEND CMAKE_PREFIX_PATH "${compiler_prefix}")
 endif()
 
-# Each takes conda-forge's name for the package first.
+# The first argument of both macros is conda-forge's name for the package.
 macro(graphfeed_need_package conda_name)
   find_package(${ARGN} QUIET)
   if(NOT ${ARGV1}_FOUND)

@@ -1,4 +1,4 @@
-# The programs, and the client for C++. A wheel has the programs within its Python package.
+# Installs the programs and the C++ client. A wheel has the programs inside its Python package.
 if(SKBUILD)
   set(program_folder graphfeed/bin)
 else()
@@ -21,7 +21,8 @@ install(TARGETS graphfeed_common graphfeed_proto graphfeed_shm graphfeed_uploads
   graphfeed_trainer_client graphfeed_torch
   EXPORT GraphfeedTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
-# Just those that graphfeed.h reaches. docs/guides/loaders.md says which of their names are public.
+# Install only the headers that graphfeed.h includes, directly or not. docs/guides/loaders.md says
+# which of their names are public.
 set(headers trainer_client/torch/graphfeed.h)
 set(installed "")
 while(headers)
@@ -40,7 +41,8 @@ while(headers)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/graphfeed/${folder})
 endwhile()
 
-# A header that was released keeps its path, which leaves out the room that it now lies in.
+# Released headers keep their include paths, through forwarding headers. Those paths lack the
+# subfolders that the headers are in.
 foreach(header IN LISTS installed)
   string(REGEX REPLACE "/(os|loader|tables)/" "/" released ${header})
   string(REGEX REPLACE "^shm/(batch_cost|batch_schema|ring_geometry)" "common/\\1" released ${released})

@@ -21,7 +21,7 @@ add_compile_options(-Wno-pass-failed)
 # AddressSanitizer does not know where a mapped array ends, but a span does.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 
-# The libraries were built by GCC, without sanitizers. These keep Abseil's hash tables and the
-# names of templates as they are there.
+# The dependencies were built by GCC, without sanitizers. These two settings keep Abseil's hash
+# tables and the mangled names of templates compatible with them.
 add_compile_definitions(NDEBUG_SANITIZER)
 add_compile_options(-fclang-abi-compat=17)

@@ -46,7 +46,8 @@ def main() -> None:
     torch.manual_seed(args.seed + dist.get_rank())
     with gf.connect() as graph:
         model, optimizer = graphsage.make_model(graph, args.classes)
-        # Otherwise it regroups the gradients after its first step, and a resumed run rounds apart.
+        # Without find_unused_parameters, DDP regroups the gradients after its first update, so a
+        # resumed run would round differently from an uninterrupted one.
         parallel = DistributedDataParallel(model, find_unused_parameters=bool(args.checkpoint))
         training, testing = graphsage.make_loaders(graph, args.batch_size, args.seed)
         parts = {"model": model, "optimizer": optimizer, "training": training}

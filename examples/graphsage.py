@@ -30,7 +30,7 @@ def train_epoch(
 
 @torch.no_grad()
 def count_correct(model: torch.nn.Module, loader: gf.Loader[gf.Batch]) -> tuple[int, int]:
-    """Return how many seeds were classed rightly, and how many there were."""
+    """Return how many seeds were classified correctly, and how many there were."""
     model.eval()
     correct = total = 0
     for batch in loader:

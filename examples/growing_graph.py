@@ -1,7 +1,7 @@
 """Learn who will message whom on a graph that grows each day, and answer requests all along.
 
 The messages are generated, and are like CollegeMsg's: timed, and between users who keep joining.
-Each day's are appended to the graph, ranked against 20 negatives each, and then learnt from.
+Each day's messages are appended, ranked against 20 negatives each, and then used for training.
 """
 
 import tempfile
@@ -73,14 +73,14 @@ def learn(
 
 @torch.no_grad()
 def recommend(embedding: gf.Embedding, sampler: gf.Sampler, user: int, others: range) -> int:
-    """Which of the others the user is the most likely to write to."""
+    """Return the one of `others` to whom the user is most likely to write."""
     batch = sampler.sample([user, *others], seed_times=DAYS * DAY)
     vectors = encode(embedding, batch)[batch.seed_index]
     return others[int((vectors[1:] @ vectors[0]).argmax())]
 
 
 def serve(graph: gf.Graph, embedding: gf.Embedding, stop: threading.Event) -> dict[int, list[bool]]:
-    """Stands in for a service that the newest users keep asking. A failed request ends it.
+    """Simulate a service that answers the newest users' requests. A failed request ends it.
 
     Return, by version, whether each answer was from the user's own circle.
     """

@@ -30,7 +30,7 @@ class Triples:
 
 @dataclass
 class Sample:
-    """One step's work. All but the first are positions in `node_ids`, or relations."""
+    """One batch. Edges, pairs and negatives are given as positions in `node_ids`."""
 
     node_ids: Tensor
     edges: list[Tensor]  # By relation.
@@ -89,9 +89,9 @@ def train(triples: Triples, epoch_of_samples: Callable[[], Iterable[Sample]], ep
             rows = model(embeddings.index_select(0, sample.node_ids), [sample.edges])
             sources, destinations = (rows.index_select(0, ends) for ends in sample.pairs)
             queries = model.queries(sources, sample.pair_relations)
-            # Negatives are uniform, so any link's will do for all, and many teach more than one.
+            # Negatives are uniform, so all links can share them, and many teach more than one.
             pool = rows.index_select(0, sample.negatives.flatten()[:POOL])
-            # Left alone, DistMult ranks a source first among its own destinations.
+            # The source is a negative too, or DistMult would rank it first among its destinations.
             negatives = torch.cat(
                 [queries @ pool.T, (queries * sources).sum(1, keepdim=True)], dim=1
             )

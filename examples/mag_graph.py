@@ -22,7 +22,7 @@ def topic_of(count: int) -> npt.NDArray[np.int64]:
 
 
 def generate(scale: float, seed: int = 0) -> dict[str, Any]:
-    """Give the arguments of gf.partition.
+    """Return the arguments of gf.partition.
 
     Degrees are skewed, and nine edges in ten stay within a topic, which only the papers' features
     reveal. One in a hundred of the authorships is held out for validation.

@@ -4,8 +4,8 @@ python examples/mag_graph.py parts --scale 0.05
 graphfeed launch --part-config parts --num-trainers 4 --num-samplers 4 \\
     -- python examples/mag_links.py --checkpoint saved --export vectors
 
-Started again, by hand with more --epochs or by --restart-trainers, it goes on from the checkpoint,
-on any ranks and partitions.
+If it is started again, by hand with more --epochs or by --restart-trainers, it resumes from the
+checkpoint, with any number of ranks and partitions.
 """
 
 import argparse
@@ -29,7 +29,7 @@ VALIDATION_STEPS = 5
 
 @torch.no_grad()
 def filtered_mrr(model: Scorer, batches: Iterable[gf.TypedBatch]) -> float:
-    """Among the negatives of the pool that are not true authorships."""
+    """Rank each link among the pool's negatives, leaving out those that are true authorships."""
     totals = torch.zeros(2)
     for batch in batches:
         assert batch.negative_valid is not None
@@ -63,7 +63,7 @@ def train(graph: gf.Graph, model: Scorer, args: argparse.Namespace) -> None:
     )
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
     sparse = gf.optim.SparseAdam(model, lr=0.01)
-    # A loader's state would tie the checkpoint to these ranks, and an epoch's number is enough.
+    # Save only the epoch's number. A loader's state would tie the checkpoint to these ranks.
     parts = {"model": model, "optimizer": optimizer}
     saved = graph.resume(args.checkpoint, parts) if args.checkpoint else {}
     if args.resume and not saved:

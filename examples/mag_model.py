@@ -15,7 +15,7 @@ Rows = Mapping[str, Tensor]
 
 
 def starts(rows: Rows) -> dict[str, int]:
-    """The encoder sees all types as one list of nodes."""
+    """Return where each type starts in the encoder's single list of nodes."""
     return dict(zip(rows, itertools.accumulate(map(len, rows.values()), initial=0), strict=False))
 
 
@@ -57,7 +57,7 @@ class Scorer(nn.Module):
         return (queries * rows[start["paper"] + papers]).sum(1), queries @ pool.T
 
     def layers(self) -> Iterable[Callable[[gf.Block], Rows]]:
-        """For `gf.infer`."""
+        """Return a function for each layer, as `gf.infer` takes them."""
         return [functools.partial(self._layer, n) for n in range(len(self.encoder.layers))]
 
     def _layer(self, number: int, block: gf.Block) -> Rows:

@@ -42,7 +42,7 @@ class RGCN(nn.Module):
 
 
 def softmax_loss(positives: Tensor, negatives: Tensor) -> Tensor:
-    """Summed over the links, each of which should score above its row of negatives."""
+    """Return the loss summed over the links. Each should score above its row of negatives."""
     scores = torch.cat([positives[:, None], negatives], dim=1)
     return -F.log_softmax(scores, dim=1)[:, 0].sum()
 

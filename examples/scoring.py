@@ -60,7 +60,7 @@ def train(graph: gf.Graph) -> torch.nn.Module:
 
 @torch.no_grad()
 def score(model: torch.nn.Module, sampler: gf.Sampler, ids: Sequence[str]) -> dict[str, Any]:
-    """Any number of threads may call this at once."""
+    """Classify the nodes with these IDs. Any number of threads may call this at once."""
     batch = sampler.sample(ids, unknown="skip")
     data = batch.to_pyg()
     best = model(data.x, data.edge_index)[: data.batch_size].softmax(dim=1).max(dim=1)

@@ -21,7 +21,7 @@ class ShaDow(torch.nn.Module):
     def forward(self, batch: gf.Batch) -> Tensor:
         data = batch.to_pyg()
         rows = self.layers(data.x, data.edge_index).relu()
-        # A seed is classed by its own row and by the mean of its subgraph's.
+        # A seed is classified from its own row and the mean of its subgraph's rows.
         pooled = global_mean_pool(rows, data.batch, data.batch_size)
         scores: Tensor = self.classifier(torch.cat([rows[: data.batch_size], pooled], dim=1))
         return scores

@@ -18,7 +18,7 @@ WIDTH = 32
 
 
 class Scorer(nn.Module):
-    """Knows nobody by name: it sees only when and with whom each node was last in touch."""
+    """Scores links without node IDs, from when and with whom each node was last in touch."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -43,7 +43,7 @@ def train(
         )
         with gf.open(folder, num_samplers=1) as graph:
             loader = graph.link_loader(
-                dict.fromkeys(relations),  # Every edge of each.
+                dict.fromkeys(relations),  # None selects every edge of a relation.
                 fanouts=[-1],
                 batch_size=knowledge_graph.BATCH_SIZE,
                 negatives=knowledge_graph.NEGATIVES,

@@ -20,7 +20,8 @@ using FeatureLists = BatchSchema::FeatureLists;
 constexpr uint64_t kMostHosts = 8;
 constexpr uint64_t kMostSteps = 4;
 constexpr int kCacheSizes = 8;
-// So that some sizes are small enough to suggest, however many hosts there are.
+// Caps the smallest cache size, so that some size is small enough to suggest with any number of
+// hosts.
 constexpr uint64_t kLargestFirstCache = 256 * kMiB;
 constexpr double kWantedHitShare = 0.8;
 
@@ -36,7 +37,7 @@ void check(const BatchOptions& options, uint32_t parts) {
     refuse("--num-hosts is {} (valid: 1 to the number of partitions, {})", *options.hosts, parts);
 }
 
-// A name stands for the feature in every type that has it. `names` is left with those chosen.
+// A name stands for the feature in every type that has it. On return, `names` lists those chosen.
 FeatureLists choose_features(const Schema& schema, std::vector<std::string>& names) {
   const std::vector<std::string> given = std::exchange(names, {});
   FeatureLists lists(schema.node_types.size());
@@ -59,7 +60,7 @@ FeatureLists choose_features(const Schema& schema, std::vector<std::string>& nam
   return lists;
 }
 
-// As a loader lists them: by type, and then by ID. `mask` is null for all nodes.
+// Lists the seeds in a loader's order: by type, and then by ID. `mask` is null for all nodes.
 std::vector<Seed> list_seeds(const PartitionBook& book, const TrainMask* mask,
                              std::optional<uint32_t> only_type) {
   std::vector<Seed> seeds;
@@ -96,7 +97,7 @@ class Estimator {
     return even_run(book_.manifest().partition_count, *options_.hosts, host);
   }
 
-  // Spread evenly over those that have seeds and whose partitions are all here.
+  // Picks hosts at even intervals from those that have seeds and whose partitions are all here.
   std::vector<uint32_t> choose_hosts() const {
     std::vector<bool> seeded(book_.manifest().partition_count);
     for (const uint16_t part : seed_partitions_) seeded[part] = true;
@@ -182,7 +183,7 @@ class Estimator {
     SeedFilter filter(schedule, std::move(counts));
     std::vector<Seed> kept;
     for (uint64_t i = 0; i < seeds_.size(); ++i) {
-      // Where the runs of seeds are cut cannot be known without every partition's mask.
+      // How the seeds divide between ranks cannot be known without every partition's mask.
       if (book_.holds_all() ? filter.keeps(seed_partitions_[i]) : own.holds(seed_partitions_[i]))
         kept.push_back(seeds_[i]);
     }

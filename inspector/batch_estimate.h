@@ -13,7 +13,7 @@ struct BatchOptions {
   std::vector<int64_t> fanouts;
   int64_t batch_size = 1024;
   std::string layout = "subgraph";
-  std::vector<std::string> features;  // Empty for all of floating point.
+  std::vector<std::string> features;  // If empty, all floating-point features.
   std::optional<uint32_t> hosts;      // By default, one for each partition.
 };
 
@@ -25,12 +25,12 @@ struct BatchSums {
   uint64_t edges = 0;
   uint64_t feature_bytes = 0;
   uint64_t remote_nodes = 0;
-  uint64_t remote_bytes = 0;           // Of features, as stored.
-  std::vector<uint64_t> cached_bytes;  // What each size of cache holds of those.
+  uint64_t remote_bytes = 0;           // Bytes of remote features, as stored.
+  std::vector<uint64_t> cached_bytes;  // For each cache size: how many of remote_bytes it holds.
   MemorySums memory;
 
   BatchSums& operator+=(const BatchSums& other);
-  // Of all tensors.
+  // The bytes of all the batches' tensors.
   uint64_t bytes() const;
 };
 
@@ -49,8 +49,9 @@ struct BatchEstimate {
   BatchSums total;
 };
 
-// Samples the first few batches of a few hosts, as if each had one trainer. The seeds are those of
-// `seed_type`, if it is given, that `mask` picks out, if it applies.
+// Samples the first few batches of a few hosts, as if each had one trainer. The seeds are the nodes
+// of `seed_type`, or of all types if it is unset. If `mask` applies to those types, only its nodes
+// are seeds.
 BatchEstimate estimate_batches(const PartitionBook& book, const BatchOptions& options,
                                const TrainMask& mask, std::optional<uint32_t> seed_type);
 

@@ -13,7 +13,7 @@ struct DegreeBin {
   uint64_t nodes = 0;
 };
 
-// The in-degrees of one relation, over the held nodes of its destination type.
+// The in-degrees of one relation, over its destination nodes in the partitions that are open.
 struct Degrees {
   uint64_t nodes = 0;
   double mean = 0;

@@ -12,12 +12,13 @@ namespace graphfeed {
 std::vector<uint32_t> absent_partitions(const PartitionBook& book);
 uint64_t held_nodes(const PartitionBook& book, uint32_t type);
 
-// Opens `parts` for `action`, or else the partitions whose folders are on this host. A file that is
-// lost meanwhile is an error and not a signal, and errors come out fit for a terminal.
+// Opens `parts`, or by default the partitions on this host, and runs `action` on them. A mapped
+// file that is truncated meanwhile gives an error rather than a signal. Error messages are escaped
+// for a terminal.
 void with_book(const std::string& folder, const std::optional<std::vector<uint32_t>>& parts,
                const std::function<void(const PartitionBook&)>& action);
 
-// Verifies `parts`, or else all, and returns a line that says so.
+// Verifies `parts`, or by default all partitions. Returns a line to print, or throws.
 std::string verify_partitions(const std::string& folder,
                               const std::optional<std::vector<uint32_t>>& parts);
 

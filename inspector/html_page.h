@@ -6,7 +6,7 @@
 
 namespace graphfeed {
 
-// One page that runs no script and loads nothing.
+// Renders the report as one HTML page that runs no script and loads nothing.
 std::string report_as_html(const Report& report);
 
 }  // namespace graphfeed

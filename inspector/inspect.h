@@ -20,7 +20,7 @@ struct InspectOptions {
   uint64_t limit = 20;
 };
 
-// Returns what to print, and writes the page if one is asked for.
+// Implements `graphfeed inspect`. Returns the text to print, and writes the HTML page if asked.
 std::string inspect(const InspectOptions& options);
 
 }  // namespace graphfeed

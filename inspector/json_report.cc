@@ -146,7 +146,7 @@ Json batch_json(const BatchEstimate& estimate) {
   return json;
 }
 
-// JSON has no numbers for these three.
+// JSON has no numbers for NaN and the infinities, so they become strings.
 Json value_json(const FeatureValue& value) {
   Json json = std::visit([](const auto& held) { return Json(held); }, value);
   if (!json.is_number_float() || std::isfinite(json.get<double>())) return json;

@@ -4,7 +4,8 @@
 
 #include "graphfeed/inspector/report.h"
 
-// Each is one line of ASCII. The keys are a promise to scripts: see docs/guides/inspecting.md.
+// Each function returns one line of ASCII JSON. Scripts rely on the keys, which are documented in
+// docs/guides/inspecting.md.
 namespace graphfeed {
 
 std::string report_as_json(const Report& report);

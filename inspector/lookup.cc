@@ -13,7 +13,7 @@
 namespace graphfeed {
 namespace {
 
-// Negative, and so no one's ID, if it is not a number.
+// Returns -1, which is never an ID, if the text is not a number.
 UserId parse_id(const std::string& text) { return number_from<UserId>(text).value_or(-1); }
 
 NodeIndex find_node(const PartitionBook& book, uint32_t type, const std::string& text) {
@@ -21,7 +21,7 @@ NodeIndex find_node(const PartitionBook& book, uint32_t type, const std::string&
   const auto index =
       book.ids(type).find(is_string ? encode_string(book, type, text) : parse_id(text));
   if (index) return *index;
-  // A damaged map could have hidden it.
+  // A damaged ID map could have hidden the node.
   verify_nodes(book, type);
   refuse("there is no {} {} (valid: {})", book.schema().node_noun(type), quote(text),
          book.ids(type).describe_valid());
@@ -78,7 +78,7 @@ Neighbors in_neighbors(const PartitionBook& book, uint32_t relation, NodeIndex n
   return found;
 }
 
-// Edges live with their destinations, so these take a pass over all.
+// Edges are stored with their destinations, so finding out-edges takes a pass over all edges.
 Neighbors out_neighbors(const PartitionBook& book, uint32_t relation, NodeIndex node,
                         uint64_t limit) {
   Neighbors found{relation};
@@ -98,7 +98,7 @@ std::optional<EdgeIndex> find_edge(const PartitionBook& book, uint32_t relation,
   const ColumnId ids{ColumnKind::kEdgeId, relation};
   const RangeMap& ranges = book.edge_ranges(relation);
   if (const EdgeIndex index = find_held_edges(book, relation, {&id, 1}).front(); index != kNoEdge) {
-    // This throws, and knows which file to blame.
+    // The arrays disagree. Verifying them throws an error that names the damaged file.
     if (book.holds(ranges.partition_of(index)) &&
         *reinterpret_cast<const uint64_t*>(book.column(ids).row(index)) != id)
       verify_edges(book, relation);

@@ -9,7 +9,7 @@
 
 namespace graphfeed {
 
-// A node as its user knows it.
+// A node with the ID by which the user knows it.
 struct NamedNode {
   uint32_t type = 0;
   UserId id = 0;
@@ -25,7 +25,7 @@ struct Neighbor {
   UserId edge_id = 0;
 };
 
-// A node's edges of one relation in one direction, as far as the held partitions have them.
+// A node's edges of one relation in one direction, within the partitions that are open.
 struct Neighbors {
   uint32_t relation = 0;
   uint64_t count = 0;
@@ -34,7 +34,7 @@ struct Neighbors {
 
 struct NodeDetails {
   NamedNode node;
-  bool present = false;  // If not, its features and in-edges are unknown.
+  bool present = false;  // Whether its partition is open. If not, features and `in` are empty.
   std::vector<FeatureRow> features;
   std::vector<Neighbors> in;
   std::vector<Neighbors> out;
@@ -43,8 +43,9 @@ struct NodeDetails {
 struct EdgeDetails {
   uint32_t relation = 0;
   UserId id = 0;
-  std::optional<uint32_t> partition;  // Unknown if neither the edge nor its ID's run is held.
-  bool present = false;               // If not, the rest is unknown.
+  // Unset if neither the edge nor the part of the edge-ID map that lists it is on this host.
+  std::optional<uint32_t> partition;
+  bool present = false;  // Whether that partition is open. If not, the fields below are unset.
   NamedNode source;
   NamedNode destination;
   std::vector<FeatureRow> features;
@@ -52,12 +53,12 @@ struct EdgeDetails {
 
 NamedNode name_node(const PartitionBook& book, uint32_t type, NodeIndex index);
 
-// `id` is as the user wrote it: a string, if the type has them.
+// `id` is the text that the user typed: a string ID if the type has those, and otherwise a number.
 NodeDetails look_up_node(const PartitionBook& book, uint32_t type, const std::string& id,
                          uint64_t limit);
 EdgeDetails look_up_edge(const PartitionBook& book, uint32_t relation, const std::string& id);
 
-// Both refuse what names nothing.
+// Both throw if the text is not a valid ID.
 UserId encode_string(const PartitionBook& book, uint32_t type, const std::string& string);
 uint64_t parse_id_below(const std::string& text, uint64_t count, const std::string& noun);
 

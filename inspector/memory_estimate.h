@@ -7,22 +7,23 @@
 
 namespace graphfeed {
 
-// How a host's own rows would divide between memory and disk, as sums over some batches. The
-// look-ahead cache spares some more.
+// How reads of a host's own rows would divide between memory and disk, summed over some batches.
+// The look-ahead cache, which is not counted here, saves some more reads.
 struct MemorySums {
   uint64_t own_rows = 0;
-  std::vector<uint64_t> disk_rows;  // With each budget.
-  uint64_t advised_budget = 0;      // Of several hosts, the largest.
+  std::vector<uint64_t> disk_rows;  // For each budget.
+  uint64_t advised_budget = 0;      // The largest of the hosts' advised budgets.
 
   MemorySums& operator+=(const MemorySums& other);
 };
 
-// Doubling, up to one that holds these features of any of the hosts, given by their partitions.
+// Lists the budgets to try. They double, up to one that holds `features` for any of the hosts. Each
+// entry of `hosts` lists a host's partitions.
 std::vector<uint64_t> list_feature_budgets(const PartitionBook& book,
                                            const BatchSchema::FeatureLists& features,
                                            const std::vector<std::vector<uint32_t>>& hosts);
 
-// `host` holds just that host's partitions.
+// `host` must have only that host's partitions open.
 MemorySums estimate_memory(const PartitionBook& host, const BatchSchema::FeatureLists& features,
                            const std::vector<TrialBatch>& batches,
                            const std::vector<uint64_t>& budgets);

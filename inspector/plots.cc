@@ -26,7 +26,7 @@ std::string box(double x, double y, double width, double height, const std::stri
                      x, y, width, height, paint, tip);
 }
 
-// Every how many items an axis has a label.
+// The number of items from one label of an axis to the next.
 size_t label_stride(size_t items, size_t most_labels) {
   return std::bit_ceil(divide_up(items, most_labels));
 }

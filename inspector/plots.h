@@ -7,20 +7,21 @@
 
 #include "graphfeed/inspector/survey.h"
 
-// Inline SVG, styled by the page. No text of a user's goes into a plot.
+// Plots as inline SVG, styled by the page. Their text is not escaped, so none may come from a user.
 namespace graphfeed {
 
 struct Bar {
   std::string label;
   std::string tip;
   double value = 0;
-  std::optional<double> lowest;  // For a bar that stands for several, `value` being the highest.
+  // Set if the bar stands for several values, of which `value` is the highest.
+  std::optional<double> lowest;
   bool marked = false;
 };
 
 struct BarPlot {
   std::vector<Bar> bars;
-  std::string caption;  // Of the horizontal axis.
+  std::string caption;  // The label of the horizontal axis.
   std::function<std::string(double)> format_tick;
   double tick_base = 10;  // 1024 for bytes.
   bool logarithmic = false;

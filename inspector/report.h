@@ -5,7 +5,7 @@
 
 namespace graphfeed {
 
-// All that is known of a folder. The text, the JSON and the page are three views of it.
+// Everything that `graphfeed inspect` finds. It is rendered as text, as JSON or as an HTML page.
 struct Report {
   const PartitionBook& book;
   TrainMask mask;

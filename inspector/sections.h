@@ -14,7 +14,7 @@ struct Section {
   std::vector<TableRow> rows;
 };
 
-// With a blank line between them. Those without rows are left out.
+// Renders the sections with blank lines between them, and leaves out those without rows.
 std::string as_text(const std::vector<Section>& sections);
 
 }  // namespace graphfeed

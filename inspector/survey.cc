@@ -70,7 +70,7 @@ uint64_t stored_bytes_per_row(const std::vector<FeatureSchema>& features) {
   return bytes;
 }
 
-// From the counts alone. It is exact for format 1.
+// Estimates a partition's size from the counts alone. It is exact for format 1.
 uint64_t estimate_bytes(const PartitionBook& book, uint32_t part) {
   const Manifest& manifest = book.manifest();
   const Schema& schema = book.schema();

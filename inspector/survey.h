@@ -10,7 +10,7 @@ namespace graphfeed {
 
 // The mask that picks out the training nodes, in the types that have it.
 struct TrainMask {
-  // With no name it is "train_mask", which need not exist.
+  // If no name is given, it looks for "train_mask", which need not exist.
   TrainMask(const Schema& schema, const std::optional<std::string>& given);
 
   // A byte for each of a held partition's nodes; empty if the type has no such mask.
@@ -28,18 +28,19 @@ struct Spread {
   uint64_t total() const;
   double mean() const;
   uint32_t largest() const;
-  // The largest over the mean. Unset if the total is zero.
+  // The largest value divided by the mean. Unset if the total is zero.
   std::optional<double> imbalance() const;
 };
 
-// Edges by where their ends live. Beyond 64 partitions, neighbouring ones are counted together.
+// Counts edges by the partitions of their ends. Beyond 64 partitions, consecutive partitions are
+// counted together in groups.
 struct Traffic {
   uint32_t group_size = 1;
   // By the destination's group, then the source's. A row is empty if none of its group is held.
   std::vector<std::vector<uint64_t>> edges;
 };
 
-// What one pass over the held partitions finds.
+// The figures from one pass over the partitions that are open.
 struct Survey {
   Spread nodes;
   Spread edges;
@@ -55,7 +56,7 @@ struct Survey {
 
 Survey survey_folder(const PartitionBook& book, const TrainMask& mask);
 
-// Of a partition's arrays. It need not be held.
+// The size of a partition's arrays. It is estimated if the partition is not on this host.
 uint64_t partition_bytes(const PartitionBook& book, uint32_t part);
 
 }  // namespace graphfeed

@@ -36,7 +36,7 @@ class Adviser {
     check_balance("node_imbalance", "nodes", survey_.nodes, "Its host needs the most memory.");
     check_balance("edge_imbalance", "edges", survey_.edges, "Its host answers the most requests.");
     check_balance("training_imbalance", "training nodes", survey_.training_nodes,
-                  "Other hosts train on them from afar.");
+                  "Other hosts must train on some of them over the network.");
     if (mask_.name && book_.holds_all() && survey_.training_nodes.total() == 0) {
       warnings_.push_back({"no_training_nodes",
                            "The mask " + quote(*mask_.name) + " is set for no node.",

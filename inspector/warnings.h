@@ -7,7 +7,7 @@
 
 namespace graphfeed {
 
-// Of the largest partition over the mean.
+// A partition gets a warning if it is more than this many times the mean.
 inline constexpr double kMostImbalance = 1.25;
 
 struct Warning {

@@ -12,10 +12,10 @@ std::string format_count(uint64_t count);
 std::string format_share(double share);
 // "0 to 3, 7".
 std::string format_runs(const std::vector<uint32_t>& rising);
-// As a flag takes it: "512M".
+// In the form that a flag accepts: "512M".
 std::string format_size_flag(uint64_t bytes);
 
-// Zero if there is no whole.
+// Zero if `whole` is zero.
 inline double ratio(uint64_t part, uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }

@@ -1,4 +1,4 @@
-"""What a soak does to its job. Each fault returns once it is over, or left to the job to mend."""
+"""The faults that a soak injects. Each returns once it is over, or the job is left to recover."""
 
 import random
 import time
@@ -11,7 +11,7 @@ from bench.soak import growth
 from bench.soak.job import Job, is_gone
 from bench.soak.trainer import RANKS, Ledger
 
-# Its server is never killed, so that a leak there has the whole run to show in.
+# This host's server is never killed, so that a leak there has the whole run to show in.
 SPARED_HOST = RANKS - 1
 
 
@@ -25,7 +25,7 @@ class Scene:
 
     @property
     def busy_host(self) -> int:
-        """Its trainer is the furthest behind, so its samplers are at work."""
+        """Return the host whose trainer is furthest behind, so that its samplers are busy."""
         return int(self.ledger.progress.argmin())
 
 
@@ -38,7 +38,7 @@ def kill_server(scene: Scene) -> None:
 
 
 def kill_two_servers(scene: Scene) -> None:
-    """The second may die while it is finding the first again."""
+    """Kill two servers. The second may die while it is reconnecting to the first."""
     for rank in scene.rng.sample(range(SPARED_HOST), 2):
         scene.job.pick(rank, "server", scene.rng).kill()
         time.sleep(scene.rng.uniform(0, 0.1))
@@ -72,7 +72,7 @@ def cut_link(scene: Scene) -> None:
 
 
 def append(scene: Scene) -> None:
-    """The trainers stay on their versions, which a restarted process must then find again."""
+    """Append while trainers stay on their versions, which a restarted process must find again."""
     growth.append(scene.parts)
 
 
@@ -98,7 +98,7 @@ def prune(scene: Scene) -> None:
 
 
 def kill_and_prune(scene: Scene) -> None:
-    """A dead server holds no version, and yet its trainer's must be there when it is back."""
+    """Prune while a server is dead. Its trainer's version must survive until it restarts."""
     server = scene.job.pick(scene.rng.randrange(SPARED_HOST), "server", scene.rng)
     server.kill()
     scene.job.wait_until(lambda: is_gone(server))

@@ -55,7 +55,7 @@ class Outcome:
     left_behind: list[str]
 
     def landed(self, phase: Phase) -> Counter[str]:
-        """By kind of victim."""
+        """Count the kills that landed in that phase, by kind of victim."""
         return Counter(kill.kind for kill in self.kills if phase in kill.phases)
 
     @property
@@ -112,7 +112,7 @@ def soak(
     """Return the undisturbed job's outcome, and the other's. Their logs are left in `folder`."""
     rng = random.Random(seed)
     incidents = plan(aims, kills, rng)
-    # It ends with a save, after the last incident.
+    # The run ends with a save, after the last incident.
     steps = (len(incidents) * STEPS_PER_INCIDENT // SAVE_EVERY + 1) * SAVE_EVERY
     undisturbed = _train(folder / "undisturbed", steps, [], rng)
     return undisturbed, _train(folder / "disturbed", steps, incidents, rng)

@@ -64,7 +64,7 @@ class Burst:
     victims: list[Victim]
 
 
-# Its later bursts fall into the recovery from its first.
+# An incident's later bursts land during the recovery from its first.
 Incident = list[Burst]
 
 
@@ -76,7 +76,7 @@ class Kill:
 
 
 def plan(aims: Sequence[Sequence[Phase]], kills: int, rng: random.Random) -> list[Incident]:
-    """Deals the kills out over the bursts, whose aims are given by incident."""
+    """Distribute the kills over the bursts. `aims` has each incident's target phases."""
     sizes = [1] * sum(map(len, aims))
     for _ in range(kills - len(sizes)):
         sizes[rng.randrange(len(sizes))] += 1
@@ -132,7 +132,7 @@ class Killer:
 
     def _kill_first(self, burst: Burst) -> None:
         def is_due() -> bool:
-            # All are found beforehand, since that takes longer than some phases do.
+            # Find all victims beforehand, since that takes longer than some phases do.
             found = [self._find(victim) for victim in burst.victims]
             return bool(found[0] and self._phases() & due)
 
@@ -147,7 +147,7 @@ class Killer:
             delay /= 4
 
     def _kill_next(self, victim: Victim) -> None:
-        """If it is dead already, its successor is killed as soon as there is one."""
+        """Kill the victim or, if it is dead already, its replacement as soon as that starts."""
         time.sleep(victim.delay)
         self._job.wait_until(lambda: self._kill(victim, set(Phase)))
 
@@ -175,7 +175,7 @@ class Killer:
         return self._found[victim]
 
     def _phases(self) -> set[Phase]:
-        """That of the rank which is furthest behind, and the servers' write beside it."""
+        """Return the phase of the rank that is furthest behind, and WRITE during a save's write."""
         pids = self._ledger.ranks["pid"].tolist()
         if absent := [rank for rank, pid in enumerate(pids) if not _is_alive(pid)]:
             self._closed_saves |= self._saves()
@@ -189,7 +189,7 @@ class Killer:
         return {Phase.COPY} if phase is Phase.SAVE_CALL and not files else {phase, Phase.WRITE}
 
     def _files_of_open_save(self) -> list[str] | None:
-        """Of a save by these trainers that has begun and is not committed, if there is one."""
+        """List the files of these trainers' save that has begun but is not committed, if any."""
         pointer = self._checkpoint / "tables.json"
         with contextlib.suppress(FileNotFoundError):
             if pointer.exists():

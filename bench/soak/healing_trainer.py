@@ -50,7 +50,7 @@ _STEP = np.dtype([("trained", "i8"), ("resumed_from", "i8")])
 
 
 class Ledger:
-    """Shared memory for the driver and the trainers. With `steps`, it is made."""
+    """Shared memory for the driver and the trainers. Giving `steps` creates it."""
 
     def __init__(self, folder: Path, steps: int | None = None) -> None:
         def mapped(name: str, dtype: Any, size: int) -> Any:
@@ -58,7 +58,7 @@ class Ledger:
             return np.lib.format.open_memmap(folder / f"{name}.npy", mode, dtype, (size,))
 
         self.ranks = mapped("ranks", _RANK, RANKS)
-        # How many times rank 0 has done each.
+        # How many times rank 0 has done each step.
         self.steps = mapped("steps", _STEP, steps or 0)
         # Trainers wait at this step, so that none runs past the kills that are still to come.
         self.gate = mapped("gate", np.int64, 1)
@@ -97,7 +97,8 @@ def main() -> None:
     scheduler = torch.optim.lr_scheduler.StepLR(optimizer, step_size=7, gamma=0.95)
     status["stage"] = Stage.RENDEZVOUS
     dist.init_process_group("gloo")
-    # Otherwise it regroups the gradients after its first step, and a resumed run rounds apart.
+    # Without find_unused_parameters, DDP regroups the gradients after its first update, so a
+    # resumed run would round differently from an uninterrupted one.
     parallel = DistributedDataParallel(model, find_unused_parameters=True)
 
     status["stage"] = Stage.CONNECTING

@@ -75,7 +75,7 @@ class Job:
         return [host.wait(_LONGEST_WAIT) for host in self.hosts]
 
     def left_behind(self) -> list[str]:
-        """Processes and names of shared memory, once the hosts have ended."""
+        """List the processes and shared-memory names that remain after the hosts have ended."""
         # A ring has no name, and so cannot outlive the processes that map it.
         left = [str(each) for each in self.seen if not is_gone(each)]
         if self.links:
@@ -93,7 +93,7 @@ def _loopback_hosts() -> str:
 
 @contextlib.contextmanager
 def started(folder: Path, trainer_module: str, flags: list[str]) -> Iterator[Job]:
-    """In network namespaces where there can be any, and otherwise on loopback."""
+    """Start the job, in network namespaces if possible and otherwise on loopback."""
     environment = os.environ | {"GRAPHFEED_TOKEN": secrets.token_hex()}
     trainer = [sys.executable, "-m", trainer_module, str(folder)]
     shared_memory_before = set(os.listdir("/dev/shm"))

@@ -1,4 +1,4 @@
-"""The ways in which a job can wrong the others on its servers. Each runs until `stop` is set."""
+"""The ways in which a job can harm others on its servers. Each runs until `stop` is set."""
 
 import contextlib
 import itertools

@@ -1,4 +1,4 @@
-"""A sound job shares a standing server with one that misbehaves in one way after another."""
+"""A well-behaved job shares a standing server with one that misbehaves in many ways."""
 
 import contextlib
 import json
@@ -62,7 +62,7 @@ class _Server:
         return dict(jobs[0]) if jobs else {}
 
     def memory(self) -> int:
-        """As the kernel sees it: its and its samplers' private pages, and its shared memory."""
+        """Return the server's and its samplers' private pages and shared memory, by the kernel."""
         total = 0
         threads = Path(f"/proc/{self.process.pid}/task")
         samplers = (threads / str(self.process.pid) / "children").read_text().split()

@@ -1,4 +1,4 @@
-"""Four hosts train while their graph grows, their processes are killed, and their links cut."""
+"""Four hosts train while their graph grows, processes are killed and connections are cut."""
 
 import random
 import statistics
@@ -30,7 +30,7 @@ FULL_FAULTS: Mapping[Fault, int] = {
     faults.prune: 10,
     faults.kill_and_prune: 10,
 }
-# A cut ends this many seconds before the recovery timeout, so that the job can reconnect.
+# An outage ends this many seconds before the recovery timeout, so that the job can reconnect.
 _TIME_TO_RECONNECT = 2.4
 # A trainer is past a fault once it has had this many more batches than were built before it.
 _CLEAR = PREFETCH + 3
@@ -67,7 +67,7 @@ def _usage(running: job.Job) -> Usage:
 
 
 def _settled_usage(running: job.Job, early: Usage) -> Usage:
-    """Connections and versions that are closing get time to. What has leaked stays."""
+    """Measure usage once connections and versions have had time to close. Leaks remain."""
     deadline = time.monotonic() + _TIME_TO_CLOSE
     while True:
         usage = _usage(running)
@@ -84,7 +84,7 @@ def _disturb(scene: faults.Scene, counts: Mapping[Fault, int], outcome: Outcome)
         ledger.gate[0] = min(max(gate, ledger.gate[0]), steps)
         running.wait_until(lambda: (ledger.progress >= goal).all())
 
-    steps = ledger.entries.shape[1] - _CLEAR  # The rest are for the last refresh.
+    steps = ledger.entries.shape[1] - _CLEAR  # The remaining steps are for the last refresh.
     planned = [fault for fault, count in counts.items() for _ in range(count)]
     planned = [fault for fault in planned if running.links or fault is not faults.cut_link]
     rng.shuffle(planned)
@@ -108,7 +108,7 @@ def _disturb(scene: faults.Scene, counts: Mapping[Fault, int], outcome: Outcome)
 
 
 def _check(fresh: Path, ledger: Ledger, outcome: Outcome) -> None:
-    """Each batch must be that of one undisturbed server, on a fresh folder of its version."""
+    """Check each batch against one undisturbed server on a fresh folder of its version."""
     versions = ledger.entries["version"]
     outcome.versions = [np.unique(each).tolist() for each in versions]
     for version in np.unique(versions):

@@ -23,7 +23,7 @@ def _answer(reply: object) -> None:
 
 
 def sound(address: str) -> None:
-    """For each number of seconds: pull batches for so long, and then make requests."""
+    """For each line with a number of seconds, pull batches that long, and then make requests."""
     graph = gf.connect(address, job="sound")
     ordinary = np.arange(misbehavior.HUBS, misbehavior.NODES)
     loader = graph.node_loader(
@@ -59,7 +59,7 @@ def sound(address: str) -> None:
 
 
 def rogue(address: str, outside: Path) -> None:
-    """For each way's name: go that way until the next line."""
+    """For each line that names a misbehaviour, misbehave in that way until the next line."""
     with ThreadPoolExecutor(1) as pool:
         for line in sys.stdin:
             with gf.connect(address, job="rogue") as graph:

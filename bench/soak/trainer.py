@@ -19,7 +19,7 @@ _ENTRY = np.dtype([("asked", "f8"), ("delivered", "f8"), ("version", "i8"), ("di
 
 
 class Ledger:
-    """Shared memory for the driver and the trainers. With `steps`, it is made."""
+    """Shared memory for the driver and the trainers. Giving `steps` creates it."""
 
     def __init__(self, folder: Path, steps: int | None = None) -> None:
         def mapped(name: str, dtype: Any, shape: tuple[int, ...]) -> Any:
@@ -34,13 +34,13 @@ class Ledger:
         self.wanted_versions = mapped("wanted_versions", np.int64, (RANKS,))
 
     def longest_wait(self, start: float, end: float) -> float:
-        """Of the pulls that were under way at any time between the two."""
+        """Return the longest of the pulls that were under way between `start` and `end`."""
         asked, delivered = self.entries["asked"], self.entries["delivered"]
         return float((delivered - asked)[(delivered > start) & (asked < end)].max(initial=0))
 
 
 def register(graph: gf.Graph, rank: int) -> gf.Loader[gf.Batch]:
-    """Weights and ranks' names bring in the servers' views and claims, which a restart loses."""
+    """Make a loader with weights and a name, to use server state that a restart loses."""
     return graph.node_loader(
         None,
         fanouts=[5, 3],

@@ -10,8 +10,8 @@ namespace {
 using client::BatchView;
 
 // Sorts a batch's tensors into the fields of Python's batch and hops. On a typed graph each field
-// is a dict by node type or relation. With `defer`, the fields by relation are only listed, and
-// left to read_by_relation.
+// is a dict by node type or relation. With `defer`, the fields that are keyed by relation are only
+// listed, and read_by_relation makes them on first use.
 class BatchFields {
  public:
   BatchFields(const BatchView& batch, nb::list node_types, nb::list relations, bool defer)
@@ -88,7 +88,7 @@ class BatchFields {
     record[field][owner_of(key)] = value;
   }
 
-  // For features by name, which an owner may have none of.
+  // Gives every type or relation a dict of features, even if it has no features.
   void add_empty_dicts(TensorRole role) {
     const size_t hops = role == TensorRole::kEdgeFeature ? hops_.size() : 1;
     for (TensorKey key{role}; key.hop < hops; ++key.hop) {
@@ -118,7 +118,7 @@ class BatchFields {
   nb::list deferred_;
 };
 
-// One field of a batch on the host, for all relations or only for those of its links.
+// Makes one deferred field of a batch on the host, for all relations or only those of its links.
 nb::dict read_by_relation(const BatchView& batch, uint32_t role_number, uint32_t hop,
                           const nb::list& relations, bool only_seeds) {
   const auto role = static_cast<TensorRole>(role_number);

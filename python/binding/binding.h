@@ -27,17 +27,17 @@ using InputArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 using InputIds = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using RelationTuple = std::tuple<std::string, std::string, std::string>;
 
-// Borrows: the caller's argument keeps the memory alive.
+// Does not copy. The caller's argument must keep the memory alive.
 Array to_array(const InputArray& array);
-// Goes by DLPack, so it works with whichever PyTorch is installed.
+// Converts through DLPack, so it works with whichever PyTorch is installed.
 nb::object to_tensor(Array array, int32_t device_kind = nb::device::cpu::value,
                      int32_t device_index = 0);
 // For paths, which need not be UTF-8.
 inline std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 RelationName to_relation(const RelationTuple& name);
 
-// nanobind's guards abort the process when a daemon thread wants the GIL back during exit.
-// With this one, that thread sleeps until the process ends.
+// Releases the GIL for a scope. nanobind's guards abort the process when a daemon thread wants the
+// GIL back during exit. With this guard, that thread sleeps until the process ends.
 class ReleasedGil {
  public:
   ReleasedGil();
@@ -49,7 +49,7 @@ class ReleasedGil {
   PyThreadState* thread_;
 };
 
-// Within a ReleasedGil, for a call back into Python.
+// Takes the GIL back within a ReleasedGil's scope, for a call into Python.
 class RegainedGil {
  public:
   RegainedGil();
@@ -58,7 +58,8 @@ class RegainedGil {
   ~RegainedGil();
 };
 
-// A daemon thread that is in the method during exit sleeps there, as in a ReleasedGil.
+// Calls a Python method. A daemon thread that is inside it during exit sleeps there, as it would in
+// a ReleasedGil.
 nb::object call_method(nb::handle object, const char* name);
 
 using WithoutGil = nb::call_guard<ReleasedGil>;
@@ -75,8 +76,8 @@ nb::object read_without_gil(const InputIds& ids, Read read) {
 }
 
 // Python before 3.14 unwinds a daemon thread that wants the GIL during exit, which aborts the
-// process if the thread is making or dropping a tensor. This has threads that have used Graphfeed
-// sleep there too.
+// process if the thread is making or dropping a tensor. This installs a handler that makes such a
+// thread sleep instead, if it has used Graphfeed.
 void park_threads_that_outlive_python();
 
 // The InterruptCheck for code under a ReleasedGil. It lets Python's signal handlers run.
@@ -84,10 +85,11 @@ void check_signals();
 
 void raise_in_python(const Error& error);
 
-// For the classes that stand for something at a server.
+// The __reduce__ of classes that are handles to something on a server.
 void refuse_pickling(nb::handle object);
 
-// From a dict by the fields' names. Choices go by name, and bytes as a string or an array.
+// Fills a message from a dict keyed by field name. Enum values are given by name, and bytes as a
+// string or an array.
 void fill_message(nb::handle fields, google::protobuf::Message& message);
 
 template <typename Message>

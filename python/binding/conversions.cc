@@ -25,7 +25,8 @@ auto parked_at_exit(const Action& action) {
   }
 }
 
-// Of a call of Python code. Unwinding nanobind's own calls would drop references without the GIL.
+// Runs a call into Python through the C API. nanobind's calls are avoided because unwinding them
+// would drop references without the GIL.
 template <typename Call>
 nb::object result_of(const Call& call) {
   PyObject* result = parked_at_exit(call);
@@ -74,7 +75,7 @@ nb::capsule to_capsule(Array array) {
   managed.tensor.strides = strides.data();
   managed.deleter = [](ManagedTensor* self) { delete static_cast<ExportedArray*>(self->context); };
 
-  // Whoever takes the tensor renames the capsule, and calls the deleter in its place.
+  // A consumer that takes the tensor renames the capsule, and must then call the deleter itself.
   PyObject* capsule = PyCapsule_New(&managed, "dltensor", [](PyObject* self) {
     if (!PyCapsule_IsValid(self, "dltensor")) return;
     auto* untaken = static_cast<ManagedTensor*>(PyCapsule_GetPointer(self, "dltensor"));
@@ -89,8 +90,8 @@ nb::capsule to_capsule(Array array) {
 nb::object to_host_tensor(Array array) {
   static nb::handle from_dlpack;
   if (!from_dlpack) {
-    // torch.from_dlpack passes a capsule on to this. In its frames of Python the garbage collector
-    // would run, again and again for a large batch.
+    // torch.from_dlpack passes a capsule on to this C function. Calling it directly avoids Python
+    // frames, in which the garbage collector would run again and again for a large batch.
     const nb::object torch = nb::module_::import_("torch");
     from_dlpack =
         nb::getattr(torch.attr("_C"), "_from_dlpack", torch.attr("from_dlpack")).release();

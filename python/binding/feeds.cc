@@ -40,7 +40,7 @@ nb::dict list_stats(Feed& feed) {
   return fields;
 }
 
-// Each as (the batch's field, the owner, its schema).
+// Lists each loaded feature or label as (the batch's field, its type or relation, its schema).
 nb::list list_loaded(const Feed& feed) {
   const auto& [graph, batch] = feed.schema();
   nb::list loaded;
@@ -52,8 +52,8 @@ nb::list list_loaded(const Feed& feed) {
   return loaded;
 }
 
-// Python runs signal handlers only in its own frames. With none between moving on and handing the
-// batch to the caller, Ctrl-C cannot lose one.
+// Python runs signal handlers only in Python frames. This __next__ has none between advancing the
+// step and returning the batch, so Ctrl-C cannot lose a batch.
 struct UnbrokenIterator {
   static nb::object next(nb::handle self) {
     const nb::object lock = self.attr("_lock");

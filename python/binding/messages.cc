@@ -1,4 +1,4 @@
-// Python fills in the contract's messages by reflection, so a new option needs no code here.
+// Python fills in the protobuf messages by reflection, so adding an option needs no code here.
 
 #include "binding.h"
 #include "graphfeed/proto/options.h"
@@ -58,7 +58,7 @@ void put(nb::handle value, const Field& field, google::protobuf::Message& messag
   fail(ErrorCode::kInternal, "Python cannot set {} to that", std::string(field.full_name()));
 }
 
-// By the field's path: a list of choices, or the name of its type.
+// Records each field's kind under its dotted path: an enum's choices, or the name of its type.
 void list_kinds(const google::protobuf::Descriptor& message, const std::string& prefix,
                 nb::dict& kinds) {
   for (int i = 0; i < message.field_count(); ++i) {

@@ -48,7 +48,8 @@ GraphInput to_input(const GivenGraph& graph) {
   return input;
 }
 
-// What is left to do without the GIL. `stored` is the graph that it is added to, or null.
+// The part of reading a graph that runs without the GIL. `stored` is the graph being appended to,
+// or null.
 using Reading = std::function<GraphInput(const PartitionBook* stored, Workspace&)>;
 
 Reading reading_of_tables(const AnyGraph& graph, std::optional<bool> undirected) {

@@ -5,8 +5,8 @@
 namespace graphfeed::python {
 namespace {
 
-// Where one type's nodes are among PyG's rows. A batch lists a repeated seed once, where PyG wants
-// a row for each time that it was given.
+// Maps one type's positions to PyG's rows. A batch lists a repeated seed once, whereas PyG wants a
+// row for each time that it was given.
 class PygRows {
  public:
   static constexpr int64_t kNone = -1;
@@ -29,7 +29,7 @@ class PygRows {
 
   int64_t nodes() const { return nodes_; }
   bool has_repeats() const { return repeats_ > 0; }
-  // This is false for all unless there are repeats.
+  // Always false unless some seed is repeated.
   bool is_seed(int64_t position) const {
     return static_cast<uint64_t>(position) < first_row_.size();
   }
@@ -46,7 +46,7 @@ class PygRows {
   std::vector<int64_t> next_row_;
 };
 
-// Joins the hops of one relation after another.
+// Concatenates a relation's hops into PyG's single edge list, one relation at a time.
 class HopJoiner {
  public:
   HopJoiner(const client::BatchView& batch, const std::vector<PygNodes>& nodes, bool blocks)
@@ -58,7 +58,7 @@ class HopJoiner {
       expanded_at_[type].resize(rows_[type].nodes());
   }
 
-  // Chooses the edges that the other methods give.
+  // Selects the relation, and the edges of it that the other methods return.
   void start(uint32_t relation) {
     relation_ = relation;
     total_ = 0;
@@ -97,7 +97,7 @@ class HopJoiner {
     return std::move(index);
   }
 
-  // Of a tensor that has a row for each edge.
+  // Concatenates the hops of a tensor that has a row for each edge.
   Array rows(TensorRole role, uint32_t feature = 0) const {
     const auto& [graph, contents] = *batch_.schema();
     TensorKey key{role, relation_, 0, feature};
@@ -116,11 +116,12 @@ class HopJoiner {
   }
 
  private:
-  // Edges that are kept, and lie side by side.
+  // Consecutive edges that are kept.
   struct Run {
     int64_t first;
     int64_t count;
-    int64_t row;  // Their one destination's, if a seed of its type is repeated and it is a seed.
+    // Their destination's row if it is a seed and its type has repeated seeds. Otherwise kNone.
+    int64_t row;
   };
 
   struct HopEdges {
@@ -179,15 +180,16 @@ class HopJoiner {
 
   const client::BatchView& batch_;
   const std::vector<PygRows> rows_;
-  // For blocks, by type and node: the latest relation with edges into it, and the first hop of
-  // those, as one number. It rises with the relation, so nothing is cleared between two.
+  // For blocks, by type and node: the latest relation with edges into the node, and the first hop
+  // that has them, packed into one number. The number rises with the relation, so the array need
+  // not be cleared between relations.
   std::vector<std::vector<uint64_t>> expanded_at_;
   std::vector<HopEdges> hops_;
   uint32_t relation_ = 0;
   int64_t total_ = 0;
 };
 
-// So that a store finds the attribute by its address.
+// Interning a name lets a PyG store find the attribute by comparing addresses.
 nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromString(name)); }
 
 }  // namespace

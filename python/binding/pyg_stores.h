@@ -3,26 +3,25 @@
 #include "binding.h"
 #include "graphfeed/trainer_client/loader/batch_view.h"
 
-// The attributes of to_pyg() that there are for each relation, straight from the bytes of a batch
-// on the host. _pyg.py and _pyg_links.py make the same from tensors, which takes many times as
-// long.
+// Builds to_pyg()'s attributes for each relation straight from the bytes of a batch on the host.
+// _pyg.py and _pyg_links.py build the same attributes from tensors, which takes many times as long.
 namespace graphfeed::python {
 
-// Of one node type: its number of nodes, how many of those are seeds, and its `seed_index` if a
+// For one node type: its number of nodes, how many of those are seeds, and its `seed_index` if a
 // seed is repeated.
 using PygNodes = std::tuple<int64_t, int64_t, std::optional<InputIds>>;
 
-// Two lists by relation: of dicts with `edge_index`, `num_sampled_edges` and maybe `e_id`, and of
-// the edges' features by name.
+// Returns two lists, each with a dict for each relation. The first dicts have `edge_index`,
+// `num_sampled_edges` and maybe `e_id`. The second have the edge features by name.
 nb::tuple join_hops_for_pyg(const client::BatchView& batch, const std::vector<PygNodes>& nodes,
                             bool blocks, bool edge_ids);
 
-// For each relation of the links, with the links first and then the negatives that were found: the
-// pairs, float32 labels of 1 and 0, the times or None, and the number of links.
+// Returns a tuple for each relation that has links: the pairs, float32 labels of 1 and 0, the times
+// or None, and the number of links. The links come first, and then the valid negatives.
 nb::list join_negatives_for_pyg(const client::BatchView& batch);
 
-// An array for the caller to fill. It is apart from all others, so that one that is kept holds no
-// more than its own memory.
+// Allocates an array for the caller to fill. It is a separate allocation, so that keeping it does
+// not keep other arrays' memory alive.
 template <typename T>
 std::pair<Array, T*> allocate_array(DType dtype, std::vector<int64_t> shape) {
   Array array{dtype, std::move(shape)};

@@ -7,8 +7,8 @@
 
 namespace graphfeed::python {
 
-// A workspace that keeps what it is told, and lets Python's signals through. It must be used
-// without the GIL.
+// A workspace that collects warnings and notes, and lets Python's signal handlers run. It must be
+// used without the GIL.
 class ReportingWorkspace : public Workspace {
  public:
   ReportingWorkspace(const std::string& folder, std::optional<uint64_t> memory,
@@ -26,7 +26,8 @@ class ReportingWorkspace : public Workspace {
   std::vector<std::string> notes;
 
  private:
-  // Taking the GIL can mean waiting for another thread, and blocks come far too often for that.
+  // Taking the GIL can mean waiting for another thread, which is too slow to do for every block of
+  // rows.
   void check() {
     if (std::chrono::steady_clock::now() < next_check_) return;
     check_signals();
@@ -50,7 +51,7 @@ nb::bytes copy_as_bytes(const Values& values) {
   return nb::bytes(values.data(), std::span(values).size_bytes());
 }
 
-// Borrows, as to_array() does.
+// Like to_array(), this does not copy.
 template <typename T>
 std::span<const T> values_of(const InputArray& array) {
   return to_array(array).values<T>();

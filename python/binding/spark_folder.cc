@@ -1,4 +1,4 @@
-// What graphfeed.spark needs to cut a graph and to write its folder.
+// The bindings with which graphfeed.spark assigns nodes to partitions and writes the folder.
 
 #include <fstream>
 
@@ -23,7 +23,7 @@ using TypeOutline = std::tuple<std::string, int64_t, bool, bool, std::vector<Fea
 using RelationOutline = std::tuple<RelationTuple, int64_t, bool, std::vector<FeatureOutline>>;
 using ReportTuple = std::tuple<std::vector<uint64_t>, std::vector<uint64_t>, uint64_t>;
 
-// The first rows stand for all.
+// Makes stand-in features for planning, whose rows repeat the real features' first rows.
 std::vector<FeatureInput> outlined_features(const std::vector<FeatureOutline>& outlines,
                                             int64_t count) {
   std::vector<FeatureInput> features;
@@ -74,7 +74,7 @@ LargeVector<T> copy_of(const InputArray& array) {
   return {values.begin(), values.end()};
 }
 
-// Lets Python end it, with its work folder, at a time of its choosing.
+// Lets Python destroy the assembly, and with it the work folder, by calling close().
 struct OpenAssembly {
   distributed::FolderAssembly& operator*() const {
     if (!assembly) refuse("the folder is closed");
@@ -164,8 +164,8 @@ void bind_partition_writer(nb::module_& module) {
       });
 }
 
-// `poll` and `sample` are those of RemoteLinks. They take labels as bytes, and give iterables of
-// bytes.
+// `poll` and `sample` implement the functions of those names in RemoteLinks. They take labels as
+// bytes, and return iterables of bytes.
 nb::bytes propagate(const InputArray& loads, uint64_t pair_count, uint64_t most_pairs,
                     const nb::callable& poll, const nb::callable& sample, uint32_t parts,
                     uint64_t seed, ReportingWorkspace& workspace) {

@@ -1,4 +1,5 @@
-// What graphfeed.spark needs to read tables in shares.
+// The bindings with which graphfeed.spark reads input tables. A share is the part of a table that
+// one task reads.
 
 #include <ranges>
 
@@ -14,7 +15,8 @@ using ListedFile = std::pair<nb::bytes, FolderKeys>;
 // The dtype, the shape of a row, the unit, and then Cells' flags.
 using CellForm = std::tuple<std::string, std::vector<int64_t>, std::optional<std::string>, bool,
                             bool, bool, bool, bool, bool>;
-// With its row, the place of that, and the error about a missing integer.
+// A sample of a column: its form, one row, where that row came from, and the error to give if an
+// integer is missing.
 using Specimen = std::tuple<CellForm, nb::bytes, std::string, std::string>;
 
 std::optional<std::string> unit_name(std::optional<TimeUnit> unit) {
@@ -74,7 +76,8 @@ std::vector<ListedFile> files_of(const GraphTable& table, ReportingWorkspace& wo
   return listed;
 }
 
-// `files` starts with the model, which is None for the first share.
+// `files` starts with the table's first file, as a model for the rest, or with None in the first
+// share.
 void open_share(TableShare* share, const GraphFiles& graph, GraphTable table,
                 const std::vector<std::optional<ListedFile>>& files,
                 const std::optional<TableFiles>& stream,
@@ -99,7 +102,7 @@ void open_share(TableShare* share, const GraphFiles& graph, GraphTable table,
   without_gil([&] { new (share) TableShare(graph, table, std::move(known), workspace); });
 }
 
-// Those of IDs, and then the features.
+// The ID columns, followed by the features.
 std::vector<Rows> columns_of(const TableShare& share) {
   std::vector<Rows> columns = share.contents.ids;
   for (const FeatureInput& feature : share.contents.features) columns.push_back(feature.rows);

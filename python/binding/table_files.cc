@@ -49,7 +49,7 @@ void add_nodes(GraphFiles& graph, const std::string& name, std::optional<int64_t
        .assignment = assignment});
 }
 
-// `tables` is one with both ends, or one for each.
+// `tables` is either one table with both ends of the edges, or a table for each end.
 void add_edges(GraphFiles& graph, const RelationTuple& name, const std::vector<TableFiles>& tables,
                const std::tuple<MaybeText, MaybeText, MaybeText>& columns, const Named& features) {
   const auto& [source, destination, relation] = columns;

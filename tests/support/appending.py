@@ -39,7 +39,7 @@ def _values(feature, ids):
 
 
 def rows_of(parts, removed=(), **serving):
-    """By type and by relation's name, a list for each column, with strings and texts as given."""
+    """Return a list for each column, by type and relation name, with strings as they were given."""
     tables = {}
     with gf.open(parts, num_samplers=1, **serving) as graph:
 

@@ -6,7 +6,7 @@ import graphfeed as gf
 
 
 def least_feature_memory(folder, make_loader, servers=1):
-    """What a server with no budget at all says that the loader needs."""
+    """Return the feature memory that a server with a budget of 0 says the loader needs."""
     with gf.open(folder, feature_memory=0, num_samplers=1, servers=servers) as graph:
         try:
             make_loader(graph)

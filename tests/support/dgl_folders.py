@@ -33,7 +33,7 @@ def edit_config(config, change):
 
 
 def keep_only_graphbolt(config):
-    """Gives the form that DGL 2.5 writes."""
+    """Convert the folder to the form that DGL 2.5 writes."""
 
     def change(content):
         for part in range(content["num_parts"]):
@@ -60,7 +60,7 @@ def flat_tensors(data):
 
 
 def graph_columns(data):
-    """Of a graph.dgl with one layout: the matrix's three tensors, and the two columns of IDs."""
+    """Return the matrix's three tensors and the two ID columns of a graph.dgl with one layout."""
     tensors = list(flat_tensors(data))
     # Two schemas of three tensors come first.
     rows, columns, order = (values for _, values in tensors[6:9])

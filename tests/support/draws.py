@@ -1,4 +1,7 @@
-"""The draws of docs/reference/sampling.md, written plainly. An edge here is (source, edge ID, weight)."""
+"""The draws of docs/reference/sampling.md, in plain Python.
+
+An edge here is (source, edge ID, weight).
+"""
 
 import bisect
 import functools

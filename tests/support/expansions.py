@@ -16,7 +16,7 @@ EXPANSIONS = {
 
 
 def register(graph, **options):
-    """Some seeds are repeated."""
+    """Make a node loader or a walk loader in which some seeds are repeated."""
     make = graph.walk_loader if "length" in options else graph.node_loader
     seeds = [*range(300), *range(100)]
     return make(

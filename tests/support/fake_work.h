@@ -9,7 +9,8 @@
 
 namespace graphfeed {
 
-// Work that is wanted until a test says otherwise, and is granted whole MiB up to a limit.
+// A WorkContext that stays wanted until a test says otherwise, and grants memory in whole MiB up to
+// a limit.
 class FakeWork : public WorkContext {
  public:
   using WorkContext::kFreeAllowance;

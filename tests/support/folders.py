@@ -16,7 +16,7 @@ def edited_json(path):
 
 
 def _manifest_path(folder, name):
-    """Of the newest version, for the array or file of that name."""
+    """Return the newest version's manifest that lists the array or file of that name."""
     if "/" not in name:
         return folder / "graph.json"
     version = json.loads((folder / "graph.json").read_text()).get("graph_version", 1)
@@ -37,7 +37,7 @@ def _pieces(folder, name):
 
 
 def array_names(folder):
-    """Of the arrays that are not empty."""
+    """Return the names of the arrays that are not empty."""
     names = set()
     parts = json.loads((folder / "graph.json").read_text())["partitions"]
     for prefix in ["", *(f"part{part}/" for part in range(parts))]:
@@ -64,7 +64,7 @@ def all_arrays(folder):
 
 
 def overwrite(folder, name, content):
-    """Leaves the manifest as it is."""
+    """Overwrite an array's bytes without updating the manifest."""
     assert len(content) == len(read_array(folder, name, "u1"))
     for path, offset, size in _pieces(folder, name):
         with path.open("r+b") as file:
@@ -114,7 +114,7 @@ def members(content, limit, count):
 
 
 def rewrite_in_format_1(folder):
-    """For a folder that has nothing which that format lacks."""
+    """Convert a folder to format 1. It must use nothing that format 1 lacks."""
     arrays, graph = all_arrays(folder), json.loads((folder / "graph.json").read_text())
     parts = range(graph["partitions"])
     for kind, nodes in enumerate(graph["node_types"]):

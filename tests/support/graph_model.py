@@ -13,11 +13,11 @@ def _joined(features, more):
 
 
 class Nodes:
-    """In the order that they were given in."""
+    """One type's nodes, in the order in which they were given."""
 
     def __init__(self):
         self.ids, self.features = np.empty(0, np.int64), {}
-        self.strings = {}  # The ID of each.
+        self.strings = {}  # The ID of each string.
 
     def ids_of(self, given):
         return np.array([self.strings.get(each, each) for each in given], np.int64)
@@ -44,7 +44,7 @@ class Nodes:
 
 
 class Edges:
-    """The edges that were given, and for each ID, which of them it is and whether turned round."""
+    """The edges as given, and for each edge ID, its given edge and whether it is reversed."""
 
     def __init__(self):
         self.sources = self.destinations = self.kept = np.empty(0, np.int64)
@@ -75,7 +75,7 @@ class Edges:
 
 
 class Model:
-    """Its arguments are always by type. An untyped graph has the names NODE and EDGE."""
+    """The expected graph. Arguments are always by type; an untyped graph uses NODE and EDGE."""
 
     def __init__(self, relations, undirected=False, out_edges=False):
         self.typed = EDGE not in relations
@@ -112,7 +112,7 @@ class Model:
             )
 
     def arguments(self, change):
-        """As the graph takes them."""
+        """Convert a change to the arguments of gf.append, which are not by type if untyped."""
         if self.typed:
             return change
         return {name: value for name, by_type in change.items() for value in by_type.values()}
@@ -132,7 +132,7 @@ class Model:
         }
 
     def for_reference(self):
-        """A removed edge keeps its ID, and ends at no node."""
+        """Return the graph for Reference. A removed edge keeps its ID, and ends at no node."""
         graph = self._of_nodes() | {"edges": {}, "edge_features": {}}
         for relation in self.forward:
             sources, destinations, kept, graph["edge_features"][relation] = self.by_id(relation)

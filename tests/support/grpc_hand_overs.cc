@@ -1,6 +1,7 @@
-// Linked only under ThreadSanitizer. These take the place of the functions by which gRPC's C++
-// layer gives its core something to call later, on another thread, and show that order. They add
-// none between a read's callback and a write's, or between calls, so those are still checked.
+// Linked only under ThreadSanitizer. These wrap the functions by which gRPC's C++ layer gives its
+// core a callback to run later on another thread, and tell the sanitizer about that ordering. They
+// add no ordering between a read's callback and a write's, or between calls, so races there are
+// still detected.
 
 #include <absl/synchronization/mutex.h>
 #include <dlfcn.h>
@@ -87,7 +88,7 @@ std::unique_ptr<Parcel> unwrap(void* parcel) {
   return original<grpc_slice_new_with_user_data>()(p, len, run, wrap(Owner(destroy, user_data)));
 }
 
-// Messages of several calls may lie in one block, which whoever is last frees by a count in gRPC.
+// Messages of several calls may share one block, which gRPC frees by a reference count.
 [[gnu::visibility("default")]] void grpc_slice_unref(grpc_slice s) {
   AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
   original<grpc_slice_unref>()(s);

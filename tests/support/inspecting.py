@@ -79,7 +79,7 @@ class Library:
         }
 
     def neighbors(self, relation, end, row):
-        """Those at the other end of the edges that have `row` at `end`."""
+        """Return the nodes at the other end of the edges that have `row` at `end`."""
         rows, kind = self.rows[relation], relation[2 * (1 - end)]
         edges = np.flatnonzero(rows[end] == row)
         return [{**self.node(kind, rows[1 - end][edge]), "edge_id": edge} for edge in edges]

@@ -45,7 +45,7 @@ def environment():
 
 
 def with_names(hosts_file):
-    """Goes before a command that has a mount namespace of its own, to give it this /etc/hosts."""
+    """Return a prefix that gives this /etc/hosts to a command in its own mount namespace."""
     return ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', hosts_file]
 
 
@@ -63,7 +63,7 @@ def loopback_hosts(count):
 
 @contextlib.contextmanager
 def standing_servers(folders, *flags):
-    """One for each folder, on loopback. Gives their addresses, and a way to start one again."""
+    """Serve each folder on loopback. Give the addresses, and a way to restart a server."""
     listed = loopback_hosts(len(folders))
     with contextlib.ExitStack() as stack:
 
@@ -87,7 +87,7 @@ def lines_by_rank(output):
 
 
 def check_equal_weights(output, ranks):
-    """Of the data-parallel example. Returns the accuracy."""
+    """Check that the data-parallel example's ranks ended alike, and return the accuracy."""
     results = lines_by_rank(output)
     assert sorted(results) == list(range(ranks))
     (result,) = {lines[-1] for lines in results.values()}

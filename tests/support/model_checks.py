@@ -89,7 +89,7 @@ def node_batches(graph, model, seeds, options):
 
 
 def _check_links(graph, model, options):
-    """Of every edge that is left in the first relation, of which two batches are compared."""
+    """Compare two batches of a link loader over the first relation's remaining edges."""
     key = next(iter(model.edges))
     seeds = {key: np.flatnonzero(model.by_id(key)[2])}
     options = {name: value for name, value in options.items() if name != "seed_times"}
@@ -109,7 +109,7 @@ def _check_links(graph, model, options):
 
 
 def check_batches(graph, model, seed):
-    """Returns their digests."""
+    """Compare batches with the reference sampler's, and return their digests."""
     seeds, options = node_case(model, seed)
     batches = node_batches(graph, model, seeds, options)
     reference = Reference(model.for_reference(), options)

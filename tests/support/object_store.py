@@ -12,7 +12,7 @@ from support import jobs, processes
 
 PORT = 8333
 KEY, SECRET = "tester", "made-up-for-the-test"
-# Scripts that are run in the namespace have these at hand.
+# Scripts that are run in the namespace can use these definitions.
 PRELUDE = f"""
 import pyarrow.fs, numpy as np, graphfeed as gf
 s3 = pyarrow.fs.S3FileSystem(
@@ -28,7 +28,7 @@ def put(path, content):
 
 
 class Store:
-    """It has the bucket `lake`."""
+    """A running S3 server with the bucket `lake`."""
 
     def __init__(self, hosts, folder):
         self.folder = folder
@@ -59,7 +59,7 @@ class Store:
         )
 
     def python(self, code):
-        """Return what it prints."""
+        """Run Python code in the namespace, and return what it prints."""
         *python, code = processes.python_command(code)
         done = self.run(*python, PRELUDE + code)
         assert done.returncode == 0, done.stderr

@@ -28,7 +28,7 @@ def refusal(folder, *arguments, **options):
 
 
 def write(folder, **files):
-    """An underscore before the last word of a name stands for its dot."""
+    """Write a file for each keyword. The last underscore of a name stands for its dot."""
     for name, content in files.items():
         path = folder / ".".join(name.rsplit("_", 1))
         path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -44,7 +44,7 @@ def stored_edges(folder):
 
 
 def rows_of(folder, name, of_edges=False, owner=None):
-    """In order of ID, with None for NaN."""
+    """Return a feature's rows in order of ID, with None for NaN."""
     with gf.open(folder, num_samplers=0) as graph:
         if of_edges:
             rows = graph.edge_feature(name, owner)[:].numpy()

@@ -61,7 +61,7 @@ def port_of(server):
 
 
 def private_server(position):
-    """Of those of the one open graph."""
+    """Return the server at that position. Exactly one graph must be open."""
     (server,) = [each for each in servers() if each.cmdline()[4] == str(position)]
     return server
 

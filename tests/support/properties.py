@@ -24,7 +24,7 @@ RULES = [
 
 
 def with_many_relations(seeds, many):
-    """Each seed with a few relations, and every so often again with enough to be listed by node."""
+    """Run each random seed with a few relations, and some again with enough to list by node."""
     cases = [(seed, None) for seed in seeds] + [(seed, 48) for seed in seeds[:: len(seeds) // many]]
     return pytest.mark.parametrize(("seed", "relations"), cases)
 
@@ -63,7 +63,11 @@ def ask(sampler, request, epoch, step):
 
 
 def check_requests(sampler, batches, as_pairs=False):
-    """A request numbers its own seeds, and cannot know which negatives only hold a place."""
+    """Check that requests reproduce the batches.
+
+    input_index and negative_valid are not compared: a request numbers its own seeds, and cannot
+    know which negatives are only placeholders.
+    """
 
     def digests(some):
         left_out = {"input_index": None, "negative_valid": None}

@@ -54,7 +54,7 @@ def typed(seed=0):
 
 
 def with_odd_attributes(data):
-    """Those that the servers do not hold, or that a batch takes over as they are."""
+    """Add attributes that the servers do not hold, or that a batch passes on unchanged."""
     nodes = data if isinstance(data, Data) else data["paper"]
     nodes.array = np.arange(40.0)
     nodes.learnt = torch.nn.Parameter(torch.randn(40, 2))

@@ -1,4 +1,4 @@
-"""Decodes quantized features from a folder's files, as docs/reference/partition-format.md describes them."""
+"""Decodes quantized features from a folder's files, by docs/reference/partition-format.md."""
 
 import json
 

@@ -47,7 +47,7 @@ class QueueRig {
   static constexpr uint64_t kBatchBytes = kReservationUnit;
 
   struct Pull {
-    uint64_t step = 0;  // Counted on through the epochs.
+    uint64_t step = 0;  // Keeps counting across epochs.
     std::vector<uint32_t> held;
     bool peek = false;
     bool stream = false;
@@ -71,7 +71,7 @@ class QueueRig {
   }
 
   static uint64_t step_of(const Work& work) { return work.epoch() * kSteps + work.step(); }
-  // A batch's size tells which it is.
+  // The rig encodes a batch's step in its size.
   static uint64_t step_of(const Answer& answer) { return answer->get().size() - 1; }
 
   Answer pull(const Pull& options) {
@@ -94,7 +94,7 @@ class QueueRig {
     return answer;
   }
 
-  // It takes the batch's memory too.
+  // Starts the next build, and reserves its batch's memory.
   Work start() {
     uint32_t tickets = 0;
     const Work work = queue->start_work(nullptr, tickets);

@@ -47,7 +47,7 @@ class ChangingFolder:
         return [f"{'aéz'[each % 3]}{each}" for each in ids]
 
     def growth(self, nodes, edges):
-        """With so many by type and by relation. Edges favour a few nodes, and the new ones."""
+        """Add these counts, by type and relation. Edges favour a few nodes, and new ones."""
         ids = {kind: self._new_ids(kind, count) for kind, count in nodes.items()}
 
         def ends(kind, count):

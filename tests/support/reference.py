@@ -1,4 +1,4 @@
-"""A slow, plain sampler, written from docs/reference/sampling.md, that batches must match exactly."""
+"""A slow, plain sampler that batches must match exactly. It follows docs/reference/sampling.md."""
 
 import collections
 import itertools
@@ -56,7 +56,7 @@ class Reference:
         return None
 
     def _list_edges(self, relation, is_out):
-        """Of out-edges, the destinations stand where the sources would."""
+        """List each node's edges. For out-edges, the destinations take the sources' place."""
         mask, weights = (self._edge_feature(relation, option) for option in ("edge_mask", "weight"))
         lists = collections.defaultdict(list)
         for edge, ends in enumerate(self.ends[relation]):
@@ -80,7 +80,7 @@ class Reference:
         )
 
     def _layer_keys(self, hop, kind):
-        """This period's key, the next one's, and how many in 2^32 sources have turned to that."""
+        """Return this period's key, the next one's, and how many sources in 2^32 use the next."""
         steps = self.options["labor_drift"] or 1
         period, passed = divmod(self.batch.step, steps)
         start = derive(mix(self.options["seed"]), LAYER, self.batch.epoch)

@@ -155,7 +155,7 @@ def cases():
 
 
 def digest(graph, options):
-    """Of the slots' bytes at three positions, and of the saved state."""
+    """Hash the bytes of three batches, and the loader's saved state."""
     with warnings.catch_warnings(action="ignore"):
         loader = (graph.node_loader if "seeds" in options else graph.link_loader)(**options)
     with loader:

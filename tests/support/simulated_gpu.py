@@ -57,7 +57,7 @@ def give_pytorch_a_gpu(monkeypatch):
 
 
 def install(monkeypatch):
-    """Return its counts."""
+    """Install the simulated GPU, and return its counters."""
     give_pytorch_a_gpu(monkeypatch)
     monkeypatch.setenv("GRAPHFEED_CUDA_MODULE", str(module_path()))
     find_counts = ctypes.CDLL(module_path()).graphfeed_simulated_counts

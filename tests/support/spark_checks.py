@@ -13,7 +13,7 @@ from support import folders, processes
 
 
 def write_files(folder, columns, files=3):
-    """As Parquet, in the order of the rows."""
+    """Write the columns as Parquet files, keeping the order of the rows."""
     folder.mkdir()
     table = pa.table(columns)
     cuts = np.linspace(0, len(table), files + 1).astype(int)
@@ -23,7 +23,7 @@ def write_files(folder, columns, files=3):
 
 
 def contents(folder):
-    """All but the IDs of the graph and of the partitioning."""
+    """Return a folder's contents, without the IDs of the graph and of the partitioning."""
     manifest = json.loads((folder / "graph.json").read_text())
     for key in ("graph_id", "partitioning_id", "files", "pieces"):
         del manifest[key]
@@ -41,7 +41,7 @@ def check_equal(folder, expected):
 
 
 def check_as_on_one_machine(tmp_path, *data, on_spark=None, **options):
-    """`on_spark` has the arguments that Spark is given otherwise. Returns its warnings."""
+    """Compare both folders, and return Spark's warnings. `on_spark` overrides arguments."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         expected = gf.partition(tmp_path / "one", *data, **options)
@@ -86,7 +86,7 @@ def shop(tmp_path, users=300, items=200, edges=4000):
 
 
 def frame_of(spark, folder):
-    """With a part for each file, in their order."""
+    """Read a folder as a DataFrame with a Spark partition for each file, in order."""
     first, *rest = (spark.read.parquet(str(path)) for path in sorted(folder.iterdir()))
     for frame in rest:
         first = first.union(frame)

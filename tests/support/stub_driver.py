@@ -24,7 +24,7 @@ with gf.open(sys.argv[2]) as graph:
 
 
 def python_arguments(folder, version):
-    """For a Python that then prints why a loader is refused. 12040 is CUDA 12.4."""
+    """Return arguments for a Python that prints why a loader is rejected. 12040 is CUDA 12.4."""
     driver = folder / f"driver-{version}.so"
     flags = ["-shared", f"-DVERSION={version}", "-Wl,-soname,libcuda.so.1", "-o", driver]
     compiler = Path(sys.prefix, "bin/gcc")

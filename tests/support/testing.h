@@ -68,7 +68,7 @@ class ShopFolder {
   }
 
   const std::string& path() const { return folder_.path(); }
-  // Of version 1.
+  // The manifest of version 1.
   const Manifest& manifest() const { return manifest_; }
 
  private:

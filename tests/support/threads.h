@@ -12,7 +12,7 @@ namespace graphfeed {
 // How long a test waits for what must happen. Only a failing test takes that long.
 inline constexpr std::chrono::seconds kTestTimeout{60};
 
-// For a condition that nothing signals.
+// Polls a condition that nothing signals, for up to kTestTimeout.
 inline bool eventually(const std::function<bool()>& condition) {
   const auto deadline = std::chrono::steady_clock::now() + kTestTimeout;
   while (!condition()) {
