@@ -8,7 +8,7 @@ from pathlib import Path
 
 def main() -> None:
     program = str(Path(__file__).with_name("graphfeed") / "bin" / "graphfeed")
-    # Python ignores these, and the program would inherit that.
+    # Python ignores these signals, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.execve(program, [program, *sys.argv[1:]], {**os.environ, "GRAPHFEED_PYTHON": sys.executable})

@@ -1,6 +1,7 @@
-"""Has `graphfeed.distdgl` installed once a script imports DistDGL. See docs/guides/distdgl.md.
+"""Installs `graphfeed.distdgl` once a script imports DistDGL. See docs/guides/distdgl.md.
 
-graphfeed.pth calls `arm` as Python starts. This is outside the package, so as to import nothing.
+graphfeed.pth calls `arm` as Python starts. This module is outside the package so that it does not
+import PyTorch.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ _GRAPHSTORM_ARGUMENTS = "graphstorm.config.argument"
 
 
 class _Watcher:
-    """A finder that lets the others find these modules, and acts when they have run."""
+    """An import finder that delegates to the others, and acts once a watched module has run."""
 
     def __init__(self) -> None:
         self._imported: set[str] = set()
@@ -64,7 +65,7 @@ class _Loader:
 
 
 def arm() -> None:
-    # The launcher has put a message there, for a Python that lacks this module.
+    # The launcher puts a message in this variable, which DGL raises if this hook is missing.
     if "Graphfeed" in os.environ.get("DGL_GROUP_ID", ""):
         os.environ["DGL_GROUP_ID"] = "0"
     is_armed = any(isinstance(finder, _Watcher) for finder in sys.meta_path)

@@ -1,6 +1,6 @@
 """DistDGL's Python API on Graphfeed's servers and samplers. See docs/guides/distdgl.md.
 
-DGL's classes stay, so that subclasses and `isinstance` work, and what lies under them is replaced.
+DGL's classes are kept and only their internals are replaced, so subclasses and `isinstance` work.
 """
 
 import functools
@@ -27,9 +27,11 @@ _PARTS = (
 
 @functools.cache
 def install() -> None:
-    """Put Graphfeed under `dgl.distributed`, as the variable GRAPHFEED_DISTDGL=1 does.
+    """Make `dgl.distributed` run on Graphfeed, as setting `GRAPHFEED_DISTDGL=1` does.
 
-    Call it before anything is imported by name from there.
+    Call it before importing any name from DGL. Later calls do nothing. With a DGL release other
+    than 2.3, 2.4 or 2.5, `dgl.distributed.initialize` then raises `NotCoveredError`.
+    See docs/guides/distdgl.md#ways-to-start.
     """
     import dgl.distributed
     from dgl.distributed import dist_context
@@ -37,7 +39,7 @@ def install() -> None:
     from graphfeed.distdgl import _patching
 
     if ".".join(dgl.__version__.split(".")[:2]).partition("a")[0] not in _COVERED_RELEASES:
-        # A script that uses DGL for its models alone must still run.
+        # Do not raise here: a script that uses DGL only for its models must still run.
         what = f"DGL {dgl.__version__} (covered: {', '.join(_COVERED_RELEASES)})"
         _patching.replace(dist_context.initialize, _patching.refusal(what))
         return

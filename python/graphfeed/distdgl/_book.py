@@ -13,7 +13,7 @@ from graphfeed import Graph, InvalidArgumentError
 from graphfeed.distdgl._settings import Place
 
 Relation = tuple[str, str, str]
-Owner = str | Relation  # Of rows: a node type or a relation.
+Owner = str | Relation  # The node type or relation that rows belong to.
 
 
 def served_names(graph: Graph) -> dict[Owner, Any]:
@@ -25,7 +25,7 @@ def served_names(graph: Graph) -> dict[Owner, Any]:
 
 
 def read_node_types(graph: Graph, part_config: str | None) -> list[str]:
-    """In DGL's order. Its JSON, if that is at hand, must be of the graph that is served."""
+    """List the node types in DGL's order. DGL's JSON, if it exists, must match the graph."""
     kinds = sorted(graph.node_types) if graph.typed else [DEFAULT_NTYPE]
     if part_config is None or not Path(part_config).is_file():
         return kinds
@@ -54,7 +54,7 @@ def _sizes_by_host(sizes: torch.Tensor, hosts: int) -> list[int]:
 
 
 def make_book(graph: Graph, node_types: list[str], place: Place) -> Any:
-    """It has a partition for each host, as DistDGL and its scripts take for granted."""
+    """Make a book with one partition for each host, as DistDGL and its scripts assume."""
     names, sizes = served_names(graph), graph.partition_sizes()
 
     def ranges_of(owners: list[Any]) -> dict[Any, Any]:
@@ -97,7 +97,7 @@ def _split(
 ) -> dict[Any, torch.Tensor]:
     if len(owners) == 1:
         return {owners[0]: ids}
-    # DGL's map does not check them.
+    # DGL's ID map does not check the range.
     for wrong in ids[(ids < 0) | (ids >= count)][:1].tolist():
         raise InvalidArgumentError(f"{wrong} is no {noun} ID (valid: 0 to {count - 1})")
     numbers, own_ids = to_own_ids(ids)

@@ -1,4 +1,4 @@
-"""Where DGL's partitions are converted to, when no launcher of Graphfeed's has done it."""
+"""Converts DGL's partitions when the script was not started by Graphfeed's launcher."""
 
 import os
 import subprocess
@@ -14,13 +14,13 @@ PROGRAM = Path(graphfeed.__file__).with_name("bin") / "graphfeed"
 
 
 def folder_for(part_config: str) -> Path:
-    """As `graphfeed launch` chooses it."""
+    """Return the path of the converted folder, as `graphfeed launch` would choose it."""
     given = os.environ.get("GRAPHFEED_IMPORT_TO")
     return (Path(given) if given else Path(part_config).with_suffix(".graphfeed")).absolute()
 
 
 def open_alone(part_config: str | None) -> Graph:
-    """Serve the graph from private servers. It may also be a folder of Graphfeed's own."""
+    """Serve the graph from private servers. `part_config` may also be a partition folder."""
     if part_config is None:
         raise InvalidArgumentError(
             "no graph is open; in a single process, DistGraph needs part_config"
@@ -42,7 +42,7 @@ def open_alone(part_config: str | None) -> Graph:
     if done.returncode != 0:
         raise InvalidArgumentError(f"cannot convert {part_config!r}:\n{done.stderr.strip()}")
     graph = graphfeed.open(folder, num_samplers=samplers)
-    # Once a sampler has answered, it has the files. Under DGL, a script may then delete them.
+    # DGL lets a script delete the files after this call, so wait until a sampler has opened them.
     with graph.sampler(fanouts=[]) as sampler:
         sampler.sample({graph.node_types[0]: []})
     if scratch is not None:

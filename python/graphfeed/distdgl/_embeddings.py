@@ -1,7 +1,7 @@
-"""`DistEmbedding`, and DGL's two sparse optimisers, whose steps the servers take.
+"""`DistEmbedding`, and DGL's two sparse optimisers, whose updates the servers apply.
 
-DGL makes the optimisers' state as `DistTensor`s, and the servers work on those very tables. So
-saving and loading are DGL's own, and its files go both ways.
+DGL keeps the optimisers' state in `DistTensor`s, and the servers update those same tables. So DGL's
+code for saving and loading works unchanged, and each system can load the other's files.
 """
 
 import weakref
@@ -23,13 +23,13 @@ from graphfeed.distdgl._store import Store
 
 _step_in_trainers = DistSparseGradOptimizer.step
 
-# Not attributes, so that an optimiser can still be pickled.
+# Kept outside the optimisers, so that those can still be pickled.
 _served: weakref.WeakKeyDictionary[Any, tuple[optim.SparseOptimizer, list[Embedding]]]
 _served = weakref.WeakKeyDictionary()
 
 
 def _look_up(self: Any, idx: Any, device: Any = "cpu") -> Any:
-    """As DGL's, which also copies the rows."""
+    """Like DGL's look-up, but without its extra copy of the rows."""
     ids = dgl.utils.toindex(idx).tousertensor()
     rows = self._tensor[ids].to(device)
     if torch.is_grad_enabled():
@@ -45,7 +45,7 @@ def _attach(embedding: Any) -> Embedding:
 
 
 def _note_device(theirs: Any, ours: optim.SparseOptimizer) -> None:
-    """DGL's Adagrad depends on the gradients' device. A rank with none keeps its last choice."""
+    """DGL's Adagrad depends on the gradients' device. With no gradients, keep the last choice."""
     if looked_up := [rows for each in theirs._params for _, rows in each._trace]:
         ours.param_groups[0]["keep_root"] = all(rows.is_cpu for rows in looked_up)
 
@@ -68,7 +68,7 @@ def _step(self: Any) -> None:
             embeddings,
         )
     optimizer, embeddings = _served[self]
-    # Scripts schedule the rate by setting it, and loading a state sets them all.
+    # Copied for each update: scripts change the rate, and loading a state changes every setting.
     optimizer.param_groups[0] |= {"lr": self._lr, "eps": self._eps}
     if is_adam:
         optimizer.param_groups[0]["betas"] = self._beta1, self._beta2

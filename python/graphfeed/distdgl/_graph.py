@@ -20,7 +20,7 @@ _split_lock = threading.Lock()
 
 
 class _Features(dict[str, Any]):
-    """It answers to the added features, and does not list them."""
+    """A dict of features in which the imported ID features can be read but are not listed."""
 
     def __init__(self, features: dict[str, Any]) -> None:
         self._added = {name: features.pop(name) for name in _ADDED if name in features}
@@ -113,7 +113,7 @@ def out_degrees(g: Any, u: Any) -> Any:
 
 
 def _usable(trainer_ids: Any) -> Any:
-    """They only keep neighbours together, and may be for a number of trainers that DGL refuses."""
+    """Drop trainer IDs that do not fit the number of trainers. They only improve locality."""
     if trainer_ids is None:
         return None
     count, trainers = int(trainer_ids[0 : len(trainer_ids)].max()) + 1, role.get_num_trainers()

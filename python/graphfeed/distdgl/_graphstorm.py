@@ -1,6 +1,6 @@
-"""What GraphStorm's launcher adds to a script's arguments, where another has started it.
+"""Supplies the arguments that GraphStorm's launcher would add, under any other launcher.
 
-Without `--ip-config` its ranks would not meet, and without `--local-rank` all would take one GPU.
+Without `--ip-config` the ranks would not connect, and without `--local-rank` all would use one GPU.
 """
 
 import argparse
@@ -12,12 +12,12 @@ from typing import IO, Any
 
 @functools.cache
 def _host_file() -> IO[str]:
-    """GraphStorm checks that there is one, and passes it to `initialize`, which ignores it."""
+    """An empty file: GraphStorm checks that it exists, and `initialize` ignores it."""
     return tempfile.NamedTemporaryFile("w", prefix="graphfeed-hosts-")
 
 
 def supply_launcher_arguments(module: Any) -> None:
-    """As under that launcher, they override the YAML file. The script's own override them."""
+    """Set them as defaults, which override the YAML file but not the script's command line."""
     make_parser = module.get_argument_parser
 
     @functools.wraps(make_parser)

@@ -21,7 +21,7 @@ def excluded_by_relation(g: Any, edges: Any) -> dict[Relation, torch.Tensor]:
 
 
 def by_relation(g: Any, nodes: Any, fanout: Any, exclude_edges: Any = None, **rule: Any) -> Edges:
-    """Up to `fanout` in each relation. As in DGL, a seed draws as often as it is given."""
+    """Draw up to `fanout` edges in each relation. As in DGL, each repeat of a seed draws too."""
     options, excluded = (
         _requests.options(g, [fanout], **rule),
         excluded_by_relation(g, exclude_edges),
@@ -45,7 +45,7 @@ def _edges_of(batch: TypedBatch) -> Edges:
         relation: (
             batch.node_ids[relation[0]].index_select(0, sources),
             batch.node_ids[relation[2]].index_select(0, destinations),
-            hop.edge_ids[relation].clone(),  # Or it would keep the batch's slot.
+            hop.edge_ids[relation].clone(),  # A view would hold on to the batch's slot.
         )
         for relation, (sources, destinations) in hop.edge_index.items()
     }

@@ -17,14 +17,14 @@ from graphfeed.distdgl import _book, _conversion, _patching, _servers, _settings
 from graphfeed.distdgl._settings import RANK_TIMEOUT, Place
 from graphfeed.distdgl._store import Store
 
-# A server that a scheduler starts may be later than its trainers.
+# A scheduler may start a server later than its trainers.
 _CONNECT_TIMEOUT = 120
 
 
 @dataclass
 class _Job:
     place: Place
-    graph: Graph | None  # A single process has none, and opens each graph that it is asked for.
+    graph: Graph | None  # None in a single process, which opens each graph on demand.
     attendance: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
 
@@ -101,7 +101,7 @@ def _join(ip_config: Any) -> _Job:
         job.attendance.enter_context(_servers.attend(ip_config, own))
     job.graph = graphfeed.connect(timeout=_CONNECT_TIMEOUT)
     os.environ["DGL_DIST_MODE"] = "distributed"
-    # From here on, the others hear at once if this rank exits.
+    # After this barrier, the other ranks are told at once if this rank exits.
     job.graph.barrier(rank=own.rank, world_size=own.world_size, timeout=RANK_TIMEOUT)
     if own.rank == 0:
         _announce(f"with {own.hosts} x {own.trainers_per_host} trainers")

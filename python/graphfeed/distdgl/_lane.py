@@ -23,8 +23,8 @@ _SECONDS_TO_WAIT_AT_EXIT = 3
 
 
 def _prepare(device: int | None) -> None:
-    # On several threads, DGL numbers a block's nodes by chance. PyTorch sets its own number on a
-    # thread's first call, so that comes first.
+    # With several threads, DGL numbers a block's nodes nondeterministically, so use one. PyTorch
+    # resets the thread count on a thread's first call, so make that call first.
     torch.get_num_threads()
     dgl.utils.set_num_threads(1)
     dgl.seed(0)  # DGL gives each thread a stream of random numbers, in the order that they ask.
@@ -44,7 +44,7 @@ class _Thread(threading.Thread):
             pass
 
     def _do_next(self) -> bool:
-        """Its own function, so that nothing of a batch is kept during the wait for the next."""
+        """A separate function, so that no local keeps a batch alive while the thread waits."""
         if (work := self.queue.get()) is None:
             return False
         self.task, make, future = work
@@ -76,12 +76,12 @@ def _stop_all() -> None:
 
 @functools.cache
 def _stop_all_at_exit() -> None:
-    """Registered this late, it runs before the graph is closed."""
+    """Register late, so that the threads stop before the graph is closed at exit."""
     atexit.register(_stop_all)
 
 
 class Lane:
-    """Its thread ends with it."""
+    """Runs work in order on one thread, which stops when the lane is collected."""
 
     def __init__(self) -> None:
         self._thread = _Thread()

@@ -12,7 +12,7 @@ from graphfeed import InvalidArgumentError, TypedBatch
 from graphfeed.distdgl import _book, _in_edges, _neighbors, _patching, _randomness, _requests
 from graphfeed.distdgl._book import Relation
 
-# DGL 2.4 has moved them.
+# DGL 2.4 moved the collators to dgl.distributed.
 _package = dgl.dataloading if hasattr(dgl.dataloading, "EdgeCollator") else dgl.distributed
 collators = _package.dist_dataloader
 _collate_in_steps = collators.EdgeCollator.collate
@@ -23,7 +23,7 @@ _EXCLUDE = {None: "none", "self": "target", "reverse_id": "both", "reverse_types
 def _reverses(
     g: Any, exclude: Any, relations: Any, reverse_etypes: Any
 ) -> dict[Relation, Relation]:
-    """For each of the links' relations, the one that has their reverses, if those are excluded."""
+    """Map the links' relations to their reverses, or return {} if reverses are not excluded."""
     if exclude not in _EXCLUDE:
         raise InvalidArgumentError(f"exclude is {exclude!r} (valid: {list(_EXCLUDE)})")
     if exclude == "reverse_id":
@@ -50,7 +50,7 @@ def _ids_of_reverses(g: Any, relation: Relation, ids: torch.Tensor, reverse: Rel
 
 
 def _find_exclude_eids(g: Any, exclude_mode: Any, eids: Any, **maps: Any) -> Any:
-    """For a user's sampler. DGL takes a reverse to have its link's ID, which it may not."""
+    """For a user's sampler. Find reverses by their ends, where DGL assumes equal edge IDs."""
     if exclude_mode is None:
         return None
     links = _book.edges_by_relation(g.get_partition_book(), eids)
@@ -86,7 +86,7 @@ def _graph_of(batch: TypedBatch, pairs: Mapping[Relation, torch.Tensor]) -> Any:
 
 
 def is_stock(collator: Any) -> bool:
-    """Its negative sampler may still be the user's."""
+    """Whether the collator is DGL's, unmodified. Its negative sampler may still be the user's."""
     steps = "_collate", "_collate_with_negative_sampling"
     return (
         _patching.inherits(collator, collators.EdgeCollator, *steps)
@@ -100,7 +100,7 @@ def _collate(self: Any, items: Any) -> Any:
     g, sampler = self.g, self.graph_sampler
     if is_stock(self):
         return collate_grouped(self, _grouped(g, items))
-    # The sampler does not hear of the reverses that the script has named.
+    # The sampler is not told which reverses the script has named, so check them here.
     if isinstance(sampler, NeighborSampler) and _requests.is_set_by_script(g, sampler.prob):
         hops = [_requests.fanouts_of_hop(g, fanout) for fanout in sampler.fanouts]
         given = _reverses(g, self.exclude, set(), self.reverse_etypes)
@@ -114,7 +114,7 @@ def _grouped(g: Any, items: Any) -> Any:
 
 
 def collate_grouped(collator: Any, items: Any) -> Any:
-    """With one request. `items` is edge IDs, or a dict of them."""
+    """Build a link batch with one request. `items` is edge IDs, or a dict of them."""
     g = collator.g
     links = _book.edges_by_relation(g.get_partition_book(), items)
     reverses = _reverses(g, collator.exclude, links.keys(), collator.reverse_etypes)

@@ -41,7 +41,7 @@ def _seeds_of(collator: Any) -> Any:
 
 
 def _next_seeds(loader: Any, seeds: Any) -> Any:
-    """What DGL's `_next_data` chooses, without its loop over every seed."""
+    """Choose the same seeds as DGL's `_next_data`, without its Python loop over every seed."""
     first, count = loader.current_pos, len(loader.dataset)
     if first == count or (loader.drop_last and first + loader.batch_size > count):
         return None
@@ -92,7 +92,7 @@ def _run(task: _task.Task, make: Callable[[], Any], prefetch: Prefetch, with_gra
 
 
 class _LookAhead:
-    """One loader's. It does not refer to the loader, and its threads end with it."""
+    """Prefetches for one loader. It holds no reference to it, so the threads end with it."""
 
     def __init__(self) -> None:
         self._has_workers = _settings.samplers_per_trainer() > 0
@@ -116,7 +116,7 @@ class _LookAhead:
         self._prefetch.offer = {}
 
     def _collate_of_lane(self, loader: Any, lane: int) -> Any:
-        """As each of DistDGL's processes has, each lane that stands for one has a copy."""
+        """Give each lane a copy of `collate_fn`, as each of DistDGL's sampler processes has."""
         collate = loader.collate_fn
         collator = _stock_collator(collate)
         is_all_dgls = collator is not None and getattr(collator, "negative_sampler", None) is None
@@ -182,7 +182,7 @@ class _LookAhead:
         return batch
 
 
-# Not attributes, so that a loader can still be copied.
+# Kept outside the loaders, so that those can still be copied.
 _look_aheads: weakref.WeakKeyDictionary[Any, _LookAhead] = weakref.WeakKeyDictionary()
 
 
@@ -197,7 +197,7 @@ def _next(self: Any) -> Any:
                 "begin a new pass",
             )
         _look_aheads[self] = _LookAhead()
-    # Subclasses have an `__iter__` of their own, which resets these two and calls no other.
+    # Subclasses override `__iter__` without calling the base, so these counters mark a new epoch.
     if self.recv_idxs == 0 and self.num_pending == 0:
         _look_aheads[self].begin_pass()
     return _look_aheads[self].next(self)

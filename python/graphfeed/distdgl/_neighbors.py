@@ -1,4 +1,4 @@
-"""`sample_neighbors` and its kin, and `NeighborSampler`, which takes one request for all hops."""
+"""DGL's sampling functions, and `NeighborSampler`, which takes one request for all hops."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -128,7 +128,7 @@ def _sample_blocks(self: Any, g: Any, seed_nodes: Any, exclude_eids: Any = None)
         ids=seeds,
         exclude_edges=_in_edges.excluded_by_relation(g, exclude_eids),
     )
-    # A batch has each node once. What becomes of a repeated seed is left to DGL's own to_block.
+    # A batch has each node once. Leave repeated seeds to DGL's to_block.
     if any(batch.hops[0].num_dst[kind] != len(ids) for kind, ids in seeds.items()):
         return _hop_by_hop(self, g, seed_nodes, exclude_eids)
     return _requests.input_nodes_of(batch), seed_nodes, _requests.blocks_of(batch)

@@ -19,7 +19,7 @@ def draw(
     prob: str | None,
     replace: bool,
 ) -> _in_edges.Edges:
-    """Each fanout is for some relations together. All relations are in one group each."""
+    """Each fanout is shared by a group of relations. Every relation is in exactly one group."""
     seeds = _in_edges.seeds_by_type(g, nodes)
     distinct = {kind: ids.unique() for kind, ids in seeds.items()}
     wanted = {each: -1 if fanout else 0 for group, fanout in fanouts.items() for each in group}
@@ -50,7 +50,7 @@ def _weights(g: Any, prob: str | None, relation: Relation, ids: torch.Tensor) ->
     if tensor is None or not len(ids):
         return torch.ones(len(ids), dtype=torch.float64)
     values = tensor[ids].flatten()
-    # A byte is a mask, as it is to the servers.
+    # One-byte values are a mask, as they are on the servers.
     weights: torch.Tensor = (values != 0 if values.itemsize == 1 else values).double()
     if len(weights) != len(ids):
         raise InvalidArgumentError(
@@ -72,7 +72,7 @@ def _positions(
     replace: bool,
     generator: torch.Generator,
 ) -> torch.Tensor:
-    """In `destinations`: up to `fanout` of each seed's, and none of weight 0."""
+    """Draw up to `fanout` positions in `destinations` for each seed, skipping weights of 0."""
     order = weights.nonzero()[:, 0]
     order = order[destinations[order].argsort(stable=True)]
     destinations, weights = destinations[order], weights[order]
@@ -80,7 +80,7 @@ def _positions(
     degrees = torch.searchsorted(destinations, seeds, right=True) - starts
     if replace and fanout > 0:
         starts, degrees = starts[degrees > 0, None], degrees[degrees > 0, None]
-        # Each node's shares come to 1, so that large weights do not round another node's away.
+        # Normalise by node, so that one node's large weights do not round away another's.
         nodes = destinations.unique_consecutive(return_inverse=True)[1]
         totals = (weights / torch.bincount(nodes, weights)[nodes]).cumsum(0)
         points = torch.rand(len(starts), fanout, dtype=torch.float64, generator=generator)

@@ -9,7 +9,10 @@ from graphfeed import Error
 
 
 class NotCoveredError(Error, NotImplementedError):
-    """A script has used a part of DistDGL that Graphfeed does not stand in for."""
+    """A script has used a part of DistDGL that Graphfeed does not implement.
+
+    The message names that part. See docs/guides/distdgl.md#what-is-covered.
+    """
 
 
 def not_covered(what: str, advice: str = "") -> NotCoveredError:
@@ -28,8 +31,8 @@ def refusal(what: str, advice: str = "") -> Callable[..., NoReturn]:
 
 
 def replace(function: Any, replacement: Callable[..., Any]) -> None:
-    """In each of DGL's modules that has it, as they import one another's functions by name."""
-    # With the same name, it pickles as DGL's own does.
+    """Replace the function in every DGL module, since they import it from each other by name."""
+    # Keep DGL's name, so that the replacement pickles as the original does.
     functools.update_wrapper(replacement, function, ("__module__", "__name__", "__qualname__"))
     attribute: str = function.__name__
     for name, module in list(sys.modules.items()):
@@ -44,7 +47,7 @@ def replace_method(owner: type, name: str, replacement: Callable[..., Any]) -> N
 
 
 def inherits(instance: object, owner: type, *methods: str) -> bool:
-    """Whether neither a subclass nor the instance has put its own in the place of those methods."""
+    """Whether `instance` is an `owner` on which none of `methods` is overridden."""
     return isinstance(instance, owner) and all(
         getattr(getattr(instance, name), "__func__", None) is getattr(owner, name)
         for name in methods

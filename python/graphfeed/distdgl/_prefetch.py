@@ -1,7 +1,7 @@
-"""Has stored features arrive with a batch, though a DistDGL script asks for them afterwards.
+"""Prefetches stored features with a batch, though a DistDGL script asks for them only afterwards.
 
-When the script reads a feature for just the IDs of some part of its batch, such as the input
-nodes, later batches bring those rows along. They answer a read only if its IDs are theirs.
+Once the script reads a feature for exactly the IDs of some part of its batch, such as the input
+nodes, later batches arrive with those rows. The rows answer a read only if the IDs are equal.
 """
 
 from collections.abc import Iterator, Mapping
@@ -30,7 +30,7 @@ Offer = dict[_Part, _Held]
 
 
 def _parts_of(batch: Any) -> Iterator[tuple[_Part, Any]]:
-    """A batch of a user's own making is understood if it is a list of blocks, or ends with one."""
+    """Yield each part with its IDs, if the batch is a list of blocks or ends with one."""
     blocks = batch[-1] if isinstance(batch, tuple) and batch else batch
     if not isinstance(blocks, list) or not blocks:
         return
@@ -47,11 +47,11 @@ def _parts_of(batch: Any) -> Iterator[tuple[_Part, Any]]:
 
 
 class Prefetch:
-    """One loader's. Only the trainer's thread changes it."""
+    """The features to prefetch for one loader. Only the trainer's thread changes this."""
 
     def __init__(self) -> None:
         self.wanted: Mapping[_Part, tuple[Feature, ...]] = {}
-        self.offer: Offer = {}  # Of the batch that the trainer has.
+        self.offer: Offer = {}  # The prefetched rows of the trainer's current batch.
 
     def input_features(self) -> dict[str, tuple[str, ...]]:
         return {
@@ -61,7 +61,7 @@ class Prefetch:
         }
 
     def prepare(self, batch: Any, arrived: Mapping[Any, dict[str, torch.Tensor]]) -> Offer:
-        """Read the wanted rows that have not `arrived` for the input nodes. On any thread."""
+        """Read the wanted rows, except input rows that have `arrived`. Runs on any thread."""
         offer = {}
         for part, ids in _parts_of(batch):
             if ids is None or ids.dtype != torch.int64 or not ids.is_cpu or not len(ids):
@@ -71,12 +71,12 @@ class Prefetch:
                 feature: here[feature.name] if feature.name in here else feature[ids]
                 for feature in self.wanted.get(part, ())
             }
-            # The script may write to the batch's own.
+            # Clone the IDs, because the script may write to the batch's.
             offer[part] = _Held(ids.clone() if rows else ids, rows)
         return offer
 
     def take(self, owner: Owner, feature: Feature, ids: torch.Tensor) -> torch.Tensor | None:
-        """Rows are given out once, as the script may write to them too."""
+        """Return prefetched rows only once, because the script may write to them."""
         for part, held in self.offer.items():
             if part.owner != owner or not torch.equal(held.ids, ids):
                 continue

@@ -26,7 +26,7 @@ _TAKING_GENERATORS = {
     *(torch.Tensor.exponential_, torch.Tensor.geometric_),
     *(torch.Tensor.cauchy_, torch.Tensor.log_normal_),
 }
-# These take none, and are the same as filling an empty tensor.
+# These take no generator, but are equivalent to filling an empty tensor.
 _FILLING: dict[Any, Callable[..., torch.Tensor]] = {
     torch.rand_like: torch.Tensor.uniform_,
     torch.randn_like: torch.Tensor.normal_,
@@ -43,13 +43,13 @@ _of_thread = _OfThread()
 
 @functools.lru_cache(maxsize=4096)
 def _may_draw_within(function: Any) -> bool:
-    """Such as dropout. A function mode sees the call, and not the draws that it makes."""
+    """Whether the function may draw internally, as dropout does, unseen by a function mode."""
     module, name = (str(getattr(function, each, "")) for each in ("__module__", "__name__"))
     return module.startswith("torch.nn.") or "dropout" in name or "rrelu" in name
 
 
 class _OwnGeneratorWithin(TorchDispatchMode):
-    """It sees every kernel, and is too slow to have on for all of a sampler."""
+    """Intercepts every kernel, which is too slow to leave on for a whole sampler."""
 
     def __torch_dispatch__(
         self,
@@ -66,14 +66,14 @@ class _OwnGeneratorWithin(TorchDispatchMode):
 
 
 def _draws_on_cpu(args: Sequence[Any], keywords: Mapping[str, Any]) -> bool:
-    """From the global generator."""
+    """Whether the call would draw from the global CPU generator."""
     tensors = [each for each in (*args, *keywords.values()) if isinstance(each, torch.Tensor)]
     device = keywords.get("device") or (tensors[0].device if tensors else "cpu")
     return keywords.get("generator") is None and torch.device(device).type == "cpu"
 
 
 class _OwnGenerator(TorchFunctionMode):
-    """A mode holds only on the thread that has entered it."""
+    """Redirects PyTorch's draws to the batch's generator, on the thread that enters the mode."""
 
     def __torch_function__(
         self,
@@ -90,7 +90,7 @@ class _OwnGenerator(TorchFunctionMode):
         if not is_random or not _draws_on_cpu(args, keywords):
             return func(*args, **keywords)
         if func not in _FILLING:
-            # Some pass on their default as the last argument.
+            # Some functions pass their default generator, None, as the last argument.
             given = args[:-1] if args and args[-1] is None else args
             return func(*given, **keywords | {"generator": _of_thread.generator})
         like, *bounds = args or [keywords.pop("input")]
@@ -125,7 +125,7 @@ def derive(key: int, number: int) -> int:
 
 
 def draw_key(number: int) -> int:
-    """Ranks that are seeded alike get other keys by giving other numbers."""
+    """Draw a key and mix in `number`, so that ranks with one random seed get different keys."""
     task = _task.current()
     generator = None if task is None else task.generator
     return derive(int(torch.randint(2**62, (), generator=generator, device="cpu")), number)
@@ -145,7 +145,7 @@ def _redirect(name: str, to_own: Callable[..., Any]) -> None:
 
 
 def install() -> None:
-    """A sampler that seeds itself, for fixed negatives say, must seed its own generator."""
+    """A sampler that calls `torch.manual_seed` must seed its batch's generator only."""
     _redirect("manual_seed", lambda own, seed: own.manual_seed(int(seed)))
     _redirect("get_rng_state", torch.Generator.get_state)
     _redirect("set_rng_state", lambda own, new_state: own.set_state(new_state))

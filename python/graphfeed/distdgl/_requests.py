@@ -1,4 +1,4 @@
-"""From the arguments of DGL's samplers to Graphfeed's requests, and from its batches to blocks."""
+"""Converts the arguments of DGL's samplers to requests, and Graphfeed's batches to blocks."""
 
 import dataclasses
 import functools
@@ -23,7 +23,7 @@ def fanouts_of_hop(g: Any, fanout: Any) -> dict[Relation, int]:
 
 
 def _probabilities(g: Any, prob: str) -> dict[Relation, Feature]:
-    """Those of the relations that have them."""
+    """Return the feature `prob` of each relation that has it."""
     tensors = {each: g.edges[each].data.get(prob) for each in g.canonical_etypes}
     found = {
         relation: g._client.rows(tensor.kvstore_key)
@@ -36,7 +36,7 @@ def _probabilities(g: Any, prob: str) -> dict[Relation, Feature]:
 
 
 def is_set_by_script(g: Any, prob: str | None) -> bool:
-    """Whether the name no longer stands for just the stored features that the servers draw by."""
+    """Whether the script has added, removed or replaced `prob`, so the servers cannot use it."""
     if not prob:
         return False
     store: Store = g._client
@@ -61,7 +61,7 @@ def _warn_of_leak(mask: str, forward: Relation, reverse: Relation, can_hide: boo
 
 
 def _known_reverses(store: Store, given: Mapping[Relation, Relation]) -> dict[Relation, Relation]:
-    """With those that the script gives. Graphfeed then guesses no others."""
+    """Return the recorded reverses, overridden by those that the script has `given`."""
     if not store.graph.typed:
         return {}
     named = {*given, *given.values()}
@@ -77,7 +77,7 @@ def check_reverses(
     can_hide: bool,
     given: Mapping[Relation, Relation] | None = None,
 ) -> None:
-    """Held-out links leak through a reverse that is sampled and lacks `prob`."""
+    """Warn or raise if held-out links would leak through a sampled reverse that lacks `prob`."""
     store: Store = g._client
     found, pairs = _probabilities(g, prob), _known_reverses(store, given or {})
     masks_reverses = _settings.switch(_settings.MASK_REVERSES)
@@ -158,7 +158,7 @@ def ask(
 
 
 def blocks_of(batch: TypedBatch) -> list[Any]:
-    """DistDGL's blocks carry no features, so those wait until the script reads them."""
+    """DistDGL's blocks carry no features, so keep those aside until the script reads them."""
     if (task := _task.current()) is not None:
         task.arrived = batch.features
     return list(dataclasses.replace(batch, features={}, labels={}, pairs=None).to_dgl())

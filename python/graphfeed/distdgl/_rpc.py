@@ -12,7 +12,7 @@ _responses: collections.deque[Any] = collections.deque()
 
 def _send_request(target: int, request: Any) -> None:
     kind = type(request)
-    # It waits for earlier writes to land, and Graphfeed's have landed when they return.
+    # GraphStorm's flush waits for earlier writes. Graphfeed's writes are complete when they return.
     if not (kind.__name__ == "FlushRequest" and kind.__module__.startswith("graphstorm.")):
         raise _patching.not_covered(f"the remote call {kind.__module__}.{kind.__qualname__}")
     _responses.append(request.process_request(None))

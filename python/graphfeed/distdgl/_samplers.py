@@ -6,20 +6,20 @@ from typing import Any
 
 from graphfeed import Graph, Sampler
 
-# Each holds descriptors, and the memory of its last batches.
+# Each sampler holds file descriptors, and the memory of its last batches.
 _MOST_KEPT = 8
 
 
 class Samplers:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        # From the least recently used on, each with its features.
+        # Each sampler with its features, least recently used first.
         self._kept: dict[str, tuple[Mapping[str, Any], Sampler]] = {}
 
     def find(
         self, graph: Graph, options: Mapping[str, Any], features: Mapping[str, Any]
     ) -> Sampler:
-        """One with other features makes way, as a loader only ever comes to want more of them."""
+        """Replace a sampler that has other features, since a loader's features only grow."""
         key = f"{graph.address} {options!r}"
         with self._lock:
             kept = self._kept.pop(key, None)

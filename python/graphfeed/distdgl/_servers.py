@@ -1,7 +1,7 @@
 """Servers under DGL's and GraphStorm's launchers, which start the user's script as each server.
 
-That process runs `graphfeed host`, and stays to end it with the job. Its host's trainers each hold
-a Unix socket to it, so it sees them go however they end.
+That process runs `graphfeed host`, and stops it when the job ends. Each trainer on the host holds a
+Unix socket to the process, which therefore notices when they exit, for whatever reason.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ from graphfeed.distdgl._settings import Place
 
 # Seconds by which a host's server and its trainers may differ in reaching `initialize`.
 _ARRIVAL_TIMEOUT = 600
-# For so long a server that has failed waits for a first trainer to tell.
+# Seconds for which a server that failed to start waits to tell its trainers.
 _FAREWELL = 20
 _TICK = 0.05
 _MOST_SAMPLERS = 255
@@ -51,7 +51,7 @@ def _is_same_user(peer: socket.socket) -> bool:
 
 
 def _shared_token(folder: Path) -> str:
-    """Those launchers make none. The hosts share the conversion, so they share a file beside it."""
+    """DGL's launchers make no token, so keep one in a file beside the shared converted folder."""
     path = folder.with_name(f"{folder.name}.token-{os.getuid()}")
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -66,7 +66,7 @@ def _shared_token(folder: Path) -> str:
 
 
 class _Trainers:
-    """Those of one host. Each says how many they are, and is answered when the servers are up."""
+    """One host's trainers. Each sends their count, and gets a reply once the servers are up."""
 
     def __init__(self, listener: socket.socket) -> None:
         self._listener = listener
@@ -103,7 +103,7 @@ class _Trainers:
 def _keep_up(
     process: "subprocess.Popen[bytes]", fifo: str, trainers: _Trainers, answer: Any
 ) -> int:
-    """The host's command reads the FIFO, so that opens once the servers are up, and ends them."""
+    """The host runs `cat FIFO`: the FIFO opens once the servers are up, and closing ends them."""
     lifeline, deadline = None, float("inf")
     while process.poll() is None and not trainers.are_gone:
         if lifeline is None:
@@ -183,7 +183,7 @@ def _greet(address: str, trainers: int) -> socket.socket:
             )
         time.sleep(_TICK)
     if not _is_same_user(server):
-        raise UnavailableError(f"another user stands in for the server at {address}")
+        raise UnavailableError(f"another user's process has the socket of the server at {address}")
     server.send(str(trainers).encode())
     return server
 

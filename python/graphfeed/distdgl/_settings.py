@@ -1,4 +1,4 @@
-"""What the launchers and the user say through the environment."""
+"""Settings that the launchers and the user pass as environment variables."""
 
 import os
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def samplers_per_trainer() -> int:
 
 @dataclass(frozen=True)
 class Place:
-    """A trainer's place in its job. Every host has as many trainers."""
+    """A trainer's place in its job. Every host has the same number of trainers."""
 
     rank: int = 0
     world_size: int = 1

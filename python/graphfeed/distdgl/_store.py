@@ -1,4 +1,4 @@
-"""The rows behind `DistTensor`s. It stands where DGL's key-value client does."""
+"""The rows behind `DistTensor`s. `Store` replaces DGL's key-value client."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _pieces(rows: Feature, ids: torch.Tensor) -> tuple[torch.Tensor, ...]:
 
 
 def _table_name(key: str, policy: Any) -> str:
-    """Without the group that DGL appends, its optimisers' state has the names that ours expect."""
+    """Drop DGL's group suffix, so that its optimisers' state has the names that ours expect."""
     name = key.removeprefix(policy.policy_str + POLICY_DELIMITER)
     return name.removesuffix("_0") if name.endswith("_0") else name + "~"
 
@@ -87,7 +87,7 @@ class Store:
         return next((store for store in _stores.values() if store.book is book), None)
 
     def owner_keywords(self, owner: Owner) -> dict[str, Any]:
-        """For a table or an embedding."""
+        """Return the keyword that names this type or relation for a table or an embedding."""
         return {"type" if isinstance(owner, str) else "rel": self.names[owner]}
 
     def stored_name(self, owner: Owner, feature: str) -> str:
@@ -172,9 +172,9 @@ class Store:
         self.barrier()
 
     def delete_data(self, name: str) -> None:
-        """The garbage collector calls this, at another moment on each rank, so it waits for none.
+        """The garbage collector calls this at a different time on each rank, so it cannot wait.
 
-        The table is dropped when the ranks next meet to make one.
+        The table is dropped at the barrier of the next `init_data`.
         """
         entry = self._entries[name]
         entry.owners -= 1
@@ -234,7 +234,7 @@ class Store:
 
 
 def _revive(address: str, node_types: list[str], place: Place) -> Store:
-    """A copy is the store itself. Another process connects to the same server."""
+    """Unpickle a store: reuse it within this process, or else connect to the same server."""
     from graphfeed import distdgl
 
     distdgl.install()

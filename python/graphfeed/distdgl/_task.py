@@ -21,7 +21,7 @@ class Task:
     # By node type: the features that the script will read for the input nodes, and their rows.
     features: dict[str, tuple[str, ...]]
     arrived: dict[str, dict[str, torch.Tensor]] = field(default_factory=dict)
-    store: Store | None = None  # Of the graph that it has sampled.
+    store: Store | None = None  # The store of the graph that the task has sampled.
     _is_settled: threading.Event = field(default_factory=threading.Event)
     _is_abandoned: bool = False
 
@@ -33,7 +33,7 @@ class Task:
         self._is_settled.set()
 
     def wait_until_due(self) -> None:
-        """Before it reads or writes what the trainer may, which would otherwise be a race."""
+        """Wait until the trainer asks for this batch, to avoid racing with it on shared data."""
         self._is_settled.wait()
         if self._is_abandoned:
             raise CancelledError("the pass has ended, and this batch will not be asked for")

@@ -1,4 +1,4 @@
-"""`DistTensor`: which graph a new one is of, and what a copy of one is."""
+"""`DistTensor`: creates each in the right graph's store, and makes copies share their rows."""
 
 import inspect
 from typing import Any

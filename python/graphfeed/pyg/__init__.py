@@ -1,6 +1,6 @@
 """PyG's loaders on Graphfeed's servers and samplers. See docs/guides/pyg.md.
 
-Importing this imports PyG, which `import graphfeed` does not.
+Importing this package imports PyG. `import graphfeed` alone does not.
 """
 
 from graphfeed.pyg._loaders import LinkNeighborLoader, NeighborLoader

@@ -1,4 +1,4 @@
-"""From a sampler's output to the Data or HeteroData that PyG's loaders give."""
+"""Turns a sampler's output into the Data or HeteroData that PyG's loaders return."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from graphfeed.pyg._stores import FeatureStore, Owner
 
 
 class Sample:
-    """A sampler's output, with every field by type or relation."""
+    """A sampler's output, whose fields are read by node type or relation, typed or not."""
 
     def __init__(self, out: Any, loaded: Loaded) -> None:
         self.out, self.loaded = out, loaded
@@ -49,7 +49,7 @@ class Sample:
 
 
 def from_data(data: Any, served: Copy, sample: Sample) -> Any:
-    """Rows that did not come with the sample, or have changed since, are picked here."""
+    """Build the batch, gathering from `data` any rows that were not loaded or have changed."""
     batch = copy.copy(data)
 
     def pick(owner: Owner, store: Any, name: str, ids: Tensor, loaded: dict[str, Any]) -> Any:
@@ -87,7 +87,7 @@ def from_data(data: Any, served: Copy, sample: Sample) -> Any:
 
 
 def from_servers(features: FeatureStore, sample: Sample, kind_of_batch: type | None) -> Any:
-    """Rows that did not come with the sample are fetched."""
+    """Build the batch, fetching from the servers any rows that were not loaded with it."""
     graph = features.graph
     batch = (kind_of_batch or (HeteroData if sample.typed else Data))()
 

@@ -1,7 +1,7 @@
 """A Data or HeteroData, copied into a temporary folder and served from there.
 
-PyG reads attributes when it makes a batch, so scripts change them after they have made a loader.
-The copy of an attribute is used only while the data still has the same tensor, unchanged.
+PyG reads attributes when it makes a batch, so a script may change them after making a loader.
+The copy of an attribute is therefore used only while the data has the same tensor, unchanged.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ def edge_stores(data: Any) -> dict[Owner, Any]:
 
 
 def stored_name(attribute: str) -> str:
-    """It differs from the names that a batch has of its own."""
+    """The prefix avoids clashes with the attributes that PyG adds to a batch, such as n_id."""
     return f"data.{attribute}"
 
 
@@ -98,7 +98,7 @@ def _without_zeroes(weights: Any) -> Tensor:
 
 @dataclass
 class _Contents:
-    """What is copied of the data, by node type or relation."""
+    """The parts of the data that are copied, by node type or relation."""
 
     typed: bool
     out_edges: bool
@@ -192,7 +192,7 @@ class Copy:
 
 
 def copy_of(data: Any, time: str | None, weight: str | None, out_edges: bool) -> Copy:
-    """Loaders of the same tensors, such as those for training and for testing, share one."""
+    """Return a served copy of the data. Loaders of the same tensors share one copy."""
     contents = _Contents(
         isinstance(data, HeteroData),
         out_edges,

@@ -1,4 +1,4 @@
-"""Temporary partition folders, which go with the process even if it is killed."""
+"""Temporary partition folders, which are cleaned up even if their process is killed."""
 
 import contextlib
 import fcntl
@@ -16,7 +16,7 @@ def _remove_abandoned() -> None:
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
             descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             stack.callback(os.close, descriptor)
-            # An empty one may be about to be locked.
+            # An empty folder may be new, and not yet locked by its creator.
             if os.fstat(descriptor).st_uid == os.getuid() and os.listdir(descriptor):
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 shutil.rmtree(folder)
@@ -29,7 +29,7 @@ def _remove(folder: Path, lock: int, process: int) -> None:
 
 
 def temporary_folder(owner: object) -> Path:
-    """It is removed with `owner`, or if the process is killed, by the next call in any other."""
+    """Make a folder that is removed with `owner`, or after a kill by the next call of this."""
     _remove_abandoned()
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
     lock = os.open(folder, os.O_RDONLY)

@@ -29,7 +29,7 @@ _SAMPLING = (
 )
 _NOT_COVERED = {
     "worker_init_fn": "samplers run no Python",
-    "multiprocessing_context": "samplers are not Python's processes",
+    "multiprocessing_context": "samplers are not Python processes",
     "timeout": "gf.open takes sampler_timeout and recovery_timeout",
 }
 _MOST_PREFETCH = 256
@@ -42,7 +42,7 @@ def _refuse_uncovered(arguments: Mapping[str, Any]) -> None:
 
 
 class _Prefetching:
-    """What the two loaders share. It comes before PyG's class among their bases."""
+    """The code that both loaders share. It precedes PyG's class among their bases."""
 
     data: Any
     sampler: Any
@@ -69,7 +69,7 @@ class _Prefetching:
             raise gf.InvalidArgumentError(
                 f"neighbor_sampler is {type(sampler)} (valid: a graphfeed.pyg.NeighborSampler)"
             )
-        # Lightning makes a loader again from the attributes that are named as its arguments.
+        # Lightning rebuilds a loader from the attributes that have its arguments' names.
         vars(self).update(
             {name: value for name, value in arguments.items() if name not in ("self", "__class__")}
         )
@@ -82,20 +82,20 @@ class _Prefetching:
 
     def _adapt(self, others: Mapping[str, Any]) -> None:
         """Call this after PyG's constructor."""
-        # A DataLoader keeps its own bound method, and so its servers until it is collected.
+        # This bound method is a reference cycle, which would keep the servers until a collection.
         del vars(self)["collate_fn"]
-        # Lightning tells the epoch only to a sampler that has this. A state needs it, as a pass may
-        # have been cut short and be over.
+        # Lightning passes the epoch only to a sampler that has set_epoch. Resuming needs the epoch,
+        # to tell whether a state comes from an epoch that ended early.
         if others.get("sampler") is None and others.get("batch_sampler") is None:
             self.sampler.set_epoch = functools.partial(setattr, self.sampler, "epoch")
 
     def check_worker_number_rationality(self) -> None:
-        pass
+        """Skip PyTorch's warning about too many workers, because this loader starts none."""
 
     def _open(self) -> Opened:
         sampler = self.neighbor_sampler
         names: tuple[Names, Names] = {}, {}
-        # Such a transform may change which rows are needed.
+        # A transform of the sampler's output may change which rows are needed.
         if self.transform_sampler_output is None:
             if _sources.is_in_memory(self.data) and sampler.copy:
                 names = sampler.copy.current_names(self.data, sampler.graph)
@@ -121,17 +121,19 @@ class _Prefetching:
         )
 
     def _has_own_sampling(self) -> bool:
-        """Whether the user has replaced a method that building ahead would pass by."""
+        """Whether the user has overridden a method that prefetching would bypass."""
         collate = getattr(self.collate_fn, "__func__", None)
         return self._has_own_sampler() or collate is not _Prefetching.collate_fn
 
     def collate_fn(self, index: Tensor | list[int]) -> Any:
+        """Sample the seeds at these positions of the loader's input, without prefetching."""
         if self._has_own_sampler():
             return super().collate_fn(index)  # type: ignore[misc]
         out = self._open().answer(self._query(index))
         return self.filter_fn(out) if self.filter_per_worker else out
 
     def filter_fn(self, out: Any) -> Any:
+        """Turn a sampler's output into a batch with its features, and apply the transforms."""
         features, served = self._features(), self.neighbor_sampler.copy
         if not (features or (served and _sources.is_in_memory(self.data))):
             return super().filter_fn(out)  # type: ignore[misc]
@@ -152,14 +154,20 @@ class _Prefetching:
         return Pass(self, self._resumed)
 
     def state_dict(self) -> dict[str, Any]:
-        """Say which batch comes next. Lightning saves this in its checkpoints."""
+        """Return a state that says which batch comes next. Lightning saves it in checkpoints."""
         position = self._resumed or self._position
         if position is None or position.step in (0, position.steps):
             return {"step": 0}
         return dataclasses.asdict(position)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Have the next pass go on where `state` was taken. A state of any rank will do."""
+        """Make the next epoch resume where `state` was taken.
+
+        Args:
+            state: A result of `state_dict()`, from any rank. If it was taken with other seeds,
+                another batch size or another number of ranks, the first batch raises
+                `InvalidArgumentError`.
+        """
         fields = {field.name for field in dataclasses.fields(Position)}
         if not isinstance(state, Mapping) or state.keys() not in (fields, {"step"}):
             raise gf.InvalidArgumentError(
@@ -169,10 +177,25 @@ class _Prefetching:
 
 
 class NeighborLoader(_Prefetching, pyg.NeighborLoader):  # type: ignore[misc]
-    """PyG's, with its arguments and batches. See docs/guides/pyg.md.
+    """A drop-in replacement for PyG's `NeighborLoader`, whose batches Graphfeed builds.
 
-    `data` may also be a partition folder or an open graph. Then `input_nodes` may name a stored
-    mask, and `features` and `edge_features` choose what a batch has, which by default is all.
+    Arguments that are not listed here mean what they do in PyG. See docs/guides/pyg.md.
+
+    Args:
+        data: A `Data` or `HeteroData`, a partition folder, an open graph, or a pair of a
+            `FeatureStore` and a `GraphStore`.
+        input_nodes: The seeds, as in PyG. With a folder or an open graph, they may also be string
+            IDs, or the name of a stored mask, as in `"train_mask"` or `("paper", "train_mask")`.
+        time_attr: The name of the times. With a folder or an open graph, it may also be a dict of
+            names by node type or relation.
+        neighbor_sampler: If given, it must be a `graphfeed.pyg.NeighborSampler`.
+        features: With a folder or an open graph, the node features to load, as a list of names or
+            as lists by node type. By default a batch has every stored feature, under its own name.
+        edge_features: The edge features to load, given like `features` but by relation.
+        time_window: Keeps only edges that are at most this much earlier than the seed's time. It
+            works with any kind of `data`. See docs/guides/relational.md#times.
+        **kwargs: The arguments of PyTorch's `DataLoader`, such as `batch_size` and `shuffle`.
+            See docs/guides/pyg.md#arguments-of-the-dataloader.
     """
 
     def __init__(
@@ -230,7 +253,26 @@ class NeighborLoader(_Prefetching, pyg.NeighborLoader):  # type: ignore[misc]
 
 
 class LinkNeighborLoader(_Prefetching, pyg.LinkNeighborLoader):  # type: ignore[misc]
-    """PyG's, with its arguments and batches. `data` is as for `NeighborLoader`."""
+    """A drop-in replacement for PyG's `LinkNeighborLoader`, whose batches Graphfeed builds.
+
+    Arguments that are not listed here mean what they do in PyG. See docs/guides/pyg.md.
+
+    Args:
+        data: A `Data` or `HeteroData`, a partition folder, an open graph, or a pair of a
+            `FeatureStore` and a `GraphStore`.
+        edge_label_index: The links, as in PyG. With a folder or an open graph, their ends may also
+            be string IDs. If no pairs are given, the relation's edges are fetched batch by batch.
+        time_attr: The name of the times. With a folder or an open graph, it may also be a dict of
+            names by node type or relation.
+        neighbor_sampler: If given, it must be a `graphfeed.pyg.NeighborSampler`.
+        features: With a folder or an open graph, the node features to load, as a list of names or
+            as lists by node type. By default a batch has every stored feature, under its own name.
+        edge_features: The edge features to load, given like `features` but by relation.
+        time_window: Keeps only edges that are at most this much earlier than the seed's time. It
+            works with any kind of `data`. See docs/guides/relational.md#times.
+        **kwargs: The arguments of PyTorch's `DataLoader`, such as `batch_size` and `shuffle`.
+            See docs/guides/pyg.md#arguments-of-the-dataloader.
+    """
 
     def __init__(
         self,

@@ -25,7 +25,7 @@ def tensors_in(value: Any) -> Iterator[Any]:
 
 
 def checksum(value: Any, *, sampled: bool = False) -> int:
-    """It sees the writes that PyTorch does not count. If `sampled`, only those to most rows."""
+    """Detects writes that PyTorch does not track. With `sampled`, it reads only a few rows."""
     total = 0
     for each in map(torch.as_tensor, tensors_in(value)):
         rows = each.detach()[:: max(len(each) // _SAMPLED_ROWS, 1) if sampled else 1]
@@ -37,11 +37,11 @@ def checksum(value: Any, *, sampled: bool = False) -> int:
 
 
 class Mark:
-    """Equal to another while both are of the same tensors, and PyTorch has not written to those."""
+    """Two marks are equal if they are of the same tensors, with no tracked write in between."""
 
     def __init__(self, value: Any) -> None:
         tensors = list(tensors_in(value))
-        # It does not count writes in inference mode.
+        # PyTorch does not track writes to tensors that were made in inference mode.
         self.is_known = bool(tensors) and all(
             isinstance(each, Tensor) and each.layout is torch.strided and not each.is_inference()
             for each in tensors
@@ -60,7 +60,7 @@ class Mark:
         return hash(self._state)
 
     def __eq__(self, other: object) -> bool:
-        # A dead tensor's ID may have gone to another.
+        # A freed tensor's id() may have been reused by another tensor.
         return (
             isinstance(other, Mark)
             and self.is_known

@@ -1,4 +1,4 @@
-"""From Graphfeed's batches to the outputs of PyG's samplers."""
+"""Converts Graphfeed's batches to the outputs of PyG's samplers."""
 
 from __future__ import annotations
 
@@ -13,22 +13,22 @@ import graphfeed as gf
 from graphfeed.pyg._copies import edge_stores, node_stores
 from graphfeed.pyg._stores import Names, Owner
 
-# A feature of such a name is hidden in `to_pyg`, and has to be fetched.
+# `to_pyg` sets these attributes itself, so a feature with such a name is fetched separately.
 _OWN = ("n_id", "e_id", "batch", "batch_size", "input_id", "seed_time", "num_nodes", "edge_index")
 
 
 @dataclass
 class Query:
-    """A request, and what PyG keeps beside its answer."""
+    """A request, and the metadata that PyG attaches to the sampler's output."""
 
     request: gf.Request
     metadata: Any
-    batch_of_seed: Tensor | None = None  # For links: what `batch` is for each seed's subgraph.
+    batch_of_seed: Tensor | None = None  # For links: PyG's `batch` value for each seed.
 
 
 @dataclass
 class Loaded:
-    """What came with a sample besides. It is an output's `loaded`."""
+    """The rows and edge indexes that arrived with a sample, kept as the output's `loaded`."""
 
     node_rows: dict[Owner, dict[str, Tensor]] = field(default_factory=dict)
     edge_rows: dict[Owner, dict[str, Tensor]] = field(default_factory=dict)
@@ -64,7 +64,7 @@ def convert(query: Query, batch: Any, options: dict[str, Any], dtype: torch.dtyp
     nodes, edges = node_stores(data), edge_stores(data)
     indexes = {key: store["edge_index"].to(dtype) for key, store in edges.items()}
     if typed and options["subgraph"] == "bidirectional" and not _repeats_a_seed(batch):
-        # PyG lists these in the order of their forward edges.
+        # PyG lists reverse edges in the order of their forward edges.
         for source, name, destination in list(indexes):
             if (destination, f"rev_{name}", source) in indexes:
                 indexes[destination, f"rev_{name}", source] = indexes[

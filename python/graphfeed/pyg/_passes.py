@@ -1,4 +1,4 @@
-"""A pass over a loader: its order comes from PyTorch's sampler, and its batches are built ahead."""
+"""One epoch of a loader. PyTorch's sampler decides the order, and the batches are prefetched."""
 
 from __future__ import annotations
 
@@ -27,24 +27,24 @@ def _digest(*values: Any) -> int:
 
 @contextlib.contextmanager
 def _own_randomness() -> Iterator[torch.Generator]:
-    """What is drawn within leaves PyTorch's generator as it was."""
+    """Restore PyTorch's global generator afterwards, so that draws in the block leave no trace."""
     with torch.random.fork_rng(devices=[]):
         yield torch.default_generator
 
 
 @dataclass
 class Position:
-    """Where a pass is, and all that it takes to go on from there."""
+    """How far an epoch has got, with everything that is needed to resume it."""
 
     key: int  # Decides the draws.
     step: int = 0
-    steps: int = 0  # Zero if the sampler does not tell.
+    steps: int = 0  # Zero if the sampler has no length.
     plan: int = 0  # A digest of the seeds, the batch size and the number of ranks.
     rank: int = 0
     epoch: int = 0  # What the sampler's set_epoch was given.
-    order_seed: int = 0  # A DistributedSampler's.
-    last: int = 0  # A digest of the seeds of the step before.
-    # Of PyTorch's generator and the sampler's own, before the order was drawn.
+    order_seed: int = 0  # The random seed of a DistributedSampler.
+    last: int = 0  # A digest of the previous step's seeds.
+    # The states of PyTorch's global generator and of the sampler's, before the order was drawn.
     random_state: Tensor | None = None
     generator_state: Tensor | None = None
 
@@ -75,7 +75,7 @@ def _start(loader: Any, position: Position) -> Iterator[Any]:
 
 
 def _resume(loader: Any, position: Position) -> Iterator[Any]:
-    """Draw the same order again, and pass over the steps that are done."""
+    """Draw the same order again, and skip the steps that are done."""
     sampler = loader.sampler
     if hasattr(sampler, "set_epoch"):
         sampler.set_epoch(position.epoch)
@@ -89,7 +89,7 @@ def _resume(loader: Any, position: Position) -> Iterator[Any]:
         order: Iterator[Any] = iter(loader._index_sampler)
         last: Any = next(itertools.islice(order, position.step - 1, None), [])
     rank = getattr(sampler, "rank", 0)
-    # Every rank may be given the state of one.
+    # All ranks may load one rank's state, whose last step matches only on that rank.
     if position.plan != _plan_of(loader) or (
         rank == position.rank and _digest(_list_of(last)) != position.last
     ):
@@ -104,7 +104,7 @@ def _resume(loader: Any, position: Position) -> Iterator[Any]:
 def _seeded(make: Callable[[list[int]], Any], key: int, step: int, index: Any) -> tuple[Any, int]:
     """Return what `make` gives for a step, and the step's digest.
 
-    Its draws from PyTorch's generator do not depend on how far ahead it is called.
+    PyTorch's generator is seeded for the step, so prefetching does not change what `make` draws.
     """
     listed = _list_of(index)
     digest = _digest(listed)
@@ -114,7 +114,7 @@ def _seeded(make: Callable[[list[int]], Any], key: int, step: int, index: Any) -
 
 
 class _BuiltAhead:
-    """Gives each step's number, digest and output."""
+    """Yields each step's number, digest and output, from a prefetching stream."""
 
     def __init__(
         self,
@@ -141,7 +141,7 @@ class _BuiltAhead:
 
 
 class _OneByOne:
-    """The same from a subclass's own methods, which cannot be called ahead."""
+    """Like `_BuiltAhead`, but calls a subclass's overrides, which cannot be prefetched."""
 
     def __init__(
         self, collate: Callable[[list[int]], Any], position: Position, order: Iterator[Any]
@@ -170,7 +170,7 @@ class Pass:
         return len(self._loader)
 
     def _begin(self) -> _BuiltAhead | _OneByOne:
-        """Not before the first batch, as Lightning sets the epoch after it has called iter()."""
+        """Runs at the first batch, because Lightning sets the epoch after calling iter()."""
         loader, position = self._loader, self._position
         if position.step > 0 and getattr(loader.sampler, "epoch", 0) > position.epoch:
             position.key, position.step = draw_key(loader.generator), 0

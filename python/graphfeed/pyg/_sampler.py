@@ -21,7 +21,7 @@ from graphfeed.pyg._stores import Names, Owner, node_types
 
 
 def draw_key(generator: torch.Generator | None = None) -> int:
-    """It takes from PyTorch's generator what a DataLoader's pass does."""
+    """Draw a random key, advancing PyTorch's generator just as a DataLoader's epoch does."""
     return int(torch.empty((), dtype=torch.int64).random_(generator=generator))
 
 
@@ -48,9 +48,21 @@ class Opened:
 
 
 class NeighborSampler(pyg.BaseSampler):  # type: ignore[misc]
-    """As PyG's, for its `NodeLoader` and `LinkLoader`. `data` may be a folder or a graph too.
+    """PyG's `NeighborSampler` on Graphfeed's samplers, for PyG's `NodeLoader` and `LinkLoader`.
 
-    `is_sorted` and `share_memory` spare PyG work that is not done here, and change no batch.
+    Arguments that are not listed here mean what they do in PyG.
+    See docs/guides/pyg.md#pygs-own-loaders.
+
+    Args:
+        data: A `Data` or `HeteroData`, a partition folder, an open graph, or a pair of a
+            `FeatureStore` and a `GraphStore`.
+        time_attr: The name of the times. With a folder or an open graph, it may also be a dict of
+            names by node type or relation.
+        is_sorted: Accepted for compatibility, and has no effect.
+        share_memory: Accepted for compatibility, and has no effect.
+        time_window: Keeps only edges that are at most this much earlier than the seed's time.
+            See docs/guides/relational.md#times.
+        num_samplers: How many sampler processes to start. An open graph keeps those that it has.
     """
 
     def __init__(
@@ -83,7 +95,7 @@ class NeighborSampler(pyg.BaseSampler):  # type: ignore[misc]
         self.data = _sources.resolve(data, num_samplers)
         self._time, self._weight, self._num_samplers = time_attr, weight_attr, num_samplers
         self._serve()
-        self.open()  # So that a mistake shows now.
+        self.open()  # Report invalid options here, and not at the first batch.
 
     def _serve(self) -> None:
         self._opened: Opened | None = None
@@ -150,7 +162,7 @@ class NeighborSampler(pyg.BaseSampler):  # type: ignore[misc]
         edge_features: Names | None = None,
         prefetch: int | None = None,
     ) -> Opened:
-        """Return a sampler of Graphfeed's, for the attributes as they are now."""
+        """Return a Graphfeed `Sampler` for the current options. The loaders call this."""
         options: dict[str, Any] = self._options() | {
             "features": features or {},
             "prefetch": prefetch,
@@ -163,6 +175,7 @@ class NeighborSampler(pyg.BaseSampler):  # type: ignore[misc]
         return self._opened
 
     def node_query(self, inputs: Any) -> Query:
+        """Turn PyG's seed nodes into a request. The loaders call this."""
         ids, times, kind = inputs.node, inputs.time, inputs.input_type
         request = gf.Request({kind: ids}, seed_times=None if times is None else {kind: times})
         return Query(request, (inputs.input_id, times))
@@ -174,7 +187,7 @@ class NeighborSampler(pyg.BaseSampler):  # type: ignore[misc]
 
     @functools.cached_property
     def _time_columns(self) -> Any:
-        """In PyG, it is no mistake that a type or relation lacks the attribute."""
+        """Name only the types and relations that have times, as PyG lets others lack them."""
         if not isinstance(self._time, str):
             return self._time
         graph, name = self.graph, _copies.stored_name(self._time) if self.copy else self._time
@@ -195,7 +208,10 @@ class NeighborSampler(pyg.BaseSampler):  # type: ignore[misc]
         return (times or None) if self.graph.typed else times.get(None)
 
     def link_query(self, inputs: Any, neg_sampling: Any) -> Query:
-        """PyG turns the links into seeds, and draws its negatives from PyTorch's generator."""
+        """Turn PyG's links into a request. The loaders call this.
+
+        PyG's own code lists the seeds, and draws the negatives from PyTorch's generator.
+        """
         graph, requests = self.graph, []
 
         def note_seeds(seeds: Any, times: Any) -> Any:
@@ -229,7 +245,9 @@ class NeighborSampler(pyg.BaseSampler):  # type: ignore[misc]
         return Query(requests[0], out.metadata, numbers)
 
     def sample_from_nodes(self, inputs: Any) -> Any:
+        """Sample around the seed nodes of a `NodeSamplerInput`, and return PyG's output."""
         return self.open().answer(self.node_query(inputs))
 
     def sample_from_edges(self, inputs: Any, neg_sampling: Any = None) -> Any:
+        """Sample around the links of an `EdgeSamplerInput` and their negatives, as PyG does."""
         return self.open().answer(self.link_query(inputs, neg_sampling))

@@ -1,4 +1,4 @@
-"""PyG's forms of seeds, and the stored masks and strings of a served graph, as IDs."""
+"""Converts seeds to IDs: from PyG's forms, and from a served graph's masks and strings."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def _is_type_and_nodes(given: Any) -> bool:
 
 
 def with_bool_mask(data: Any, given: Any) -> Any:
-    """PyG would take a mask of NumPy's or of bytes for the IDs 0 and 1, and knows none by name."""
+    """Convert a NumPy, byte or named mask to a bool tensor, the only mask that PyG accepts."""
     is_pair = _is_type_and_nodes(given)
     kind, nodes = given if is_pair else (None, given)
     stores = node_stores(data) if is_in_memory(data) else {}
@@ -45,7 +45,7 @@ def with_bool_mask(data: Any, given: Any) -> Any:
 
 
 def input_nodes(graph: gf.Graph, given: Any, input_id: Tensor | None) -> tuple[Any, Tensor | None]:
-    """Return them as PyG takes them with stores, and their `input_id`."""
+    """Return the seed nodes in the form that PyG takes with stores, and their `input_id`."""
     kind: Owner = None
     if graph.typed:
         kind, given = given if _is_type_and_nodes(given) else (given, None)
@@ -57,7 +57,7 @@ def input_nodes(graph: gf.Graph, given: Any, input_id: Tensor | None) -> tuple[A
     if given is None:
         nodes = graph.node_ids(kind)
     elif isinstance(given, str):
-        # Only a mask's own nodes are listed, and they get PyG's input_id for a mask.
+        # A loader fetches only the selected nodes. As in PyG, their IDs are their input_id.
         with graph.node_loader(
             {kind: given}, fanouts=[], batch_size=_ROWS_AT_ONCE, world_size=1, prefetch=1
         ) as loader:
@@ -108,7 +108,7 @@ def edge_label_index(store: GraphStore, given: Any) -> tuple[Owner, Any]:
 
 
 class StoredTimes:
-    """Stands for a type's times where PyG draws negatives, and fetches only those that it draws."""
+    """Stands in for a type's times when PyG draws negatives, and fetches only the drawn ones."""
 
     def __init__(self, graph: gf.Graph, kind: Owner, name: str) -> None:
         self._graph, self._kind, self._feature = graph, kind, graph.node_feature(name, kind)
@@ -127,7 +127,7 @@ class StoredTimes:
 
 
 def drawing_ids(rule: Any, ids: dict[str, Tensor | None]) -> Any:
-    """PyG draws negatives from 0 to the count. `ids` has those of each end whose IDs have gaps."""
+    """Map PyG's negatives, drawn from 0 to the count, to `ids` at each end whose IDs have gaps."""
 
     def sample(count: int, endpoint: str, num_nodes: int | None = None) -> Any:
         ranks, own = rule.sample(count, endpoint, num_nodes), ids[endpoint]

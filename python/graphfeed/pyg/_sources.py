@@ -1,4 +1,4 @@
-"""The forms that a graph may be given in."""
+"""The forms that a loader's `data` argument may take."""
 
 import os
 from typing import Any
@@ -11,7 +11,7 @@ from graphfeed.pyg._stores import FeatureStore, GraphStore, Wanted
 
 
 def count_samplers(num_workers: int) -> int:
-    """With no workers there are still samplers, as nothing is sampled in the trainer."""
+    """`num_workers=0` still needs samplers, because the trainer never samples."""
     return min(num_workers, len(os.sched_getaffinity(0))) if num_workers > 0 else 2
 
 
@@ -31,8 +31,8 @@ def resolve(data: Any, samplers: int, features: Wanted = None, edge_features: Wa
         return FeatureStore(data, features, edge_features), GraphStore(data)
     if features is not None or edge_features is not None:
         raise gf.InvalidArgumentError(
-            "features and edge_features choose among those of a folder or an open graph; a batch "
-            "has all that a Data or a FeatureStore has"
+            "features and edge_features choose among those of a folder or an open graph; leave "
+            "them out with a Data or a FeatureStore, whose batches have every attribute"
         )
     is_pair = isinstance(data, tuple | list) and len(data) == 2
     if is_in_memory(data) or (
@@ -46,7 +46,7 @@ def resolve(data: Any, samplers: int, features: Wanted = None, edge_features: Wa
 
 
 def read_edges(stores: Any, time: str | None) -> Any:
-    """Return the edges and times of another maker's stores, as a Data or HeteroData."""
+    """Return the edges and times of another library's stores, as a Data or HeteroData."""
     features, graph = stores
     sizes = {attr.edge_type: attr.size for attr in graph.get_all_edge_attrs()}
     typed = list(sizes) != [None]

@@ -14,7 +14,7 @@ from graphfeed import tensor_frames
 
 # A node type or a relation. Both are None on an untyped graph, as in PyG.
 Owner = Any
-# Of stored features, by their owners.
+# The names of stored features, by node type or relation.
 Names = dict[Owner, list[str]]
 Wanted = Sequence[str] | Mapping[Any, Sequence[str]] | None
 
@@ -83,7 +83,17 @@ def _refuse_change(*_: Any) -> NoReturn:
 
 
 class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
-    """Fetches rows by ID. It has all stored features, unless the arguments name some."""
+    """A read-only PyG `FeatureStore` that fetches rows by ID from a graph's servers.
+
+    See docs/guides/pyg.md#pygs-own-loaders.
+
+    Args:
+        graph: An open graph, from `gf.open` or `gf.connect`.
+        features: The node features to offer, as a list of names or as lists by node type. By
+            default, all stored ones.
+        edge_features: The edge features to offer, as a list of names or as lists by relation. By
+            default, all stored ones.
+    """
 
     _put_tensor = _remove_tensor = _refuse_change
 
@@ -133,7 +143,8 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
         return None if feature is None else tuple(feature.shape)
 
     def get_all_tensor_attrs(self) -> list[Any]:
-        # PyG's loaders take every attribute of an untyped graph for one of its nodes.
+        """List the features that the store offers. An untyped graph lists only its nodes'."""
+        # PyG's loaders treat every attribute of an untyped graph as a node attribute.
         names = self.node_names | (self.edge_names if self.graph.typed else {})
         return [
             pyg.TensorAttr(owner, attribute)
@@ -143,7 +154,14 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
 
 
 class GraphStore(pyg.GraphStore):  # type: ignore[misc]
-    """Tells the relations and their sizes. The edges stay on the servers, for `NeighborSampler`."""
+    """A read-only PyG `GraphStore` that lists a graph's relations and their sizes.
+
+    The edges stay on the servers, so sample them with `graphfeed.pyg.NeighborSampler`. Asking the
+    store for a relation's edges raises `InvalidArgumentError`.
+
+    Args:
+        graph: An open graph, from `gf.open` or `gf.connect`.
+    """
 
     _put_edge_index = _remove_edge_index = _refuse_change
 
@@ -162,6 +180,7 @@ class GraphStore(pyg.GraphStore):  # type: ignore[misc]
         )
 
     def get_all_edge_attrs(self) -> list[Any]:
+        """List the relations, each with the numbers of nodes of its two end types."""
         count = functools.cache(self.graph.num_nodes)
         return [
             pyg.EdgeAttr(key, "csc", size=(count(source), count(destination)))
@@ -172,7 +191,7 @@ class GraphStore(pyg.GraphStore):  # type: ignore[misc]
 
 
 class StoredEnds:
-    """Stands for a relation's edge_index in PyG's LinkLoader, and fetches a batch's at a time."""
+    """Stands in for a relation's edge_index in PyG's LinkLoader, and fetches it batch by batch."""
 
     def __init__(self, store: GraphStore, relation: Owner, side: int | None = None) -> None:
         self._store, self._relation, self._side = store, relation, side
