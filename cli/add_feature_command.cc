@@ -1,5 +1,6 @@
 #include "graphfeed/cli/commands.h"
 #include "graphfeed/cli/file_arguments.h"
+#include "graphfeed/cli/folder_command.h"
 #include "graphfeed/cli/progress.h"
 #include "graphfeed/cli/summary_format.h"
 #include "graphfeed/cli/work_arguments.h"
@@ -72,10 +73,9 @@ void add_from_files(const AddFeatureArguments& arguments) {
 
 void add_add_feature_command(CLI::App& app) {
   const auto arguments = std::make_shared<AddFeatureArguments>();
-  CLI::App& command = *app.add_subcommand(
-      "add-feature", "Add features or masks to a partition folder, as a new version");
-  command.footer("Example:\n  graphfeed add-feature parts --node-feature text=embeddings.npy");
-  command.add_option("DIR", arguments->folder, "The partition folder")->required();
+  CLI::App& command = add_folder_command(
+      app, "add-feature", "Add features or masks to a partition folder, as a new version",
+      "graphfeed add-feature parts --node-feature text=embeddings.npy", arguments->folder);
   arguments->owner.add_to(command);
   auto* replace = command.add_flag(
       "--replace", arguments->replace,

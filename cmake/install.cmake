@@ -21,7 +21,7 @@ install(TARGETS graphfeed_common graphfeed_proto graphfeed_shm graphfeed_uploads
   graphfeed_trainer_client graphfeed_torch
   EXPORT GraphfeedTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
-# Install only the headers that graphfeed.h includes, directly or not. docs/guides/loaders.md says
+# Install only the headers that graphfeed.h includes, directly or not. docs/reference/cpp.md says
 # which of their names are public.
 set(headers trainer_client/torch/graphfeed.h)
 set(installed "")

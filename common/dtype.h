@@ -30,6 +30,7 @@ std::string_view name_of(DType dtype);
 size_t size_of(DType dtype);
 DTypeKind kind_of(DType dtype);
 bool is_integer(DType dtype);
+inline bool is_float(DType dtype) { return dtype != DType::kBool && !is_integer(dtype); }
 
 std::optional<DType> find_dtype(std::string_view name);
 std::optional<DType> find_dtype(DTypeKind kind, size_t size);

@@ -8,8 +8,8 @@
 
 namespace graphfeed {
 
-// Options for the servers that a trainer or a job's host starts. docs/guides/loaders.md describes
-// them.
+// Options for the servers that a trainer or a job's host starts. They are the arguments of
+// Python's gf.open.
 struct OpenOptions {
   int64_t num_samplers = 2;
   // The partitions are spread over this many servers. The first runs the samplers.

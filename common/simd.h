@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+
+#include "graphfeed/common/arithmetic.h"
 
 #if defined(__x86_64__)
 #include <emmintrin.h>
@@ -25,6 +28,12 @@ bool streams_rows_slowly();
 // Prefetches into the L2 cache, which can have about twice as many misses in flight as L1. That
 // number limits the rate of random reads.
 inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+// Every cache line that the bytes touch. `size` is positive.
+[[gnu::always_inline]] inline void prefetch_bytes(const std::byte* start, uint64_t size) {
+  for (uint64_t offset = 0; offset < size; offset += kCacheLine) prefetch(start + offset);
+  prefetch(start + size - 1);
+}
 
 // How many cache lines ahead to prefetch: enough to keep the most misses in flight.
 inline constexpr uint64_t kPrefetchDistance = 128;

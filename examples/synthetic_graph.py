@@ -1,6 +1,7 @@
 """A graph with power-law degrees, communities and labels that a GNN can learn."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +14,10 @@ class SyntheticGraph:
     feat: npt.NDArray[np.float32]
     label: npt.NDArray[np.int64]
     train_mask: npt.NDArray[np.bool_]
+
+    def node_features(self) -> dict[str, npt.NDArray[Any]]:
+        masks = {"train_mask": self.train_mask, "test_mask": ~self.train_mask}
+        return {"feat": self.feat, "label": self.label, **masks}
 
 
 class Communities:

@@ -21,7 +21,7 @@ std::string checksum_of_table(const Quantization& quantization) {
   return checksum.to_hex();
 }
 
-bool is_float(const Json& json) {
+bool fits_a_float(const Json& json) {
   return json.is_number() && std::abs(json.get<double>()) <= std::numeric_limits<float>::max();
 }
 
@@ -46,7 +46,7 @@ Quantization read_quantization(const Json& json, const FeatureSchema& feature) {
   Quantization quantization{json.at("bits").get<uint32_t>()};
   for (const char* name : kPartNames) {
     const Json& part = read_list(json, name);
-    require(part.size() == width && std::all_of(part.begin(), part.end(), is_float),
+    require(part.size() == width && std::all_of(part.begin(), part.end(), fits_a_float),
             std::format("in {}, {} must have {} finite float32 numbers", what, name, width));
     for (const Json& number : part) quantization.table.push_back(number.get<float>());
   }

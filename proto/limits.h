@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// docs/guides/loaders.md lists every limit.
+// docs/reference/limits.md lists every limit.
 namespace graphfeed {
 
 // Enough for 130 million IDs. Larger sets of seeds must be given as a mask.

@@ -302,7 +302,7 @@ v1::TablesReply Checkpointer::finish_save(const v1::CheckpointRequest& request) 
   if (const auto save = find_save(request.job(), request.save_id(), true))
     return save->outcome.get();
   const v1::Checkpoint found = checkpoint_in(folder_of(request));
-  if (found.id() == request.save_id() || found.replaces() == request.save_id()) return {};
+  if (found.id() == request.save_id()) return {};
   if (latest_save_id(request.job()).empty()) {
     fail(ErrorCode::kUnavailable, "a server restarted during the save, so {} is as it was before",
          quote(request.folder()));

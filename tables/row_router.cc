@@ -11,22 +11,6 @@
 namespace graphfeed::tables {
 namespace {
 
-// `gather(first, count, out)` packs some of the rows.
-rpc::PayloadSource gathered_in_chunks(uint64_t count, uint64_t row_bytes,
-                                      std::function<void(uint64_t, uint64_t, std::byte*)> gather) {
-  return [=, gather = std::move(gather), next = uint64_t{0},
-          rest = rpc::PayloadSource()]() mutable -> rpc::Chunk {
-    // `rest` has bytes left only if one row is longer than a chunk.
-    if (rpc::Chunk chunk = rest ? rest() : rpc::Chunk(); !chunk.bytes.empty()) return chunk;
-    if (next == count) return {};
-    const uint64_t rows = std::clamp<uint64_t>(rpc::kChunkBytes / row_bytes, 1, count - next);
-    const auto buffer = std::make_shared_for_overwrite<std::byte[]>(rows * row_bytes);
-    gather(std::exchange(next, next + rows), rows, buffer.get());
-    rest = rpc::payload_of({{buffer.get(), rows * row_bytes}}, buffer);
-    return rest();
-  };
-}
-
 rpc::CallOptions upload_of(HeldRows values, uint64_t row_bytes) {
   const uint64_t count = values.addresses.size();
   const auto gather = [row_bytes, values = std::make_shared<HeldRows>(std::move(values))](
@@ -35,7 +19,7 @@ rpc::CallOptions upload_of(HeldRows values, uint64_t row_bytes) {
         rows, row_bytes, [&](uint64_t i) { return values->addresses[first + i]; },
         [&](uint64_t i) { return out + i * row_bytes; });
   };
-  return {.upload = gathered_in_chunks(count, row_bytes, gather)};
+  return {.upload = rpc::gathered_in_chunks(count, row_bytes, gather)};
 }
 
 // Puts the rows of a payload in their places, as its pieces arrive.
@@ -197,11 +181,11 @@ void RowRouter::stage(const v1::UpdateRule& rule, const v1::GradientSource& sour
 rpc::PayloadSource send_rows(std::shared_ptr<const Shard> shard, std::vector<uint64_t> rows) {
   const uint64_t count = rows.size();
   const uint64_t row_bytes = shard->row_bytes();
-  return gathered_in_chunks(count, row_bytes,
-                            [shard = std::move(shard), rows = std::move(rows)](
-                                uint64_t first, uint64_t wanted, std::byte* out) {
-                              shard->read(std::span(rows).subspan(first, wanted), out);
-                            });
+  return rpc::gathered_in_chunks(count, row_bytes,
+                                 [shard = std::move(shard), rows = std::move(rows)](
+                                     uint64_t first, uint64_t wanted, std::byte* out) {
+                                   shard->read(std::span(rows).subspan(first, wanted), out);
+                                 });
 }
 
 std::shared_ptr<rpc::RowReader> receive_payload(rpc::Responder& responder, uint64_t bytes) {

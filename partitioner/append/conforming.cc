@@ -13,8 +13,6 @@
 namespace graphfeed {
 namespace {
 
-bool is_float(DType dtype) { return !is_integer(dtype) && dtype != DType::kBool; }
-
 // Converts each number with `store`, which returns whether the value is preserved.
 template <typename Store>
 Rows convert_exactly(const Rows& given, DType dtype, const std::string& what, Store store,

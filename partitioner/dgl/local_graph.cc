@@ -1,6 +1,7 @@
 #include "graphfeed/partitioner/dgl/local_graph.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "graphfeed/partitioner/dgl/damage.h"
 
@@ -16,19 +17,12 @@ Rows integer_column(const Rows& rows, const std::string& what, uint64_t count) {
 Rows expand_offsets(const Rows& offsets, uint64_t rows, uint64_t entries,
                     const Workspace& workspace) {
   const std::string what = "the matrix's offsets";
-  const auto starts = std::make_shared<const LargeVector<uint64_t>>(
-      workspace.load<uint64_t>(integer_column(offsets, what, saturating_add(rows, 1)), what));
-  if (starts->front() != 0 || starts->back() != entries || !std::ranges::is_sorted(*starts))
+  const auto starts = std::make_shared<const LargeVector<int64_t>>(
+      workspace.load<int64_t>(integer_column(offsets, what, saturating_add(rows, 1)), what));
+  if (starts->front() != 0 || std::cmp_not_equal(starts->back(), entries) ||
+      !std::ranges::is_sorted(*starts))
     damaged("{} do not rise from 0 to {}", what, entries);
-  return {DType::kInt64,
-          {static_cast<int64_t>(entries)},
-          [starts](uint64_t first, uint64_t count, std::byte* out) {
-            uint64_t row = std::ranges::upper_bound(*starts, first) - starts->begin() - 1;
-            for (uint64_t i = 0; i < count; ++i) {
-              while ((*starts)[row + 1] <= first + i) ++row;
-              reinterpret_cast<uint64_t*>(out)[i] = row;
-            }
-          }};
+  return runs_of(starts);
 }
 
 }  // namespace graphfeed::dgl

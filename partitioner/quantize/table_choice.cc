@@ -27,8 +27,8 @@ constexpr TailRule tail_rule(uint32_t bits) {
   return bits == 8 ? TailRule{1024, 1} : TailRule{64, 0.125};
 }
 
-// Chooses one column's quantisation steps. Its lowest and highest values have codes of their own,
-// and zero is handled separately, so only the other, "inner" values decide where the steps lie.
+// Chooses one column's quantisation levels. Its lowest and highest values have codes of their own,
+// and zero is handled separately, so only the other, "inner" values decide where the levels lie.
 class ColumnChoice {
  public:
   explicit ColumnChoice(uint32_t bits) : bits_(bits) {}
@@ -220,7 +220,7 @@ Quantization choose_table(const Rows& values, uint32_t bits, const std::string& 
   }
   if (beyond > 0) {
     workspace.warn(std::format(
-        "{}: about {} of {} values lie beyond their columns' quantisation steps, and become the "
+        "{}: about {} of {} values lie beyond their columns' quantisation levels, and become the "
         "last step or the column's extreme",
         what, beyond, values.count() * width));
   }

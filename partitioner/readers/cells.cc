@@ -12,15 +12,12 @@ namespace {
 
 // pandas turns a column of integers into floats once it has had a missing value.
 Rows whole_numbers(const Rows& floats) {
-  const double limit = floats.dtype == DType::kFloat64   ? 0x1p53
-                       : floats.dtype == DType::kFloat32 ? 0x1p24
-                                                         : 0x1p8;
   return convert(cast(floats, DType::kFloat64), DType::kInt64, floats.row_shape(),
-                 [floats, limit, width = floats.row_bytes() / size_of(floats.dtype)](
+                 [floats, width = floats.row_bytes() / size_of(floats.dtype)](
                      const std::byte* in, uint64_t first, uint64_t count, std::byte* out) {
                    for (uint64_t i = 0; i < count * width; ++i) {
                      const double value = reinterpret_cast<const double*>(in)[i];
-                     if (!(std::abs(value) < limit) || value != std::trunc(value))
+                     if (!is_exact_id(value, size_of(floats.dtype)))
                        refuse("{} at {} is not an ID that {} holds exactly; store IDs as integers",
                               value, floats.where(first + i / width), name_of(floats.dtype));
                      reinterpret_cast<int64_t*>(out)[i] = static_cast<int64_t>(value);
@@ -50,8 +47,6 @@ Rows number_as_strings(const Rows& ids, const ColumnRequest& request, Workspace&
   numbers.locator = ids.locator;
   return numbers;
 }
-
-bool is_float(DType dtype) { return dtype != DType::kBool && !is_integer(dtype); }
 
 DType dtype_for_all(const std::vector<Cells>& all) {
   const auto any = [&](auto holds) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,6 +11,12 @@
 
 // Requests for an input table's columns, and how the runs of rows that are read become one array.
 namespace graphfeed {
+
+// Whether a float of so many bytes is a whole number that no other ID could have been rounded to.
+inline bool is_exact_id(double value, size_t float_bytes) {
+  const double limit = float_bytes == 8 ? 0x1p53 : float_bytes == 4 ? 0x1p24 : 0x1p8;
+  return std::abs(value) < limit && value == std::trunc(value);
+}
 
 // Stands for a missing category or label, and for the ID of a row that is to be dropped.
 inline constexpr int64_t kMissing = -1;

@@ -1,6 +1,7 @@
 #include "graphfeed/proto/rpc/framing.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace graphfeed::rpc {
 namespace {
@@ -9,6 +10,20 @@ constexpr char kDataTag = 15 << 3 | 2;  // Field 15, length-delimited.
 constexpr uint64_t kLongestPrefix = 11;
 
 }  // namespace
+
+PayloadSource gathered_in_chunks(uint64_t count, uint64_t row_bytes, RowPacker gather) {
+  return [=, gather = std::move(gather), next = uint64_t{0},
+          rest = PayloadSource()]() mutable -> Chunk {
+    // `rest` has bytes left only if one row is longer than a chunk.
+    if (Chunk chunk = rest ? rest() : Chunk(); !chunk.bytes.empty()) return chunk;
+    if (next == count) return {};
+    const uint64_t rows = std::clamp<uint64_t>(kChunkBytes / row_bytes, 1, count - next);
+    const auto buffer = std::make_shared_for_overwrite<std::byte[]>(rows * row_bytes);
+    gather(std::exchange(next, next + rows), rows, buffer.get());
+    rest = payload_of({{buffer.get(), rows * row_bytes}}, buffer);
+    return rest();
+  };
+}
 
 PayloadSource payload_of(std::vector<std::span<const std::byte>> parts,
                          std::shared_ptr<const void> owner) {

@@ -30,6 +30,10 @@ using PayloadSource = std::function<Chunk()>;
 // Takes a payload's next bytes.
 using PayloadSink = std::function<void(std::span<const std::byte>)>;
 
+// A payload of `count` rows that takes little memory: each chunk is packed just before it is sent.
+using RowPacker = std::function<void(uint64_t first, uint64_t count, std::byte* out)>;
+PayloadSource gathered_in_chunks(uint64_t count, uint64_t row_bytes, RowPacker gather);
+
 // A payload of `parts` in order, without copying them.
 PayloadSource payload_of(std::vector<std::span<const std::byte>> parts,
                          std::shared_ptr<const void> owner);

@@ -21,19 +21,15 @@ class RowPrefetcher {
       : rows_(rows),
         bytes_(std::min(row_bytes, kPrefetchDistance * kCacheLine)),
         distance_(kPrefetchDistance / divide_up(bytes_, kCacheLine)) {
-    for (size_t row = 0; row < std::min(distance_, rows.size()); ++row) fetch(rows[row]);
+    for (size_t row = 0; row < std::min(distance_, rows.size()); ++row)
+      prefetch_bytes(rows[row], bytes_);
   }
 
   void before_copying(size_t row) const {
-    if (row + distance_ < rows_.size()) fetch(rows_[row + distance_]);
+    if (row + distance_ < rows_.size()) prefetch_bytes(rows_[row + distance_], bytes_);
   }
 
  private:
-  void fetch(const std::byte* row) const {
-    for (uint64_t offset = 0; offset < bytes_; offset += kCacheLine) prefetch(row + offset);
-    prefetch(row + bytes_ - 1);
-  }
-
   RowAddresses rows_;
   uint64_t bytes_;
   size_t distance_;

@@ -37,14 +37,10 @@ struct CodedRows {
   [[gnu::always_inline]] const std::byte* take(size_t row) const {
     if ((row & (burst - 1)) == 0) {
       const size_t end = std::min(row + 3 * burst, rows.size());
-      for (size_t ahead = row == 0 ? 0 : row + 2 * burst; ahead < end; ++ahead) fetch(rows[ahead]);
+      for (size_t ahead = row == 0 ? 0 : row + 2 * burst; ahead < end; ++ahead)
+        prefetch_bytes(rows[ahead], fetched_bytes);
     }
     return rows[row];
-  }
-
-  [[gnu::always_inline]] void fetch(const std::byte* row) const {
-    for (uint64_t offset = 0; offset < fetched_bytes; offset += kCacheLine) prefetch(row + offset);
-    prefetch(row + fetched_bytes - 1);
   }
 
   RowAddresses rows;

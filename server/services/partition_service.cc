@@ -187,7 +187,7 @@ void sample_hop(const Cluster& held, const EdgeView& view, const v1::SampleHopRe
   responder.reply(serialize(reply), rpc::payload_of(std::move(parts), std::move(results)));
 }
 
-// Gathers each chunk just before it is sent, so a reply of any size takes little memory.
+// The rows of every selection of a request, one selection after another.
 class RowPayload {
  public:
   RowPayload(const Cluster& held, const v1::FetchRowsRequest& request)
@@ -202,47 +202,36 @@ class RowPayload {
                         selection.feature()};
       const Column& column = book.column(id);
       auto rows = unpack_held<uint64_t>(book, *column.ranges, selection.rows());
-      if (column.row_bytes > 0 && !rows.empty())
-        selections_.push_back({id, column.row_bytes, std::move(rows)});
+      if (column.row_bytes > 0) add(id, column.row_bytes, std::move(rows));
     }
   }
 
   rpc::Chunk operator()() {
-    if (rpc::Chunk rest = gathered_ ? gathered_() : rpc::Chunk(); !rest.bytes.empty()) return rest;
-    if (selection_ == selections_.size()) return {};
-
-    const auto& [id, row_bytes, rows] = selections_[selection_];
-    const uint64_t count =
-        std::clamp<uint64_t>(rpc::kChunkBytes / row_bytes, 1, rows.size() - row_);
-    const std::shared_ptr<std::byte[]> buffer(new std::byte[count * row_bytes]);
-    const RowGather::Selection piece{.column = id,
-                                     .rows = std::span<const uint64_t>(rows).subspan(row_, count),
-                                     .out = buffer.get(),
-                                     .as_stored = true,
-                                     .is_read_soon = true};
-    gather_->gather({&piece, 1});
-    row_ += count;
-    if (row_ == rows.size()) {
-      row_ = 0;
-      ++selection_;
+    for (; next_ < selections_.size(); ++next_) {
+      if (rpc::Chunk chunk = selections_[next_](); !chunk.bytes.empty()) return chunk;
+      selections_[next_] = nullptr;  // Frees its last chunk.
     }
-    gathered_ = rpc::payload_of({{buffer.get(), count * row_bytes}}, buffer);
-    return gathered_();
+    return {};
   }
 
  private:
-  struct Selection {
-    ColumnId id;
-    uint64_t row_bytes;
-    std::vector<uint64_t> rows;
-  };
+  void add(ColumnId id, uint64_t row_bytes, std::vector<uint64_t> given) {
+    const auto rows = std::make_shared<const std::vector<uint64_t>>(std::move(given));
+    const auto pack = [id, rows, gather = gather_](uint64_t first, uint64_t count, std::byte* out) {
+      const RowGather::Selection piece{.column = id,
+                                       .rows = std::span(*rows).subspan(first, count),
+                                       .out = out,
+                                       .as_stored = true,
+                                       .is_read_soon = true};
+      gather->gather({&piece, 1});
+    };
+    selections_.push_back(rpc::gathered_in_chunks(rows->size(), row_bytes, pack));
+  }
 
   std::shared_ptr<void> reservation_;
   std::shared_ptr<RowGather> gather_;
-  std::vector<Selection> selections_;
-  size_t selection_ = 0;
-  uint64_t row_ = 0;
-  rpc::PayloadSource gathered_;  // Has several chunks only if one row is longer than a chunk.
+  std::vector<rpc::PayloadSource> selections_;
+  size_t next_ = 0;
 };
 
 // A small hop runs on gRPC's thread, since switching threads would cost more than the hop.

@@ -13,14 +13,12 @@ import synthetic_graph
 def communities(serve):
     """Of five classes, so guessing is right one time in five."""
     made = synthetic_graph.generate(3000, degree=16, width=32, classes=5, signal=0.15)
-    features = {
-        "feat": made.feat,
-        "label": made.label,
-        "train_mask": made.train_mask,
-        "test_mask": ~made.train_mask,
-    }
     return serve(
-        edges=(made.src, made.dst), node_features=features, out_edges=True, parts=2, servers=2
+        edges=(made.src, made.dst),
+        node_features=made.node_features(),
+        out_edges=True,
+        parts=2,
+        servers=2,
     )
 
 

@@ -72,11 +72,9 @@ class ColumnReader {
   // pandas turns a column of integers into floats once it has had a missing value.
   ArrowColumn whole_numbers(const ArrowColumn& column) const {
     const Array floats = numbers_in(try_cast(column, arrow::float64(), pool_), {}, pool_).values;
-    const int bytes = column->type()->byte_width();
-    const double limit = bytes == 8 ? 0x1p53 : bytes == 4 ? 0x1p24 : 0x1p8;
     std::vector<std::string> texts;
     for (const double value : floats.values<double>()) {
-      if (!std::isnan(value) && (std::abs(value) >= limit || value != std::trunc(value))) {
+      if (!std::isnan(value) && !is_exact_id(value, column->type()->byte_width())) {
         throw CellError(texts.size(),
                         std::format("{} is not an ID that {} holds exactly; store IDs as integers",
                                     value, column->type()->ToString()));
