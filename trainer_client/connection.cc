@@ -45,8 +45,6 @@ std::shared_ptr<Connection> hold_version(const std::shared_ptr<Connection::Link>
          link->address);
   }
   auto connection = std::make_shared<Connection>(link, version);
-  if (number && std::cmp_not_equal(connection->version(), *number))
-    refuse("the server at {} is of a release that has no versions", link->address);
   session.close_with_it(version);
   const std::scoped_lock lock(link->mutex, session.mutex);
   session.tables_partitioning_id = version->id();

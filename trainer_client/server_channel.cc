@@ -20,6 +20,13 @@ ServerChannel::ServerChannel(const std::string& address, const rpc::Access& acce
     : servers_(std::move(servers)), channel_(address, access) {
   description_ = rpc::ask_first(channel_, rpc::kDescribe, v1::DescribeRequest(), check,
                                 {.timeout = timeout, .wait_for_server = true});
+  // Later releases name themselves, and refuse any option that they do not know.
+  if (description_.version().empty()) {
+    refuse(
+        "the server at {} has Graphfeed 0.1.0, which would ignore this release's options; "
+        "upgrade it",
+        address);
+  }
   const std::chrono::milliseconds recovery_timeout(description_.recovery_timeout_ms());
   if (ping_period(recovery_timeout) != ping_period(kDefaultRecoveryTimeout))
     channel_ = rpc::Channel(address, channel_.access(), recovery_timeout);

@@ -6,15 +6,6 @@
 #include "graphfeed/trainer_client/tables/table_calls.h"
 
 namespace graphfeed::client {
-namespace {
-
-// A server of the first release would mistake a save for a barrier.
-void refuse_first_release(const Connection& connection) {
-  if (connection.session()->server->description().version().empty())
-    refuse("the server at {} cannot save or resume a job; upgrade it", connection.address());
-}
-
-}  // namespace
 
 SaveResult PendingSave::wait(const InterruptCheck& check) const {
   const auto session = Connection::refreshed_through(link_)->session();
@@ -25,7 +16,6 @@ SaveResult PendingSave::wait(const InterruptCheck& check) const {
 
 PendingSave save_job(const Connection& connection, const std::string& folder, const JobState& state,
                      const RankOptions& options, const InterruptCheck& check) {
-  refuse_first_release(connection);
   const std::string path = absolute_path("the checkpoint", folder);
   return {connection.link(), path, meet_to_save(connection, options, path, state, check)};
 }
@@ -33,7 +23,6 @@ PendingSave save_job(const Connection& connection, const std::string& folder, co
 std::optional<ResumedJob> resume_job(const Connection& connection, const std::string& folder,
                                      const RankOptions& options, MissingRows missing,
                                      const InterruptCheck& check) {
-  refuse_first_release(connection);
   const auto session = connection.session();
   v1::CheckpointRequest request = checkpoint_request(*session, folder, {});
   request.set_init_missing(missing == MissingRows::kInit);

@@ -5,6 +5,7 @@
 #include "graphfeed/proto/rpc/client.h"
 #include "graphfeed/proto/rpc/framing.h"
 #include "graphfeed/proto/rpc/methods.h"
+#include "graphfeed/proto/rpc/server.h"
 #include "graphfeed/trainer_client/connection.h"
 #include "graphfeed/trainer_client/loader/loader_request.h"
 #include "support/testing.h"
@@ -88,6 +89,18 @@ TEST_F(VersionProtocol, AReleasedClientKeepsItsBatchesWhenAnotherRefreshes) {
   EXPECT_EQ(without_id.batch(kLaterEpoch), before);
   EXPECT_EQ(batch_of(told), before);
   EXPECT_EQ(describe().graph_version(), 2);
+}
+
+TEST_F(VersionProtocol, AServerOfTheFirstReleaseIsRefused) {
+  v1::DescribeReply as_released = describe();
+  as_released.clear_version();
+  rpc::Handlers handlers;
+  rpc::serve(handlers, rpc::kDescribe, [&](const auto&, const auto& responder) {
+    responder->reply(as_released.SerializeAsString());
+  });
+  const rpc::Server old({"127.0.0.1", 0}, {}, {}, std::move(handlers));
+  EXPECT_TRUE(fails_with(ErrorCode::kInvalidArgument, "has Graphfeed 0.1.0",
+                         [&] { client::Connection::connect(old.address().to_string(), {}); }));
 }
 
 TEST_F(VersionProtocol, AnUnknownVersionIsRefusedWithThoseThatThereAre) {
