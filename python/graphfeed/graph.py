@@ -483,7 +483,7 @@ class Graph:
         """Load a checkpoint into the job's tables and `parts`. Every rank must call this.
 
         Call it after you have made the embeddings and optimisers. See
-        docs/guides/resuming.md#saving.
+        docs/guides/resuming.md#resuming.
 
         Args:
             folder: The folder that was given to `save`.

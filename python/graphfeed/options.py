@@ -338,11 +338,10 @@ def _takes(declared: type) -> Callable[[Function], Function]:
         ]
         method.__signature__ = signature.replace(parameters=[*own, *keywords])
         lines = (f"{each.name}: {options[each.name].meaning}" for each in keywords)
-        listed = (
-            textwrap.fill(line, 92, initial_indent=" " * 4, subsequent_indent=" " * 8)
-            for line in lines
+        wrapper = textwrap.TextWrapper(92, " " * 4, " " * 8, break_on_hyphens=False)
+        method.__doc__ = "\n".join(
+            [inspect.getdoc(method) or "", "", "Keyword Args:", *map(wrapper.fill, lines)]
         )
-        method.__doc__ = "\n".join([inspect.getdoc(method) or "", "", "Options:", *listed])
         return method
 
     return decorate

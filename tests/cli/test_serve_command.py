@@ -1,3 +1,5 @@
+import re
+
 """Servers started by hand."""
 
 import signal
@@ -58,19 +60,10 @@ def test_an_address_beyond_loopback_is_refused(tmp_path):
 def test_usage():
     assert graphfeed("--version").stdout == f"graphfeed {gf.__version__}\n"
     assert graphfeed().returncode == 2
-    for command in (
-        "partition",
-        "add-feature",
-        "import-dgl",
-        "serve",
-        "launch",
-        "host",
-        "inspect",
-        "verify",
-        "ids",
-        "demo",
-        "check-gpu",
-    ):
+    listed = graphfeed("--help").stdout.split("SUBCOMMANDS:")[1].split("Example:")[0]
+    commands = re.findall(r"^  (\w[\w-]*)", listed, re.MULTILINE)
+    assert {"partition", "launch", "check-gpu"} < set(commands)
+    for command in commands:
         assert f"graphfeed {command}" in graphfeed(command, "--help").stdout.split("Example:")[1]
         assert graphfeed(command, "--version").stdout == f"graphfeed {gf.__version__}\n"
     assert "Example:\n" in graphfeed("--help").stdout

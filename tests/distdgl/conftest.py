@@ -5,15 +5,11 @@ from pathlib import Path
 import pytest
 
 from bench import drop_in, network
+from support import processes
 
 collect_ignore = ["inside"]
 
 INSIDE = Path(__file__).with_name("inside")
-# DGL and GraphStorm get only loopback, and see only their own processes.
-ISOLATED = [
-    *("unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"),
-    *("sh", "-c", 'ip link set lo up && mount -t tmpfs tmpfs /dev/shm && "$@"', "sh"),
-]
 
 
 class Peer:
@@ -30,7 +26,7 @@ class Peer:
 
     def run(self, *command, succeeds=True, **variables):
         done = subprocess.run(
-            [*ISOLATED, *map(str, command)],
+            [*processes.ISOLATED, *map(str, command)],
             env=self.environment(**variables),
             cwd=self._folder,
             stdout=subprocess.PIPE,

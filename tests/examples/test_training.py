@@ -24,13 +24,7 @@ def test_the_demo_learns():
 
 def test_the_cpp_example_learns_a_generated_graph(tmp_path):
     made = synthetic_graph.generate(10_000, degree=16, width=32, classes=5, signal=0.15)
-    features = {
-        "feat": made.feat,
-        "label": made.label,
-        "train_mask": made.train_mask,
-        "test_mask": ~made.train_mask,
-    }
-    gf.partition(tmp_path, edges=(made.src, made.dst), node_features=features, parts=2)
+    gf.partition(tmp_path, edges=(made.src, made.dst), node_features=made.node_features(), parts=2)
     assert last_accuracy("graphsage", tmp_path, 5, 5) > 0.85
 
 
@@ -42,10 +36,9 @@ def test_cora(tmp_path):
     assert last_accuracy("graphsage", tmp_path, 7) >= 0.75
 
 
-def test_cora_from_its_files_as_the_readme_shows(tmp_path):
-    readme = (Path(graphsage.__file__).parents[1] / "README.md").read_text()
-    commands = readme[readme.index("    ./dev exec graphfeed partition --edges cora/") :]
-    script = commands.split("\n\n")[0].replace("./dev exec ", "")
+def test_cora_from_its_files_as_the_guide_shows(tmp_path):
+    guide = (Path(graphsage.__file__).parents[1] / "docs/guides/input-files.md").read_text()
+    script = guide[guide.index("graphfeed partition --edges cora/") :].split("```")[0]
     (tmp_path / "cora").symlink_to(graphs.public_folder("cora"))
     (tmp_path / "examples").symlink_to(Path(graphsage.__file__).parent)
     assert last_accuracy("bash", "-ec", script, cwd=tmp_path) >= 0.75

@@ -93,7 +93,9 @@ def with_pypi(wheel, tmp_path_factory):
 
 
 def test_the_readmes_quick_start_runs(with_pypi):
-    code = re.search(r"```python\n(.*?)```", (jobs.ROOT / "README.md").read_text(), re.DOTALL)[1]
+    code = re.search(
+        r"```python\n(import graphfeed.*?)```", (jobs.ROOT / "README.md").read_text(), re.DOTALL
+    )[1]
     output = with_pypi.run("python", "-c", f"{QUICK_START_NEEDS}{code}print(epoch, *out.shape)")
     assert output.split() == ["9", str(2000 - 1024), "4"]
 

@@ -8,6 +8,12 @@ import time
 
 import psutil
 
+# What follows this in a command gets only loopback, and sees only its own processes. It needs root.
+ISOLATED = [
+    *("unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"),
+    *("sh", "-c", 'ip link set lo up && mount -t tmpfs tmpfs /dev/shm && "$@"', "sh"),
+]
+
 
 def wait_until(condition, timeout=30):
     deadline = time.monotonic() + timeout

@@ -73,7 +73,8 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="FEATURE=DTYPE",
-        help="Store a feature as float16, bfloat16 or float32. Repeat it for several features.",
+        help="Store a feature as float16, bfloat16 or float32. Repeat the flag for other "
+        "names; of two for one name, the first counts.",
     )
     add(
         "--task-memory",
@@ -97,7 +98,7 @@ def main() -> None:
     options = vars(_parser().parse_args())
     del options["script"]
     folder, memory = options.pop("out"), options.pop("task_memory") << 20
-    options["store_as"] = dict(options["store_as"])
+    options["store_as"] = dict(reversed(options["store_as"]))
     try:
         summary = partition(folder, **options, memory=memory)
     except graphfeed.Error as error:
