@@ -32,10 +32,11 @@ void ServerArguments::add_to(CLI::App& command) {
   const auto add = option_adder(command);
   add("--memory", memory,
       "Each host's memory budget for batches, sampling, views, caches, calls and tables (default: "
-      "three quarters of its memory)")
+      "three quarters of its memory, plus --cache-memory and any --ring-memory beyond half)")
       ->transform(CLI::AsSizeValue(false));
   add("--ring-memory", ring_memory,
-      "How much of --memory batches may take (default: half of --memory if that is given, or else "
+      "How much of --memory batches and seeds may take (default: half of --memory if that is "
+      "given, or else "
       "half of the host's memory)")
       ->transform(CLI::AsSizeValue(false));
   add("--feature-memory", feature_memory,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graphfeed/partitioner/staged_folder.h"
+
 namespace graphfeed {
 namespace {
 
@@ -14,6 +16,11 @@ constexpr uint64_t kMostBuckets = 16384;
 constexpr uint64_t kShortestRun = 4 * kKiB;
 constexpr uint64_t kLongestRun = 128 * kKiB;
 
+// Several sorts may be under way at once, beside the output's files.
+size_t scratch_file_count() {
+  return std::clamp<size_t>(StagedFolder::most_open_files() / 8, 1, 8);
+}
+
 }  // namespace
 
 uint64_t Buckets::fitting_size(const Workspace& workspace, uint64_t records,
@@ -25,7 +32,10 @@ uint64_t Buckets::fitting_size(const Workspace& workspace, uint64_t records,
 }
 
 Buckets::Buckets(Workspace& workspace, size_t count, size_t record_bytes, uint64_t records)
-    : workspace_(workspace), record_bytes_(record_bytes), spilled_(count) {
+    : workspace_(workspace),
+      record_bytes_(record_bytes),
+      spilled_(count),
+      files_(scratch_file_count()) {
   const uint64_t room = std::clamp(workspace.spare_memory() / 4 / count, kShortestRun, kLongestRun);
   run_bytes_ = std::max<uint64_t>(std::min(room / record_bytes, records), 1) * record_bytes;
   // Buffers a power of two apart would compete for the same cache sets.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -62,8 +61,8 @@ class Buckets {
   size_t run_bytes_;
   LargeVector<std::byte> memory_;
   std::vector<Buffer> buffers_;
-  std::vector<std::vector<uint64_t>> spilled_;         // Per bucket, where each full run starts.
-  std::array<std::shared_ptr<ScratchFile>, 8> files_;  // Each holds consecutive buckets.
+  std::vector<std::vector<uint64_t>> spilled_;       // Per bucket, where each full run starts.
+  std::vector<std::shared_ptr<ScratchFile>> files_;  // Each holds consecutive buckets.
 };
 
 // Splits items into consecutive runs, and returns each run's start and then the item count. A run

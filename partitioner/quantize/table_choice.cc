@@ -221,7 +221,7 @@ Quantization choose_table(const Rows& values, uint32_t bits, const std::string& 
   if (beyond > 0) {
     workspace.warn(std::format(
         "{}: about {} of {} values lie beyond their columns' quantisation levels, and become the "
-        "last step or the column's extreme",
+        "last level or the column's extreme",
         what, beyond, values.count() * width));
   }
   return quantization;

@@ -202,7 +202,7 @@ class RowPayload {
                         selection.feature()};
       const Column& column = book.column(id);
       auto rows = unpack_held<uint64_t>(book, *column.ranges, selection.rows());
-      if (column.row_bytes > 0) add(id, column.row_bytes, std::move(rows));
+      if (column.row_bytes > 0 && !rows.empty()) add(id, column.row_bytes, std::move(rows));
     }
   }
 
