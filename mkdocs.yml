@@ -47,6 +47,7 @@ plugins:
             separate_signature: true
             show_bases: false
             show_root_heading: true
+            show_overloads: false
             show_source: false
 
 nav:

@@ -40,7 +40,7 @@ def draw() -> str:
         f' width="{WIDTH}" font-family="sans-serif" font-size="14" fill="#222">',
         '<rect width="100%" height="100%" fill="#fff"/>',
         '<text x="10" y="24" font-weight="bold">Times as fast as the fastest peer, on the same'
-        " two cores</text>",
+        " two cores (log scale)</text>",
     ]
     for doublings in range(5):
         x = LEFT + doublings * PIXELS_TO_DOUBLE

@@ -2,11 +2,18 @@
 
 import inspect
 import re
+from pathlib import Path
 from typing import Any
 
 import griffe
 
-PAGE = re.compile(r"\bdocs/([\w/-]+\.md(?:#[\w-]+)?)")
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+PAGE = re.compile(r"\bdocs/([\w/-]+\.md)(#[\w-]+)?")
+
+
+def _link(path: re.Match[str]) -> str:
+    title = (DOCS / path[1]).read_text().partition("\n")[0].removeprefix("# ")
+    return f"[{title}](../../{path[1]}{path[2] or ''})"
 
 
 def _spell_out_options(function: Any) -> None:
@@ -27,4 +34,4 @@ class Docstrings(griffe.Extension):  # type: ignore[misc]
             return
         if obj.is_function and any("_takes(" in str(each.value) for each in obj.decorators):
             _spell_out_options(obj)
-        obj.docstring.value = PAGE.sub(r"[\1](../../\1)", obj.docstring.value)
+        obj.docstring.value = PAGE.sub(_link, obj.docstring.value)

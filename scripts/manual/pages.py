@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from markdown.extensions.toc import slugify
 from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File
 
@@ -60,8 +61,21 @@ def _check_python_reference() -> None:
         raise PluginError(f"docs/reference/python has no entry for {sorted(missing)}")
 
 
+def _check_mentions() -> None:
+    """MkDocs does not see the paths in comments and messages, nor the anchors in docstrings."""
+    search = ["git", "grep", "-oP", r"\bdocs/[\w/-]+\.md(#[\w-]+)?", "--", ":!*.md"]
+    for line in subprocess.check_output(search, cwd=ROOT, text=True).splitlines():
+        source, _, mention = line.partition(":")
+        page, _, anchor = mention.partition("#")
+        text = (ROOT / page).read_text() if (ROOT / page).is_file() else ""
+        headings = [slugify(each, "-") for each in re.findall(r"^#+ (.*)", text, re.MULTILINE)]
+        if not text or (anchor and anchor not in headings):
+            raise PluginError(f"{source} mentions {mention}, which does not exist")
+
+
 def on_files(files: Any, config: Any) -> None:
     _check_python_reference()
+    _check_mentions()
     waiting, done = [ROOT / "README.md", *DOCS.rglob("*.md")], set()
     while waiting:
         path = waiting.pop()
