@@ -31,10 +31,8 @@ def options_of(measure: str, data: Path) -> dict[str, Any]:
     by_measure: dict[str, dict[str, Any]] = {
         "sampling": {"features": []},
         "memory": {"features": []},
-        "pyg": {"layout": "subgraph"},
         "hosts": {"labels": ["label"]},
         "weighted": {"weight": "weight"},
-        "weighted-pyg": {"weight": "weight", "layout": "subgraph"},
         "temporal": {"time": "time", "seed_times": workload.seed_times(data), "layout": "subgraph"},
         "labor": {"strategy": "labor"},
         "visits": {

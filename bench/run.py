@@ -73,12 +73,9 @@ PLAIN = ["parts1"]
 COMPARISONS = {
     "features": ("With features, blocks layout, per batch", PLAIN, DGL),
     "sampling": ("Without features, blocks layout, per batch", PLAIN, DGL),
-    "pyg": ("With features, subgraph layout, as PyG's Data, per batch", PLAIN, PYG),
-    "partitions": ("As features, on one partition and on four", ["parts1", "parts4"], DGL),
     "start": ("Graphfeed from open to the first batch; DGL's load alone", PLAIN, DGL_LOADS),
     "links": ("Typed links with negatives, exclusion and features, per batch", ["mag1"], DGL_LINKS),
     "weighted": ("Weighted, with features, blocks layout, per batch", ["rules"], DGL),
-    "weighted-pyg": ("Weighted, with features, as PyG's Data, per batch", ["rules"], PYG),
     "temporal": ("Temporal, with features, as PyG's Data, per batch", ["rules"], [*PYG, DGL[-1]]),
     "labor": ("LABOR-0, with features, blocks layout, per batch", ["rules"], DGL),
     "drop-in": ("graphfeed.pyg.NeighborLoader on a Data, with features, per batch", PLAIN, PYG),

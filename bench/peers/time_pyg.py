@@ -16,13 +16,10 @@ WARM_UP_BATCHES = 10
 def prepare(data: Path) -> None:
     """Sort the edges once, which spares each run that and a permutation."""
     sources, destinations = (torch.from_numpy(workload.load(data, name)) for name in ("src", "dst"))
-    features = {
-        name: torch.from_numpy(values) for name, values in workload.edge_features(data).items()
-    }
-    order = (destinations * workload.LATEST_TIME + features["time"]).argsort()
-    features["edge_index"] = torch.stack([sources, destinations])
-    for name, values in features.items():
-        torch.save(values[..., order], data / f"sorted_{name}.pt")
+    times = torch.from_numpy(workload.edge_features(data)["time"])
+    order = (destinations * workload.LATEST_TIME + times).argsort()
+    torch.save(times[order], data / "sorted_time.pt")
+    torch.save(torch.stack([sources, destinations])[:, order], data / "sorted_edge_index.pt")
 
 
 def main() -> None:
@@ -46,9 +43,7 @@ def main() -> None:
         requests = list(torch.from_numpy(workload.requests(args.data)))
         return workload.report(workload.time_requests(answer, requests))
     rule = workload.PYG_OPTIONS.get(args.measure, {})
-    if args.measure == "weighted-pyg":
-        graph.value, rule = torch.load(args.data / "sorted_weight.pt"), {"weight_attr": "value"}
-    elif args.measure == "temporal":
+    if args.measure == "temporal":
         graph.value = torch.load(args.data / "sorted_time.pt")
         rule = {
             "time_attr": "value",
