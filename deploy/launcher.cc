@@ -245,7 +245,8 @@ int check_hosts_copies(const v1::Job& job, const LaunchOptions& options,
     within(host_label(job, rank), [&] {
       if (has_grown_from(*options.copy_from, read_manifest(copy))) return;
       refuse(
-          "its {} is no version of this folder, but comes from another run of the partitioner or "
+          "its {} is not a version of this folder, but comes from another run of the partitioner "
+          "or "
           "another append; give --to a new folder",
           quote(job.folder()));
     });

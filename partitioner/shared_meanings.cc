@@ -75,7 +75,7 @@ void check_time_scale(const std::string& name, Features features, const Workspac
   for (const FeatureInput* plain : features) {
     if (timed == features.end() || plain->time_unit) continue;
     const std::string message = std::format(
-        "the feature {} has times in {} at {}, and plain numbers at {}; say what those count with "
+        "the feature {} has times in {} at {}, and plain numbers at {}; give their unit with "
         "--time-unit NAME:UNIT, time_unit= or datetime64, or give one of the two another name",
         quote(name), name_of(*(*timed)->time_unit), (*timed)->rows.where(0), plain->rows.where(0));
     const double ratio = magnitude_of((*timed)->rows) / magnitude_of(plain->rows);

@@ -135,8 +135,7 @@ class Stores : public ObjectStore {
           "a URL may have neither credentials nor options; set AWS_ACCESS_KEY_ID, "
           "AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL in the environment");
     if ((scheme != "s3" && scheme != "gs") || bucket.empty())
-      refuse("{} is no URL that can be used (valid: s3://BUCKET/PATH, gs://BUCKET/PATH)",
-             quote(url));
+      refuse("{} is not a usable URL (valid: s3://BUCKET/PATH, gs://BUCKET/PATH)", quote(url));
     const std::lock_guard lock(mutex_);
     auto& store = by_bucket_[scheme + "://" + bucket];
     if (!store)

@@ -199,7 +199,7 @@ Rows Conformer::conform(const FeatureInput& given, FeatureSchema& stored,
                                   : change_unit(rows, *given.time_unit, *stored.time_unit);
   } else if (!given.time_unit && stored.time_unit) {
     refuse(
-        "{} has times in {}, and from {} on it is given plain numbers; say what those count with "
+        "{} has times in {}, and from {} on it is given plain numbers; give their unit with "
         "--time-unit NAME:UNIT or time_unit=, or give datetime64",
         what, name_of(*stored.time_unit), rows.where(0));
   } else if (given.time_unit && !stored.time_unit) {

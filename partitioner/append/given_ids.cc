@@ -60,7 +60,7 @@ LargeVector<NodeIndex> GivenIds::indexes_of(const IdList& keys, const Workspace&
     const auto key = static_cast<UserId>(indexes[row]);
     const std::optional<NodeIndex> index = book_.ids(type_).find(key);
     if (!index) {
-      refuse("{}: {} at {} is no {} of the partition folder", keys.what, label(key),
+      refuse("{}: {} at {} is not a known {} of the partition folder", keys.what, label(key),
              keys.rows.where(row), book_.schema().node_noun(type_));
     }
     indexes[row] = *index;

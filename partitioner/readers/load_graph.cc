@@ -296,7 +296,7 @@ class GraphLoader {
 
   // Splits are read after the edges, so that a mistyped ID in a split does not create a node.
   void plan_node_splits(NodeType& type, const std::vector<NamedFiles>& splits) {
-    steps_.emplace_back([&] { type.close("is no " + type.ids.noun + kDropHint); });
+    steps_.emplace_back([&] { type.close("is not a known " + type.ids.noun + kDropHint); });
     for (const NamedFiles& split : splits)
       plan_list(split.files, &type.ids, [&](const Rows& ids, const Drops& drops) {
         type.input.masks.push_back({split.name, ids});
@@ -358,7 +358,8 @@ class GraphLoader {
     if (!input.ids && (std::ranges::any_of(input.features, goes_by_position) ||
                        (input.assignment && goes_by_position(*input.assignment)))) {
       refuse(
-          "the {} IDs are strings, so rows have no order to go by; give each file an ID column, or "
+          "the {} IDs are strings, so rows cannot be matched by position; give each file an ID "
+          "column, or "
           "list the IDs in the rows' order with --nodes",
           type.ids.noun);
     }

@@ -53,7 +53,7 @@ class Dropper {
     change_rows(edges, [&](const Rows& each) { return filter.apply(each); });
     if (edges.sources.count() < before && !edges.masks.empty()) {
       refuse(
-          "{}: dropping rows changes the IDs of later edges, so no split can list those; give "
+          "{}: dropping rows changes the IDs of later edges, so a split cannot list IDs; give "
           "the split as a column of true and false",
           drops.table.table);
     }

@@ -165,7 +165,7 @@ std::vector<int64_t> TimeScale::convert_numbers(
   std::vector<int64_t> times;
   const auto add = [&](auto time, std::optional<int64_t> key) {
     if (!key)
-      refuse("seed_times: {} at position {} is no time that {} can hold", time, times.size(),
+      refuse("seed_times: {} at position {} is not a time that {} can hold", time, times.size(),
              name_of(dtype_));
     times.push_back(*key);
   };

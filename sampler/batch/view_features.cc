@@ -16,7 +16,7 @@ void require_number(const FeatureSchema& feature, const std::string& noun) {
            numbers);
   if (!feature.categories.empty()) {
     refuse(
-        "the {} feature {} has the codes of texts such as {}, and not amounts or times; if they "
+        "the {} feature {} holds categories such as {}, and not amounts or times; if they "
         "are dates, partition with --time-format or time_format=",
         noun, quote(feature.name), quote(feature.categories.front()));
   }
@@ -103,7 +103,7 @@ ViewFeatures find_view_features(const Schema& schema, const v1::EdgeViewSpec& sp
   for (const auto& pair : spec.followers()) {
     if (std::max(pair.reverse(), pair.forward()) >= schema.relations.size() ||
         !schema.relations[pair.reverse()].mirrors(schema.relations[pair.forward()]))
-      refuse("relation number {} is no reverse of number {}", pair.reverse(), pair.forward());
+      refuse("relation number {} is not a reverse of number {}", pair.reverse(), pair.forward());
     found.relations[pair.reverse()].follows = pair.forward();
   }
   return found;

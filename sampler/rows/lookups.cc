@@ -71,7 +71,7 @@ std::vector<UserId> encode_ids(const PartitionBook& book, uint32_t type,
   for (const std::string& string : strings) {
     const auto id = known.encode(string);
     if (!id && !allow_unknown)
-      refuse("{} at position {} is no {}", quote(string), ids.size(),
+      refuse("{} at position {} is not a known {}", quote(string), ids.size(),
              book.schema().node_noun(type));
     ids.push_back(id.value_or(-1));
   }
@@ -119,7 +119,7 @@ std::vector<EdgeIndex> find_edges(const Cluster& cluster, uint32_t relation,
   if (ids[i] < count) {
     refuse("the {} {} at position {} has been removed", schema.edge_noun(relation), ids[i], i);
   }
-  refuse("{} at position {} is no {} ID (valid: {})", static_cast<UserId>(ids[i]), i,
+  refuse("{} at position {} is not a known {} ID (valid: {})", static_cast<UserId>(ids[i]), i,
          schema.edge_noun(relation), count > 0 ? std::format("0 to {}", count - 1) : "none");
 }
 

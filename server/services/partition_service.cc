@@ -99,7 +99,7 @@ class HopFrontiers {
     if (given.has_nodes_of()) {
       if (given.nodes_of() >= frontiers_.size() ||
           book_.manifest().listed_type(frontiers_[given.nodes_of()].rule.adjacency) != type)
-        refuse("frontier {} is no earlier one of the same node type", given.nodes_of());
+        refuse("frontier {} is not an earlier one of the same node type", given.nodes_of());
       frontier.nodes = frontiers_[given.nodes_of()].nodes;
       frontier.times = frontiers_[given.nodes_of()].times;
       frontier.tags = frontiers_[given.nodes_of()].tags;

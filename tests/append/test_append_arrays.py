@@ -141,7 +141,7 @@ REFUSALS = [
     ({"remove_edges": [False, True]}, "must be integers"),
     ({"replace_node_features": {"z": X}}, 'there is no node feature "z" to replace'),
     ({"replace_node_features": {"x": X[:2]}}, "has 2 rows for 3 nodes"),
-    ({"replace_node_features": {"x": ([0, 7], X[:2])}}, "7 at row 1 is no node"),
+    ({"replace_node_features": {"x": ([0, 7], X[:2])}}, "7 at row 1 is not a known node"),
     ({"replace_node_features": {"x": ([1, 0, 1], X)}}, "row 0 and row 2 replace the same row"),
     ({"replace_node_features": {"x": ([1], X)}}, "has 3 rows for 1 IDs"),
     ({"replace_node_features": {"x": ([2, 1, 0], X[:, :1])}}, "it is given float32 rows of shape"),

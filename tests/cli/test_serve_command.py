@@ -1,7 +1,6 @@
-import re
-
 """Servers started by hand."""
 
+import re
 import signal
 
 import psutil

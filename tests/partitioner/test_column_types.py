@@ -193,7 +193,7 @@ def test_categories_of_one_name_share_their_codes_through_appends(tmp_path):
         assert feature.categories == ["bad", "good", "odd", "new", "last"]
         assert feature.dtype == torch.int64
         for use in ("weight", "time"):
-            with pytest.raises(gf.InvalidArgumentError, match=f"{use}: .*has the codes of texts"):
+            with pytest.raises(gf.InvalidArgumentError, match=f"{use}: .*holds categories"):
                 graph.node_loader({"a": [1]}, fanouts=[1], batch_size=1, **{use: "label"})
 
 

@@ -74,11 +74,11 @@ def test_rows_can_start_at_another_id(tmp_path):
         ("0,1\n", "--node-feature=x=", "user,age\n1,20\n0,30\n", '"user" looks like an index'),
         (NAMED, "--nodes=", "id\nann\nbob\n", '"edges.csv": line 3: "zoë" is not in the table'),
         (NAMED, "--node-feature=x=", "id,x\nann,1\nbob,2\n", '"zoë" has no row in the feature'),
-        (NAMED, "--node-split=m=", "id\nann\nAnn\n", '"f.csv": line 3: "Ann" is no node'),
+        (NAMED, "--node-split=m=", "id\nann\nAnn\n", '"f.csv": line 3: "Ann" is not a known node'),
         ("0,1\n1,2\n", "--node-feature=y=", "5\n\n7\n8\n", "line 2 is empty, and could be"),
         ("0,1\n", "--node-feature=x=", "1.5,2\n,\n3,4\n", "line 2 is empty, and could be"),
         ("src,dst\nuser,bo\n", "--node-split=m=", "user\nbo\n", "could be a header or a node"),
-        (NAMED, "--node-feature=x=", "1\n2\n3\n", "rows have no order to go by"),
+        (NAMED, "--node-feature=x=", "1\n2\n3\n", "rows cannot be matched by position"),
     ],
 )
 def test_ids_that_do_not_fit_are_refused(tmp_path, edges, flag, text, message):
@@ -124,7 +124,9 @@ def test_strings_map_both_ways_from_any_server(tmp_path):
         assert graph.node_feature("size")[ids.encode(["lone", "ann"])].tolist() == [4, 1]
         (batch,) = graph.node_loader(ids.encode(["zoë"]), fanouts=[1, 1], batch_size=1)
         assert ids.decode(batch.node_ids) == ["zoë", "ann", "bob"]
-        with pytest.raises(gf.InvalidArgumentError, match='"Ann" at position 1 is no node'):
+        with pytest.raises(
+            gf.InvalidArgumentError, match='"Ann" at position 1 is not a known node'
+        ):
             ids.encode(["ann", "Ann"])
         with pytest.raises(gf.InvalidArgumentError, match=r"ID 4 at position 0 .*valid: 0 to 3"):
             ids.decode([4])

@@ -145,7 +145,7 @@ def test_checkpoints_and_exports(store, numbered_folder):
 @pytest.mark.parametrize(
     ("url", "message"),
     [
-        ("hdfs://name/parts", "is no URL that can be used"),
+        ("hdfs://name/parts", "is not a usable URL"),
         ("s3://key:hush@lake/parts", "neither credentials nor options"),
         ("s3://lake/parts?secret_key=hush", "neither credentials nor options"),
     ],

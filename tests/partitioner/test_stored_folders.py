@@ -100,7 +100,7 @@ def test_a_feature_is_added_by_strings_or_not_at_all(tmp_path):
     for setting, message in [
         ("x=good.csv", 'feature "x" is stored already'),
         ("y=short.csv", "has 2 rows for 3 nodes"),
-        ("y=other.csv", '"d" at line 4 of "other.csv" is no node of the partition folder'),
+        ("y=other.csv", '"d" at line 4 of "other.csv" is not a known node of the partition folder'),
     ]:
         assert message in add_feature(tmp_path, "--node-feature", setting).stderr
     assert contents(tmp_path) == before

@@ -143,7 +143,7 @@ def test_plain_numbers_beside_times(tmp_path):
 
     with pytest.raises(gf.InvalidArgumentError, match=r"times in ms at row 0 .* plain numbers at"):
         partition([1_717_243_200])
-    with pytest.warns(UserWarning, match="say what those count"):
+    with pytest.warns(UserWarning, match="give their unit"):
         partition([1_717_243_200_000])
     with gf.open(tmp_path) as graph, pytest.warns(UserWarning, match="taken to be in ms too"):
         assert visible(graph, NOON) == {"a": [0], "b": [0]}
@@ -171,7 +171,7 @@ def test_another_form_of_date_has_a_flag(tmp_path):
         tmp_path, "--edges=e.csv", "--columns=src,dst,day", "--missing=soon"
     )
     flags = "--edges=e.csv", "--time-format=day:%Y/%m/%d"
-    assert 'line 3: "soon" is no time of the form' in refusal(tmp_path, *flags)
+    assert 'line 3: "soon" is not a time of the form' in refusal(tmp_path, *flags)
     succeed(tmp_path, *flags, "--missing=soon", "--fill=day:1970-01-02")
     assert rows_of(tmp_path / "parts", "day", True) == [14 * 86_400, 86_400]
 
@@ -190,7 +190,7 @@ def test_another_form_of_date_has_a_flag(tmp_path):
 def test_a_format_reads_only_real_times(tmp_path, text, form, seconds):
     source = gf.Source(table([text]), time_format={"time": form})
     if seconds is None:
-        with pytest.raises(gf.InvalidArgumentError, match="is no time of the form"):
+        with pytest.raises(gf.InvalidArgumentError, match="is not a time of the form"):
             gf.partition(tmp_path, edges=source)
     else:
         gf.partition(tmp_path, edges=source)

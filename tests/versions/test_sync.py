@@ -42,5 +42,5 @@ def test_a_folder_that_is_no_earlier_version_is_left_alone(growing, tmp_path, ch
     before = contents(copy)
     done = sync(growing.path, copy)
     assert done.returncode == 1
-    assert "is no version of this folder" in done.stderr
+    assert "is not a version of this folder" in done.stderr
     assert contents(copy) == before

@@ -84,7 +84,8 @@ ArrowColumn parse_bools(Texts cells, arrow::MemoryPool* pool) {
 Instant time_in(std::string_view cell, uint64_t row, const std::string& format) {
   if (const auto time = format.empty() ? parse_time(cell) : parse_time(cell, format)) return *time;
   if (!format.empty())
-    throw CellError(row, std::format("{} is no time of the form {}", quote(cell), quote(format)));
+    throw CellError(row,
+                    std::format("{} is not a time of the form {}", quote(cell), quote(format)));
   if (parse_float(cell, '.')) refuse_mix(row, cell, "numbers with dates");
   refuse_value(row, cell);
 }

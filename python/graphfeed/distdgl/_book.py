@@ -99,7 +99,7 @@ def _split(
         return {owners[0]: ids}
     # DGL's ID map does not check the range.
     for wrong in ids[(ids < 0) | (ids >= count)][:1].tolist():
-        raise InvalidArgumentError(f"{wrong} is no {noun} ID (valid: 0 to {count - 1})")
+        raise InvalidArgumentError(f"{wrong} is not a known {noun} ID (valid: 0 to {count - 1})")
     numbers, own_ids = to_own_ids(ids)
     return {owner: own_ids[numbers == number] for number, owner in enumerate(owners)}
 

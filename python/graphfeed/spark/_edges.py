@@ -232,8 +232,8 @@ def survey_edges(
         dangling.settle(job, table.label, table.count, "dangling", may_drop)
         if dangling.count and relation.tables[-1].role == TableRole.EDGE_SPLIT:
             raise InvalidArgumentError(
-                f"{table.label}: dropping rows changes the IDs of later edges, so no split can "
-                "list those; give the split as a column of true and false"
+                f"{table.label}: dropping rows changes the IDs of later edges, so a split "
+                "cannot list IDs; give the split as a column of true and false"
             )
         is_from_edges = any(by_name[end].is_from_edges for end in relation.name[::2])
         if dangling.count and table.role == TableRole.SOURCES and is_from_edges:

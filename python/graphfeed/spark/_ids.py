@@ -145,7 +145,7 @@ class BadRows:
         if self.count and may_drop:
             job.warnings.append(f"{label}: rows dropped as {cause}: {self.count} of {rows}")
         elif self.count:
-            fault = "that is no node's" if cause == "dangling" else "that an earlier row has"
+            fault = "that no node has" if cause == "dangling" else "that an earlier row has"
             examples = ", ".join(f"{id_} at row {row}" for row, id_ in self.examples)
             raise InvalidArgumentError(
                 f"{label}: {self.count} of {rows} rows have an ID {fault}, such as {examples}; "

@@ -122,8 +122,8 @@ def _defining_table(nodes: NodeType) -> Table | None:
     table = min(rows, key=lambda own: (own.has_ids, bool(own.doubt)), default=None)
     if table and not table.has_ids and nodes.has_strings:
         raise InvalidArgumentError(
-            f"the {nodes.noun} IDs are strings, so the rows of {table.label} have no order to go "
-            "by; give it an ID column"
+            f"the {nodes.noun} IDs are strings, so the rows of {table.label} cannot be "
+            "matched by position; give it an ID column"
         )
     if table and not table.has_ids and table.doubt:
         raise InvalidArgumentError(

@@ -46,7 +46,7 @@ NOT_COVERED = {
 WRONG = {
     "200 at position 0": lambda g: g.nodes["paper"].data["feat"][200],
     "no node type 'venue'": lambda g: g.sample_neighbors({"venue": [0]}, 1),
-    "500 is no node ID": lambda g: g.in_degrees([500]),
+    "500 is not a known node ID": lambda g: g.in_degrees([500]),
     "the IDs are torch.float32": lambda g: g.find_edges([0.5], WRITES),
     "is -1.0 for edge": lambda g: sample_by_own_tensor(g, -torch.ones(1500)),
     "is nan for edge": lambda g: sample_by_own_tensor(g, torch.full((1500,), torch.nan)),

@@ -326,7 +326,10 @@ def test_the_local_split_gives_each_rank_the_edges_of_its_partition(shop):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ({"edges": {BUYS: [0, 200]}}, r'200 at position 1 is no .*"buys".* ID \(valid: 0 to 199\)'),
+        (
+            {"edges": {BUYS: [0, 200]}},
+            r'200 at position 1 is not a known .*"buys".* ID \(valid: 0 to 199\)',
+        ),
         ({"edges": {BUYS: [-1]}}, "-1 at position 0"),
         ({"edges": [0]}, "relation"),
         ({"edges": {}}, "no seeds"),

@@ -98,7 +98,8 @@ def test_mistakes_in_reading_rows(numbered):
     with pytest.raises(gf.InvalidArgumentError, match="ID 2000 at position 1 is not a node ID"):
         numbered.node_feature("feat")[[0, 2000]]
     with pytest.raises(
-        gf.InvalidArgumentError, match=r"-1 at position 0 is no edge ID \(valid: 0 to 15999"
+        gf.InvalidArgumentError,
+        match=r"-1 at position 0 is not a known edge ID \(valid: 0 to 15999",
     ):
         numbered.find_edges([-1])
     with pytest.raises(gf.InvalidArgumentError, match='no node feature "feet"'):

@@ -155,7 +155,7 @@ def test_faults_are_counted_and_leave_the_folder_as_it_was(spark, tmp_path, faul
     for arguments, message in [
         (
             {"nodes": nodes},
-            "nodes: 1 of 6 rows have an ID that is no node's, such as a missing ID at row 2",
+            "nodes: 1 of 6 rows have an ID that no node has, such as a missing ID at row 2",
         ),
         (
             {"nodes": nodes.dropna()},

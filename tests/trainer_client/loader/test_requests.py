@@ -38,7 +38,9 @@ def shop(serve):
 
 def test_unknown_ids_are_refused_or_skipped(shop, numbered, transport):
     sampler = shop.sampler(fanouts=[-1], labels=["price", "age"], transport=transport)
-    with pytest.raises(gf.InvalidArgumentError, match='"gin" at position 1 is no "item" node'):
+    with pytest.raises(
+        gf.InvalidArgumentError, match='"gin" at position 1 is not a known "item" node'
+    ):
         sampler.sample({"item": ["tea", "gin"]})
     batch = sampler.sample({"item": ["gin", "tea", "", "jam"], "user": "zoe"}, unknown="skip")
     assert batch.input_index["item"].tolist() == [1, 3]
@@ -134,9 +136,12 @@ MISTAKES = [
     (gf.Request([1], edges=[1]), "a request takes one of ids, edges and pairs"),
     (gf.Request([1], unknown="drop"), 'unknown is \'drop\' (valid: "error", "skip")'),
     (gf.Request([1], seed_times=[3]), "seed_times needs time"),
-    (gf.Request([1], exclude_edges=[16000]), "exclude_edges: 16000 at position 0 is no edge ID"),
+    (
+        gf.Request([1], exclude_edges=[16000]),
+        "exclude_edges: 16000 at position 0 is not a known edge ID",
+    ),
     (gf.Request([1], negative_pairs=([1], [2])), "negative_pairs go with edges or pairs"),
-    (gf.Request(edges=[16000]), "16000 at position 0 is no edge ID"),
+    (gf.Request(edges=[16000]), "16000 at position 0 is not a known edge ID"),
     (gf.Request(edges={"cites": [1]}), 'no relation "cites"'),
     (gf.Request(pairs=([1, 2], [3])), "2 sources and 1 destinations"),
     (gf.Request(edges=[1], negative_pairs=([1], [2, 3])), "the shape of negative_pairs"),
