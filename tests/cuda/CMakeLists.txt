@@ -1,6 +1,7 @@
 # These run on a simulated GPU. trainer_client/device/cuda builds the same checks for a real one.
 add_library(graphfeed_simulated_gpu OBJECT pinned_pages.cc simulated_device.cc simulated_rig.cc)
 target_include_directories(graphfeed_simulated_gpu PUBLIC . ${PROJECT_SOURCE_DIR}/trainer_client/device/cuda)
+target_include_directories(graphfeed_simulated_gpu SYSTEM PUBLIC ${URING_INCLUDE_DIR})
 target_link_libraries(graphfeed_simulated_gpu PUBLIC graphfeed_uploads ${URING_LIBRARY})
 
 add_library(graphfeed-simulated-gpu MODULE)
