@@ -127,7 +127,7 @@ ON_HOSTS: dict[str, Callable[[Path, int, int], None]] = {
     "graphstorm-nodes-hosts": functools.partial(drop_in.compare_steps, "node_classification", 2),
     "graphstorm-scores": drop_in.compare_scores,
 }
-# The README's measures, with their rounds. Those with one take minutes for it.
+# The main measures, with their rounds. Those with one take minutes for it.
 HEADLINES = {
     **dict.fromkeys(
         ["features", "sampling", "drop-in", "walks", "links", "requests", "streaming", "rows"], 3
@@ -155,7 +155,7 @@ def compare_on_one_machine(measure: str, data: Path, nodes: int, rounds: int) ->
 def main() -> None:
     measures = [*COMPARISONS, *ALONE, *ON_HOSTS]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("measures", nargs="*", choices=measures, help="the README's by default")
+    parser.add_argument("measures", nargs="*", choices=measures, help="the main ones by default")
     parser.add_argument("--all", action="store_true", help="run every measure, which takes hours")
     parser.add_argument("--data", type=Path, required=True, help="where the graph is kept")
     parser.add_argument("--nodes", type=int, default=1_000_000)
