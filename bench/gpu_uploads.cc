@@ -1,4 +1,5 @@
-// Times the CUDA layer beside what a trainer would do without it. docs/guides/gpu.md has the method.
+// Times the CUDA layer beside what a trainer would do without it. docs/guides/gpu.md has the
+// method.
 
 #include <algorithm>
 #include <array>
