@@ -178,7 +178,7 @@ def test_a_view_is_built_once_however_many_loaders_ask_at_once(tmp_path):
         ({"time": "t"}, "give seed_times"),
         ({"time": "t", "seed_times": [1, 2]}, "there are 2 for 1 node seeds"),
         ({"time": "t", "seed_times": [1.5]}, "1.5 at position 0 is not a time that int64 can hold"),
-        ({"time": "w", "seed_times": [2**53 + 1]}, "no time that float64 can hold"),
+        ({"time": "w", "seed_times": [2**53 + 1]}, "not a time that float64 can hold"),
         ({"time": "w", "seed_times": [np.nan]}, "nan at position 0"),
         ({"seed_times": [1]}, "seed_times needs time"),
         ({"strict_time": True}, "strict_time needs time"),
