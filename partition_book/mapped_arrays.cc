@@ -13,7 +13,8 @@ namespace {
 std::string folder_in(const std::string& path) { return path.substr(0, path.find('/') + 1); }
 
 std::string wrong_size(uint64_t bytes, uint64_t expected) {
-  return std::format("it has {} bytes and should have {}", bytes, expected);
+  return std::format("it is {}: it has {} bytes and should have {}",
+                     bytes < expected ? "cut short" : "too long", bytes, expected);
 }
 
 }  // namespace

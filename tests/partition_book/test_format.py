@@ -96,7 +96,8 @@ def test_verify_finds_one_flipped_bit_in_any_array(copy):
 def test_a_short_missing_or_foreign_file_is_named_on_opening(copy, tmp_path):
     os.truncate(copy / "part2/nodes1.feature0.bin", 3)
     with pytest.raises(
-        gf.DamagedDataError, match=r'part2/nodes1.feature0.bin" is damaged: it has 3 bytes'
+        gf.DamagedDataError,
+        match=r'part2/nodes1.feature0.bin" is damaged: it is cut short: it has 3 bytes',
     ):
         gf.open(copy)
     (copy / "nodes0.ids.bin").unlink()
