@@ -80,9 +80,16 @@ class Job:
         left = [str(each) for each in self.seen if not is_gone(each)]
         if self.links:
             left += [str(pid) for rank in range(RANKS) for pid in self.links.processes(rank)]
+        # Another program on the machine may have a name there for a moment.
+        deadline = time.monotonic() + _LONGEST_WAIT
+        while (names := self._new_shared_memory_names()) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return left + names
+
+    def _new_shared_memory_names(self) -> list[str]:
         # Every process that imports PyTorch, on the whole machine, has a name of OpenMP's there.
         new_names = set(os.listdir("/dev/shm")) - self._shared_memory_before
-        return left + sorted(name for name in new_names if "KMP" not in name)
+        return sorted(name for name in new_names if "KMP" not in name)
 
 
 def _loopback_hosts() -> str:

@@ -80,7 +80,10 @@ def test_a_killed_trainer_leaves_nothing_even_after_forking(numbered_folder):
         assert len(family) == 4
         trainer.kill()
         processes.wait_until(lambda: all(map(processes.is_gone, family)))
-    assert not [name for name in set(os.listdir("/dev/shm")) - names_before if "KMP" not in name]
+    # A test that runs beside this one may have a name there for a moment.
+    processes.wait_until(
+        lambda: all("KMP" in name for name in set(os.listdir("/dev/shm")) - names_before)
+    )
 
 
 def test_one_of_two_trainers_is_killed_with_its_ring_full(numbered):
