@@ -35,13 +35,13 @@ def test_a_graph_is_read_from_a_store_and_written_to_it(store, tmp_path):
         "edges: [{relation: [n, to, n], table: edges}]",
     )
     succeed(tmp_path, "in/graph.yaml")
-    store.python('pyarrow.fs.copy_files("in", "lake/in", destination_filesystem=s3)')
+    store.python('upload("in", "lake/in")')
     command = ["partition", "s3://lake/in/graph.yaml"]
     for parts in (3, 2):
         done = store.run("graphfeed", *command, f"--parts={parts}", "--out=s3://lake/parts/")
         assert done.returncode == 0, done.stderr
     store.python("""
-        import os
+        import os, pyarrow.fs
         for name in names_in("lake/parts"):
             os.makedirs(os.path.dirname(name), exist_ok=True)
             pyarrow.fs.copy_files(name, os.path.abspath(name), source_filesystem=s3)
@@ -87,7 +87,7 @@ def test_an_upload_that_is_killed_leaves_no_folder_that_opens(store, tmp_path):
 
 
 def test_each_host_fetches_and_verifies_only_its_share(store, numbered_folder, numbered):
-    store.python(f'pyarrow.fs.copy_files("{numbered_folder}", "lake/g", destination_filesystem=s3)')
+    store.python(f'upload("{numbered_folder}", "lake/g")')
     serve = ["serve", "s3://lake/g", "--part=1", "--listen=127.0.0.1:0"]
     with store.started("graphfeed", *serve, stderr=subprocess.PIPE) as server:
         assert "serving" in server.stderr.readline()
@@ -107,14 +107,12 @@ def test_each_host_fetches_and_verifies_only_its_share(store, numbered_folder, n
 
 def test_a_newer_version_in_the_store_is_fetched_on_refresh(store):
     store.python("""
-        def upload():
-            pyarrow.fs.copy_files("parts", "lake/g", destination_filesystem=s3)
         gf.partition("parts", edges=([0], [1]), parts=2)
-        upload()
+        upload("parts", "lake/g")
         with gf.open("s3://lake/g", servers=2) as graph:
             loader = graph.node_loader([1], fanouts=[-1], batch_size=1)
             gf.append("parts", edges=([2], [1]))
-            upload()
+            upload("parts", "lake/g")
             graph.refresh()
             assert (graph.version, graph.num_edges()) == (2, 2)
             assert loader.batch(0, 0).node_ids.tolist() == [1, 0]

@@ -13,18 +13,13 @@ from support import jobs, processes
 PORT = 8333
 KEY, SECRET = "tester", "made-up-for-the-test"
 # Scripts that are run in the namespace can use these definitions.
-PRELUDE = f"""
-import pyarrow.fs, numpy as np, graphfeed as gf
-s3 = pyarrow.fs.S3FileSystem(
-    endpoint_override="http://127.0.0.1:{PORT}", region="us-east-1", allow_bucket_creation=True
-)
-def names_in(folder):
-    listed = s3.get_file_info(pyarrow.fs.FileSelector(folder, True, recursive=True))
-    return sorted(info.path for info in listed if info.is_file)
-def put(path, content):
-    with s3.open_output_stream(path, compression=None) as stream:
-        stream.write(content)
+PRELUDE = """
+import numpy as np, graphfeed as gf
+from support.s3_client import names_in, put, s3, upload
 """
+# SeaweedFS's parts talk through sockets with fixed names in /tmp, which two servers would share.
+# So each gets its own folder as /tmp. The program is opened first, in case the mount hides it.
+WITH_OWN_TMP = 'exec 3<"$0" && mount --bind . /tmp && cd /tmp && exec /proc/self/fd/3 "$@"'
 
 
 class Store:
@@ -85,7 +80,8 @@ def s3_store(folder):
     flags += ["-s3", f"-s3.port={PORT}", "-s3.config=s3.json"]
     with network.network(1) as hosts, (folder / "s3.log").open("w") as log:
         store = Store(hosts, folder)
-        with store.started(server, "server", *flags, stdout=log, stderr=log):
+        command = ["sh", "-c", WITH_OWN_TMP, server, "server", *flags]
+        with store.started(*command, stdout=log, stderr=log):
             store.python(f"""
                 import socket
                 from support.processes import wait_until

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import psutil
-import pyarrow.fs
+import pyarrow
 import pytest
 
 import graphfeed as gf
@@ -15,7 +15,7 @@ import graphfeed.spark
 from bench import spark_session
 from graphfeed.spark import _writing
 from support import graphs, jobs, processes
-from support.object_store import PORT
+from support.s3_client import names_in, upload
 from support.spark_checks import check_as_on_one_machine, check_equal, frame_of, shop, write_files
 
 
@@ -81,9 +81,7 @@ def numbered_files(tmp_path):
 
 def test_a_folder_in_an_object_store_trains_through_the_launcher(numbered_files, tmp_path):
     lake, graph, _ = numbered_files
-    s3 = pyarrow.fs.S3FileSystem(endpoint_override=f"http://127.0.0.1:{PORT}", region="us-east-1")
-    s3.create_dir("lake/in/edges")
-    pyarrow.fs.copy_files(str(lake), "lake/in", destination_filesystem=s3)
+    upload(lake, "lake/in")
     features = {name: f"s3://lake/in/{name}.npy" for name in graph["node_features"]}
     gf.partition("s3://lake/parts", **graph, parts=7, method="random")
     graphfeed.spark.partition(
@@ -93,9 +91,7 @@ def test_a_folder_in_an_object_store_trains_through_the_launcher(numbered_files,
         parts=4,
         method="random",
     )
-    listed = s3.get_file_info(pyarrow.fs.FileSelector("lake", recursive=True))
-    names = [info.path for info in listed if info.is_file]
-    assert not [name for name in names if "work" in name or "part6" in name]
+    assert not [name for name in names_in("lake") if "work" in name or "part6" in name]
 
     launch = ["launch", "--part-config=s3://lake/parts", "--num-trainers=1"]
     done = processes.graphfeed(*launch, f"--hosts={jobs.loopback_hosts(2)}", "--", *jobs.DIGESTS)
