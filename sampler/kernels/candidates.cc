@@ -51,6 +51,15 @@ void fail_bad_source(const PartitionBook& book, Adjacency stored, NodeIndex sour
   fail(ErrorCode::kDamagedData, "{} changed while it was being read", quote(book.folder()));
 }
 
+void fail_bad_order(const PartitionBook& book, Adjacency stored, uint32_t part) {
+  const MappedArrays& arrays = book.arrays();
+  fail(ErrorCode::kDamagedData,
+       "a node's sources are out of order, so {}, {} or {} is damaged; run `graphfeed verify`",
+       arrays.label(array_names::column(part, stored.neighbors())),
+       arrays.label(array_names::offsets(part, stored)),
+       arrays.label(array_names::node_ids(book.manifest().neighbor_type(stored))));
+}
+
 void limit_by_time(std::span<Candidates> lists, const int64_t* times, bool strict) {
   Lanes<Search<int64_t>> searches;
   size_t count = 0;

@@ -38,6 +38,7 @@ struct Candidates {
 };
 
 [[noreturn]] void fail_bad_offset(const PartitionBook& book, Adjacency stored, uint32_t part);
+[[noreturn]] void fail_bad_order(const PartitionBook& book, Adjacency stored, uint32_t part);
 [[noreturn]] void fail_bad_source(const PartitionBook& book, Adjacency stored, NodeIndex source);
 
 // One of a held partition's lists, with `node` left unset.

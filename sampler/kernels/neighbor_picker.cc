@@ -4,11 +4,10 @@
 #include <limits>
 
 #include "graphfeed/common/error.h"
-#include "graphfeed/common/text.h"
-#include "graphfeed/partition_book/names.h"
 #include "graphfeed/sampler/kernels/candidates.h"
 #include "graphfeed/sampler/kernels/draws.h"
 #include "graphfeed/sampler/kernels/layer_draws.h"
+#include "graphfeed/sampler/kernels/narrower.h"
 #include "graphfeed/sampler/kernels/weighted_draws.h"
 
 namespace graphfeed {
@@ -16,15 +15,6 @@ namespace {
 
 constexpr size_t kNodesAhead = 2 * kGroupSize;
 constexpr uint64_t kWorkBetweenChecks = 1 << 14;  // In nodes and edges.
-
-[[noreturn]] void fail_bad_order(const PartitionBook& book, Adjacency stored, uint32_t part) {
-  const MappedArrays& arrays = book.arrays();
-  fail(ErrorCode::kDamagedData,
-       "a node's sources are out of order, so {}, {} or {} is damaged; run `graphfeed verify`",
-       arrays.label(array_names::column(part, stored.neighbors())),
-       arrays.label(array_names::offsets(part, stored)),
-       arrays.label(array_names::node_ids(book.manifest().neighbor_type(stored))));
-}
 
 // Picking is limited by dependent cache misses: a node's offsets, then each neighbour drawn. So one
 // loop pipelines three stages: it prefetches offsets, draws for a group of nodes and prefetches
@@ -45,7 +35,7 @@ class Picker {
         shards_(view.shards(rule_.adjacency)),
         user_ids_(frontier.tags.empty() && !rule_.among ? book_.ids(type_).user_ids().data()
                                                         : nullptr),
-        exclusions_(frontier.exclusions),
+        narrower_(view, frontier),
         picks_(picks) {
     // Unused lanes are drawn for too, so zero their inputs. The rest stays uninitialised, which
     // matters for rare relations with few nodes.
@@ -131,61 +121,7 @@ class Picker {
                          : tags.empty() ? 0
                                         : static_cast<UserId>(tags[first + lane]);
     }
-    const bool is_timed = lists.front().shard->times;
-    if (is_timed) limit_by_time(lists, &frontier_.times[first], rule_.options->strict_time());
-    if (!exclusions_.empty() && exclusions_.front().position < first + lists.size())
-      exclude(first, lists);
-    if (is_timed && rule_.options->has_time_window()) leave_out_old(first, lists);
-  }
-
-  // Old edges become a gap instead of being cut off, since weights are summed from a list's start.
-  void leave_out_old(size_t first, std::span<Candidates> lists) {
-    Lanes<uint64_t> counts;
-    count_too_old(lists, &frontier_.times[first], rule_.options->time_window(), counts.data());
-    for (size_t lane = 0; lane < lists.size(); ++lane) {
-      if (counts[lane] == 0) continue;
-      Candidates& list = lists[lane];
-      std::vector<Gap>& gaps = gaps_[lane];
-      gaps.resize(list.gaps.size());
-      std::erase_if(gaps, [&](const Gap& gap) { return gap.start < counts[lane]; });
-      gaps.insert(gaps.begin(), {0, counts[lane]});
-      list.gaps = gaps;
-      list.open = list.size;
-      for (const Gap& gap : gaps) list.open -= gap.size;
-    }
-  }
-
-  void exclude(size_t first, std::span<Candidates> lists) {
-    const auto end = std::ranges::find_if(
-        exclusions_, [&](const Exclusion& each) { return each.position >= first + lists.size(); });
-    const std::span own(exclusions_.begin(), end);
-    exclusions_ = exclusions_.subspan(own.size());
-    for (const Exclusion& exclusion : own) {
-      const Candidates& list = lists[exclusion.position - first];
-      for (uint64_t i = 0; i < std::min<uint64_t>(list.size, 256); i += kCacheLine / sizeof(Index))
-        prefetch(list.sources<Index>() + i);
-    }
-    for (auto& gaps : gaps_) gaps.clear();
-    for (size_t i = 0; i < own.size(); ++i) {
-      const auto [position, source, time] = own[i];
-      std::vector<Gap>& gaps = gaps_[position - first];
-      const Gap gap = find_source<Index>(book_, lists[position - first], source, time);
-      // If edges have no times, exclusions that differ only in time find the same gap.
-      const bool repeated =
-          !gaps.empty() && own[i - 1].source == source && gaps.back().start == gap.start;
-      if (gap.size > 0 && !repeated) gaps.push_back(gap);
-    }
-    for (size_t lane = 0; lane < lists.size(); ++lane) {
-      std::ranges::sort(gaps_[lane], {}, &Gap::start);
-      lists[lane].gaps = gaps_[lane];
-      uint64_t free_from = 0;
-      for (const Gap& gap : gaps_[lane]) {
-        // Gaps can overlap only if the sources are out of order.
-        if (gap.start < std::exchange(free_from, gap.start + gap.size))
-          fail_bad_order(book_, lists[lane].shard->stored, lists[lane].shard - shards_);
-        lists[lane].open -= gap.size;
-      }
-    }
+    narrower_.narrow(first, lists);
   }
 
   // Whether there is anything to choose. If not, the node gets all its candidates.
@@ -376,14 +312,13 @@ class Picker {
   const uint32_t type_;
   const RangeMap& node_ranges_;
   const EdgeShard* shards_;
-  const UserId* user_ids_;                 // Null if the draws need none.
-  std::span<const Exclusion> exclusions_;  // The exclusions not yet applied.
+  const UserId* user_ids_;  // Null if the draws need none.
+  Narrower<Index> narrower_;
   Picks<Index>& picks_;
 
   uint64_t taken_ = 0;
   uint64_t next_check_ = kWorkBetweenChecks;
   Lanes<Candidates> lists_;
-  Lanes<std::vector<Gap>> gaps_;
   Scratch<uint64_t> positions_;
   WeightedDraws weighted_;
   std::array<const Index*, kPrefetchDistance> in_flight_;  // Prefetched, and not yet read.
