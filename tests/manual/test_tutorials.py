@@ -14,7 +14,8 @@ import pytest
 from bench import drop_in, network
 from support import processes
 
-TUTORIALS = sorted((Path(__file__).parents[2] / "docs/tutorials").glob("*.md"))
+FOLDER = Path(__file__).parents[2] / "docs/tutorials"
+FROM_GRAPHSTORM = FOLDER / "from-graphstorm.md"
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 MARK = "== output checked up to here =="
 
@@ -37,15 +38,9 @@ def pattern_of(output):
     return r"(?s:.*?)".join(lines).replace("…", ".*")
 
 
-@pytest.mark.parametrize("path", TUTORIALS, ids=lambda path: path.stem)
-def test_a_tutorial_prints_what_it_shows(path, tmp_path):
+def follow(path, tmp_path, environment):
     if reason := network.obstacle():
         pytest.skip(reason)
-    environment = dict(os.environ)
-    if "graphstorm" in path.stem:
-        if "GRAPHFEED_GRAPHSTORM_PYTHON" not in os.environ:
-            pytest.skip("run ./dev test --peers --packages")
-        environment = drop_in.environment()
     script, outputs = script_and_outputs(path.read_text())
     done = subprocess.run(
         [*processes.ISOLATED, "bash", "-euc", script],
@@ -60,3 +55,17 @@ def test_a_tutorial_prints_what_it_shows(path, tmp_path):
     assert outputs
     for shown, printed in zip(outputs, done.stdout.split(MARK)[:-1], strict=True):
         assert re.search(pattern_of(shown), printed), f"shown:\n{shown}\nprinted:\n{printed}"
+
+
+# ./dev docs --check runs these, and ./dev test leaves them out.
+@pytest.mark.parametrize(
+    "path", sorted(set(FOLDER.glob("*.md")) - {FROM_GRAPHSTORM}), ids=lambda path: path.stem
+)
+def test_a_tutorial_prints_what_it_shows(path, tmp_path):
+    follow(path, tmp_path, dict(os.environ))
+
+
+def test_graphstorms_tutorial_prints_what_it_shows(tmp_path):
+    if "GRAPHFEED_GRAPHSTORM_PYTHON" not in os.environ:
+        pytest.skip("run ./dev test --peers --packages")
+    follow(FROM_GRAPHSTORM, tmp_path, drop_in.environment())

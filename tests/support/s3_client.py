@@ -1,13 +1,12 @@
 """A client of the tests' S3 server. Import it only inside that server's network namespace."""
 
+import os
 from pathlib import Path
 
 import pyarrow.fs
 
-from support.object_store import PORT
-
 s3 = pyarrow.fs.S3FileSystem(
-    endpoint_override=f"http://127.0.0.1:{PORT}", region="us-east-1", allow_bucket_creation=True
+    endpoint_override=os.environ["AWS_ENDPOINT_URL"], region="us-east-1", allow_bucket_creation=True
 )
 
 
