@@ -1,5 +1,6 @@
 """A slow, plain sampler that batches must match exactly. It follows docs/reference/sampling.md."""
 
+import bisect
 import collections
 import itertools
 
@@ -33,6 +34,13 @@ class Reference:
             (relation, is_out): self._list_edges(relation, is_out)
             for relation in self.ends
             for is_out in {False, *self.sides}
+        }
+        self.list_times = {
+            (relation, is_out): {
+                node: [self._time_of(relation, edge, is_out) for _, edge, _ in edges]
+                for node, edges in lists.items()
+            }
+            for (relation, is_out), lists in self.lists.items()
         }
         self.per_seed = self.options["time"] or self.options["disjoint"]
 
@@ -96,15 +104,15 @@ class Reference:
         options, now = self.options, None if seed is None else self.times[seed]
         fanout = options["fanouts"][relation][hop] if fanout is None else fanout
         edges = self.lists[relation, is_out][node]
-        timed = bool(edges) and self._time_of(relation, edges[0][1], is_out) is not None
-        too_old = 0
+        if not edges:
+            return []
+        times = self.list_times[relation, is_out][node]
+        timed, too_old = times[0] is not None, 0
         if timed:
-            times = [self._time_of(relation, edge, is_out) for _, edge, _ in edges]
-            edges = edges[
-                : sum(time < now if options["strict_time"] else time <= now for time in times)
-            ]
+            count_early = bisect.bisect_left if options["strict_time"] else bisect.bisect_right
+            edges = edges[: count_early(times, now)]
             if options["time_window"] is not None:
-                too_old = sum(time < now - options["time_window"] for time in times)
+                too_old = bisect.bisect_left(times, now - options["time_window"])
         own_times = self._edge_feature(relation, "time")
         allowed = [
             (source, edge, weight)
