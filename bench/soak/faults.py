@@ -54,6 +54,7 @@ def stop_server(scene: Scene) -> None:
     server = scene.job.pick(scene.rng.randrange(SPARED_HOST), "server", scene.rng)
     server.suspend()
     scene.job.wait_until(lambda: is_gone(server))
+    scene.job.wait_until_reconnected()
 
 
 def pause_server(scene: Scene) -> None:
@@ -69,6 +70,7 @@ def cut_link(scene: Scene) -> None:
     scene.job.links.set_link(rank, up=False)
     time.sleep(scene.rng.uniform(0.1, scene.longest_cut))
     scene.job.links.set_link(rank, up=True)
+    scene.job.wait_until_reconnected()
 
 
 def append(scene: Scene) -> None:

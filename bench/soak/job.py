@@ -1,6 +1,7 @@
 """The four hosts of a soak, and their processes."""
 
 import contextlib
+import itertools
 import os
 import random
 import secrets
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -47,6 +49,15 @@ class Job:
             if any(host.poll() for host in self.hosts) or time.monotonic() > deadline:
                 raise RuntimeError(f"the job failed or hangs:\n{self._log.read_text()[-5000:]}")
             time.sleep(0.002)
+
+    def wait_until_reconnected(self) -> None:
+        """Wait until each host has found the others again, which may be after its trainer has.
+
+        Otherwise it would take two outages in a row for one that outlasts the recovery timeout.
+        """
+        if self.links:
+            for rank, peer in itertools.permutations(range(RANKS), 2):
+                self.wait_until(partial(self.links.is_connected, rank, self.hosts[rank].pid, peer))
 
     def processes(self, rank: int, kind: str) -> list[psutil.Process]:
         host = psutil.Process(self.hosts[rank].pid)
