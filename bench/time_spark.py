@@ -1,6 +1,7 @@
 """Times graphfeed.spark.partition in a session of its own, which has first had a small job."""
 
 import argparse
+import contextlib
 import json
 import re
 import tempfile
@@ -27,6 +28,16 @@ ADVISED_SETTINGS = {
 def peak_mib(process: psutil.Process) -> float:
     (kib,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
     return int(kib) / 1024
+
+
+def task_peaks_mib() -> list[float]:
+    peaks = []
+    for process in psutil.Process().children(recursive=True):
+        # Spark also runs short commands, which may have ended by now.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "pyspark.daemon" in process.cmdline():
+                peaks.append(peak_mib(process))
+    return peaks
 
 
 def shuffled_bytes(logs: Path) -> int:
@@ -57,12 +68,10 @@ def main() -> None:
         ready = time.perf_counter()
         summary = graphfeed.spark.partition(args.out, **args.options)
         result: dict[str, Any] = {"ms": 1e3 * (time.perf_counter() - ready)}
-        started = psutil.Process().children(recursive=True)
-        tasks = [each for each in started if "pyspark.daemon" in each.cmdline()]
         result |= {
             "ms to start Spark": 1e3 * (ready - start),
             "MiB in the driver": peak_mib(psutil.Process()),
-            "MiB in a task": max(map(peak_mib, tasks)),
+            "MiB in a task": max(task_peaks_mib()),
         }
         spark.stop()
         result["bytes shuffled for 10 edges"] = 10 * shuffled_bytes(logs) / sum(summary.edges)
