@@ -52,10 +52,13 @@ class Network:
         listed = subprocess.run(["ip", "netns", "pids", self._hosts[rank]], capture_output=True)
         return [int(pid) for pid in listed.stdout.split()]
 
-    def is_connected(self, rank: int, pid: int, peer: int) -> bool:
-        """Whether a process on host `rank` has a TCP connection to host `peer`."""
+    def connections(self, rank: int, peer: int) -> str:
+        """List the TCP connections from host `rank` to host `peer`, with their processes."""
         command = self.on(rank, "ss", "-Htnp", "state", "established", "dst", self.addresses[peer])
-        return f"pid={pid}," in subprocess.check_output(command, text=True)
+        return subprocess.check_output(command, text=True)
+
+    def is_connected(self, rank: int, pid: int, peer: int) -> bool:
+        return f"pid={pid}," in self.connections(rank, peer)
 
     def set_link(self, rank: int, up: bool) -> None:
         _ip(self._switch, f"link set host{rank} {'up' if up else 'down'}")

@@ -71,14 +71,7 @@ def test_a_job_that_finishes_while_a_link_is_cut_ends_well(namespaces, numbered_
             network.set_link(1, up=False)
             (tmp_path / "go").touch()
             assert all("done" in host.stdout.readline() for host in hosts)
-
-            def still_connected():
-                listing = network.on(
-                    0, "ss", "-Htn", "state", "established", "dst", network.addresses[1]
-                )
-                own = f"{network.addresses[1]}:30050"
-                return own in subprocess.check_output(listing, text=True)
-
-            processes.wait_until(lambda: not still_connected())
+            server = f"{network.addresses[1]}:30050"
+            processes.wait_until(lambda: server not in network.connections(0, 1))
             network.set_link(1, up=True)
             assert [host.wait(60) for host in hosts] == [0, 0]
