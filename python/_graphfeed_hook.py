@@ -43,7 +43,7 @@ class _Watcher:
         if module.__name__ == _GRAPHSTORM_ARGUMENTS:
             from graphfeed.distdgl import _graphstorm
 
-            _graphstorm.supply_launcher_arguments(module)
+            _graphstorm.adjust(module)
         elif self._imported.issuperset(_DISTDGL):
             from graphfeed import distdgl
 

@@ -87,6 +87,23 @@ def test_links_over_ssh_with_few_descriptors_and_a_killed_sampler(peer, tmp_path
     assert torch.cosine_similarity(first["paper"], second["paper"]).mean() > 0.9
 
 
+def test_no_rank_removes_a_new_model_folder_that_others_may_be_writing_to(peer, in_two, tmp_path):
+    reading = """
+import sys
+from graphstorm.config import GSConfig, get_argument_parser
+sys.addaudithook(lambda event, details: event == "os.rmdir" and print("removed", details[0]))
+for folder in sys.argv[2:]:
+    flags = ["--cf", sys.argv[1], "--save-model-path", folder]
+    GSConfig(get_argument_parser().parse_args(flags))
+"""
+    settings, new = in_two.with_name("link_prediction.yaml"), tmp_path / "runs/model"
+    unwritable = settings / "model"
+    output = peer.run(peer.python, "-c", reading, settings, new, unwritable, GRAPHFEED_DISTDGL="1")
+    assert f"removed {new}" not in output
+    assert [file.suffix for file in new.iterdir()] == [".yaml"]
+    assert f"{unwritable} is not writable" in output
+
+
 def test_edge_classification_learns(peer, in_two):
     command = script(peer, in_two, "gsgnn_ep/gsgnn_ep.py", "edge_classification")
     output = peer.launch(in_two, 2, *command, "--num-epochs=3", GRAPHFEED_MASK_REVERSES="1")
