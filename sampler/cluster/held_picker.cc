@@ -8,8 +8,8 @@
 namespace graphfeed {
 namespace {
 
-// Prefetches into L1, as the bytes are few and are read next.
-void prefetch_bytes(const void* start, uint64_t bytes) {
+// For bytes that are few and are read next.
+void prefetch_to_l1(const void* start, uint64_t bytes) {
   for (uint64_t at = 0; at < bytes + kCacheLine - 1; at += kCacheLine)
     __builtin_prefetch(static_cast<const std::byte*>(start) + at);
 }
@@ -24,9 +24,9 @@ void prefetch_rare_relation(const EdgeShard& shard, uint64_t nodes) {
   if (!shard.listed || shard.size > std::min(kMostEdges, nodes * kMostEdgesForEach)) return;
   const SortedSet& listed = *shard.listed;
   if (const uint64_t* directory = listed.place_of(0))
-    prefetch_bytes(directory, listed.shape().bytes());
-  prefetch_bytes(shard.offsets, listed.count() * sizeof(uint64_t));
-  prefetch_bytes(shard.sources, shard.size * sizeof(Index));
+    prefetch_to_l1(directory, listed.shape().bytes());
+  prefetch_to_l1(shard.offsets, listed.count() * sizeof(uint64_t));
+  prefetch_to_l1(shard.sources, shard.size * sizeof(Index));
 }
 
 }  // namespace
@@ -89,7 +89,7 @@ void HeldPicker<Index>::prefetch_after(const EdgeView& view,
   const auto shard_of = [&](size_t later) {
     return view.shards(frontiers[current + later].rule.adjacency) + part;
   };
-  prefetch_bytes(shard_of(3), sizeof(EdgeShard));
+  prefetch_to_l1(shard_of(3), sizeof(EdgeShard));
   prefetch(shard_of(2)->listed);
   prefetch(positions_[current + 2].data());
   prefetch(picks[current + 1].counts.data());
