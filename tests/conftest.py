@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import psutil
@@ -11,13 +12,23 @@ from support.inspecting import Library
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_finish():
+    # The reference sampler makes millions of tuples. By default they start one garbage collection
+    # after another, and each full one walks all that PyTorch and PyG have imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 @pytest.fixture(autouse=True)
 def _leave_no_process(monkeypatch, request):
     for variable in ("RANK", "WORLD_SIZE", "GROUP_RANK", "GRAPHFEED_ADDRESS", "GRAPHFEED_TOKEN"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("GRAPHFEED_JOB", request.node.nodeid)
+    of_wider_fixtures = set(psutil.Process().children(recursive=True))
     yield
-    processes.wait_until(lambda: not psutil.Process().children(recursive=True))
+    processes.wait_until(
+        lambda: set(psutil.Process().children(recursive=True)) <= of_wider_fixtures
+    )
 
 
 @pytest.fixture(params=["shm", "grpc"])

@@ -1,8 +1,11 @@
+import pytest
+
 from bench.soak.healing import soak
 from bench.soak.healing_kills import VICTIM_KINDS, Phase
 from bench.soak.healing_trainer import STEPS_PER_EPOCH
 
 
+@pytest.mark.long
 def test_a_job_under_overlapping_kills_ends_with_the_same_bytes(tmp_path):
     aims = [
         [Phase.COPY, Phase.RESTART],

@@ -1,7 +1,10 @@
+import pytest
+
 from bench.soak import faults
 from bench.soak.run import soak
 
 
+@pytest.mark.long
 def test_a_short_soak_changes_no_batch_and_leaks_nothing():
     counts = {
         faults.kill_sampler: 24,

@@ -28,6 +28,7 @@ def prefix(tmp_path_factory):
     return (folder / "first").rename(folder / "a prefix")
 
 
+@pytest.mark.long
 def test_the_example_builds_and_runs_outside_the_tree(prefix, tmp_path):
     for name in ("CMakeLists.txt", "graphsage.cc"):
         shutil.copy(jobs.ROOT / "examples" / name, tmp_path)
@@ -111,6 +112,7 @@ def abseil_symbols(*arguments):
     return {name for name in listing.splitlines() if name.startswith("absl::")}
 
 
+@pytest.mark.long
 def test_a_debug_build_calls_only_what_a_released_abseil_has(tmp_path):
     """The code that uses gRPC stands for the whole build, which takes minutes."""
     parts = [f"-DGRAPHFEED_{name}=OFF" for name in ("CUDA", "BUILD_PYTHON", "BUILD_TESTS")]
@@ -124,6 +126,7 @@ def test_a_debug_build_calls_only_what_a_released_abseil_has(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+@pytest.mark.long
 def test_the_cuda_layer_builds_by_itself_for_both_architectures(tmp_path):
     """With the system's compiler, and nothing of the environment's but CMake."""
     tools = {"PATH": f"{Path(shutil.which('nvcc')).parent}:{os.defpath}"}

@@ -11,10 +11,16 @@ from support.object_store import s3_store
 from support.partitioning import fingerprint, refusal, succeed, write
 
 
-@pytest.fixture
-def store(tmp_path):
-    with s3_store(tmp_path) as store:
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """One for all the tests, because a new server holds back its first write for 15 seconds."""
+    with s3_store(tmp_path_factory.mktemp("s3")) as store:
         yield store
+
+
+@pytest.fixture
+def store(server, tmp_path):
+    return server.emptied(tmp_path)
 
 
 def failure(store, *words, **environment):

@@ -7,6 +7,8 @@ import pytest
 
 from support import jobs
 
+pytestmark = pytest.mark.long
+
 SEEDS = 80
 
 

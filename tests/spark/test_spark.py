@@ -12,6 +12,7 @@ from support.object_store import s3_store
 TESTS = Path(__file__).with_name("in_namespace")
 
 
+@pytest.mark.long
 def test_partitioning_on_spark(tmp_path):
     if "GRAPHFEED_SPARK_JAVA" not in os.environ:
         pytest.skip("./dev test installs Spark")

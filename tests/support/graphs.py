@@ -76,20 +76,30 @@ def random_typed(seed, scale=1, relations=None):
     }
 
 
-def digest(value):
-    """A hash of everything in a batch: names, dtypes, shapes and bytes."""
+def _hash_into(hashed, value):
     if isinstance(value, torch.Tensor):
-        content = (value.dtype, value.shape, value.flatten().view(torch.uint8).numpy().tobytes())
+        hashed.update(f"{value.dtype} {value.shape}:".encode())
+        if value.numel():
+            hashed.update(value.flatten().view(torch.uint8).numpy().tobytes())
     elif dataclasses.is_dataclass(value):
         compared = (field.name for field in dataclasses.fields(value) if field.compare)
-        content = digest({name: getattr(value, name) for name in compared})
+        _hash_into(hashed, {name: getattr(value, name) for name in compared})
     elif isinstance(value, dict):
-        content = [(key, digest(item)) for key, item in value.items()]
-    elif isinstance(value, list):
-        content = [digest(item) for item in value]
+        hashed.update(f"dict {list(value)}:".encode())
+        _hash_into(hashed, list(value.values()))
+    elif isinstance(value, list | tuple):
+        hashed.update(f"{len(value)} items:".encode())
+        for item in value:
+            _hash_into(hashed, item)
     else:
-        content = value
-    return hashlib.sha256(repr(content).encode()).hexdigest()
+        hashed.update(f"{value!r};".encode())
+
+
+def digest(value):
+    """A hash of everything in a batch: names, dtypes, shapes and bytes."""
+    hashed = hashlib.sha256()
+    _hash_into(hashed, value)
+    return hashed.hexdigest()
 
 
 def tensor_bytes(value):

@@ -39,6 +39,13 @@ class Store:
             "GRAPHFEED_FETCH_DIR": str(self.fetched),
         }
 
+    def emptied(self, folder):
+        """The same server with nothing in its bucket, for commands that run in `folder`."""
+        code = "from support.s3_client import s3; s3.delete_dir_contents('lake')"
+        done = self.run(*processes.python_command(code))
+        assert done.returncode == 0, done.stderr
+        return Store(self._hosts, folder)
+
     def started(self, *command, **options):
         options |= {"cwd": self.folder, "env": self.environment}
         return processes.started(self._hosts.on(0, *command), **options)

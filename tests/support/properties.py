@@ -84,7 +84,7 @@ def check_requests(sampler, batches, as_pairs=False):
 
 def check_spread(serve, graph, seed, batches, make_loader, spreads, options, as_pairs=False):
     """`batches` are two epochs from one partition."""
-    method = ["random", "metis"][seed % 2]
+    method, expected = ["random", "metis"][seed % 2], graphs.digests(batches)
     for servers, samplers, cache in spreads:
         with serve(
             **graph,
@@ -97,7 +97,7 @@ def check_spread(serve, graph, seed, batches, make_loader, spreads, options, as_
             for transport in ("shm", "grpc"):
                 other = make_loader(spread, transport=transport)
                 assert other.transport == transport
-                assert graphs.digests([*other, *other]) == graphs.digests(batches)
+                assert graphs.digests([*other, *other]) == expected
                 check_requests(sampler_for(spread, options, transport=transport), batches, as_pairs)
 
 

@@ -38,11 +38,6 @@ def plain(folder):
         yield graph
 
 
-@pytest.fixture(autouse=True)
-def _leave_no_process():
-    """The module's own server outlives each test."""
-
-
 def run(graph, epochs=1, **options):
     with graph.node_loader(SEEDS, **OPTIONS | options) as loader:
         return graphs.digests(itertools.chain(*[loader] * epochs)), loader.stats()
