@@ -26,7 +26,7 @@ def mag_folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("ranks", [1, 4])
+@pytest.mark.parametrize("ranks", [1, pytest.param(4, marks=pytest.mark.long)])
 def test_the_mag_job_gives_the_same_batches_at_every_sampler_count(mag_folder, tmp_path, ranks):
     few_descriptors = functools.partial(resource.setrlimit, resource.RLIMIT_NOFILE, (256, 256))
     example = [

@@ -25,7 +25,9 @@ RULES = [
 
 def with_many_relations(seeds, many):
     """Run each random seed with a few relations, and some again with enough to list by node."""
-    cases = [(seed, None) for seed in seeds] + [(seed, 48) for seed in seeds[:: len(seeds) // many]]
+    first, *others = seeds[:: len(seeds) // many]
+    cases = [(seed, None) for seed in seeds] + [(first, 48)]
+    cases += [pytest.param(seed, 48, marks=pytest.mark.long) for seed in others]
     return pytest.mark.parametrize(("seed", "relations"), cases)
 
 

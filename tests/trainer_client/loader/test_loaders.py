@@ -69,6 +69,7 @@ def test_a_loader_can_be_pulled_as_soon_as_it_is_registered(numbered_folder, tra
             assert list(threads.map(first_seed, range(200))) == list(range(200))
 
 
+@pytest.mark.long
 def test_descriptors_and_memory_stay_flat(numbered_folder, transport):
     code = """
         import resource, sys
