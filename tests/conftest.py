@@ -19,16 +19,24 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+def _children():
+    return set(psutil.Process().children(recursive=True))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _leave_no_shared_process():
+    yield
+    processes.wait_until(lambda: not _children())
+
+
 @pytest.fixture(autouse=True)
 def _leave_no_process(monkeypatch, request):
     for variable in ("RANK", "WORLD_SIZE", "GROUP_RANK", "GRAPHFEED_ADDRESS", "GRAPHFEED_TOKEN"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("GRAPHFEED_JOB", request.node.nodeid)
-    of_wider_fixtures = set(psutil.Process().children(recursive=True))
+    of_wider_fixtures = _children()
     yield
-    processes.wait_until(
-        lambda: set(psutil.Process().children(recursive=True)) <= of_wider_fixtures
-    )
+    processes.wait_until(lambda: _children() <= of_wider_fixtures)
 
 
 @pytest.fixture(params=["shm", "grpc"])

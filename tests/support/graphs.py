@@ -88,7 +88,7 @@ def _hash_into(hashed, value):
         hashed.update(f"dict {list(value)}:".encode())
         _hash_into(hashed, list(value.values()))
     elif isinstance(value, list | tuple):
-        hashed.update(f"{len(value)} items:".encode())
+        hashed.update(f"{type(value).__name__} of {len(value)}:".encode())
         for item in value:
             _hash_into(hashed, item)
     else:

@@ -189,6 +189,7 @@ def test_no_tier_budget_or_way_of_reading_changes_a_byte(tmp_path, monkeypatch, 
         loader = make_loader(in_memory)
         batches = [*loader, *loader]
         assert loader.stats().disk_rows == 0
+    expected = graphs.digests(batches)
     least = least_feature_memory(tmp_path, make_loader)
     for servers, budget, cache, method in [
         (1, least, 0, "io_uring"),
@@ -202,7 +203,7 @@ def test_no_tier_budget_or_way_of_reading_changes_a_byte(tmp_path, monkeypatch, 
         ) as served:
             for transport in ("shm", "grpc"):
                 other = make_loader(served, transport=transport)
-                assert graphs.digests([*other, *other]) == graphs.digests(batches)
+                assert graphs.digests([*other, *other]) == expected
                 check_requests(sampler_for(served, options, transport=transport), batches)
             storage = processes.status(served.address)["storage"]
             assert storage["disk_method"] == method
